@@ -13,10 +13,12 @@ dependencies:
   - libarrow=25.0
   - libhwy=1.4
   - libjpeg-turbo=3
+  - libonnx=1.22
   - libparquet=25.0
   - libpng=1.6
   - libutf8proc=2
   - nlohmann_json=3.12
   - onednn=3.13=omp*
+  - openmpi=5
   - xxhash=0.8
   - zlib=1.3
