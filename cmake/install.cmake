@@ -1,7 +1,7 @@
 # `cmake --install`: the program, the schema, and the libraries for `find_package(dagweft)`.
 include(CMakePackageConfigHelpers)
 
-set(folders ir backend data train draw api)
+set(folders ir backend data train draw interop api)
 list(TRANSFORM folders PREPEND dagweft_ OUTPUT_VARIABLE libraries)
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/dagweft")
 

@@ -28,7 +28,7 @@ TEST_CASE("folders: each includes only those below it") {
       {"draw", {"ir"}},
       {"interop", {"ir"}},
       {"train", {"ir", "backend", "data"}},
-      {"api", {"ir", "backend", "data", "train"}},
+      {"api", {"ir", "backend", "data", "interop", "train"}},
   };
   int includes = 0;
   for (const auto& [folder, allowed] : may_use) {

@@ -1,0 +1,6 @@
+find_package(ONNX REQUIRED)
+
+dagweft_library(dagweft_interop)
+target_link_libraries(dagweft_interop
+  PUBLIC dagweft_ir
+  PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
