@@ -69,9 +69,10 @@ int run_bench(const Arguments& arguments) {
   Instance instance = instance_from(arguments);
   const bool profile = arguments.has("profile");
   const Benchmark result =
-      benchmark(instance, {arguments.number("seconds", BenchmarkOptions().seconds), profile});
-  const int64_t rows = instance.batch_size() * instance.settings()["accumulate"].integer();
-  const double row_rate = static_cast<double>(rows) / result.step_seconds;
+      benchmark(instance, {arguments.number("seconds", BenchmarkOptions().seconds), profile,
+                           arguments.has("inference")});
+
+  const double row_rate = static_cast<double>(result.rows) / result.step_seconds;
   const double flop_rate = gigaflop_rate(result.flops, result.step_seconds);
 
   if (arguments.has("json")) {
@@ -93,7 +94,7 @@ int run_bench(const Arguments& arguments) {
   if (profile) print_profile(result.report);
   print_table(
       {{"step", fmt::format("{:.4g} ms, the median of {} steps of {} rows",
-                            result.step_seconds * 1e3, with_commas(result.steps), rows)},
+                            result.step_seconds * 1e3, with_commas(result.steps), result.rows)},
        {"rate", fmt::format("{}rows/s, {:.1f} GFLOP/s", with_prefix(row_rate), flop_rate)},
        {"threads", std::to_string(result.report.threads)},
        {"compile", fmt::format("{:.0f} ms", result.compile_seconds * 1e3)},
@@ -110,6 +111,7 @@ Command bench_command() {
           {model_option(),
            json_option(),
            flag_option("--profile", "Give the time of each kernel, by node."),
+           flag_option("--inference", "Time the prediction of a batch instead."),
            {"--seconds", "S", "How long to time steps for; by default 2.", Option::Kind::number},
            tune_option(),
            size_option(),

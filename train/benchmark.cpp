@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include <dagweft/ir/op.hpp>
+#include <dagweft/ir/passes/step.hpp>
 #include <dagweft/ir/random.hpp>
 #include <dagweft/train/footprint.hpp>
 #include <dagweft/train/memory.hpp>
@@ -83,18 +84,18 @@ class RandomFeed : public Feed {
   std::vector<const Array*> arrays_;
 };
 
-/// Under `train.accumulate`, a step is several batches.
+/// Under `train.accumulate`, a step is several batches: `gather` runs on all but the last.
 class RepeatedStep {
  public:
-  RepeatedStep(Instance& instance, Stepper& stepper)
-      : batches_(instance.settings()["accumulate"].integer()),
-        gather_(stepper.program(instance.batch_size(), batches_ == 1)),
-        update_(stepper.program(instance.batch_size())),
+  RepeatedStep(const Instance& instance, Program& gather, Program& last, int64_t batches)
+      : batches_(batches),
+        gather_(gather),
+        last_(last),
         inputs_(random_inputs(instance.network().graph)),
         scalars_{.learning_rate =
                      static_cast<float>(instance.settings()["optimizer"]["lr"].number())},
         gather_feed_(gather_, inputs_, scalars_),
-        update_feed_(update_, inputs_, scalars_) {}
+        last_feed_(last_, inputs_, scalars_) {}
 
   /// The mean time of a step.
   double run(int64_t steps) {
@@ -102,32 +103,28 @@ class RepeatedStep {
     for (int64_t step = 0; step < steps; ++step, ++scalars_.update, ++scalars_.batch) {
       for (int64_t batch = 1; batch < batches_; ++batch, ++scalars_.batch)
         gather_.run(gather_feed_);
-      update_.run(update_feed_);
+      last_.run(last_feed_);
     }
     return watch.seconds() / static_cast<double>(steps);
   }
 
   ProgramReport report(int64_t profiled_runs) {
-    if (profiled_runs == 0) return update_.report();
-    return update_.profile(update_feed_, static_cast<int>(profiled_runs));
+    if (profiled_runs == 0) return last_.report();
+    return last_.profile(last_feed_, static_cast<int>(profiled_runs));
   }
 
  private:
   int64_t batches_;
   Program& gather_;
-  Program& update_;
+  Program& last_;
   Arrays inputs_;
   StepScalars scalars_;
   RandomFeed gather_feed_;
-  RandomFeed update_feed_;
+  RandomFeed last_feed_;
 };
 
-}  // namespace
-
-Benchmark benchmark(Instance& instance, const BenchmarkOptions& options) {
-  const Stopwatch compiling;
-  Stepper stepper(instance);
-  RepeatedStep step(instance, stepper);
+Benchmark time_steps(RepeatedStep& step, const Stopwatch& compiling,
+                     const BenchmarkOptions& options) {
   Benchmark result{.compile_seconds = compiling.seconds()};
 
   double estimate = step.run(1);
@@ -142,9 +139,38 @@ Benchmark benchmark(Instance& instance, const BenchmarkOptions& options) {
   result.step_seconds = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
   result.steps = std::ssize(times) * group;
   result.peak_resident_bytes = peak_resident_bytes();
-  result.flops = step_flops(instance, stepper);
   result.report = step.report(options.profile ? result.steps / 2 : 0);
   return result;
+}
+
+Benchmark time_training(Instance& instance, const BenchmarkOptions& options) {
+  const Stopwatch compiling;
+  Stepper stepper(instance);
+  const int64_t batches = instance.settings()["accumulate"].integer();
+  Program& gather = stepper.program(instance.batch_size(), batches == 1);
+  RepeatedStep step(instance, gather, stepper.program(instance.batch_size()), batches);
+  Benchmark result = time_steps(step, compiling, options);
+  result.rows = instance.batch_size() * batches;
+  result.flops = step_flops(instance, stepper);
+  return result;
+}
+
+Benchmark time_inference(Instance& instance, const BenchmarkOptions& options) {
+  const Stopwatch compiling;
+  const Graph& whole = instance.network().graph;
+  const Graph graph = forward_step(whole, whole.outputs);
+  const std::unique_ptr<Program> program = instance.compile(graph);
+  RepeatedStep step(instance, *program, *program, 1);
+  Benchmark result = time_steps(step, compiling, options);
+  result.rows = instance.batch_size();
+  result.flops = total_flops(graph);
+  return result;
+}
+
+}  // namespace
+
+Benchmark benchmark(Instance& instance, const BenchmarkOptions& options) {
+  return (options.inference ? time_inference : time_training)(instance, options);
 }
 
 }  // namespace dagweft

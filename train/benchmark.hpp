@@ -7,11 +7,13 @@ namespace dagweft {
 struct BenchmarkOptions {
   double seconds = 2;  ///< For the timed steps. Warming up adds a fifth.
   bool profile = false;
+  bool inference = false;  ///< Time what `predict` computes for a batch, in place of a step.
 };
 
 struct Benchmark {
   double step_seconds = 0;  ///< The median.
   int64_t steps = 0;        ///< That were timed.
+  int64_t rows = 0;         ///< In a step.
   /// From the checked model to a step that is ready to run, its first weights included.
   double compile_seconds = 0;
   double flops = 0;  ///< Of a step.

@@ -11,12 +11,6 @@ namespace {
 /// Pages of the libraries' code, and the threads' stacks.
 constexpr int64_t bytes_touched_by_running = 4 << 20;
 
-double total_flops(const Graph& graph) {
-  double total = 0;
-  for (const Node& node : graph.nodes()) total += flops(graph, node);
-  return total;
-}
-
 std::vector<PartFootprint> part_footprints(const Network& network) {
   const Graph& graph = network.graph;
   std::unordered_map<const Origin*, double> flops_by_origin;
@@ -70,6 +64,12 @@ Footprint measure_footprint(Instance& instance) {
   }
   if (network.loss) footprint.training = training_footprint(instance);
   return footprint;
+}
+
+double total_flops(const Graph& graph) {
+  double total = 0;
+  for (const Node& node : graph.nodes()) total += flops(graph, node);
+  return total;
 }
 
 double step_flops(const Instance& instance, Stepper& stepper) {

@@ -38,5 +38,6 @@ TrainingFootprint training_footprint(Instance& instance);
 
 /// Forward, backward and update, over all the batches of a step.
 double step_flops(const Instance& instance, Stepper& stepper);
+double total_flops(const Graph& graph);
 
 }  // namespace dagweft
