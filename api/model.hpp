@@ -74,8 +74,10 @@ class Model : public Module {
   Array weight(const std::string& name) const;
   /// Changes those that are given, or none if one is unknown or misshapen.
   void set_weights(const Arrays& weights);
-  /// From a safetensors file or a run. Returns warnings, as of arrays that are not used.
-  Diagnostics load_weights(const std::filesystem::path& path);
+  /// From a safetensors file or a run. The nodes named as `fresh`, such as a new head, get their
+  /// initial values instead. Returns warnings, as of arrays that are not used.
+  Diagnostics load_weights(const std::filesystem::path& path,
+                           const std::vector<std::string>& fresh = {});
   /// Gives every weight its initial values again.
   void reset();
 

@@ -48,8 +48,9 @@ void Model::set_weights(const Arrays& weights) {
     state().runtime.instance_to_write().write(name, values);
 }
 
-Diagnostics Model::load_weights(const std::filesystem::path& path) {
-  return dagweft::load_weights(state().runtime.instance_to_write(), path);
+Diagnostics Model::load_weights(const std::filesystem::path& path,
+                                const std::vector<std::string>& fresh) {
+  return dagweft::load_weights(state().runtime.instance_to_write(), path, {.fresh = fresh});
 }
 
 void Model::reset() { state().runtime.reset(); }

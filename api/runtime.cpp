@@ -42,12 +42,10 @@ Arrays Runtime::present_weights() const {
 }
 
 bool Runtime::has_weights_under(const std::string& name) const {
-  const auto is_under = [&](const std::string& weight) {
-    return weight == name || weight.starts_with(name + ".");
-  };
-  if (!live_) return std::ranges::any_of(carried_weights_, is_under, &Arrays::value_type::first);
+  const auto is_its = [&](const std::string& weight) { return is_under(weight, name); };
+  if (!live_) return std::ranges::any_of(carried_weights_, is_its, &Arrays::value_type::first);
   return has_weights_ &&
-         std::ranges::any_of(live_->instance.weight_entries(), is_under, &ArrayEntry::name);
+         std::ranges::any_of(live_->instance.weight_entries(), is_its, &ArrayEntry::name);
 }
 
 Runtime::Live& Runtime::live() {

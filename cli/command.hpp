@@ -14,6 +14,7 @@ struct Option {
   enum class Kind {
     flag,
     text,
+    texts,        ///< Any number of times.
     count,        ///< An integer from 1.
     level,        ///< An integer from 0.
     number,       ///< Above 0.
@@ -27,6 +28,8 @@ struct Option {
   Kind kind = Kind::text;
   bool required = false;
   std::vector<std::string> choices;
+
+  bool repeats() const { return kind == Kind::texts || kind == Kind::assignments; }
 };
 
 Option flag_option(std::string names, std::string help);

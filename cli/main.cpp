@@ -60,7 +60,7 @@ void declare(CLI::App& parser, const Option& option, Arguments& arguments) {
   added->type_name(option.value_name)->required(option.required);
   added->check(
       [kind = option.kind](const std::string& value) { return objection_to(value, kind); });
-  if (option.kind == Option::Kind::assignments) added->take_all();
+  if (option.repeats()) added->take_all();
   if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
 }
 

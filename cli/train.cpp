@@ -31,7 +31,7 @@ TrainingOptions training_from(const Arguments& arguments) {
   }
   TrainingOptions training{.folder = arguments.text("out"),
                            .weights = arguments.text("weights"),
-                           .partial_weights = arguments.has("partial-weights")};
+                           .fresh = arguments.all("fresh")};
   if (arguments.has("resume")) training.if_run_exists = IfRunExists::resume;
   if (arguments.has("overwrite")) training.if_run_exists = IfRunExists::overwrite;
   return training;
@@ -90,8 +90,8 @@ Command train_command() {
           {model_option(),
            required_option("-o,--out", "RUN", "The folder to write."),
            {"--weights", "FILE", "Start from these weights: safetensors, or a run."},
-           flag_option("--partial-weights",
-                       "Initialize the weights that are missing there, or have another shape."),
+           {"--fresh", "NODE", "Leave this node at its initial weights, as for a new head.",
+            Option::Kind::texts},
            flag_option("--resume", "Go on from the run's checkpoint, or start if it has none."),
            flag_option("--overwrite", "Replace the run that the folder holds."),
            tune_option(),

@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# Runs the shell blocks of each tutorial, as a reader would, in a folder of its own.
+# Runs the shell blocks of the given pages, or of each tutorial, as a reader would in a new folder.
 set -euo pipefail
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 PATH=$root/build/bin:$PATH
 
-for page in "$root"/docs/tutorial-*.md; do
+(($#)) || set -- "$root"/docs/tutorial-*.md
+for page; do
   folder=$scratch/$(basename "$page")
   mkdir "$folder"
   ln -s "$root/examples" "$folder/examples"

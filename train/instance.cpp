@@ -6,7 +6,6 @@
 
 #include <dagweft/ir/initializer.hpp>
 #include <dagweft/train/memory.hpp>
-#include <dagweft/train/weight_match.hpp>
 
 namespace dagweft {
 namespace {
@@ -114,11 +113,9 @@ void Instance::clear_optimizer_state() {
 }
 
 Diagnostics Instance::load(ArraySource source, const LoadOptions& options) {
-  WeightMatch match =
-      match_weights(weight_entries_, source.entries, options.source_name, options.partial);
+  WeightMatch match = match_weights(weight_entries_, std::move(source), options);
   if (has_errors(match.diagnostics)) throw Error(std::move(match.diagnostics));
-  source.entries = std::move(match.usable);
-  restart_from(std::move(source));
+  restart_from(std::move(match.usable));
   return match.diagnostics;
 }
 

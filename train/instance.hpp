@@ -6,7 +6,7 @@
 #include <dagweft/data/fitted.hpp>
 #include <dagweft/ir/model/network.hpp>
 #include <dagweft/ir/passes/decompose.hpp>
-#include <dagweft/train/array_source.hpp>
+#include <dagweft/train/weight_match.hpp>
 
 namespace dagweft {
 
@@ -58,11 +58,6 @@ class Instance {
   /// Gives every weight its initial values again.
   void reset();
   void clear_optimizer_state();
-
-  struct LoadOptions {
-    std::string source_name = "the weights";  ///< For messages.
-    bool partial = false;  ///< Weights that are missing or misshapen get their initial values.
-  };
 
   /// Takes all weights from the source, which it may keep. Throws an Error that lists what is
   /// missing or misshapen, and then changes nothing. Returns warnings, as of unused arrays.

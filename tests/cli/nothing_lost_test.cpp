@@ -39,6 +39,18 @@ TEST_CASE("runs: none is overwritten unless told to, nor by a training that cann
   CHECK(here.read("model.json") == model);
 }
 
+TEST_CASE("runs: a head of another size must be named as fresh") {
+  const Workspace here;
+  here.ok(training("first"));
+  Arrays weights = read_safetensors(here / "first/weights.safetensors").arrays;
+  weights["logits.bias"] = Array({1000});
+  write_arrays(here / "other", source_of(weights));
+  CHECK_MENTIONS(here.refusal(training("second", {"--weights", "other"})), "--fresh logits");
+  CHECK_MENTIONS(here.refusal(training("second", {"--fresh", "logits"})), "needs weights");
+  here.ok(
+      training("second", {"--weights", "other", "--fresh", "logits.bias", "--fresh", "logits"}));
+}
+
 TEST_CASE("runs: training goes on from a run's weights") {
   const Workspace here;
   here.ok(training("first"));

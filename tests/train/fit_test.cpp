@@ -192,7 +192,11 @@ TEST_CASE("weights: missing, misshapen and unused arrays are all reported") {
   CHECK_MENTIONS(error, "unused in the weights: `head.bias`");
   CHECK(read_all(instance.weights()) == initial);
 
-  CHECK(instance.load(source_of(offered), {.partial = true}).size() == 3);
+  CHECK_MENTIONS(error, "`train --fresh logits --fresh norm`");
+  CHECK_MENTIONS(error_of([&] { instance.load(source_of(offered), {.fresh = {"logits"}}); }),
+                 "missing from the weights: `norm.bias`\n");
+
+  CHECK(instance.load(source_of(offered), {.fresh = {"logits", "norm.bias"}}).size() == 1);
   CHECK(instance.read("hidden.weight").at(0) == 42);
   CHECK(instance.read("logits.weight") == initial.at("logits.weight"));
   CHECK_MENTIONS(error_of([&] { instance.write("hiden.weight", Array()); }),

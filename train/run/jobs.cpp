@@ -61,7 +61,11 @@ void load_first_weights(Instance& instance, const StoredModel& model,
     source = model.run;
     pass_on(fmt::format("starting from the weights of `{}`", source.string()), job);
   }
-  if (!source.empty()) pass_on(load_weights(instance, source, training.partial_weights), job);
+  if (!source.empty()) {
+    pass_on(load_weights(instance, source, {.fresh = training.fresh}), job);
+  } else if (!training.fresh.empty()) {
+    throw Error("`--fresh` needs weights to start the rest from", {}, "name them with `--weights`");
+  }
 }
 
 std::map<std::string, std::vector<std::string>> classes_by_matrix(const Instance& instance) {
@@ -118,7 +122,7 @@ Instance instantiate(const StoredModel& model, const std::filesystem::path& weig
 void choose_for_training(StoredModel& model, const JobOptions& job, int64_t data_bytes) {
   const MakeInstance make_quietly = [&](const BackendChoices& choices) {
     Instance instance = instance_under(choices, model, {job.backend});
-    if (model.has_weights()) load_weights(instance, model.run, true);
+    if (model.has_weights()) load_weights(instance, model.run, {.partial = true});
     return instance;
   };
   BackendChoices& choices = model.facts.choices;

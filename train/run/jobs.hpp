@@ -19,7 +19,7 @@ struct TrainingOptions {
   IfRunExists if_run_exists = IfRunExists::refuse;
   /// A file or a run to start from. By default, the model's own weights if it is a run.
   std::filesystem::path weights;
-  bool partial_weights = false;
+  std::vector<std::string> fresh;  ///< What keeps its initial values all the same.
 };
 
 /// Trains the model on its data, into a run. An existing run is touched only once the model, the

@@ -32,6 +32,18 @@ std::filesystem::path weights_of_run(const std::filesystem::path& run) {
               "if its training was cut off, finish it with `train --resume`");
 }
 
+ArraySource open_weights(const std::filesystem::path& file) {
+  try {
+    return source_of(file);
+  } catch (const Error& error) {
+    if (file.extension() == ".safetensors" || !exists(file)) throw;
+    Diagnostics faults = error.diagnostics();
+    faults.back().help =
+        "PyTorch writes safetensors with `safetensors.torch.save_file(model.state_dict(), FILE)`";
+    throw Error(std::move(faults));
+  }
+}
+
 /// A path that was typed on the command line is relative to the current folder, not to the model.
 void anchor_typed_paths(Json& source) {
   if (source.is_object()) {
@@ -95,10 +107,11 @@ StoredModel open_model(const std::filesystem::path& path,
 }
 
 Diagnostics load_weights(Instance& instance, const std::filesystem::path& file_or_run,
-                         bool partial) {
+                         LoadOptions options) {
   const std::filesystem::path file =
       is_directory(file_or_run) ? weights_of_run(file_or_run) : file_or_run;
-  return instance.load(source_of(file), {fmt::format("`{}`", file.string()), partial});
+  options.source_name = fmt::format("`{}`", file.string());
+  return instance.load(open_weights(file), options);
 }
 
 }  // namespace dagweft

@@ -43,6 +43,6 @@ StoredModel open_model(const std::filesystem::path& path,
 
 /// Gives the instance the weights of a safetensors file, or of a run. As `Instance::load`.
 Diagnostics load_weights(Instance& instance, const std::filesystem::path& file_or_run,
-                         bool partial = false);
+                         LoadOptions options = {});
 
 }  // namespace dagweft
