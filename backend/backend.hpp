@@ -33,7 +33,10 @@ struct KernelReport {
   std::string name;                 ///< What it computes, such as `convolution+relu`.
   std::string implementation;       ///< oneDNN's name for its code, or `highway`.
   std::vector<Provenance> origins;  ///< Of the nodes fused into it.
-  int stage = 0;                    ///< Threads meet at a barrier between stages.
+  /// Of its result: the axes in memory order, so `acdb` is channels last. A reorder has two, as in
+  /// `acdb → abcd`. Empty for fewer than two axes, and for a layout of the kernel's own.
+  std::string layout;
+  int stage = 0;  ///< Threads meet at a barrier between stages.
   double flops = 0;
   double seconds = 0;  ///< In one run, as a mean over the threads. Only `profile` sets it.
 };

@@ -216,6 +216,7 @@ ProgramReport Executor::report(int timed_runs) const {
       report.kernels.push_back({.name = task.name,
                                 .implementation = kernels_[index].rbegin()->second.implementation,
                                 .origins = task.origins,
+                                .layout = task.layout,
                                 .stage = static_cast<int>(stage - schedule_.setup_stages),
                                 .flops = task.flops,
                                 .seconds = is_library(group) ? seconds : seconds / plan_.threads});

@@ -18,6 +18,7 @@ struct Buffer {
   int64_t bytes = 0;  ///< Of one copy, if each thread has its own.
   int copies = 1;
   std::byte* address = nullptr;  ///< Of a variable or a constant. Others are placed in an arena.
+  Sizes layout;                  ///< Of the tensor that it was made for. Only reports read it.
 };
 
 /// How a task's work is shared among threads.
@@ -56,6 +57,7 @@ struct Task {
   int64_t min_rows = 1;  ///< Shorter slices would not repay reading its weights.
   double flops = 0;
   std::vector<Provenance> origins;
+  std::string layout;                  ///< As in its report.
   std::vector<BufferId> overwritable;  ///< Operands that it reads, and could write in place.
   bool feeds = false;
   bool setup = false;  ///< Depends on nothing that a run changes, so it is not part of the step.

@@ -70,6 +70,17 @@ TEST_CASE("plan: no workload falls to a reference kernel, or wastes a tenth of i
   }
 }
 
+TEST_CASE("plan: a report gives layouts, and credits the step's scalars to no node") {
+  const Planned plan("workloads/cnn");
+  CHECK(plan.count_with("acdb → abcd", &KernelReport::layout) == 1);
+  int unowned = 0;
+  for (const KernelReport& kernel : plan.kernels) {
+    if (kernel.name == "window_max") CHECK(kernel.layout == "acdb");
+    unowned += kernel.name == "input" && !kernel.origins[0].origin;
+  }
+  CHECK(unowned == 2);
+}
+
 TEST_CASE("plan: dense layers take relu as a post-op, and its mask with the bias gradient") {
   for (const std::string name : {"tabular", "mlp", "wide"}) {
     CAPTURE(name);

@@ -28,6 +28,12 @@ Kernel reduce_copies(Reducer reducer, const Buffer& parts, int64_t row_elements)
   }};
 }
 
+std::string layout_letters(const Layout& layout) {
+  std::string letters;
+  for (const int64_t axis : layout) letters += static_cast<char>('a' + axis);
+  return layout.size() > 1 ? letters : "";
+}
+
 }  // namespace
 
 BufferId PlanBuilder::add_buffer(Buffer buffer) {
@@ -37,7 +43,8 @@ BufferId PlanBuilder::add_buffer(Buffer buffer) {
 }
 
 Tensor PlanBuilder::add_tensor(const TensorType& type, Layout layout, std::byte* address) {
-  const BufferId id = add_buffer({.bytes = type.elements() * element_bytes, .address = address});
+  const BufferId id =
+      add_buffer({.bytes = type.elements() * element_bytes, .address = address, .layout = layout});
   return {type, id, std::move(layout)};
 }
 
@@ -98,7 +105,8 @@ Tensor PlanBuilder::reorder(const Tensor& source, const Layout& layout) {
   add({.name = "reorder",
        .split = split,
        .operands = {rows_match ? reads(source) : reads_whole(source), writes(target)},
-       .make_kernel = make});
+       .make_kernel = make,
+       .layout = layout_letters(source.layout) + " → " + layout_letters(layout)});
   return target;
 }
 
@@ -120,9 +128,11 @@ Tensor PlanBuilder::in_precision(const Tensor& source, Precision precision) {
 
 Operand PlanBuilder::partial(const Tensor& total, const Split& split) {
   const int copies = workers(split, threads());
-  const BufferId parts = copies == 1
-                             ? total.buffer
-                             : add_buffer({.bytes = buffer(total.buffer).bytes, .copies = copies});
+  const BufferId parts =
+      copies == 1
+          ? total.buffer
+          : add_buffer(
+                {.bytes = buffer(total.buffer).bytes, .copies = copies, .layout = total.layout});
   return {parts, Access::partial, true};
 }
 
@@ -181,7 +191,9 @@ void PlanBuilder::complete_tasks(const Replacements& replacements) {
   for (const Draft& draft : drafts_ | std::views::reverse) {
     if (!draft) continue;
     Task task = draft(needed, replacements);
-    if (std::ranges::none_of(task.operands, is_wanted)) continue;
+    const auto result = std::ranges::find_if(task.operands, is_wanted);
+    if (result == task.operands.end()) continue;
+    if (task.layout.empty()) task.layout = layout_letters(buffer(result->buffer).layout);
     for (const Operand& operand : task.operands) needed[operand.buffer] = true;
     plan_.tasks.push_back(std::move(task));
   }

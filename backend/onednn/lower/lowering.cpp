@@ -86,10 +86,14 @@ Tensor Lowering::feed(const Node& node) {
   const auto fill = [port, per_row = leading.size / split.extent](const Slice& slice) {
     slice.feed->fill(port, slice.first * per_row, slice.rows * per_row, slice.operands[0]);
   };
-  add(node, {.split = split,
-             .operands = {writes(tensor)},
-             .make_kernel = [=](int64_t) { return Kernel{fill, 0, "feed"}; },
-             .feeds = true});
+  // The trainer's scalars serve the whole step, and not the node that first asked for them.
+  const bool is_users = !node["name"].text().starts_with(':');
+  plan.add({.name = "input",
+            .split = split,
+            .operands = {writes(tensor)},
+            .make_kernel = [=](int64_t) { return Kernel{fill, 0, "feed"}; },
+            .origins = {is_users ? node.provenance : Provenance{nullptr, node.provenance.phase}},
+            .feeds = true});
   return tensor;
 }
 
