@@ -10,6 +10,7 @@
 #include <dagweft/ir/file.hpp>
 #include <dagweft/train/fit.hpp>
 #include <dagweft/train/metrics/meter.hpp>
+#include <dagweft/train/report/report.hpp>
 #include <dagweft/train/run/identity.hpp>
 #include <dagweft/train/run/run_folder.hpp>
 #include <dagweft/train/settings_check.hpp>
@@ -121,6 +122,9 @@ void Model::save(const std::filesystem::path& folder, Overwrite overwrite) const
   run.clear();
   run.describe(portable_model(instance), state().runtime.facts());
   write_arrays(folder / run_files::weights, weights);
+  if (const auto& trained = state().runtime.last_fit) {
+    write_history(folder, trained->records, trained->outcome);
+  }
 }
 
 std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
@@ -137,12 +141,13 @@ std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
   runtime.set_facts({splits.fitted});
   Instance& instance = runtime.instance_to_write();
   const FittingGuard guard(runtime);
-  return dagweft::fit(instance, splits.train, splits.validation,
-                      {.on_epoch = options.on_epoch,
-                       .on_note = options.on_message,
-                       .on_debug = options.on_message,
-                       .should_stop = options.should_stop})
-      .records;
+  const FitResult result = dagweft::fit(instance, splits.train, splits.validation,
+                                        {.on_epoch = options.on_epoch,
+                                         .on_note = options.on_message,
+                                         .on_debug = options.on_message,
+                                         .should_stop = options.should_stop});
+  runtime.last_fit = {result.records, outcome_of(result, instance, splits)};
+  return result.records;
 }
 
 Object Model::evaluate(const Arrays& data) {

@@ -24,6 +24,7 @@ Runtime::Live::Live(Document document, int threads, Fitted fitted)
 
 Runtime::Runtime(const Draft& draft, const Runtime& other)
     : mode(other.mode),
+      last_fit(other.last_fit),
       draft_(draft),
       carried_weights_(other.present_weights()),
       has_weights_(other.has_weights_),
@@ -71,6 +72,7 @@ Predictor& Runtime::predictor() {
 
 Instance& Runtime::instance_to_write() {
   manual_pass().forget_forward();
+  last_fit.reset();
   has_weights_ = true;
   return instance();
 }

@@ -4,6 +4,7 @@
 #include <dagweft/api/manual_pass.hpp>
 #include <dagweft/train/evaluator.hpp>
 #include <dagweft/train/predict/predictor.hpp>
+#include <dagweft/train/report/outcome.hpp>
 #include <dagweft/train/run/stored_model.hpp>
 
 namespace dagweft {
@@ -36,6 +37,13 @@ class Runtime {
   Mode mode = Mode::inference;
   /// While it is set, the instance is in use and must not be replaced.
   bool is_fitting = false;
+
+  struct LastFit {
+    std::vector<Object> records;
+    RunOutcome outcome;
+  };
+  /// Empty once anything else has written the weights.
+  std::optional<LastFit> last_fit;
 
  private:
   struct Live {

@@ -14,9 +14,9 @@ constexpr int usage_exit = 2;
 
 std::vector<Command> all_commands() {
   return {
-      init_command(),  check_command(), summary_command(), draw_command(),
-      train_command(), eval_command(),  predict_command(), sample_command(),
-      run_command(),   bench_command(), ops_command(),
+      init_command(),   check_command(),  summary_command(), draw_command(),
+      train_command(),  report_command(), eval_command(),    predict_command(),
+      sample_command(), run_command(),    bench_command(),   ops_command(),
   };
 }
 
@@ -61,6 +61,7 @@ void declare(CLI::App& parser, const Option& option, Arguments& arguments) {
   added->check(
       [kind = option.kind](const std::string& value) { return objection_to(value, kind); });
   if (option.repeats()) added->take_all();
+  if (!option.names.starts_with('-')) added->allow_extra_args(option.repeats());
   if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
 }
 

@@ -79,4 +79,16 @@ std::string render_dot(std::string_view dot, PictureFormat format) {
               "a lower `--depth` makes it smaller");
 }
 
+std::vector<std::string> render_svg_elements(std::string_view dot) {
+  const std::string files = render_dot(dot, PictureFormat::svg);
+  constexpr std::string_view closing = "</svg>";
+  std::vector<std::string> elements;
+  for (size_t begin = files.find("<svg"); begin != std::string::npos;) {
+    const size_t end = files.find(closing, begin) + closing.size();
+    elements.push_back(files.substr(begin, end - begin));
+    begin = files.find("<svg", end);
+  }
+  return elements;
+}
+
 }  // namespace dagweft

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace dagweft {
 
@@ -10,5 +11,8 @@ enum class PictureFormat { svg, png, pdf };
 /// The bytes of the picture that Graphviz lays out. Throws an Error if Graphviz is not installed
 /// or fails.
 std::string render_dot(std::string_view dot, PictureFormat format);
+
+/// Likewise, for DOT that holds any number of graphs: an `svg` element for each, to put in a page.
+std::vector<std::string> render_svg_elements(std::string_view dot);
 
 }  // namespace dagweft

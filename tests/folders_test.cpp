@@ -27,7 +27,7 @@ TEST_CASE("folders: each includes only those below it") {
       {"data", {"ir"}},
       {"draw", {"ir"}},
       {"interop", {"ir"}},
-      {"train", {"ir", "backend", "data"}},
+      {"train", {"ir", "backend", "data", "draw"}},
       {"api", {"ir", "backend", "data", "interop", "train"}},
   };
   int includes = 0;

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include <dagweft/dagweft.hpp>
+#include <dagweft/train/report/report.hpp>
 
 #include "../scratch.hpp"
 
@@ -150,6 +151,19 @@ TEST_CASE("api: a saved model predicts the same, and is not overwritten unasked"
 
   model.save_definition(scratch / "model.json");
   CHECK(to_string(Model::load(scratch / "model.json")) == to_string(model));
+}
+
+TEST_CASE("api: a saved model has the report of its fit, until its weights are changed") {
+  const testing::Scratch scratch;
+  Model model = line_model();
+  const std::vector<Object> records = model.fit(line_samples(50));
+  model.save(scratch / "run");
+  CHECK(read_records(scratch / "run") == records);
+  CHECK(read_outcome(scratch / "run").assessment["heads"].list().at(0)["points"].is_list());
+  CHECK(exists(scratch / "run/report.html"));
+  model.reset();
+  model.save(scratch / "run", Overwrite::yes);
+  CHECK(!exists(scratch / "run/report.html"));
 }
 
 TEST_CASE("api: a layer used inside and outside a block is one, after saving, loading and a step") {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/train/memory.hpp>
+#include <dagweft/train/report/run_reporter.hpp>
 #include <dagweft/train/run/identity.hpp>
 #include <dagweft/train/settings_check.hpp>
 
@@ -91,13 +92,13 @@ FitResult train_run(const StoredModel& model, const TrainingOptions& training,
   Instance instance = instantiate({model.document, facts}, {}, job);
   const bool may_resume = training.if_run_exists == IfRunExists::resume;
   if (!may_resume) load_first_weights(instance, model, training, job);
-  Trainer trainer(instance, splits.train, splits.validation);
+  std::optional<Trainer> trainer(std::in_place, instance, splits.train, splits.validation);
 
   RunFolder run(training.folder, training.if_run_exists, identity_of(instance, splits),
-                trainer.threads());
-  const bool resumed = may_resume && run.resume(trainer, job.on_warning);
+                trainer->threads());
+  const bool resumed = may_resume && run.resume(*trainer, job.on_warning);
   if (resumed) {
-    pass_on(fmt::format("resuming after step {}", trainer.timetable().step_of(trainer.batches())),
+    pass_on(fmt::format("resuming after step {}", trainer->timetable().step_of(trainer->batches())),
             job);
   } else {
     if (may_resume) load_first_weights(instance, model, training, job);
@@ -109,7 +110,11 @@ FitResult train_run(const StoredModel& model, const TrainingOptions& training,
     run.append_record(record);
     if (tell) tell(record);
   };
-  return fit(trainer, run, callbacks);
+  RunReporter reporter(training.folder, instance, splits, job.on_warning);
+  FitResult result = fit(*trainer, run, reporter.watching(std::move(callbacks)));
+  trainer.reset();  // Its programs make room for the reporter's.
+  reporter.finish(result);
+  return result;
 }
 
 Instance instantiate(const StoredModel& model, const std::filesystem::path& weights,

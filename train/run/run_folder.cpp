@@ -19,12 +19,15 @@ constexpr const char* next_checkpoint = "checkpoint.next.safetensors";
 /// In the order of removal: cut off midway, it leaves a run that can still be resumed.
 constexpr std::array result_files = {run_files::weights, run_files::metrics, next_checkpoint,
                                      run_files::previous_checkpoint, run_files::checkpoint};
+/// They only show the results, and a run is whole without them.
+constexpr std::array report_files = {run_files::outcome, run_files::report, run_files::events};
 
 /// Whether it is what a kill left of one of the run's own files.
 bool is_abandoned_draft(const fs::path& file) {
   const std::string name = file.stem().stem().string();
   const bool is_ours = name == run_files::model || name == run_files::facts ||
-                       std::ranges::count(result_files, name) > 0;
+                       std::ranges::count(result_files, name) > 0 ||
+                       std::ranges::count(report_files, name) > 0;
   return is_ours && file.extension() == draft_extension;
 }
 
@@ -37,7 +40,8 @@ std::pair<int64_t, size_t> position_of(const Trainer& trainer) {
 void require_room_for_run(const fs::path& folder, IfRunExists policy) {
   const auto holds = [&](const char* file) { return exists(folder / file); };
   const bool has_results = std::ranges::any_of(result_files, holds);
-  if (!has_results && !holds(run_files::model) && !holds(run_files::facts)) return;
+  const bool has_reports = std::ranges::any_of(report_files, holds);
+  if (!has_results && !has_reports && !holds(run_files::model) && !holds(run_files::facts)) return;
 
   // Training writes the facts first, and an imported run has weights.
   if (!holds(run_files::facts) && !(holds(run_files::model) && holds(run_files::weights))) {
@@ -101,6 +105,8 @@ bool RunFolder::resume(Trainer& trainer, const Warn& warn) {
 }
 
 void RunFolder::clear() {
+  std::error_code ignored;
+  for (const char* file : report_files) remove(folder_ / file, ignored);
   for (const char* file : result_files) remove(folder_ / file);
 }
 

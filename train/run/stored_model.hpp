@@ -13,6 +13,9 @@ inline constexpr const char* facts = "run.json";
 inline constexpr const char* metrics = "metrics.jsonl";
 inline constexpr const char* checkpoint = "checkpoint.safetensors";
 inline constexpr const char* previous_checkpoint = "checkpoint.previous.safetensors";
+inline constexpr const char* outcome = "outcome.json";
+inline constexpr const char* report = "report.html";
+inline constexpr const char* events = "events.out.tfevents.dagweft";
 }  // namespace run_files
 
 /// What a run knows of the data and the machine that it was trained on.

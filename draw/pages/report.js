@@ -1,0 +1,193 @@
+// The page of one run, or of several side by side.
+
+const runs = data.runs.map((run, index) => ({
+  ...run,
+  colour: `var(--series-${index % 6})`,
+  last: run.records.at(-1),
+  kept: run.records.find((record) => record.epoch === run.best_epoch) ?? run.records.at(-1),
+  settings: new Map(flattened(run.model.settings)),
+}));
+const compares = runs.length > 1;
+
+/** The loss, and then the metrics of any run. */
+const measures = [...new Set(runs.flatMap((run) => Object.keys(run.last ?? {})))].filter(
+  (key) => !["epoch", "step", "lr"].includes(key) && !key.startsWith("val_"),
+);
+
+/** [path, text] for each value within the object. */
+function flattened(object, prefix = "") {
+  return Object.entries(object).flatMap(([key, value]) => {
+    if (value === null) return [];
+    const nests = typeof value === "object" && !Array.isArray(value);
+    return nests ? flattened(value, `${prefix}${key}.`) : [[prefix + key, setting(value)]];
+  });
+}
+
+function card(title, aside, ...contents) {
+  const header = html("header", {}, html("h3", {}, title), html("span", { class: "quiet" }, aside));
+  return html("div", { class: "card" }, header, ...contents);
+}
+
+function section(title, kind, cards) {
+  if (cards.length === 0) return null;
+  return html("section", {}, html("h2", {}, title), html("div", { class: kind }, cards));
+}
+
+function stateBadge({ state }) {
+  return state ? html("span", { class: `state ${state}` }, state.replace("_", " ")) : null;
+}
+
+function heading() {
+  if (compares) return html("header", {}, html("h1", {}, `${runs.length} runs compared`));
+  const [{ name, model, last, state }] = runs;
+  const facts = [
+    model.name,
+    `${count(model.parameters)} parameters`,
+    last ? `epoch ${count(last.epoch)}, step ${count(last.step)}` : "no epoch has ended",
+    state === "training" && `as of ${new Date(data.written * 1000).toLocaleString()}`,
+  ];
+  return html(
+    "header",
+    {},
+    html("h1", {}, name, stateBadge(runs[0])),
+    model.description && html("p", {}, model.description),
+    html("p", { class: "quiet" }, facts.filter(Boolean).join(" · ")),
+  );
+}
+
+function resultTiles({ kept, best_epoch: best }) {
+  const tile = (key) => {
+    const held = kept[`val_${key}`];
+    return html(
+      "div",
+      { class: "card" },
+      html("p", { class: "quiet" }, `${held == null ? "training" : "validation"} ${key}`),
+      html("strong", {}, figure(held ?? kept[key])),
+      held != null && html("p", { class: "quiet" }, `${figure(kept[key])} in training`),
+    );
+  };
+  const title = best ? `Results of epoch ${count(best)}, which early stopping keeps` : "Results";
+  return section(title, "tiles", measures.map(tile));
+}
+
+function resultTable() {
+  const keys = measures
+    .flatMap((key) => [key, `val_${key}`])
+    .filter((key) => runs.some((run) => run.kept?.[key] != null));
+  const epochs = ({ kept, last }) =>
+    kept === last ? count(last?.epoch ?? 0) : `${count(kept.epoch)} of ${count(last.epoch)}`;
+  const rows = runs.map((run) => [
+    legendKey(run),
+    stateBadge(run),
+    count(run.model.parameters),
+    epochs(run),
+    ...keys.map((key) => figure(run.kept?.[key])),
+  ]);
+  const results = table(rows, ["run", "state", "parameters", "epoch", ...keys]);
+  return section("Results", "runs", [html("div", { class: "card" }, results)]);
+}
+
+/** One run's splits differ in colour. Among several, runs do, and training is dotted. */
+function seriesOf(run, key) {
+  const points = (name) =>
+    run.records.filter((record) => name in record).map((record) => [record.epoch, record[name]]);
+  const [training, validation] = [points(key), points(`val_${key}`)];
+  const both = validation.length > 0;
+  const { name, colour } = run;
+  const series = compares
+    ? [
+        { name: !both && name, colour, points: training, dashed: both },
+        { name, colour, points: validation },
+      ]
+    : [
+        { name: key === "lr" ? key : "training", colour, points: training },
+        { name: "validation", colour: "var(--series-1)", points: validation },
+      ];
+  return series.filter((one) => one.points.length > 0);
+}
+
+function curveCard(key) {
+  const series = runs.flatMap((run) => seriesOf(run, key));
+  if (series.length === 0) return [];
+  const title = key === "lr" ? "learning rate" : key;
+  const [low, high] = extent(series.flatMap((one) => one.points.map(([, value]) => value)));
+  const holder = html("div");
+  const toggle = html("button", { class: "toggle", title: "Logarithmic scale" }, "log");
+  const draw = (log) => {
+    toggle.ariaPressed = log;
+    toggle.onclick = () => draw(!log);
+    const marked = compares ? 0 : runs[0].best_epoch;
+    holder.replaceChildren(...lineChart(title, series, { log, marked }));
+  };
+  draw(key === "loss" && low > 0 && high / low > 30);
+  const note = series.some((one) => one.dashed) ? "validation, with training dotted " : "";
+  return card(title, [note, low > 0 && high / low > 3 && toggle], holder);
+}
+
+function predictionCards({ name, assessment }) {
+  if (!assessment) return [];
+  const { rows, split_rows: all, split, heads } = assessment;
+  const source = `${rows < all ? `${count(rows)} of ` : ""}${count(all)} ${split} rows`;
+  return heads.map((head) => {
+    const title = [compares && name, head.target || head.name].filter(Boolean).join(": ");
+    return card(title, source, head.points ? scatterChart(head) : confusionChart(head));
+  });
+}
+
+function settingsCard(title, keys) {
+  const differ = compares && keys.some((key) => !isCommon(key));
+  const shown = differ ? runs : [runs[0]];
+  const rows = keys.map((key) => [key, ...shown.map((run) => run.settings.get(key) ?? "–")]);
+  const header = differ ? ["", ...runs.map((run) => legendKey(run))] : null;
+  return keys.length > 0
+    ? card(title, "", html("div", { class: "settings" }, table(rows, header)))
+    : [];
+}
+
+function isCommon(key) {
+  return runs.every((run) => run.settings.get(key) === runs[0].settings.get(key));
+}
+
+function graphCards() {
+  return [...Map.groupBy(runs, (run) => run.picture)].map(([index, users]) =>
+    card(
+      "graph",
+      compares && users.map((run) => run.name).join(", "),
+      index === null
+        ? html("p", { class: "quiet" }, "The graph needs Graphviz's dot.")
+        : html("div", { class: "drawing" }, picture(index)),
+    ),
+  );
+}
+
+const keys = [...new Set(runs.flatMap((run) => [...run.settings.keys()]))];
+filled(document.querySelector("main"), {}, [
+  heading(),
+  compares ? resultTable() : resultTiles(runs[0]),
+  section(
+    "Settings that differ",
+    "grid wide",
+    [
+      settingsCard(
+        "",
+        keys.filter((key) => !isCommon(key)),
+      ),
+    ].flat(),
+  ),
+  section("Curves", "grid", [...measures, "lr"].flatMap(curveCard)),
+  section("Predictions", "grid", runs.flatMap(predictionCards)),
+  section(
+    "Model",
+    "grid wide",
+    [
+      graphCards(),
+      settingsCard(compares ? "common settings" : "settings", keys.filter(isCommon)),
+    ].flat(),
+  ),
+]);
+
+// A run that was killed stays "training" for ever, so an old page stops looking for news.
+const day = 24 * 60 * 60;
+if (!compares && runs[0].state === "training" && Date.now() / 1000 - data.written < day) {
+  setTimeout(() => location.reload(), 10_000);
+}

@@ -1,0 +1,112 @@
+"""A run's report in a browser, and its scalars in TensorBoard's own reader."""
+
+import json
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from fixture import HOSTILE, ROOT, dagweft, example, opened, records
+from playwright.sync_api import Browser, expect
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+
+def train(model: Path, run: Path, *words: str) -> Path:
+    dagweft("train", model, "--out", run, "--threads", 1, *words)
+    return run
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    folder = tmp_path_factory.mktemp("runs")
+    train(example("digits"), folder / "digits")
+    train(example("digits"), folder / "slow", "--set", "train.optimizer.lr=0.0001")
+    train(example("sunspots"), folder / "sunspots")
+    return folder
+
+
+def test_a_classifier_has_curves_a_matrix_its_graph_and_its_settings(
+    browser: Browser, scheme: str, runs: Path
+) -> None:
+    run = runs / "digits"
+    with opened(browser, run / "report.html", scheme) as page:
+        expect(page.locator(".state")).to_have_text("completed")
+        expect(page.locator(".tiles")).to_contain_text(f"{records(run)[-1]['val_accuracy']:.4f}")
+        for name, curves in (("loss", 2), ("accuracy", 2), ("learning rate", 1)):
+            expect(page.get_by_label(name, exact=True).locator(".curve")).to_have_count(curves)
+        expect(page.locator(".confusion .cell")).to_have_count(100)
+        expect(page.locator(".drawing")).to_contain_text("logits")
+        expect(page.locator(".settings")).to_contain_text("train.optimizer.lr")
+
+        loss = page.locator(".card", has=page.get_by_label("loss", exact=True))
+        loss.locator(".chart").hover(position={"x": 1, "y": 50})
+        expect(loss.locator(".legend")).to_contain_text(f"{records(run)[0]['loss']:#.4g}")
+        before = loss.locator(".curve").first.get_attribute("points")
+        loss.get_by_role("button").click()
+        assert loss.locator(".curve").first.get_attribute("points") != before
+
+
+def test_a_regression_has_predicted_against_actual(
+    browser: Browser, scheme: str, runs: Path
+) -> None:
+    run = runs / "sunspots"
+    assessment = json.loads((run / "outcome.json").read_text())["assessment"]
+    points = assessment["heads"][0]["points"]
+    error = sum(abs(actual - predicted) for actual, predicted in points) / len(points)
+    kept = json.loads((run / "outcome.json").read_text())["best_epoch"] - 1
+    assert error == pytest.approx(records(run)[kept]["val_mae"], rel=1e-4)
+    with opened(browser, run / "report.html", scheme) as page:
+        expect(page.locator(".point")).to_have_count(len(points))
+
+
+def test_runs_are_compared(browser: Browser, scheme: str, runs: Path) -> None:
+    dagweft("report", runs / "digits", runs / "slow", "-o", runs / "both.html")
+    with opened(browser, runs / "both.html", scheme) as page:
+        expect(page.locator(".runs tbody th")).to_have_text(["digits", "slow"])
+        expect(page.get_by_label("loss", exact=True).locator(".curve")).to_have_count(4)
+        differing = page.locator("section", has_text="Settings that differ")
+        expect(differing.locator("tbody th")).to_have_text(["train.optimizer.lr"])
+        expect(page.locator(".drawing")).to_have_count(1)
+
+
+def test_names_stay_text(browser: Browser, tmp_path: Path) -> None:
+    quoted = '"' + HOSTILE.replace('"', '""') + '"'
+    rows = [f"{row},{quoted if row % 2 else 'plain'}" for row in range(40)]
+    (tmp_path / "table.csv").write_text("\n".join(["x,label", *rows]))
+    model = tmp_path / "model.json"
+    dagweft("init", tmp_path / "table.csv", "--target", "label", "-o", model)
+    named = {**json.loads(model.read_text()), "name": HOSTILE, "description": HOSTILE}
+    model.write_text(json.dumps(named))
+    run = train(model, tmp_path / "<b>&amp;", "--set", "train.epochs=1")
+    with opened(browser, run / "report.html", "light") as page:
+        expect(page).to_have_title(run.name)
+        expect(page.locator("main > header")).to_contain_text(HOSTILE)
+        assert HOSTILE in page.locator(".confusion").text_content()
+
+
+def test_the_report_is_there_while_the_run_trains(browser: Browser, tmp_path: Path) -> None:
+    run = tmp_path / "live"
+    words = ["train", str(example("digits")), "--out", str(run), "--threads", "1"]
+    words += ["--set", "train.epochs=1000000"]
+    with subprocess.Popen([ROOT / "build/bin/dagweft", *words], stderr=subprocess.DEVNULL) as job:
+        try:
+            while not (run / "report.html").exists():
+                assert job.poll() is None
+                time.sleep(0.1)
+        finally:
+            job.kill()
+    with opened(browser, run / "report.html", "light") as page:
+        expect(page.locator(".state")).to_have_text("training")
+        expect(page.locator(".drawing")).to_contain_text("logits")
+
+
+def test_tensorboard_reads_every_figure_once_after_a_resume(tmp_path: Path) -> None:
+    run = train(example("sunspots"), tmp_path / "run", "--set", "train.max_steps=15")
+    train(example("sunspots"), run, "--resume")
+    reader = EventAccumulator(str(run)).Reload()
+    epochs = records(run)
+    assert set(reader.Tags()["scalars"]) == set(epochs[0]) - {"step"}
+    for tag in reader.Tags()["scalars"]:
+        scalars = reader.Scalars(tag)
+        assert [scalar.step for scalar in scalars] == [epoch["step"] for epoch in epochs]
+        assert [scalar.value for scalar in scalars] == pytest.approx([e[tag] for e in epochs])

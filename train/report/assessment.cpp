@@ -1,0 +1,125 @@
+#include <dagweft/train/report/assessment.hpp>
+
+#include <algorithm>
+#include <numeric>
+
+#include <dagweft/ir/passes/step.hpp>
+#include <dagweft/train/batch.hpp>
+#include <dagweft/train/metrics/tally.hpp>
+
+namespace dagweft {
+namespace {
+
+constexpr int64_t most_assessed_classes = 100;
+constexpr int64_t most_plotted_points = 1000;
+
+/// Keeps an even sample of a regression's values, in the target's own units.
+class PointTally : public Tally {
+ public:
+  PointTally(int64_t columns, int64_t rows, Scaling scaling)
+      : stride_((columns * rows + most_plotted_points - 1) / most_plotted_points),
+        scaling_(std::move(scaling)) {
+    // Or some columns would never be seen.
+    while (std::gcd(stride_, columns) > 1) ++stride_;
+  }
+
+  Exprs taps(Graph& graph, const Head& head) const override {
+    return {cast({&graph, head.prediction}, DType::float32),
+            cast({&graph, head.target}, DType::float32)};
+  }
+
+  void add(const Program& program, size_t first_output) override {
+    Array predicted = output_array(program, first_output);
+    Array actual = output_array(program, first_output + 1);
+    scaling_.undo(predicted.floats());
+    scaling_.undo(actual.floats());
+    for (; next_ < actual.size(); next_ += stride_) {
+      points_.emplace_back(std::vector<double>{actual.floats()[next_], predicted.floats()[next_]});
+    }
+    next_ -= actual.size();
+  }
+
+  Json value(std::string_view /*metric*/) const override { return points_; }
+
+ private:
+  int64_t stride_;
+  int64_t next_ = 0;
+  Scaling scaling_;
+  Json::List points_;
+};
+
+struct AssessedHead {
+  size_t index;
+  std::string figure;
+  std::unique_ptr<Tally> tally;
+  Object description;
+  size_t first_output = 0;
+};
+
+std::vector<AssessedHead> heads_to_assess(const Instance& instance, int64_t rows) {
+  const Graph& graph = instance.network().graph;
+  const std::vector<Head> heads = find_heads(instance.network());
+  std::vector<AssessedHead> assessed;
+  for (size_t index = 0; index < heads.size(); ++index) {
+    const Head& head = heads[index];
+    const int64_t width = width_of(graph, head);
+    Object description = {{"name", head.name}, {"target", head.target_input}};
+    if (head.task == Task::regression) {
+      const Scaling& scaling = instance.fitted()[head.target_input].scaling;
+      assessed.push_back(
+          {index, "points", std::make_unique<PointTally>(width, rows, scaling), description});
+    } else if (width <= most_assessed_classes) {
+      const std::string figure = "confusion_matrix";
+      description.set("classes", class_names(graph, head, instance.fitted()));
+      assessed.push_back({index, figure, make_class_tally(graph, head, {figure}, 0), description});
+      assessed.back().tally->totals.resize(assessed.back().tally->sum_count);
+    }
+  }
+  return assessed;
+}
+
+Graph assessing_graph(Network network, std::vector<AssessedHead>& assessed) {
+  const std::vector<Head> heads = find_heads(network);
+  std::vector<Output> outputs;
+  for (AssessedHead& head : assessed) {
+    head.first_output = outputs.size();
+    for (const Expr tap : head.tally->taps(network.graph, heads[head.index])) {
+      outputs.push_back({":tap" + std::to_string(outputs.size()), tap.value});
+    }
+  }
+  return forward_step(std::move(network.graph), std::move(outputs));
+}
+
+}  // namespace
+
+Json assess(Instance& instance, const Splits& splits, int64_t steps) {
+  const Dataset& data = splits.validation ? *splits.validation : splits.train;
+  const int64_t batch_size = instance.batch_size();
+  const int64_t batches = steps * instance.settings()["accumulate"].integer();
+  const int64_t rows = std::min(data.size(), std::max<int64_t>(batches / 10, 1) * batch_size);
+  std::vector<AssessedHead> assessed = heads_to_assess(instance, rows);
+  if (assessed.empty()) return {};
+
+  BatchPrograms programs(instance);
+  for (int64_t first = 0; first < rows; first += batch_size) {
+    // Spread evenly, as a file may be sorted by class.
+    std::vector<int64_t> samples = axis_range(first, std::min(first + batch_size, rows));
+    for (int64_t& sample : samples) sample = sample * data.size() / rows;
+    const Batch batch{data, samples};
+    const Program& program = programs.run(
+        batch, [&] { return assessing_graph(batch.network(instance, Mode::inference), assessed); });
+    for (const AssessedHead& head : assessed) head.tally->add(program, head.first_output);
+  }
+
+  Json::List heads;
+  for (AssessedHead& head : assessed) {
+    head.description.set(head.figure, head.tally->value(head.figure));
+    heads.emplace_back(std::move(head.description));
+  }
+  return Object{{"split", splits.validation ? "validation" : "training"},
+                {"rows", rows},
+                {"split_rows", data.size()},
+                {"heads", std::move(heads)}};
+}
+
+}  // namespace dagweft

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <dagweft/data/open.hpp>
+#include <dagweft/train/instance.hpp>
+
+namespace dagweft {
+
+/// How the instance's weights do on the validation split, else on the training split: a confusion
+/// matrix for each head with classes, and predicted against actual values for each regression.
+/// It reads at most a tenth as many rows as `steps` trained on, so it stays cheap beside them.
+/// docs/runs.md describes the result, which is null if there is nothing to show.
+Json assess(Instance& instance, const Splits& splits, int64_t steps);
+
+}  // namespace dagweft

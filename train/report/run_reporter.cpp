@@ -1,0 +1,112 @@
+#include <dagweft/train/report/run_reporter.hpp>
+
+#include <utility>
+
+#include <dagweft/draw/views.hpp>
+#include <dagweft/ir/file.hpp>
+#include <dagweft/train/report/assessment.hpp>
+
+namespace dagweft {
+namespace {
+
+constexpr std::chrono::seconds least_refresh_interval(2);
+/// Refreshing takes at most one part in this many of the time.
+constexpr int refresh_ratio = 200;
+
+/// A program that assesses packs its own copy of the weights. Beside the trainer's programs, that
+/// would raise the peak memory of a large model.
+bool has_room_to_assess(const Instance& instance) {
+  constexpr int64_t most_weights = 1'000'000;
+  int64_t weights = 0;
+  for (const ArrayEntry& entry : instance.weight_entries()) weights += product(entry.shape);
+  return weights <= most_weights && instance.settings()["memory_limit"].is_null();
+}
+
+}  // namespace
+
+RunReporter::RunReporter(std::filesystem::path folder, Instance& instance, const Splits& splits,
+                         Warn warn)
+    : folder_(std::move(folder)),
+      instance_(instance),
+      splits_(splits),
+      warn_(std::move(warn)),
+      // Where no thread can be started, it is deferred.
+      picture_(std::async(report_picture, to_dot(model_diagram(instance.network())))),
+      next_refresh_(Clock::now() + least_refresh_interval) {}
+
+RunReporter::~RunReporter() {
+  if (!has_finished_) attempt([&] { conclude(read_records(folder_), {.state = "failed"}); });
+}
+
+FitCallbacks RunReporter::watching(FitCallbacks callbacks) {
+  callbacks.on_progress = [this, tell = std::move(callbacks.on_progress)](const Trainer& trainer) {
+    if (tell) tell(trainer);
+    attempt([&] { follow(trainer); });
+  };
+  callbacks.on_epoch = [this, tell = std::move(callbacks.on_epoch)](const Object& record) {
+    if (tell) tell(record);
+    if (events_) attempt([&] { events_->append(record); });
+  };
+  return callbacks;
+}
+
+void RunReporter::follow(const Trainer& trainer) {
+  if (!std::exchange(has_started_, true)) {
+    events_.emplace(folder_ / run_files::events, trainer.records());
+  }
+  const Clock::time_point start = Clock::now();
+  const size_t epochs = trainer.history().records().size();
+  if (start < next_refresh_ || published_epochs_ == epochs ||
+      picture_.wait_for(Clock::duration(0)) == std::future_status::timeout) {
+    return;
+  }
+  published_epochs_ = epochs;
+  attempt([&] {
+    RunOutcome outcome{"training", trainer.best_epoch()};
+    if (epochs > 0 && has_room_to_assess(instance_)) {
+      outcome.assessment =
+          assess(instance_, splits_, trainer.timetable().step_of(trainer.batches()));
+    }
+    publish(trainer.records(), std::move(outcome));
+  });
+  const Clock::duration rest = (Clock::now() - start) * refresh_ratio;
+  next_refresh_ = start + std::max<Clock::duration>(rest, least_refresh_interval);
+}
+
+void RunReporter::finish(const FitResult& result) {
+  has_finished_ = true;
+  attempt([&] {
+    if (result.ending != Ending::interrupted) load_weights(instance_, folder_);
+    conclude(result.records, outcome_of(result, instance_, splits_));
+  });
+}
+
+void RunReporter::conclude(std::vector<Object> records, RunOutcome outcome) {
+  // A run that fails goes back to its last good step, and so may lose epochs.
+  attempt([&] { events_.emplace(folder_ / run_files::events, records); });
+  publish(std::move(records), std::move(outcome));
+}
+
+void RunReporter::publish(std::vector<Object> records, RunOutcome outcome) {
+  write_outcome(folder_, outcome);
+  const ReportedRun run{canonical(folder_).filename(),
+                        describe_model(instance_.document(), instance_.network()),
+                        std::move(records), std::move(outcome), picture_.get()};
+  write_file(folder_ / run_files::report, report_page({run}));
+}
+
+void RunReporter::attempt(const std::function<void()>& work) {
+  Diagnostic warning;
+  try {
+    return work();
+  } catch (const Error& error) {
+    warning = error.diagnostics()[0];
+  } catch (const std::exception& error) {
+    warning.message = error.what();
+  }
+  warning.severity = Severity::warning;
+  warning.notes.emplace_back("only the run's report and its TensorBoard file are affected");
+  if (warn_ && !std::exchange(has_warned_, true)) warn_({warning});
+}
+
+}  // namespace dagweft

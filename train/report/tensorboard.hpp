@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <fstream>
+#include <span>
+
+#include <dagweft/ir/json.hpp>
+
+namespace dagweft {
+
+/// A TensorBoard event file, with an event for each epoch: its figures as scalars, at its step.
+/// Throws an Error if the file cannot be written.
+class EventLog {
+ public:
+  /// Brings the file in line with the records. The events that it has of them keep their times.
+  EventLog(std::filesystem::path file, std::span<const Object> records);
+
+  void append(const Object& record);
+
+ private:
+  void write(std::string_view event);
+
+  std::filesystem::path file_;
+  std::ofstream out_;
+};
+
+}  // namespace dagweft
