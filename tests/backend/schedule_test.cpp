@@ -58,6 +58,22 @@ TEST_CASE("schedule: Winograd equals direct convolution, at odd sizes and any pa
   }
 }
 
+TEST_CASE("schedule: Winograd shares out bands of channels, or one image's tiles") {
+  const auto check = [](const std::string& shape, int outputs, int64_t batch) {
+    const Trial trial(
+        model_of(
+            shape,
+            fmt::format(R"({{"op": "conv2d", "out_channels": {}, "kernel_size": 3, "padding": 1}})",
+                        outputs)),
+        Mode::training, batch);
+    REQUIRE(uses(trial, {.threads = 3, .split_small_work = true}, "winograd"));
+    check_every_schedule(trial);
+  };
+  check(R"(["batch", 67, 7, 6])", 80, 3);
+  check(R"(["batch", 64, 11, 15])", 65, 1);
+  check(R"(["batch", 16, 39, 30])", 17, 1);
+}
+
 TEST_CASE("schedule: depthwise filters of any width, stride and rank") {
   check_every_schedule(
       {model_of(

@@ -141,9 +141,9 @@ HWY_INLINE void for_each_tile(const Tiling& tiling, Transformed tiles, Body body
                     channels,
                     bits_inside(y, height),
                     bits_inside(x, width),
-                    tiles.data + index * channels,
+                    tiles.data + index * tiles.width,
                     tiles.spacing};
-    sweep(channels, [&](auto at) HWY_ATTR { body(at, tile); });
+    sweep(tiles.width, [&](auto at) HWY_ATTR { body(at, tile); });
     if (++column < across) continue;
     column = 0;
     if (++row < down) continue;
@@ -184,26 +184,47 @@ HWY_FLATTEN void outputs(const Tiling& tiling, Transformed tiles, const float* b
   });
 }
 
+/// Matrices of one shape, such as a block of the weights at each tap.
+template <class Float>
+struct MatrixStack {
+  Float* data;
+  int64_t row_stride;
+  int64_t spacing;
+};
+
 template <int In, int Out, Line<Out> (*Transform)(const Line<In>&)>
-HWY_INLINE void transform_filters(Filters filters, const float* from, int64_t from_spacing,
-                                  float* to) {
-  sweep(filters.count, [&](auto at) HWY_ATTR {
-    transform_square<In, Out, Transform>(
-        [&](int row, int column)
-            HWY_ATTR { return at.load(from + (row * In + column) * from_spacing); },
-        [&](int row, int column, Vec value)
-            HWY_ATTR { at.store(value, to + (row * Out + column) * filters.total); });
-  });
+HWY_INLINE void transform_filters(Filters filters, MatrixStack<const float> from,
+                                  MatrixStack<float> to) {
+  // The processor does not foresee short rows that lie far apart.
+  const int64_t ahead = 4 * from.row_stride;
+  for (int64_t done = 0; done < filters.rows; ++done) {
+    sweep(filters.columns, [&](auto at) HWY_ATTR {
+      transform_square<In, Out, Transform>(
+          [&](int row, int column) HWY_ATTR {
+            const float* source = from.data + (row * In + column) * from.spacing;
+            if constexpr (In < Out) __builtin_prefetch(source + at.index + ahead, 0, 2);
+            return at.load(source);
+          },
+          [&](int row, int column, Vec value)
+              HWY_ATTR { at.store(value, to.data + (row * Out + column) * to.spacing); });
+    });
+    from.data += from.row_stride;
+    to.data += to.row_stride;
+  }
 }
 
 HWY_FLATTEN void filters_forth(Filters filters, bool flipped, const float* taps,
                                float* transformed) {
-  transform_filters<3, 6, weight_line>(filters, flipped ? taps + 8 * filters.total : taps,
-                                       flipped ? -filters.total : filters.total, transformed);
+  const int64_t step = filters.tap_spacing;
+  transform_filters<3, 6, weight_line>(
+      filters, {flipped ? taps + 8 * step : taps, filters.row_stride, flipped ? -step : step},
+      {transformed, filters.columns, filters.point_spacing});
 }
 
 HWY_FLATTEN void filters_back(Filters filters, const float* transformed, float* gradient) {
-  transform_filters<6, 3, weight_grad_line>(filters, transformed, filters.total, gradient);
+  transform_filters<6, 3, weight_grad_line>(filters,
+                                            {transformed, filters.columns, filters.point_spacing},
+                                            {gradient, filters.row_stride, filters.tap_spacing});
 }
 
 }  // namespace

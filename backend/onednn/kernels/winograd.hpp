@@ -22,11 +22,12 @@ struct Tiling {
   int64_t left = 0;
 };
 
-/// Some tiles, counted through all images, as a matrix [count, channels] for each point.
+/// Some tiles, counted through all images, as a matrix [count, width] for each point.
 struct Transformed {
   float* data;
   int64_t first;
   int64_t count;
+  int64_t width;  ///< The channels that it holds, from the one that the images' address points to.
   int64_t spacing;  ///< From one point's matrix to the next.
 };
 
@@ -36,10 +37,13 @@ void restore_outputs(const Tiling& tiling, Transformed tiles, const float* bias,
 /// The transpose of `restore_outputs`.
 void transform_gradients(const Tiling& tiling, const float* images, Transformed tiles);
 
-/// `count` of the filters in weights [3, 3, filters] and their transforms [36, filters].
+/// A block of the matrices of weights [3, 3, from, to], and of their dense transforms.
 struct Filters {
-  int64_t count;
-  int64_t total;
+  int64_t rows;
+  int64_t columns;
+  int64_t row_stride;  ///< In the weights.
+  int64_t tap_spacing;
+  int64_t point_spacing;
 };
 
 void transform_weights(Filters filters, bool flipped, const float* weights, float* transformed);

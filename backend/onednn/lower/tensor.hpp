@@ -34,5 +34,9 @@ struct Tensor : TensorType {
 inline Operand reads(const Tensor& tensor) { return {tensor.buffer}; }
 inline Operand reads_whole(const Tensor& tensor) { return {tensor.buffer, Access::whole}; }
 inline Operand writes(const Tensor& tensor) { return {tensor.buffer, Access::sliced, true}; }
+/// Where each slice's part is not one stretch of the buffer.
+inline Operand writes_own_part(const Tensor& tensor) {
+  return {tensor.buffer, Access::whole, true};
+}
 
 }  // namespace dagweft::onednn

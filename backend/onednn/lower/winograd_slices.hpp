@@ -1,0 +1,16 @@
+#pragma once
+
+#include <dagweft/backend/onednn/lower/lowering.hpp>
+#include <dagweft/backend/onednn/lower/winograd_tiles.hpp>
+
+// Winograd's convolution where the images outweigh the weights. The weights are transformed whole,
+// and each thread takes its own images through them a few tiles at a time.
+
+namespace dagweft::onednn {
+
+void add_convolving_by_slices(Lowering& lowering, const Node& node, const Tiled& tiled,
+                              const Convolving& operands);
+void add_filter_grad_by_slices(Lowering& lowering, const Node& node, const Tiled& tiled,
+                               const Tensor& gradient, const Tensor& x, const Tensor& result);
+
+}  // namespace dagweft::onednn

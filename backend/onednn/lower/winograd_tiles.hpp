@@ -1,0 +1,42 @@
+#pragma once
+
+#include <dagweft/backend/onednn/kernels/winograd.hpp>
+#include <dagweft/backend/onednn/lower/builder.hpp>
+#include <dagweft/backend/onednn/lower/geometry.hpp>
+
+namespace dagweft::onednn {
+
+/// A convolution from one stack of images to another, cut into tiles of the second.
+struct Tiled {
+  Tiling from;
+  Tiling to;
+  int64_t tiles;  ///< In all images.
+  /// By images, or by rows of tiles if there are too few of those.
+  Split split;
+  Access access;  ///< To the images.
+
+  static Tiled forward(const PlanBuilder& plan, const Geometry& geometry);
+  /// The gradient of the input is a convolution of the output's gradient by the flipped weights.
+  static Tiled backward(const PlanBuilder& plan, const Geometry& geometry);
+
+  int64_t filters() const { return from.channels * to.channels; }
+  int64_t tiles_per_row() const { return tiles / split.extent; }
+  /// Counted from where the slice's images begin.
+  int64_t first_tile(const Slice& slice) const {
+    return access == Access::whole ? slice.first * tiles_per_row() : 0;
+  }
+};
+
+/// From one point's matrix of that many elements to the next. An odd number of lines apart, the 36
+/// places that a tile is spread over miss each other in cache.
+int64_t point_spacing(int64_t elements);
+
+/// The operands of a forward convolution, or of the one that gives the input's gradient.
+struct Convolving {
+  Tensor source;
+  Tensor weight;  ///< [3, 3, from, to] in memory.
+  bool flipped = false;
+  std::optional<Tensor> bias;
+};
+
+}  // namespace dagweft::onednn
