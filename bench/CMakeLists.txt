@@ -5,3 +5,7 @@ target_link_libraries(dagweft_validate_chain PRIVATE dagweft_ir)
 add_executable(dagweft_loading loading.cpp)
 dagweft_configure(dagweft_loading)
 target_link_libraries(dagweft_loading PRIVATE dagweft_data)
+
+add_executable(dagweft_one_op one_op.cpp ../tests/ops/trial.cpp)
+dagweft_configure(dagweft_one_op)
+target_link_libraries(dagweft_one_op PRIVATE dagweft_backend)

@@ -19,7 +19,7 @@ Array random_input(const TensorType& type, const Json& wish, std::mt19937& rando
   std::vector<double> range = {-2, 2};
   if (!wish["range"].is_null()) range = wish["range"].numbers();
   Array values = random_array(type, range[0], range[1], random);
-  if (!wish["whole"].is_null()) {
+  if (wish["whole"] == Json(true)) {
     for (float& value : values.floats()) value = std::round(value);
   }
   return values;
