@@ -15,7 +15,7 @@ struct Tuning {
   int64_t rows_per_weight = 1024;
   /// Threads divide a matrix that is this large beside the rows that pass through it.
   int64_t matrix_percent = 100;
-  /// The fewest for which a 3x3 convolution is transformed.
+  /// The fewest for which a 3x3 convolution is transformed, as the harmonic mean of in and out.
   int64_t winograd_channels = 16;
   /// Whether backward computes normalized activations again.
   int64_t recompute_normalized = 1;

@@ -19,9 +19,11 @@ class Draws {
   /// In [0, 1).
   double uniform() { return static_cast<double>(derive_key(key_, count_++) >> 11) * 0x1p-53; }
 
-  double normal() {
-    const double radius = std::sqrt(-2 * std::log(1 - uniform()));
-    return radius * std::cos(2 * std::numbers::pi * uniform());
+  /// Independent, by Box and Muller's method. Large embeddings take millions, so it is in floats.
+  std::pair<float, float> two_normals() {
+    const float radius = std::sqrt(-2 * std::log(static_cast<float>(1 - uniform())));
+    const auto angle = static_cast<float>(2 * std::numbers::pi * uniform());
+    return {radius * std::cos(angle), radius * std::sin(angle)};
   }
 
   /// A standard normal within [low, high]. Proposals are uniform over the part of that range where
@@ -66,8 +68,11 @@ struct Filling {
     }
   }
   void normal(double mean, double deviation) {
-    for (float& value : values.floats()) {
-      value = static_cast<float>(mean + deviation * draws.normal());
+    const std::span<float> all = values.floats();
+    for (size_t at = 0; at < all.size(); at += 2) {
+      const auto [first, second] = draws.two_normals();
+      all[at] = static_cast<float>(mean + deviation * first);
+      if (at + 1 < all.size()) all[at + 1] = static_cast<float>(mean + deviation * second);
     }
   }
   void uniform_with_deviation(double deviation) {
@@ -106,7 +111,7 @@ void reflect_at_random(std::vector<double>& matrix, int64_t columns, int64_t fir
     return std::inner_product(v.begin(), v.end(), v.begin(), 0.0);
   };
   std::vector<double> normal(std::ssize(matrix) / columns - first);
-  for (double& element : normal) element = draws.normal();
+  for (double& element : normal) element = draws.two_normals().first;
   normal[0] -= std::sqrt(square(normal));
   if (square(normal) == 0) return;
   const double scale = 2 / square(normal);

@@ -30,42 +30,19 @@ HWY_INLINE void for_each_window(const WindowTable& table, int64_t count, Body bo
   }
 }
 
-void sum_windows(const WindowTable& table, int64_t count, const float* x, float* y) {
+void sum_windows(const WindowTable& table, int64_t count, const float* x, float* y,
+                 const float* bias) {
   const int32_t* offsets = table.offsets.data();
   const float* weights = table.weights.data();
   for_each_window(
       table, count,
       [=](auto at, int64_t input, int64_t output, int32_t first, int32_t last) HWY_ATTR {
-        Vec sum = splat(0);
+        Vec sum = bias ? at.load(bias) : splat(0);
         for (int32_t tap = first; tap < last; ++tap) {
           sum = hn::MulAdd(at.load(x + input + offsets[tap]), splat(weights[tap]), sum);
         }
         at.store(sum, y + output);
       });
-}
-
-void multiply_windows(const WindowTable& table, int64_t count, int64_t g_places, const float* g,
-                      const float* x, float* totals) {
-  const int32_t* offsets = table.offsets.data();
-  for (int64_t item = 0; item < count; ++item) {
-    for_each_window(
-        table, 1,
-        [=](auto at, int64_t /*input*/, int64_t output, int32_t first, int32_t last) HWY_ATTR {
-          const auto add_product = [&](int32_t pair, Vec sum) HWY_ATTR {
-            return hn::MulAdd(at.load(x + offsets[pair]), at.load(g + offsets[pair + 1]), sum);
-          };
-          // Two sums at once hide the latency of an addition.
-          Vec even = at.load(totals + output);
-          Vec odd = splat(0);
-          for (; first + 4 <= last; first += 4) {
-            even = add_product(first, even);
-            odd = add_product(first + 2, odd);
-          }
-          at.store((first < last ? add_product(first, even) : even) + odd, totals + output);
-        });
-    x += table.input_places * table.width;
-    g += g_places * table.width;
-  }
 }
 
 template <class Place>
@@ -112,17 +89,13 @@ HWY_AFTER_NAMESPACE();
 namespace dagweft::onednn {
 
 HWY_EXPORT(sum_windows);
-HWY_EXPORT(multiply_windows);
+
 HWY_EXPORT(max_windows);
 HWY_EXPORT(max_windows_backward);
 
-void window_sum(const WindowTable& table, int64_t count, const float* x, float* y) {
-  HWY_DYNAMIC_DISPATCH(sum_windows)(table, count, x, y);
-}
-
-void window_products(const WindowTable& table, int64_t count, int64_t g_places, const float* g,
-                     const float* x, float* totals) {
-  HWY_DYNAMIC_DISPATCH(multiply_windows)(table, count, g_places, g, x, totals);
+void window_sum(const WindowTable& table, int64_t count, const float* x, float* y,
+                const float* bias) {
+  HWY_DYNAMIC_DISPATCH(sum_windows)(table, count, x, y, bias);
 }
 
 void window_max(const WindowTable& table, int64_t count, const float* x, float* y) {

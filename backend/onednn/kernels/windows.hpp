@@ -17,12 +17,9 @@ struct WindowTable {
 };
 
 // Each runs over `count` inputs that follow one another.
-void window_sum(const WindowTable& table, int64_t count, const float* x, float* y);
-/// For each window, adds to `totals` the products of its taps of `x` and `g`, channel by channel.
-/// Here a window is one tap of a depthwise filter, with a pair of offsets, into `x` and `g`, for
-/// each use.
-void window_products(const WindowTable& table, int64_t count, int64_t g_places, const float* g,
-                     const float* x, float* totals);
+/// Each sum starts from `bias`, which is one place wide, unless that is null.
+void window_sum(const WindowTable& table, int64_t count, const float* x, float* y,
+                const float* bias = nullptr);
 void window_max(const WindowTable& table, int64_t count, const float* x, float* y);
 void window_max_backward(const WindowTable& table, int64_t count, const float* g, const float* x,
                          float* x_grad);

@@ -2,6 +2,7 @@
 #include <dagweft/backend/onednn/lower/direct.hpp>
 #include <dagweft/backend/onednn/lower/products.hpp>
 #include <dagweft/backend/onednn/lower/rules.hpp>
+#include <dagweft/backend/onednn/lower/thin.hpp>
 #include <dagweft/backend/onednn/lower/winograd.hpp>
 #include <dagweft/ir/expr.hpp>
 
@@ -27,6 +28,7 @@ void lower_forward(Lowering& lowering, const Node& node) {
   std::optional<Tensor> bias;
   if (node.inputs.size() > 2) bias = lowering.plain(node.inputs[2]);
   if (is_matmul(geometry)) return add_row_product(lowering, node, {x, weight, false, bias});
+  if (has_thin_output(geometry)) return add_thin_forward(lowering, node, geometry, x, bias);
   const auto add =
       suits_winograd(lowering.plan, geometry) ? add_winograd_forward : add_direct_forward;
   add(lowering, node, geometry, x, weight, bias);
@@ -37,6 +39,7 @@ void lower_input_grad(Lowering& lowering, const Node& node) {
   const Tensor gradient = lowering.tensor(node.inputs[0], channels_last(geometry.rank()));
   const Tensor weight = lowering.tensor(node.inputs[1], weight_layout(geometry.rank()));
   if (is_matmul(geometry)) return add_row_product(lowering, node, {gradient, weight, true});
+  if (has_thin_input(geometry)) return add_thin_input_grad(lowering, node, geometry, gradient);
   if (suits_winograd(lowering.plan, geometry)) {
     return add_winograd_input_grad(lowering, node, geometry, gradient,
                                    lowering.tensor(node.inputs[1], {2, 3, 0, 1}));
@@ -48,6 +51,7 @@ void lower_weight_grad(Lowering& lowering, const Node& node) {
   const Geometry geometry = *geometry_of(lowering.graph, node);
   const Tensor gradient = lowering.tensor(node.inputs[0], channels_last(geometry.rank()));
   const Tensor x = lowering.tensor(node.inputs[1], channels_last(geometry.rank()));
+  if (has_thin_output(geometry)) return add_thin_weight_grad(lowering, node, geometry, gradient, x);
   const Tensor result = lowering.define(node.outputs[0], weight_layout(geometry.rank()));
   if (is_matmul(geometry)) return add_outer_sum(lowering, node, x, gradient, result);
   if (needs_own_depthwise(geometry))

@@ -2,49 +2,9 @@
 
 #include <algorithm>
 
-#include <dagweft/backend/onednn/kernels/windows.hpp>
+#include <dagweft/backend/onednn/kernels/depthwise.hpp>
 
 namespace dagweft::onednn {
-namespace {
-
-/// A place of the input, and the place of the output that one tap joins it to.
-struct Link {
-  int64_t input;
-  int64_t output;
-};
-using Links = std::vector<Link>;
-
-/// From the links of one tap over the earlier axes, those with that tap along the next axis too.
-Links extended(const Links& links, const Geometry& geometry, int64_t axis, int64_t tap) {
-  const int64_t inputs = geometry.input[axis + 2].size;
-  const int64_t outputs = geometry.output[axis + 2].size;
-  Links result;
-  for (const Link& link : links) {
-    for (int64_t output = 0; output < outputs; ++output) {
-      const int64_t input =
-          output * geometry.stride[axis] + tap * geometry.dilation[axis] - geometry.padding[axis];
-      if (input >= 0 && input < inputs)
-        result.push_back({link.input * inputs + input, link.output * outputs + output});
-    }
-  }
-  return result;
-}
-
-void add_taps(WindowTable& table, const Geometry& geometry, const Links& links, int64_t axis) {
-  if (axis + 2 < geometry.rank()) {
-    for (int64_t tap = 0; tap < geometry.weight[axis + 2].size; ++tap) {
-      add_taps(table, geometry, extended(links, geometry, axis, tap), axis + 1);
-    }
-    return;
-  }
-  for (const Link& link : links) {
-    table.offsets.push_back(static_cast<int32_t>(link.input * table.width));
-    table.offsets.push_back(static_cast<int32_t>(link.output * table.width));
-  }
-  table.starts.push_back(static_cast<int32_t>(table.offsets.size()));
-}
-
-}  // namespace
 
 bool needs_own_depthwise(const Geometry& geometry) {
   const int64_t groups = geometry.groups;
@@ -55,15 +15,27 @@ bool needs_own_depthwise(const Geometry& geometry) {
 
 void add_depthwise_weight_grad(Lowering& lowering, const Node& node, const Geometry& geometry,
                                const Tensor& gradient, const Tensor& x, const Tensor& result) {
-  WindowTable table{.input_places = x.elements() / x.size(0) / x.size(1), .width = x.size(1)};
-  add_taps(table, geometry, {{0, 0}}, 0);
+  const DepthwiseLine line{x.size(1),
+                           x.size(-1),
+                           gradient.size(-1),
+                           result.size(-1),
+                           geometry.stride.back(),
+                           geometry.dilation.back(),
+                           geometry.padding.back()};
   const Split split = lowering.plan.split_by(x.shape[0], flops(lowering.graph, node));
   const Operand parts = lowering.plan.partial(result, split);
-  const auto run = [table, places = geometry.output_places(), per_row = x.size(0) / split.extent,
-                    weights = result.elements()](const Slice& slice) {
+  const auto run = [=, lines = geometry.links(geometry.rank() - 3), weights = result.elements(),
+                    x_step = x.elements() / x.size(0), g_step = gradient.elements() / x.size(0),
+                    per_row = x.size(0) / split.extent](const Slice& slice) {
     if (slice.opens) std::fill_n(slice.floats(2), weights, 0.F);
-    window_products(table, slice.rows * per_row, places, slice.floats(0), slice.floats(1),
-                    slice.floats(2));
+    for (int64_t sample = 0; sample < slice.rows * per_row; ++sample) {
+      for (const Link& link : lines) {
+        add_line_products(
+            line, slice.floats(1) + sample * x_step + link.input * line.inputs * line.channels,
+            slice.floats(0) + sample * g_step + link.output * line.outputs * line.channels,
+            slice.floats(2) + link.tap * line.taps * line.channels);
+      }
+    }
   };
   lowering.add(
       node,

@@ -6,6 +6,13 @@
 
 namespace dagweft::onednn {
 
+/// A place of the input, the place of the output that a tap joins it to, and that tap.
+struct Link {
+  int64_t input = 0;
+  int64_t output = 0;
+  int64_t tap = 0;
+};
+
 /// What the three ops of a convolution have in common. They differ in which tensor is the result.
 struct Geometry {
   Shape input;
@@ -20,6 +27,8 @@ struct Geometry {
   int64_t rank() const { return std::ssize(input); }
   int64_t taps() const { return product(std::span(weight).subspan(2)).size; }
   int64_t output_places() const { return product(std::span(output).subspan(2)).size; }
+  /// All of them over that many of the first spatial axes, whose places they count row-major.
+  std::vector<Link> links(int64_t axes) const;
 };
 
 /// Empty if the node is none of the three.

@@ -28,6 +28,18 @@ void lower_permute(Lowering& lowering, const Node& node) {
   lowering.define_view(node.outputs[0], x.buffer, layout);
 }
 
+/// A call to `memcpy` would cost several times as much as a few elements do.
+void copy_stretch(const float* source, int64_t count, float* target) {
+  const auto copy_both_ends = [&](auto length) {
+    std::memcpy(target, source, length * element_bytes);
+    std::memcpy(target + count - length, source + count - length, length * element_bytes);
+  };
+  if (count > 8) return static_cast<void>(std::memcpy(target, source, count * element_bytes));
+  if (count >= 4) return copy_both_ends(std::integral_constant<int, 4>());
+  if (count >= 2) return copy_both_ends(std::integral_constant<int, 2>());
+  std::memcpy(target, source, element_bytes);
+}
+
 /// Where a part lies within a larger tensor, along one axis.
 struct AxisBand {
   AxisView whole;
@@ -50,13 +62,13 @@ struct AxisBand {
 
   void extract(int64_t outer, const float* source, float* part) const {
     for_each_stretch(outer, [&](int64_t in_whole, int64_t in_part, int64_t count) {
-      std::memcpy(part + in_part, source + in_whole, count * element_bytes);
+      copy_stretch(source + in_whole, count, part + in_part);
     });
   }
 
   void insert(int64_t outer, const float* part, float* target) const {
     for_each_stretch(outer, [&](int64_t in_whole, int64_t in_part, int64_t count) {
-      std::memcpy(target + in_whole, part + in_part, count * element_bytes);
+      copy_stretch(part + in_part, count, target + in_whole);
     });
   }
 };

@@ -56,6 +56,51 @@ Kernel result_rows_kernel(const Gemm& gemm, int threads) {
           product.scratch_bytes, product.implementation};
 }
 
+Gemm gemm_of(const RowProduct& product) {
+  const int64_t depth = product.x.row_width();
+  return {.m = product.x.elements() / depth,
+          .k = depth,
+          .n = product.matrix.elements() / depth,
+          .b = {.transposed = product.transposed},
+          .bias = product.bias.has_value()};
+}
+
+bool is_divided(const PlanBuilder& plan, const RowProduct& product) {
+  const Gemm gemm = gemm_of(product);
+  return divides_matrix(plan, gemm.m, gemm.k, gemm.n);
+}
+
+void add_product_task(Lowering& lowering, const Epilogue& epilogue, const RowProduct& product,
+                      const Tensor& result) {
+  PlanBuilder& plan = lowering.plan;
+  const Node& node = *epilogue.nodes[0];
+  const Tensor& x = product.x;
+  const bool divided = is_divided(plan, product);
+  Gemm whole = gemm_of(product);
+  whole.post_ops = epilogue.post_ops;
+  whole.precision = plan.precision_for(std::min({whole.m, whole.k, whole.n}));
+
+  const bool is_fixed = !divided && !lowering.uses.varies(node.inputs[1]);
+  const Operand matrix = is_fixed ? reused_matrix(plan, product.matrix, whole)
+                                  : reads_whole(plan.in_precision(product.matrix, whole.precision));
+  Task task{.operands = {reads(plan.in_precision(x, whole.precision)), matrix, writes(result)}};
+  if (product.bias) task.operands.push_back(reads_whole(*product.bias));
+  for (const Tensor& operand : epilogue.operands) task.operands.push_back(reads(operand));
+  if (divided) {
+    split_by_columns(task, whole, plan.threads());
+  } else {
+    task.split = or_library(plan, split_leading(plan, x, 1, product_work(lowering.graph, node)),
+                            product.matrix, whole.m);
+    task.min_rows = rows_worth_reading(plan, product.matrix, whole.m / task.split.extent);
+    task.make_kernel = [whole, extent = task.split.extent, threads = plan.threads()](int64_t rows) {
+      Gemm gemm = whole;
+      gemm.m = whole.m / extent * rows;
+      return make_gemm(gemm, threads).kernel();
+    };
+  }
+  lowering.add(epilogue.nodes, std::move(task));
+}
+
 }  // namespace
 
 Operand reused_matrix(PlanBuilder& plan, const Tensor& matrix, Gemm& gemm) {
@@ -73,39 +118,16 @@ Operand reused_matrix(PlanBuilder& plan, const Tensor& matrix, Gemm& gemm) {
 }
 
 void add_row_product(Lowering& lowering, const Node& node, const RowProduct& product) {
-  PlanBuilder& plan = lowering.plan;
-  const Tensor& x = product.x;
-  Gemm whole{.m = x.elements() / x.row_width(),
-             .k = x.row_width(),
-             .n = product.matrix.elements() / x.row_width(),
-             .b = {.transposed = product.transposed},
-             .bias = product.bias.has_value()};
-  const bool divided = divides_matrix(plan, whole.m, whole.k, whole.n);
   // oneDNN adds only a dense operand, which a band of columns is not.
-  const Epilogue epilogue = lowering.absorb_epilogue(node, x.layout, !divided);
-  whole.post_ops = epilogue.post_ops;
-  whole.precision = plan.precision_for(std::min({whole.m, whole.k, whole.n}));
+  const Epilogue epilogue =
+      lowering.absorb_epilogue(node, product.x.layout, !is_divided(lowering.plan, product));
+  add_product_task(lowering, epilogue, product,
+                   lowering.define(epilogue.result(), product.x.layout));
+}
 
-  const bool is_fixed = !divided && !lowering.uses.varies(node.inputs[1]);
-  const Operand matrix = is_fixed ? reused_matrix(plan, product.matrix, whole)
-                                  : reads_whole(plan.in_precision(product.matrix, whole.precision));
-  Task task{.operands = {reads(plan.in_precision(x, whole.precision)), matrix,
-                         writes(lowering.define(epilogue.result(), x.layout))}};
-  if (product.bias) task.operands.push_back(reads_whole(*product.bias));
-  for (const Tensor& operand : epilogue.operands) task.operands.push_back(reads(operand));
-  if (divided) {
-    split_by_columns(task, whole, plan.threads());
-  } else {
-    task.split = or_library(plan, split_leading(plan, x, 1, product_work(lowering.graph, node)),
-                            product.matrix, whole.m);
-    task.min_rows = rows_worth_reading(plan, product.matrix, whole.m / task.split.extent);
-    task.make_kernel = [whole, extent = task.split.extent, threads = plan.threads()](int64_t rows) {
-      Gemm gemm = whole;
-      gemm.m = whole.m / extent * rows;
-      return make_gemm(gemm, threads).kernel();
-    };
-  }
-  lowering.add(epilogue.nodes, std::move(task));
+void add_row_product(Lowering& lowering, const Node& node, const RowProduct& product,
+                     const Tensor& result) {
+  add_product_task(lowering, {.nodes = {&node}}, product, result);
 }
 
 void add_outer_sum(Lowering& lowering, const Node& node, const Tensor& left, const Tensor& right,

@@ -17,6 +17,9 @@ struct RowProduct {
 
 /// Defines the node's result, in the layout of `x`.
 void add_row_product(Lowering& lowering, const Node& node, const RowProduct& product);
+/// Fills `result` instead, as a step towards the node's own.
+void add_row_product(Lowering& lowering, const Node& node, const RowProduct& product,
+                     const Tensor& result);
 
 /// The sum of the outer products of the rows of `left` and `right`, into `result`.
 void add_outer_sum(Lowering& lowering, const Node& node, const Tensor& left, const Tensor& right,

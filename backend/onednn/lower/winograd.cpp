@@ -35,7 +35,9 @@ bool suits_winograd(const PlanBuilder& plan, const Geometry& geometry) {
   const int64_t places = geometry.output[0].size * geometry.output_places();
   const bool tiles_are_full = 2 * places > tiled.tiles * winograd_tile * winograd_tile;
   const int64_t channels = std::min(tiled.from.channels, tiled.to.channels);
-  if (channels < plan.tuning().winograd_channels || !tiles_are_full) return false;
+  // The products grow with both counts of channels, and the transforms with their sum.
+  const int64_t harmonic_mean = 2 * tiled.filters() / (tiled.from.channels + tiled.to.channels);
+  if (harmonic_mean < plan.tuning().winograd_channels || !tiles_are_full) return false;
   return has_light_filters(plan, geometry) ||
          (tiled.tiles >= least_banded_tiles &&
           channels >= least_channels_per_thread * std::max(plan.threads(), 4));

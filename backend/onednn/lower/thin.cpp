@@ -1,0 +1,144 @@
+#include <dagweft/backend/onednn/lower/thin.hpp>
+
+#include <algorithm>
+
+#include <dagweft/backend/onednn/kernels/windows.hpp>
+#include <dagweft/backend/onednn/lower/products.hpp>
+
+#include <dagweft/ir/expr.hpp>
+
+namespace dagweft::onednn {
+namespace {
+
+constexpr int64_t thin_channels = 8;
+constexpr int64_t wide_channels = 16;
+
+/// The table of a sample's links must stay small beside its activations.
+bool is_linkable(const Geometry& geometry) {
+  return geometry.groups == 1 && geometry.taps() > 1 &&
+         geometry.output_places() * geometry.taps() <= 1 << 22;
+}
+
+bool is_strided(const Geometry& geometry) { return product(geometry.stride) > 1; }
+
+/// The channels of the wide side outermost, and then [kernel..., thin].
+Layout by_wide_channel(int64_t rank, int64_t wide_axis) {
+  Layout layout = axis_range(1, rank);
+  layout.front() = wide_axis;
+  layout.push_back(1 - wide_axis);
+  return layout;
+}
+
+/// Pairs of a place that is written and one that it reads, as a table with that many windows.
+WindowTable table_of_pairs(std::vector<std::pair<int64_t, int64_t>> pairs, int64_t sources,
+                           int64_t targets, int64_t width) {
+  std::ranges::sort(pairs);
+  WindowTable table{.input_places = sources, .width = width};
+  auto pair = pairs.begin();
+  for (int64_t target = 0; target < targets; ++target) {
+    for (; pair != pairs.end() && pair->first == target; ++pair) {
+      table.offsets.push_back(static_cast<int32_t>(pair->second * width));
+    }
+    table.starts.push_back(static_cast<int32_t>(table.offsets.size()));
+  }
+  table.weights.assign(table.offsets.size(), 1);
+  return table;
+}
+
+/// A convolution's two sides, and its products: one for each place of the wide side and each tap.
+class ThinSides {
+ public:
+  ThinSides(const Geometry& geometry, bool thin_output)
+      : thin_(thin_output ? geometry.output : geometry.input),
+        wide_(thin_output ? geometry.input : geometry.output),
+        taps_(geometry.taps()) {
+    for (const Link& link : geometry.links(geometry.rank() - 2)) {
+      const int64_t wide = thin_output ? link.input : link.output;
+      uses_.emplace_back(thin_output ? link.output : link.input, wide * taps_ + link.tap);
+    }
+  }
+
+  Tensor add_products(PlanBuilder& plan) const {
+    return plan.add_tensor({{wide_[0], places(wide_), taps_ * thin_[1].size}}, plain_layout(3));
+  }
+  /// From the products to the thin side.
+  WindowTable summing() const {
+    return table_of_pairs(uses_, places(wide_) * taps_, places(thin_), thin_[1].size);
+  }
+  WindowTable spreading() const {
+    auto pairs = uses_;
+    for (auto& [thin, product] : pairs) std::swap(thin, product);
+    return table_of_pairs(pairs, places(thin_), places(wide_) * taps_, thin_[1].size);
+  }
+
+ private:
+  static int64_t places(const Shape& shape) { return product(std::span(shape).subspan(2)).size; }
+
+  Shape thin_;
+  Shape wide_;
+  int64_t taps_;
+  std::vector<std::pair<int64_t, int64_t>> uses_;  ///< A thin place, and a product that it sums.
+};
+
+void add_window_task(PlanBuilder& plan, const char* name, WindowTable table, const Tensor& source,
+                     const Tensor& target, const std::optional<Tensor>& bias = std::nullopt) {
+  const Split split = plan.split_by(source.shape[0], static_cast<double>(source.elements()));
+  const auto run = [table = std::move(table), per_row = source.size(0) / split.extent,
+                    biased = bias.has_value()](const Slice& slice) {
+    window_sum(table, slice.rows * per_row, slice.floats(0), slice.floats(1),
+               biased ? slice.floats(2) : nullptr);
+  };
+  Task task{.name = name,
+            .split = split,
+            .operands = {reads(source), writes(target)},
+            .make_kernel = always(run)};
+  if (bias) task.operands.push_back(reads_whole(*bias));
+  plan.add(std::move(task));
+}
+
+void add_thin_convolving(Lowering& lowering, const Node& node, const ThinSides& sides,
+                         const Tensor& source, const Tensor& matrix,
+                         const std::optional<Tensor>& bias) {
+  const Tensor products = sides.add_products(lowering.plan);
+  add_row_product(lowering, node, {source, matrix, false}, products);
+  add_window_task(lowering.plan, "sum_taps", sides.summing(), products,
+                  lowering.define(node.outputs[0], source.layout), bias);
+}
+
+}  // namespace
+
+// With a stride, most products of the input's places would go unused.
+bool has_thin_output(const Geometry& geometry) {
+  return is_linkable(geometry) && !is_strided(geometry) &&
+         geometry.output[1].size < thin_channels && geometry.input[1].size >= wide_channels;
+}
+
+// oneDNN's strided kernel is slow on few channels, however few the other side has.
+bool has_thin_input(const Geometry& geometry) {
+  if (!is_linkable(geometry)) return false;
+  if (is_strided(geometry)) return geometry.input[1].size < wide_channels;
+  return geometry.input[1].size < thin_channels && geometry.output[1].size >= wide_channels;
+}
+
+void add_thin_forward(Lowering& lowering, const Node& node, const Geometry& geometry,
+                      const Tensor& x, const std::optional<Tensor>& bias) {
+  const Tensor matrix = lowering.tensor(node.inputs[1], by_wide_channel(geometry.rank(), 1));
+  add_thin_convolving(lowering, node, ThinSides(geometry, true), x, matrix, bias);
+}
+
+void add_thin_input_grad(Lowering& lowering, const Node& node, const Geometry& geometry,
+                         const Tensor& gradient) {
+  const Tensor matrix = lowering.tensor(node.inputs[1], by_wide_channel(geometry.rank(), 0));
+  add_thin_convolving(lowering, node, ThinSides(geometry, false), gradient, matrix, std::nullopt);
+}
+
+void add_thin_weight_grad(Lowering& lowering, const Node& node, const Geometry& geometry,
+                          const Tensor& gradient, const Tensor& x) {
+  const ThinSides sides(geometry, true);
+  const Tensor spread = sides.add_products(lowering.plan);
+  add_window_task(lowering.plan, "spread_taps", sides.spreading(), gradient, spread);
+  add_outer_sum(lowering, node, x, spread,
+                lowering.define(node.outputs[0], by_wide_channel(geometry.rank(), 1)));
+}
+
+}  // namespace dagweft::onednn
