@@ -43,7 +43,8 @@ Exprs pow_gradient(const Backward& b) {
   if (stated.is("full")) {
     const double power = stated["value"].number();
     if (power == 0) return {b.g() * 0};
-    return {b.g() * (power * (power == 2 ? base : emit("pow", {base, exponent - 1})))};
+    return {b.g() *
+            (power * (power == 2 ? base : emit("pow", {base, scalar(*base.graph, power - 1)})))};
   }
   const Expr by_base = exponent * emit("pow", {base, exponent - 1});
   const Expr by_exponent = b.y() * emit("log", {base});

@@ -140,9 +140,10 @@ HWY_INLINE Normal normal_at(Vec x) {
           hn::IfThenElse(x < splat(0), tail, splat(1) - tail)};
 }
 
+HWY_INLINE Vec relu(Vec x) { return hn::IfThenZeroElse(x < splat(0), x); }
+
 Formula find_activation(std::string_view name) {
-  if (name == "relu")
-    return formula<float>([](Vec x) HWY_ATTR { return hn::IfThenZeroElse(x < splat(0), x); });
+  if (name == "relu") return formula<float>([](Vec x) HWY_ATTR { return relu(x); });
   if (name == "tanh") return formula<float>([](Vec x) HWY_ATTR { return tanh(x); });
   if (name == "sigmoid") return formula<float>([](Vec x) HWY_ATTR { return sigmoid(x); });
   if (name == "silu")
@@ -167,12 +168,22 @@ Formula find_activation(std::string_view name) {
 
 Formula find_fused(std::string_view name) {
   const std::array<Formula, fused_formulas.size()> formulas = {
+      formula<float>([](Vec a, Vec b, Vec c, Vec d)
+                         HWY_ATTR { return relu(hn::MulAdd(a - b, c, d)); }),
       formula<float>([](Vec a, Vec b, Vec c, Vec d) HWY_ATTR { return hn::MulAdd(a - b, c, d); }),
       formula<float>([](Vec a, Vec b, Vec c, Vec d) HWY_ATTR { return hn::MulAdd(a, b, c * d); }),
       formula<float>([](Vec a, Vec b, Vec c) HWY_ATTR { return a / (hn::Sqrt(b) + c); }),
       formula<float>([](Vec a, Vec b, Vec c) HWY_ATTR { return hn::MulAdd(a, b, c); }),
       formula<float>([](Vec a, Vec b, Vec c) HWY_ATTR { return hn::MulAdd(b, c, a); }),
-      formula<float>([](Vec a, Vec b, Vec c) HWY_ATTR { return a * (b - c); })};
+      formula<float>([](Vec a, Vec b, Vec c) HWY_ATTR { return a * (b - c); }),
+      formula<float>([](Vec a, Vec b, Vec c, Vec d)
+                         HWY_ATTR { return hn::IfThenElse(a < b, c, d); }),
+      formula<float>([](Vec a, Vec b, Vec c, Vec d)
+                         HWY_ATTR { return hn::IfThenElse(a <= b, c, d); }),
+      formula<float>([](Vec a, Vec b, Vec c, Vec d)
+                         HWY_ATTR { return hn::IfThenElse(a > b, c, d); }),
+      formula<float>([](Vec a, Vec b, Vec c, Vec d)
+                         HWY_ATTR { return hn::IfThenElse(a >= b, c, d); })};
   return formulas.at(std::ranges::find(fused_formulas, name) - fused_formulas.begin());
 }
 

@@ -19,9 +19,17 @@ Formula find_formula(std::string_view name, DType operands = DType::float32);
 
 /// Expressions of float32 ops that take one pass over a tile, longest first. They are written in
 /// prefix form, with `_` for each operand.
-inline constexpr std::array<std::string_view, 6> fused_formulas = {
-    "add mul sub _ _ _ _", "add mul _ _ mul _ _", "div _ add sqrt _ _",
-    "add mul _ _ _",       "add _ mul _ _",       "mul _ sub _ _"};
+inline constexpr std::array<std::string_view, 11> fused_formulas = {"relu add mul sub _ _ _ _",
+                                                                    "add mul sub _ _ _ _",
+                                                                    "add mul _ _ mul _ _",
+                                                                    "div _ add sqrt _ _",
+                                                                    "add mul _ _ _",
+                                                                    "add _ mul _ _",
+                                                                    "mul _ sub _ _",
+                                                                    "where lt _ _ _ _",
+                                                                    "where le _ _ _ _",
+                                                                    "where gt _ _ _ _",
+                                                                    "where ge _ _ _ _"};
 
 struct Reducer {
   float identity;

@@ -48,7 +48,7 @@ enum : size_t { queries, keys, values, results, query_grads, key_grads, value_gr
 
 class Attention {
  public:
-  Attention(const Node& node, const Tensor& query, const Tensor& value,
+  Attention(const PlanBuilder& plan, const Node& node, const Tensor& query, const Tensor& value,
             const std::optional<Tensor>& mask)
       : scale_(static_cast<float>(node["scale"].number())),
         causal_(node["is_causal"].boolean()),
@@ -62,11 +62,13 @@ class Attention {
       mask_strides_.push_back(mask->size(axis) == 1 ? 0 : mask->strides()[axis]);
     }
     cut_into_bands();
+    share_out(plan, query);
   }
 
-  Kernel kernel(int64_t samples_per_row, int threads) const {
-    return forward_ ? forward_kernel(samples_per_row, threads)
-                    : backward_kernel(samples_per_row, threads);
+  const Split& split() const { return split_; }
+  Access access() const { return access_; }
+  Kernel kernel(int threads) const {
+    return forward_ ? forward_kernel(threads) : backward_kernel(threads);
   }
 
  private:
@@ -87,6 +89,19 @@ class Attention {
     while (query_.heads % together_ != 0) --together_;
   }
 
+  /// By samples, or if they are too few, by the groups of heads that go in one matmul.
+  void share_out(const PlanBuilder& plan, const Tensor& query) {
+    const auto groups = [&] { return query.size(0) * query_.heads / together_; };
+    split_ = plan.split_by(query.shape[0], static_cast<double>(query.elements() * key_.times));
+    if (!plan.shares_evenly(split_.extent)) {
+      while (together_ > 1 && (query_.heads % together_ != 0 || !plan.shares_evenly(groups())))
+        --together_;
+      split_ = {Split::Kind::rows, groups()};
+      access_ = Access::whole;
+    }
+    groups_per_row_ = groups() / split_.extent;
+  }
+
   int64_t score_elements() const { return together_ * bands_[0].queries * bands_.back().keys; }
 
   /// Scores from `left` [queries, width] and `right` [keys, width].
@@ -105,13 +120,18 @@ class Attention {
   bool accumulates() const { return bands_.size() > 1 || bands_[0].keys < key_.times; }
 
   template <class Visit>
-  void for_each_piece(const Slice& slice, int64_t samples, Visit visit) const {
-    for (int64_t sample = 0; sample < samples; ++sample) {
-      for (int64_t head = 0; head < query_.heads; head += together_) {
-        for (size_t band = 0; band < bands_.size(); ++band)
-          visit(Piece{slice, sample, head, band}, bands_[band]);
-      }
+  void for_each_piece(const Slice& slice, Visit visit) const {
+    const int64_t first = access_ == Access::whole ? slice.first : 0;
+    for (int64_t group = first; group < first + slice.rows * groups_per_row_; ++group) {
+      const int64_t head = group * together_;
+      for (size_t band = 0; band < bands_.size(); ++band)
+        visit(Piece{slice, head / query_.heads, head % query_.heads, band}, bands_[band]);
     }
+  }
+
+  void clear(const Piece& piece, size_t operand, const Headed& shape) const {
+    for (int64_t time = 0; time < shape.times; ++time)
+      std::fill_n(piece.at(operand, shape, time), together_ * shape.width, 0.F);
   }
 
   void weigh(const Piece& piece, const Band& band, float* scores) const {
@@ -129,7 +149,7 @@ class Attention {
     }
   }
 
-  Kernel forward_kernel(int64_t samples_per_row, int threads) const {
+  Kernel forward_kernel(int threads) const {
     std::vector<Primitive> calls;
     for (const Band& band : bands_) {
       for (const Gemm& gemm : {scoring(band, query_, key_), mixing(band, value_)})
@@ -138,22 +158,25 @@ class Attention {
     Scratch scratch;
     const auto run = [=, *this, scores = scratch.reserve(score_elements()),
                       workspace = scratch.reserve_for(calls)](const Slice& slice) {
-      for_each_piece(
-          slice, slice.rows * samples_per_row, [&](const Piece& piece, const Band& band) {
-            const Primitive* call = &calls[2 * piece.band];
-            float* weights = scores.in(slice);
-            call[0](slice.thread, workspace.in(slice),
-                    {piece.at(queries, query_, band.first), piece.at(keys, key_), weights});
-            weigh(piece, band, weights);
-            call[1](slice.thread, workspace.in(slice),
-                    {weights, piece.at(values, value_), piece.at(results, result_, band.first)});
-          });
+      for_each_piece(slice, [&](const Piece& piece, const Band& band) {
+        const Primitive* call = &calls[2 * piece.band];
+        float* weights = scores.in(slice);
+        call[0](slice.thread, workspace.in(slice),
+                {piece.at(queries, query_, band.first), piece.at(keys, key_), weights});
+        weigh(piece, band, weights);
+        call[1](slice.thread, workspace.in(slice),
+                {weights, piece.at(values, value_), piece.at(results, result_, band.first)});
+      });
     };
     return {run, scratch.bytes(), calls[0].implementation};
   }
 
   void backward_piece(const Piece& piece, const Band& band, const Primitive* call, float* weights,
                       float* gradient, float* workspace) const {
+    if (accumulates() && piece.band == 0) {
+      clear(piece, key_grads, key_);
+      clear(piece, value_grads, value_);
+    }
     const int thread = piece.slice.thread;
     float* query = piece.at(queries, query_, band.first);
     float* upstream = piece.at(results, result_, band.first);
@@ -167,7 +190,7 @@ class Attention {
     call[4](thread, workspace, {gradient, query, piece.at(key_grads, key_)});
   }
 
-  Kernel backward_kernel(int64_t samples_per_row, int threads) const {
+  Kernel backward_kernel(int threads) const {
     std::vector<Primitive> calls;
     for (const Band& band : bands_) {
       for (const Gemm& gemm :
@@ -180,12 +203,7 @@ class Attention {
     const auto run = [=, *this, weights = scratch.reserve(score_elements()),
                       gradient = scratch.reserve(score_elements()),
                       workspace = scratch.reserve_for(calls)](const Slice& slice) {
-      const int64_t samples = slice.rows * samples_per_row;
-      if (accumulates()) {
-        std::fill_n(slice.floats(key_grads), samples * key_.sample_elements(), 0.F);
-        std::fill_n(slice.floats(value_grads), samples * value_.sample_elements(), 0.F);
-      }
-      for_each_piece(slice, samples, [&](const Piece& piece, const Band& band) {
+      for_each_piece(slice, [&](const Piece& piece, const Band& band) {
         backward_piece(piece, band, &calls[5 * piece.band], weights.in(slice), gradient.in(slice),
                        workspace.in(slice));
       });
@@ -203,14 +221,16 @@ class Attention {
   Sizes mask_strides_;  ///< Empty if there is no mask.
   std::vector<Band> bands_;
   int64_t together_ = 1;  ///< Heads in one matmul.
+  Split split_;
+  Access access_ = Access::sliced;
+  int64_t groups_per_row_ = 1;
 };
 
 void lower_attention(Lowering& lowering, const Node& node) {
   const std::span inputs = std::span(node.inputs).subspan(node.is("attention") ? 0 : 1);
   const Tensor query = lowering.plain(inputs[0]);
   const Tensor value = lowering.plain(inputs[2]);
-  Task task{.split = lowering.plan.split_by(query.shape[0], flops(lowering.graph, node)),
-            .operands = {reads(query), reads(lowering.plain(inputs[1])), reads(value)}};
+  Task task{.operands = {reads(query), reads(lowering.plain(inputs[1])), reads(value)}};
   if (!node.is("attention")) task.operands.push_back(reads(lowering.plain(node.inputs[0])));
   for (const Value output : node.outputs)
     task.operands.push_back(writes(lowering.define_plain(output)));
@@ -219,10 +239,13 @@ void lower_attention(Lowering& lowering, const Node& node) {
     mask = lowering.plain(inputs[3]);
     task.operands.push_back(mask->size(0) > 1 ? reads(*mask) : reads_whole(*mask));
   }
-  task.make_kernel = [attention = Attention(node, query, value, mask),
-                      samples_per_row = query.size(0) / task.split.extent,
-                      threads = lowering.plan.threads()](int64_t) {
-    return attention.kernel(samples_per_row, threads);
+  const Attention attention(lowering.plan, node, query, value, mask);
+  task.split = attention.split();
+  for (Operand& operand : task.operands) {
+    if (operand.access == Access::sliced) operand.access = attention.access();
+  }
+  task.make_kernel = [=, threads = lowering.plan.threads()](int64_t) {
+    return attention.kernel(threads);
   };
   lowering.add(node, std::move(task));
 }

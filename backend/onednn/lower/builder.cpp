@@ -9,6 +9,7 @@
 #include <dagweft/backend/onednn/lower/updates.hpp>
 #include <dagweft/backend/onednn/memory.hpp>
 #include <dagweft/backend/onednn/reorder.hpp>
+#include <dagweft/backend/planner.hpp>
 
 namespace dagweft::onednn {
 namespace {
@@ -56,6 +57,10 @@ Tensor PlanBuilder::add_constant(const std::shared_ptr<const Array>& values) {
                     const_cast<std::byte*>(values->bytes().data()));
 }
 
+bool PlanBuilder::shares_evenly(int64_t rows) const {
+  return 4 * round_up(rows, threads()) <= 5 * rows;
+}
+
 Split PlanBuilder::split_by(const Dim& leading, double work) const {
   if (leading.is_multiple_of(batch_name)) return {Split::Kind::batch, batch_size_};
   if (leading.size == 1 || work < least_shared_work) return {};
@@ -67,7 +72,7 @@ Split PlanBuilder::split_anywhere(const Shape& in_memory) const {
   Dim leading;
   for (const Dim& dim : in_memory) {
     if (leading.size >= enough_rows || leading.is_multiple_of(batch_name)) break;
-    leading = leading.size == 1 ? dim : Dim(leading.size * dim.size);
+    leading = leading.size == 1 && has_enough_samples() ? dim : Dim(leading.size * dim.size);
   }
   return split_by(leading, static_cast<double>(product(in_memory).size));
 }

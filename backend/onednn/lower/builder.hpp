@@ -32,6 +32,10 @@ class PlanBuilder {
   Tensor add_tensor(const TensorType& type, Layout layout, std::byte* address = nullptr);
   Tensor add_constant(const std::shared_ptr<const Array>& values);
 
+  /// Whether threads get nearly equal shares of that many rows.
+  bool shares_evenly(int64_t rows) const;
+  /// If not, work that can be cut within a sample is, at the cost of more barriers.
+  bool has_enough_samples() const { return shares_evenly(batch_size_); }
   /// By samples if `leading` is made of them; else by its own rows if the work is worth sharing.
   Split split_by(const Dim& leading, double work) const;
   /// For work that can be cut anywhere in a dense array.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <stdexcept>
 
 #include <dagweft/backend/onednn/kernels/walk.hpp>
@@ -131,7 +132,9 @@ bool LoopBuilder::match(Value value, std::string_view& pattern, Match& found) co
     return true;
   }
   const Node& node = graph_.producer(value);
-  if (has(value) || !node.is(word) || graph_.type(value).dtype != DType::float32) return false;
+  if (has(value) || !node.is(word)) return false;
+  // The last input tells what a comparison or a selection works on.
+  if (graph_.type(node.inputs.back()).dtype != DType::float32) return false;
   const auto matches = [&](Value input) { return match(input, pattern, found); };
   if (!std::ranges::all_of(node.inputs, matches)) return false;
   found.nodes.push_back(&node);
@@ -158,10 +161,12 @@ std::optional<int> LoopBuilder::compile_simple_power(const Node& node) {
   if (!exponent.is("full")) return std::nullopt;
   const double power = exponent["value"].number();
   const int base = slot_as(node.inputs[0], type);
-  if (power == 0.5) return instruct("sqrt", type, {base});
-  if (power == 2) return instruct("mul", type, {base, base});
-  if (power == 3) return instruct("mul", type, {instruct("mul", type, {base, base}), base});
-  return std::nullopt;
+  const double size = std::abs(power);
+  if (size == 0) return immediate(1, type);
+  if (size != 0.5 && (power < -2 || power > 4 || size != std::floor(size))) return std::nullopt;
+  int result = size == 0.5 ? instruct("sqrt", type, {base}) : base;
+  for (int factors = 1; factors < size; ++factors) result = instruct("mul", type, {result, base});
+  return power < 0 ? instruct("div", type, {immediate(1, type), result}) : result;
 }
 
 int LoopBuilder::compile(const Node& node) {

@@ -33,7 +33,8 @@ Rule rule_for(const Node& node) {
 Split split_leading(const PlanBuilder& plan, const Tensor& tensor, int64_t whole_axes,
                     double work) {
   if (tensor.rank() <= whole_axes) return {};
-  const Dim leading = tensor.around(tensor.layout.end()[-whole_axes]).leading;
+  const AxisView view = tensor.around(tensor.layout.end()[-whole_axes]);
+  const Dim leading = plan.has_enough_samples() ? view.leading : Dim(view.outer);
   return plan.split_by(leading, std::max(work, static_cast<double>(tensor.elements())));
 }
 

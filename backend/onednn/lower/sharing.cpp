@@ -21,7 +21,8 @@ bool sums_by_slices(const PlanBuilder& plan, const Split& split, const Tensor& g
 
 Split or_library(const PlanBuilder& plan, const Split& split, const Tensor& weight, int64_t rows) {
   constexpr int64_t large_task = 1 << 20;
-  const bool leaves_idle = split.extent < plan.threads() && weight.elements() * rows > large_task;
+  const bool leaves_idle =
+      !plan.shares_evenly(split.extent) && weight.elements() * rows > large_task;
   const bool streams = weight.bytes() > core_cache_bytes() && rows < 64 * plan.threads();
   return plan.threads() > 1 && (leaves_idle || streams) ? Split{Split::Kind::library} : split;
 }

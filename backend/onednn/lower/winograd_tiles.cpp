@@ -12,7 +12,7 @@ Tiled cut_into_tiles(const PlanBuilder& plan, const Shape& source, const Shape& 
   const int64_t down = tiles_along(target[2]);
   const int64_t across = tiles_along(target[3]);
   const Split by_images = plan.split_by(source[0], static_cast<double>(product(source).size));
-  const bool enough_images = by_images.extent >= plan.threads();
+  const bool enough_images = plan.shares_evenly(by_images.extent);
   return {.from = {source[2].size, source[3].size, source[1].size, down, across, top, left},
           .to = {target[2].size, target[3].size, target[1].size, down, across},
           .tiles = source[0].size * down * across,
