@@ -74,12 +74,47 @@ TEST_CASE("schedule: Winograd shares out bands of channels, or one image's tiles
   check(R"(["batch", 16, 39, 30])", 17, 1);
 }
 
+TEST_CASE("schedule: Winograd on signals, and with dilation") {
+  for (const auto& [shape, node, batch] : std::vector<std::tuple<std::string, std::string, int>>{
+           {"33, 61", R"("conv1d", "out_channels": 35, "padding": 1)", 6},
+           {"40, 150", R"("conv1d", "out_channels": 32, "dilation": 5, "padding": 13)", 2},
+           {"70, 47", R"("conv1d", "out_channels": 64, "dilation": 2)", 2},
+           {"16, 23, 25", R"("conv2d", "out_channels": 18, "dilation": [2, 3], "padding": [2, 1])",
+            3}}) {
+    CAPTURE(node);
+    const Trial trial(
+        model_of(R"(["batch", )" + shape + "]", R"({"kernel_size": 3, "op": )" + node + "}"),
+        Mode::training, batch);
+    REQUIRE(uses(trial, {.threads = 3, .split_small_work = true}, "winograd"));
+    check_every_schedule(trial);
+  }
+}
+
+TEST_CASE("schedule: convolutions to and from a few channels") {
+  for (
+      const std::string node :
+      {R"("conv2d", "out_channels": 3, "kernel_size": [3, 2], "dilation": [1, 2], "padding": [3, 0])",
+       R"("conv_transpose2d", "out_channels": 3, "kernel_size": 4, "stride": 2, "padding": 1)",
+       R"("conv_transpose2d", "out_channels": 9, "kernel_size": 2, "stride": 3, "output_padding": 2)",
+       R"("conv_transpose2d", "out_channels": 1, "kernel_size": 3)"}) {
+    CAPTURE(node);
+    for (const int batch : {1, 4})
+      check_every_schedule(
+          {model_of(R"(["batch", 17, 9, 7])", R"({"op": )" + node + "}"), Mode::training, batch});
+  }
+}
+
 TEST_CASE("schedule: depthwise filters of any width, stride and rank") {
   check_every_schedule(
       {model_of(
            R"(["batch", 19, 9, 11])",
            R"({"op": "conv2d", "out_channels": 19, "groups": 19, "kernel_size": [3, 5], "stride": [2, 1], "padding": [1, 2]})"),
        Mode::training, 5});
+  check_every_schedule(
+      {model_of(
+           R"(["batch", 18, 30])",
+           R"({"op": "conv1d", "out_channels": 18, "groups": 18, "kernel_size": 16, "padding": 7})"),
+       Mode::training, 3});
   check_every_schedule(
       {model_of(
            R"(["batch", 6, 40])",

@@ -79,9 +79,20 @@ HWY_INLINE Line<3> weight_grad_line(const Line<6>& line) {
            times_plus(even_a, a2, times_plus(even_b, b2, u[5]))}};
 }
 
-/// Applies a transform down the columns of a square, and then along its rows.
 template <int In, int Out, Line<Out> (*Transform)(const Line<In>&), class Load, class Store>
-HWY_INLINE void transform_square(Load load, Store store) {
+HWY_INLINE void transform_row(int row, Load load, Store store) {
+  Line<In> line;
+  HWY_UNROLL(6)
+  for (int column = 0; column < In; ++column) line.at[column] = load(row, column);
+  const Line<Out> result = Transform(line);
+  HWY_UNROLL(6)
+  for (int column = 0; column < Out; ++column) store(row, column, result.at[column]);
+}
+
+/// Applies a transform down the columns of a tile, unless it is flat, and then along its rows.
+template <int In, int Out, Line<Out> (*Transform)(const Line<In>&), class Load, class Store>
+HWY_INLINE void transform_tile(bool flat, Load load, Store store) {
+  if (flat) return transform_row<In, Out, Transform>(0, load, store);
   Line<Out> columns[In];
   HWY_UNROLL(6)
   for (int column = 0; column < In; ++column) {
@@ -90,22 +101,16 @@ HWY_INLINE void transform_square(Load load, Store store) {
     for (int row = 0; row < In; ++row) line.at[row] = load(row, column);
     columns[column] = Transform(line);
   }
+  const auto halfway = [&](int row, int column) HWY_ATTR { return columns[column].at[row]; };
   HWY_UNROLL(6)
-  for (int row = 0; row < Out; ++row) {
-    Line<In> line;
-    HWY_UNROLL(6)
-    for (int column = 0; column < In; ++column) line.at[column] = columns[column].at[row];
-    const Line<Out> result = Transform(line);
-    HWY_UNROLL(6)
-    for (int column = 0; column < Out; ++column) store(row, column, result.at[column]);
-  }
+  for (int row = 0; row < Out; ++row) transform_row<In, Out, Transform>(row, halfway, store);
 }
 
 /// One tile, which may reach past the edges of its image.
 struct Tile {
   int64_t corner;  ///< Its offset in the images.
   int64_t row_stride;
-  int64_t channels;
+  int64_t column_stride;
   uint32_t rows_inside;  ///< As bits.
   uint32_t columns_inside;
   float* points;
@@ -115,47 +120,68 @@ struct Tile {
     return (rows_inside >> row & columns_inside >> column & 1) != 0;
   }
   HWY_INLINE int64_t pixel(int row, int column) const {
-    return corner + row * row_stride + column * channels;
+    return corner + row * row_stride + column * column_stride;
   }
   HWY_INLINE float* point(int row, int column) const {
     return points + (row * 6 + column) * spacing;
   }
 };
 
-HWY_INLINE uint32_t bits_inside(int64_t start, int64_t length) {
-  return ((1U << HWY_MIN(HWY_MAX(length - start, 0), 6)) - 1) &
-         (~0U << HWY_MIN(HWY_MAX(-start, 0), 6));
-}
+/// Steps through the tiles of an axis with no division, which would cost as much as a small tile.
+struct TileCursor {
+  TileAxis axis;
+  int64_t tile;
+  int64_t phase = tile % axis.dilation;
+
+  HWY_INLINE int64_t start() const { return (tile - phase) * winograd_tile + phase - axis.padding; }
+
+  HWY_INLINE uint32_t bits_inside() const {
+    if (start() >= 0 && start() + (winograd_side - 1) * axis.dilation < axis.length) return ~0U;
+    uint32_t bits = 0;
+    HWY_UNROLL(6)
+    for (int place = 0; place < winograd_side; ++place) {
+      const auto index = static_cast<uint64_t>(start() + place * axis.dilation);
+      bits |= static_cast<uint32_t>(index < static_cast<uint64_t>(axis.length)) << place;
+    }
+    return bits;
+  }
+
+  /// True if it has come round to the first tile.
+  HWY_INLINE bool advance() {
+    if (++phase == axis.dilation) phase = 0;
+    if (++tile == axis.tiles) tile = 0;
+    return tile == 0;
+  }
+};
 
 template <class Body>
 HWY_INLINE void for_each_tile(const Tiling& tiling, Transformed tiles, Body body) {
-  const auto [height, width, channels, down, across, top, left] = tiling;
-  int64_t column = tiles.first % across;
-  int64_t row = tiles.first / across % down;
-  int64_t image = tiles.first / across / down;
+  const auto [channels, flat, down, across] = tiling;
+  TileCursor column{across, tiles.first % across.tiles};
+  TileCursor row{down, tiles.first / across.tiles % down.tiles};
+  int64_t image = tiles.first / across.tiles / down.tiles;
+  uint32_t rows_inside = row.bits_inside();
   for (int64_t index = 0; index < tiles.count; ++index) {
-    const int64_t y = row * winograd_tile - top;
-    const int64_t x = column * winograd_tile - left;
-    const Tile tile{((image * height + y) * width + x) * channels,
-                    width * channels,
-                    channels,
-                    bits_inside(y, height),
-                    bits_inside(x, width),
-                    tiles.data + index * tiles.width,
-                    tiles.spacing};
+    const Tile tile{
+        ((image * down.length + row.start()) * across.length + column.start()) * channels,
+        down.dilation * across.length * channels,
+        across.dilation * channels,
+        rows_inside,
+        column.bits_inside(),
+        tiles.data + index * tiles.width,
+        tiles.spacing};
     sweep(tiles.width, [&](auto at) HWY_ATTR { body(at, tile); });
-    if (++column < across) continue;
-    column = 0;
-    if (++row < down) continue;
-    row = 0;
-    ++image;
+    if (!column.advance()) continue;
+    image += row.advance();
+    rows_inside = row.bits_inside();
   }
 }
 
 template <int In, Line<6> (*Transform)(const Line<In>&)>
 HWY_INLINE void transform_images(const Tiling& tiling, const float* images, Transformed tiles) {
   for_each_tile(tiling, tiles, [&](auto at, const Tile& tile) HWY_ATTR {
-    transform_square<In, 6, Transform>(
+    transform_tile<In, 6, Transform>(
+        tiling.flat,
         [&](int row, int column) HWY_ATTR {
           return tile.is_inside(row, column) ? at.load(images + tile.pixel(row, column)) : splat(0);
         },
@@ -175,8 +201,8 @@ HWY_FLATTEN void outputs(const Tiling& tiling, Transformed tiles, const float* b
                          float* images) {
   for_each_tile(tiling, tiles, [&](auto at, const Tile& tile) HWY_ATTR {
     const Vec offset = bias ? at.load(bias) : splat(0);
-    transform_square<6, 4, output_line>(
-        [&](int row, int column) HWY_ATTR { return at.load(tile.point(row, column)); },
+    transform_tile<6, 4, output_line>(
+        tiling.flat, [&](int row, int column) HWY_ATTR { return at.load(tile.point(row, column)); },
         [&](int row, int column, Vec value) HWY_ATTR {
           if (tile.is_inside(row, column))
             at.store(value + offset, images + tile.pixel(row, column));
@@ -199,7 +225,8 @@ HWY_INLINE void transform_filters(Filters filters, MatrixStack<const float> from
   const int64_t ahead = 4 * from.row_stride;
   for (int64_t done = 0; done < filters.rows; ++done) {
     sweep(filters.columns, [&](auto at) HWY_ATTR {
-      transform_square<In, Out, Transform>(
+      transform_tile<In, Out, Transform>(
+          filters.flat,
           [&](int row, int column) HWY_ATTR {
             const float* source = from.data + (row * In + column) * from.spacing;
             if constexpr (In < Out) __builtin_prefetch(source + at.index + ahead, 0, 2);
@@ -216,9 +243,10 @@ HWY_INLINE void transform_filters(Filters filters, MatrixStack<const float> from
 HWY_FLATTEN void filters_forth(Filters filters, bool flipped, const float* taps,
                                float* transformed) {
   const int64_t step = filters.tap_spacing;
-  transform_filters<3, 6, weight_line>(
-      filters, {flipped ? taps + 8 * step : taps, filters.row_stride, flipped ? -step : step},
-      {transformed, filters.columns, filters.point_spacing});
+  transform_filters<3, 6, weight_line>(filters,
+                                       {flipped ? taps + (filters.flat ? 2 : 8) * step : taps,
+                                        filters.row_stride, flipped ? -step : step},
+                                       {transformed, filters.columns, filters.point_spacing});
 }
 
 HWY_FLATTEN void filters_back(Filters filters, const float* transformed, float* gradient) {

@@ -41,8 +41,10 @@ void lower_input_grad(Lowering& lowering, const Node& node) {
   if (is_matmul(geometry)) return add_row_product(lowering, node, {gradient, weight, true});
   if (has_thin_input(geometry)) return add_thin_input_grad(lowering, node, geometry, gradient);
   if (suits_winograd(lowering.plan, geometry)) {
+    Layout transposed = weight.layout;
+    std::swap(transposed.end()[-1], transposed.end()[-2]);
     return add_winograd_input_grad(lowering, node, geometry, gradient,
-                                   lowering.tensor(node.inputs[1], {2, 3, 0, 1}));
+                                   lowering.tensor(node.inputs[1], transposed));
   }
   add_direct_input_grad(lowering, node, geometry, gradient, weight);
 }

@@ -3,7 +3,8 @@
 #include <dagweft/backend/onednn/lower/geometry.hpp>
 #include <dagweft/backend/onednn/lower/lowering.hpp>
 
-// 3x3 convolution in a quarter of the multiplications, as oneDNN matmuls between our transforms.
+// 3x3 convolution in a quarter of the multiplications, and that of a signal by 3 taps in half, as
+// oneDNN matmuls between our transforms.
 
 namespace dagweft::onednn {
 

@@ -50,7 +50,7 @@ using ImageTransform = void (*)(const Tiling&, const float*, Transformed);
 Tensor add_all_tiles(PlanBuilder& plan, const Tiled& tiled, const Tiling& side,
                      const Tensor& images, ImageTransform transform) {
   const int64_t spacing = point_spacing(tiled.tiles * side.channels);
-  Tensor all = plan.add_tensor({{winograd_points, spacing}}, plain_layout(2));
+  Tensor all = plan.add_tensor({{tiled.points(), spacing}}, plain_layout(2));
   const auto run = [=](const Slice& slice) {
     float* own = slice.floats(1) + slice.first * tiled.tiles_per_row() * side.channels;
     transform(
@@ -72,7 +72,7 @@ Kernel band_convolving_kernel(const Tiled& tiled, bool flipped, bool biased, int
   const int64_t filter_spacing = point_spacing(depth * widest);
   const int64_t result_spacing = point_spacing(tiled.tiles * widest);
   const ChannelBands bands(tiled.to.channels, rows, [&](int64_t width) {
-    return make_gemm({winograd_points,
+    return make_gemm({tiled.points(),
                       tiled.tiles,
                       depth,
                       width,
@@ -82,12 +82,13 @@ Kernel band_convolving_kernel(const Tiled& tiled, bool flipped, bool biased, int
                      threads);
   });
   Scratch scratch;
-  const auto run = [=, filters = scratch.reserve(winograd_points * filter_spacing),
-                    results = scratch.reserve(winograd_points * result_spacing),
+  const auto run = [=, filters = scratch.reserve(tiled.points() * filter_spacing),
+                    results = scratch.reserve(tiled.points() * result_spacing),
                     workspace = scratch.reserve_for(bands.products())](const Slice& slice) {
     bands.for_each(slice, [&](int64_t first, int64_t width, const Primitive& product) {
-      transform_weights({depth, width, tiled.to.channels, tiled.filters(), filter_spacing}, flipped,
-                        slice.floats(1) + first, filters.in(slice));
+      transform_weights(
+          {tiled.to.flat, depth, width, tiled.to.channels, tiled.filters(), filter_spacing},
+          flipped, slice.floats(1) + first, filters.in(slice));
       product(slice.thread, workspace.in(slice),
               {slice.floats(0), filters.in(slice), results.in(slice)});
       restore_outputs(tiled.to, {results.in(slice), 0, tiled.tiles, width, result_spacing},
@@ -104,7 +105,7 @@ Kernel band_filter_grad_kernel(const Tiled& tiled, int64_t rows, int threads) {
   const int64_t input_spacing = point_spacing(tiled.tiles * widest);
   const int64_t filter_spacing = point_spacing(widest * outputs);
   const ChannelBands bands(tiled.from.channels, rows, [&](int64_t width) {
-    return make_gemm({winograd_points,
+    return make_gemm({tiled.points(),
                       width,
                       tiled.tiles,
                       outputs,
@@ -114,15 +115,15 @@ Kernel band_filter_grad_kernel(const Tiled& tiled, int64_t rows, int threads) {
                      threads);
   });
   Scratch scratch;
-  const auto run = [=, inputs = scratch.reserve(winograd_points * input_spacing),
-                    filters = scratch.reserve(winograd_points * filter_spacing),
+  const auto run = [=, inputs = scratch.reserve(tiled.points() * input_spacing),
+                    filters = scratch.reserve(tiled.points() * filter_spacing),
                     workspace = scratch.reserve_for(bands.products())](const Slice& slice) {
     bands.for_each(slice, [&](int64_t first, int64_t width, const Primitive& product) {
       transform_inputs(tiled.from, slice.floats(0) + first,
                        {inputs.in(slice), 0, tiled.tiles, width, input_spacing});
       product(slice.thread, workspace.in(slice),
               {inputs.in(slice), slice.floats(1), filters.in(slice)});
-      restore_weight_grad({width, outputs, outputs, tiled.filters(), filter_spacing},
+      restore_weight_grad({tiled.to.flat, width, outputs, outputs, tiled.filters(), filter_spacing},
                           filters.in(slice), slice.floats(2) + first * outputs);
     });
   };

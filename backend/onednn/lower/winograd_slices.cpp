@@ -15,7 +15,7 @@ constexpr int64_t least_tiles = 32;
 /// Enough to repay reading the weights, and otherwise as many as stay in cache.
 int64_t tiles_at_once(const Tiled& tiled) {
   const int64_t channels = tiled.from.channels + tiled.to.channels;
-  return std::max(core_cache_bytes() / 3 / (winograd_points * channels * element_bytes),
+  return std::max(core_cache_bytes() / 3 / (tiled.points() * channels * element_bytes),
                   least_tiles);
 }
 
@@ -33,8 +33,8 @@ class Chunks {
     length_ = (total_ + count - 1) / count;
     from_spacing_ = point_spacing(length_ * tiled.from.channels);
     to_spacing_ = point_spacing(length_ * tiled.to.channels);
-    from_ = scratch.reserve(winograd_points * from_spacing_);
-    to_ = scratch.reserve(winograd_points * to_spacing_);
+    from_ = scratch.reserve(tiled.points() * from_spacing_);
+    to_ = scratch.reserve(tiled.points() * to_spacing_);
   }
 
   int64_t length() const { return length_; }
@@ -69,7 +69,7 @@ Kernel convolving_kernel(const Tiled& tiled, bool biased, int64_t rows, int thre
   Scratch scratch;
   const Chunks chunks(tiled, rows, scratch);
   const auto multiply = [&](int64_t tiles) {
-    return make_gemm({winograd_points,
+    return make_gemm({tiled.points(),
                       tiles,
                       tiled.from.channels,
                       tiled.to.channels,
@@ -96,7 +96,7 @@ Kernel weight_grad_kernel(const Tiled& tiled, int64_t rows, int threads) {
   Scratch scratch;
   const Chunks chunks(tiled, rows, scratch);
   const auto multiply = [&](int64_t tiles, bool accumulate) {
-    return make_gemm({winograd_points,
+    return make_gemm({tiled.points(),
                       tiled.from.channels,
                       tiles,
                       tiled.to.channels,
@@ -123,7 +123,7 @@ Kernel weight_grad_kernel(const Tiled& tiled, int64_t rows, int threads) {
 }
 
 Tensor add_transformed(PlanBuilder& plan, const Tiled& tiled) {
-  return plan.add_tensor({{winograd_points, tiled.filters()}}, plain_layout(2));
+  return plan.add_tensor({{tiled.points(), tiled.filters()}}, plain_layout(2));
 }
 
 /// A task between weights and their transforms, each slice of which takes some of the filters.
@@ -131,11 +131,11 @@ template <class Transform>
 void add_filter_task(PlanBuilder& plan, const char* name, const Tiled& tiled, const Tensor& source,
                      const Tensor& target, Transform transform) {
   const Split split =
-      plan.split_by(tiled.from.channels, static_cast<double>(winograd_points * tiled.filters()));
+      plan.split_by(tiled.from.channels, static_cast<double>(tiled.points() * tiled.filters()));
   const auto run = [=, total = tiled.filters(),
                     per_row = tiled.filters() / split.extent](const Slice& slice) {
     const int64_t first = slice.first * per_row;
-    transform({1, slice.rows * per_row, 0, total, total}, slice.floats(0) + first,
+    transform({tiled.to.flat, 1, slice.rows * per_row, 0, total, total}, slice.floats(0) + first,
               slice.floats(1) + first);
   };
   plan.add({.name = name,

@@ -5,31 +5,38 @@
 namespace dagweft::onednn {
 namespace {
 
-int64_t tiles_along(const Dim& axis) { return round_up(axis.size, winograd_tile) / winograd_tile; }
-
-Tiled cut_into_tiles(const PlanBuilder& plan, const Shape& source, const Shape& target, int64_t top,
-                     int64_t left) {
-  const int64_t down = tiles_along(target[2]);
-  const int64_t across = tiles_along(target[3]);
-  const Split by_images = plan.split_by(source[0], static_cast<double>(product(source).size));
-  const bool enough_images = plan.shares_evenly(by_images.extent);
-  return {.from = {source[2].size, source[3].size, source[1].size, down, across, top, left},
-          .to = {target[2].size, target[3].size, target[1].size, down, across},
-          .tiles = source[0].size * down * across,
-          .split = enough_images ? by_images : Split{Split::Kind::rows, source[0].size * down},
-          .access = enough_images ? Access::sliced : Access::whole};
+Tiled cut_into_tiles(const PlanBuilder& plan, const Shape& source, const Shape& target,
+                     const Sizes& padding, const Sizes& dilation) {
+  Tiled tiled{.from = {source[1].size, source.size() == 3},
+              .to = {target[1].size, source.size() == 3}};
+  const auto cut = [&](TileAxis Tiling::* side, size_t axis) {
+    const int64_t length = target[axis + 2].size;
+    const int64_t tiles = round_up(length, winograd_tile * dilation[axis]) / winograd_tile;
+    tiled.from.*side = {source[axis + 2].size, tiles, padding[axis], dilation[axis]};
+    tiled.to.*side = {length, tiles, 0, dilation[axis]};
+  };
+  if (!tiled.to.flat) cut(&Tiling::down, 0);
+  cut(&Tiling::across, dilation.size() - 1);
+  tiled.tiles = source[0].size * tiled.to.down.tiles * tiled.to.across.tiles;
+  tiled.split = plan.split_by(source[0], static_cast<double>(product(source).size));
+  if (!plan.shares_evenly(tiled.split.extent)) {
+    tiled.split = {Split::Kind::rows, tiled.tiles};
+    tiled.access = Access::whole;
+  }
+  return tiled;
 }
 
 }  // namespace
 
 Tiled Tiled::forward(const PlanBuilder& plan, const Geometry& geometry) {
-  return cut_into_tiles(plan, geometry.input, geometry.output, geometry.padding[0],
-                        geometry.padding[1]);
+  return cut_into_tiles(plan, geometry.input, geometry.output, geometry.padding, geometry.dilation);
 }
 
 Tiled Tiled::backward(const PlanBuilder& plan, const Geometry& geometry) {
-  return cut_into_tiles(plan, geometry.output, geometry.input, 2 - geometry.padding[0],
-                        2 - geometry.padding[1]);
+  Sizes padding = geometry.padding;
+  for (size_t axis = 0; axis < padding.size(); ++axis)
+    padding[axis] = 2 * geometry.dilation[axis] - padding[axis];
+  return cut_into_tiles(plan, geometry.output, geometry.input, padding, geometry.dilation);
 }
 
 int64_t point_spacing(int64_t elements) { return round_up(elements, 32) + 16; }

@@ -10,15 +10,19 @@ namespace dagweft::onednn {
 struct Tiled {
   Tiling from;
   Tiling to;
-  int64_t tiles;  ///< In all images.
-  /// By images, or by rows of tiles if there are too few of those.
+  int64_t tiles = 0;  ///< In all images.
+  /// By images, or by tiles if there are too few of those.
   Split split;
-  Access access;  ///< To the images.
+  Access access = Access::sliced;  ///< To the images.
 
   static Tiled forward(const PlanBuilder& plan, const Geometry& geometry);
   /// The gradient of the input is a convolution of the output's gradient by the flipped weights.
   static Tiled backward(const PlanBuilder& plan, const Geometry& geometry);
 
+  int64_t points() const { return to.flat ? winograd_side : winograd_side * winograd_side; }
+  int64_t outputs_per_tile() const {
+    return to.flat ? winograd_tile : winograd_tile * winograd_tile;
+  }
   int64_t filters() const { return from.channels * to.channels; }
   int64_t tiles_per_row() const { return tiles / split.extent; }
   /// Counted from where the slice's images begin.
@@ -27,14 +31,14 @@ struct Tiled {
   }
 };
 
-/// From one point's matrix of that many elements to the next. An odd number of lines apart, the 36
+/// From one point's matrix of that many elements to the next. An odd number of lines apart, the
 /// places that a tile is spread over miss each other in cache.
 int64_t point_spacing(int64_t elements);
 
 /// The operands of a forward convolution, or of the one that gives the input's gradient.
 struct Convolving {
   Tensor source;
-  Tensor weight;  ///< [3, 3, from, to] in memory.
+  Tensor weight;  ///< [taps, from, to] in memory.
   bool flipped = false;
   std::optional<Tensor> bias;
 };
