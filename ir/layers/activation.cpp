@@ -25,7 +25,7 @@ Expr saturate(Expr x, double low, double high) {
   return replace_if(replace_if(x, "le", low), "ge", high);
 }
 
-Expr hard_sigmoid(Expr x) { return saturate(x + 3, 0, 6) * (1.0 / 6); }
+
 
 Expr soft_plus(Expr x, double threshold) {
   const Expr curved = compare("le", x, threshold);
@@ -131,11 +131,10 @@ OpDefs activation_layers() {
       activation_layer("relu6", "`min(max(x, 0), 6)`.", {},
                        [](Layer& layer) -> Exprs { return {saturate(as_float(layer), 0, 6)}; }),
       activation_layer("hardsigmoid", "`relu6(x + 3) / 6`.", {},
-                       [](Layer& layer) -> Exprs { return {hard_sigmoid(as_float(layer))}; }),
+                       [](Layer& layer) -> Exprs { return {saturate(as_float(layer) + 3, 0, 6) * (1.0 / 6)}; }),
       activation_layer("hardswish", "`x * hardsigmoid(x)`.", {},
                        [](Layer& layer) -> Exprs {
-                         const Expr x = as_float(layer);
-                         return {x * hard_sigmoid(x)};
+                         return {emit("hardswish", {as_float(layer)})};
                        }),
       activation_layer(
           "clamp", "Keeps each element between two bounds.",

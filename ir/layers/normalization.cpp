@@ -95,13 +95,14 @@ Expr normalize_groups(Layer& layer, int64_t groups) {
     throw OpError(fmt::format("cannot split {} channels into {} groups", channels, groups), {},
                   "num_groups");
   }
-  const Expr centred = x - group_mean(x, groups);
-  const Expr scale =
-      1 / emit("sqrt", {group_mean(centred * centred, groups) + layer["eps"].number()});
-  if (!layer["affine"].boolean()) return centred * scale;
-  const Expr weight = layer.parameter("weight", {channels}, constant_init(1));
+  // The gradient reaches the mean through what rounding leaves of it, which spares it two passes.
+  const Expr centred = x - emit("detach", {group_mean(x, groups)});
+  const Expr rest = group_mean(centred, groups);
+  Expr scale = 1 / emit("sqrt", {group_mean(centred * centred, groups) + layer["eps"].number()});
+  if (!layer["affine"].boolean()) return centred * scale + -(rest * scale);
+  scale = scale * per_channel(layer.parameter("weight", {channels}, constant_init(1)), x);
   const Expr bias = layer.parameter("bias", {channels}, constant_init(0));
-  return centred * (scale * per_channel(weight, x)) + per_channel(bias, x);
+  return centred * scale + (per_channel(bias, x) - rest * scale);
 }
 
 Field eps_field(double value = 1e-5) {

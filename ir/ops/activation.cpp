@@ -36,6 +36,18 @@ OpDef silu() {
   return op;
 }
 
+OpDef hardswish() {
+  OpDef op = float_function("hardswish", "`x * hardsigmoid(x)`.", [](const Backward& b) -> Exprs {
+    return {emit("hardswish_backward", {b.g(), b.x()})};
+  });
+  op.traits.internal = true;
+  op.decompose = [](const Exprs& inputs, const Object&) -> Exprs {
+    const Expr x = inputs[0];
+    return {where(compare("ge", x, 3), x, x * where(compare("le", x, -3), scalar(*x.graph, 0), x * (1.0 / 6) + 0.5))};
+  };
+  return op;
+}
+
 }  // namespace
 
 // The gradients of relu, tanh and sigmoid read the output, not the input, so the op before one can
@@ -54,6 +66,8 @@ OpDefs activation_ops() {
       backward_of("gelu_backward", "input"),
       silu(),
       backward_of("silu_backward", "input"),
+hardswish(),
+backward_of("hardswish_backward", "input"),
   };
 }
 

@@ -159,6 +159,17 @@ Formula find_activation(std::string_view name) {
       return g * gate * hn::MulAdd(x, splat(1) - gate, splat(1));
     });
   }
+  if (name == "hardswish") {
+    return formula<float>([](Vec x) HWY_ATTR {
+      return x * hn::Min(hn::Max(hn::MulAdd(x, splat(1 / 6.F), splat(0.5F)), splat(0)), splat(1));
+    });
+  }
+  if (name == "hardswish_backward") {
+    return formula<float>([](Vec g, Vec x) HWY_ATTR {
+      const Vec bend = g * hn::MulAdd(x, splat(1 / 3.F), splat(0.5F));
+      return hn::IfThenZeroElse(x <= splat(-3), hn::IfThenElse(x >= splat(3), g, bend));
+    });
+  }
   if (name != "gelu_backward") return nullptr;
   return formula<float>([](Vec g, Vec x) HWY_ATTR {
     const Normal normal = normal_at(x);

@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include <dagweft/backend/onednn/kernels/copies.hpp>
 #include <dagweft/backend/onednn/kernels/formulas.hpp>
 #include <dagweft/backend/onednn/kernels/random.hpp>
 #include <dagweft/backend/onednn/lower/index_check.hpp>
@@ -56,7 +57,7 @@ void lower_lookup_backward(Lowering& lowering, const Node& node) {
                       .make_kernel = always(run)});
 }
 
-/// Pairs each place of a `gather`'s index with the place of its input that it names.
+/// The shapes of a `gather`, and how it is split.
 struct Gathering {
   AxisView input;
   int64_t picks;  ///< Along the axis.
@@ -67,20 +68,8 @@ struct Gathering {
         picks(index.elements() / input.outer / input.inner),
         split(lowering.plan.split_by(input.leading, static_cast<double>(index.elements()))) {}
 
-  int64_t outer(const Slice& slice) const { return input.outer / split.extent * slice.rows; }
-
-  template <class Visit>
-  void for_each(const Slice& slice, Visit visit) const {
-    const int32_t* index = slice.ints(1);
-    int64_t place = 0;
-    for (int64_t row = 0; row < outer(slice); ++row) {
-      for (int64_t pick = 0; pick < picks; ++pick) {
-        for (int64_t inner = 0; inner < input.inner; ++inner, ++place) {
-          if (index[place] < 0 || index[place] >= input.length) continue;
-          visit(place, (row * input.length + index[place]) * input.inner + inner);
-        }
-      }
-    }
+  Picks of(const Slice& slice) const {
+    return {input.outer / split.extent * slice.rows, input.length, picks, input.inner};
   }
 };
 
@@ -90,10 +79,9 @@ void lower_gather(Lowering& lowering, const Node& node) {
   const Tensor y = lowering.define(node.outputs[0], x.layout);
   const Gathering gathering(lowering, node, x, index);
   const auto run = [gathering, check = IndexCheck(lowering.graph, node)](const Slice& slice) {
-    check(slice.ints(1), gathering.outer(slice) * gathering.picks * gathering.input.inner);
-    gathering.for_each(slice, [&](int64_t place, int64_t source) {
-      std::memcpy(slice.floats(2) + place, slice.floats(0) + source, element_bytes);
-    });
+    const Picks picks = gathering.of(slice);
+    check(slice.ints(1), picks.outer * picks.picks * picks.inner);
+    gather(picks, slice.floats(0), slice.ints(1), slice.floats(2));
   };
   lowering.add(node, {.split = gathering.split,
                       .operands = {reads(x), reads(index), writes(y)},
@@ -108,9 +96,7 @@ void lower_gather_backward(Lowering& lowering, const Node& node) {
   const auto run = [gathering,
                     row_bytes = result.bytes() / gathering.split.extent](const Slice& slice) {
     std::memset(slice.operands[2], 0, slice.rows * row_bytes);
-    gathering.for_each(slice, [&](int64_t place, int64_t source) {
-      slice.floats(2)[source] += slice.floats(0)[place];
-    });
+    scatter_add(gathering.of(slice), slice.floats(0), slice.ints(1), slice.floats(2));
   };
   lowering.add(node, {.split = gathering.split,
                       .operands = {reads(g), reads(index), writes(result)},

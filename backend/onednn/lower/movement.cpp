@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include <dagweft/backend/onednn/kernels/copies.hpp>
 #include <dagweft/backend/onednn/lower/rules.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -28,18 +29,6 @@ void lower_permute(Lowering& lowering, const Node& node) {
   lowering.define_view(node.outputs[0], x.buffer, layout);
 }
 
-/// A call to `memcpy` would cost several times as much as a few elements do.
-void copy_stretch(const float* source, int64_t count, float* target) {
-  const auto copy_both_ends = [&](auto length) {
-    std::memcpy(target, source, length * element_bytes);
-    std::memcpy(target + count - length, source + count - length, length * element_bytes);
-  };
-  if (count > 8) return static_cast<void>(std::memcpy(target, source, count * element_bytes));
-  if (count >= 4) return copy_both_ends(std::integral_constant<int, 4>());
-  if (count >= 2) return copy_both_ends(std::integral_constant<int, 2>());
-  std::memcpy(target, source, element_bytes);
-}
-
 /// Where a part lies within a larger tensor, along one axis.
 struct AxisBand {
   AxisView whole;
@@ -47,29 +36,28 @@ struct AxisBand {
   int64_t length;
   int64_t step = 1;
 
-  /// Calls `copy(in whole, in part, count)` for each stretch, in `outer` rows of both.
-  template <class Copy>
-  void for_each_stretch(int64_t outer, Copy copy) const {
-    const int64_t stretches = step == 1 ? 1 : length;
-    const int64_t count = length / stretches * whole.inner;
-    for (int64_t row = 0; row < outer; ++row) {
-      for (int64_t index = 0; index < stretches; ++index) {
-        copy((row * whole.length + start + index * step) * whole.inner,
-             (row * stretches + index) * count, count);
-      }
-    }
-  }
-
   void extract(int64_t outer, const float* source, float* part) const {
-    for_each_stretch(outer, [&](int64_t in_whole, int64_t in_part, int64_t count) {
-      copy_stretch(source + in_whole, count, part + in_part);
+    for_each_run(outer, [&](int64_t in_whole, int64_t in_part, const Stretches& stretches) {
+      copy_stretches(stretches, source + in_whole, part + in_part);
     });
   }
 
   void insert(int64_t outer, const float* part, float* target) const {
-    for_each_stretch(outer, [&](int64_t in_whole, int64_t in_part, int64_t count) {
-      copy_stretch(part + in_part, count, target + in_whole);
+    for_each_run(outer, [&](int64_t in_whole, int64_t in_part, Stretches stretches) {
+      std::swap(stretches.source_stride, stretches.target_stride);
+      copy_stretches(stretches, part + in_part, target + in_whole);
     });
+  }
+
+  /// Calls `copy(in whole, in part, stretches from whole to part)`, for `outer` rows of both.
+  template <class Copy>
+  void for_each_run(int64_t outer, Copy copy) const {
+    const int64_t inner = whole.inner;
+    if (step == 1)
+      return copy(start * inner, 0, {outer, length * inner, whole.length * inner, length * inner});
+    for (int64_t row = 0; row < outer; ++row) {
+      copy((row * whole.length + start) * inner, row * length * inner, {length, inner, step * inner, inner});
+    }
   }
 };
 
