@@ -7,6 +7,8 @@
 #include <cstring>
 #include <utility>
 
+#include <dagweft/backend/onednn/guards.hpp>
+
 namespace dagweft::onednn {
 namespace {
 
@@ -124,6 +126,7 @@ void Executor::run_stages(size_t first, size_t last, const Feed* feed) {
   const bool lends_threads = next_library(first) != last;
   const ThreadCount count(plan_.threads);
   if (poison_) poison(arena_, arena_bytes());
+  raise_guards(arena_, memory_.guards);
 
   if (lends_threads) on_each_thread(plan_.threads, flush_denormals);
   while (first < last) {
@@ -135,6 +138,7 @@ void Executor::run_stages(size_t first, size_t last, const Feed* feed) {
     first = end;
   }
   if (lends_threads) on_each_thread(plan_.threads, restore_denormals);
+  lower_guards(arena_, memory_.guards);
   if (failed_) {
     failed_ = false;
     std::rethrow_exception(failure_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include <dagweft/backend/onednn/guards.hpp>
 #include <dagweft/backend/planner.hpp>
 
 namespace dagweft::onednn {
@@ -93,13 +94,20 @@ class Region {
 
   Placement settle(bool reuse) {
     if (!reuse) {
-      for (Lifetime& lifetime : lifetimes_) lifetime.last = forever;
+      for (Lifetime& lifetime : lifetimes_) lifetime = {lifetime.bytes + guard_bytes, 0, forever};
     }
     Placement placement = place(lifetimes_);
     for (size_t index = 0; index < offsets_.size(); ++index) {
       *offsets_[index] = placement.offsets[index];
     }
     return placement;
+  }
+
+  /// Of a region that was settled without reuse, and starts there.
+  void list_guards(int64_t start, std::vector<int64_t>& guards) const {
+    for (size_t index = 0; index < offsets_.size(); ++index) {
+      guards.push_back(start + *offsets_[index] + lifetimes_[index].bytes - guard_bytes);
+    }
   }
 
  private:
@@ -147,6 +155,11 @@ Memory plan_memory(const Plan& plan, const Schedule& schedule,
   memory.shared_bytes = common.bytes;
   memory.thread_bytes = each.bytes;
   memory.lower_bound = common.lower_bound + plan.threads * each.lower_bound;
+  if (reuse) return memory;
+  shared.list_guards(0, memory.guards);
+  for (int thread = 0; thread < plan.threads; ++thread) {
+    own.list_guards(common.bytes + thread * each.bytes, memory.guards);
+  }
   return memory;
 }
 

@@ -32,6 +32,8 @@ struct Memory {
   int64_t shared_bytes = 0;
   int64_t thread_bytes = 0;
   int64_t lower_bound = 0;  ///< Of the arena, given the lifetimes.
+  /// Without reuse, a guard follows each buffer. These are their offsets in the arena.
+  std::vector<int64_t> guards;
 };
 
 Memory plan_memory(const Plan& plan, const Schedule& schedule,

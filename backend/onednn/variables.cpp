@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include <dagweft/backend/onednn/guards.hpp>
 #include <dagweft/backend/onednn/reorder.hpp>
 #include <dagweft/backend/planner.hpp>
 #include <dagweft/ir/diagnostic.hpp>
@@ -40,12 +41,15 @@ std::byte* Variables::allocate(int64_t bytes) {
   constexpr int64_t chunk_bytes = 64 << 20;
   // The odd number of lines between large variables keeps a weight and its moments, which are
   // walked together, out of each other's cache sets.
-  bytes = round_up(bytes, cache_line_bytes) + (bytes >= 4096 ? 17 * cache_line_bytes : 0);
-  if (chunks_.empty() || used_ + bytes > chunks_.back().size()) {
-    chunks_.emplace_back(std::max(bytes, chunk_bytes));
+  int64_t room = round_up(bytes, cache_line_bytes) + (bytes >= 4096 ? 17 * cache_line_bytes : 0);
+  if (has_address_sanitizer) room += guard_bytes;
+  if (chunks_.empty() || used_ + room > chunks_.back().size()) {
+    chunks_.emplace_back(std::max(room, chunk_bytes));
     used_ = 0;
   }
-  return chunks_.back().data() + std::exchange(used_, used_ + bytes);
+  std::byte* start = chunks_.back().data() + std::exchange(used_, used_ + room);
+  forbid_access(start + bytes, room - bytes);
+  return start;
 }
 
 Variable& Variables::declare(std::string_view name, const Sizes& shape, DType dtype) {

@@ -134,8 +134,9 @@ TEST_CASE("ops: the fast backend equals the reference") {
     for (const Mode mode : {Mode::training, Mode::inference}) {
       const Trial trial = op_case.trial(mode);
       const Arrays expected = trial.run(*make_reference_backend());
-      std::vector<BackendOptions> variants = {
-          {.threads = 1}, {.threads = 2}, {.threads = 3, .poison_dead_buffers = true}};
+      std::vector<BackendOptions> variants = {{.threads = 1},
+                                              {.threads = 2, .reuse_buffers = false},
+                                              {.threads = 3, .poison_dead_buffers = true}};
       if (op_case.nodes.is_list())
         variants.push_back({.threads = 2, .fuse = false, .reuse_buffers = false});
       for (BackendOptions& options : variants) {
