@@ -41,10 +41,10 @@ class SafetensorsFile {
   /// Sorted by name.
   const std::vector<ArrayEntry>& entries() const { return entries_; }
   const Metadata& metadata() const { return metadata_; }
-  /// The name must be an entry's.
-  Array read(const std::string& name) const { return readers_.at(name)(); }
+  Array read(const std::string& name) const;
 
  private:
+  std::string name_;
   std::vector<ArrayEntry> entries_;
   Metadata metadata_;
   std::map<std::string, std::function<Array()>> readers_;

@@ -11,6 +11,7 @@
 #include <xxhash.h>
 #include <zlib.h>
 
+#include <dagweft/data/memory.hpp>
 #include <dagweft/ir/diagnostic.hpp>
 
 namespace dagweft {
@@ -58,9 +59,9 @@ void release_mapped(std::string_view part) {
   ::madvise(const_cast<char*>(part.data()) - into_page, part.size() + into_page, MADV_DONTNEED);
 }
 
-Bytes unpacked_file(const fs::path& file) {
+Bytes unpacked_text(const fs::path& file) {
   Bytes mapped = map_file(file);
-  if (!mapped.view.starts_with("\x1f\x8b")) return mapped;
+  if (!mapped.view.starts_with(gzip_magic)) return mapped;
   constexpr size_t step = 1 << 20;
   constexpr size_t usual_best_ratio = 20;
   // gzip's last four bytes give the size, unless the file is damaged or above 4 GiB.
@@ -69,7 +70,8 @@ Bytes unpacked_file(const fs::path& file) {
   std::string bytes;
   bytes.reserve(std::min(stated, size * usual_best_ratio) + step);
   FileStream stream(file);
-  while (stream.append_to(bytes, step)) {
+  while (stream.append_text_to(bytes, step)) {
+    require_room(std::ssize(bytes), file.string(), "unpack it, so that it can be mapped");
   }
   return own_bytes(std::move(bytes));
 }
@@ -89,11 +91,11 @@ FileStream::FileStream(const fs::path& file) : name_(file), stream_(nullptr, gzc
   gzbuffer(stream_.get(), 1 << 16);
 }
 
-bool FileStream::append_to(std::string& text, size_t count) {
-  const size_t before = text.size();
-  text.resize(before + count);
-  const size_t got = gzfread(text.data() + before, 1, count, stream_.get());
-  text.resize(before + got);
+bool FileStream::append_to(std::string& bytes, size_t count) {
+  const size_t before = bytes.size();
+  bytes.resize(before + count);
+  const size_t got = gzfread(bytes.data() + before, 1, count, stream_.get());
+  bytes.resize(before + got);
   int status = Z_OK;
   gzerror(stream_.get(), &status);
   if (status == Z_ERRNO) throw unreadable_file(name_, errno);
@@ -102,6 +104,16 @@ bool FileStream::append_to(std::string& text, size_t count) {
                             status == Z_BUF_ERROR ? "cut short" : "damaged"));
   }
   return got == count;
+}
+
+bool FileStream::append_text_to(std::string& text, size_t count) {
+  constexpr int64_t unchecked_bytes = 16 << 20;
+  constexpr int64_t max_ratio = 500;
+  const bool has_more = append_to(text, count);
+  const int64_t packed = gzoffset(stream_.get());  // Unknown for a pipe.
+  if (packed < 0 || gztell(stream_.get()) <= unchecked_bytes + max_ratio * packed) return has_more;
+  throw Error(fmt::format("{} unpacks past the limit of {} times its size", name_, max_ratio), {},
+              "if that is as it should be, unpack it first");
 }
 
 uint64_t hash_bytes(std::string_view bytes, uint64_t seed) {

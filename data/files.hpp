@@ -26,8 +26,12 @@ Bytes map_file(const std::filesystem::path& file);
 /// Gives back the memory that this part of a mapped file takes. It can still be read.
 void release_mapped(std::string_view part);
 
-/// As `map_file`, but a gzipped file is unpacked into memory.
-Bytes unpacked_file(const std::filesystem::path& file);
+inline constexpr std::string_view gzip_magic = "\x1f\x8b";
+/// No stream of gzip, ZIP or PNG unpacks to more than this many times its size.
+inline constexpr int64_t best_deflate_ratio = 1032;
+
+/// As `map_file`, but gzipped text is unpacked into memory.
+Bytes unpacked_text(const std::filesystem::path& file);
 
 /// In lower case, with its dot, and ignoring a final `.gz`.
 std::string format_extension(const std::filesystem::path& file);
@@ -38,7 +42,10 @@ class FileStream {
   explicit FileStream(const std::filesystem::path& file);
 
   /// Appends up to `count` bytes. False once the file has ended.
-  bool append_to(std::string& text, size_t count);
+  bool append_to(std::string& bytes, size_t count);
+  /// Likewise for text, which has no header to say where it ends. Throws an Error if it has
+  /// unpacked to more than any real text would.
+  bool append_text_to(std::string& text, size_t count);
 
  private:
   std::string name_;

@@ -5,6 +5,7 @@
 
 #include <dagweft/data/input_spec.hpp>
 #include <dagweft/ir/field.hpp>
+#include <dagweft/ir/version.hpp>
 
 namespace dagweft {
 namespace {
@@ -124,9 +125,7 @@ Json to_json(const Fitted& fitted) {
 }
 
 Fitted fitted_from_json(const Json& json) {
-  if (json["version"].is_integer() && json["version"].integer() > fitted_version) {
-    throw Error("this run was made by a later release of dagweft", json["version"].span);
-  }
+  require_readable_version("the run's preprocessing", json["version"], fitted_version);
   const Object object = read_stored(json, fitted_fields());
   Fitted fitted{.date_order = object["date_order"].text()};
   require_intact(object["sizes"].is_object(), json);

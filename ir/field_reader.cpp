@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include <dagweft/ir/field.hpp>
+#include <dagweft/ir/model/limits.hpp>
 
 namespace dagweft {
 namespace {
@@ -78,6 +79,7 @@ class FieldReader {
     for (const Member& member : written.object()) {
       if (!known.empty() && member.key == known) continue;
       if (std::ranges::find(fields, member.key, &Field::name) != fields.end()) continue;
+      if (diagnostics_.size() >= max_errors) break;
       misspelt.push_back(report_unknown_key(member, fields, owner));
     }
     std::vector<Member> members;
@@ -189,6 +191,7 @@ class FieldReader {
     if (!written.is_object()) return wrong_kind(written, field);
     std::vector<Member> checked;
     for (const Member& entry : written.object()) {
+      if (diagnostics_.size() >= max_errors) break;
       Json settings = nested(entry.value, field, entry.key);
       if (!settings.is_null()) checked.push_back({entry.key, std::move(settings), entry.key_span});
     }

@@ -10,6 +10,7 @@
 #include <dagweft/ir/array.hpp>
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/passes/verify.hpp>
+#include <dagweft/ir/version.hpp>
 
 namespace dagweft {
 namespace {
@@ -75,9 +76,7 @@ class GraphReader {
  private:
   void read_parts(const Json& json) {
     place_ = json.span;
-    if (json["version"].integer() > graph_version) {
-      throw Error("this graph is from a later release of dagweft", json["version"].span);
-    }
+    require_readable_version("this graph", json["version"], graph_version);
     for (const Json& origin : json["origins"].list()) origins_.push_back(read_origin(origin));
     for (const Json& node : json["nodes"].list()) read_node(node);
     place_ = json.span;

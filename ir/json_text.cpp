@@ -9,6 +9,7 @@
 
 #include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/ir/json.hpp>
+#include <dagweft/ir/model/limits.hpp>
 
 namespace dagweft {
 namespace {
@@ -176,7 +177,7 @@ class JsonReader {
     std::unordered_map<std::string_view, const Span*> seen;
     for (const Member& member : members) {
       const auto [first, is_new] = seen.emplace(member.key, &member.key_span);
-      if (is_new) continue;
+      if (is_new || repeated_keys_.size() == max_errors) continue;
       repeated_keys_.push_back({.message = fmt::format("the key `{}` is given twice", member.key),
                                 .span = member.key_span,
                                 .labels = {{*first->second, "first given here"}}});

@@ -53,7 +53,9 @@ std::string to_json_lines(std::span<const Object> records) {
 std::vector<Object> parse_json_lines(std::string_view text) {
   std::vector<Object> records;
   for (size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
-    records.push_back(parse_json({"the history", std::string(text.substr(0, end))}).object());
+    Json record = parse_json({"the history", std::string(text.substr(0, end))});
+    if (!record.is_object()) throw Error("expected an epoch's record", record.span);
+    records.push_back(std::move(record.object()));
     text.remove_prefix(end + 1);
   }
   return records;

@@ -18,6 +18,10 @@ constexpr const char* history_key = ":history";
 constexpr const char* meter_key = ":meter";
 constexpr std::string_view best_suffix = ":best";
 
+void require_consistent(bool is_consistent) {
+  if (!is_consistent) throw Error("the saved count of batches does not fit the saved epochs");
+}
+
 Timetable make_timetable(const Instance& instance, const Dataset& data) {
   const Network network = instance.build(Mode::training, instance.batch_size());
   const Graph forward = forward_step(network.graph, {loss_of(network)});
@@ -169,7 +173,9 @@ ArraySource Trainer::state() const {
 }
 
 void Trainer::restore(const ArraySource& state) {
-  const int64_t batches = state.read(batches_key).ints()[0];
+  const Array counter = state.read(batches_key);
+  require_consistent(counter.dtype() == DType::int32 && counter.size() == 1);
+  const int64_t batches = counter.ints()[0];
   if (batches > timetable_.batches()) {
     throw Error(fmt::format("the run has taken {} steps, but the model now asks for only {}",
                             timetable_.step_of(batches), timetable_.steps()),
@@ -181,6 +187,8 @@ void Trainer::restore(const ArraySource& state) {
   for (Object& record : parse_json_lines(unpacked(state.read(history_key)))) {
     history_.add(std::move(record));
   }
+  require_consistent(batches_in_epoch() >= 0 &&
+                     batches_in_epoch() <= timetable_.batches_per_epoch());
   stepper_.meter().restore(unpacked(state.read(meter_key)));
 
   best_weights_.clear();

@@ -180,17 +180,17 @@ std::unique_ptr<SourceReader> read_array_files(const ReadJob& job, const Object&
       throw Error(fmt::format("no file is given for input `{}`", input.name),
                   files.empty() ? Span{} : files.begin()->key_span);
     }
-    const std::filesystem::path file = resolve_path(directory, files[input.name]);
-    const Bytes bytes = unpacked_file(file);
-    return bytes.view.starts_with(npy_magic) ? parse_npy(file, bytes) : parse_idx(file, bytes);
+    return open_array(resolve_path(directory, files[input.name]));
   });
 }
 
 std::unique_ptr<SourceReader> read_array_archive(const ReadJob& job,
                                                  const std::filesystem::path& file) {
   Metadata metadata;
-  const Archive archive =
-      format_extension(file) == ".npz" ? open_npz(file) : open_safetensors(file, metadata);
+  const Bytes bytes = map_file(file);
+  const Archive archive = format_extension(file) == ".npz"
+                              ? open_npz(file, bytes)
+                              : open_safetensors(file, bytes, metadata);
   return std::make_unique<ArrayReader>(
       job, [&](const InputSpec& input) { return array_for(input, archive, file)(); });
 }
@@ -205,7 +205,7 @@ std::unique_ptr<SourceReader> read_arrays_in_memory(const ReadJob& job,
 
 std::unique_ptr<SourceReader> read_text_bytes(const ReadJob& job,
                                               const std::filesystem::path& file) {
-  const Bytes bytes = unpacked_file(file);
+  const Bytes bytes = unpacked_text(file);
   return std::make_unique<ArrayReader>(job, [&](const InputSpec& /*input*/) {
     return StoredArray(file, bytes, {Element::Kind::unsigned_integer, 1}, {std::ssize(bytes.view)});
   });

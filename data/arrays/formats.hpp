@@ -11,15 +11,35 @@ namespace dagweft {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
-StoredArray parse_npy(const std::string& name, const Bytes& bytes);
-StoredArray parse_idx(const std::string& name, const Bytes& bytes);
+/// What an .npy or IDX file says before its elements.
+struct ArrayHeader {
+  size_t size;  ///< Its own, in bytes.
+  Element element;
+  Sizes shape;
+  StoredArray::Order order = StoredArray::Order::row_major;
+};
+
+ArrayHeader npy_header(const std::string& name, std::string_view file);
+ArrayHeader idx_header(const std::string& name, std::string_view file);
+
+/// Of either format.
+StoredArray parse_array(const std::string& name, const Bytes& bytes);
+
+/// As `FileStream::append_to`.
+using Unpack = std::function<bool(std::string& bytes, size_t count)>;
+/// Likewise, from a stream of `packed_size` bytes. It unpacks no further than the header asks, and
+/// only if that much can be true and fits in memory.
+StoredArray unpack_array(const std::string& name, int64_t packed_size, const Unpack& unpack);
+
+/// Of either format, gzipped or not.
+StoredArray open_array(const std::filesystem::path& file);
 
 /// A file's arrays by name. Each is opened only on demand, so one that cannot be read is harmless
 /// unless it is needed.
 using Archive = std::map<std::string, std::function<StoredArray()>, std::less<>>;
 
-Archive open_npz(const std::filesystem::path& file);
-Archive open_safetensors(const std::filesystem::path& file, Metadata& metadata);
+Archive open_npz(const std::string& name, const Bytes& bytes);
+Archive open_safetensors(const std::string& name, const Bytes& bytes, Metadata& metadata);
 
 /// The elements as NumPy and safetensors store them: a bool takes one byte.
 void write_elements(std::ostream& out, const Array& array);

@@ -23,8 +23,7 @@ std::optional<Element> idx_element(char code) {
 
 }  // namespace
 
-StoredArray parse_idx(const std::string& name, const Bytes& bytes) {
-  const std::string_view file = bytes.view;
+ArrayHeader idx_header(const std::string& name, std::string_view file) {
   if (file.empty()) throw Error(fmt::format("{} is empty", name));
   if (file.size() < 4 || file[0] != 0 || file[1] != 0 || !idx_element(file[2])) {
     throw Error(fmt::format("{} is neither an IDX nor an .npy file", name));
@@ -35,7 +34,7 @@ StoredArray parse_idx(const std::string& name, const Bytes& bytes) {
   for (size_t at = 4; at < header_size; at += 4) {
     shape.push_back(static_cast<int64_t>(big_endian(file.substr(at, 4))));
   }
-  return {name, {file.substr(header_size), bytes.owner}, *idx_element(file[2]), shape};
+  return {header_size, *idx_element(file[2]), shape};
 }
 
 }  // namespace dagweft

@@ -66,25 +66,16 @@ Sizes npy_shape(std::string_view value, const std::string& name) {
 
 }  // namespace
 
-StoredArray parse_npy(const std::string& name, const Bytes& bytes) {
-  const std::string_view file = bytes.view;
-  if (!file.starts_with(npy_magic)) throw Error(fmt::format("{} is not an .npy file", name));
+ArrayHeader npy_header(const std::string& name, std::string_view file) {
   if (file.size() < 12) throw damaged_npy(name);
   const size_t start = file[6] == 1 ? 10 : 12;
   const size_t length = little_endian(file.substr(8, start - 8));
   if (length > file.size() - start) throw damaged_npy(name);
   const std::string_view header = file.substr(start, length);
   const bool is_fortran = npy_value(header, "fortran_order", name).starts_with("True");
-  return {name,
-          {file.substr(start + length), bytes.owner},
-          npy_element(npy_value(header, "descr", name), name),
+  return {start + length, npy_element(npy_value(header, "descr", name), name),
           npy_shape(npy_value(header, "shape", name), name),
           is_fortran ? StoredArray::Order::column_major : StoredArray::Order::row_major};
-}
-
-Array read_npy(const std::filesystem::path& file) {
-  const StoredArray stored = parse_npy(file, map_file(file));
-  return stored.to_array(stored.element().dtype());
 }
 
 void write_elements(std::ostream& out, const Array& array) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <climits>
 
 #include <fmt/format.h>
 #define ZLIB_CONST
@@ -24,9 +25,42 @@ struct ZipMember {
   uint64_t offset;
 };
 
+/// Unpacks a member, a part at a time.
+class Inflater {
+ public:
+  explicit Inflater(std::string_view packed) : packed_(packed) {
+    status_ = inflateInit2(&stream_, -MAX_WBITS);
+  }
+  Inflater(const Inflater&) = delete;
+  Inflater& operator=(const Inflater&) = delete;
+  ~Inflater() { inflateEnd(&stream_); }
+
+  /// Appends up to `count` bytes. False at the end, or at a fault.
+  bool append_to(std::string& bytes, size_t count) {
+    bytes.resize(bytes.size() + count);
+    stream_.next_out = reinterpret_cast<Bytef*>(bytes.data() + bytes.size() - count);
+    stream_.avail_out = count;
+    while (status_ == Z_OK && stream_.avail_out > 0) {
+      const std::string_view next = packed_.substr(stream_.total_in, UINT_MAX);
+      stream_.next_in = reinterpret_cast<const Bytef*>(next.data());
+      stream_.avail_in = next.size();
+      status_ = inflate(&stream_, Z_NO_FLUSH);
+    }
+    bytes.resize(bytes.size() - stream_.avail_out);
+    return status_ == Z_OK;
+  }
+
+  bool has_ended_well() const { return status_ == Z_STREAM_END; }
+
+ private:
+  std::string_view packed_;
+  z_stream stream_{};
+  int status_;
+};
+
 class ZipFile {
  public:
-  explicit ZipFile(const std::filesystem::path& file) : name_(file), bytes_(map_file(file)) {}
+  ZipFile(std::string name, Bytes bytes) : name_(std::move(name)), bytes_(std::move(bytes)) {}
 
   std::vector<ZipMember> members() const {
     std::vector<ZipMember> found;
@@ -46,18 +80,30 @@ class ZipFile {
     return found;
   }
 
-  Bytes contents(const ZipMember& member) const {
+  StoredArray array(const std::string& name, const ZipMember& member) const {
     const uint64_t header = member.offset;
     if (part(header, 4) != "PK\3\4") throw damaged();
     const uint64_t start = header + 30 + number(header + 26, 2) + number(header + 28, 2);
-    Bytes bytes{part(start, member.packed_size), bytes_.owner};
-    if (member.method != 0) bytes = inflated(bytes.view, member.size);
-    const auto* data = reinterpret_cast<const Bytef*>(bytes.view.data());
-    if (crc32_z(0, data, bytes.view.size()) != member.checksum) throw damaged();
-    return bytes;
+    const std::string_view packed = part(start, member.packed_size);
+    if (member.method == 0) {
+      require_checksum(member, packed);
+      return parse_array(name, {packed, bytes_.owner});
+    }
+    Inflater inflater(packed);
+    return unpack_array(name, std::ssize(packed), [&](std::string& bytes, size_t count) {
+      if (inflater.append_to(bytes, count)) return true;
+      if (!inflater.has_ended_well()) throw damaged();
+      require_checksum(member, bytes);
+      return false;
+    });
   }
 
  private:
+  void require_checksum(const ZipMember& member, std::string_view bytes) const {
+    const auto* data = reinterpret_cast<const Bytef*>(bytes.data());
+    if (crc32_z(0, data, bytes.size()) != member.checksum) throw damaged();
+  }
+
   Error damaged() const {
     return Error(fmt::format("{} is damaged, cut short, or not an .npz file", name_));
   }
@@ -91,39 +137,19 @@ class ZipFile {
     }
   }
 
-  Bytes inflated(std::string_view packed, uint64_t size) const {
-    constexpr uint64_t best_deflate_ratio = 1032;
-    constexpr uint64_t step = 1 << 30;  // zlib counts in 32 bits.
-    if (size / best_deflate_ratio > packed.size()) throw damaged();
-    std::string bytes(size, '\0');
-    z_stream stream{.next_in = reinterpret_cast<const Bytef*>(packed.data()),
-                    .next_out = reinterpret_cast<Bytef*>(bytes.data())};
-    int status = inflateInit2(&stream, -MAX_WBITS);
-    while (status == Z_OK) {
-      stream.avail_in = std::min(step, packed.size() - stream.total_in);
-      stream.avail_out = std::min(step, size - stream.total_out);
-      status = inflate(&stream, Z_NO_FLUSH);
-    }
-    inflateEnd(&stream);
-    if (status != Z_STREAM_END) throw damaged();
-    return own_bytes(std::move(bytes));
-  }
-
   std::string name_;
   Bytes bytes_;
 };
 
 }  // namespace
 
-Archive open_npz(const std::filesystem::path& file) {
-  const ZipFile zip(file);
+Archive open_npz(const std::string& name, const Bytes& bytes) {
+  const ZipFile zip(name, bytes);
   Archive archive;
   for (const ZipMember& member : zip.members()) {
     if (!member.name.ends_with(".npy")) continue;
     const std::string key = member.name.substr(0, member.name.size() - 4);
-    archive[key] = [=] {
-      return parse_npy(fmt::format("`{}` of {}", key, file.string()), zip.contents(member));
-    };
+    archive[key] = [=] { return zip.array(fmt::format("`{}` of {}", key, name), member); };
   }
   return archive;
 }

@@ -60,22 +60,21 @@ Json safetensors_header(std::string_view text, const std::string& name) {
 
 }  // namespace
 
-Archive open_safetensors(const std::filesystem::path& file, Metadata& metadata) {
-  const Bytes bytes = map_file(file);
+Archive open_safetensors(const std::string& name, const Bytes& bytes, Metadata& metadata) {
   if (bytes.view.size() < 10 || bytes.view[8] != '{') {
-    throw Error(fmt::format("{} is not a safetensors file, or is cut short", file.string()));
+    throw Error(fmt::format("{} is not a safetensors file, or is cut short", name));
   }
   const uint64_t length = little_endian(bytes.view.substr(0, 8));
   if (length > bytes.view.size() - 8) {
-    throw Error(fmt::format("{} is cut short in its header", file.string()));
+    throw Error(fmt::format("{} is cut short in its header", name));
   }
-  const Json header = safetensors_header(bytes.view.substr(8, length), file);
+  const Json header = safetensors_header(bytes.view.substr(8, length), name);
   const Bytes body{bytes.view.substr(8 + length), bytes.owner};
   Archive archive;
   for (const Member& entry : header.object()) {
     if (entry.key != metadata_key) {
-      const std::string name = fmt::format("`{}` of {}", entry.key, file.string());
-      archive[entry.key] = [=] { return safetensors_array(name, entry.value, body); };
+      const std::string array = fmt::format("`{}` of {}", entry.key, name);
+      archive[entry.key] = [=] { return safetensors_array(array, entry.value, body); };
     } else if (entry.value.is_object()) {
       for (const Member& note : entry.value.object()) {
         if (note.value.is_text()) metadata[note.key] = note.value.text();
@@ -85,9 +84,16 @@ Archive open_safetensors(const std::filesystem::path& file, Metadata& metadata) 
   return archive;
 }
 
-SafetensorsFile::SafetensorsFile(const std::filesystem::path& file) {
-  for (const auto& [name, open] : open_safetensors(file, metadata_)) {
+SafetensorsFile::SafetensorsFile(const std::filesystem::path& file) : name_(file) {
+  const Bytes bytes = map_file(file);
+  size_t claimed = 0;
+  for (const auto& [name, open] : open_safetensors(file, bytes, metadata_)) {
     const StoredArray stored = open();
+    // Or a small file could hold any amount, by placing all its arrays on the same bytes.
+    claimed += stored.bytes().size();
+    if (claimed > bytes.view.size()) {
+      throw Error(fmt::format("{} is damaged: its arrays overlap", file.string()));
+    }
     entries_.push_back({name, stored.shape(), stored.element().dtype()});
     readers_[name] = [stored] {
       Array array = stored.to_array(stored.element().dtype());
@@ -95,6 +101,12 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& file) {
       return array;
     };
   }
+}
+
+Array SafetensorsFile::read(const std::string& name) const {
+  const auto found = readers_.find(name);
+  if (found != readers_.end()) return found->second();
+  throw Error(fmt::format("{} has no array `{}`", name_, name));
 }
 
 Safetensors read_safetensors(const std::filesystem::path& file) {

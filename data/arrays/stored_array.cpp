@@ -76,12 +76,26 @@ DType Element::dtype() const {
   return kind == Kind::floating || kind == Kind::bfloat ? DType::float32 : DType::int32;
 }
 
+int64_t bytes_needed(const std::string& name, const Element& element, const Sizes& shape) {
+  if (shape.size() > max_array_rank) {
+    throw Error(
+        fmt::format("{} has {} axes, over the limit of {}", name, shape.size(), max_array_rank));
+  }
+  // No file's size bounds the other axes of an empty array, yet loops and tables follow them.
+  Sizes others = shape;
+  if (std::erase(others, 0) > 0 && product(others) > INT32_MAX) {
+    throw Error(
+        fmt::format("{} is damaged: it is empty, but has the shape {}", name, to_string(shape)));
+  }
+  return product(Sizes{product(shape), element.bytes});
+}
+
 StoredArray::StoredArray(std::string name, Bytes bytes, Element element, Sizes shape, Order order)
     : name_(std::move(name)),
       bytes_(std::move(bytes)),
       element_(element),
       shape_(std::move(shape)) {
-  const int64_t needed = product(Sizes{product(shape_), element.bytes});
+  const int64_t needed = bytes_needed(name_, element_, shape_);
   const int64_t present = std::ssize(bytes_.view);
   if (needed != present) {
     throw Error(fmt::format("{} is {}: its shape {} needs {} bytes, but it has {}", name_,
@@ -94,7 +108,7 @@ StoredArray::StoredArray(std::string name, Bytes bytes, Element element, Sizes s
         product(order == Order::row_major ? sizes.subspan(axis + 1) : sizes.first(axis)));
   }
   if (!sizes.empty()) row_size_ = product(sizes.subspan(1));
-  if (order == Order::column_major && needed > 0) find_offsets();
+  if (order == Order::column_major) find_offsets();
 }
 
 StoredArray::StoredArray(std::string name, const Array& array, std::shared_ptr<const void> owner)
@@ -102,6 +116,7 @@ StoredArray::StoredArray(std::string name, const Array& array, std::shared_ptr<c
                   element_of(array.dtype()), array.shape()) {}
 
 void StoredArray::find_offsets() {
+  if (bytes_.view.empty()) return;
   offsets_ = {0};
   for (size_t axis = 1; axis < shape_.size(); ++axis) {
     Sizes finer;

@@ -21,6 +21,12 @@ struct Element {
   bool is_byte() const { return kind == Kind::unsigned_integer && bytes == 1; }
 };
 
+inline constexpr size_t max_array_rank = 64;
+
+/// The bytes of an array's elements. Throws an Error that starts with `name` if the shape is past
+/// a limit.
+int64_t bytes_needed(const std::string& name, const Element& element, const Sizes& shape);
+
 /// An array where it lies, in a mapped file or in memory, converted only as it is read.
 /// Its rows are the indices of its first axis; a scalar has one.
 class StoredArray {

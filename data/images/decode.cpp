@@ -1,5 +1,6 @@
 #include <csetjmp>
 #include <cstring>
+#include <utility>
 
 #include <fmt/format.h>
 #include <png.h>
@@ -21,6 +22,11 @@ void require_image_size(const std::string& name, int64_t height, int64_t width) 
   if (height * width <= max_image_pixels) return;
   throw damaged_image(name, fmt::format("{} by {} is more than the limit of {} pixels", width,
                                         height, max_image_pixels));
+}
+
+/// Refuses, before any memory is spent on it, a header that claims more than the file can hold.
+void require_enough_bytes(const std::string& name, size_t file_size, int64_t least) {
+  if (std::cmp_less(file_size, least)) throw damaged_image(name, "the file is cut short");
 }
 
 void allocate(Picture& picture) {
@@ -107,6 +113,10 @@ Picture decode_jpeg(const std::string& name, std::string_view file, int64_t leas
   const int width = tj3Get(decoder, TJPARAM_JPEGWIDTH);
   if (height < 1 || width < 1) throw damaged_image(name, "it holds no image");
   require_image_size(name, height, width);
+  if (tj3Get(decoder, TJPARAM_ARITHMETIC) == 0) {
+    // Huffman's code spends at least a bit on each block of 8 by 8.
+    require_enough_bytes(name, file.size(), int64_t{height} * width / 64 / 8);
+  }
 
   tjscalingfactor scale{1, 1};
   while (least_side > 0 && scale.denom < 8 &&
@@ -144,16 +154,22 @@ class PngDecoder {
  private:
   void read_pixels() {
     png_set_read_fn(png_, this, supply);
+    // Texts and colour profiles are of no use here, and may unpack to gigabytes.
+    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_AS_DEFAULT,
+                                reinterpret_cast<png_const_bytep>("eXIf"), 1);
     png_read_info(png_, info_);
+    picture_.height = png_get_image_height(png_, info_);
+    picture_.width = png_get_image_width(png_, info_);
+    require_image_size(name_, picture_.height, picture_.width);
+    const int64_t stored_bytes = picture_.height * png_get_rowbytes(png_, info_);
+    require_enough_bytes(name_, rest_.size(), stored_bytes / best_deflate_ratio);
     png_set_expand(png_);
     png_set_swap(png_);
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
-    picture_.height = png_get_image_height(png_, info_);
-    picture_.width = png_get_image_width(png_, info_);
     picture_.channels = png_get_channels(png_, info_);
     picture_.depth = png_get_bit_depth(png_, info_) / 8;
-    require_image_size(name_, picture_.height, picture_.width);
     allocate(picture_);
     for (int64_t row = 0; row < passes * picture_.height; ++row) {
       png_read_row(png_, &picture_.bytes[row % picture_.height * png_get_rowbytes(png_, info_)],

@@ -15,6 +15,13 @@ namespace {
 namespace fs = std::filesystem;
 using List = Json::List;
 
+/// So that names from the data, such as the prices `$` and `$$`, are not taken for vars.
+void escape_dollars(Json& json) {
+  if (json.is_text() && json.text().starts_with('$')) json = '$' + json.text();
+  if (json.is_list()) std::ranges::for_each(json.list(), escape_dollars);
+  if (json.is_object()) std::ranges::for_each(json.object(), escape_dollars, &Member::value);
+}
+
 /// The sections of a model, as they are built up.
 class StarterWriter {
  public:
@@ -33,7 +40,7 @@ class StarterWriter {
     model.set("outputs", outputs_);
     model.set("train", train_settings());
     data.set("inputs", sources_);
-    model.set("data", data);
+    escape_dollars(model.set("data", data));
     return model;
   }
 

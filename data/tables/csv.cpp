@@ -103,12 +103,7 @@ class CsvSource final : public RowSource {
     syntax_.ignore_empty_lines = false;
     rows_read_ = layout.rows_above;
 
-    std::error_code unknown;
-    const auto file_size = static_cast<double>(std::filesystem::file_size(file, unknown));
-    const auto lines = static_cast<double>(std::ranges::count(head, '\n'));
-    if (!unknown)
-      expected_rows_ =
-          static_cast<int64_t>(1.1 * lines * file_size / static_cast<double>(head.size()));
+    expected_rows_ = guess_rows(file, head);
     pending_.erase(0, layout.body_offset);
   }
 
@@ -138,6 +133,16 @@ class CsvSource final : public RowSource {
   }
 
  private:
+  int64_t guess_rows(const std::filesystem::path& file, std::string_view head) const {
+    std::error_code unknown;
+    const auto file_size = static_cast<double>(std::filesystem::file_size(file, unknown));
+    const auto lines = static_cast<double>(std::ranges::count(head, '\n'));
+    // However many lines are empty, a row has a byte for each column.
+    const double row_bytes = std::max(static_cast<double>(head.size()) / std::max(lines, 1.0),
+                                      static_cast<double>(outline_.header.size()));
+    return unknown ? 0 : static_cast<int64_t>(1.1 * file_size / row_bytes);
+  }
+
   Error located(const RowFault& fault) const {
     return Error(
         fmt::format("{}, row {}: {}", outline_.name, rows_read_ + fault.row, fault.predicate), {},
@@ -146,7 +151,7 @@ class CsvSource final : public RowSource {
 
   /// At least doubles what is pending, so that a long row is not scanned again and again.
   void read_more(size_t least) {
-    if (has_ended_ || stream_.append_to(pending_, std::max(least, pending_.size()))) return;
+    if (has_ended_ || stream_.append_text_to(pending_, std::max(least, pending_.size()))) return;
     has_ended_ = true;
     // With every row ended, whatever the parser leaves over is an open quote.
     if (!pending_.empty() && !pending_.ends_with('\n')) pending_ += '\n';
@@ -197,7 +202,8 @@ class CsvSource final : public RowSource {
     while (size == 0 && !has_ended_) {
       // Parsing will find the row unfinished, and knows its number.
       has_ended_ = pending_.size() > max_csv_row_bytes;
-      read_more(csv_block_bytes);
+      // Each block costs some memory for each column, which many rows should share.
+      read_more(std::max(csv_block_bytes, 128 * outline_.header.size()));
       if (!has_ended_) size = whole_rows();
     }
     if (has_ended_) size = pending_.size();

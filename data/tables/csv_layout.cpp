@@ -13,6 +13,8 @@ namespace {
 
 /// The header must come within this many rows that are not empty.
 constexpr size_t rows_searched = 100;
+/// For the marks of decimals.
+constexpr size_t rows_sampled = 1 << 17;
 
 struct Record {
   std::vector<std::string_view> cells;  ///< Trimmed, and without their quotes.
@@ -44,7 +46,7 @@ Records split_records(std::string_view text, char separator, size_t most) {
       if (cell.size() > 1 && cell.front() == '"' && cell.back() == '"') {
         cell = trimmed(cell.substr(1, cell.size() - 2));
       }
-      record.cells.push_back(cell);
+      if (record.cells.size() <= max_table_columns) record.cells.push_back(cell);
       at = end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
     } while (at <= text.size() && text[at - 1] == separator);
     record.text = text.substr(start, at - start);
@@ -233,7 +235,7 @@ CsvLayout find_csv_layout(const std::string& name, std::string_view head,
                           const TableOptions& options) {
   const Json& given = options.format["separator"];
   CsvLayout layout{.separator = given.is_text() ? given.text()[0] : find_separator(head)};
-  const Records records = split_records(head, layout.separator, head.size());
+  const Records records = split_records(head, layout.separator, rows_sampled);
   if (records.empty()) throw Error(fmt::format("{} is empty", name));
   const auto [row, has_header] = find_header(name, records, options);
   const Record& first = records[row];

@@ -57,8 +57,9 @@ class ParquetSource final : public RowSource {
   const DataTable& outline() const override { return outline_; }
   int64_t expected_rows() const override {
     // A damaged footer must not reserve the whole memory.
-    return std::clamp<int64_t>(file_->parquet_reader()->metadata()->num_rows(), 0, 1 << 24);
+    return std::clamp<int64_t>(stated_rows(), 0, 1 << 24);
   }
+  int64_t stated_rows() const override { return file_->parquet_reader()->metadata()->num_rows(); }
 
   std::vector<RowBatch> next() override {
     std::vector<RowBatch> result;

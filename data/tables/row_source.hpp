@@ -21,6 +21,8 @@ class RowSource {
   virtual const DataTable& outline() const = 0;
   /// A guess, for reserving memory.
   virtual int64_t expected_rows() const = 0;
+  /// How many the file says that it has; 0 if it does not say.
+  virtual int64_t stated_rows() const { return 0; }
   /// The next batches, in order; none at the end.
   virtual std::vector<RowBatch> next() = 0;
 };

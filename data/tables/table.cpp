@@ -9,6 +9,7 @@
 
 #include <dagweft/data/files.hpp>
 #include <dagweft/data/input_spec.hpp>
+#include <dagweft/data/memory.hpp>
 #include <dagweft/data/parallel.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/row_source.hpp>
@@ -158,6 +159,11 @@ void read_table_parts(const std::filesystem::path& file, const TableOptions& opt
   const int64_t width = std::ssize(source->outline().columns);
   const int64_t most_rows = std::max<int64_t>(1, cells_in_a_part / std::max<int64_t>(1, width));
   RowBatch rows{std::vector<ColumnBuilder>(width)};
+  const auto require_room_for = [&](int64_t count) {
+    require_room(product(Sizes{count, width + 1, sizeof(TableCell)}), file.string(),
+                 "use fewer rows or columns, or save them as arrays, which are mapped");
+  };
+  require_room_for(std::clamp<int64_t>(source->stated_rows(), 0, most_rows));
   bool has_consumed = false;
   for (auto batches = source->next(); !batches.empty(); batches = source->next()) {
     run_jobs(width, options.threads, [&](int64_t column) {
@@ -168,6 +174,7 @@ void read_table_parts(const std::filesystem::path& file, const TableOptions& opt
       rows.row_numbers.insert(rows.row_numbers.end(), batch.row_numbers.begin(),
                               batch.row_numbers.end());
     }
+    require_room_for(std::ssize(rows.row_numbers));
     if (std::ssize(rows.row_numbers) < most_rows) continue;
     consume(assembled(source->outline(), rows, options));
     has_consumed = true;

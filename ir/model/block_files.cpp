@@ -8,6 +8,7 @@
 
 #include <dagweft/ir/model/limits.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/ir/version.hpp>
 
 namespace dagweft {
 namespace {
@@ -21,16 +22,17 @@ void set_section(Json& block, std::string_view key, Json value, const Json& orig
   block.object().find(key)->key_span = std::move(span);
 }
 
+void collect_texts(const Json& object, std::vector<std::string_view>& texts) {
+  for (const Member& member : members_of(object)) {
+    const bool is_label = member.key == "name" || member.key == "share" || member.key == "inputs";
+    if (member.value.is_text() && !is_label) texts.push_back(member.value.text());
+  }
+}
+
 /// Every text that could name a block: an op, or a var that stands for one.
 void collect_op_names(const Json& block, std::vector<std::string_view>& names) {
-  const auto collect_texts = [&](const Json& object) {
-    for (const Member& member : members_of(object)) {
-      const bool is_label = member.key == "name" || member.key == "share" || member.key == "inputs";
-      if (member.value.is_text() && !is_label) names.push_back(member.value.text());
-    }
-  };
-  collect_texts(block["vars"]);
-  if (block["nodes"].is_list()) std::ranges::for_each(block["nodes"].list(), collect_texts);
+  collect_texts(block["vars"], names);
+  for (const Json& node : items_of(block["nodes"])) collect_texts(node, names);
   for (const Member& inner : members_of(block["blocks"])) collect_op_names(inner.value, names);
 }
 
@@ -38,6 +40,7 @@ void collect_op_names(const Json& block, std::vector<std::string_view>& names) {
 Json with_vars_of_file(Json block, const Json& file) {
   if (is_block_file(block) || !block.is_object() || members_of(file["vars"]).empty()) return block;
   if (!block["vars"].is_null() && !block["vars"].is_object()) return block;
+  if (members_of(block["vars"]).size() > max_vars) return block;  // It will be refused.
   Object vars = file["vars"].object();
   for (const Member& own : members_of(block["vars"])) {
     if (own.value != Json("$" + own.key) || !vars.find(own.key)) vars.set(own.key, own.value);
@@ -46,29 +49,23 @@ Json with_vars_of_file(Json block, const Json& file) {
   return block;
 }
 
-/// One of a file's blocks, holding the others that it uses.
-Json block_with_neighbours(const Json& file, const Member& wanted) {
-  Json block = with_vars_of_file(wanted.value, file);
-  if (is_block_file(block) || !block.is_object()) return block;
+/// The file's other blocks that one of them uses, however indirectly.
+std::vector<const Member*> neighbours_used(const Json& file, const Member& block) {
+  if (is_block_file(block.value) || !block.value.is_object()) return {};
   std::map<std::string_view, const Member*> unused;
   for (const Member& other : file["blocks"].object()) unused[other.key] = &other;
-  unused.erase(wanted.key);
-  const Object& own = members_of(wanted.value["blocks"]);
-  for (const Member& inner : own) unused.erase(inner.key);
+  unused.erase(block.key);
+  for (const Member& inner : members_of(block.value["blocks"])) unused.erase(inner.key);
 
-  std::vector<Member> held(own.begin(), own.end());
+  std::vector<const Member*> used;
   std::vector<std::string_view> names;
-  collect_op_names(block, names);
+  collect_texts(file["vars"], names);
+  collect_op_names(block.value, names);
   for (size_t index = 0; index < names.size(); ++index) {
     const auto found = unused.extract(names[index]);
-    if (!found) continue;
-    const Member& other = *found.mapped();
-    held.push_back({other.key, with_vars_of_file(other.value, file), other.key_span});
-    collect_op_names(other.value, names);
+    if (found) collect_op_names(used.emplace_back(found.mapped())->value, names);
   }
-  if (held.size() == own.size()) return block;
-  set_section(block, "blocks", Object(std::move(held)), file["blocks"]);
-  return block;
+  return used;
 }
 
 class BlockImporter {
@@ -79,6 +76,7 @@ class BlockImporter {
     if (!blocks.is_object()) return;
     const size_t chain_length = chain_.size();
     for (Member& block : blocks.object()) {
+      if (diagnostics_.size() >= max_errors) return;
       chain_.resize(chain_length);
       try {
         inline_one(block.value, block.key, directory, depth);
@@ -128,11 +126,43 @@ class BlockImporter {
     const Member* named = members_of(root["blocks"]).find(name);
     enter({fs::canonical(file), named ? name : ""});
     if (named) return block_with_neighbours(root, *named);
-    if (!is_named && !root["nodes"].is_null()) return model_as_block(root);
+    if (!is_named && !root["nodes"].is_null()) {
+      count_copy(root);
+      return model_as_block(root);
+    }
     std::vector<std::string_view> names;
     for (const Member& block : members_of(root["blocks"])) names.push_back(block.key);
     throw Error(fmt::format("`{}` has no block `{}`", file.string(), name), {},
                 suggest(name, names));
+  }
+
+  /// One of a file's blocks, holding the others that it uses.
+  Json block_with_neighbours(const Json& file, const Member& wanted) {
+    const auto copy_of = [&](const Member& block) {
+      count_copy(file["vars"]);
+      count_copy(block.value);
+      return with_vars_of_file(block.value, file);
+    };
+    Json block = copy_of(wanted);
+    const Object& own = members_of(wanted.value["blocks"]);
+    std::vector<Member> held(own.begin(), own.end());
+    for (const Member* other : neighbours_used(file, wanted)) {
+      held.push_back({other->key, copy_of(*other), other->key_span});
+    }
+    if (held.size() > own.size())
+      set_section(block, "blocks", Object(std::move(held)), file["blocks"]);
+    return block;
+  }
+
+  void count_copy(const Json& json) {
+    copied_values_ += weight_of(json);
+    if (copied_values_ > max_copied_values) throw past_limit();
+  }
+
+  static Error past_limit() {
+    return Error(
+        fmt::format("blocks from other files are over the limit of {}, or {} values in all",
+                    max_block_files, max_copied_values));
   }
 
   void enter(const Import& next) {
@@ -144,14 +174,10 @@ class BlockImporter {
                             files[0]));
   }
 
-  /// Each use counts against the limits, because each is a copy.
   const Json& load(const fs::path& file) {
-    if (++import_count_ > max_block_files || imported_bytes_ > max_json_bytes) {
-      throw Error(fmt::format("blocks from other files are over the limit of {}, or {} MiB in all",
-                              max_block_files, max_json_bytes >> 20));
-    }
+    if (++import_count_ > max_block_files || copied_values_ > max_copied_values) throw past_limit();
     if (!files_.contains(file)) files_[file] = load_document(file).root;
-    imported_bytes_ += files_[file].span.source->text.size();
+    require_readable_version("this file of blocks", files_[file]["version"], model_version);
     return files_[file];
   }
 
@@ -159,7 +185,7 @@ class BlockImporter {
   std::map<fs::path, Json> files_;
   std::vector<Import> chain_;
   size_t import_count_ = 0;
-  size_t imported_bytes_ = 0;
+  size_t copied_values_ = 0;
 };
 
 }  // namespace

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <dagweft/ir/model/limits.hpp>
+
 namespace dagweft {
 namespace {
 
@@ -142,7 +144,8 @@ class DataSettingsCheck {
   }
 
   void input_name(const Member& member) {
-    if (std::ranges::count(input_names_, member.key) > 0) return;
+    if (diagnostics_.size() >= max_errors || std::ranges::count(input_names_, member.key) > 0)
+      return;
     fault(fmt::format("the model has no input `{}`", member.key), member.key_span,
           suggest(member.key, input_names_));
   }

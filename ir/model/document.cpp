@@ -117,17 +117,24 @@ Json typed_value(std::string_view written) {
 }
 
 /// A path on the command line is relative to the current folder, and not to the model file.
-void anchor_data_paths(Json& source) {
-  if (source.is_text() && !source.text().empty() && !source.text().starts_with('$')) {
-    source = std::filesystem::absolute(source.text()).string();
-  } else if (source.is_object()) {
-    for (Member& file : source.object()) anchor_data_paths(file.value);
+void anchor_paths_typed_in(const Source& typed, Json& location) {
+  if (location.is_object()) {
+    for (Member& file : location.object()) anchor_paths_typed_in(typed, file.value);
   }
+  if (location.span.source.get() != &typed || !location.is_text()) return;
+  if (location.text().empty() || location.text().starts_with('$')) return;
+  const Span span = location.span;
+  location = std::filesystem::absolute(location.text()).string();
+  location.span = span;
 }
 
-bool is_data_source(std::string_view path) {
-  const std::string_view split = path.substr(0, path.find('.', std::string_view("data.").size()));
-  return split == "data.train" || split == "data.validation" || split == "data.test";
+void anchor_data_typed_in(const Source& typed, Json& model) {
+  if (!model["data"].is_object()) return;
+  for (Member& setting : model.object().find("data")->value.object()) {
+    const bool is_split =
+        setting.key == "train" || setting.key == "validation" || setting.key == "test";
+    if (is_split) anchor_paths_typed_in(typed, setting.value);
+  }
 }
 
 }  // namespace
@@ -144,11 +151,9 @@ void apply_override(Document& document, std::string_view assignment) {
     throw Error("`--set` needs PATH=VALUE", {source, 0, end},
                 "write it like train.optimizer.lr=0.01");
   }
-  const std::string_view path = assignment.substr(0, equals);
-  Json value = typed_value(assignment.substr(equals + 1));
-  if (is_data_source(path)) anchor_data_paths(value);
-  apply_override(document, path, std::move(value),
+  apply_override(document, assignment.substr(0, equals), typed_value(assignment.substr(equals + 1)),
                  {source, static_cast<uint32_t>(equals + 1), end});
+  anchor_data_typed_in(*source, document.root);
 }
 
 void apply_override(Document& document, std::string_view path, Json value, const Span& span) {

@@ -9,9 +9,9 @@ namespace dagweft {
 
 /// With blocks and repeats expanded.
 inline constexpr size_t max_nodes = 2'000'000;
-/// A node counts once more for each this many inputs and values of attributes.
+/// A node counts once more for each this many values that it is written with or is given.
 inline constexpr size_t values_per_node = 32;
-/// With layers expanded too.
+/// With layers expanded too. Each wait that `after` asks of one counts as one more.
 inline constexpr size_t max_graph_nodes = 5'000'000;
 inline constexpr size_t max_block_depth = 24;
 inline constexpr size_t max_block_files = 1000;
@@ -19,6 +19,8 @@ inline constexpr size_t max_name_bytes = 1024;
 /// In one model or block.
 inline constexpr size_t max_vars = 1000;
 inline constexpr size_t max_values_in_var = 10'000;
+/// Of the lists and objects that vars stand for, and of the blocks from other files, each in all.
+inline constexpr size_t max_copied_values = 2'000'000;
 /// Of brackets in an expression, and of vars that stand for vars.
 inline constexpr size_t max_expression_depth = 32;
 inline constexpr int64_t max_rank = 12;

@@ -7,22 +7,23 @@
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/ir/model/train_settings.hpp>
 #include <dagweft/ir/model/validator/outline.hpp>
+#include <dagweft/ir/version.hpp>
 
 namespace dagweft {
 namespace {
 
 using namespace validator;
 
-/// Nothing else can be trusted in a file of a later format, so that is looked at first.
 void require_readable_model(const Json& root, Reporter& reporter) {
   if (!root.is_object()) {
     reporter.abandon(fmt::format("a model must be an object, not {}", describe(root)), root.span);
   }
-  const Json& version = root["version"];
-  if (!version.is_number() || version.number() <= model_version) return;
-  reporter.abandon(fmt::format("this model is of version {}, but this dagweft reads version {}",
-                               to_string(version), model_version),
-                   version.span, "use a newer dagweft");
+  try {
+    require_readable_version("this model", root["version"], model_version);
+  } catch (const Error& error) {
+    const Diagnostic& refusal = error.diagnostics()[0];
+    reporter.abandon(refusal.message, refusal.span, refusal.help);
+  }
 }
 
 std::string name_of_model(const Json& root) {

@@ -137,6 +137,18 @@ std::span<const Json> items_of(const Json& json) {
   return {&json, json.is_null() ? 0U : 1U};
 }
 
+size_t weight_of(const Json& json, size_t depth) {
+  if (depth > max_expression_depth) return max_values_in_var + 1;
+  size_t count = json.is_text() ? 1 + json.text().size() / 64 : 1;
+  if (json.is_list()) {
+    for (const Json& item : json.list()) count += weight_of(item, depth + 1);
+  }
+  for (const Member& member : members_of(json)) {
+    count += member.key.size() / 64 + weight_of(member.value, depth + 1);
+  }
+  return count;
+}
+
 std::string DefaultNames::name_of(const Json& node) {
   if (node["name"].is_text()) return node["name"].text();
   std::string op = node["op"].is_text() ? node["op"].text() : "node";

@@ -31,6 +31,10 @@ const Object& members_of(const Json& json);
 /// The items of a list; any other value but null stands for a list of one.
 std::span<const Json> items_of(const Json& json);
 
+/// How many values it holds, where a long text counts as many, and deep nesting as too many for a
+/// var.
+size_t weight_of(const Json& json, size_t depth = 0);
+
 /// Names the nodes of one scope, given in the order written.
 class DefaultNames {
  public:

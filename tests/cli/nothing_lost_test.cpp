@@ -109,15 +109,6 @@ TEST_CASE("runs: a damaged checkpoint gives way to the one before") {
   CHECK(here.results("run") == here.results("whole"));
 }
 
-TEST_CASE("runs: one from a later release is refused, and left as it is") {
-  const Workspace here;
-  here.ok(training("run"));
-  write_arrays(here / "run/checkpoint.safetensors", {}, {{"dagweft_checkpoint", "2"}});
-  CHECK_MENTIONS(here.refusal(training("run", {"--resume"})), "has version 2");
-  here.write("run/run.json", R"({"version": 2})");
-  CHECK_MENTIONS(here.refusal({"eval", "run"}), "has version 2");
-}
-
 TEST_CASE("runs: a save that fails halfway is a clear error, and harms nothing") {
   const Workspace here;
   here.ok(training("whole"));

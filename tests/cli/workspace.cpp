@@ -4,7 +4,6 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
-#include <array>
 #include <sstream>
 
 #include <dagweft/ir/random.hpp>
@@ -42,6 +41,12 @@ std::string pet_table() {
   return table;
 }
 
+std::vector<char*> pointers_to(Words& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  for (size_t index = 0; index < words.size(); ++index) pointers[index] = words[index].data();
+  return pointers;
+}
+
 }  // namespace
 
 Workspace::Workspace() {
@@ -50,19 +55,18 @@ Workspace::Workspace() {
 }
 
 pid_t Workspace::start(const Words& arguments, const std::string& setup) const {
-  // The instruction set is the one thing that the program must share with these tests.
-  const char* const limit = std::getenv("ONEDNN_MAX_CPU_ISA");
-  std::string variable = fmt::format("ONEDNN_MAX_CPU_ISA={}", limit ? limit : "ALL");
-  const std::array<char*, 2> environment = {variable.data(), nullptr};
-
+  Words environment;
+  for (const char* name : {"ONEDNN_MAX_CPU_ISA", "OMP_TOOL_LIBRARIES", "ASAN_OPTIONS",
+                           "TSAN_OPTIONS", "UBSAN_OPTIONS"}) {
+    if (const char* value = std::getenv(name))
+      environment.push_back(fmt::format("{}={}", name, value));
+  }
   Words words = {"/bin/sh", "-c", R"(cd "$0" && )" + setup + R"( && exec "$@" >.$$.out 2>.$$.err)",
                  *this / ".", DAGWEFT_PROGRAM};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  std::vector<char*> pointers(words.size() + 1);
-  for (size_t index = 0; index < words.size(); ++index) pointers[index] = words[index].data();
   pid_t process = 0;
-  REQUIRE(posix_spawn(&process, pointers[0], nullptr, nullptr, pointers.data(),
-                      environment.data()) == 0);
+  REQUIRE(posix_spawn(&process, words[0].c_str(), nullptr, nullptr, pointers_to(words).data(),
+                      pointers_to(environment).data()) == 0);
   return process;
 }
 

@@ -16,9 +16,11 @@ using namespace std::string_literals;
 
 constexpr std::string_view array_pair = R"("train": {"x": "x.npy", "label": "label.npy"})";
 
+Archive npz_at(const std::filesystem::path& file) { return open_npz(file, map_file(file)); }
+
 TEST_CASE("arrays: the types and orders that NumPy writes") {
   const Array counting({2, 3, 2}, Floats{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11});
-  Archive archive = open_npz(data_file("types.npz"));
+  Archive archive = npz_at(data_file("types.npz"));
   CHECK_THROWS_WITH(archive.at("words")(), doctest::Contains("holds text"));
   archive.erase("words");
   CHECK(archive.size() == 14);
@@ -59,7 +61,7 @@ TEST_CASE("arrays: a file cut anywhere is an error") {
   };
   cut_everywhere("types.safetensors", read_safetensors);
   cut_everywhere("huge_integer.npy", read_npy);
-  cut_everywhere("plain.npz", open_npz);
+  cut_everywhere("plain.npz", npz_at);
 }
 
 TEST_CASE("arrays: an archive's arrays are named after the inputs") {

@@ -53,6 +53,15 @@ TEST_CASE("starter: the only feature is kept, though it counts the rows") {
   CHECK_MENTIONS(starter_report(folder, "t.csv", "y"), "x: feature", "y: target: a number");
 }
 
+TEST_CASE("starter: names with a dollar are not taken for vars") {
+  const Scratch folder;
+  std::string table = "$width,price\n";
+  for (int row = 0; row < 30; ++row)
+    table += fmt::format("{}.5,{}\n", row, std::string(1 + row % 3, '$'));
+  write_file(folder / "t.csv", table);
+  CHECK_MENTIONS(starter_report(folder, "t.csv", "price"), "$width: feature", "3 classes");
+}
+
 TEST_CASE("starter: a folder of images") {
   const Scratch folder;
   for (const char* name : {"cats/a.png", "cats/b.png", "dogs/a.png", "dogs/b.png"}) {

@@ -5,11 +5,14 @@
 
 #include <algorithm>
 
+#include <dagweft/data/arrays/formats.hpp>
+#include <dagweft/ir/version.hpp>
+
 namespace dagweft {
 namespace {
 
 constexpr const char* version_key = "dagweft_checkpoint";
-constexpr const char* checkpoint_version = "1";
+constexpr int64_t checkpoint_version = 1;
 constexpr const char* identity_key = ":identity";
 constexpr const char* checksum_key = ":checksum";
 
@@ -34,6 +37,15 @@ class Checksum {
   uint64_t sum_ = 0;
 };
 
+/// Looks at no array, since a later release may store them in other types.
+int64_t stored_version(const std::filesystem::path& file) {
+  Metadata metadata;
+  open_safetensors(file, map_file(file), metadata);
+  const int64_t version = std::strtoll(metadata[version_key].c_str(), nullptr, 10);
+  if (version < 1) throw Error("it has no version");
+  return version;
+}
+
 Checkpoint verified(ArraySource source) {
   const auto is_checksum = [](const ArrayEntry& entry) { return entry.name == checksum_key; };
   const bool has_checksum = std::erase_if(source.entries, is_checksum) == 1;
@@ -44,6 +56,16 @@ Checkpoint verified(ArraySource source) {
   }
   Json identity = parse_json({"the checkpoint", unpacked(source.read(identity_key))});
   return {std::move(source), std::move(identity)};
+}
+
+/// What `read` returns. If it throws an Error, the checkpoint is damaged.
+auto or_damaged(const std::string& name, const auto& read) {
+  try {
+    return read();
+  } catch (const Error& cause) {
+    throw DamagedCheckpoint(
+        Diagnostics{{.message = name + " is damaged", .notes = {cause.diagnostics()[0].message}}});
+  }
 }
 
 }  // namespace
@@ -60,25 +82,14 @@ void write_checkpoint(const std::filesystem::path& file, const Checkpoint& check
                        }};
   contents.entries.push_back(entry_of(identity_key, identity));
   contents.entries.push_back(entry_of(checksum_key, checksum.value()));
-  write_arrays(file, contents, {{version_key, checkpoint_version}});
+  write_arrays(file, contents, {{version_key, std::to_string(checkpoint_version)}});
 }
 
 Checkpoint read_checkpoint(const std::filesystem::path& file) {
-  std::string version;
-  try {
-    version = Metadata(SafetensorsFile(file).metadata())[version_key];
-    if (version == checkpoint_version) return verified(source_of(file));
-    const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
-    if (version.empty() || !std::ranges::all_of(version, is_digit))
-      throw Error("it has no version");
-  } catch (const Error& cause) {
-    throw DamagedCheckpoint(
-        Diagnostics{{.message = fmt::format("the checkpoint `{}` is damaged", file.string()),
-                     .notes = {cause.diagnostics()[0].message}}});
-  }
-  throw Error(fmt::format("the checkpoint `{}` has version {}, and this dagweft reads up to {}",
-                          file.string(), version, checkpoint_version),
-              {}, "use a later release");
+  const std::string name = fmt::format("the checkpoint `{}`", file.string());
+  require_readable_version(name, or_damaged(name, [&] { return stored_version(file); }),
+                           checkpoint_version);
+  return or_damaged(name, [&] { return verified(source_of(file)); });
 }
 
 }  // namespace dagweft

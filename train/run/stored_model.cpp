@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/ir/file.hpp>
+#include <dagweft/ir/version.hpp>
 
 namespace dagweft {
 namespace {
@@ -12,11 +13,7 @@ constexpr int64_t run_version = 1;
 RunFacts read_facts(const std::filesystem::path& file) {
   const Json json = parse_json({file.string(), read_file(file, max_json_bytes)});
   const Json& version = json["version"];
-  if (version.is_integer() && version.integer() > run_version) {
-    throw Error(fmt::format("the run has version {}, and this dagweft reads up to {}",
-                            version.integer(), run_version),
-                version.span, "use a later release");
-  }
+  require_readable_version("this run", version, run_version);
   const Json& budget = json["memory_budget"];
   if (!version.is_integer() || !json["held_out"].is_text() || !budget.is_integer()) {
     throw Error(fmt::format("`{}` is damaged", file.string()), json.span);
@@ -41,28 +38,6 @@ ArraySource open_weights(const std::filesystem::path& file) {
     faults.back().help =
         "PyTorch writes safetensors with `safetensors.torch.save_file(model.state_dict(), FILE)`";
     throw Error(std::move(faults));
-  }
-}
-
-/// A path that was typed on the command line is relative to the current folder, not to the model.
-void anchor_typed_paths(Json& source) {
-  if (source.is_object()) {
-    for (const Member& file : source.object())
-      anchor_typed_paths(source.object().find(file.key)->value);
-  }
-  const bool was_typed = source.span && source.span.source->name == "--set";
-  if (!was_typed || !source.is_text() || source.text().empty() || source.text()[0] == '$') return;
-  Json anchored = std::filesystem::absolute(source.text()).string();
-  anchored.span = source.span;
-  source = std::move(anchored);
-}
-
-void apply_overrides(Document& document, const std::vector<std::string>& overrides) {
-  for (const std::string& assignment : overrides) apply_override(document, assignment);
-  if (!document.root["data"].is_object()) return;
-  Object& data = document.root.object().find("data")->value.object();
-  for (const char* split : {"train", "validation", "test"}) {
-    if (Member* source = data.find(split)) anchor_typed_paths(source->value);
   }
 }
 
@@ -102,7 +77,7 @@ StoredModel open_model(const std::filesystem::path& path,
   } else {
     stored.document = load_document(path);
   }
-  apply_overrides(stored.document, overrides);
+  for (const std::string& assignment : overrides) apply_override(stored.document, assignment);
   return stored;
 }
 

@@ -94,20 +94,18 @@ class Assembler {
     for (const Part& part : outline_.parts) {
       if (part.kind == Part::Kind::input) size_dimensions(part.attributes["shape"]);
     }
-    std::vector<size_t> open;
     for (size_t part = 0; part < outline_.parts.size(); ++part) {
-      for (; !open.empty() && open.back() != outline_.parts[part].parent; open.pop_back()) {
-        close(open.back());
-      }
+      close_holders_within(outline_.parts[part].parent);
+      foresee_copies();
       publish_inputs(part);
       const Part::Kind kind = outline_.parts[part].kind;
       if (kind == Part::Kind::block || kind == Part::Kind::repeat) {
-        open.push_back(part);
+        open_.push_back({part, operations()});
       } else if (!outline_.steps[part].faulty) {
         build(part);
       }
     }
-    for (; !open.empty(); open.pop_back()) close(open.back());
+    close_holders_within(std::nullopt);
 
     graph_.after.clear();
     reporter_.within.reset();
@@ -118,6 +116,36 @@ class Assembler {
   }
 
  private:
+  /// A block or a repeat that is being built.
+  struct Holder {
+    size_t part;
+    size_t operations_before;
+    size_t parts_begun = 0;
+  };
+
+  size_t operations() const { return graph_.nodes().size() + waits_; }
+
+  void require_room(size_t count, const Part& part) {
+    if (count <= max_graph_nodes) return;
+    reporter_.abandon(
+        fmt::format("the model expands past the limit of {} operations", max_graph_nodes),
+        part.origin->span);
+  }
+
+  /// Refuses a repeat after its first copy, if the rest would pass the limit.
+  void foresee_copies() {
+    if (open_.empty() || open_.back().parts_begun++ != 1) return;
+    const Part& repeat = outline_.parts[open_.back().part];
+    if (repeat.kind != Part::Kind::repeat) return;
+    const size_t before = open_.back().operations_before;
+    require_room(before + (operations() - before) * repeat.attributes["repeat"].integer(), repeat);
+  }
+
+  void close_holders_within(std::optional<size_t> holder) {
+    for (; !open_.empty() && open_.back().part != holder; open_.pop_back())
+      close(open_.back().part);
+  }
+
   void size_dimensions(const Json& shape) {
     Network& network = assembly_.network;
     for (const Json& dim : items_of(shape)) {
@@ -193,11 +221,7 @@ class Assembler {
     graph_.after = control_dependencies(index);
     const std::optional<Exprs> inputs = values_of(outline_.steps[index].operands);
     if (!inputs) return;
-    if (graph_.nodes().size() > max_graph_nodes) {
-      reporter_.abandon(
-          fmt::format("the model expands past the limit of {} operations", max_graph_nodes),
-          part.origin->span);
-    }
+    require_room(operations(), part);
     try {
       const auto first_new = static_cast<uint32_t>(graph_.value_count());
       const Exprs outputs =
@@ -216,11 +240,13 @@ class Assembler {
   }
 
   /// Its own, and those of the blocks and repeats around it.
-  std::vector<Value> control_dependencies(size_t index) const {
+  std::vector<Value> control_dependencies(size_t index) {
     std::vector<Value> values;
     for (std::optional part = index; part; part = outline_.parts[*part].parent) {
       for (const size_t earlier : outline_.parts[*part].after) {
         const std::vector<Value>& outputs = outline_.parts[earlier].outputs;
+        waits_ += outputs.size();
+        require_room(operations(), outline_.parts[*part]);
         values.insert(values.end(), outputs.begin(), outputs.end());
       }
     }
@@ -292,6 +318,8 @@ class Assembler {
   Graph& graph_;
   Reporter& reporter_;
   Assembly assembly_;
+  std::vector<Holder> open_;
+  size_t waits_ = 0;
 };
 
 }  // namespace

@@ -13,12 +13,17 @@
 namespace dagweft::validator {
 namespace {
 
-/// Against the limit, a part counts as several nodes if it takes the memory of several.
+size_t weight_of_values(const Object& object) {
+  size_t values = 0;
+  for (const Member& member : object) values += weight_of(member.value);
+  return values;
+}
+
+/// Against the limit, a part counts as several nodes if it takes the memory or the time of several.
 size_t size_of(const Part& part, const Step& step) {
-  size_t values = part.origin->path.size() / 64 + step.operands.size() + part.after.size();
-  for (const Member& attribute : part.attributes) values += weight_of(attribute.value);
-  const bool has_own_data = step.data.use_count() == 1;
-  if (has_own_data) values += step.data->size() / 16;
+  size_t values = part.origin->path.size() / 64 + weight_of_values(part.attributes);
+  const bool was_read_before = step.data.use_count() > 1;
+  if (!was_read_before) values += weight_of(*step.written);
   return 1 + values / values_per_node;
 }
 
@@ -70,6 +75,11 @@ class Expander {
     reporter_.abandon(fmt::format("the model expands past the limit of {} nodes", max_nodes), span);
   }
 
+  void count(size_t nodes, const Span& span) {
+    size_ += nodes * copies_;
+    require_room(size_, span);
+  }
+
   void expand_body(Frame& frame) {
     for (const size_t index : frame.scope.order) {
       const Entry& entry = frame.scope.entries[index];
@@ -109,8 +119,7 @@ class Expander {
 
   size_t add_part(Part part, Step step, const Span& name_span) {
     const size_t index = outline_.parts.size();
-    size_ += size_of(part, step);
-    require_room(size_, name_span);
+    count(size_of(part, step), name_span);
     if (part.parent) {
       const Part& holder = outline_.parts[*part.parent];
       part.frozen |= holder.frozen;
@@ -178,26 +187,26 @@ class Expander {
   size_t add_repeat(Frame& frame, const Entry& entry, const CheckedNode& node, Part part,
                     Step step) {
     const Origin origin = *part.origin;
-    const Json& count = node.keys["repeat"];
+    const Json& times = node.keys["repeat"];
     Part whole = part;
     whole.kind = Part::Kind::repeat;
-    whole.attributes.set("repeat", count);
+    whole.attributes.set("repeat", times);
     const size_t repeat = add_part(std::move(whole), step, entry.name_span);
     part.parent = repeat;
     part.after.clear();
     step.share = nullptr;
 
     const size_t faults_before = reporter_.fault_count();
-    for (int64_t number = 0; number < count.integer(); ++number) {
+    const size_t outer_copies = copies_;
+    if (!checking_unused_) copies_ *= std::min<size_t>(times.integer(), max_nodes + 1);
+    require_room(size_ + copies_, times.span);
+    for (int64_t number = 0; number < times.integer(); ++number, copies_ = 0) {
       part.origin = std::make_shared<const Origin>(fmt::format("{}.{}", origin.path, number),
                                                    origin.op, origin.span);
-      const size_t size_before = size_;
       const size_t copy = add_use(frame, entry, node, part, step);
       outline_.steps[repeat].last_copy = copy;
       outline_.steps[repeat].faulty |= reporter_.fault_count() > faults_before;
       if (outline_.steps[repeat].faulty || checking_unused_) break;
-      const size_t copies_left = std::min<size_t>(count.integer() - number - 1, max_nodes);
-      require_room(size_ + copies_left * (size_ - size_before), count.span);
 
       std::vector<Operand> results = outline_.steps[copy].results;
       if (node.op) results = {{.link = Part::Link{copy, 0}}};
@@ -206,6 +215,7 @@ class Expander {
         step.operands[index].written = nullptr;
       }
     }
+    copies_ = outer_copies;
     return repeat;
   }
 
@@ -227,6 +237,8 @@ class Expander {
     reporter_.within = index;
     Vars vars = vars_of_use(*node.block, node.attributes, frame, use.faulty);
     outline_.parts[index].attributes = vars.values();
+    const size_t held_values = weight_of(node.block->section("vars")) + node.block->outputs.size();
+    count(held_values / values_per_node, entry.name_span);
     Frame inner(*node.block, vars, frame, index);
     if (!use.faulty) inner.inputs = use.operands;
     enter(inner);
@@ -275,11 +287,13 @@ class Expander {
   void check_unused(const Scope& block, Frame& frame) {
     Outline kept = std::exchange(outline_, {});
     const bool was_checking = std::exchange(checking_unused_, true);
+    const size_t outer_copies = std::exchange(copies_, 1);
     reporter_.within.reset();
     Vars vars = vars_of_use(block, {}, frame, true);
     Frame inner(block, vars, frame, std::nullopt);
     enter(inner);
     for (const Reference& output : block.outputs) inner.operand(output);
+    copies_ = outer_copies;
     checking_unused_ = was_checking;
     outline_ = std::move(kept);
   }
@@ -292,6 +306,8 @@ class Expander {
   std::set<const Scope*> expanded_;
   std::vector<const Scope*> entered_;
   size_t size_ = 0;  ///< In nodes.
+  /// How often a part counts. A repeat's first copy counts for all, so too many are refused early.
+  size_t copies_ = 1;
   bool checking_unused_ = false;
 };
 

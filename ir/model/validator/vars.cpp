@@ -17,16 +17,6 @@ bool is_escaped(std::string_view text) { return text.starts_with("$$"); }
 
 }  // namespace
 
-size_t weight_of(const Json& json, size_t depth) {
-  if (depth > max_expression_depth) return max_values_in_var + 1;
-  size_t count = json.is_text() ? 1 + json.text().size() / 64 : 1;
-  if (json.is_list()) {
-    for (const Json& item : json.list()) count += weight_of(item, depth + 1);
-  }
-  for (const Member& member : members_of(json)) count += weight_of(member.value, depth + 1);
-  return count;
-}
-
 bool mentions_vars(const Json& json) {
   if (json.is_text()) return is_escaped(json.text()) || is_expression(json.text());
   if (json.is_list()) return std::ranges::any_of(json.list(), mentions_vars);
@@ -101,12 +91,24 @@ const Json& Vars::value_of(std::string_view name, const Span& use) {
     }
     vars->resolve(found->first, found->second);
     reporter_.blame_once(found->second.value.span);
-    // Checked at each use, or a few vars that repeat each other could grow without bound.
-    if (weight_of(found->second.value) <= max_values_in_var) return found->second.value;
+    count_copy(name, found->second.value, use);
+    return found->second.value;
+  }
+  throw unknown_var(name, use);
+}
+
+// Checked at each use, or a few vars that repeat each other could grow without bound.
+void Vars::count_copy(std::string_view name, const Json& value, const Span& use) {
+  const size_t weight = weight_of(value);
+  if (weight > max_values_in_var) {
     reporter_.abandon(fmt::format("`{}` is over the limit of {} values", name, max_values_in_var),
                       use);
   }
-  throw unknown_var(name, use);
+  Vars* model = this;
+  while (model->outer_) model = model->outer_;
+  model->copied_values_ += weight - 1;
+  if (model->copied_values_ <= max_copied_values) return;
+  reporter_.abandon(fmt::format("vars expand past the limit of {} values", max_copied_values), use);
 }
 
 int64_t Vars::integer_of(std::string_view name, const Span& use) {

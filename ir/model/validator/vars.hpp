@@ -6,10 +6,6 @@
 
 namespace dagweft::validator {
 
-/// How many values it holds, where a long text counts as many, and deep nesting as too many for a
-/// var.
-size_t weight_of(const Json& json, size_t depth = 0);
-
 /// Whether `Vars::substitute` would change the value.
 bool mentions_vars(const Json& json);
 
@@ -35,6 +31,7 @@ class Vars {
 
   Json evaluate(const Json& expression);
   const Json& value_of(std::string_view name, const Span& use);
+  void count_copy(std::string_view name, const Json& value, const Span& use);
   int64_t integer_of(std::string_view name, const Span& use);
   void resolve(std::string_view name, Var& var);
   Error unknown_var(std::string_view name, const Span& use) const;
@@ -44,6 +41,7 @@ class Vars {
   std::vector<std::string_view> resolving_;
   Vars* outer_;
   Reporter& reporter_;
+  size_t copied_values_ = 0;  ///< Counted in the model's vars, for all.
 };
 
 }  // namespace dagweft::validator

@@ -2,24 +2,12 @@
 
 #include <dagweft/ir/model/limits.hpp>
 #include <dagweft/ir/random.hpp>
+#include <dagweft/tests/series.hpp>
 
 #include "models.hpp"
 
 namespace dagweft::testing {
 namespace {
-
-/// The pattern for each number from 1, with `#` for the number and `@` for the one before it.
-std::string series(int count, std::string_view pattern) {
-  std::string text;
-  for (int number = 1; number <= count; ++number) {
-    if (number > 1) text += ",\n";
-    for (const char letter : pattern) {
-      const bool is_number = letter == '#' || letter == '@';
-      text += is_number ? std::to_string(number - (letter == '@')) : std::string(1, letter);
-    }
-  }
-  return text;
-}
 
 TEST_CASE("model limits: a long chain, and a long cycle, need no deep stack") {
   const std::string chain = series(50'000, R"({"name": "n@", "op": "relu", "inputs": ["n#"]})");

@@ -1,0 +1,108 @@
+// What version 1 of the stored formats wrote. The files in `1/` are never written again.
+
+#include <dagweft/dagweft.hpp>
+#include <dagweft/data/tables/table.hpp>
+#include <dagweft/ir/graph_json.hpp>
+#include <dagweft/tests/cli/workspace.hpp>
+#include <dagweft/tests/limits/forged.hpp>
+
+namespace dagweft::fixtures {
+namespace {
+
+/// Another processor or thread count rounds in another way.
+doctest::Approx but_for_rounding(double value) { return doctest::Approx(value).epsilon(1e-4); }
+
+struct VersionOne : Workspace {
+  VersionOne() {
+    using enum std::filesystem::copy_options;
+    std::filesystem::copy(DAGWEFT_SOURCE_DIR "/tests/formats/1", *this / "",
+                          recursive | overwrite_existing);
+  }
+
+  void check_records(const std::string& run) const {
+    const std::vector<Object> expected = parse_json_lines(read("finished.jsonl"));
+    const std::vector<Object> records = parse_json_lines(read(run + "/metrics.jsonl"));
+    REQUIRE(records.size() == expected.size());
+    for (size_t epoch = 0; epoch < expected.size(); ++epoch) {
+      for (const Member& figure : expected[epoch]) {
+        INFO("epoch ", epoch + 1, ", ", figure.key);
+        CHECK(records[epoch][figure.key].number() == but_for_rounding(figure.value.number()));
+      }
+    }
+  }
+
+  /// Of that command, while the file says that it is of version 2 at its last or first `version`.
+  std::string refusal_of_later(const std::string& file, const Words& command,
+                               bool last = false) const {
+    const std::string original = read(file);
+    constexpr std::string_view key = R"("version": 1)";
+    const size_t place = last ? original.rfind(key) : original.find(key);
+    write(file, std::string(original).replace(place, key.size(), R"("version": 2, "new": 0)"));
+    std::string message = refusal(command);
+    write(file, original);
+    return message;
+  }
+};
+
+const Words resume_to_the_end = {
+    "train", "run", "--out", "run", "--resume", "--set", "train.max_steps=null"};
+
+TEST_CASE_FIXTURE(VersionOne, "version 1: the model trains as it did") {
+  ok(training("again"));
+  check_records("again");
+}
+
+TEST_CASE_FIXTURE(VersionOne, "version 1: the run predicts and scores as it did") {
+  ok({"predict", "run", "--data", "plants.csv", "-o", "again.csv"});
+  const DataTable expected = read_table(*this / "predictions.csv", {.all_columns = true});
+  const DataTable actual = read_table(*this / "again.csv", {.all_columns = true});
+  REQUIRE(actual.header == expected.header);
+  REQUIRE(actual.rows() == 40);
+  for (int64_t row = 0; row < actual.rows(); ++row) {
+    CHECK(actual.columns[0].text_at(row) == expected.columns[0].text_at(row));
+    for (size_t column = 1; column < actual.columns.size(); ++column) {
+      CHECK(actual.columns[column].cells[row].number() ==
+            but_for_rounding(expected.columns[column].cells[row].number()));
+    }
+  }
+  const Outcome scores = ok({"eval", "run"});
+  CHECK_MENTIONS(scores.out, "0.9515");
+  CHECK(scores.err.find("has changed") == std::string::npos);
+  CHECK(Model::load(*this / "run").parameter_count() == 111);
+}
+
+TEST_CASE_FIXTURE(VersionOne, "version 1: the checkpoint resumes in the middle of an epoch") {
+  Words command = resume_to_the_end;
+  SUBCASE("on one thread") { command.insert(command.end(), {"--threads", "1"}); }
+  SUBCASE("on three") {
+    command.insert(command.end(), {"--threads", "3"});
+    std::string facts = read("run/run.json");
+    write("run/run.json", facts.replace(facts.find("2000000"), 7, "1"));  // The work for a thread.
+  }
+  CHECK_MENTIONS(ok(command).err, "resuming after step 5");
+  check_records("run");
+}
+
+TEST_CASE_FIXTURE(VersionOne, "versions: a later one of each format is refused by name") {
+  const std::string later = " is of version 2, but this dagweft reads version 1";
+  const auto check_names = [&](const std::string& message, const std::string& what) {
+    CHECK_MENTIONS(message, (what + later).c_str());
+  };
+  check_names(refusal_of_later("model.json", {"check", "model.json"}), "this model");
+  check_names(refusal_of_later("blocks.json", {"check", "model.json"}), "this file of blocks");
+  check_names(refusal_of_later("run/model.json", {"eval", "run"}), "this model");
+  check_names(refusal_of_later("run/run.json", resume_to_the_end), "this run");
+  check_names(refusal_of_later("run/run.json", {"eval", "run"}, true), "the run's preprocessing");
+  check_names(error_of([] { graph_from_json(Object{{"version", 2}}); }), "this graph");
+
+  // It is not taken for a damaged one, whose place the one before would take.
+  write("run/checkpoint.previous.safetensors", read("run/checkpoint.safetensors"));
+  const std::string checkpoint =
+      forged::safetensors(R"({"__metadata__": {"dagweft_checkpoint": "2"}, "w": {"dtype": "F4"}})");
+  write("run/checkpoint.safetensors", checkpoint);
+  check_names(refusal(resume_to_the_end), "the checkpoint `run/checkpoint.safetensors`");
+  CHECK(read("run/checkpoint.safetensors") == checkpoint);
+}
+
+}  // namespace
+}  // namespace dagweft::fixtures
