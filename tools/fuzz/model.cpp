@@ -1,0 +1,61 @@
+// A model's text to its graph, and on to the graph of a training step.
+
+#include <algorithm>
+
+#include <dagweft/fuzz/support/harness.hpp>
+#include <dagweft/ir/diagnostic_json.hpp>
+#include <dagweft/ir/file.hpp>
+#include <dagweft/ir/graph_json.hpp>
+#include <dagweft/ir/model/limits.hpp>
+#include <dagweft/ir/passes/step.hpp>
+#include <dagweft/ir/passes/verify.hpp>
+#include <dagweft/train/settings_check.hpp>
+
+namespace dagweft::fuzz {
+namespace {
+
+/// Blocks may come from the scratch folder alone.
+bool names_other_folder(const Json& model) {
+  return to_string(model["blocks"]).find("\"/") != std::string::npos ||
+         to_string(model["blocks"]).find("..") != std::string::npos;
+}
+
+/// Whether it asks for so many copies, within the limit, that building them would take all the
+/// time.
+bool is_long(const Json& json) {
+  if (json.is_list()) return std::ranges::any_of(json.list(), is_long);
+  return json.is_object() && std::ranges::any_of(json.object(), [](const Member& member) {
+           const bool counts_copies = member.key == "repeat" || member.key == "num_layers";
+           if (!counts_copies || !member.value.is_number()) return is_long(member.value);
+           return member.value.number() > 20 && member.value.number() <= max_nodes;
+         });
+}
+
+void build_steps(const Network& network) {
+  require(find_graph_fault(network.graph).empty(), "a sound model has a sound graph");
+  const Json stored = to_json(network.graph);
+  require(to_string(to_json(graph_from_json(stored))) == to_string(stored), "a graph reads back");
+  if (!network.loss || has_errors(check_training(network))) return;
+  const auto keep_all = [](const Graph&, const Node&) { return true; };
+  verify(training_step(network.graph, *network.loss, {}, network.train, keep_all), "the step");
+}
+
+}  // namespace
+
+void try_input(std::string_view input) {
+  static const std::filesystem::path library = scratch_file(
+      "library.json", read_file(DAGWEFT_SOURCE_DIR "/tests/ir/model/sound/library.json"));
+  const Document document{parse_json({"input", std::string(input)}), library.parent_path()};
+  const std::string written = to_string(document.root);
+  require(to_string(parse_json({"written", to_pretty_string(document.root)})) == written,
+          "JSON reads back");
+  if (names_other_folder(document.root) || is_long(document.root)) return;
+
+  const Mode mode = input.size() % 2 == 0 ? Mode::training : Mode::inference;
+  const Network network = validate(document, {.mode = mode});
+  render(network.diagnostics);
+  to_json(network.diagnostics);
+  if (!has_errors(network.diagnostics)) build_steps(network);
+}
+
+}  // namespace dagweft::fuzz

@@ -1,0 +1,6 @@
+#include <dagweft/fuzz/support/harness.hpp>
+
+void dagweft::fuzz::try_input(std::string_view input) {
+  if (input.starts_with(npy_magic)) return read_through(parse_array("input", {input}));
+  read_through(open_npz("input", {input}));
+}
