@@ -84,6 +84,13 @@ Tensor amin(const Argument& input, const op::Amin& options, CallSite site) {
   return call(options, {input}, site)[0];
 }
 
+op::Arange::operator Op() const {
+  return {"arange", option::given({
+      {"start", start.json},
+      {"end", end.json},
+      {"step", step.json},})};
+}
+
 op::Argmax::operator Op() const {
   return {"argmax", option::given({
       {"dim", dim.json},
@@ -100,6 +107,13 @@ op::Argmin::operator Op() const {
 }
 Tensor argmin(const Argument& input, const op::Argmin& options, CallSite site) {
   return call(options, {input}, site)[0];
+}
+
+op::Atanh::operator Op() const {
+  return {"atanh", {}};
+}
+Tensor atanh(const Argument& input, CallSite site) {
+  return call(op::Atanh(), {input}, site)[0];
 }
 
 op::AvgPool1d::operator Op() const {
@@ -181,6 +195,13 @@ op::Cast::operator Op() const {
 }
 Tensor cast(const Argument& input, const op::Cast& options, CallSite site) {
   return call(options, {input}, site)[0];
+}
+
+op::Ceil::operator Op() const {
+  return {"ceil", {}};
+}
+Tensor ceil(const Argument& input, CallSite site) {
+  return call(op::Ceil(), {input}, site)[0];
 }
 
 op::Chunk::operator Op() const {
@@ -299,11 +320,34 @@ Tensor conv_transpose3d(const Argument& input, const op::ConvTranspose3d& option
   return call(options, {input}, site)[0];
 }
 
+op::Convolution::operator Op() const {
+  return {"convolution", option::given({
+      {"stride", stride.json},
+      {"padding", padding.json},
+      {"dilation", dilation.json},
+      {"groups", groups.json},
+      {"output_padding", output_padding.json},
+      {"transposed", transposed.json},})};
+}
+Tensor convolution(const Argument& input, const Argument& weight, const op::Convolution& options, CallSite site) {
+  return call(options, {input, weight}, site)[0];
+}
+Tensor convolution(const Argument& input, const Argument& weight, const Argument& bias, const op::Convolution& options, CallSite site) {
+  return call(options, {input, weight, bias}, site)[0];
+}
+
 op::Cos::operator Op() const {
   return {"cos", {}};
 }
 Tensor cos(const Argument& input, CallSite site) {
   return call(op::Cos(), {input}, site)[0];
+}
+
+op::Cosh::operator Op() const {
+  return {"cosh", {}};
+}
+Tensor cosh(const Argument& input, CallSite site) {
+  return call(op::Cosh(), {input}, site)[0];
 }
 
 op::CrossEntropy::operator Op() const {
@@ -319,6 +363,22 @@ Tensor cross_entropy(const Argument& input, const Argument& target, const op::Cr
 }
 Tensor cross_entropy(const Argument& input, const Argument& target, const Argument& sample_weight, const op::CrossEntropy& options, CallSite site) {
   return call(options, {input, target, sample_weight}, site)[0];
+}
+
+op::Cumprod::operator Op() const {
+  return {"cumprod", option::given({
+      {"dim", dim.json},})};
+}
+Tensor cumprod(const Argument& input, const op::Cumprod& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
+op::Cumsum::operator Op() const {
+  return {"cumsum", option::given({
+      {"dim", dim.json},})};
+}
+Tensor cumsum(const Argument& input, const op::Cumsum& options, CallSite site) {
+  return call(options, {input}, site)[0];
 }
 
 op::Detach::operator Op() const {
@@ -430,6 +490,35 @@ Tensor flatten(const Argument& input, const op::Flatten& options, CallSite site)
   return call(options, {input}, site)[0];
 }
 
+op::Flip::operator Op() const {
+  return {"flip", option::given({
+      {"dims", dims.json},})};
+}
+Tensor flip(const Argument& input, const op::Flip& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
+op::Floor::operator Op() const {
+  return {"floor", {}};
+}
+Tensor floor(const Argument& input, CallSite site) {
+  return call(op::Floor(), {input}, site)[0];
+}
+
+op::FloorDivide::operator Op() const {
+  return {"floor_divide", {}};
+}
+Tensor floor_divide(const Argument& input, const Argument& other, CallSite site) {
+  return call(op::FloorDivide(), {input, other}, site)[0];
+}
+
+op::Full::operator Op() const {
+  return {"full", option::given({
+      {"size", size.json},
+      {"fill_value", fill_value.json},
+      {"dtype", dtype.json},})};
+}
+
 op::Gather::operator Op() const {
   return {"gather", option::given({
       {"dim", dim.json},})};
@@ -520,6 +609,14 @@ Tensor identity(const Argument& input, CallSite site) {
   return call(op::Identity(), {input}, site)[0];
 }
 
+op::IndexSelect::operator Op() const {
+  return {"index_select", option::given({
+      {"dim", dim.json},})};
+}
+Tensor index_select(const Argument& input, const Argument& index, const op::IndexSelect& options, CallSite site) {
+  return call(options, {input, index}, site)[0];
+}
+
 op::InstanceNorm::operator Op() const {
   return {"instance_norm", option::given({
       {"eps", eps.json},
@@ -595,6 +692,17 @@ Tensor linear(const Argument& input, const op::Linear& options, CallSite site) {
   return call(options, {input}, site)[0];
 }
 
+op::LocalResponseNorm::operator Op() const {
+  return {"local_response_norm", option::given({
+      {"size", size.json},
+      {"alpha", alpha.json},
+      {"beta", beta.json},
+      {"k", k.json},})};
+}
+Tensor local_response_norm(const Argument& input, const op::LocalResponseNorm& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
 op::Log::operator Op() const {
   return {"log", {}};
 }
@@ -614,6 +722,36 @@ op::LogSoftmax::operator Op() const {
       {"dim", dim.json},})};
 }
 Tensor log_softmax(const Argument& input, const op::LogSoftmax& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
+op::LogicalAnd::operator Op() const {
+  return {"logical_and", {}};
+}
+Tensor logical_and(const Argument& input, const Argument& other, CallSite site) {
+  return call(op::LogicalAnd(), {input, other}, site)[0];
+}
+
+op::LogicalNot::operator Op() const {
+  return {"logical_not", {}};
+}
+Tensor logical_not(const Argument& input, CallSite site) {
+  return call(op::LogicalNot(), {input}, site)[0];
+}
+
+op::LogicalOr::operator Op() const {
+  return {"logical_or", {}};
+}
+Tensor logical_or(const Argument& input, const Argument& other, CallSite site) {
+  return call(op::LogicalOr(), {input, other}, site)[0];
+}
+
+op::Logsumexp::operator Op() const {
+  return {"logsumexp", option::given({
+      {"dim", dim.json},
+      {"keepdim", keepdim.json},})};
+}
+Tensor logsumexp(const Argument& input, const op::Logsumexp& options, CallSite site) {
   return call(options, {input}, site)[0];
 }
 
@@ -759,6 +897,16 @@ Tensor multihead_attention(const Argument& query, const Argument& key, const Arg
   return call(options, {query, key, value, key_padding_mask, attn_mask}, site)[0];
 }
 
+op::Narrow::operator Op() const {
+  return {"narrow", option::given({
+      {"dim", dim.json},
+      {"start", start.json},
+      {"length", length.json},})};
+}
+Tensor narrow(const Argument& input, const op::Narrow& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
 op::Ne::operator Op() const {
   return {"ne", {}};
 }
@@ -834,6 +982,13 @@ Tensor relu6(const Argument& input, CallSite site) {
   return call(op::Relu6(), {input}, site)[0];
 }
 
+op::Remainder::operator Op() const {
+  return {"remainder", {}};
+}
+Tensor remainder(const Argument& input, const Argument& other, CallSite site) {
+  return call(op::Remainder(), {input, other}, site)[0];
+}
+
 op::Reshape::operator Op() const {
   return {"reshape", option::given({
       {"shape", shape.json},})};
@@ -870,6 +1025,13 @@ std::array<Tensor, 2> rnn(const Argument& input, const Argument& h_0, const op::
   return {outputs[0], outputs[1]};
 }
 
+op::Round::operator Op() const {
+  return {"round", {}};
+}
+Tensor round(const Argument& input, CallSite site) {
+  return call(op::Round(), {input}, site)[0];
+}
+
 op::ScaledDotProductAttention::operator Op() const {
   return {"scaled_dot_product_attention", option::given({
       {"dropout_p", dropout_p.json},
@@ -890,6 +1052,13 @@ op::Select::operator Op() const {
 }
 Tensor select(const Argument& input, const op::Select& options, CallSite site) {
   return call(options, {input}, site)[0];
+}
+
+op::Selu::operator Op() const {
+  return {"selu", {}};
+}
+Tensor selu(const Argument& input, CallSite site) {
+  return call(op::Selu(), {input}, site)[0];
 }
 
 op::Sigmoid::operator Op() const {
@@ -918,6 +1087,13 @@ op::Sin::operator Op() const {
 }
 Tensor sin(const Argument& input, CallSite site) {
   return call(op::Sin(), {input}, site)[0];
+}
+
+op::Sinh::operator Op() const {
+  return {"sinh", {}};
+}
+Tensor sinh(const Argument& input, CallSite site) {
+  return call(op::Sinh(), {input}, site)[0];
 }
 
 op::Slice::operator Op() const {
@@ -1005,11 +1181,26 @@ Tensor sum(const Argument& input, const op::Sum& options, CallSite site) {
   return call(options, {input}, site)[0];
 }
 
+op::Tan::operator Op() const {
+  return {"tan", {}};
+}
+Tensor tan(const Argument& input, CallSite site) {
+  return call(op::Tan(), {input}, site)[0];
+}
+
 op::Tanh::operator Op() const {
   return {"tanh", {}};
 }
 Tensor tanh(const Argument& input, CallSite site) {
   return call(op::Tanh(), {input}, site)[0];
+}
+
+op::Tile::operator Op() const {
+  return {"tile", option::given({
+      {"dims", dims.json},})};
+}
+Tensor tile(const Argument& input, const op::Tile& options, CallSite site) {
+  return call(options, {input}, site)[0];
 }
 
 op::Transpose::operator Op() const {
@@ -1018,6 +1209,22 @@ op::Transpose::operator Op() const {
       {"dim1", dim1.json},})};
 }
 Tensor transpose(const Argument& input, const op::Transpose& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
+op::Tril::operator Op() const {
+  return {"tril", option::given({
+      {"diagonal", diagonal.json},})};
+}
+Tensor tril(const Argument& input, const op::Tril& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
+op::Triu::operator Op() const {
+  return {"triu", option::given({
+      {"diagonal", diagonal.json},})};
+}
+Tensor triu(const Argument& input, const op::Triu& options, CallSite site) {
   return call(options, {input}, site)[0];
 }
 

@@ -71,6 +71,16 @@ struct Amin {
   operator Op() const;
 };
 
+struct Arange {
+  /// The first number. Default: 0.
+  option::Integer start = {};
+  /// The first that is left out.
+  option::Required<option::Integer> end;
+  /// It may be negative. Default: 1.
+  option::Integer step = {};
+  operator Op() const;
+};
+
 struct Argmax {
   /// The axis to search. The flattened input if left out.
   option::Integer dim = {};
@@ -84,6 +94,10 @@ struct Argmin {
   option::Integer dim = {};
   /// Keep each reduced axis, with length 1. Default: false.
   option::Boolean keepdim = {};
+  operator Op() const;
+};
+
+struct Atanh {
   operator Op() const;
 };
 
@@ -164,6 +178,10 @@ struct BinaryCrossEntropyWithLogits {
 struct Cast {
   /// The type to convert to.
   option::Required<option::Text> dtype;
+  operator Op() const;
+};
+
+struct Ceil {
   operator Op() const;
 };
 
@@ -309,7 +327,27 @@ struct ConvTranspose3d {
   operator Op() const;
 };
 
+struct Convolution {
+  /// The step between two places of the filter. Default: 1.
+  option::Integers stride = {};
+  /// As in `conv2d`, or in `conv_transpose2d`. Default: 0.
+  option::Integers padding = {};
+  /// The step between the filter's elements. Default: 1.
+  option::Integers dilation = {};
+  /// Channels mix only within a group. One group a channel is depthwise. Default: 1.
+  option::Integer groups = {};
+  /// Added to the far end of the result. Default: 0.
+  option::Integers output_padding = {};
+  /// Whether it is transposed. Default: false.
+  option::Boolean transposed = {};
+  operator Op() const;
+};
+
 struct Cos {
+  operator Op() const;
+};
+
+struct Cosh {
   operator Op() const;
 };
 
@@ -325,6 +363,18 @@ struct CrossEntropy {
   option::Text reduction = {};
   /// The share of the target spread over all classes. Default: 0.0.
   option::Number label_smoothing = {};
+  operator Op() const;
+};
+
+struct Cumprod {
+  /// The axis to run along.
+  option::Required<option::Integer> dim;
+  operator Op() const;
+};
+
+struct Cumsum {
+  /// The axis to run along.
+  option::Required<option::Integer> dim;
   operator Op() const;
 };
 
@@ -406,6 +456,30 @@ struct Flatten {
   operator Op() const;
 };
 
+struct Flip {
+  /// The axes to reverse.
+  option::Required<option::Integers> dims;
+  operator Op() const;
+};
+
+struct Floor {
+  operator Op() const;
+};
+
+struct FloorDivide {
+  operator Op() const;
+};
+
+struct Full {
+  /// The shape of the result.
+  option::Required<option::Dims> size;
+  /// The value.
+  option::Required<option::Number> fill_value;
+  /// The type of the result. Default: "float32".
+  option::Text dtype = {};
+  operator Op() const;
+};
+
 struct Gather {
   /// The axis that the index runs along.
   option::Required<option::Integer> dim;
@@ -467,6 +541,12 @@ struct HuberLoss {
 };
 
 struct Identity {
+  operator Op() const;
+};
+
+struct IndexSelect {
+  /// The axis to run along.
+  option::Required<option::Integer> dim;
   operator Op() const;
 };
 
@@ -534,6 +614,18 @@ struct Linear {
   operator Op() const;
 };
 
+struct LocalResponseNorm {
+  /// The channels in a neighbourhood.
+  option::Required<option::Integer> size;
+  /// The factor. Default: 0.0001.
+  option::Number alpha = {};
+  /// The exponent. Default: 0.75.
+  option::Number beta = {};
+  /// The offset. Default: 1.0.
+  option::Number k = {};
+  operator Op() const;
+};
+
 struct Log {
   operator Op() const;
 };
@@ -545,6 +637,26 @@ struct Log1p {
 struct LogSoftmax {
   /// The axis that sums to 1.
   option::Required<option::Integer> dim;
+  operator Op() const;
+};
+
+struct LogicalAnd {
+  operator Op() const;
+};
+
+struct LogicalNot {
+  operator Op() const;
+};
+
+struct LogicalOr {
+  operator Op() const;
+};
+
+struct Logsumexp {
+  /// The axes to reduce. All if left out.
+  option::Integers dim = {};
+  /// Keep each reduced axis, with length 1. Default: false.
+  option::Boolean keepdim = {};
   operator Op() const;
 };
 
@@ -654,6 +766,16 @@ struct MultiheadAttention {
   operator Op() const;
 };
 
+struct Narrow {
+  /// The axis to cut.
+  option::Required<option::Integer> dim;
+  /// The first index.
+  option::Required<option::Integer> start;
+  /// The length of the range.
+  option::Required<option::Integer> length;
+  operator Op() const;
+};
+
 struct Ne {
   operator Op() const;
 };
@@ -710,6 +832,10 @@ struct Relu6 {
   operator Op() const;
 };
 
+struct Remainder {
+  operator Op() const;
+};
+
 struct Reshape {
   /// Lengths and names of dimensions. One may be -1, for what is left.
   option::Required<option::Dims> shape;
@@ -742,6 +868,10 @@ struct Rnn {
   operator Op() const;
 };
 
+struct Round {
+  operator Op() const;
+};
+
 struct ScaledDotProductAttention {
   /// The dropout of the attention weights. Default: 0.0.
   option::Number dropout_p = {};
@@ -760,6 +890,10 @@ struct Select {
   operator Op() const;
 };
 
+struct Selu {
+  operator Op() const;
+};
+
 struct Sigmoid {
   operator Op() const;
 };
@@ -773,6 +907,10 @@ struct Silu {
 };
 
 struct Sin {
+  operator Op() const;
+};
+
+struct Sinh {
   operator Op() const;
 };
 
@@ -846,7 +984,17 @@ struct Sum {
   operator Op() const;
 };
 
+struct Tan {
+  operator Op() const;
+};
+
 struct Tanh {
+  operator Op() const;
+};
+
+struct Tile {
+  /// The copies along each of the last axes.
+  option::Required<option::Integers> dims;
   operator Op() const;
 };
 
@@ -855,6 +1003,18 @@ struct Transpose {
   option::Required<option::Integer> dim0;
   /// The other.
   option::Required<option::Integer> dim1;
+  operator Op() const;
+};
+
+struct Tril {
+  /// The last one to keep: 0 is the main one, and 1 that above it. Default: 0.
+  option::Integer diagonal = {};
+  operator Op() const;
+};
+
+struct Triu {
+  /// The last one to keep: 0 is the main one, and 1 that above it. Default: 0.
+  option::Integer diagonal = {};
   operator Op() const;
 };
 
@@ -906,6 +1066,9 @@ Tensor argmax(const Argument& input, const op::Argmax& options = {}, CallSite si
 /// The first place of the minimum.
 Tensor argmin(const Argument& input, const op::Argmin& options = {}, CallSite site = CallSite::current());
 
+/// The inverse of `tanh`.
+Tensor atanh(const Argument& input, CallSite site = CallSite::current());
+
 /// The mean of each window of a channel.
 Tensor avg_pool1d(const Argument& input, const op::AvgPool1d& options, CallSite site = CallSite::current());
 
@@ -929,6 +1092,9 @@ Tensor binary_cross_entropy_with_logits(const Argument& input, const Argument& t
 
 /// Converts to another type. Floats become integers by truncation.
 Tensor cast(const Argument& input, const op::Cast& options, CallSite site = CallSite::current());
+
+/// Rounds up.
+Tensor ceil(const Argument& input, CallSite site = CallSite::current());
 
 /// `split` into a number of parts of one length; the last may be shorter.
 Tensors chunk(const Argument& input, const op::Chunk& options, CallSite site = CallSite::current());
@@ -957,13 +1123,26 @@ Tensor conv_transpose2d(const Argument& input, const op::ConvTranspose2d& option
 /// The transpose of `conv3d`: its stride enlarges. Learns `weight` and `bias`.
 Tensor conv_transpose3d(const Argument& input, const op::ConvTranspose3d& options, CallSite site = CallSite::current());
 
+/// A convolution over one to three axes, whose weight and bias are inputs.
+Tensor convolution(const Argument& input, const Argument& weight, const op::Convolution& options = {}, CallSite site = CallSite::current());
+Tensor convolution(const Argument& input, const Argument& weight, const Argument& bias, const op::Convolution& options = {}, CallSite site = CallSite::current());
+
 /// The cosine of an angle in radians.
 Tensor cos(const Argument& input, CallSite site = CallSite::current());
+
+/// The hyperbolic cosine.
+Tensor cosh(const Argument& input, CallSite site = CallSite::current());
 
 /// The loss of classification, from logits. The target is int32 labels, or float32 probabilities
 /// shaped like the logits. With weights, the mean is a weighted one.
 Tensor cross_entropy(const Argument& input, const Argument& target, const op::CrossEntropy& options = {}, CallSite site = CallSite::current());
 Tensor cross_entropy(const Argument& input, const Argument& target, const Argument& sample_weight, const op::CrossEntropy& options = {}, CallSite site = CallSite::current());
+
+/// The running product along an axis.
+Tensor cumprod(const Argument& input, const op::Cumprod& options, CallSite site = CallSite::current());
+
+/// The running sum along an axis. Integers stay exact.
+Tensor cumsum(const Argument& input, const op::Cumsum& options, CallSite site = CallSite::current());
 
 /// The same values, through which no gradient passes.
 Tensor detach(const Argument& input, CallSite site = CallSite::current());
@@ -1007,6 +1186,15 @@ Tensor expm1(const Argument& input, CallSite site = CallSite::current());
 /// Merges a run of axes into one: by default, all but the batch.
 Tensor flatten(const Argument& input, const op::Flatten& options = {}, CallSite site = CallSite::current());
 
+/// Reverses some axes.
+Tensor flip(const Argument& input, const op::Flip& options, CallSite site = CallSite::current());
+
+/// Rounds down.
+Tensor floor(const Argument& input, CallSite site = CallSite::current());
+
+/// `input / other` of integers, rounded down.
+Tensor floor_divide(const Argument& input, const Argument& other, CallSite site = CallSite::current());
+
 /// For each element of `index`, the input's element at that place along `dim`.
 Tensor gather(const Argument& input, const Argument& index, const op::Gather& options, CallSite site = CallSite::current());
 
@@ -1041,6 +1229,9 @@ Tensor huber_loss(const Argument& input, const Argument& target, const Argument&
 /// Its input, under another name.
 Tensor identity(const Argument& input, CallSite site = CallSite::current());
 
+/// The places of one axis that a vector of indices names.
+Tensor index_select(const Argument& input, const Argument& index, const op::IndexSelect& options, CallSite site = CallSite::current());
+
 /// Normalizes each channel of each sample of [batch, channels, spatial...].
 Tensor instance_norm(const Argument& input, const op::InstanceNorm& options = {}, CallSite site = CallSite::current());
 
@@ -1066,6 +1257,9 @@ Tensor leaky_relu(const Argument& input, const op::LeakyRelu& options = {}, Call
 /// A fully connected layer over the last axis. Learns `weight` and `bias`.
 Tensor linear(const Argument& input, const op::Linear& options, CallSite site = CallSite::current());
 
+/// `x / (k + alpha * mean(x^2))^beta`, with the mean over neighbouring channels.
+Tensor local_response_norm(const Argument& input, const op::LocalResponseNorm& options, CallSite site = CallSite::current());
+
 /// The natural logarithm.
 Tensor log(const Argument& input, CallSite site = CallSite::current());
 
@@ -1074,6 +1268,18 @@ Tensor log1p(const Argument& input, CallSite site = CallSite::current());
 
 /// The logarithm of `softmax`, without its overflow.
 Tensor log_softmax(const Argument& input, const op::LogSoftmax& options, CallSite site = CallSite::current());
+
+/// Whether both are true.
+Tensor logical_and(const Argument& input, const Argument& other, CallSite site = CallSite::current());
+
+/// Whether the input is false or 0.
+Tensor logical_not(const Argument& input, CallSite site = CallSite::current());
+
+/// Whether either is true.
+Tensor logical_or(const Argument& input, const Argument& other, CallSite site = CallSite::current());
+
+/// `log(sum(exp(x)))` over some axes, without its overflow.
+Tensor logsumexp(const Argument& input, const op::Logsumexp& options = {}, CallSite site = CallSite::current());
 
 /// A long short-term memory over [batch, time, features]. Its states are [layers * directions,
 /// batch, hidden_size].
@@ -1125,6 +1331,9 @@ Tensor multihead_attention(const Argument& query, const Argument& key, const Arg
 Tensor multihead_attention(const Argument& query, const Argument& key, const Argument& value, const Argument& key_padding_mask, const op::MultiheadAttention& options, CallSite site = CallSite::current());
 Tensor multihead_attention(const Argument& query, const Argument& key, const Argument& value, const Argument& key_padding_mask, const Argument& attn_mask, const op::MultiheadAttention& options, CallSite site = CallSite::current());
 
+/// A range of one axis, which must lie within it.
+Tensor narrow(const Argument& input, const op::Narrow& options, CallSite site = CallSite::current());
+
 /// `input != other`.
 Tensor ne(const Argument& input, const Argument& other, CallSite site = CallSite::current());
 
@@ -1153,6 +1362,9 @@ Tensor relu(const Argument& input, CallSite site = CallSite::current());
 /// `min(max(x, 0), 6)`.
 Tensor relu6(const Argument& input, CallSite site = CallSite::current());
 
+/// What `floor_divide` leaves over. It has the sign of `other`.
+Tensor remainder(const Argument& input, const Argument& other, CallSite site = CallSite::current());
+
 /// The same elements, in row-major order, under another shape.
 Tensor reshape(const Argument& input, const op::Reshape& options, CallSite site = CallSite::current());
 
@@ -1165,6 +1377,9 @@ Tensor rms_norm(const Argument& input, const op::RmsNorm& options = {}, CallSite
 std::array<Tensor, 2> rnn(const Argument& input, const op::Rnn& options, CallSite site = CallSite::current());
 std::array<Tensor, 2> rnn(const Argument& input, const Argument& h_0, const op::Rnn& options, CallSite site = CallSite::current());
 
+/// Rounds to the nearest whole number, and a half to the even one.
+Tensor round(const Argument& input, CallSite site = CallSite::current());
+
 /// `softmax(scale * query . key + mask) . value` over [..., time, width]. A bool mask is true where
 /// a key takes part.
 Tensor scaled_dot_product_attention(const Argument& query, const Argument& key, const Argument& value, const op::ScaledDotProductAttention& options = {}, CallSite site = CallSite::current());
@@ -1172,6 +1387,9 @@ Tensor scaled_dot_product_attention(const Argument& query, const Argument& key, 
 
 /// One index of an axis, without that axis.
 Tensor select(const Argument& input, const op::Select& options, CallSite site = CallSite::current());
+
+/// `1.0507 * elu(x)`, with an `alpha` of 1.6733.
+Tensor selu(const Argument& input, CallSite site = CallSite::current());
 
 /// `1 / (1 + exp(-x))`.
 Tensor sigmoid(const Argument& input, CallSite site = CallSite::current());
@@ -1184,6 +1402,9 @@ Tensor silu(const Argument& input, CallSite site = CallSite::current());
 
 /// The sine of an angle in radians.
 Tensor sin(const Argument& input, CallSite site = CallSite::current());
+
+/// The hyperbolic sine.
+Tensor sinh(const Argument& input, CallSite site = CallSite::current());
 
 /// A range of one axis, as Python's `start:end:step`.
 Tensor slice(const Argument& input, const op::Slice& options = {}, CallSite site = CallSite::current());
@@ -1215,11 +1436,23 @@ Tensor sub(const Argument& input, const Argument& other, CallSite site = CallSit
 /// The sum over some axes, in float32.
 Tensor sum(const Argument& input, const op::Sum& options = {}, CallSite site = CallSite::current());
 
+/// The tangent of an angle in radians.
+Tensor tan(const Argument& input, CallSite site = CallSite::current());
+
 /// The hyperbolic tangent.
 Tensor tanh(const Argument& input, CallSite site = CallSite::current());
 
+/// Repeats the whole input along its axes.
+Tensor tile(const Argument& input, const op::Tile& options, CallSite site = CallSite::current());
+
 /// Swaps two axes.
 Tensor transpose(const Argument& input, const op::Transpose& options, CallSite site = CallSite::current());
+
+/// Zeroes each matrix above a diagonal.
+Tensor tril(const Argument& input, const op::Tril& options = {}, CallSite site = CallSite::current());
+
+/// Zeroes each matrix below a diagonal.
+Tensor triu(const Argument& input, const op::Triu& options = {}, CallSite site = CallSite::current());
 
 /// Adds an axis of length 1.
 Tensor unsqueeze(const Argument& input, const op::Unsqueeze& options, CallSite site = CallSite::current());

@@ -79,6 +79,11 @@ Field&& Field::one_of(std::vector<Text> words) && {
   return std::move(*this);
 }
 
+Field&& Field::or_formula() && {
+  may_be_formula = true;
+  return std::move(*this);
+}
+
 Field&& Field::or_by_name() && {
   may_be_by_name = true;
   return std::move(*this);

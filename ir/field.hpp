@@ -53,6 +53,8 @@ struct Field {
   Field&& one_of(std::vector<std::string_view> words) &&;
   /// Lets `numbers` also be an object, with a number under each name of the user's choice.
   Field&& or_by_name() &&;
+  /// Lets a number also be a formula of named dimensions, such as `time - 1`.
+  Field&& or_formula() &&;
 
   struct Bound {
     double value;
@@ -69,6 +71,7 @@ struct Field {
   std::optional<Bound> maximum;
   std::vector<std::string_view> choices;
   bool may_be_by_name = false;
+  bool may_be_formula = false;
 };
 
 /// Checks what a user wrote against `fields`, and returns it in canonical form (lists as lists,

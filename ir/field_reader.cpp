@@ -133,6 +133,7 @@ class FieldReader {
 
   /// As in JSON Schema, 3.0 and 1e3 are integers.
   Json whole_number(const Json& written, const Field& field) {
+    if (field.may_be_formula && written.is_text()) return written;
     if (written.is_integer()) return in_range(written, field);
     if (!written.is_number() || written.number() != std::trunc(written.number())) {
       return wrong_kind(written, field);
@@ -143,6 +144,7 @@ class FieldReader {
 
   Json real_number(const Json& written, const Field& field) {
     const Json number = field.minimum || field.maximum ? written : with_infinity(written);
+    if (field.may_be_formula && number.is_text()) return number;
     if (!number.is_number() || std::isnan(number.number())) return wrong_kind(written, field);
     return in_range(number, field);
   }

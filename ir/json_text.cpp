@@ -247,7 +247,8 @@ void append_laid_out(std::string& text, const Json& json, size_t indent) {
   append_on_one_line(text, json);
   const bool is_row = json.is_list() && std::ranges::all_of(json.list(), &Json::is_number);
   const bool is_nested = json.is_object() || (json.is_list() && !is_row);
-  if (!is_nested || text.size() - line_start < line_width) return;
+  const bool is_node = json["op"].is_text();
+  if (!is_nested || is_node || text.size() - line_start < line_width) return;
   text.resize(start);
   append_items(text, json, "\n" + std::string(indent + 2, ' '),
                [&](const Json& item) { append_laid_out(text, item, indent + 2); });

@@ -29,7 +29,8 @@ class Layer {
   /// may depend on.
   virtual Expr step() = 0;
   virtual int64_t random_key() const = 0;
-  /// A named dimension of the model, at its present size. Throws OpError if no input has it.
+  /// A named dimension of the model, or a formula of them such as `time - 1`, at its present size.
+  /// Throws OpError if no input has it.
   virtual Dim named_dim(std::string_view name) const = 0;
   /// What the data calls the classes of a target, if anything. Null until the data has been read.
   virtual const std::vector<std::string>* class_names(Expr target) const = 0;

@@ -25,8 +25,6 @@ Expr saturate(Expr x, double low, double high) {
   return replace_if(replace_if(x, "le", low), "ge", high);
 }
 
-
-
 Expr soft_plus(Expr x, double threshold) {
   const Expr curved = compare("le", x, threshold);
   return where(curved, emit("log1p", {emit("exp", {where(curved, x, 0)})}), x);
@@ -47,10 +45,9 @@ Exprs expand_gelu(Layer& layer) {
   return {x * emit("sigmoid", {x * (x * x * (0.044715 * slope) + slope)})};
 }
 
-Exprs expand_elu(Layer& layer) {
-  const Expr x = as_float(layer);
+Expr exponential_unit(Expr x, double alpha) {
   const Expr negative = compare("le", x, 0);
-  return {where(negative, emit("expm1", {where(negative, x, 0)}) * layer["alpha"].number(), x)};
+  return where(negative, emit("expm1", {where(negative, x, 0)}) * alpha, x);
 }
 
 Expr leak(Expr x, Expr slope) { return where(compare("gt", x, 0), x, x * slope); }
@@ -85,63 +82,61 @@ Exprs expand_clamp(Layer& layer) {
   return {x};
 }
 
-OpDef activation_layer(std::string_view name, std::string_view doc, Fields attributes,
-                       Exprs (*rule)(Layer&)) {
-  return {.name = name,
-          .doc = doc,
-          .attributes = std::move(attributes),
-          .traits = {.elementwise = true},
-          .expand = rule};
-}
-
 }  // namespace
 
 OpDefs activation_layers() {
   return {
-      activation_layer("gelu", "`x * P(X <= x)` for a standard normal X.",
-                       {Field::text("approximate", "`tanh` is the approximation that GPT-2 uses.")
-                            .one_of({"none", "tanh"})
-                            .defaults_to("none")},
-                       expand_gelu),
-      activation_layer("leaky_relu", "`x` above 0, and `negative_slope * x` below.",
-                       {Field::number("negative_slope", "The slope below 0.").defaults_to(0.01)},
-                       [](Layer& layer) -> Exprs {
-                         return {leak(as_float(layer),
-                                      scalar(layer.graph, layer["negative_slope"].number()))};
-                       }),
-      activation_layer(
+      elementwise_layer("gelu", "`x * P(X <= x)` for a standard normal X.",
+                        {Field::text("approximate", "`tanh` is the approximation that GPT-2 uses.")
+                             .one_of({"none", "tanh"})
+                             .defaults_to("none")},
+                        expand_gelu),
+      elementwise_layer("leaky_relu", "`x` above 0, and `negative_slope * x` below.",
+                        {Field::number("negative_slope", "The slope below 0.").defaults_to(0.01)},
+                        [](Layer& layer) -> Exprs {
+                          return {leak(as_float(layer),
+                                       scalar(layer.graph, layer["negative_slope"].number()))};
+                        }),
+      elementwise_layer(
           "prelu", "`leaky_relu` with the learned slope `weight`, from 0.25.",
           {count_field("num_parameters", "1, or the number of channels.").defaults_to(1)},
           expand_prelu),
-      activation_layer("elu", "`x` above 0, and `alpha * (exp(x) - 1)` below.",
-                       {Field::number("alpha", "The depth of the floor.").defaults_to(1.0)},
-                       expand_elu),
-      activation_layer(
+      elementwise_layer("elu", "`x` above 0, and `alpha * (exp(x) - 1)` below.",
+                        {Field::number("alpha", "The depth of the floor.").defaults_to(1.0)},
+                        [](Layer& layer) -> Exprs {
+                          return {exponential_unit(as_float(layer), layer["alpha"].number())};
+                        }),
+      elementwise_layer("selu", "`1.0507 * elu(x)`, with an `alpha` of 1.6733.", {},
+                        [](Layer& layer) -> Exprs {
+                          return {1.0507009873554805 *
+                                  exponential_unit(as_float(layer), 1.6732632423543772)};
+                        }),
+      elementwise_layer(
           "softplus", "`log(1 + exp(beta * x)) / beta`.",
           {Field::number("beta", "The sharpness of the bend.").above(0).defaults_to(1.0),
            Field::number("threshold", "Where `beta * x` is above it, the result is `x`.")
                .at_most(80)
                .defaults_to(20.0)},
           expand_softplus),
-      activation_layer("mish", "`x * tanh(softplus(x))`.", {},
-                       [](Layer& layer) -> Exprs {
-                         const Expr x = as_float(layer);
-                         return {x * emit("tanh", {soft_plus(x, 20)})};
-                       }),
-      activation_layer("relu6", "`min(max(x, 0), 6)`.", {},
-                       [](Layer& layer) -> Exprs { return {saturate(as_float(layer), 0, 6)}; }),
-      activation_layer("hardsigmoid", "`relu6(x + 3) / 6`.", {},
-                       [](Layer& layer) -> Exprs { return {saturate(as_float(layer) + 3, 0, 6) * (1.0 / 6)}; }),
-      activation_layer("hardswish", "`x * hardsigmoid(x)`.", {},
-                       [](Layer& layer) -> Exprs {
-                         return {emit("hardswish", {as_float(layer)})};
-                       }),
-      activation_layer(
+      elementwise_layer("mish", "`x * tanh(softplus(x))`.", {},
+                        [](Layer& layer) -> Exprs {
+                          const Expr x = as_float(layer);
+                          return {x * emit("tanh", {soft_plus(x, 20)})};
+                        }),
+      elementwise_layer("relu6", "`min(max(x, 0), 6)`.", {},
+                        [](Layer& layer) -> Exprs { return {saturate(as_float(layer), 0, 6)}; }),
+      elementwise_layer(
+          "hardsigmoid", "`relu6(x + 3) / 6`.", {},
+          [](Layer& layer) -> Exprs { return {saturate(as_float(layer) + 3, 0, 6) * (1.0 / 6)}; }),
+      elementwise_layer(
+          "hardswish", "`x * hardsigmoid(x)`.", {},
+          [](Layer& layer) -> Exprs { return {emit("hardswish", {as_float(layer)})}; }),
+      elementwise_layer(
           "clamp", "Keeps each element between two bounds.",
           {Field::number("min", "The lower bound."), Field::number("max", "The upper bound.")},
           expand_clamp),
-      activation_layer("identity", "Its input, under another name.", {},
-                       [](Layer& layer) { return layer.inputs; }),
+      elementwise_layer("identity", "Its input, under another name.", {},
+                        [](Layer& layer) { return layer.inputs; }),
   };
 }
 

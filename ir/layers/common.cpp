@@ -22,6 +22,37 @@ Field probability_field(std::string_view name, std::string_view doc, double fall
   return Field::number(name, doc).at_least(0).at_most(1).defaults_to(fallback);
 }
 
+OpDef elementwise_layer(std::string_view name, std::string_view doc, Fields attributes,
+                        Exprs (*rule)(Layer&)) {
+  return {.name = name,
+          .doc = doc,
+          .attributes = std::move(attributes),
+          .traits = {.elementwise = true},
+          .expand = rule};
+}
+
+OpDef pairwise_layer(std::string_view name, std::string_view doc, Exprs (*rule)(Layer&)) {
+  OpDef op = elementwise_layer(name, doc, {}, rule);
+  op.inputs = {"input", "other"};
+  return op;
+}
+
+Dim written_length(const Layer& layer, const Json& written) {
+  return written.is_text() ? layer.named_dim(written.text()) : Dim(written.integer());
+}
+
+Dim positive_length(const Layer& layer, const Json& written, std::string_view attribute) {
+  Dim length = written_length(layer, written);
+  if (length.size > 0) return length;
+  throw OpError(fmt::format("cannot make an axis of length {}", length.size),
+                written.is_text() ? fmt::format("that is `{}` here", written.text()) : "",
+                attribute);
+}
+
+Expr whole_scalar(Graph& graph, int64_t value) {
+  return full(graph, {.dtype = DType::int32}, static_cast<double>(value));
+}
+
 Expr float_input(const Layer& layer, size_t index) {
   require_dtype(layer.input(index).type(), DType::float32);
   return layer.input(index);

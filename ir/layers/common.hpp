@@ -17,6 +17,17 @@ Field per_axis_field(std::string_view name, std::string_view doc, int64_t least)
 Field bias_field();
 Field probability_field(std::string_view name, std::string_view doc, double fallback);
 
+OpDef elementwise_layer(std::string_view name, std::string_view doc, Fields attributes,
+                        Exprs (*rule)(Layer&));
+/// Likewise, of two inputs that broadcast.
+OpDef pairwise_layer(std::string_view name, std::string_view doc, Exprs (*rule)(Layer&));
+
+/// An attribute's integer, or its formula of named dimensions.
+Dim written_length(const Layer& layer, const Json& written);
+/// The same, as the length of an axis.
+Dim positive_length(const Layer& layer, const Json& written, std::string_view attribute);
+Expr whole_scalar(Graph& graph, int64_t value);
+
 /// An input, which must be float32.
 Expr float_input(const Layer& layer, size_t index = 0);
 /// The first input, which must be [batch, channels] followed by that many axes.

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include <dagweft/ir/layers/common.hpp>
@@ -32,6 +33,16 @@ struct Filter {
   int64_t groups;
 };
 
+std::pair<Expr, Expr> given_filter(const Layer& layer, const Shape& weight) {
+  const std::array<Shape, 2> wanted = {weight, Shape{layer["out_channels"].integer()}};
+  for (size_t index = 1; index < layer.inputs.size(); ++index) {
+    if (float_input(layer, index).shape() == wanted[index - 1]) continue;
+    throw OpError(fmt::format("needs its {} to be {}, but it is {}", index == 1 ? "weight" : "bias",
+                              to_string(wanted[index - 1]), to_string(layer.input(index).shape())));
+  }
+  return {layer.input(1), layer.input(2)};
+}
+
 /// The weight [major, minor / groups, kernel...], and the bias if there is one.
 std::pair<Expr, Expr> filter_parameters(Layer& layer, const Filter& filter, bool transposed) {
   const int64_t in = fixed_length(layer.x(), 1);
@@ -43,6 +54,7 @@ std::pair<Expr, Expr> filter_parameters(Layer& layer, const Filter& filter, bool
   }
   Sizes shape = {transposed ? in : out, (transposed ? out : in) / filter.groups};
   shape.insert(shape.end(), filter.kernel.begin(), filter.kernel.end());
+  if (layer.input(1)) return given_filter(layer, fixed_shape(shape));
   const Object init = fan_in_init(product(std::span(shape).subspan(1)));
   const Expr weight = layer.parameter("weight", fixed_shape(shape), init);
   return {weight, layer["bias"].boolean() ? layer.parameter("bias", {out}, init) : Expr{}};
@@ -65,8 +77,7 @@ void choose_padding(Filter& filter, const Layer& layer) {
   }
 }
 
-template <int64_t axes>
-Exprs expand_convolution(Layer& layer) {
+Expr convolve(Layer& layer, int64_t axes) {
   Expr x = spatial_input(layer, axes);
   Filter filter(layer, axes);
   choose_padding(filter, layer);
@@ -77,7 +88,12 @@ Exprs expand_convolution(Layer& layer) {
     }
   }
   const auto [weight, bias] = filter_parameters(layer, filter, false);
-  return {emit("convolution", {x, weight, bias}, filter.attributes())};
+  return emit("convolution", {x, weight, bias}, filter.attributes());
+}
+
+template <int64_t axes>
+Exprs expand_convolution(Layer& layer) {
+  return {convolve(layer, axes)};
 }
 
 /// The gradient of the convolution that would take the result back to the input's size.
@@ -120,6 +136,21 @@ Exprs expand_transposed(Layer& layer) {
   return {convolve_transposed(layer, axes)};
 }
 
+/// The weight's shape tells what the other layers have as attributes.
+Exprs expand_with_given_filter(Layer& layer) {
+  const Sizes weight = sizes_of(layer.input(1).shape());
+  const int64_t axes = std::ssize(weight) - 2;
+  if (axes < 1 || axes > 3) {
+    throw OpError(fmt::format("needs a weight of 3 to 5 axes, but gets {}", to_string(weight)));
+  }
+  const bool transposed = layer["transposed"].boolean();
+  layer.attributes.set("out_channels",
+                       transposed ? weight[1] * layer["groups"].integer() : weight[0]);
+  layer.attributes.set("kernel_size", Sizes(weight.begin() + 2, weight.end()));
+  layer.attributes.set("padding_mode", "zeros");
+  return {transposed ? convolve_transposed(layer, axes) : convolve(layer, axes)};
+}
+
 Fields filter_fields(Field padding, Field particular) {
   return {
       count_field("out_channels", "The channels of the result.").required(),
@@ -146,7 +177,18 @@ OpDefs convolution_layers() {
   const Fields transposed = filter_fields(
       per_axis_field("padding", "Cropped from both ends of the result.", 0).defaults_to(0),
       per_axis_field("output_padding", "Added to the far end of the result.", 0).defaults_to(0));
+  Fields given = transposed;
+  std::erase_if(given,
+                [](const Field& field) { return field.is_required || field.name == "bias"; });
+  std::ranges::find(given, "padding", &Field::name)->doc =
+      "As in `conv2d`, or in `conv_transpose2d`.";
+  given.push_back(Field::boolean("transposed", "Whether it is transposed.").defaults_to(false));
   return {
+      {.name = "convolution",
+       .doc = "A convolution over one to three axes, whose weight and bias are inputs.",
+       .inputs = {"input", "weight", "bias?"},
+       .attributes = given,
+       .expand = expand_with_given_filter},
       {.name = "conv1d",
        .doc = "A convolution over [batch, channels, length]. Learns `weight` and `bias`.",
        .attributes = forward,

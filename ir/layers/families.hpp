@@ -17,6 +17,10 @@ OpDefs dropout_layers();
 OpDefs attention_layers();
 OpDefs recurrent_layers();
 OpDefs activation_layers();
+OpDefs formula_layers();
+OpDefs rounding_layers();
+OpDefs creation_layers();
+OpDefs indexing_layers();
 OpDefs shape_layers();
 OpDefs slicing_layers();
 OpDefs reduction_layers();
@@ -24,9 +28,10 @@ OpDefs class_loss_layers();
 OpDefs element_loss_layers();
 
 inline constexpr std::array layer_families = {
-    linear_layers,    convolution_layers,   pooling_layers,     interpolation_layers,
-    padding_layers,   normalization_layers, dropout_layers,     attention_layers,
-    recurrent_layers, activation_layers,    shape_layers,       slicing_layers,
-    reduction_layers, class_loss_layers,    element_loss_layers};
+    linear_layers,    convolution_layers,   pooling_layers,      interpolation_layers,
+    padding_layers,   normalization_layers, dropout_layers,      attention_layers,
+    recurrent_layers, activation_layers,    shape_layers,        slicing_layers,
+    reduction_layers, class_loss_layers,    element_loss_layers, formula_layers,
+    rounding_layers,  creation_layers,      indexing_layers};
 
 }  // namespace dagweft

@@ -22,8 +22,10 @@ Stretch stretch_of(const Layer& layer, int64_t axis) {
   const Dim& dim = layer.x().dim(axis + 2);
   const auto length = static_cast<double>(dim.size);
   if (!layer["size"].is_null()) {
-    const int64_t size = per_axis(layer, "size", axes)[axis];
-    return {dim.size, size, length / static_cast<double>(size)};
+    const Json::List& sizes = layer["size"].list();
+    require_one_for_each_axis("size", sizes.size(), axes);
+    const Dim size = positive_length(layer, sizes[sizes.size() == 1 ? 0 : axis], "size");
+    return {dim.size, size, length / static_cast<double>(size.size)};
   }
   const std::vector<double> factors = layer["scale_factor"].numbers();
   require_one_for_each_axis("scale_factor", factors.size(), axes);
@@ -121,7 +123,7 @@ OpDefs interpolation_layers() {
       {.name = "interpolate",
        .doc = "Resizes the spatial axes of [batch, channels, ...].",
        .attributes =
-           {per_axis_field("size", "The size of the result.", 1),
+           {per_axis_field("size", "The size of the result.", 1).or_formula(),
             Field::numbers("scale_factor", "Multiplies the size, rounding down.").above(0),
             Field::text("mode", "How values between the input's are made.")
                 .one_of({"nearest", "nearest-exact", "linear", "bilinear", "bicubic", "trilinear",

@@ -6,6 +6,7 @@
 
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
+#include <dagweft/ir/layers/windows.hpp>
 
 namespace dagweft {
 namespace {
@@ -105,6 +106,22 @@ Expr normalize_groups(Layer& layer, int64_t groups) {
   return centred * scale + (per_channel(bias, x) - rest * scale);
 }
 
+Exprs expand_local_response_norm(Layer& layer) {
+  const Expr x = channels_input(layer);
+  const int64_t size = layer["size"].integer();
+  const int64_t channels = x.dim(1).size;
+  const double share = layer["alpha"].number() / static_cast<double>(size);
+  Windows windows = make_windows(channels, size);
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const int64_t first = channel - size / 2;
+    for (int64_t index = std::max<int64_t>(first, 0); index < std::min(first + size, channels);
+         ++index)
+      windows[channel].push_back({index, share});
+  }
+  const Expr energy = resample(x * x, 1, windows, x.dim(1)) + layer["k"].number();
+  return {x * emit("pow", {energy, scalar(layer.graph, -layer["beta"].number())})};
+}
+
 Field eps_field(double value = 1e-5) {
   return Field::number("eps", "Added to the variance.").at_least(0).defaults_to(value);
 }
@@ -149,6 +166,13 @@ OpDefs normalization_layers() {
        .expand = [](Layer& layer) -> Exprs {
          return {normalize_groups(layer, layer["num_groups"].integer())};
        }},
+      {.name = "local_response_norm",
+       .doc = "`x / (k + alpha * mean(x^2))^beta`, with the mean over neighbouring channels.",
+       .attributes = {count_field("size", "The channels in a neighbourhood.").required(),
+                      Field::number("alpha", "The factor.").defaults_to(1e-4),
+                      Field::number("beta", "The exponent.").defaults_to(0.75),
+                      Field::number("k", "The offset.").defaults_to(1.0)},
+       .expand = expand_local_response_norm},
       {.name = "instance_norm",
        .doc = "Normalizes each channel of each sample of [batch, channels, spatial...].",
        .attributes = {eps_field(), affine_field(false)},

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
 
@@ -10,6 +12,14 @@ Expr largest(Expr x, const Sizes& axes, bool keepdim) {
 }
 
 Expr smallest(Expr x, const Sizes& axes, bool keepdim) { return -largest(-x, axes, keepdim); }
+
+/// The shift keeps exp from overflowing. An infinite one would give NaN, so it is left out.
+Expr log_sum_exp(Expr x, const Sizes& axes, bool keepdim) {
+  const Expr top = emit("detach", {largest(x, axes, true)});
+  const Expr shift = where(compare("lt", emit("abs", {top}), INFINITY), top, 0);
+  const Expr total = sum(emit("exp", {x - shift}), axes, keepdim);
+  return emit("log", {total}) + reshape(shift, total.shape());
+}
 
 template <Expr (*reduce)(Expr, const Sizes&, bool)>
 Exprs expand_reduction(Layer& layer) {
@@ -52,6 +62,10 @@ OpDefs reduction_layers() {
        .doc = "The minimum over some axes, in float32.",
        .attributes = many,
        .expand = expand_reduction<smallest>},
+      {.name = "logsumexp",
+       .doc = "`log(sum(exp(x)))` over some axes, without its overflow.",
+       .attributes = many,
+       .expand = expand_reduction<log_sum_exp>},
       {.name = "argmax",
        .doc = "The first place of the maximum.",
        .attributes = one,

@@ -14,8 +14,8 @@ constexpr int64_t left_open = -1;
 Shape written_shape(const Layer& layer, std::string_view attribute) {
   Shape shape;
   for (const Json& item : layer[attribute].list()) {
-    shape.push_back(item.is_text() ? layer.named_dim(item.text()) : Dim(item.integer()));
-    if (shape.back().size > 0 || shape.back().size == left_open) continue;
+    shape.push_back(written_length(layer, item));
+    if (shape.back().size > 0 || shape.back() == Dim(left_open)) continue;
     throw OpError(fmt::format("cannot make an axis of length {}", shape.back().size),
                   "a length is a positive number, the name of a dimension, or -1", attribute);
   }

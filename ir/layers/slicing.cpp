@@ -33,6 +33,20 @@ Exprs expand_slice(Layer& layer) {
   return {emit("slice", {x}, {{"dim", axis}, {"start", start}, {"end", end}, {"step", step}})};
 }
 
+Exprs expand_narrow(Layer& layer) {
+  const Expr x = layer.x();
+  const int64_t axis = axis_of(layer);
+  int64_t start = written_length(layer, layer["start"]).size;
+  if (start < 0 && !layer["start"].is_text()) start += x.dim(axis).size;
+  Shape shape = x.shape();
+  shape[axis] = positive_length(layer, layer["length"], "length");
+  const int64_t end = start + shape[axis].size;
+  if (start >= 0 && end <= x.dim(axis).size) return {reshape(slice(x, axis, start, end), shape)};
+  throw OpError(fmt::format("finds no range from {} to {} on axis {} of {}", start, end, axis,
+                            to_string(x.shape())),
+                {}, "length");
+}
+
 Exprs expand_select(Layer& layer) {
   const int64_t axis = axis_of(layer);
   const int64_t length = layer.x().dim(axis).size;
@@ -110,6 +124,13 @@ OpDefs slicing_layers() {
                       count_field("step", "The distance between two indices.").defaults_to(1)},
        .traits = view,
        .expand = expand_slice},
+      {.name = "narrow",
+       .doc = "A range of one axis, which must lie within it.",
+       .attributes = {Field::integer("dim", "The axis to cut.").required(),
+                      Field::integer("start", "The first index.").or_formula().required(),
+                      count_field("length", "The length of the range.").or_formula().required()},
+       .traits = view,
+       .expand = expand_narrow},
       {.name = "select",
        .doc = "One index of an axis, without that axis.",
        .attributes = {Field::integer("dim", "The axis.").required(),

@@ -100,11 +100,12 @@ Network validate(const Document& document, const BuildOptions& options) {
   Network network = validate_once(document, options);
   if (!has_errors(network.diagnostics)) return network;
   // The stand-in for a named dimension may be what the model refuses, as a long filter would.
-  // These are multiples of the strides of images, and the length of a second of sound.
-  for (const int64_t size : {448, 480, 48'000}) {
-    const BuildOptions larger = with_stand_ins(options, network, size);
-    if (larger.sizes == options.sizes) break;
-    Network retried = validate_once(document, larger);
+  // These are multiples of the strides of images, the length of a second of sound, and lengths
+  // within a short table of positions.
+  for (const int64_t size : {448, 480, 48'000, 16, 4}) {
+    const BuildOptions other = with_stand_ins(options, network, size);
+    if (other.sizes == options.sizes) break;
+    Network retried = validate_once(document, other);
     if (!has_errors(retried.diagnostics)) return retried;
   }
   return network;

@@ -50,6 +50,7 @@ std::string values_of(const Field& field) {
   if (const auto& high = field.maximum; high && high->value < 1e9) {
     text += fmt::format(", {} {}", high->inclusive ? "at most" : "below", high->value);
   }
+  if (field.may_be_formula) text += "; or a formula of dimensions";
   return words.empty() ? text : fmt::format("{}; or {}", text, words);
 }
 

@@ -43,6 +43,7 @@ const Fields& model_fields() {
       Field::texts("outputs", "What the model produces: by default, its last node but the loss."),
       Field::any("train", "How the model is trained."),
       Field::any("data", "What the model is trained on."),
+      Field::any("metadata", "Texts by name, for other tools. ONNX files carry them."),
   };
   return fields;
 }
@@ -156,11 +157,12 @@ std::string DefaultNames::name_of(const Json& node) {
   return fmt::format("{}_{}", op, counts_[op]++);
 }
 
-std::string name_fault(std::string_view name) {
+std::string name_fault(std::string_view name, bool may_hold_colon) {
   if (name.empty()) return "a name cannot be empty";
   if (name.size() > max_name_bytes) {
     return fmt::format("this name is over the limit of {} bytes", max_name_bytes);
   }
+  if (may_hold_colon) return name.starts_with(':') ? "a name cannot start with a colon" : "";
   return name.find(':') == std::string_view::npos ? "" : "a name cannot hold a colon";
 }
 

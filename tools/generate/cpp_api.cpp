@@ -141,6 +141,7 @@ std::string ops_header() {
   for (const OpDef* op : public_ops()) {
     structs += fmt::format("struct {} {{\n{}  operator Op() const;\n}};\n\n", struct_name(op->name),
                            option_members(op->attributes));
+    if (op->inputs.empty()) continue;  // No input would tell the function its module.
     functions += comment(op->doc, "");
     if (op->outputs.size() > 1)
       functions += comment(fmt::format("Returns {}.", quoted_list(op->outputs, "and")), "");

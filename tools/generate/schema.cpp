@@ -112,6 +112,7 @@ Object field_schema(const Field& field) {
   Object schema = kind_schema(field);
   const bool is_wordy = field.kind == Field::Kind::text || field.kind == Field::Kind::texts;
   if (!field.choices.empty() && !is_wordy) schema = any_of({{{"enum", field.choices}}, schema});
+  if (field.may_be_formula) schema = any_of({schema, {{"type", Words{"string", "array"}}}});
   if (!field.fallback.is_null()) schema.set("default", field.fallback);
   return merged({{"description", field.doc}}, schema);
 }

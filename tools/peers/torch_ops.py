@@ -141,6 +141,13 @@ def take_slice(
     return torch.ops.aten.slice(x, dim, start, end, step)
 
 
+def given_convolution(
+    x: Tensor, weight: Tensor, *bias: Tensor, transposed: bool = False, **attributes: Any
+) -> Tensor:
+    name = f"conv{'_transpose' if transposed else ''}{weight.dim() - 2}d"
+    return getattr(functional, name)(x, weight, *bias, **attributes)
+
+
 def extremum(choose: Callable[..., Tensor], a: Tensor | float, b: Tensor | float) -> Tensor:
     return choose(torch.as_tensor(a), torch.as_tensor(b))
 
@@ -178,6 +185,11 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "gather": lambda x, index, dim: torch.gather(x, dim, index),
     "slice": take_slice,
     "pad": functional.pad,
+    "arange": lambda end, start=0, step=1: torch.arange(start, end, step),
+    "full": lambda dtype="float32", **attributes: torch.full(dtype=dtype_of(dtype), **attributes),
+    "index_select": lambda x, index, dim: torch.index_select(x, dim, index),
+    "convolution": given_convolution,
+    "local_response_norm": functional.local_response_norm,
     "interpolate": functional.interpolate,
 }
 

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/ir/model/limits.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/ir/op.hpp>
 
 namespace dagweft::validator {
 namespace {
@@ -20,6 +22,7 @@ struct ExpressionParser {
   std::string_view rest;
   const Span& span;
   const std::function<int64_t(std::string_view)>& value_of_var;
+  bool takes_bare_words = false;
   size_t depth = 0;
 
   int64_t whole() {
@@ -67,7 +70,7 @@ struct ExpressionParser {
     } else if (take("(")) {
       value = sum();
       if (!take(")")) refuse("`)`");
-    } else if (take("$")) {
+    } else if (takes_bare_words ? is_word(leading_word(rest)) : take("$")) {
       const std::string_view name = leading_word(rest);
       rest.remove_prefix(name.size());
       value = value_of_var(name);
@@ -131,6 +134,25 @@ bool is_expression(std::string_view text) {
 int64_t evaluate_expression(std::string_view text, const Span& span,
                             const std::function<int64_t(std::string_view)>& value_of_var) {
   return ExpressionParser{text, span, value_of_var}.whole();
+}
+
+Dim evaluate_formula(std::string_view text, const std::function<Dim(std::string_view)>& dim_named) {
+  Dim words;  // The product of all that it names.
+  const std::function<int64_t(std::string_view)> size_of = [&](std::string_view name) {
+    words = words * dim_named(name);
+    return dim_named(name).size;
+  };
+  int64_t size = 0;
+  try {
+    size = ExpressionParser{text, {}, size_of, true}.whole();
+  } catch (const Error& error) {
+    throw OpError(fmt::format("cannot work out `{}`: {}", text, error.diagnostics()[0].message));
+  }
+  if (!std::in_range<int32_t>(size)) throw OpError(fmt::format("finds `{}` too large", text));
+  if (words.fixed()) return size;
+  const bool is_product = text.find_first_of("+-/%") == std::string_view::npos;
+  if (is_product && size > 0 && words.size > 0) return words * (size / words.size);
+  return {size, (words + 1).name};  // That is the name of any function of those words.
 }
 
 }  // namespace dagweft::validator

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <dagweft/ir/source.hpp>
+#include <dagweft/ir/types.hpp>
 
 namespace dagweft::validator {
 
@@ -15,5 +16,9 @@ bool is_expression(std::string_view text);
 /// Throws an Error at `span` if it is malformed or has no value.
 int64_t evaluate_expression(std::string_view text, const Span& span,
                             const std::function<int64_t(std::string_view)>& value_of_var);
+
+/// The length that a formula of named dimensions, such as `(height + 1) / 2`, stands for.
+/// Throws OpError if it is malformed or has no value.
+Dim evaluate_formula(std::string_view text, const std::function<Dim(std::string_view)>& dim_named);
 
 }  // namespace dagweft::validator

@@ -7,6 +7,7 @@
 #include <dagweft/ir/array.hpp>
 #include <dagweft/ir/layer.hpp>
 #include <dagweft/ir/model/limits.hpp>
+#include <dagweft/ir/model/validator/arithmetic.hpp>
 #include <dagweft/ir/model/validator/outline.hpp>
 #include <dagweft/ir/model/validator/variables.hpp>
 #include <dagweft/ir/random.hpp>
@@ -24,6 +25,10 @@ struct Assembly {
   const BuildOptions& options;
   Variables variables;
   Expr step;
+
+  Dim formula_dim(std::string_view formula) const {
+    return evaluate_formula(formula, [&](std::string_view name) { return named_dim(name); });
+  }
 
   Dim named_dim(std::string_view name) const {
     if (const auto found = network.sizes.find(name); found != network.sizes.end()) {
@@ -67,7 +72,7 @@ class LayerUse final : public Layer {
     return static_cast<int64_t>(
         derive_key(seed.is_integer() ? seed.integer() : 0, assembly_.outline.path(part_)));
   }
-  Dim named_dim(std::string_view name) const override { return assembly_.named_dim(name); }
+  Dim named_dim(std::string_view name) const override { return assembly_.formula_dim(name); }
   const std::vector<std::string>* class_names(Expr target) const override {
     static const std::vector<std::string> unnamed;
     const std::string input = input_behind(graph, target.value);

@@ -122,12 +122,18 @@ void Scope::add_nodes(Reporter& reporter) {
   }
 }
 
+bool Scope::has_outside_colon(const Entry& entry) const {
+  if (outer || entry.name.find(':') == std::string::npos) return false;
+  return entry.kind == Part::Kind::input ||
+         std::ranges::count(items_of(section("outputs")), Json(entry.name)) > 0;
+}
+
 void Scope::index_names(Reporter& reporter) {
   for (size_t index = 0; index < entries.size(); ++index) {
     Entry& entry = entries[index];
     const size_t first = by_name_.insert(entry.name, index);
     const bool is_new = first == index;
-    const std::string fault = name_fault(entry.name);
+    const std::string fault = name_fault(entry.name, has_outside_colon(entry));
     entry.faulty = !is_new || !fault.empty();
     if (!fault.empty()) reporter.error(fault, entry.name_span);
     if (is_new) continue;

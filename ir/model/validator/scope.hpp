@@ -63,6 +63,8 @@ struct Scope {
   void add_block_inputs(Reporter& reporter);
   void add_declarations(Part::Kind kind, std::string_view key, Reporter& reporter);
   void add_nodes(Reporter& reporter);
+  /// Other tools name a model's inputs and outputs like `input:0`, and those names must be kept.
+  bool has_outside_colon(const Entry& entry) const;
   void index_names(Reporter& reporter);
   void link(size_t node, Reporter& reporter);
   Reference resolve_input(const Json& item, Reporter& reporter) const;

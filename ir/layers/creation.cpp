@@ -1,0 +1,66 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include <dagweft/ir/layers/common.hpp>
+#include <dagweft/ir/layers/families.hpp>
+
+namespace dagweft {
+namespace {
+
+constexpr int64_t longest_range = int64_t{1} << 24;
+
+Exprs expand_arange(Layer& layer) {
+  const Dim start = written_length(layer, layer["start"]);
+  const Dim end = written_length(layer, layer["end"]);
+  const int64_t step = layer["step"].integer();
+  const int64_t distance = step < 0 ? start.size - end.size : end.size - start.size;
+  const int64_t count = step == 0 || distance <= 0 ? 0 : (distance - 1) / std::abs(step) + 1;
+  if (count == 0 || count > longest_range) {
+    throw OpError(fmt::format("would make {} numbers from {} to {} in steps of {}", count,
+                              start.size, end.size, step),
+                  fmt::format("it can make from 1 to {}", longest_range));
+  }
+  if (start == Dim(0) && step == 1) return {positions(layer.graph, end)};
+  const Expr places = positions(layer.graph, (start + end).resized(count));
+  return {places * whole_scalar(layer.graph, step) + whole_scalar(layer.graph, start.size)};
+}
+
+Exprs expand_full(Layer& layer) {
+  const Json& written = layer["fill_value"];
+  const double value = written.is_text() ? static_cast<double>(written_length(layer, written).size)
+                                         : written.number();
+  const DType dtype = parse_dtype(layer["dtype"].text());
+  if (dtype == DType::int32 && (value != std::trunc(value) || std::abs(value) > INT32_MAX)) {
+    throw OpError(fmt::format("cannot hold {} as int32", value), {}, "fill_value");
+  }
+  Shape shape;
+  for (const Json& length : layer["size"].list())
+    shape.push_back(positive_length(layer, length, "size"));
+  return {full(layer.graph, {shape, dtype}, dtype == DType::boolean ? value != 0 : value)};
+}
+
+}  // namespace
+
+OpDefs creation_layers() {
+  return {
+      {.name = "arange",
+       .doc = "The int32 vector `start`, `start + step`, and so on, up to `end`.",
+       .inputs = {},
+       .attributes = {Field::integer("start", "The first number.").or_formula().defaults_to(0),
+                      Field::integer("end", "The first that is left out.").or_formula().required(),
+                      Field::integer("step", "It may be negative.").defaults_to(1)},
+       .expand = expand_arange},
+      {.name = "full",
+       .doc = "One value everywhere.",
+       .inputs = {},
+       .attributes = {Field::shape("size", "The shape of the result.").required(),
+                      Field::number("fill_value", "The value.").or_formula().required(),
+                      Field::text("dtype", "The type of the result.")
+                          .one_of({"float32", "int32", "bool"})
+                          .defaults_to("float32")},
+       .expand = expand_full},
+  };
+}
+
+}  // namespace dagweft

@@ -1,0 +1,115 @@
+#include <fmt/format.h>
+
+#include <dagweft/ir/layers/common.hpp>
+#include <dagweft/ir/layers/families.hpp>
+
+namespace dagweft {
+namespace {
+
+/// `index` is a vector.
+Expr pick_along(Expr x, int64_t axis, Expr index) {
+  Shape along(x.rank());
+  Shape shape = x.shape();
+  along[axis] = shape[axis] = index.dim(0);
+  return emit("gather", {x, expand(reshape(index, along), shape)}, {{"dim", axis}});
+}
+
+Exprs expand_index_select(Layer& layer) {
+  const Expr index = layer.input(1);
+  if (index.rank() != 1) {
+    throw OpError(fmt::format("needs a vector of indices, but gets {}", to_string(index.shape())));
+  }
+  return {pick_along(layer.x(), resolve_axis(layer["dim"].integer(), layer.x().shape()), index)};
+}
+
+Exprs expand_flip(Layer& layer) {
+  Expr x = layer.x();
+  for (const int64_t axis : resolve_axes(layer["dims"], x.shape(), "dims")) {
+    const Expr last = whole_scalar(layer.graph, x.dim(axis).size - 1);
+    x = pick_along(x, axis, last - positions(layer.graph, x.dim(axis)));
+  }
+  return {x};
+}
+
+Exprs expand_tile(Layer& layer) {
+  Sizes copies = layer["dims"].integers();
+  Shape shape = layer.x().shape();
+  const size_t rank = std::max(shape.size(), copies.size());
+  shape.insert(shape.begin(), rank - shape.size(), Dim(1));
+  copies.insert(copies.begin(), rank - copies.size(), 1);
+  Expr x = reshape(layer.x(), shape);
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (copies[axis] == 1) continue;
+    Shape repeated = shape;
+    repeated.insert(repeated.begin() + axis, copies[axis]);
+    shape[axis] = shape[axis] * copies[axis];
+    x = reshape(expand(unsqueeze(x, axis), repeated), shape);
+  }
+  return {x};
+}
+
+Exprs keep_triangle(Layer& layer, std::string_view comparison) {
+  const Expr x = layer.x();
+  require_rank_at_least(x.shape(), 2);
+  const Expr diagonals =
+      positions(layer.graph, x.dim(-1)) - unsqueeze(positions(layer.graph, x.dim(-2)), 1);
+  return {where(compare(comparison, diagonals, layer["diagonal"].number()), x, 0)};
+}
+
+/// Each round doubles how far back an element has combined those before it.
+Exprs accumulate_along(const Layer& layer, std::string_view op) {
+  Expr x = cast(layer.x(), std::max(layer.x().dtype(), DType::int32));
+  const int64_t axis = resolve_axis(layer["dim"].integer(), x.shape());
+  const int64_t length = x.dim(axis).size;
+  for (int64_t reach = 1; reach < length; reach *= 2) {
+    const Expr later = emit(op, {slice(x, axis, reach, length), slice(x, axis, 0, length - reach)});
+    x = reshape(concat({slice(x, axis, 0, reach), later}, axis), x.shape());
+  }
+  return {x};
+}
+
+}  // namespace
+
+OpDefs indexing_layers() {
+  const Field along = Field::integer("dim", "The axis to run along.").required();
+  const Field diagonal =
+      Field::integer("diagonal", "The last one to keep: 0 is the main one, and 1 that above it.")
+          .defaults_to(0);
+  return {
+      {.name = "index_select",
+       .doc = "The places of one axis that a vector of indices names.",
+       .inputs = {"input", "index"},
+       .attributes = {along},
+       .traits = {.view = true},
+       .expand = expand_index_select},
+      {.name = "flip",
+       .doc = "Reverses some axes.",
+       .attributes = {Field::integers("dims", "The axes to reverse.").required()},
+       .traits = {.view = true},
+       .expand = expand_flip},
+      {.name = "tile",
+       .doc = "Repeats the whole input along its axes.",
+       .attributes =
+           {per_axis_field("dims", "The copies along each of the last axes.", 1).required()},
+       .traits = {.view = true},
+       .expand = expand_tile},
+      {.name = "tril",
+       .doc = "Zeroes each matrix above a diagonal.",
+       .attributes = {diagonal},
+       .expand = [](Layer& layer) { return keep_triangle(layer, "le"); }},
+      {.name = "triu",
+       .doc = "Zeroes each matrix below a diagonal.",
+       .attributes = {diagonal},
+       .expand = [](Layer& layer) { return keep_triangle(layer, "ge"); }},
+      {.name = "cumsum",
+       .doc = "The running sum along an axis. Integers stay exact.",
+       .attributes = {along},
+       .expand = [](Layer& layer) { return accumulate_along(layer, "add"); }},
+      {.name = "cumprod",
+       .doc = "The running product along an axis.",
+       .attributes = {along},
+       .expand = [](Layer& layer) { return accumulate_along(layer, "mul"); }},
+  };
+}
+
+}  // namespace dagweft
