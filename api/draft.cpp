@@ -21,7 +21,7 @@ std::string_view item_named_by(std::string_view reference) {
 void replace_name(Json& json, std::string_view from, std::string_view to) {
   if (json.is_list()) {
     for (Json& item : json.list()) replace_name(item, from, to);
-  } else if (json.is_text() && item_named_by(json.text()) == from) {
+  } else if (json.is_text() && (json.text() == from || item_named_by(json.text()) == from)) {
     json = written_at(std::string(to) + json.text().substr(from.size()), json.span);
   }
 }
@@ -233,7 +233,8 @@ std::string Draft::name_of(Slot slot) const {
 }
 
 std::optional<Draft::Slot> Draft::find(std::string_view reference) const {
-  const std::string name(item_named_by(reference));
+  const std::string whole(reference);
+  const std::string name(by_name_.contains(whole) ? reference : item_named_by(reference));
   const auto found = by_name_.find(name);
   if (found == by_name_.end()) return std::nullopt;
   if (name.size() == reference.size()) return Slot{found->second};

@@ -7,6 +7,7 @@
 #include <dagweft/api/operators.hpp>
 #include <dagweft/api/runtime.hpp>
 #include <dagweft/data/open.hpp>
+#include <dagweft/interop/import/import.hpp>
 #include <dagweft/ir/file.hpp>
 #include <dagweft/train/fit.hpp>
 #include <dagweft/train/metrics/meter.hpp>
@@ -56,6 +57,16 @@ Model Model::load(const std::filesystem::path& path) {
   Model model(stored.document);
   model.state().runtime.set_facts(stored.facts);
   if (!stored.run.empty()) model.load_weights(stored.weights());
+  return model;
+}
+
+Model Model::import_onnx(const std::filesystem::path& file) {
+  const interop::Imported imported = interop::import_onnx(file);
+  Model model(imported.document);
+  if (const Json& recorded = imported.preprocessing; !recorded.is_null()) {
+    model.state().runtime.set_facts({fitted_from_json(recorded)});
+  }
+  model.set_weights(imported.weights);
   return model;
 }
 

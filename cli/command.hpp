@@ -72,6 +72,7 @@ Command predict_command();
 Command sample_command();
 Command run_command();
 Command bench_command();
+Command import_command();
 Command ops_command();
 
 }  // namespace dagweft::cli

@@ -14,9 +14,9 @@ constexpr int usage_exit = 2;
 
 std::vector<Command> all_commands() {
   return {
-      init_command(),   check_command(),  summary_command(), draw_command(),
-      train_command(),  report_command(), eval_command(),    predict_command(),
-      sample_command(), run_command(),    bench_command(),   ops_command(),
+      init_command(),   check_command(),  summary_command(), draw_command(),   train_command(),
+      report_command(), eval_command(),   predict_command(), sample_command(), run_command(),
+      bench_command(),  import_command(), ops_command(),
   };
 }
 

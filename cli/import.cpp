@@ -1,0 +1,57 @@
+#include <fmt/format.h>
+
+#include <iostream>
+
+#include <dagweft/cli/common.hpp>
+#include <dagweft/cli/print.hpp>
+#include <dagweft/interop/import/import.hpp>
+
+namespace dagweft::cli {
+namespace {
+
+int run_import(const Arguments& arguments) {
+  const std::filesystem::path folder = arguments.text("out");
+  const IfRunExists policy =
+      arguments.has("overwrite") ? IfRunExists::overwrite : IfRunExists::refuse;
+  if (policy == IfRunExists::refuse && exists(folder / run_files::weights)) {
+    throw Error(fmt::format("`{}` already holds a run", folder.string()), {},
+                "replace it with `--overwrite`, or choose another folder");
+  }
+  interop::Imported imported = interop::import_onnx(arguments.text("file"));
+  RunFacts facts;
+  if (!imported.preprocessing.is_null()) facts.fitted = fitted_from_json(imported.preprocessing);
+  int64_t values = 0;
+  for (const auto& [name, array] : imported.weights) values += array.size();
+
+  const Json& model = imported.document.root;
+  RunFolder run(folder, policy, {}, 1);
+  run.clear();
+  run.describe(model, facts);
+  write_arrays(folder / run_files::weights, source_of(std::move(imported.weights)));
+
+  std::cout << fmt::format("`{}` has the model, with {} nodes and {} weights:\n", folder.string(),
+                           with_commas(std::ssize(model["nodes"].list())), with_commas(values));
+  const Network network = build_network(imported.document);
+  const Graph& graph = network.graph;
+  std::vector<Row> rows;
+  for (const Node* input : graph.nodes_of("input")) {
+    rows.push_back({"input", (*input)["name"].text(), to_string(graph.type(input->outputs[0]))});
+  }
+  for (const Output& output : graph.outputs)
+    rows.push_back({"output", output.name, to_string(graph.type(output.value))});
+  print_table(rows, "<<<");
+  return 0;
+}
+
+}  // namespace
+
+Command import_command() {
+  return {"import",
+          "Turn an ONNX file into a run, to draw, edit, use or train.",
+          {required_option("file", "FILE", "The ONNX file."),
+           required_option("-o,--out", "RUN", "The folder to write."),
+           flag_option("--overwrite", "Replace the run that the folder holds.")},
+          run_import};
+}
+
+}  // namespace dagweft::cli

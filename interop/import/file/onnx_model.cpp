@@ -1,0 +1,136 @@
+#include <dagweft/interop/import/file/onnx_model.hpp>
+
+#include <onnx/onnx_pb.h>
+
+#include <dagweft/interop/import/file/functions.hpp>
+#include <dagweft/interop/import/file/tensor_reader.hpp>
+#include <dagweft/interop/import/limits.hpp>
+#include <dagweft/interop/import/refusal.hpp>
+#include <dagweft/ir/diagnostic.hpp>
+
+namespace dagweft::importer {
+namespace {
+
+constexpr int most_attributes = 256;
+
+bool is_own_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
+
+template <class Item>
+Json::List listed_attribute(const auto& items) {
+  Json::List list;
+  for (const auto& item : items) list.emplace_back(Item(item));
+  return list;
+}
+
+/// The oldest files do not state an attribute's type, so what is present decides.
+Json attribute_value(const onnx::AttributeProto& attribute) {
+  const auto is = [&](auto type) { return attribute.type() == type; };
+  if (attribute.has_i() || is(onnx::AttributeProto::INT)) return attribute.i();
+  if (attribute.has_f() || is(onnx::AttributeProto::FLOAT)) return double{attribute.f()};
+  if (attribute.has_s() || is(onnx::AttributeProto::STRING)) return attribute.s();
+  if (!attribute.strings().empty()) return listed_attribute<std::string>(attribute.strings());
+  if (!attribute.floats().empty() || is(onnx::AttributeProto::FLOATS)) {
+    return listed_attribute<double>(attribute.floats());
+  }
+  if (!attribute.ints().empty() || is(onnx::AttributeProto::INTS)) {
+    return listed_attribute<int64_t>(attribute.ints());
+  }
+  return {};
+}
+
+OnnxInput input_from(const onnx::ValueInfoProto& declared) {
+  const onnx::TypeProto::Tensor& type = declared.type().tensor_type();
+  OnnxInput input{declared.name(), static_cast<ElementType>(type.elem_type())};
+  if (!type.has_shape()) return input;
+  Json::List dims;
+  for (const onnx::TensorShapeProto::Dimension& dim : type.shape().dim()) {
+    dims.emplace_back();
+    if (dim.has_dim_value() && dim.dim_value() >= 0) dims.back() = dim.dim_value();
+    if (!dim.dim_param().empty()) dims.back() = dim.dim_param();
+  }
+  input.shape = std::move(dims);
+  return input;
+}
+
+/// PyTorch notes the modules around a node, and then its own name: `['', 'a', 'a.b', 'relu']`.
+std::string module_of(const onnx::NodeProto& stored) {
+  for (const onnx::StringStringEntryProto& entry : stored.metadata_props()) {
+    if (entry.key() != "pkg.torch.onnx.name_scopes") continue;
+    const std::string scopes = entry.value().substr(0, entry.value().rfind("', '"));
+    return scopes == entry.value() ? "" : scopes.substr(scopes.rfind('\'') + 1);
+  }
+  return "";
+}
+
+OnnxGraph take_graph(onnx::GraphProto& stored, TensorReader& tensors);
+
+OnnxNode take_node(onnx::NodeProto& stored, TensorReader& tensors) {
+  OnnxNode node{.op = stored.op_type(),
+                .name = stored.name(),
+                .module = module_of(stored),
+                .inputs = {stored.input().begin(), stored.input().end()},
+                .outputs = {stored.output().begin(), stored.output().end()}};
+  if (!is_own_domain(stored.domain())) node.op = stored.domain() + "." + node.op;
+  if (stored.attribute_size() > most_attributes) {
+    refuse("has a node that is over the limit of {} attributes", most_attributes);
+  }
+  for (onnx::AttributeProto& attribute : *stored.mutable_attribute()) {
+    const std::string& name = attribute.name();
+    node.attributes.set(name, attribute_value(attribute));
+    if (attribute.has_t()) node.tensors[name] = tensors.take(*attribute.mutable_t());
+    if (attribute.has_g()) node.graphs[name] = take_graph(*attribute.mutable_g(), tensors);
+  }
+  return node;
+}
+
+OnnxGraph take_graph(onnx::GraphProto& stored, TensorReader& tensors) {
+  OnnxGraph graph;
+  for (const auto& input : stored.input()) graph.inputs.push_back(input_from(input));
+  for (auto& tensor : *stored.mutable_initializer()) {
+    graph.initializers.push_back(tensors.take(tensor));
+  }
+  for (const auto& sparse : stored.sparse_initializer()) {
+    graph.initializers.push_back(
+        {.name = sparse.values().name(), .fault = "is sparse, which is not supported"});
+  }
+  for (auto& node : *stored.mutable_node()) graph.nodes.push_back(take_node(node, tensors));
+  for (const auto& output : stored.output()) graph.outputs.push_back(output.name());
+  return graph;
+}
+
+/// A model that names no opset of ONNX's own has either none of its ops, or the first.
+int64_t opset_of(const onnx::ModelProto& stored) {
+  int64_t opset = oldest_opset;
+  for (const onnx::OperatorSetIdProto& used : stored.opset_import()) {
+    if (is_own_domain(used.domain())) opset = used.version();
+  }
+  if (stored.opset_import().empty() && stored.ir_version() >= 3) refuse("names no opset");
+  if (opset >= oldest_opset && opset <= newest_opset) return opset;
+  refuse("has opset {}, but this dagweft reads {} to {}", opset, oldest_opset, newest_opset);
+}
+
+}  // namespace
+
+OnnxModel read_onnx(std::string bytes, const std::filesystem::path& file, Budget& budget) try {
+  if (bytes.starts_with("version https://git-lfs")) {
+    refuse("is a pointer of Git LFS; get the model itself with `git lfs pull`");
+  }
+  onnx::ModelProto stored;
+  if (!stored.ParseFromString(bytes) || !stored.has_graph()) {
+    refuse("is not an ONNX model, or is damaged");
+  }
+  budget.earn_by_file(bytes.size());
+  std::string().swap(bytes);
+
+  OnnxModel model{.opset = opset_of(stored)};
+  expand_functions(stored);
+  TensorReader tensors(file, budget);
+  model.graph = take_graph(*stored.mutable_graph(), tensors);
+  for (const auto& entry : stored.metadata_props()) model.metadata[entry.key()] = entry.value();
+  return model;
+} catch (const Refusal& refusal) {
+  const std::string name = file.empty() ? "the file" : fmt::format("`{}`", file.string());
+  throw Error(fmt::format("{} {}", name, refusal.what()));
+}
+
+}  // namespace dagweft::importer

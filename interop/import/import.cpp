@@ -1,0 +1,93 @@
+#include <dagweft/interop/import/import.hpp>
+
+#include <dagweft/interop/import/naming.hpp>
+#include <dagweft/interop/import/writer.hpp>
+#include <dagweft/ir/file.hpp>
+#include <dagweft/ir/model/network.hpp>
+#include <dagweft/ir/model/sections.hpp>
+
+namespace dagweft::interop {
+namespace {
+
+using namespace importer;
+
+/// The validator has checked the model by itself. Its weights must fit too, and its shapes must be
+/// those that the folding relied on.
+void require_consistent(const Network& network, const WrittenModel& model) {
+  Diagnostics faults;
+  for (const Node* variable : network.graph.nodes_of("variable")) {
+    const std::string& name = (*variable)["name"].text();
+    const Sizes needed = sizes_of(network.graph.type(variable->outputs[0]).shape);
+    const Sizes& given = model.weights.at(name).shape();
+    if (given == needed) continue;
+    faults.push_back({fmt::format("`{}` must be {}, but is {}", name, dagweft::to_string(needed),
+                                  dagweft::to_string(given)),
+                      variable->provenance.origin->span});
+  }
+  for (const Part& part : network.parts) {
+    const auto expected = model.shapes.find(part.origin->path);
+    if (expected == model.shapes.end()) continue;
+    const Shape& shape = network.graph.type(part.outputs[0]).shape;
+    const auto fits = [](const Length& length, const Dim& dim) {
+      return !length.fixed() || length == dim.size;
+    };
+    if (std::ranges::equal(expected->second, shape, fits)) continue;
+    faults.push_back({fmt::format("`{}` gives {} where ONNX has {}", part.origin->op,
+                                  to_string(shape), to_string(expected->second)),
+                      part.origin->span});
+    break;
+  }
+  if (!faults.empty()) throw Error(std::move(faults));
+}
+
+/// Removes that entry, which holds JSON. Null if there is none.
+Json take_entry(OnnxModel& model, const std::string& key) {
+  const auto entry = model.metadata.extract(key);
+  return entry ? parse_json({fmt::format("the metadata `{}`", key), entry.mapped()}) : Json();
+}
+
+/// Only how the inputs are made: a file from elsewhere must not name files to read.
+Json data_section(const Json& recorded) {
+  Object data;
+  for (const char* key : {"inputs", "window"}) {
+    if (!recorded[key].is_null()) data.set(key, recorded[key]);
+  }
+  return data.empty() ? Json() : data;
+}
+
+WrittenModel written_from(const OnnxModel& model, const Budget& budget) try {
+  return write_model(translate(model, budget));
+} catch (const Refusal& refusal) {
+  throw Error(fmt::format("the ONNX model {}", refusal.what()));
+}
+
+}  // namespace
+
+Imported import_onnx(const std::filesystem::path& file) {
+  return import_onnx_bytes(read_file(file, max_file_bytes), {file});
+}
+
+Imported import_onnx_bytes(std::string bytes, const ImportOptions& options) {
+  Budget budget(options.folded_elements);
+  OnnxModel onnx = read_onnx(std::move(bytes), options.file, budget);
+  WrittenModel model = written_from(onnx, budget);
+
+  Imported imported{.preprocessing = take_entry(onnx, "dagweft.preprocessing")};
+  Object root = {{"version", model_version}};
+  if (!options.file.empty()) root.set("name", options.file.stem().string());
+  for (Member& section : model.sections) root.set(section.key, std::move(section.value));
+  if (Json data = data_section(take_entry(onnx, "dagweft.data")); !data.is_null())
+    root.set("data", std::move(data));
+  std::vector<Member> metadata;
+  for (const auto& [key, text] : onnx.metadata) {
+    if (is_utf8(key)) metadata.push_back({key, text});
+  }
+  if (!metadata.empty()) root.set("metadata", Object(std::move(metadata)));
+  imported.document.root = std::move(root);
+
+  require_consistent(build_network(imported.document), model);
+  imported.weights = std::move(model.weights);
+  return imported;
+}
+
+}  // namespace dagweft::interop

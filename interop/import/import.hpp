@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+
+#include <dagweft/interop/import/limits.hpp>
+#include <dagweft/ir/array.hpp>
+#include <dagweft/ir/model/document.hpp>
+
+namespace dagweft::interop {
+
+/// An ONNX model as one of ours. It has passed the validator.
+struct Imported {
+  Document document;
+  Arrays weights;
+  /// What `export` recorded of a run's classes and columns; null in other files.
+  Json preprocessing;
+};
+
+struct ImportOptions {
+  /// What the bytes came from. It names the model, and external data is read from its folder.
+  /// Without it, external data is refused.
+  std::filesystem::path file;
+  int64_t folded_elements = importer::max_folded_elements;
+};
+
+/// Throws an Error that lists all that cannot be imported.
+Imported import_onnx(const std::filesystem::path& file);
+Imported import_onnx_bytes(std::string bytes, const ImportOptions& options = {});
+
+}  // namespace dagweft::interop

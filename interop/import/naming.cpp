@@ -1,0 +1,108 @@
+#include <dagweft/interop/import/naming.hpp>
+
+#include <algorithm>
+#include <ranges>
+
+#include <dagweft/interop/import/file/onnx_model.hpp>
+#include <dagweft/interop/import/tensors/tensor.hpp>
+
+namespace dagweft::importer {
+namespace {
+
+constexpr size_t longest_path = 200;
+
+/// `/layer1/layer1.0/conv1/Conv` lies in `layer1.0.conv1`.
+std::string module_around(const OnnxNode& node) {
+  if (!node.module.empty()) return path_from(node.module);
+  std::string path;
+  std::string_view last;
+  const std::string_view name = node.name;
+  for (const auto part : std::views::split(name.substr(0, name.rfind('/') + 1), '/')) {
+    const std::string_view segment(part.begin(), part.end());
+    const bool repeats = segment.starts_with(last) && segment.substr(last.size()).starts_with('.');
+    path.append(".").append(segment.substr(repeats ? last.size() + 1 : 0));
+    last = segment;
+  }
+  return path_from(path);
+}
+
+/// The module whose parameter one of the weights is named as.
+std::string owner_of_weights(const Step& step) {
+  for (const auto& [name, values] : step.weights) {
+    const std::string_view source = values.source;
+    if (source.ends_with("." + name))
+      return path_from(source.substr(0, source.size() - name.size()));
+  }
+  return "";
+}
+
+/// `conv1_w_0` and `conv1_b_0` belong to `conv1`.
+std::string stem_of_weights(const Step& step) {
+  if (step.weights.empty() || is_made_up(step.weights[0].values.source)) return "";
+  std::string_view stem = step.weights[0].values.source;
+  for (const Weight& weight : step.weights) {
+    const std::string_view other = weight.values.source;
+    if (!is_made_up(other)) stem = {stem.begin(), std::ranges::mismatch(stem, other).in1};
+  }
+  if (stem != step.weights[0].values.source) stem = stem.substr(0, stem.find_last_of("_./") + 1);
+  return path_from(stem.substr(0, stem.find_last_not_of('_') + 1));
+}
+
+}  // namespace
+
+std::string UniqueNames::take(const std::string& wanted) {
+  std::string name = wanted;
+  while (!taken_.insert(name).second) name = fmt::format("{}_{}", wanted, ++last_numbers_[wanted]);
+  return name;
+}
+
+bool is_made_up(std::string_view name) {
+  return name.starts_with("onnx::") || name.starts_with("val_") || name.starts_with('/') ||
+         name.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+bool is_utf8(const std::string& text) {
+  return parse_json({"", to_string(Json(text))}).text() == text;
+}
+
+std::string path_from(std::string_view name) {
+  std::string path;
+  for (const char letter : name.substr(0, longest_path)) {
+    if (letter != '.' && letter != '/') {
+      path += std::isalnum(static_cast<unsigned char>(letter)) || letter == '-' ? letter : '_';
+    } else if (!path.empty() && path.back() != '.') {
+      path += '.';
+    }
+  }
+  return path.substr(0, path.find_last_not_of('.') + 1);
+}
+
+std::vector<std::string> natural_names(const std::vector<const Step*>& steps) {
+  std::vector<std::string> modules;
+  std::map<std::string, int64_t> steps_within;
+  for (const Step* step : steps) {
+    std::string module = owner_of_weights(*step);
+    if (module.empty()) module = module_around(*step->origin);
+    if (module.empty()) module = stem_of_weights(*step);
+    for (size_t end = module.size(); end != std::string::npos && end > 0;
+         end = module.rfind('.', end - 1)) {
+      ++steps_within[module.substr(0, end)];
+    }
+    modules.push_back(std::move(module));
+  }
+  std::vector<std::string> names;
+  std::map<std::string, int64_t> unnamed;
+  for (size_t index = 0; index < steps.size(); ++index) {
+    const Step& step = *steps[index];
+    const std::string& module = modules[index];
+    if (module.empty()) {
+      names.push_back(fmt::format("{}_{}", step.op, unnamed[step.op]++));
+    } else {
+      names.push_back(!step.weights.empty() || steps_within[module] == 1 ? module
+                                                                         : module + "." + step.op);
+    }
+  }
+  return names;
+}
+
+}  // namespace dagweft::importer

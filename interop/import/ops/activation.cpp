@@ -1,0 +1,197 @@
+#include <algorithm>
+#include <cmath>
+
+#include <dagweft/interop/import/ops/rule.hpp>
+#include <dagweft/interop/import/patterns/patterns.hpp>
+
+namespace dagweft::importer {
+namespace {
+
+Rule same_function(std::string_view onnx_op, std::string_view op) {
+  return {onnx_op, Takes::floats, "", [op](const Use& use) { return elementwise(op, {use.x()}); }};
+}
+
+Tensor elu(const Tensor& x, double alpha) {
+  if (alpha == 1) return elementwise("elu", {x});
+  return elementwise("elu", {x}, {{"alpha", written_real(alpha)}});
+}
+
+Tensor translate_selu(const Use& use) {
+  constexpr float usual_alpha = 1.6732632F;
+  constexpr float usual_gamma = 1.0507010F;
+  const double alpha = use.number("alpha", use.opset < 6 ? 1.6732 : usual_alpha);
+  const double gamma = use.number("gamma", use.opset < 6 ? 1.0507 : usual_gamma);
+  if (alpha == usual_alpha && gamma == usual_gamma) return elementwise("selu", {use.x()});
+  return elu(use.x(), alpha) * gamma;
+}
+
+Tensor translate_hard_sigmoid(const Use& use) {
+  const double alpha = use.number("alpha", 0.2);
+  const double beta = use.number("beta", 0.5);
+  if (is_about(alpha, 1.0 / 6) && beta == 0.5) return elementwise("hardsigmoid", {use.x()});
+  return elementwise("clamp", {use.x() * alpha + beta}, {{"min", 0}, {"max", 1}});
+}
+
+/// An absent tensor for a bound that is left out, or that nothing can pass.
+Tensor clip_bound(const Use& use, std::string_view name, size_t index) {
+  const Tensor bound =
+      use.has(name) ? like(use.x(), use.number(name, 0)) : use.optional_input(index);
+  const double farthest = is_real(use.x().type) ? INFINITY : INT32_MAX;
+  return bound.number().value_or(0) * (name == "min" ? -1 : 1) >= farthest ? Tensor() : bound;
+}
+
+Tensor translate_clip(const Use& use) {
+  Tensor x = use.x();
+  const Tensor low = clip_bound(use, "min", 1);
+  const Tensor high = clip_bound(use, "max", 2);
+  const auto is_plain = [](const Tensor& bound) {
+    return !bound || (bound.number() && bound.rank() == 0);
+  };
+  if (x.type == ElementType::float32 && !x.known && (low || high) && is_plain(low) &&
+      is_plain(high) && !(low && high && low.number() > high.number())) {
+    if (low.number() == 0 && high.number() == 6) return elementwise("relu6", {x});
+    Object bounds;
+    if (low) bounds.set("min", written_real(*low.number()));
+    if (high) bounds.set("max", written_real(*high.number()));
+    return elementwise("clamp", {x}, bounds);
+  }
+  if (low) x = elementwise("maximum", {x, low});
+  return high ? elementwise("minimum", {x, high}) : x;
+}
+
+Tensor translate_prelu(const Use& use) {
+  const Tensor& x = use.x();
+  Tensor slope = use.input(1);
+  if (use.opset < 7 && slope.rank() == 1) slope = with_trailing_axes(slope, x.rank() - 1);
+  const Length count = product_of(slope.shape);
+  const bool is_by_channel = x.rank() >= 2 && slope.rank() >= x.rank() - 1 &&
+                             slope.dim(1 - x.rank()) == count && x.dim(1) == count;
+  if (slope.is_constant() && slope.type == x.type && slope.rank() <= x.rank() &&
+      (count == 1 || is_by_channel)) {
+    return emit(
+        {"prelu", {x}, {{"num_parameters", written(count)}}, {{"weight", reshape(slope, {count})}}},
+        x.shape);
+  }
+  return where(compare("lt", x, 0), x * slope, x);
+}
+
+/// Old opsets take all axes from `axis` on as one.
+Tensor along_axis(const Use& use, const std::function<Tensor(const Tensor&, int64_t)>& function) {
+  const Tensor& x = use.x();
+  const int64_t axis = x.axis(use.integer("axis", use.opset < 13 ? 1 : -1));
+  Lengths shape = x.shape;
+  if (use.opset < 13) {
+    shape[axis] = product_of(std::span(x.shape).subspan(axis));
+    shape.resize(axis + 1);
+  }
+  return reshape(function(reshape(x, shape), axis + 1 == std::ssize(shape) ? -1 : axis), x.shape);
+}
+
+Rule softmax_rule(std::string_view onnx_op, const char* op) {
+  return {onnx_op, Takes::floats, "axis", [op](const Use& use) {
+            return along_axis(use, [&](const Tensor& x, int64_t axis) {
+              return emit({op, {x}, {{"dim", axis}}}, x.shape);
+            });
+          }};
+}
+
+Tensor one_at_maximum(const Tensor& x, int64_t axis) {
+  const Tensor place = x.builder->emit({"argmax", {x}, {{"dim", axis}, {"keepdim", true}}},
+                                       ElementType::int64, reduced_shape(x, {x.axis(axis)}, true));
+  const Tensor places =
+      with_trailing_axes(arange(*x.builder, 0, x.dim(axis)), x.rank() - x.axis(axis));
+  return cast(elementwise("eq", {place, places}), x.type);
+}
+
+/// It changes nothing in inference, and stays for the sake of fine-tuning.
+Results translate_dropout(const Use& use) {
+  const Tensor& x = use.x();
+  const std::optional<double> ratio = use.has(1) ? use.input(1).number() : use.number("ratio", 0.5);
+  const bool trains = use.opset < 7 ? !use.flag("is_test")
+                                    : use.has(2) && use.known(2, "training_mode").number() != 0;
+  if (trains && ratio != 0) refuse("is not supported in training mode, where it is random");
+  Tensors results = {x};
+  if (ratio > 0 && ratio < 1)
+    results[0] = emit({"dropout", {x}, {{"p", written_real(*ratio)}}}, x.shape);
+  if (use.node.outputs.size() > 1 && use.opset >= 10 &&
+      std::ranges::all_of(x.shape, &Length::is_writable)) {
+    results.push_back(filled(x.shape, use.builder.scalar(ElementType::boolean, 1)));
+  }
+  return results;
+}
+
+}  // namespace
+
+Rules activation_rules() {
+  using enum Takes;
+  return {
+      same_function("Atanh", "atanh"),
+      same_function("Ceil", "ceil"),
+      same_function("Cos", "cos"),
+      same_function("Cosh", "cosh"),
+      same_function("Erf", "erf"),
+      same_function("Exp", "exp"),
+      same_function("Floor", "floor"),
+      same_function("HardSwish", "hardswish"),
+      same_function("Log", "log"),
+      same_function("Mish", "mish"),
+      same_function("Round", "round"),
+      same_function("Sigmoid", "sigmoid"),
+      same_function("Sin", "sin"),
+      same_function("Sinh", "sinh"),
+      same_function("Softplus", "softplus"),
+      same_function("Sqrt", "sqrt"),
+      same_function("Tan", "tan"),
+      same_function("Tanh", "tanh"),
+      softmax_rule("Softmax", "softmax"),
+      softmax_rule("LogSoftmax", "log_softmax"),
+      {"Hardmax", floats, "axis", [](const Use& use) { return along_axis(use, one_at_maximum); }},
+      {"Relu", numbers, "",
+       [](const Use& use) {
+         if (is_real(use.x().type)) return elementwise("relu", {use.x()});
+         return elementwise("maximum", {use.x(), like(use.x(), 0)});
+       }},
+      {"LeakyRelu", floats, "alpha",
+       [](const Use& use) {
+         return elementwise("leaky_relu", {use.x()},
+                            {{"negative_slope", written_real(use.number("alpha", 0.01))}});
+       }},
+      {"ThresholdedRelu", floats, "alpha",
+       [](const Use& use) {
+         return where(compare("gt", use.x(), use.number("alpha", 1)), use.x(), like(use.x(), 0));
+       }},
+      {"PRelu", floats, "", translate_prelu},
+      {"Elu", floats, "alpha", [](const Use& use) { return elu(use.x(), use.number("alpha", 1)); }},
+      {"Celu", floats, "alpha",
+       [](const Use& use) {
+         const double alpha = use.number("alpha", 1);
+         if (!(alpha > 0)) refuse("needs a positive `alpha`");
+         return elu(use.x() / alpha, 1) * alpha;
+       }},
+      {"Selu", floats, "alpha gamma", translate_selu},
+      {"Gelu", floats, "approximate=none|tanh",
+       [](const Use& use) {
+         if (use.text("approximate", "none") == "none") return elementwise("gelu", {use.x()});
+         return elementwise("gelu", {use.x()}, {{"approximate", "tanh"}});
+       }},
+      {"Swish", floats, "alpha",
+       [](const Use& use) {
+         return use.x() * elementwise("sigmoid", {use.x() * use.number("alpha", 1)});
+       }},
+      {"HardSigmoid", floats, "alpha beta", translate_hard_sigmoid},
+      {"Softsign", floats, "",
+       [](const Use& use) { return use.x() / (elementwise("abs", {use.x()}) + 1); }},
+      {"Shrink", floats, "bias lambd",
+       [](const Use& use) {
+         const Tensor& x = use.x();
+         const double bias = use.number("bias", 0);
+         const double bound = use.number("lambd", 0.5);
+         return where(compare("lt", x, -bound), x + bias,
+                      where(compare("gt", x, bound), x + -bias, like(x, 0)));
+       }},
+      {"Clip", numbers, "min max", translate_clip},
+      {"Dropout", floats, "ratio seed is_test", translate_dropout},
+  };
+}
+
+}  // namespace dagweft::importer

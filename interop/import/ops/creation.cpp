@@ -1,0 +1,121 @@
+#include <algorithm>
+#include <cmath>
+
+#include <dagweft/interop/import/ops/rule.hpp>
+
+namespace dagweft::importer {
+namespace {
+
+Tensor tensor_attribute(const Use& use) {
+  const auto found = use.node.tensors.find("value");
+  if (found == use.node.tensors.end()) refuse("needs a tensor as its `value`");
+  return tensor_of(use.builder, found->second);
+}
+
+Tensor translate_constant(const Use& use) {
+  if (use.node.attributes.size() != 1) refuse("needs exactly one value");
+  if (use.has("value_float"))
+    return use.builder.scalar(ElementType::float32, use.number("value_float", 0));
+  if (const Json& value = use.node.attributes["value_int"]; value.is_integer()) {
+    return use.builder.whole(value.integer());
+  }
+  if (use.has("value_ints")) return use.builder.vector(lengths_of(use.integers("value_ints")));
+  if (!use.has("value_floats")) return tensor_attribute(use);
+  const std::vector<double> values = use.numbers("value_floats");
+  return use.builder.known(ElementType::float32, {std::ssize(values)},
+                           {.reals = {values.begin(), values.end()}});
+}
+
+/// Floats of a fixed shape are made whole at any size, since they may be a layer's weights.
+Tensor translate_constant_of_shape(const Use& use) {
+  const Lengths shape = use.lengths(0, "input");
+  const Tensor value = use.has("value") ? reshape(tensor_attribute(use), {})
+                                        : use.builder.scalar(ElementType::float32, 0);
+  if (!is_held(value.type)) refuse("is not supported on {}", to_string(value.type));
+  if (!is_real(value.type) || !all_fixed(shape)) return expand(value, shape);
+  Tensor result = use.builder.known(value.type, shape, {});
+  const int64_t count = product(values_of(shape));
+  use.builder.budget.spend(count);
+  result.known =
+      std::make_shared<const Known>(Known{.reals = std::vector(count, value.known->reals[0])});
+  return result;
+}
+
+Tensor translate_range(const Use& use) {
+  const Tensor& start = use.known(0, "start");
+  const Tensor& limit = use.known(1, "limit");
+  const Tensor& delta = use.known(2, "delta");
+  if (!delta.number() || delta.number() == 0) refuse("needs a fixed `delta` other than 0");
+  if (!is_real(start.type) || !start.number() || !limit.number()) {
+    return cast(arange(use.builder, use.length(0, "start"), use.length(1, "limit"),
+                       use.length(2, "delta").value()),
+                start.type);
+  }
+  const double count = std::ceil((*limit.number() - *start.number()) / *delta.number());
+  if (!(count < 0x1p31)) refuse("makes too many numbers");
+  const Tensor places = arange(use.builder, 0, static_cast<int64_t>(std::max(count, 0.0)));
+  return cast(places, start.type) * *delta.number() + *start.number();
+}
+
+Tensor translate_shape(const Use& use) {
+  const Tensor& x = use.x();
+  Lengths lengths;
+  for (const Length& length : x.shape) lengths.push_back(length.as_extent());
+  return slice(use.builder.vector(lengths), 0, use.integer("start", 0),
+               use.integer("end", x.rank()));
+}
+
+/// Of each element of a matrix: its column less its row.
+Tensor diagonals_of(const Tensor& x) {
+  return arange(*x.builder, 0, x.dim(-1)) - unsqueeze(arange(*x.builder, 0, x.dim(-2)), 1);
+}
+
+Tensor translate_eye_like(const Use& use) {
+  const auto type = static_cast<ElementType>(use.integer("dtype", static_cast<int>(use.x().type)));
+  if (use.x().rank() != 2) refuse("needs a matrix");
+  return cast(compare("eq", diagonals_of(use.x()), static_cast<double>(use.integer("k", 0))), type);
+}
+
+Tensor translate_trilu(const Use& use) {
+  const Tensor& x = use.x();
+  const bool upper = use.flag("upper", true);
+  const Tensor diagonal = use.has(1) ? reshape(use.input(1), {}) : use.builder.whole(0);
+  if (!diagonal.is_constant()) {
+    return where(elementwise(upper ? "ge" : "le", {diagonals_of(x), diagonal}), x, like(x, 0));
+  }
+  Step layer{upper ? "triu" : "tril", {x}};
+  const int64_t k = std::clamp(diagonal.known->length(0).value(), 1 - far_end, far_end - 1);
+  if (k != 0) layer.attributes.set("diagonal", k);
+  return emit(std::move(layer), x.shape);
+}
+
+Tensor translate_one_hot(const Use& use) {
+  const Length depth = use.length(1, "depth");
+  const int64_t axis = use.integer("axis", -1);
+  Tensor indices = cast(use.x(), ElementType::int64);
+  if (use.opset >= 11) indices = from_start(indices, depth);
+  indices = unsqueeze(indices, axis);
+  const Tensor places =
+      with_trailing_axes(arange(use.builder, 0, depth), indices.rank() - indices.axis(axis));
+  const Tensor values = reshape(use.input(2), {2});
+  return where(elementwise("eq", {indices, places}), select(values, 0, 1), select(values, 0, 0));
+}
+
+}  // namespace
+
+Rules creation_rules() {
+  using enum Takes;
+  return {
+      {"Constant", any, "value value_float value_floats value_int value_ints", translate_constant},
+      {"ConstantOfShape", numbers, "value", translate_constant_of_shape},
+      {"Range", numbers, "stash_type=1", translate_range},
+      {"Shape", any, "start end", translate_shape},
+      {"Size", any, "",
+       [](const Use& use) { return use.builder.whole(product_of(use.x().shape)); }},
+      {"EyeLike", held, "dtype k", translate_eye_like},
+      {"Trilu", held, "upper", translate_trilu},
+      {"OneHot", held, "axis", translate_one_hot},
+  };
+}
+
+}  // namespace dagweft::importer

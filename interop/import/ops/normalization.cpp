@@ -1,0 +1,129 @@
+#include <algorithm>
+#include <cmath>
+
+#include <dagweft/interop/import/ops/rule.hpp>
+#include <dagweft/ir/expr.hpp>
+
+// Most norms are made without weights, or spelt out, and then scaled and shifted. The patterns make
+// one layer of that, which learns the weights if they are constants.
+
+namespace dagweft::importer {
+namespace {
+
+double epsilon_of(const Use& use) { return use.number("epsilon", 1e-5); }
+
+Tensor by_channel(const Use& use, size_t index) {
+  return with_trailing_axes(use.input(index), use.x().rank() - 1);
+}
+
+void set_epsilon(Step& layer, const Use& use) {
+  const Json eps = written_real(epsilon_of(use));
+  if (eps != Json(1e-5)) layer.attributes.set("eps", eps);
+}
+
+Tensor translate_batch_norm(const Use& use) {
+  const Tensor& x = use.x();
+  const auto is_named = [](const std::string& output) { return !output.empty(); };
+  if (use.opset < 7 ? !use.flag("is_test")
+                    : std::ranges::count_if(use.node.outputs, is_named) > 1) {
+    refuse("is not supported in training mode");
+  }
+  Step layer{"batch_norm", {x}};
+  for (const char* name : {"weight", "bias", "running_mean", "running_var"}) {
+    layer.weights.push_back({name, use.input(layer.weights.size() + 1)});
+  }
+  if (x.rank() < 2 || !std::ranges::all_of(layer.weights, &Tensor::is_constant, &Weight::values)) {
+    const Tensor deviation = elementwise("sqrt", {by_channel(use, 4) + epsilon_of(use)});
+    return (x - by_channel(use, 3)) / deviation * by_channel(use, 1) + by_channel(use, 2);
+  }
+  use.builder.common(x.dim(1), use.input(1).dim(0));
+  layer.weights.push_back({"num_batches_tracked", use.builder.whole(0)});
+  set_epsilon(layer, use);
+  // ONNX's momentum is the share that stays. Six digits undo the rounding of the difference.
+  const double momentum = std::round((1 - use.number("momentum", 0.9)) * 1e6) / 1e6;
+  if (momentum != 0.1 && momentum >= 0 && momentum <= 1) layer.attributes.set("momentum", momentum);
+  return emit(std::move(layer), x.shape);
+}
+
+Tensor translate_instance_norm(const Use& use) {
+  Step layer{"instance_norm", {use.x()}};
+  set_epsilon(layer, use);
+  const Tensor normalized = emit(std::move(layer), use.x().shape);
+  return normalized * by_channel(use, 1) + by_channel(use, 2);
+}
+
+Tensor translate_group_norm(const Use& use) {
+  const Tensor& x = use.x();
+  const int64_t groups = use.integer("num_groups");
+  Step layer{"group_norm", {x}, {{"num_groups", groups}, {"affine", false}}};
+  set_epsilon(layer, use);
+  // Before opset 21, there is a weight for each group.
+  const auto weights = [&](size_t index) {
+    if (use.opset >= 21) return by_channel(use, index);
+    const Tensor each = expand(reshape(use.input(index), {groups, 1}), {groups, x.dim(1) / groups});
+    return with_trailing_axes(reshape(each, {x.dim(1)}), x.rank() - 1);
+  };
+  return emit(std::move(layer), x.shape) * weights(1) + weights(2);
+}
+
+Results translate_row_norm(const Use& use) {
+  const Tensor& x = use.x();
+  const bool is_centred = use.node.op == "LayerNormalization";
+  const Sizes axes = axis_range(x.axis(use.integer("axis", -1)), x.rank());
+  const Tensor centre = reduce("mean", x, axes, true);
+  const Tensor deviation = is_centred ? x - centre : x;
+  const Tensor spread = elementwise(
+      "sqrt", {reduce("mean", deviation * deviation, axes, true) + like(x, epsilon_of(use))});
+  Tensor y = deviation / spread * use.input(1);
+  if (!is_centred) return y;
+  if (use.has(2)) y = y + use.input(2);
+  return Tensors{y, centre, like(x, 1) / spread};
+}
+
+Tensor translate_lrn(const Use& use) {
+  const int64_t size = use.integer("size");
+  if (size % 2 == 0) refuse("is not supported with an even `size`");
+  return emit({"local_response_norm",
+               {use.x()},
+               {{"size", size},
+                {"alpha", written_real(use.number("alpha", 1e-4))},
+                {"beta", written_real(use.number("beta", 0.75))},
+                {"k", written_real(use.number("bias", 1))}}},
+              use.x().shape);
+}
+
+Tensor translate_lp_norm(const Use& use) {
+  const Tensor& x = use.x();
+  const Sizes axis = {x.axis(use.integer("axis", -1))};
+  const Tensor norm = use.integer("p", 2) == 1
+                          ? reduce("sum", elementwise("abs", {x}), axis, true)
+                          : elementwise("sqrt", {reduce("sum", x * x, axis, true)});
+  return x / where(compare("eq", norm, 0), like(x, 1), norm);
+}
+
+Tensor translate_mean_variance_norm(const Use& use) {
+  const Tensor& x = use.x();
+  const Sizes axes = sorted_axes(x, use.integers("axes", {0, 2, 3}));
+  const Tensor deviation = x - reduce("mean", x, axes, true);
+  return deviation /
+         (elementwise("sqrt", {reduce("mean", deviation * deviation, axes, true)}) + 1e-9);
+}
+
+}  // namespace
+
+Rules normalization_rules() {
+  using enum Takes;
+  return {
+      {"BatchNormalization", floats, "epsilon momentum is_test spatial=1 training_mode=0",
+       translate_batch_norm},
+      {"InstanceNormalization", floats, "epsilon", translate_instance_norm},
+      {"GroupNormalization", floats, "epsilon num_groups stash_type=1", translate_group_norm},
+      {"LayerNormalization", floats, "axis epsilon stash_type=1", translate_row_norm},
+      {"RMSNormalization", floats, "axis epsilon stash_type=1", translate_row_norm},
+      {"LRN", floats, "alpha beta bias size", translate_lrn},
+      {"LpNormalization", floats, "axis p=1|2", translate_lp_norm},
+      {"MeanVarianceNormalization", floats, "axes", translate_mean_variance_norm},
+  };
+}
+
+}  // namespace dagweft::importer

@@ -1,0 +1,173 @@
+#include <algorithm>
+
+#include <dagweft/interop/import/ops/rule.hpp>
+#include <dagweft/ir/expr.hpp>
+
+namespace dagweft::importer {
+namespace {
+
+/// Lengths that both shapes have are cancelled first, since a product of sums may not divide.
+Length length_left_over(Lengths whole, Lengths others) {
+  std::erase_if(others, [&](const Length& length) {
+    const auto same = std::ranges::find(whole, length);
+    if (same == whole.end() || length == 0) return false;
+    whole.erase(same);
+    return true;
+  });
+  return product_of(whole) / product_of(others);
+}
+
+Tensor translate_reshape(const Use& use) {
+  const Tensor& x = use.x();
+  if (!use.has("shape") && !use.has(1)) refuse("lacks its `shape`");
+  Lengths shape = use.listed("shape", 1);
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    if (shape[axis] == 0 && !use.flag("allowzero")) shape[axis] = x.dim(axis);
+  }
+  Lengths others = shape;
+  if (std::erase(others, Length(-1)) == 1) {
+    std::ranges::replace(shape, Length(-1), length_left_over(x.shape, others));
+  }
+  return reshape(x, shape);
+}
+
+Tensor translate_flatten(const Use& use) {
+  const Tensor& x = use.x();
+  const int64_t stated = use.integer("axis", 1);
+  const int64_t axis = stated == x.rank() ? stated : x.axis(stated);
+  const std::span<const Length> shape = x.shape;
+  return reshape(x, {product_of(shape.first(axis)), product_of(shape.subspan(axis))});
+}
+
+Tensor translate_squeeze(const Use& use) {
+  const Tensor& x = use.x();
+  const Sizes axes = sorted_axes(x, values_of(use.listed("axes", 1)));
+  Lengths shape;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    const bool goes = axes.empty() ? x.shape[axis] == 1 : std::ranges::binary_search(axes, axis);
+    if (!goes) {
+      shape.push_back(x.shape[axis]);
+    } else if (!use.builder.common(x.shape[axis], 1)) {
+      refuse("cannot remove axis {} of {}", axis, to_string(x.shape));
+    }
+  }
+  return reshape(x, shape);
+}
+
+Tensor translate_unsqueeze(const Use& use) {
+  const Sizes axes = values_of(use.listed("axes", 1));
+  Lengths shape = use.x().shape;
+  const Tensor result{.shape = Lengths(shape.size() + axes.size(), 1)};
+  for (const int64_t axis : sorted_axes(result, axes)) shape.insert(shape.begin() + axis, 1);
+  return reshape(use.x(), shape);
+}
+
+Tensor translate_transpose(const Use& use) {
+  Sizes reversed = axis_range(0, use.x().rank());
+  std::ranges::reverse(reversed);
+  return permute(use.x(), use.integers("perm", reversed));
+}
+
+Results translate_split(const Use& use) {
+  const Tensor& x = use.x();
+  const int64_t axis = use.integer("axis", 0);
+  const int64_t count = std::ssize(use.node.outputs);
+  Lengths sections = use.listed("split", 1);
+  if (sections.empty() && count > 0 && use.integer("num_outputs", count) == count) {
+    const Length most = (x.dim(axis) + (use.has("num_outputs") ? count - 1 : 0)) / count;
+    sections.assign(count, most);
+    if (use.has("num_outputs")) sections.back() = x.dim(axis) - most * (count - 1);
+  }
+  if (std::ssize(sections) != count) refuse("needs one output for each part");
+  Tensors parts;
+  Length start = 0;
+  for (const Length& section : sections) {
+    if (section.fixed() && section.value() < 0) refuse("has a part of negative length");
+    parts.push_back(slice(x, axis, start, start + section));
+    start = start + section;
+  }
+  if (!use.builder.common(start, x.dim(axis))) {
+    refuse("cannot cut a length of {} into {}", to_string(x.dim(axis)), to_string(sections));
+  }
+  return parts;
+}
+
+Tensor translate_tile(const Use& use) {
+  Tensor x = use.x();
+  const Lengths copies = use.lengths(1, "repeats");
+  if (std::ssize(copies) != x.rank())
+    refuse("needs one count for each axis of {}", to_string(x.shape));
+  Lengths shape = x.shape;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) shape[axis] = shape[axis] * copies[axis];
+  if (!x.known && all_fixed(copies) && shape != x.shape) {
+    return emit({"tile", {x}, {{"dims", written(copies)}}}, shape);
+  }
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (copies[axis] == 1) continue;
+    Lengths longer = x.shape;
+    longer[axis] = shape[axis];
+    if (x.shape[axis] != 1) x = unsqueeze(x, axis);
+    Lengths repeated = x.shape;
+    repeated[axis] = copies[axis];
+    x = reshape(expand(x, repeated), longer);
+  }
+  return x;
+}
+
+Length block_size(const Use& use) {
+  if (use.x().rank() != 4) refuse("needs an image, but gets {}", to_string(use.x().shape));
+  if (use.integer("blocksize") < 1) refuse("needs a positive `blocksize`");
+  return use.integer("blocksize");
+}
+
+Tensor translate_depth_to_space(const Use& use) {
+  const Length block = block_size(use);
+  const Lengths& from = use.x().shape;
+  const Length channels = from[1] / (block * block);
+  const bool depth_first = use.text("mode", "DCR") == "DCR";
+  const Tensor parted = depth_first
+                            ? reshape(use.x(), {from[0], block, block, channels, from[2], from[3]})
+                            : reshape(use.x(), {from[0], channels, block, block, from[2], from[3]});
+  return reshape(permute(parted, depth_first ? Sizes{0, 3, 4, 1, 5, 2} : Sizes{0, 1, 4, 2, 5, 3}),
+                 {from[0], channels, from[2] * block, from[3] * block});
+}
+
+Tensor translate_space_to_depth(const Use& use) {
+  const Length block = block_size(use);
+  const Lengths& from = use.x().shape;
+  const Length height = from[2] / block;
+  const Length width = from[3] / block;
+  const Tensor parted = reshape(use.x(), {from[0], from[1], height, block, width, block});
+  return reshape(permute(parted, {0, 3, 5, 1, 2, 4}),
+                 {from[0], from[1] * block * block, height, width});
+}
+
+/// Exporters store equal weights once, and name the others with an Identity. Those are not tied.
+Tensor translate_identity(const Use& use) {
+  Tensor x = use.x();
+  if (x.is_initializer) x.source = use.node.outputs.at(0);
+  return x;
+}
+
+}  // namespace
+
+Rules shape_rules() {
+  using enum Takes;
+  return {
+      {"Identity", any, "", translate_identity},
+      {"Reshape", held, "shape allowzero", translate_reshape},
+      {"Flatten", held, "axis", translate_flatten},
+      {"Squeeze", held, "axes", translate_squeeze},
+      {"Unsqueeze", held, "axes", translate_unsqueeze},
+      {"Transpose", held, "perm", translate_transpose},
+      {"Concat", held, "axis",
+       [](const Use& use) { return concat(use.all_inputs(), use.integer("axis", 1)); }},
+      {"Split", held, "axis split num_outputs", translate_split},
+      {"Expand", held, "", [](const Use& use) { return expand(use.x(), use.lengths(1, "shape")); }},
+      {"Tile", held, "", translate_tile},
+      {"DepthToSpace", held, "blocksize mode=DCR|CRD", translate_depth_to_space},
+      {"SpaceToDepth", held, "blocksize", translate_space_to_depth},
+  };
+}
+
+}  // namespace dagweft::importer

@@ -1,0 +1,155 @@
+#include <dagweft/interop/import/tensors/folding.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <dagweft/interop/import/limits.hpp>
+#include <dagweft/interop/import/tensors/movement.hpp>
+
+namespace dagweft::importer {
+namespace {
+
+/// Few weights are this small, and scales and bounds, which must be folded, are no larger.
+constexpr int64_t most_folded_of_weight = 12;
+/// Working an element out takes about as long as copying this many.
+constexpr int64_t cost_of_computing = 16;
+
+using Outcome = std::optional<Length>;
+using Operand = const Length&;
+
+/// A function of one operand ignores the second.
+struct Formula {
+  double (*of_reals)(double, double) = nullptr;
+  Outcome (*of_lengths)(Operand, Operand) = nullptr;
+  bool gives_truth = false;
+};
+
+Outcome is_less(Operand a, Operand b) {
+  if (a.fixed() && b.fixed()) return a.value() < b.value();
+  // A sentinel such as the largest int64 is beyond every length.
+  if (b.fixed() && std::abs(b.value() / far_end) > 0) return b.value() > 0;
+  if (a.fixed() && std::abs(a.value() / far_end) > 0) return a.value() < 0;
+  if ((b - a).is_at_least(1)) return 1;
+  return (a - b).is_at_least(0) ? Outcome(0) : std::nullopt;
+}
+
+Outcome negation(const Outcome& truth) { return truth ? Outcome(1 - *truth) : truth; }
+
+Outcome is_equal(Operand a, Operand b) {
+  if (a == b) return 1;
+  return is_less(a, b) == 1 || is_less(b, a) == 1 ? Outcome(0) : std::nullopt;
+}
+
+Outcome smaller_or_larger(Operand a, Operand b, bool smaller) {
+  if (is_less(b, a) == 0) return smaller ? a : b;
+  if (is_less(a, b) == 0) return smaller ? b : a;
+  return std::nullopt;
+}
+
+Outcome magnitude(Operand a, Operand /*unused*/) { return smaller_or_larger(a, 0 - a, false); }
+
+Formula truth(double (*of_reals)(double, double), Outcome (*of_lengths)(Operand, Operand)) {
+  return {of_reals, of_lengths, true};
+}
+
+const std::map<std::string_view, Formula>& formulas() {
+  using D = double;
+  using L = Operand;
+  static const std::map<std::string_view, Formula> table = {
+      {"add", {[](D a, D b) { return a + b; }, [](L a, L b) { return Outcome(a + b); }}},
+      {"sub", {[](D a, D b) { return a - b; }, [](L a, L b) { return Outcome(a - b); }}},
+      {"mul", {[](D a, D b) { return a * b; }, [](L a, L b) { return Outcome(a * b); }}},
+      {"neg", {[](D a, D) { return -a; }, [](L a, L) { return Outcome(0 - a); }}},
+      {"abs", {[](D a, D) { return std::abs(a); }, magnitude}},
+      {"div", {[](D a, D b) { return a / b; }}},
+      {"pow", {[](D a, D b) { return std::pow(a, b); }}},
+      {"sqrt", {[](D a, D) { return std::sqrt(a); }}},
+      {"exp", {[](D a, D) { return std::exp(a); }}},
+      {"log", {[](D a, D) { return std::log(a); }}},
+      {"floor", {[](D a, D) { return std::floor(a); }}},
+      {"ceil", {[](D a, D) { return std::ceil(a); }}},
+      {"round", {[](D a, D) { return std::nearbyint(a); }}},
+      {"floor_divide", {nullptr, [](L a, L b) { return Outcome(a / b); }}},
+      {"remainder", {nullptr, [](L a, L b) { return Outcome(a - a / b * b); }}},
+      {"sign",
+       {nullptr,
+        [](L a, L) {
+          const Outcome above = is_less(0, a);
+          const Outcome below = is_less(a, 0);
+          return above && below ? Outcome(*above - *below) : std::nullopt;
+        }}},
+      {"minimum",
+       {[](D a, D b) { return a < b || std::isnan(a) ? a : b; },
+        [](L a, L b) { return smaller_or_larger(a, b, true); }}},
+      {"maximum",
+       {[](D a, D b) { return a > b || std::isnan(a) ? a : b; },
+        [](L a, L b) { return smaller_or_larger(a, b, false); }}},
+      {"eq", truth([](D a, D b) -> D { return a == b; }, is_equal)},
+      {"ne", truth([](D a, D b) -> D { return a != b; },
+                   [](L a, L b) { return negation(is_equal(a, b)); })},
+      {"lt", truth([](D a, D b) -> D { return a < b; }, is_less)},
+      {"gt", truth([](D a, D b) -> D { return a > b; }, [](L a, L b) { return is_less(b, a); })},
+      {"le", truth([](D a, D b) -> D { return a <= b; },
+                   [](L a, L b) { return negation(is_less(b, a)); })},
+      {"ge", truth([](D a, D b) -> D { return a >= b; },
+                   [](L a, L b) { return negation(is_less(a, b)); })},
+      {"logical_not", truth(nullptr, [](L a, L) { return negation(a); })},
+      {"logical_and", truth(nullptr, [](L a, L b) { return Outcome(a * b); })},
+      {"logical_or", truth(nullptr, [](L a, L b) { return Outcome(a + b - a * b); })},
+  };
+  return table;
+}
+
+std::optional<Known> fold_reals(const Formula& formula, const Known& a, const Known& b) {
+  if (!formula.of_reals || !a.formulas.empty() || !b.formulas.empty()) return std::nullopt;
+  Known result;
+  for (int64_t index = 0; index < a.size(); ++index) {
+    const double value = formula.of_reals(a.number(index), b.number(index));
+    formula.gives_truth ? result.integers.push_back(static_cast<int64_t>(value))
+                        : result.reals.push_back(static_cast<float>(value));
+  }
+  return result;
+}
+
+std::optional<Known> fold_lengths(const Formula& formula, const Known& a, const Known& b) {
+  if (!formula.of_lengths) return std::nullopt;
+  Known result;
+  for (int64_t index = 0; index < a.size(); ++index) {
+    const Outcome value = formula.of_lengths(a.length(index), b.length(index));
+    if (!value) return std::nullopt;
+    result.append(*value, ElementType::int64);
+  }
+  return result;
+}
+
+Known fold_choice(const Tensors& operands) {
+  Known result;
+  const Known& condition = *operands[0].known;
+  for (int64_t index = 0; index < condition.size(); ++index) {
+    result.append(*operands[condition.number(index) != 0 ? 1 : 2].known, index);
+  }
+  return result;
+}
+
+}  // namespace
+
+std::optional<Known> fold(std::string_view op, const Tensors& operands, const Lengths& shape) {
+  const auto formula = formulas().find(op);
+  if (formula == formulas().end() && op != "where") return std::nullopt;
+  if (!std::ranges::all_of(operands, &Tensor::is_known)) return std::nullopt;
+  const int64_t count = product(values_of(shape));
+  if (count > max_computed_elements) return std::nullopt;
+  Tensors whole;
+  for (Tensor operand : operands) {
+    if (count > most_folded_of_weight && operand.is_weight()) return std::nullopt;
+    if (count > max_formulas && !operand.is_constant()) return std::nullopt;
+    operand.is_initializer = false;
+    whole.push_back(expand(operand, shape));
+  }
+  whole[0].builder->budget.spend(count * cost_of_computing);
+  if (op == "where") return fold_choice(whole);
+  const auto fold_all = is_real(whole[0].type) ? fold_reals : fold_lengths;
+  return fold_all(formula->second, *whole[0].known, *whole.back().known);
+}
+
+}  // namespace dagweft::importer

@@ -1,0 +1,70 @@
+#include <dagweft/interop/import/tensors/known.hpp>
+
+#include <cmath>
+
+#include <dagweft/interop/import/limits.hpp>
+#include <dagweft/interop/import/refusal.hpp>
+
+namespace dagweft::importer {
+
+bool is_real(ElementType type) {
+  using enum ElementType;
+  return type == float32 || type == float16 || type == bfloat16 || type == float64;
+}
+
+bool is_computed(ElementType type) {
+  using enum ElementType;
+  return type == float32 || type == int32 || type == int64 || type == boolean;
+}
+
+bool is_held(ElementType type) {
+  using enum ElementType;
+  return is_computed(type) || type == float16 || type == bfloat16 || type == int8 ||
+         type == uint8 || type == int16 || type == uint16 || type == uint32;
+}
+
+DType dtype_of(ElementType type) {
+  if (is_real(type)) return DType::float32;
+  return type == ElementType::boolean ? DType::boolean : DType::int32;
+}
+
+double Known::number(int64_t index) const {
+  if (formulas.contains(index)) formulas.at(index).value();
+  return reals.empty() ? static_cast<double>(integers[index]) : reals[index];
+}
+
+Length Known::length(int64_t index) const {
+  if (formulas.contains(index)) return formulas.at(index);
+  if (reals.empty()) return integers[index];
+  const float real = reals[index];
+  if (real != std::trunc(real) || std::abs(real) >= 0x1p63F) {
+    refuse("needs a whole number where it has {}", real);
+  }
+  return static_cast<int64_t>(real);
+}
+
+void Known::append(const Length& length, ElementType type) {
+  if (!length.fixed()) formulas[size()] = length;
+  if (std::ssize(formulas) > max_formulas) {
+    refuse("makes a tensor of over {} lengths that depend on named dimensions", max_formulas);
+  }
+  const int64_t value = length.fixed() ? length.value() : 0;
+  is_real(type) ? reals.push_back(static_cast<float>(value)) : integers.push_back(value);
+}
+
+void Known::append(const Known& other, int64_t index) {
+  const bool are_reals = !other.reals.empty();
+  if (other.formulas.contains(index)) {
+    return append(other.formulas.at(index), are_reals ? ElementType::float32 : ElementType::int64);
+  }
+  are_reals ? reals.push_back(other.reals[index]) : integers.push_back(other.integers[index]);
+}
+
+void Budget::earn_by_file(uint64_t bytes) { left_ += folds_per_byte * static_cast<int64_t>(bytes); }
+
+void Budget::spend(int64_t elements) {
+  if (elements > left_) refuse("takes the constants of the model past the limit of their size");
+  left_ -= elements;
+}
+
+}  // namespace dagweft::importer

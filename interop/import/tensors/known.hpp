@@ -1,0 +1,47 @@
+#pragma once
+
+#include <dagweft/interop/element_type.hpp>
+#include <dagweft/interop/import/tensors/length.hpp>
+
+namespace dagweft::importer {
+
+using interop::ElementType;
+
+bool is_real(ElementType type);
+/// Whether dagweft computes in it. For int64 it uses int32.
+bool is_computed(ElementType type);
+/// Whether its values fit one of ours, so that they can be moved, compared and cast.
+bool is_held(ElementType type);
+DType dtype_of(ElementType type);
+
+/// Elements that are known while importing, in row-major order. Those of a real type are in
+/// `reals`, and all others in `integers`.
+struct Known {
+  std::vector<float> reals;
+  std::vector<int64_t> integers;
+  /// Takes the place of each element that depends on named dimensions.
+  std::map<int64_t, Length> formulas;
+
+  int64_t size() const { return std::ssize(reals) + std::ssize(integers); }
+  /// Refuses a formula.
+  double number(int64_t index) const;
+  /// Refuses a number that is not whole.
+  Length length(int64_t index) const;
+  void append(const Length& length, ElementType type);
+  void append(const Known& other, int64_t index);
+  bool operator==(const Known& other) const = default;
+};
+
+/// How many more elements an import may work out, so that a small file cannot fill the memory.
+class Budget {
+ public:
+  explicit Budget(int64_t elements) : left_(elements) {}
+  void earn_by_file(uint64_t bytes);
+  /// Refuses what is over the limit.
+  void spend(int64_t elements);
+
+ private:
+  int64_t left_;
+};
+
+}  // namespace dagweft::importer

@@ -1,0 +1,267 @@
+#include <dagweft/interop/import/tensors/movement.hpp>
+
+#include <algorithm>
+#include <functional>
+
+#include <dagweft/interop/import/limits.hpp>
+#include <dagweft/ir/expr.hpp>
+
+namespace dagweft::importer {
+namespace {
+
+bool only_reshapes(const Tensor& x) {
+  return x.made_by("reshape") || x.made_by("flatten") || x.made_by("squeeze") ||
+         x.made_by("unsqueeze");
+}
+
+/// The axes of length 1 without which `longer` is `shorter`, if there are such.
+std::optional<Sizes> extra_ones(const Lengths& longer, const Lengths& shorter) {
+  Sizes axes;
+  size_t matched = 0;
+  for (int64_t axis = 0; axis < std::ssize(longer); ++axis) {
+    if (matched < shorter.size() && longer[axis] == shorter[matched]) {
+      ++matched;
+    } else if (longer[axis] == 1) {
+      axes.push_back(axis);
+    } else {
+      return std::nullopt;
+    }
+  }
+  return matched == shorter.size() ? std::optional(axes) : std::nullopt;
+}
+
+/// A step that names no lengths, if one will do. It survives an edit of the batch or of a width.
+std::optional<Step> reshaping_by_axes(const Tensor& x, const Lengths& shape) {
+  const int64_t merged = x.rank() - std::ssize(shape);
+  for (int64_t first = std::ssize(shape) - 1; merged > 0 && first >= 0; --first) {
+    Lengths flat = x.shape;
+    flat[first] = product_of(std::span(flat).subspan(first, merged + 1));
+    flat.erase(flat.begin() + first + 1, flat.begin() + first + merged + 1);
+    if (flat != shape) continue;
+    Step step{"flatten", {x}};
+    if (first != 1) step.attributes.set("start_dim", first);
+    if (first + merged != x.rank() - 1) step.attributes.set("end_dim", first + merged);
+    return step;
+  }
+  if (const auto axes = extra_ones(x.shape, shape)) return Step{"squeeze", {x}, {{"dim", *axes}}};
+  const std::optional<Sizes> added = extra_ones(shape, x.shape);
+  if (added && merged == -1) return Step{"unsqueeze", {x}, {{"dim", added->front()}}};
+  return std::nullopt;
+}
+
+/// One length may be left to the validator: one without a formula, or else one with a division.
+Json with_one_left_open(Lengths shape) {
+  auto open = std::ranges::find_if_not(shape, &Length::is_writable);
+  if (open == shape.end()) {
+    open = std::ranges::find_if(shape, [](const Length& length) {
+      return to_string(length).find('/') != std::string::npos;
+    });
+  }
+  if (open != shape.end()) *open = -1;
+  return written(shape);
+}
+
+Tensor concat_known(const Tensors& parts, int64_t axis, const Lengths& shape) {
+  const Sizes sizes = values_of(shape);
+  parts[0].builder->budget.spend(product(sizes));
+  const int64_t rows = product(std::span(sizes).first(axis));
+  Known joined;
+  for (int64_t row = 0; row < rows; ++row) {
+    for (const Tensor& part : parts) {
+      const int64_t width = part.known->size() / rows;
+      for (int64_t at = 0; at < width; ++at) joined.append(*part.known, row * width + at);
+    }
+  }
+  Tensor result = parts[0].builder->known(parts[0].type, shape, std::move(joined));
+  result.is_initializer = std::ranges::all_of(parts, &Tensor::is_initializer);
+  return result;
+}
+
+}  // namespace
+
+Tensor reshape(const Tensor& x, const Lengths& shape) {
+  if (x.shape == shape) return x;
+  if (!x.builder->common(product_of(x.shape), product_of(shape))) {
+    refuse("cannot turn {} into {}", to_string(x.shape), to_string(shape));
+  }
+  if (x.known && (all_fixed(shape) || x.is_empty())) {
+    Tensor result = x;
+    result.shape = x.builder->known(x.type, shape, {}).shape;
+    return result;
+  }
+  if (const std::optional<Step> step = reshaping_by_axes(x, shape);
+      step && !(only_reshapes(x) && x.step->inputs[0].shape == shape)) {
+    return emit(*step, shape);
+  }
+  if (only_reshapes(x)) {
+    Tensor result = reshape(x.step->inputs[0], shape);
+    result.type = x.type;
+    return result;
+  }
+  return emit({"reshape", {x}, {{"shape", with_one_left_open(shape)}}}, shape);
+}
+
+Tensor unsqueeze(const Tensor& x, int64_t axis) {
+  Lengths shape = x.shape;
+  const Tensor longer{.shape = Lengths(x.rank() + 1, 1)};
+  shape.insert(shape.begin() + longer.axis(axis), 1);
+  return reshape(x, shape);
+}
+
+Tensor with_trailing_axes(const Tensor& x, int64_t rank) {
+  Lengths shape = x.shape;
+  shape.resize(std::max(rank, x.rank()), 1);
+  return reshape(x, shape);
+}
+
+Tensor permute(const Tensor& x, const Sizes& axes) {
+  const Sizes in_order = axis_range(0, x.rank());
+  if (axes.size() != in_order.size() || !std::ranges::is_permutation(axes, in_order)) {
+    refuse("cannot order the axes of {} as {}", to_string(x.shape), to_string(axes));
+  }
+  if (axes == in_order) return x;
+  const auto reordered = [&](const auto& items) {
+    auto result = items;
+    for (size_t place = 0; place < axes.size(); ++place) result[place] = items[axes[place]];
+    return result;
+  };
+  if (x.is_known()) {
+    const Sizes sizes = values_of(x.shape);
+    return strided(x, reordered(sizes), reordered(strides_of(sizes)));
+  }
+  if (const Step* earlier = x.made_by("permute")) {
+    Tensor result = permute(earlier->inputs[0], reordered(earlier->attributes["dims"].integers()));
+    result.type = x.type;
+    return result;
+  }
+  return emit({"permute", {x}, {{"dims", axes}}}, reordered(x.shape));
+}
+
+Tensor transposed(const Tensor& x) {
+  Sizes axes = axis_range(0, x.rank());
+  std::swap(axes[x.axis(-2)], axes.back());
+  return permute(x, axes);
+}
+
+Tensor concat(const Tensors& parts, int64_t axis) {
+  Tensors filled_parts = parts;
+  std::erase_if(filled_parts, [](const Tensor& part) { return part.shape == Lengths{0}; });
+  if (filled_parts.size() <= 1) return filled_parts.empty() ? parts.at(0) : filled_parts[0];
+  const Tensor first = filled_parts[0];
+  axis = first.axis(axis);
+  Lengths shape = first.shape;
+  for (const Tensor& part : std::span(filled_parts).subspan(1)) {
+    for (int64_t index = 0; index < first.rank(); ++index) {
+      std::optional<Length> length;
+      if (part.rank() == first.rank() && part.type == first.type) {
+        length = index == axis ? shape[axis] + part.shape[axis]
+                               : first.builder->common(shape[index], part.shape[index]);
+      }
+      if (!length) {
+        refuse("cannot join {} {} with {} {}", to_string(first.type), to_string(first.shape),
+               to_string(part.type), to_string(part.shape));
+      }
+      shape[index] = *length;
+    }
+  }
+  std::erase_if(filled_parts, std::mem_fn(&Tensor::is_empty));
+  if (filled_parts.size() == 1) return filled_parts[0];
+  if (!filled_parts.empty() && std::ranges::all_of(filled_parts, &Tensor::is_known)) {
+    return concat_known(filled_parts, axis, shape);
+  }
+  return first.builder->emit({"concat", filled_parts, {{"dim", axis}}}, first.type, shape);
+}
+
+Lengths broadcast(Builder& builder, const Lengths& a, const Lengths& b) {
+  Lengths result = a.size() >= b.size() ? a : b;
+  const Lengths& shorter = a.size() >= b.size() ? b : a;
+  Length* length = result.data() + (result.size() - shorter.size());
+  for (const Length& other : shorter) {
+    if (*length == 1) *length = other;
+    const std::optional<Length> both = other == 1 ? *length : builder.common(*length, other);
+    if (!both) refuse("cannot combine {} with {}", to_string(a), to_string(b));
+    *length++ = *both;
+  }
+  return result;
+}
+
+Tensor expand(const Tensor& x, const Lengths& shape) {
+  const Lengths result = broadcast(*x.builder, x.shape, shape);
+  if (result == x.shape) return x;
+  if (x.is_known() && all_fixed(result) && !x.is_weight()) {
+    const int64_t count = product(values_of(result));
+    Sizes strides = strides_of(values_of(x.shape));
+    strides.insert(strides.begin(), result.size() - strides.size(), 0);
+    if (count <= (x.is_constant() ? max_computed_elements : max_formulas)) {
+      return strided(x, values_of(result), strides);
+    }
+  }
+  if (x.is_known() && x.known->size() == 1) return filled(result, x);
+  Lengths size = result;
+  for (int64_t axis = -x.rank(); axis < 0; ++axis) {
+    if (x.dim(axis) != 1) size.end()[axis] = -1;
+  }
+  return emit({"expand", {x}, {{"size", written(size)}}}, result);
+}
+
+Tensor strided(const Tensor& x, const Sizes& shape, const Sizes& strides, int64_t first) {
+  const int64_t count = product(shape);
+  x.builder->budget.spend(count);
+  Known moved;
+  is_real(x.type) ? moved.reals.reserve(count) : moved.integers.reserve(count);
+  Sizes place(shape.size());
+  for (int64_t left = count; left > 0; --left) {
+    moved.append(*x.known, first);
+    for (size_t axis = shape.size(); axis-- > 0;) {
+      first += strides[axis];
+      if (++place[axis] < shape[axis]) break;
+      first -= strides[axis] * shape[axis];
+      place[axis] = 0;
+    }
+  }
+  Tensor result = x.builder->known(x.type, lengths_of(shape), std::move(moved));
+  result.source = x.source;
+  result.is_initializer = x.is_initializer;
+  return result;
+}
+
+Sizes strides_of(const Sizes& shape) {
+  Sizes strides(shape.size());
+  int64_t stride = 1;
+  for (size_t axis = shape.size(); axis-- > 0; stride *= shape[axis]) {
+    strides[axis] = shape[axis] == 1 ? 0 : stride;
+  }
+  return strides;
+}
+
+Tensor filled(const Lengths& shape, const Tensor& value) {
+  Step step{"full", {}, {{"size", written(shape)}}};
+  const bool is_number = is_real(value.type) && value.is_constant();
+  step.attributes.set("fill_value", is_number ? written_real(value.known->number(0))
+                                              : written(value.known->length(0)));
+  if (!is_real(value.type)) step.attributes.set("dtype", to_string(dtype_of(value.type)));
+  return value.builder->emit(std::move(step), value.type, shape);
+}
+
+Tensor arange(Builder& builder, const Length& start, const Length& end, int64_t step) {
+  Length count = (end - start + step + (step > 0 ? -1 : 1)) / step;
+  if (count.fixed() && count.value() < 0) count = 0;
+  if (start.fixed() && count.fixed() && count.value() <= max_computed_elements) {
+    builder.budget.spend(count.value());
+    Known values;
+    for (int64_t place = 0; place < count.value(); ++place) {
+      values.append(start + Length(place) * step, ElementType::int64);
+    }
+    return builder.known(ElementType::int64, {count}, std::move(values));
+  }
+  Step counting{"arange"};
+  if (start != 0) counting.attributes.set("start", written(start));
+  counting.attributes.set("end", written(end));
+  if (step != 1) counting.attributes.set("step", step);
+  // The layer knows a length by name only if it counts from 0.
+  Tensor result = builder.emit(std::move(counting), ElementType::int64, {count});
+  if (start == 0 && step == 1) return result;
+  return emit({"reshape", {result}, {{"shape", written(result.shape)}}}, result.shape);
+}
+
+}  // namespace dagweft::importer

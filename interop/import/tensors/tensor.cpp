@@ -1,0 +1,144 @@
+#include <dagweft/interop/import/tensors/tensor.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <utility>
+
+#include <dagweft/interop/import/limits.hpp>
+#include <dagweft/interop/import/tensors/movement.hpp>
+#include <dagweft/ir/model/limits.hpp>
+
+namespace dagweft::importer {
+namespace {
+
+void require_possible(const Lengths& shape) {
+  if (std::ssize(shape) > max_rank) refuse("makes a tensor over the limit of {} axes", max_rank);
+  Sizes fixed;
+  for (const Length& length : shape) {
+    if (length.fixed()) fixed.push_back(length.value());
+  }
+  const auto is_length = [](int64_t size) { return size >= 0 && size <= max_elements; };
+  if (std::ranges::all_of(fixed, is_length) && product(fixed) <= max_elements) return;
+  refuse("makes a tensor of {}, which is negative or over the limit of {} elements",
+         to_string(shape), max_elements);
+}
+
+}  // namespace
+
+int64_t Tensor::axis(int64_t index) const {
+  if (index < -rank() || index >= rank()) refuse("finds no axis {} in {}", index, to_string(shape));
+  return index < 0 ? index + rank() : index;
+}
+
+bool Tensor::is_empty() const { return std::ranges::count(shape, Length(0)) > 0; }
+
+/// Exporters store masks and the constants of formulas as initializers too. The former hold huge
+/// numbers, and the latter are single ones.
+bool Tensor::is_weight() const {
+  const auto is_moderate = [](float value) { return std::abs(value) < 1e4F; };
+  return is_initializer && is_constant() && known->reals.size() > 1 &&
+         std::ranges::all_of(known->reals, is_moderate);
+}
+
+std::optional<double> Tensor::number() const {
+  if (!is_constant() || known->size() != 1) return std::nullopt;
+  return known->number(0);
+}
+
+const Step* Tensor::made_by(std::string_view op) const {
+  return step && step->origin && output == 0 && step->op == op ? step : nullptr;
+}
+
+bool Tensor::is(const Tensor& other) const {
+  return step == other.step && output == other.output && known == other.known &&
+         shape == other.shape;
+}
+
+Tensor Builder::input(std::string name, ElementType type, Lengths shape) {
+  require_possible(shape);
+  steps_.push_back({.op = std::move(name), .shape = shape, .index = steps_.size()});
+  return {.builder = this, .type = type, .shape = std::move(shape), .step = &steps_.back()};
+}
+
+Tensor Builder::emit(Step step, ElementType type, Lengths shape) {
+  if (std::ranges::count(shape, Length(0)) > 0) return known(type, std::move(shape), {});
+  require_possible(shape);
+  size_ += 1 + step.inputs.size();
+  if (size_ > max_steps) refuse("takes the model past the limit of {} nodes and links", max_steps);
+  for (Tensor& input : step.inputs) input = operand(input);
+  for (const Weight& weight : step.weights) {
+    if (!weight.values.is_constant()) refuse("needs its weights to be constants");
+  }
+  if (!step.origin) step.origin = origin;
+  step.shape = shape;
+  step.index = steps_.size();
+  steps_.push_back(std::move(step));
+  return {.builder = this, .type = type, .shape = std::move(shape), .step = &steps_.back()};
+}
+
+Tensor Builder::operand(const Tensor& tensor) {
+  if (tensor.is_empty()) refuse("reads a tensor with no elements, {}", to_string(tensor.shape));
+  if (!tensor.known) return tensor;
+  budget.spend(std::ssize(tensor.known->integers));
+  for (const int64_t value : tensor.known->integers) {
+    if (!std::in_range<int32_t>(value)) refuse("computes with {}, which does not fit int32", value);
+  }
+  if (tensor.is_constant()) return tensor;
+
+  Tensors elements;
+  for (int64_t index = 0; index < tensor.known->size(); ++index) {
+    Known one;
+    one.append(*tensor.known, index);
+    const Lengths shape(tensor.rank() == 0 ? 0 : 1, 1);
+    elements.push_back(filled(shape, known(tensor.type, {}, std::move(one))));
+  }
+  return reshape(concat(elements, 0), tensor.shape);
+}
+
+Tensor Builder::known(ElementType type, Lengths shape, Known values) {
+  require_possible(shape);
+  return {.builder = this,
+          .type = type,
+          .shape = std::move(shape),
+          .known = std::make_shared<const Known>(std::move(values))};
+}
+
+Tensor Builder::scalar(ElementType type, double value) {
+  if (is_real(type)) return known(type, {}, {.reals = {static_cast<float>(value)}});
+  return known(type, {}, {.integers = {static_cast<int64_t>(value)}});
+}
+
+Tensor Builder::whole(const Length& value) { return reshape(vector({value}), {}); }
+
+Tensor Builder::vector(const Lengths& values) {
+  Known elements;
+  for (const Length& value : values) elements.append(value, ElementType::int64);
+  return known(ElementType::int64, {std::ssize(values)}, std::move(elements));
+}
+
+std::optional<Length> Builder::common(const Length& a, const Length& b) {
+  const Length difference = a - b;
+  if (difference.fixed()) return difference == 0 ? std::optional(a) : std::nullopt;
+  if (a == 0 || b == 0) return std::nullopt;
+  if (const auto root = difference.root()) settled.insert(*root);
+  return b.fixed() || !a.is_writable() ? b : a;
+}
+
+Tensor emit(Step step, Lengths shape) {
+  const Tensor first = step.inputs.at(0);
+  return first.builder->emit(std::move(step), first.type, std::move(shape));
+}
+
+Json written_real(double value) {
+  if (std::isnan(value)) refuse("has NaN where a number is needed");
+  const std::string digits = fmt::format("{}", static_cast<float>(value));
+  double shortest = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), shortest);
+  // Those digits must also survive being read as a double first, and not pass the largest float.
+  const bool survives = static_cast<float>(shortest) == static_cast<float>(value) &&
+                        std::abs(shortest) <= std::numeric_limits<float>::max();
+  return survives ? shortest : double{static_cast<float>(value)};
+}
+
+}  // namespace dagweft::importer

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <deque>
+
+#include <dagweft/interop/import/refusal.hpp>
+#include <dagweft/interop/import/tensors/known.hpp>
+
+namespace dagweft::importer {
+
+class Builder;
+struct OnnxNode;
+struct Step;
+
+/// A value of the ONNX graph. Either its elements are known, or a step computes it.
+struct Tensor {
+  Builder* builder = nullptr;
+  ElementType type = ElementType::float32;
+  Lengths shape;
+
+  std::shared_ptr<const Known> known;
+  /// The initializer or constant that known elements were moved from, if any.
+  std::string source;
+  bool is_initializer = false;
+
+  const Step* step = nullptr;
+  size_t output = 0;
+
+  /// False for one that stands for an absent operand.
+  explicit operator bool() const { return builder != nullptr; }
+  int64_t rank() const { return std::ssize(shape); }
+  /// These take a negative axis to count from the end, and refuse one that is not there.
+  int64_t axis(int64_t index) const;
+  const Length& dim(int64_t index) const { return shape[axis(index)]; }
+
+  bool is_empty() const;
+  /// Whether it has known elements.
+  bool is_known() const { return known && !is_empty(); }
+  /// The same, and none depends on a named dimension.
+  bool is_constant() const { return is_known() && known->formulas.empty(); }
+  /// Whether training should change it, as far as a file tells.
+  bool is_weight() const;
+  /// The number, if it is a constant of one element.
+  std::optional<double> number() const;
+  /// Its step, if that is of this op; else null.
+  const Step* made_by(std::string_view op) const;
+  bool is(const Tensor& other) const;
+};
+
+using Tensors = std::vector<Tensor>;
+
+struct Weight {
+  std::string name;
+  Tensor values;
+};
+
+/// A node of the model that is being made. Those that no output needs are left out in the end.
+struct Step {
+  std::string op;
+  Tensors inputs;
+  Object attributes;
+  std::vector<Weight> weights;
+
+  const OnnxNode* origin = nullptr;  ///< Null for an input, whose `op` is its name.
+  Lengths shape;                     ///< Of its first output.
+  size_t index = 0;
+};
+
+/// What is common to one pass over an ONNX graph.
+class Builder {
+ public:
+  explicit Builder(Budget allowed) : budget(allowed) {}
+
+  Tensor input(std::string name, ElementType type, Lengths shape);
+  Tensor emit(Step step, ElementType type, Lengths shape);
+
+  Tensor known(ElementType type, Lengths shape, Known values);
+  Tensor scalar(ElementType type, double value);
+  /// These two are of type int64.
+  Tensor whole(const Length& value);
+  Tensor vector(const Lengths& values);
+
+  /// The one length that both must be, or nothing if they never can. What it cannot settle is
+  /// checked by the validator, at the sizes of each run.
+  std::optional<Length> common(const Length& a, const Length& b);
+  Length unknown_length() { return Length::unknown(++unknown_lengths_); }
+
+  const std::deque<Step>& steps() const { return steps_; }
+
+  Budget budget;
+  /// What the next steps are stamped with.
+  const OnnxNode* origin = nullptr;
+  /// The named dimensions that turned out to equal a number or another one.
+  std::map<std::string, Length> settled;
+
+ private:
+  /// The tensor as something that a model file can refer to.
+  Tensor operand(const Tensor& tensor);
+
+  std::deque<Step> steps_;
+  size_t size_ = 0;
+  size_t unknown_lengths_ = 0;
+};
+
+/// A step whose result has the type of its first input.
+Tensor emit(Step step, Lengths shape);
+
+/// With no more digits than a float32 needs, so that 0.1 reads as that.
+Json written_real(double value);
+
+}  // namespace dagweft::importer

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <dagweft/interop/import/translation.hpp>
+#include <dagweft/ir/array.hpp>
+
+namespace dagweft::importer {
+
+struct WrittenModel {
+  /// From `inputs` to `outputs`. Each node's span names the ONNX node that it came from.
+  Object sections;
+  Arrays weights;
+  /// What the importer takes each node's shape to be.
+  std::map<std::string, Lengths> shapes;
+};
+
+/// Names the steps that the outputs need, and lays them out as a model file does.
+WrittenModel write_model(const Translation& translation);
+
+}  // namespace dagweft::importer
