@@ -9,3 +9,7 @@ target_link_libraries(dagweft_loading PRIVATE dagweft_data)
 add_executable(dagweft_one_op one_op.cpp ../tests/ops/trial.cpp)
 dagweft_configure(dagweft_one_op)
 target_link_libraries(dagweft_one_op PRIVATE dagweft_backend)
+
+add_executable(dagweft_drawing drawing.cpp)
+dagweft_configure(dagweft_drawing)
+target_link_libraries(dagweft_drawing PRIVATE dagweft_draw)

@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <chrono>
-
 #include <dagweft/ir/model/network.hpp>
+
+#include "median.hpp"
 
 using namespace dagweft;
 
@@ -23,21 +22,14 @@ std::string chain_of(int length) {
   return text;
 }
 
-double seconds_to_check(const std::string& text) {
-  const auto start = std::chrono::steady_clock::now();
-  build_network({parse_json({"chain.json", text})});
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 }  // namespace
 
 int main() try {
   for (const int length : {1'000, 10'000, 100'000}) {
     const std::string text = chain_of(length);
-    std::vector<double> times(5);
-    for (double& time : times) time = seconds_to_check(text);
-    std::ranges::sort(times);
-    fmt::print("{:>7} nodes: {:.3f} s, the median of {}\n", length, times[2], times.size());
+    const double seconds =
+        median_seconds(5, [&] { build_network({parse_json({"chain.json", text})}); });
+    fmt::print("{:>7} nodes: {:.3f} s, the median of 5\n", length, seconds);
   }
 } catch (const std::exception& fault) {
   std::fputs(fault.what(), stderr);

@@ -7,40 +7,72 @@
 #include <dagweft/draw/views.hpp>
 #include <dagweft/ir/file.hpp>
 #include <dagweft/ir/passes/step.hpp>
+#include <dagweft/train/benchmark.hpp>
 #include <dagweft/train/stepper.hpp>
 
 namespace dagweft::cli {
 namespace {
 
-/// Nothing stands for DOT.
-std::optional<PictureFormat> picture_format(const std::string& file) {
-  const std::string extension = format_extension(file);
-  if (file.empty() || extension == ".dot" || extension == ".gv") return std::nullopt;
-  if (extension == ".svg") return PictureFormat::svg;
-  if (extension == ".png") return PictureFormat::png;
-  if (extension == ".pdf") return PictureFormat::pdf;
-  throw UsageError("-o: `" + file + "` must end in .dot, .svg, .png or .pdf");
+/// With its dot, in small letters.
+std::string drawing_ending(const std::string& file) {
+  std::string ending = file.empty() ? ".dot" : format_extension(file);
+  for (const char* known : {".dot", ".gv", ".svg", ".png", ".pdf", ".html"}) {
+    if (ending == known) return ending;
+  }
+  throw UsageError("-o: `" + file + "` must end in .dot, .svg, .png, .pdf or .html");
 }
 
-Diagram compiled_diagram(const StoredModel& model, const Arguments& arguments,
-                         const DrawOptions& options) {
-  Instance instance = instantiate(model, "", job_from(arguments));
+std::string drawing_in(const std::string& ending, const Network& network,
+                       const DrawOptions& options, const Overlay& overlay) {
+  if (ending == ".html") return model_page(network, options, overlay);
+  std::string dot = to_dot(model_diagram(network, options, overlay));
+  if (ending == ".svg") return render_dot(dot, PictureFormat::svg);
+  if (ending == ".png") return render_dot(dot, PictureFormat::png);
+  if (ending == ".pdf") return render_dot(dot, PictureFormat::pdf);
+  return dot;
+}
+
+/// Of the training step, or for a model without a loss, of the forward pass.
+std::vector<DrawnKernel> kernels_to_draw(Instance& instance, bool timed) {
   const Network& network = instance.network();
-  if (arguments.text("stage") == "training") {
-    return training_diagram(network, Stepper(instance).graph(instance.batch_size()), options);
+  ProgramReport report;
+  if (timed) {
+    report =
+        benchmark(instance, {.seconds = 1, .profile = true, .inference = !network.loss}).report;
+  } else {
+    report = instance.plan(network.loss ? Stepper(instance).graph(instance.batch_size())
+                                        : forward_step(network.graph, network.graph.outputs));
   }
-  const Graph step = network.loss ? Stepper(instance).graph(instance.batch_size())
-                                  : forward_step(network.graph, network.graph.outputs);
   std::vector<DrawnKernel> kernels;
-  for (const KernelReport& kernel : instance.plan(step).kernels) {
-    kernels.push_back({kernel.name, kernel.implementation, kernel.origins, kernel.stage});
+  kernels.reserve(report.kernels.size());
+  for (const KernelReport& kernel : report.kernels) {
+    kernels.push_back(
+        {kernel.name, kernel.implementation, kernel.origins, kernel.layout, kernel.seconds});
   }
-  return fused_diagram(network, kernels, options);
+  return kernels;
+}
+
+Overlay overlay_from(const Arguments& arguments, StoredModel model, const Network& network) {
+  const std::string stage = arguments.text("stage", "model");
+  const bool timed = arguments.has("profile");
+  if (stage == "model" && !timed) return {};
+  const JobOptions job = job_from(arguments);
+  choose_for_training(model, job);
+  Instance instance = instantiate(model, model.has_weights() ? model.weights() : "", job);
+  Overlay overlay;
+  if (stage == "training") {
+    overlay = training_overlay(network, Stepper(instance).graph(instance.batch_size()));
+    if (!timed) return overlay;
+  }
+  const std::vector<DrawnKernel> kernels = kernels_to_draw(instance, timed);
+  if (stage == "fused") overlay = fused_overlay(network, kernels);
+  if (timed) add_times(overlay, network, kernels);
+  return overlay;
 }
 
 int run_draw(const Arguments& arguments) {
   const std::string file = arguments.text("output");
-  const std::optional<PictureFormat> format = picture_format(file);
+  const std::string ending = drawing_ending(file);
   DrawOptions options{.focus = arguments.text("focus"),
                       .left_to_right = arguments.has("left-to-right")};
   if (arguments.has("depth")) options.depth = arguments.count("depth", 0);
@@ -50,13 +82,12 @@ int run_draw(const Arguments& arguments) {
       validate(model.document, build_options(model.facts.fitted, Mode::inference));
   print_diagnostics(network.diagnostics);
   const bool is_broken = has_errors(network.diagnostics);
-  const std::string dot = to_dot(is_broken || arguments.text("stage", "model") == "model"
-                                     ? model_diagram(network, options)
-                                     : compiled_diagram(model, arguments, options));
+  const std::string drawing = drawing_in(
+      ending, network, options, is_broken ? Overlay() : overlay_from(arguments, model, network));
   if (file.empty()) {
-    std::cout << dot;
+    std::cout << drawing;
   } else {
-    write_file(file, format ? render_dot(dot, *format) : dot);
+    write_file(file, drawing);
   }
   return is_broken ? 1 : 0;
 }
@@ -67,13 +98,15 @@ Command draw_command() {
   return {"draw",
           "Draw a model, even a broken one.",
           {model_option(),
-           {"-o,--output", "FILE", "A .dot, .svg, .png or .pdf file; by default DOT is printed."},
+           {"-o,--output", "FILE",
+            "A .dot, .svg, .png, .pdf or .html file; by default DOT is printed."},
            {.names = "--stage",
             .value_name = "STAGE",
             .help = "The model as written, its training step, or the kernels that it becomes.",
             .choices = {"model", "training", "fused"}},
            {"--depth", "N", "Levels of blocks and repeats to open.", Option::Kind::level},
            {"--focus", "PATH", "A block or repeat to open, such as stage.2."},
+           flag_option("--profile", "Time the step, and shade each node by its share."),
            flag_option("--left-to-right", "Lay it out sideways."),
            size_option(),
            set_option(),

@@ -6,17 +6,38 @@
 
 namespace dagweft {
 
-/// Joins the items with the separator, and starts a new line where one would pass `width` bytes.
-std::vector<std::string> wrapped(const std::vector<std::string>& items, std::string_view separator,
-                                 size_t width);
+/// Distinct words in the order of their coming, and how often each came.
+class Tallied {
+ public:
+  void add(const std::string& word);
+  const std::vector<std::string>& words() const { return words_; }
+  /// With ` × 3` after a word that came three times.
+  std::vector<std::string> counted() const;
 
-/// The text, with line breaks at spaces, but not within a shape.
-std::string wrapped_text(std::string_view text, size_t width);
+ private:
+  std::vector<std::string> words_;
+  std::map<std::string, int64_t> counts_;
+};
 
-/// `name=value` for each attribute that differs from its default, and each input that is a number.
+/// With line breaks so that no line is far over `width` characters: at spaces outside of shapes,
+/// else after punctuation, else anywhere.
+std::string wrapped(std::string_view text, size_t width);
+
+/// With commas between them, and wrapped. What does not fit in `most_lines` is only counted.
+std::string listed(const std::vector<std::string>& items, size_t width, size_t most_lines);
+
+/// Short, however much the value holds.
+std::string value_caption(const Json& value);
+/// Whether the op has that attribute, with that default. `part` may be anything.
+bool is_default(const Part& part, const Member& attribute);
+/// The inputs that are numbers, by their names.
+Object number_inputs(const Part& part);
+/// `name=value` for those, and for each attribute that differs from its default.
 std::vector<std::string> notable_attributes(const Part& part);
 
 /// "1,234 parameters".
-std::string parameter_caption(int64_t count);
+std::string count_caption(int64_t count, std::string_view noun);
+/// "1.23 ms".
+std::string time_caption(double seconds);
 
 }  // namespace dagweft

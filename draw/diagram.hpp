@@ -20,12 +20,15 @@ struct Diagram {
     rearrangement,
     loss,
     block,  ///< One that is folded.
+    message,
+    // Of rows.
+    forward,
     backward,
     update,
-    message,
+    reorder,
   };
 
-  struct TableRow {
+  struct Row {
     Look look;
     std::vector<std::string> cells;
   };
@@ -34,8 +37,10 @@ struct Diagram {
     std::string id;  ///< Unique, and the same in every drawing of the model.
     Look look = Look::function;
     std::string title;
+    std::string subtitle;
     std::vector<std::string> lines;
-    std::vector<TableRow> table;  ///< If there are rows, the box is a table under its title.
+    std::vector<Row> rows;       ///< A table under the rest.
+    std::optional<double> heat;  ///< From 0 to 1. It takes the place of the look's colour.
     std::optional<size_t> group;
     bool frozen = false;
     bool faulty = false;
@@ -44,9 +49,8 @@ struct Diagram {
   struct Arrow {
     enum class Kind {
       data,
-      gradient,  ///< Runs against the direction of the picture.
-      beside,    ///< Between boxes of one row.
-      aligned,   ///< Unseen; it only puts two boxes in one row.
+      gradient,  ///< Data, whose gradient comes back the same way.
+      fused,     ///< Data that stays within a kernel.
       control,
       sharing,
       loop,    ///< Closes a cycle.
@@ -58,6 +62,8 @@ struct Diagram {
     Kind kind = Kind::data;
     std::string label;
     bool faulty = false;
+
+    bool carries_data() const { return kind <= Kind::fused; }
   };
 
   /// A frame around boxes. It comes after the group that holds it.
@@ -66,7 +72,7 @@ struct Diagram {
     std::string title;
     std::vector<std::string> lines;
     std::optional<size_t> parent;
-    bool repeated = false;
+    int64_t copies = 1;
     bool frozen = false;
   };
 
@@ -74,7 +80,7 @@ struct Diagram {
   std::string caption;
   bool left_to_right = false;
   std::vector<Box> boxes;
-  std::vector<Arrow> arrows;
+  std::vector<Arrow> arrows;  ///< Those that carry data come in the order in which it flows.
   std::vector<Group> groups;
 
   size_t add(Box box) {

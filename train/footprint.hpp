@@ -1,17 +1,11 @@
 #pragma once
 
+#include <dagweft/ir/model/part_footprint.hpp>
 #include <dagweft/train/stepper.hpp>
 
 // What a model takes, in arithmetic and in memory.
 
 namespace dagweft {
-
-/// Of a part, with all that it holds.
-struct PartFootprint {
-  int depth = 0;  ///< The blocks and repeats around it.
-  int64_t parameters = 0;
-  double flops = 0;  ///< Forward, for a batch.
-};
 
 struct TrainingFootprint {
   double step_flops = 0;

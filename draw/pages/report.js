@@ -41,7 +41,7 @@ function heading() {
   if (compares) return html("header", {}, html("h1", {}, `${runs.length} runs compared`));
   const [{ name, model, last, state }] = runs;
   const facts = [
-    model.name,
+    model.name !== name && model.name,
     `${count(model.parameters)} parameters`,
     last ? `epoch ${count(last.epoch)}, step ${count(last.step)}` : "no epoch has ended",
     state === "training" && `as of ${new Date(data.written * 1000).toLocaleString()}`,
@@ -114,12 +114,12 @@ function curveCard(key) {
   const holder = html("div");
   const toggle = html("button", { class: "toggle", title: "Logarithmic scale" }, "log");
   const draw = (log) => {
-    toggle.ariaPressed = log;
+    toggle.setAttribute("aria-pressed", log);
     toggle.onclick = () => draw(!log);
     const marked = compares ? 0 : runs[0].best_epoch;
     holder.replaceChildren(...lineChart(title, series, { log, marked }));
   };
-  draw(key === "loss" && low > 0 && high / low > 30);
+  draw(key === "loss" && low > 0 && high / low > 100);
   const note = series.some((one) => one.dashed) ? "validation, with training dotted " : "";
   return card(title, [note, low > 0 && high / low > 3 && toggle], holder);
 }
@@ -129,19 +129,15 @@ function predictionCards({ name, assessment }) {
   const { rows, split_rows: all, split, heads } = assessment;
   const source = `${rows < all ? `${count(rows)} of ` : ""}${count(all)} ${split} rows`;
   return heads.map((head) => {
-    const title = [compares && name, head.target || head.name].filter(Boolean).join(": ");
+    const title = `${compares ? `${name}: ` : ""}predicted ${head.target || head.name}`;
     return card(title, source, head.points ? scatterChart(head) : confusionChart(head));
   });
 }
 
-function settingsCard(title, keys) {
-  const differ = compares && keys.some((key) => !isCommon(key));
-  const shown = differ ? runs : [runs[0]];
-  const rows = keys.map((key) => [key, ...shown.map((run) => run.settings.get(key) ?? "–")]);
-  const header = differ ? ["", ...runs.map((run) => legendKey(run))] : null;
-  return keys.length > 0
-    ? card(title, "", html("div", { class: "settings" }, table(rows, header)))
-    : [];
+function settingsCards(paths, shown) {
+  const rows = paths.map((path) => [path, ...shown.map((run) => run.settings.get(path) ?? "–")]);
+  const header = shown.length > 1 ? ["", ...shown.map((run) => legendKey(run))] : null;
+  return rows.length > 0 ? [html("div", { class: "card settings" }, table(rows, header))] : [];
 }
 
 function isCommon(key) {
@@ -150,39 +146,45 @@ function isCommon(key) {
 
 function graphCards() {
   return [...Map.groupBy(runs, (run) => run.picture)].map(([index, users]) =>
-    card(
-      "graph",
-      compares && users.map((run) => run.name).join(", "),
+    html(
+      "div",
+      { class: "card" },
+      users.length < runs.length &&
+        html(
+          "div",
+          { class: "legend" },
+          users.map((run) => legendKey(run)),
+        ),
       index === null
-        ? html("p", { class: "quiet" }, "The graph needs Graphviz's dot.")
+        ? html("p", { class: "quiet" }, "Graphviz's dot was missing, or could not draw it.")
         : html("div", { class: "drawing" }, picture(index)),
     ),
   );
 }
 
-const keys = [...new Set(runs.flatMap((run) => [...run.settings.keys()]))];
+const paths = [...new Set(runs.flatMap((run) => [...run.settings.keys()]))];
+const differing = paths.filter((path) => !isCommon(path));
+const curves = [...measures, "lr"].flatMap(curveCard);
+const predictions = runs.flatMap(predictionCards);
 filled(document.querySelector("main"), {}, [
   heading(),
   compares ? resultTable() : resultTiles(runs[0]),
-  section(
-    "Settings that differ",
-    "grid wide",
-    [
-      settingsCard(
-        "",
-        keys.filter((key) => !isCommon(key)),
+  section("Settings that differ", "stack", settingsCards(differing, runs)),
+  html(
+    "div",
+    { class: "columns" },
+    html(
+      "div",
+      {},
+      section("Training", "grid", compares ? curves : [...curves, ...predictions]),
+      compares && section("Predictions", "grid", predictions),
+      section(
+        compares ? "Common settings" : "Settings",
+        "stack",
+        settingsCards(paths.filter(isCommon), [runs[0]]),
       ),
-    ].flat(),
-  ),
-  section("Curves", "grid", [...measures, "lr"].flatMap(curveCard)),
-  section("Predictions", "grid", runs.flatMap(predictionCards)),
-  section(
-    "Model",
-    "grid wide",
-    [
-      graphCards(),
-      settingsCard(compares ? "common settings" : "settings", keys.filter(isCommon)),
-    ].flat(),
+    ),
+    section("Graph", "stack", graphCards()),
   ),
 ]);
 

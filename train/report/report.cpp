@@ -11,6 +11,7 @@
 #include <dagweft/draw/pages/web_page.hpp>
 #include <dagweft/draw/views.hpp>
 #include <dagweft/ir/file.hpp>
+#include <dagweft/ir/model/part_footprint.hpp>
 #include <dagweft/train/report/tensorboard.hpp>
 #include <dagweft/train/run/stored_model.hpp>
 
@@ -67,9 +68,8 @@ ReportedRun read_reported_run(const fs::path& folder,
 
 Object describe_model(const Document& document, const Network& network) {
   int64_t parameters = 0;
-  for (const Node* variable : network.graph.nodes_of("variable")) {
-    if ((*variable)["role"].text() != "parameter") continue;
-    parameters += network.graph.type(variable->outputs[0]).elements();
+  for (const PartFootprint& part : part_footprints(network)) {
+    if (part.depth == 0) parameters += part.parameters;
   }
   return {{"name", network.name},
           {"description", document.root["description"]},

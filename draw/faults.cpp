@@ -1,9 +1,8 @@
-// The model's own stage, and how its faults are marked there.
+#include <dagweft/draw/faults.hpp>
 
 #include <algorithm>
 
 #include <dagweft/draw/captions.hpp>
-#include <dagweft/draw/model_view.hpp>
 
 namespace dagweft {
 namespace {
@@ -56,7 +55,7 @@ bool blames_inputs(const Network& network, const Part& part, const Diagnostic& f
 std::vector<bool> reachable_boxes(const Diagram& diagram, size_t start, bool forward) {
   std::vector<std::vector<size_t>> neighbours(diagram.boxes.size());
   for (const Diagram::Arrow& arrow : diagram.arrows) {
-    if (arrow.kind != ArrowKind::data && arrow.kind != ArrowKind::control) continue;
+    if (!arrow.carries_data() && arrow.kind != ArrowKind::control) continue;
     neighbours[forward ? arrow.from : arrow.to].push_back(forward ? arrow.to : arrow.from);
   }
   std::vector<bool> reached(diagram.boxes.size());
@@ -80,42 +79,40 @@ void mark_cycle(Diagram& diagram, Diagram::Arrow& loop) {
   }
 }
 
-void mark_fault(ModelView& view, const Network& network, const Diagnostic& fault,
-                std::optional<size_t> part) {
-  constexpr size_t message_width = 44;
-  Diagram& diagram = view.diagram;
-  const size_t message = diagram.add({.id = "fault:" + std::to_string(diagram.boxes.size()),
-                                      .look = Diagram::Look::message,
-                                      .title = wrapped_text(fault.message, message_width)});
-  if (!fault.help.empty()) diagram.boxes[message].lines = {wrapped_text(fault.help, message_width)};
-  if (!part) return;
-  const size_t box = view.box_of(*part);
-  diagram.boxes[box].faulty = true;
-  diagram.boxes[message].group = diagram.boxes[box].group;
-  if (blames_inputs(network, network.parts[*part], fault)) {
-    for (Diagram::Arrow& arrow : diagram.arrows)
-      arrow.faulty |= arrow.to == box && arrow.kind == ArrowKind::data;
-  }
-  view.connect({.from = box, .to = message, .kind = ArrowKind::remark, .faulty = true});
-}
-
 }  // namespace
 
-Diagram model_diagram(const Network& network, const DrawOptions& options) {
-  std::vector<std::pair<const Diagnostic*, std::optional<size_t>>> faults;
-  std::vector<size_t> faulty_parts;
+std::vector<Fault> find_faults(const Network& network) {
+  std::vector<Fault> faults;
   for (const Diagnostic& diagnostic : network.diagnostics) {
     if (diagnostic.severity != Severity::error) continue;
-    faults.emplace_back(&diagnostic, part_at_fault(network, diagnostic));
-    if (faults.back().second) faulty_parts.push_back(*faults.back().second);
+    const std::optional<size_t> part = part_at_fault(network, diagnostic);
+    faults.push_back(
+        {&diagnostic, part, part && blames_inputs(network, network.parts[*part], diagnostic)});
   }
-  ModelView view(network, options, faulty_parts);
-  view.add_outputs();
-  for (Diagram::Arrow& arrow : view.diagram.arrows) {
-    if (arrow.kind == ArrowKind::loop && !arrow.faulty) mark_cycle(view.diagram, arrow);
+  return faults;
+}
+
+void mark_cycles(Diagram& diagram) {
+  for (Diagram::Arrow& arrow : diagram.arrows) {
+    if (arrow.kind == ArrowKind::loop && !arrow.faulty) mark_cycle(diagram, arrow);
   }
-  for (const auto& [fault, part] : faults) mark_fault(view, network, *fault, part);
-  return std::move(view.diagram);
+}
+
+void mark_fault(Diagram& diagram, const Fault& fault, std::optional<size_t> box) {
+  constexpr size_t width = 46;
+  const size_t message = diagram.add({.id = "fault:" + std::to_string(diagram.boxes.size()),
+                                      .look = Diagram::Look::message,
+                                      .title = wrapped(fault.diagnostic->message, width)});
+  const std::string& help = fault.diagnostic->help;
+  if (!help.empty()) diagram.boxes[message].lines = {wrapped(help, width)};
+  if (!box) return;
+  diagram.boxes[*box].faulty = true;
+  diagram.boxes[message].group = diagram.boxes[*box].group;
+  for (Diagram::Arrow& arrow : diagram.arrows) {
+    arrow.faulty |= fault.blames_inputs && arrow.to == *box && arrow.carries_data();
+  }
+  diagram.arrows.push_back(
+      {.from = *box, .to = message, .kind = ArrowKind::remark, .faulty = true});
 }
 
 }  // namespace dagweft

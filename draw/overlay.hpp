@@ -1,0 +1,53 @@
+#pragma once
+
+#include <dagweft/draw/diagram.hpp>
+#include <dagweft/ir/model/network.hpp>
+
+// What a later stage adds to the picture of a model. Every stage thus has the same layout.
+
+namespace dagweft {
+
+struct Overlay {
+  /// One thing that is done for a part.
+  struct Work {
+    Phase phase;
+    std::string name;
+    std::string code;  ///< These two are empty but for a kernel.
+    std::string layout;
+    bool reorders = false;
+    bool is_mention = false;  ///< Of a kernel that is listed under another part.
+  };
+
+  struct Marks {
+    std::vector<Work> work;
+    std::optional<size_t> fused_into;  ///< The part under which its forward kernel is listed.
+    bool passes_gradient = false;      ///< To those of its inputs that are `differentiated`.
+    double seconds = 0;
+  };
+
+  std::map<size_t, Marks> parts;
+  std::vector<bool> differentiated;  ///< By value of the network's graph; or else empty.
+  double seconds = 0;                ///< Of all kernels, if they were timed.
+  std::string caption;
+};
+
+/// One kernel that a backend made of the network.
+struct DrawnKernel {
+  std::string name;
+  std::string implementation;
+  std::vector<Provenance> origins;
+  std::string layout;
+  double seconds = 0;
+};
+
+/// The gradients and the updates in `step`, which is the network's training step.
+Overlay training_overlay(const Network& network, const Graph& step);
+/// Lists each kernel under the first of the nodes that it computes.
+Overlay fused_overlay(const Network& network, const std::vector<DrawnKernel>& kernels);
+/// Gives each kernel's time to that same node.
+void add_times(Overlay& overlay, const Network& network, const std::vector<DrawnKernel>& kernels);
+
+/// The work as rows of a table, which list together what the same code does in one phase.
+std::vector<Diagram::Row> work_rows(const std::vector<const Overlay::Work*>& work);
+
+}  // namespace dagweft

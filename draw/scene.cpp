@@ -1,0 +1,198 @@
+// What each item looks like, whichever picture it is in.
+
+#include <dagweft/draw/scene.hpp>
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <dagweft/draw/captions.hpp>
+#include <dagweft/ir/op.hpp>
+
+namespace dagweft {
+namespace {
+
+constexpr size_t title_width = 32;
+constexpr size_t detail_width = 34;
+
+/// `relu_3` says all that its op would.
+bool is_named_after(const std::string& title, const std::string& op) {
+  return title == op || (title.starts_with(op + "_") &&
+                         title.find_first_not_of("0123456789", op.size() + 1) == std::string::npos);
+}
+
+}  // namespace
+
+Scene::Scene(const Network& model, const Overlay& additions)
+    : network(model),
+      overlay(additions),
+      items(model),
+      faults(find_faults(model)),
+      last_readers(model.parts.size()),
+      seconds_before_{0} {
+  for (size_t item = 0; item < items.size(); ++item) {
+    seconds_before_.push_back(seconds_before_.back() + marks(item).seconds);
+    if (items[item].kind != BranchKind::leaf) continue;
+    for (const Part::Link& link : items[item].part->inputs)
+      last_readers[link.part][link.output] = item;
+  }
+  for (const Node& node : network.graph.nodes()) {
+    computes_[node.provenance.origin.get()] |= !node.op->traits.view && !node.inputs.empty();
+  }
+  find_exits();
+}
+
+void Scene::find_exits() {
+  std::map<Value, std::vector<Part::Link>> givers;
+  for (const Output& output : network.graph.outputs) givers[output.value];
+  for (size_t part = 0; part < network.parts.size(); ++part) {
+    if (items[items.item_of(part)].kind != BranchKind::leaf) continue;
+    const std::vector<Value>& outputs = network.parts[part].outputs;
+    for (size_t output = 0; output < outputs.size(); ++output) {
+      const auto found = givers.find(outputs[output]);
+      if (found != givers.end()) found->second.push_back({part, output});
+    }
+  }
+  for (const Output& output : network.graph.outputs) {
+    // Several parts give one value if some only pass it on, as dropout does in inference.
+    const std::vector<Part::Link>& links = givers[output.value];
+    if (links.empty()) continue;
+    Part::Link source = links[0];
+    for (const Part::Link& link : links) {
+      const std::string& path = network.parts[link.part].origin->path;
+      if (path == output.name || path.starts_with(output.name + ".")) source = link;
+    }
+    exits.push_back({output.name, source});
+    last_readers[source.part][source.output] = items.size();
+  }
+}
+
+const Overlay::Marks& Scene::marks(size_t item) const {
+  static const Overlay::Marks none;
+  if (!items[item].part) return none;
+  const auto found = overlay.parts.find(items[item].part - network.parts.data());
+  return found == overlay.parts.end() ? none : found->second;
+}
+
+std::vector<Diagram::Row> Scene::rows(size_t item) const {
+  std::vector<const Overlay::Work*> work;
+  for (size_t inner = item; inner < items[item].end; ++inner) {
+    for (const Overlay::Work& one : marks(inner).work) {
+      // A block's kernels say by their names what is fused.
+      if (inner == item || !one.is_mention) work.push_back(&one);
+    }
+  }
+  return work_rows(work);
+}
+
+std::string Scene::op_caption(size_t item) const {
+  const Item& one = items[item];
+  const std::string op = one.part ? one.part->origin->op : "";
+  if (one.kind != BranchKind::repeat) return op;
+  return fmt::format("{}{}× {}", op, op.empty() ? "" : " ", items.members(item).size());
+}
+
+bool Scene::shares_weights(size_t item) const {
+  // Every node of a block that shares has a counterpart, even one without weights.
+  const std::optional<size_t> owner = items[item].part->shares;
+  return owner &&
+         (items[items.item_of(*owner)].parameters > 0 || !network.parts[*owner].variables.empty());
+}
+
+std::string Scene::weights_caption(size_t item) const {
+  const Part* part = items[item].part;
+  if (items[item].parameters > 0) {
+    return count_caption(items[item].parameters, "parameter") +
+           (part && part->frozen ? ", frozen" : "");
+  }
+  if (!part || !shares_weights(item)) return "";
+  return wrapped("weights of " + network.parts[*part->shares].origin->path, detail_width);
+}
+
+/// For a group that has no op to tell what it is: its ops, those with weights first.
+std::string Scene::contents_caption(size_t item) const {
+  Tallied ops;
+  for (const bool has_weights : {true, false}) {
+    for (size_t inner = item; inner < items[item].end; ++inner) {
+      const Item& one = items[inner];
+      const bool is_op = one.kind == BranchKind::leaf && one.nodes > 0;
+      if (is_op && (one.parameters > 0) == has_weights) ops.add(one.part->origin->op);
+    }
+  }
+  return listed(ops.counted(), detail_width, 2);
+}
+
+Diagram::Look Scene::look_of(size_t item) const {
+  using Look = Diagram::Look;
+  if (items[item].kind != BranchKind::leaf) return Look::block;
+  const Part& part = *items[item].part;
+  switch (part.kind) {
+    case Part::Kind::input: return Look::terminal;
+    case Part::Kind::parameter: return Look::parameter;
+    case Part::Kind::constant: return Look::constant;
+    case Part::Kind::block:
+    case Part::Kind::repeat: return Look::block;
+    case Part::Kind::op: break;
+  }
+  const OpDef* op = find_op(part.origin->op);
+  const bool is_loss = op && std::ranges::count(op->attributes, "reduction", &Field::name) > 0;
+  if (is_loss || (network.loss && network.loss->name == part.origin->path)) return Look::loss;
+  if (part.origin->op.ends_with("_norm")) return Look::normalization;
+  if (!part.variables.empty() || shares_weights(item)) return Look::layer;
+  if (part.inputs.size() > 1) return Look::merge;
+  // One that has no nodes here, such as dropout, has them in training.
+  const auto computes = computes_.find(part.origin.get());
+  return computes == computes_.end() || computes->second ? Look::function : Look::rearrangement;
+}
+
+Diagram::Box Scene::box(size_t item) const {
+  const Item& one = items[item];
+  Diagram::Box box{.id = one.id,
+                   .look = look_of(item),
+                   .title = wrapped(one.title, title_width),
+                   .rows = rows(item),
+                   .frozen = one.part && one.part->frozen && one.parameters > 0};
+  const bool is_declared = one.part && one.nodes == 0 && box.look != Diagram::Look::block;
+  const std::string op = op_caption(item);
+  if (!is_declared && !is_named_after(one.title, op)) box.subtitle = wrapped(op, title_width);
+  if (!is_declared) {
+    box.lines.push_back(one.part ? listed(notable_attributes(*one.part), detail_width, 6)
+                                 : contents_caption(item));
+  }
+  box.lines.push_back(weights_caption(item));
+  std::erase(box.lines, "");
+  return box;
+}
+
+Diagram::Group Scene::frame(size_t item, bool is_sample) const {
+  constexpr size_t width = 20;
+  const Item& one = items[item];
+  Diagram::Group group{.id = one.id,
+                       .title = wrapped(one.title, width),
+                       .copies = is_sample ? std::ssize(items.members(item)) : 1,
+                       .frozen = one.part && one.part->frozen};
+  const std::string op = is_sample ? (one.part ? one.part->origin->op : "") : op_caption(item);
+  if (!is_named_after(one.title, op)) group.lines.push_back(wrapped(op, width));
+  // In any other frame, the boxes show every parameter.
+  if (is_sample) group.lines.push_back(weights_caption(item));
+  std::erase(group.lines, "");
+  return group;
+}
+
+std::string Scene::link_caption(const Part::Link& link) const {
+  const Part& source = network.parts[link.part];
+  std::string caption;
+  if (link.output > 0) {
+    const OpDef* op = find_op(source.origin->op);
+    const bool is_named = op && link.output < op->outputs.size();
+    caption = is_named ? fmt::format("{} ", op->outputs[link.output])
+                       : fmt::format("output {} ", link.output);
+  }
+  if (link.output < source.outputs.size()) {
+    const TensorType& type = network.graph.type(source.outputs[link.output]);
+    caption += type == TensorType() ? "scalar" : to_string(type);
+  }
+  return caption;
+}
+
+}  // namespace dagweft
