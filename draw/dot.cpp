@@ -24,7 +24,7 @@ class DotWriter {
 
   std::string write() {
     line(0, fmt::format("digraph {} {{", dot_id(diagram_.name)));
-    for (const std::string& statement : default_attributes(diagram_)) line(1, statement);
+    for (const std::string& statement : default_attributes(diagram_, routes_)) line(1, statement);
     write_contents(std::nullopt, 1);
     for (const Routes::Leg& leg : routes_.legs) {
       statement(1, id_of(leg.from) + " -> " + id_of(leg.to), leg_attributes(leg));

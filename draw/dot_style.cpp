@@ -151,6 +151,15 @@ std::string table_label(const Diagram::Box& box, std::string_view fill) {
   return label + "</table>";
 }
 
+std::string_view edge_settings(const Diagram& diagram, const Routes& routes) {
+  if (routes.is_tangled)
+    return "splines=line, outputorder=edgesfirst, mclimit=0.1, nslimit=1, ranksep=0.24";
+  // A curve around a long stretch of boxes would swing out of its frame.
+  const auto is_table = [](const Diagram::Box& box) { return !box.rows.empty(); };
+  const bool is_long = diagram.left_to_right || std::ranges::any_of(diagram.boxes, is_table);
+  return is_long ? "splines=polyline, ranksep=0.24" : "ranksep=0.14";
+}
+
 std::string kind_attributes(const Routes::Leg& leg) {
   switch (leg.kind) {
     case ArrowKind::data: return "";
@@ -183,17 +192,10 @@ std::string dot_id(std::string_view text) {
   return id + '"';
 }
 
-std::vector<std::string> default_attributes(const Diagram& diagram) {
-  // A curve around boxes as wide as tables, or as these are long sideways, would swing out of its
-  // frame.
-  const bool has_tables =
-      std::ranges::any_of(diagram.boxes, [](const auto& box) { return !box.rows.empty(); });
+std::vector<std::string> default_attributes(const Diagram& diagram, const Routes& routes) {
   return {
-      fmt::format(
-          "graph [rankdir={}, {}, nodesep=0.25, pad=0.15, {}];",
-          diagram.left_to_right ? "LR" : "TB",
-          has_tables || diagram.left_to_right ? "splines=polyline, ranksep=0.24" : "ranksep=0.14",
-          font),
+      fmt::format("graph [rankdir={}, {}, nodesep=0.25, pad=0.15, {}];",
+                  diagram.left_to_right ? "LR" : "TB", edge_settings(diagram, routes), font),
       fmt::format(
           R"(node [{}, fontsize=10, fontcolor="{}", height=0.28, margin="0.12,0.045", penwidth=0.8];)",
           font, ink),

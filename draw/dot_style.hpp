@@ -10,7 +10,7 @@ namespace dagweft {
 std::string dot_id(std::string_view text);
 
 /// Statements for the whole graph, its nodes and its edges.
-std::vector<std::string> default_attributes(const Diagram& diagram);
+std::vector<std::string> default_attributes(const Diagram& diagram, const Routes& routes);
 std::string box_attributes(const Diagram::Box& box, bool left_to_right);
 std::string frame_attributes(const Diagram::Group& group, size_t depth);
 std::string frame_caption_attributes(const Diagram::Group& group);

@@ -1,6 +1,7 @@
 #include <dagweft/draw/graphviz.hpp>
 
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,7 +41,8 @@ class ScratchFile {
 };
 
 /// Whether it succeeded. `streams` become its standard input, output and error.
-bool run_graphviz(std::vector<std::string> words, const std::array<ScratchFile, 3>& streams) {
+bool run_graphviz(std::vector<std::string> words, const std::array<ScratchFile, 3>& streams,
+                  int most_seconds) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (int stream = 0; stream < std::ssize(streams); ++stream) {
@@ -57,6 +59,9 @@ bool run_graphviz(std::vector<std::string> words, const std::array<ScratchFile, 
     throw Error("cannot run Graphviz's `dot`: " + std::generic_category().message(code), {},
                 "install Graphviz, or write a .dot file, which needs none");
   }
+  if (const rlimit limit{rlim_t(most_seconds), rlim_t(most_seconds)}; most_seconds > 0) {
+    ::prlimit(child, RLIMIT_CPU, &limit, nullptr);
+  }
   int status = 0;
   while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
@@ -65,22 +70,22 @@ bool run_graphviz(std::vector<std::string> words, const std::array<ScratchFile, 
 
 }  // namespace
 
-std::string render_dot(std::string_view dot, PictureFormat format) {
+std::string render_dot(std::string_view dot, PictureFormat format, int most_seconds) {
   std::vector<std::string> words = {::access(DAGWEFT_DOT_PROGRAM, X_OK) == 0 ? DAGWEFT_DOT_PROGRAM
                                                                              : "dot"};
   if (format == PictureFormat::png) words.insert(words.end(), {"-Tpng", "-Gdpi=144"});
   if (format == PictureFormat::svg) words.emplace_back("-Tsvg");
   if (format == PictureFormat::pdf) words.emplace_back("-Tpdf");
   const std::array streams = {ScratchFile(dot), ScratchFile(""), ScratchFile("")};
-  if (run_graphviz(std::move(words), streams)) return streams[1].contents();
+  if (run_graphviz(std::move(words), streams, most_seconds)) return streams[1].contents();
   std::string complaint = streams[2].contents();
   while (complaint.ends_with('\n')) complaint.pop_back();
   throw Error("Graphviz could not draw the picture: " + complaint, {},
               "a lower `--depth` makes it smaller");
 }
 
-std::vector<std::string> render_svg_elements(std::string_view dot) {
-  const std::string files = render_dot(dot, PictureFormat::svg);
+std::vector<std::string> render_svg_elements(std::string_view dot, int most_seconds) {
+  const std::string files = render_dot(dot, PictureFormat::svg, most_seconds);
   constexpr std::string_view closing = "</svg>";
   std::vector<std::string> elements;
   for (size_t begin = files.find("<svg"); begin != std::string::npos;) {

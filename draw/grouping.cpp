@@ -16,6 +16,7 @@ constexpr size_t most_ungrouped = 40;
 constexpr size_t most_unsectioned = 120;
 constexpr size_t most_sections = 24;
 constexpr size_t least_section = 10;
+constexpr std::ptrdiff_t most_name_levels = 16;
 
 Branch gathered(BranchKind kind, std::string_view name, Branches children) {
   Branch branch{.kind = kind, .name = name};
@@ -66,7 +67,11 @@ Branches in_sections(Branches level) {
 
 /// The name, up to the separator that ends its next level after the prefix. Empty if it has none.
 std::string_view next_prefix(std::string_view name, std::string_view prefix) {
-  if (!name.starts_with(prefix)) return {};
+  const auto separates = [](char letter) {
+    return name_separators.find(letter) != std::string_view::npos;
+  };
+  if (!name.starts_with(prefix) || std::ranges::count_if(prefix, separates) >= most_name_levels)
+    return {};
   const size_t end =
       name.find_first_of(name_separators, name.find_first_not_of(name_separators, prefix.size()));
   return end == std::string_view::npos ? std::string_view() : name.substr(0, end);

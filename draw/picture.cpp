@@ -93,11 +93,18 @@ class Painter {
     return folding_.holds(item) ? std::optional(last_box(item)) : std::nullopt;
   }
 
-  /// Ends have no names, so that all the copies of a block have one picture.
+  /// Ends have no names, so that all the copies of a block have one picture. Past a few, the last
+  /// stands for all the rest.
   size_t add_end(const std::string& word) {
-    return diagram_.add({.id = fmt::format("{}:{}", word, diagram_.boxes.size()),
-                         .look = Diagram::Look::terminal,
-                         .title = word});
+    constexpr size_t most_ends = 6;
+    std::vector<size_t>& ends = ends_[word];
+    if (ends.size() == most_ends) {
+      diagram_.boxes[ends.back()].title = "other " + word + "s";
+      return ends.back();
+    }
+    return ends.emplace_back(diagram_.add({.id = fmt::format("{}:{}", word, ends.size()),
+                                           .look = Diagram::Look::terminal,
+                                           .title = word}));
   }
 
   size_t source_of(const Part::Link& link) {
@@ -191,6 +198,7 @@ class Painter {
   std::vector<size_t> group_items_;
   std::map<size_t, size_t> boxes_;                       ///< By item.
   std::map<std::pair<size_t, size_t>, size_t> entries_;  ///< The box of each tensor from outside.
+  std::map<std::string, std::vector<size_t>> ends_;
   std::map<std::tuple<size_t, size_t, Kind, std::string>, size_t> arrows_;
 };
 

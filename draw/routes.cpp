@@ -71,6 +71,22 @@ std::vector<int> arrow_weights(const Diagram& diagram) {
   return weights;
 }
 
+bool is_tangled(const Diagram& diagram) {
+  constexpr int64_t always_bearable = 600;
+  constexpr int64_t bearable_for_a_box = 10;
+  std::vector<int64_t> rows(diagram.boxes.size());
+  for (const Diagram::Arrow& arrow : diagram.arrows) {
+    if (arrow.carries_data()) rows[arrow.to] = std::max(rows[arrow.to], rows[arrow.from] + 1);
+  }
+  // A box with no inputs is drawn just above its first reader.
+  int64_t passed = 0;
+  for (const Diagram::Arrow& arrow : diagram.arrows) {
+    if (rows[arrow.from] == 0) rows[arrow.from] = rows[arrow.to];
+    passed += std::abs(rows[arrow.to] - rows[arrow.from]);
+  }
+  return passed > std::max(always_bearable, bearable_for_a_box * std::ssize(diagram.boxes));
+}
+
 /// The frames around its head and not around its tail, from the outermost.
 std::vector<size_t> frames_entered(const Diagram& diagram, const Diagram::Arrow& arrow) {
   std::vector<size_t> entered;
@@ -156,6 +172,7 @@ Routes route(const Diagram& diagram) {
     if (leg.to.is_gate && router.routes.gates[leg.to.index].branches > 2)
       leg.weight = main_line_weight;
   }
+  router.routes.is_tangled = is_tangled(diagram);
   return std::move(router.routes);
 }
 

@@ -30,6 +30,8 @@ struct Routes {
 
   std::vector<Gate> gates;
   std::vector<Leg> legs;
+  /// Whether so many arrows pass so many boxes that Graphviz would take minutes to steer them.
+  bool is_tangled = false;
 };
 
 Routes route(const Diagram& diagram);

@@ -54,6 +54,8 @@ std::vector<Texts> drawn_rows(const Diagram& diagram, const std::string& id) {
   return rows;
 }
 
+std::string plain_name(int unit, const char* word) { return word + std::to_string(unit); }
+
 /// Units of three nodes, whose names are made by `name(unit, word)`.
 Network flat_network(int units, const std::function<std::string(int, const char*)>& name,
                      int last_width = 4) {
@@ -209,8 +211,7 @@ TEST_CASE("draw: a flat model folds by its names, and equal numbered groups as a
 }
 
 TEST_CASE("draw: a long level is cut into sections where one tensor crosses") {
-  const Network network =
-      flat_network(200, [](int unit, const char* word) { return word + std::to_string(unit); });
+  const Network network = flat_network(200, plain_name);
   const Diagram diagram = model_diagram(network);
   CHECK(diagram.boxes.size() < 30);
   for (const Diagram::Box& box : diagram.boxes) {
@@ -218,6 +219,21 @@ TEST_CASE("draw: a long level is cut into sections where one tensor crosses") {
   }
   CHECK(drawn_boxes(model_diagram(network, {.focus = "mean150"})).contains("mean150"));
   CHECK(model_diagram(network, {.depth = 0}).boxes.size() == 602);
+}
+
+TEST_CASE("draw: edges are straight lines only in a dense web") {
+  std::string nodes = R"({"name": "n0", "op": "relu"})";
+  std::string earlier = R"("x")";
+  for (int node = 1; node < 30; ++node) {
+    earlier += fmt::format(R"(, "n{}")", node - 1);
+    nodes += fmt::format(R"(, {{"name": "c{0}", "op": "concat", "dim": 1, "inputs": [{1}]}},
+                              {{"name": "n{0}", "op": "linear", "out_features": 4}})",
+                         node, earlier);
+  }
+  CHECK(drawing_has(to_dot(model_diagram(network_to_draw(R"("nodes": [)" + nodes + "]"))),
+                    "splines=line"));
+  CHECK(!drawing_has(to_dot(model_diagram(flat_network(200, plain_name), {.depth = 0})),
+                     "splines=line"));
 }
 
 TEST_CASE("draw: a long name is broken into lines, and loses nothing") {

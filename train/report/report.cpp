@@ -80,7 +80,9 @@ Object describe_model(const Document& document, const Network& network) {
 }
 
 std::string report_picture(const std::string& dot) try {
-  return render_svg_elements(dot).at(0);
+  constexpr int most_seconds = 5;  // The end of a run waits for it.
+  std::vector<std::string> pictures = render_svg_elements(dot, most_seconds);
+  return pictures.empty() ? "" : std::move(pictures[0]);
 } catch (const Error&) {
   return {};
 }

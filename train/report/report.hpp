@@ -16,7 +16,8 @@ struct ReportedRun {
 
 /// What a report says of a model: its name, its size and its settings.
 Object describe_model(const Document& document, const Network& network);
-/// An `svg` element. Empty if Graphviz is missing or fails, since the rest is worth having.
+/// An `svg` element. Empty if Graphviz is missing, fails or is slow, since the rest is worth
+/// having.
 std::string report_picture(const std::string& dot);
 /// The whole lines of the run's metrics. Throws an Error if one is not an epoch's record.
 std::vector<Object> read_records(const std::filesystem::path& run);
