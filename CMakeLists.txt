@@ -16,6 +16,7 @@ add_subdirectory(data)
 add_subdirectory(draw)
 add_subdirectory(interop)
 add_subdirectory(train)
+add_subdirectory(mpi)
 add_subdirectory(api)
 add_subdirectory(cli)
 

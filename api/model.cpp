@@ -11,6 +11,7 @@
 #include <dagweft/ir/file.hpp>
 #include <dagweft/train/fit.hpp>
 #include <dagweft/train/metrics/meter.hpp>
+#include <dagweft/train/ranks/launch.hpp>
 #include <dagweft/train/report/report.hpp>
 #include <dagweft/train/run/identity.hpp>
 #include <dagweft/train/run/run_folder.hpp>
@@ -44,7 +45,34 @@ class FittingGuard {
   Runtime& runtime_;
 };
 
+/// Of launched ranks only the first writes, and the others wait until they could read it.
+void write_once(const std::function<void()>& write) {
+  Ranks& ranks = launched_ranks();
+  ranks.together([&] {
+    if (ranks.leads()) write();
+  });
+}
+
+void save_run(Runtime& runtime, const std::filesystem::path& folder, Overwrite overwrite) {
+  Instance& instance = runtime.instance();
+  // Read first, since they may still come from the very run that is replaced.
+  const ArraySource weights = source_of(read_all(instance.weights()));
+  if (overwrite == Overwrite::no && exists(folder / run_files::weights)) {
+    throw Error(fmt::format("`{}` already holds a run", folder.string()), {},
+                "pass `Overwrite::yes`, or choose another folder");
+  }
+  RunFolder run(folder, overwrite == Overwrite::yes ? IfRunExists::overwrite : IfRunExists::refuse,
+                {}, 1);
+  run.clear();
+  run.describe(portable_model(instance), runtime.facts());
+  write_arrays(folder / run_files::weights, weights);
+  if (const auto& trained = runtime.last_fit)
+    write_history(folder, trained->records, trained->outcome);
+}
+
 }  // namespace
+
+int this_rank() { return read_launch().rank; }
 
 Model::Model() : Module(std::make_shared<ModuleState>()) {}
 
@@ -117,48 +145,38 @@ Diagnostics Model::check() const {
 }
 
 void Model::save_definition(const std::filesystem::path& file) const {
-  write_file(file, to_pretty_string(portable_model(state().runtime.instance())));
+  write_once(
+      [&] { write_file(file, to_pretty_string(portable_model(state().runtime.instance()))); });
 }
 
 void Model::save(const std::filesystem::path& folder, Overwrite overwrite) const {
-  Instance& instance = state().runtime.instance();
-  // Read first, since they may still come from the very run that is replaced.
-  const ArraySource weights = source_of(read_all(instance.weights()));
-  if (overwrite == Overwrite::no && exists(folder / run_files::weights)) {
-    throw Error(fmt::format("`{}` already holds a run", folder.string()), {},
-                "pass `Overwrite::yes`, or choose another folder");
-  }
-  RunFolder run(folder, overwrite == Overwrite::yes ? IfRunExists::overwrite : IfRunExists::refuse,
-                {}, 1);
-  run.clear();
-  run.describe(portable_model(instance), state().runtime.facts());
-  write_arrays(folder / run_files::weights, weights);
-  if (const auto& trained = state().runtime.last_fit) {
-    write_history(folder, trained->records, trained->outcome);
-  }
+  write_once([&] { save_run(state().runtime, folder, overwrite); });
 }
 
 std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
   Runtime& runtime = state().runtime;
   if (runtime.is_fitting) throw Error("`fit` cannot be called while it runs");
-  const Document definition = document();
-  const Network network = build_network(definition, {.mode = Mode::training});
-  loss_of(network);
-  if (options.on_message && !network.diagnostics.empty())
-    options.on_message(render(network.diagnostics));
-  const Splits splits =
-      open_splits({.network = network, .note = options.on_message}, definition.directory,
-                  borrowed_if_any(data), borrowed_if_any(options.validation));
-  runtime.set_facts({splits.fitted});
-  Instance& instance = runtime.instance_to_write();
-  const FittingGuard guard(runtime);
-  const FitResult result = dagweft::fit(instance, splits.train, splits.validation,
-                                        {.on_epoch = options.on_epoch,
-                                         .on_note = options.on_message,
-                                         .on_debug = options.on_message,
-                                         .should_stop = options.should_stop});
-  runtime.last_fit = {result.records, outcome_of(result, instance, splits)};
-  return result.records;
+  Ranks& ranks = launched_ranks();
+  ranks.together([&] {
+    runtime.join(ranks);
+    const Notify tell = ranks.leads() ? options.on_message : Notify();
+    const Document definition = document();
+    const Network network = build_network(definition, {.mode = Mode::training});
+    loss_of(network);
+    if (tell && !network.diagnostics.empty()) tell(render(network.diagnostics));
+    const Splits splits = open_splits({.network = network, .note = tell}, definition.directory,
+                                      borrowed_if_any(data), borrowed_if_any(options.validation));
+    runtime.set_facts({splits.fitted});
+    Instance& instance = runtime.instance_to_write();
+    const FittingGuard guard(runtime);
+    const FitCallbacks callbacks{.on_epoch = options.on_epoch,
+                                 .on_note = tell,
+                                 .on_debug = tell,
+                                 .should_stop = options.should_stop};
+    const FitResult result = dagweft::fit(instance, splits.train, splits.validation, callbacks);
+    runtime.last_fit = {result.records, outcome_of(result, instance, splits)};
+  });
+  return runtime.last_fit->records;
 }
 
 Object Model::evaluate(const Arrays& data) {

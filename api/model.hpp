@@ -22,6 +22,10 @@ struct FitOptions {
 
 enum class Overwrite { no, yes };
 
+/// This process's number under `mpirun` or `srun`; else 0. Ranks share the work of `Model::fit`,
+/// and rank 0 does that of `save` and `save_definition`, so every rank must call those three.
+int this_rank();
+
 /// A network with its weights. It builds the same document as a model file, so one validator checks
 /// both. An edit keeps each weight whose name and shape stay the same. One thread at a time may use
 /// a model and its tensors.

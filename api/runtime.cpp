@@ -5,22 +5,23 @@
 #include <algorithm>
 
 #include <dagweft/train/memory.hpp>
+#include <dagweft/train/ranks/cores.hpp>
 #include <dagweft/train/run/jobs.hpp>
 
 namespace dagweft {
 namespace {
 
 /// What the caller's own program already holds does not count towards `train.memory_limit`.
-Instance instance_for(StoredModel model, int threads) {
-  const JobOptions job{.backend = {.threads = threads}};
+Instance instance_for(StoredModel model, int threads, Ranks& ranks) {
+  const JobOptions job{.backend = {.threads = threads}, .ranks = &ranks};
   choose_for_training(model, job, resident_bytes());
   return instantiate(model, {}, job);
 }
 
 }  // namespace
 
-Runtime::Live::Live(Document document, int threads, Fitted fitted)
-    : instance(instance_for({std::move(document), {std::move(fitted)}}, threads)) {}
+Runtime::Live::Live(Document document, int threads, Fitted fitted, Ranks& ranks)
+    : instance(instance_for({std::move(document), {std::move(fitted)}}, threads, ranks)) {}
 
 Runtime::Runtime(const Draft& draft, const Runtime& other)
     : mode(other.mode),
@@ -52,7 +53,8 @@ bool Runtime::has_weights_under(const std::string& name) const {
 Runtime::Live& Runtime::live() {
   if (live_ && live_version_ == draft_.version()) return *live_;
   if (is_fitting) throw Error("a model cannot be changed while `fit` runs");
-  auto next = std::make_unique<Live>(draft_.document(), threads_, facts_.fitted);
+  auto next = std::make_unique<Live>(draft_.document(), threads_ > 0 ? threads_ : claimed_threads_,
+                                     facts_.fitted, *ranks_);
   if (has_weights_) next->instance.load(source_of(present_weights()), {.partial = true});
   carried_weights_.clear();
   live_ = std::move(next);
@@ -94,6 +96,12 @@ Arrays Runtime::forward(const Arrays& feed) {
 
 void Runtime::set_facts(RunFacts facts) {
   facts_ = std::move(facts);
+  live_version_ = 0;
+}
+
+void Runtime::join(Ranks& ranks) {
+  ranks_ = &ranks;
+  claimed_threads_ = claim_cores(ranks, threads_);
   live_version_ = 0;
 }
 

@@ -33,6 +33,8 @@ class Runtime {
   const RunFacts& facts() const { return facts_; }
   void set_facts(RunFacts facts);
   void set_threads(int threads);
+  /// Shares training and the host's cores with those ranks from now on. All of them must call it.
+  void join(Ranks& ranks);
 
   Mode mode = Mode::inference;
   /// While it is set, the instance is in use and must not be replaced.
@@ -47,7 +49,7 @@ class Runtime {
 
  private:
   struct Live {
-    Live(Document document, int threads, Fitted fitted);
+    Live(Document document, int threads, Fitted fitted, Ranks& ranks);
 
     Instance instance;
     ManualPass manual_pass{instance};
@@ -65,6 +67,8 @@ class Runtime {
   bool has_weights_ = false;
   RunFacts facts_;
   int threads_ = 0;
+  Ranks* ranks_ = &Ranks::alone();
+  int claimed_threads_ = 0;
   int32_t training_passes_ = 0;
 };
 

@@ -11,6 +11,8 @@
 
 namespace dagweft {
 
+class Communicator;
+
 /// Supplies the inputs of one run. Each worker asks for the rows that it is about to compute on, so
 /// gathering a batch is spread over the cores and lands in the right cache.
 class Feed {
@@ -100,6 +102,7 @@ struct BackendOptions {
   /// as gets it under this, or as much as helps: its report tells which.
   int64_t memory_limit = 0;
   Tuning tuning;
+  Communicator* communicator = nullptr;  ///< For graphs that have an `all_reduce`.
   // Tests turn these to show that results do not depend on them.
   bool fuse = true;
   bool reuse_buffers = true;

@@ -5,6 +5,7 @@
 #include <array>
 
 #include <dagweft/cli/common.hpp>
+#include <dagweft/cli/launched.hpp>
 #include <dagweft/cli/print.hpp>
 #include <dagweft/train/benchmark.hpp>
 
@@ -65,8 +66,11 @@ void print_profile(const ProgramReport& report) {
   print_table(rows, ">>><<<");
 }
 
-int run_bench(const Arguments& arguments) {
-  Instance instance = instance_from(arguments);
+void measure_and_print(const Arguments& arguments, const JobOptions& job) {
+  if (arguments.has("inference") && job.ranks->size() > 1) {
+    throw UsageError("--inference times one process, since ranks share only training");
+  }
+  Instance instance = instance_from(arguments, job);
   const bool profile = arguments.has("profile");
   const Benchmark result =
       benchmark(instance, {arguments.number("seconds", BenchmarkOptions().seconds), profile,
@@ -82,24 +86,35 @@ int run_bench(const Arguments& arguments) {
                       {"flops", result.flops},
                       {"gflops", flop_rate},
                       {"threads", result.report.threads},
+                      {"ranks", job.ranks->size()},
+                      {"collectives", result.traffic.collectives},
+                      {"collective_bytes", result.traffic.bytes},
                       {"batch_size", instance.batch_size()},
                       {"rows_per_second", row_rate},
                       {"steps", result.steps},
                       {"arena_mb", to_mebibytes(result.report.arena_bytes)},
                       {"variables_mb", to_mebibytes(result.report.variable_bytes)}};
     if (profile) figures.set("profile", profile_json(result.report));
-    print_json(figures);
-    return 0;
+    return print_json(figures);
   }
   if (profile) print_profile(result.report);
-  print_table(
-      {{"step", fmt::format("{:.4g} ms, the median of {} steps of {} rows",
-                            result.step_seconds * 1e3, with_commas(result.steps), result.rows)},
-       {"rate", fmt::format("{}rows/s, {:.1f} GFLOP/s", with_prefix(row_rate), flop_rate)},
-       {"threads", std::to_string(result.report.threads)},
-       {"compile", fmt::format("{:.0f} ms", result.compile_seconds * 1e3)},
-       {"peak memory", fmt::format("{:.0f} MiB", to_mebibytes(result.peak_resident_bytes))}},
-      "<<");
+  std::vector<Row> table = {
+      {"step", fmt::format("{:.4g} ms, the median of {} steps of {} rows",
+                           result.step_seconds * 1e3, with_commas(result.steps), result.rows)},
+      {"rate", fmt::format("{}rows/s, {:.1f} GFLOP/s", with_prefix(row_rate), flop_rate)},
+      {"threads", std::to_string(result.report.threads)},
+      {"compile", fmt::format("{:.0f} ms", result.compile_seconds * 1e3)},
+      {"peak memory", fmt::format("{:.0f} MiB", to_mebibytes(result.peak_resident_bytes))}};
+  if (job.ranks->size() > 1) {
+    table.push_back({"ranks", fmt::format("{}, each putting {} bytes into {} collectives a batch",
+                                          job.ranks->size(), with_commas(result.traffic.bytes),
+                                          result.traffic.collectives)});
+  }
+  print_table(table, "<<");
+}
+
+int run_bench(const Arguments& arguments) {
+  run_on_ranks(arguments, [&](const JobOptions& job) { measure_and_print(arguments, job); });
   return 0;
 }
 

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include <dagweft/cli/print.hpp>
+#include <dagweft/train/ranks/replicas.hpp>
 
 namespace dagweft::cli {
 namespace {
@@ -71,9 +72,9 @@ JobOptions job_from(const Arguments& arguments) {
           .on_warning = print_diagnostics};
 }
 
-Instance instance_from(const Arguments& arguments) {
-  const JobOptions job = job_from(arguments);
+Instance instance_from(const Arguments& arguments, const JobOptions& job) {
   StoredModel model = model_from(arguments);
+  require_same_model(*job.ranks, model.document);
   choose_for_training(model, job);
   Instance instance = instantiate(model, model.has_weights() ? model.weights() : "", job);
   print_diagnostics(instance.network().diagnostics);

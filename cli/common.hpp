@@ -22,6 +22,6 @@ StoredModel model_from(const Arguments& arguments);
 JobOptions job_from(const Arguments& arguments);
 /// As training would make it, with a run's weights, or else initial ones. It prints the model's
 /// warnings.
-Instance instance_from(const Arguments& arguments);
+Instance instance_from(const Arguments& arguments, const JobOptions& job);
 
 }  // namespace dagweft::cli

@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include <dagweft/cli/command.hpp>
+#include <dagweft/cli/launched.hpp>
 #include <dagweft/ir/diagnostic.hpp>
 
 namespace dagweft::cli {
@@ -126,7 +127,8 @@ int main(int count, char** words) {
   // Past a limit on file size, a write then fails with a message, as it does on a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    return dagweft::cli::run_program(count, words);
+    return dagweft::cli::run_as_launched(count > 1 ? words[1] : "",
+                                         [&] { return dagweft::cli::run_program(count, words); });
   } catch (const std::exception& error) {
     std::cerr << "error: a fault in dagweft itself: " << error.what() << '\n';
     return dagweft::cli::fault_exit;

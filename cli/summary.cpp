@@ -83,7 +83,7 @@ void print_totals(const Instance& instance, const Footprint& footprint) {
 }
 
 int run_summary(const Arguments& arguments) {
-  Instance instance = instance_from(arguments);
+  Instance instance = instance_from(arguments, job_from(arguments));
   const Footprint footprint = measure_footprint(instance);
   const int depth = arguments.count("depth", INT_MAX);
   if (arguments.has("json")) {

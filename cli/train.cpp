@@ -6,8 +6,10 @@
 #include <utility>
 
 #include <dagweft/cli/common.hpp>
+#include <dagweft/cli/launched.hpp>
 #include <dagweft/cli/print.hpp>
 #include <dagweft/cli/progress.hpp>
+#include <dagweft/train/ranks/launch.hpp>
 
 namespace dagweft::cli {
 namespace {
@@ -37,9 +39,8 @@ TrainingOptions training_from(const Arguments& arguments) {
   return training;
 }
 
-FitResult train_with_progress(const Arguments& arguments) {
+FitResult train_with_progress(const Arguments& arguments, const JobOptions& job) {
   const TrainingOptions training = training_from(arguments);
-  const JobOptions job = job_from(arguments);
   ProgressDisplay display;
   bool has_started = false;
   FitCallbacks callbacks{.on_note = print_note, .should_stop = [] { return received_signal != 0; }};
@@ -69,13 +70,17 @@ void print_result(const FitResult& result, const std::string& folder) {
 }
 
 int run_train(const Arguments& arguments) {
-  const FitResult result = train_with_progress(arguments);
+  FitResult result;
+  run_on_ranks(arguments,
+               [&](const JobOptions& job) { result = train_with_progress(arguments, job); });
   if (result.ending != Ending::interrupted) {
     print_result(result, arguments.text("out"));
     return 0;
   }
   print_note(
       fmt::format("stopped and saved after step {}; `--resume` goes on from there", result.step));
+  // Ranks must end in order, or the launcher may cut off what rank 0 has to say.
+  if (launched_ranks().size() > 1) return 1;
   // Ending by the signal tells a shell to stop its script too.
   std::signal(received_signal, SIG_DFL);
   std::raise(received_signal);

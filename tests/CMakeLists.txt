@@ -8,10 +8,12 @@ target_link_libraries(dagweft_tests PRIVATE dagweft_api dagweft_backend dagweft_
 # Tests spend their time in the libraries; optimizing them would only slow the build.
 target_compile_options(dagweft_tests PRIVATE -O0)
 target_compile_definitions(dagweft_tests PRIVATE DAGWEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-set_source_files_properties(cli/workspace.cpp PROPERTIES
-  COMPILE_DEFINITIONS DAGWEFT_PROGRAM="$<TARGET_FILE:dagweft_cli>")
+target_compile_definitions(dagweft_tests PRIVATE
+  DAGWEFT_PROGRAM="$<TARGET_FILE:dagweft_cli>"
+  DAGWEFT_RANKS_EXAMPLE="$<TARGET_FILE:example_ranks>"
+  DAGWEFT_MPIEXEC="$<$<TARGET_EXISTS:dagweft_mpi>:${MPIEXEC_EXECUTABLE}>")
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-add_dependencies(dagweft_tests dagweft_cli)
+add_dependencies(dagweft_tests dagweft_cli example_ranks)
 
 add_test(NAME all COMMAND dagweft_tests)
 add_test(NAME all_on_avx2 COMMAND dagweft_tests)

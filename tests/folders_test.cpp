@@ -26,6 +26,7 @@ TEST_CASE("folders: each includes only those below it") {
       {"backend", {"ir"}},
       {"data", {"ir"}},
       {"draw", {"ir"}},
+      {"mpi", {"backend"}},
       {"interop", {"ir"}},
       {"train", {"ir", "backend", "data", "draw"}},
       {"api", {"ir", "backend", "data", "interop", "train"}},

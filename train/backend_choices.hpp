@@ -8,6 +8,7 @@ namespace dagweft {
 struct BackendChoices {
   Tuning tuning;
   int64_t memory_budget = 0;  ///< As `BackendOptions::memory_limit`.
+  int64_t ranks = 1;          ///< Among which batches were shared when the choices were made.
 };
 
 /// The options with `train.precision` and the choices put in.

@@ -71,7 +71,7 @@ void require_feedable(const Graph& graph, const Dataset& data) {
   }
 }
 
-const Program& BatchPrograms::run(const Batch& batch, const std::function<Graph()>& make_graph) {
+Program& BatchPrograms::program_for(const Batch& batch, const std::function<Graph()>& make_graph) {
   if (sizes_ != batch.data.sizes()) {
     by_rows_.clear();
     sizes_ = batch.data.sizes();
@@ -82,8 +82,13 @@ const Program& BatchPrograms::run(const Batch& batch, const std::function<Graph(
     require_feedable(graph, batch.data);
     program = instance_.compile(graph);
   }
-  run_on(*program, batch);
   return *program;
+}
+
+const Program& BatchPrograms::run(const Batch& batch, const std::function<Graph()>& make_graph) {
+  Program& program = program_for(batch, make_graph);
+  run_on(program, batch);
+  return program;
 }
 
 bool for_each_batch(const Dataset& data, int64_t batch_size,

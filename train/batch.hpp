@@ -26,6 +26,10 @@ struct Batch {
   StepScalars scalars;
 
   int64_t rows() const { return std::ssize(samples); }
+  /// The samples that a rank computes on.
+  Batch part(const Share& share) const {
+    return {data, samples.subspan(share.first, share.computed_rows()), augmentation, scalars};
+  }
   /// The instance's network for a batch of this shape.
   Network network(const Instance& instance, Mode mode) const {
     return instance.build(mode, rows(), data.sizes());
@@ -43,7 +47,9 @@ class BatchPrograms {
  public:
   explicit BatchPrograms(Instance& instance) : instance_(instance) {}
 
-  /// Returns the program, whose outputs are then the batch's. `make_graph` is the job.
+  /// `make_graph` is the job.
+  Program& program_for(const Batch& batch, const std::function<Graph()>& make_graph);
+  /// Returns that program, whose outputs are then the batch's.
   const Program& run(const Batch& batch, const std::function<Graph()>& make_graph);
 
  private:

@@ -18,13 +18,18 @@ namespace {
 constexpr double group_seconds = 1e-3;
 constexpr size_t min_groups = 3;
 
+/// Reads the same on every rank, so that they all take as many steps.
 class Stopwatch {
  public:
+  explicit Stopwatch(Ranks& ranks) : ranks_(ranks) {}
+
   double seconds() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+    return ranks_.largest(
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count());
   }
 
  private:
+  Ranks& ranks_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
@@ -88,7 +93,8 @@ class RandomFeed : public Feed {
 class RepeatedStep {
  public:
   RepeatedStep(const Instance& instance, Program& gather, Program& last, int64_t batches)
-      : batches_(batches),
+      : ranks_(instance.ranks()),
+        batches_(batches),
         gather_(gather),
         last_(last),
         inputs_(random_inputs(instance.network().graph)),
@@ -99,10 +105,13 @@ class RepeatedStep {
 
   /// The mean time of a step.
   double run(int64_t steps) {
-    const Stopwatch watch;
+    const Stopwatch watch(ranks_);
     for (int64_t step = 0; step < steps; ++step, ++scalars_.update, ++scalars_.batch) {
-      for (int64_t batch = 1; batch < batches_; ++batch, ++scalars_.batch)
+      for (int64_t batch = 1; batch < batches_; ++batch, ++scalars_.batch) {
+        ranks_.meet();
         gather_.run(gather_feed_);
+      }
+      ranks_.meet();
       last_.run(last_feed_);
     }
     return watch.seconds() / static_cast<double>(steps);
@@ -114,6 +123,7 @@ class RepeatedStep {
   }
 
  private:
+  Ranks& ranks_;
   int64_t batches_;
   Program& gather_;
   Program& last_;
@@ -123,16 +133,18 @@ class RepeatedStep {
   RandomFeed last_feed_;
 };
 
-Benchmark time_steps(RepeatedStep& step, const Stopwatch& compiling,
+Benchmark time_steps(RepeatedStep& step, Ranks& ranks, const Stopwatch& compiling,
                      const BenchmarkOptions& options) {
   Benchmark result{.compile_seconds = compiling.seconds()};
 
   double estimate = step.run(1);
-  for (const Stopwatch warming; warming.seconds() < options.seconds / 5;) estimate = step.run(1);
+  for (const Stopwatch warming(ranks); warming.seconds() < options.seconds / 5;)
+    estimate = step.run(1);
   const auto group = static_cast<int64_t>(group_seconds / estimate) + 1;
 
   std::vector<double> times;
-  for (const Stopwatch timing; timing.seconds() < options.seconds || times.size() < min_groups;) {
+  for (const Stopwatch timing(ranks);
+       timing.seconds() < options.seconds || times.size() < min_groups;) {
     times.push_back(step.run(group));
   }
   std::ranges::sort(times);
@@ -144,24 +156,25 @@ Benchmark time_steps(RepeatedStep& step, const Stopwatch& compiling,
 }
 
 Benchmark time_training(Instance& instance, const BenchmarkOptions& options) {
-  const Stopwatch compiling;
+  const Stopwatch compiling(instance.ranks());
   Stepper stepper(instance);
   const int64_t batches = instance.settings()["accumulate"].integer();
   Program& gather = stepper.program(instance.batch_size(), batches == 1);
   RepeatedStep step(instance, gather, stepper.program(instance.batch_size()), batches);
-  Benchmark result = time_steps(step, compiling, options);
+  Benchmark result = time_steps(step, instance.ranks(), compiling, options);
   result.rows = instance.batch_size() * batches;
   result.flops = step_flops(instance, stepper);
+  result.traffic = traffic_of(instance.ranks().part_of(stepper.graph(instance.batch_size())));
   return result;
 }
 
 Benchmark time_inference(Instance& instance, const BenchmarkOptions& options) {
-  const Stopwatch compiling;
+  const Stopwatch compiling(instance.ranks());
   const Graph& whole = instance.network().graph;
   const Graph graph = forward_step(whole, whole.outputs);
   const std::unique_ptr<Program> program = instance.compile(graph);
   RepeatedStep step(instance, *program, *program, 1);
-  Benchmark result = time_steps(step, compiling, options);
+  Benchmark result = time_steps(step, instance.ranks(), compiling, options);
   result.rows = instance.batch_size();
   result.flops = total_flops(graph);
   return result;

@@ -18,11 +18,13 @@ struct Benchmark {
   double compile_seconds = 0;
   double flops = 0;  ///< Of a step.
   int64_t peak_resident_bytes = 0;
+  Traffic traffic;  ///< Of the program that updates the weights.
   /// Of the program that updates the weights. Its kernels have times only under `profile`.
   ProgramReport report;
 };
 
 /// Times the very step that training takes, on random data. It spoils the instance's weights.
+/// Among ranks, each time is the slowest one's.
 Benchmark benchmark(Instance& instance, const BenchmarkOptions& options = {});
 
 }  // namespace dagweft

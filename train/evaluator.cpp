@@ -22,8 +22,9 @@ Graph reading_averages(const Graph& graph, const Instance& instance) {
 
 }  // namespace
 
-Evaluator::Evaluator(Instance& instance, Detail detail, bool averaged)
+Evaluator::Evaluator(Instance& instance, Detail detail, bool averaged, Ranks& ranks)
     : instance_(instance),
+      ranks_(ranks),
       meter_(instance.network(), instance.fitted(), detail),
       averaged_(averaged),
       programs_(instance) {}
@@ -36,22 +37,25 @@ Graph Evaluator::graph(const Batch& batch) {
   return averaged_ ? reading_averages(forward, instance_) : std::move(forward);
 }
 
-void Evaluator::add(const Batch& batch) {
-  if (meter_.add(programs_.run(batch, [&] { return graph(batch); }), batch.rows())) return;
+void Evaluator::add(Program& program, const Batch& batch) {
+  const Share share = ranks_.share_of(batch.rows());
+  run_on(program, batch.part(share));
+  if (!ranks_.any(!meter_.add(program, share))) return;
   const std::string when = fmt::format("in evaluating samples {} to {}", batch.samples.front() + 1,
                                        batch.samples.back() + 1);
-  throw NonFiniteError(Diagnostics{trace_non_finite(instance_, graph(batch), batch, when)});
+  throw NonFiniteError(Diagnostics{trace_non_finite(instance_, ranks_, graph(batch), batch, when)});
 }
 
 Object Evaluator::evaluate(const Dataset& data, const ShouldStop& should_stop) {
   if (data.size() == 0) throw Error("there are no rows to evaluate");
   meter_.clear();
   const bool whole = for_each_batch(data, instance_.batch_size(), [&](const Batch& batch) {
-    if (should_stop && should_stop()) return false;
-    add(batch);
+    Program& program = programs_.program_for(batch, [&] { return ranks_.part_of(graph(batch)); });
+    if (ranks_.any(should_stop && should_stop())) return false;
+    add(program, batch);
     return true;
   });
-  return whole ? meter_.report() : Object();
+  return whole ? meter_.report(ranks_) : Object();
 }
 
 }  // namespace dagweft

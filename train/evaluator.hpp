@@ -12,17 +12,20 @@ using ShouldStop = std::function<bool()>;
 /// Measures a model on datasets, in inference mode.
 class Evaluator {
  public:
-  /// With `averaged`, it reads each weight's average where a trainer keeps one.
-  explicit Evaluator(Instance& instance, Detail detail = Detail::full, bool averaged = false);
+  /// With `averaged`, it reads each weight's average where a trainer keeps one. `ranks` share each
+  /// batch; they are the instance's, or this one alone.
+  explicit Evaluator(Instance& instance, Detail detail = Detail::full, bool averaged = false,
+                     Ranks& ranks = Ranks::alone());
 
   /// `loss` and the metrics; empty if it was stopped. Throws a NonFiniteError for such a loss.
   Object evaluate(const Dataset& data, const ShouldStop& should_stop = {});
 
  private:
   Graph graph(const Batch& batch);
-  void add(const Batch& batch);
+  void add(Program& program, const Batch& batch);
 
   Instance& instance_;
+  Ranks& ranks_;
   Meter meter_;
   bool averaged_;
   BatchPrograms programs_;

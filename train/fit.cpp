@@ -4,6 +4,8 @@
 
 #include <chrono>
 
+#include <dagweft/train/ranks/replicas.hpp>
+
 namespace dagweft {
 namespace {
 
@@ -25,12 +27,18 @@ class MemoryCheckpoints : public Checkpoints {
   ArraySource state_;
 };
 
+/// Whatever hangs on a clock, a signal or a rank's own numbers is agreed among the ranks, so that
+/// they all take the same way through.
 class Fitter {
  public:
   Fitter(Trainer& trainer, Checkpoints& checkpoints, const FitCallbacks& callbacks)
-      : trainer_(trainer), checkpoints_(checkpoints), callbacks_(callbacks) {}
+      : trainer_(trainer),
+        ranks_(trainer.instance().ranks()),
+        checkpoints_(checkpoints),
+        callbacks_(callbacks) {}
 
   FitResult run() {
+    trainer_.follow_leader();
     point_out_unseen_rows();
     save();
     while (!trainer_.is_finished() && !interrupted_) {
@@ -45,7 +53,8 @@ class Fitter {
  private:
   void point_out_unseen_rows() const {
     const Timetable& timetable = trainer_.timetable();
-    if (!callbacks_.on_note || timetable.batches() >= timetable.batches_per_epoch()) return;
+    if (!callbacks_.on_note || !ranks_.leads()) return;
+    if (timetable.batches() >= timetable.batches_per_epoch()) return;
     callbacks_.on_note(fmt::format(
         "`max_steps` ends training after {} of the {} rows; one pass over them takes {} steps",
         timetable.first_row(timetable.batches()), timetable.rows(), timetable.steps_per_epoch()));
@@ -58,8 +67,15 @@ class Fitter {
   }
 
   void save() {
-    checkpoints_.save(trainer_);
+    trainer_.pool_metrics();
+    if (ranks_.leads()) checkpoints_.save(trainer_);
+    ranks_.meet();
     saved_batches_ = trainer_.batches();
+  }
+
+  void restore() {
+    if (ranks_.leads()) checkpoints_.restore(trainer_);
+    trainer_.follow_leader();
   }
 
   bool should_stop() {
@@ -73,30 +89,35 @@ class Fitter {
         trainer_.instance().settings()["checkpoint_seconds"].number());
     const FitClock::time_point start = FitClock::now();
     FitClock::time_point now = start;
-    do {
-      if (should_stop()) break;
-      if (now >= next_progress_ && callbacks_.on_progress) {
-        callbacks_.on_progress(trainer_);
-        next_progress_ = now + progress_interval;
-      }
-      if (!(trainer_.is_at_end_of_epoch() ? close_epoch() : train_batch())) return false;
+    bool is_finite = true;
+    for (bool is_due = false;; is_due = trainer_.is_finished() || now - start >= interval) {
+      const bool pauses = !is_finite || is_due || should_stop();
+      if (!pauses) report_before_moving(now);
+      // The one agreement of a step. Nothing that can fail stands between it and the step.
+      const auto [any_spoilt, any_stops, any_pauses] =
+          ranks_.largest({is_finite ? 0.0 : 1.0, interrupted_ ? 1.0 : 0.0, pauses ? 1.0 : 0.0});
+      interrupted_ = any_stops > 0;
+      if (any_pauses > 0) return any_spoilt == 0;
+      is_finite = trainer_.is_at_end_of_epoch() ? close_epoch() : trainer_.train_batch();
       now = FitClock::now();
-    } while (!trainer_.is_finished() && now - start < interval);
-    return true;
+    }
   }
 
-  bool train_batch() {
+  void report_before_moving(FitClock::time_point now) {
+    if (now >= next_progress_ && callbacks_.on_progress) {
+      callbacks_.on_progress(trainer_);
+      next_progress_ = now + progress_interval;
+    }
     if (trainer_.batches_in_epoch() == 0) log_debugged_nodes();
-    return trainer_.train_batch();
   }
 
   void log_debugged_nodes() {
-    if (!callbacks_.on_debug) return;
+    if (!callbacks_.on_debug || !ranks_.leads()) return;
     for (const std::string& line : trainer_.describe_debugged_nodes()) callbacks_.on_debug(line);
   }
 
   bool close_epoch() {
-    if (const FitClock::time_point start = FitClock::now(); start >= next_inspection_) {
+    if (const FitClock::time_point start = FitClock::now(); ranks_.any(start >= next_inspection_)) {
       if (!trainer_.state_is_finite()) return false;
       next_inspection_ = start + (FitClock::now() - start) * inspection_ratio;
     }
@@ -118,13 +139,13 @@ class Fitter {
   /// found by bisection from the checkpoint, which takes no longer than the first time through.
   [[noreturn]] void fail_at_first_bad_step() {
     int64_t bad_batches = trainer_.batches();
-    checkpoints_.restore(trainer_);
+    restore();
     while (bad_batches - saved_batches_ > 1) {
       if (replay_to((saved_batches_ + bad_batches) / 2)) {
         save();
       } else {
         bad_batches = trainer_.batches();
-        checkpoints_.restore(trainer_);
+        restore();
       }
     }
     if (trainer_.is_at_end_of_epoch()) trainer_.close_epoch();
@@ -144,12 +165,13 @@ class Fitter {
         if (!trainer_.state_is_finite()) return false;
         trainer_.close_epoch();
       }
-      if (!trainer_.train_batch()) return false;
+      if (ranks_.any(!trainer_.train_batch())) return false;
     }
     return trainer_.state_is_finite();
   }
 
   Trainer& trainer_;
+  Ranks& ranks_;
   Checkpoints& checkpoints_;
   const FitCallbacks& callbacks_;
   int64_t saved_batches_ = 0;
@@ -164,8 +186,15 @@ FitResult fit(Trainer& trainer, Checkpoints& checkpoints, const FitCallbacks& ca
   return Fitter(trainer, checkpoints, callbacks).run();
 }
 
+FitResult follow_fit(Trainer& trainer, const FitCallbacks& callbacks) {
+  MemoryCheckpoints unused;
+  return fit(trainer, unused, callbacks);
+}
+
 FitResult fit(Instance& instance, Dataset train, std::optional<Dataset> validation,
               const FitCallbacks& callbacks) {
+  require_same_model(instance.ranks(), instance.document());
+  require_same_data(instance.ranks(), train, validation);
   Trainer trainer(instance, std::move(train), std::move(validation));
   MemoryCheckpoints checkpoints;
   FitResult result = fit(trainer, checkpoints, callbacks);

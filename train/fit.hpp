@@ -4,7 +4,7 @@
 
 namespace dagweft {
 
-/// Where a trainer's last good state is kept.
+/// Where a trainer's last good state is kept. Among ranks, only those of rank 0 are used.
 class Checkpoints {
  public:
   virtual ~Checkpoints() = default;
@@ -13,7 +13,8 @@ class Checkpoints {
   virtual void restore(Trainer& trainer) = 0;
 };
 
-/// Any of these may be empty.
+/// Any of these may be empty. Among ranks, only rank 0 gets notes and debugging lines, and all stop
+/// when one asks to.
 struct FitCallbacks {
   /// Before the first batch, and then some ten times a second.
   std::function<void(const Trainer& trainer)> on_progress;
@@ -40,6 +41,8 @@ struct FitResult {
 /// Throws a NonFiniteError that names the step and the node if NaN or infinity appears. The trainer
 /// and the checkpoints are then at the step before.
 FitResult fit(Trainer& trainer, Checkpoints& checkpoints, const FitCallbacks& callbacks = {});
+/// The same for a rank that keeps no checkpoints, since it is not rank 0.
+FitResult follow_fit(Trainer& trainer, const FitCallbacks& callbacks);
 
 /// All of it in memory. It leaves the instance with the weights to use: see `Trainer::result`.
 FitResult fit(Instance& instance, Dataset train, std::optional<Dataset> validation = {},

@@ -14,7 +14,8 @@ constexpr int64_t bytes_touched_by_running = 4 << 20;
 
 TrainingFootprint training_footprint(Instance& instance) {
   Stepper stepper(instance);
-  const ProgramReport report = instance.plan(stepper.graph(instance.batch_size()));
+  const ProgramReport report =
+      instance.plan(instance.ranks().part_of(stepper.graph(instance.batch_size())));
   TrainingFootprint training{.step_flops = step_flops(instance, stepper),
                              .variable_bytes = report.variable_bytes,
                              .arena_bytes = report.arena_bytes,

@@ -23,10 +23,11 @@ BuildOptions build_options(const Fitted& fitted, Mode mode) {
   return options;
 }
 
-Instance::Instance(Document document, std::unique_ptr<Backend> backend, Fitted fitted)
+Instance::Instance(Document document, std::unique_ptr<Backend> backend, Fitted fitted, Ranks& ranks)
     : document_(std::move(document)),
       backend_(std::move(backend)),
       fitted_(std::move(fitted)),
+      ranks_(&ranks),
       network_(build_network(document_, build_options(fitted_, Mode::inference))) {
   for (const Node* variable : network_.graph.nodes_of("variable")) {
     const Weight weight{variable, weight_entries_.size()};

@@ -6,6 +6,7 @@
 #include <dagweft/data/fitted.hpp>
 #include <dagweft/ir/model/network.hpp>
 #include <dagweft/ir/passes/decompose.hpp>
+#include <dagweft/train/ranks/ranks.hpp>
 #include <dagweft/train/weight_match.hpp>
 
 namespace dagweft {
@@ -19,11 +20,14 @@ BuildOptions build_options(const Fitted& fitted, Mode mode);
 /// its layout. They go straight to the backend, which holds the only copy.
 class Instance {
  public:
-  /// Throws an Error if the model has a fault.
-  Instance(Document document, std::unique_ptr<Backend> backend, Fitted fitted = {});
+  /// Throws an Error if the model has a fault. The backend's communicator must be `ranks.steps()`.
+  Instance(Document document, std::unique_ptr<Backend> backend, Fitted fitted = {},
+           Ranks& ranks = Ranks::alone());
 
   const Document& document() const { return document_; }
   const Fitted& fitted() const { return fitted_; }
+  /// That share its training.
+  Ranks& ranks() const { return *ranks_; }
   /// For inference, at `train.batch_size`.
   const Network& network() const { return network_; }
   const Object& settings() const { return network_.train; }
@@ -70,6 +74,7 @@ class Instance {
   Document document_;
   std::unique_ptr<Backend> backend_;
   Fitted fitted_;
+  Ranks* ranks_;
   Network network_;
 
   struct Weight {

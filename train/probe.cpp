@@ -113,13 +113,18 @@ std::vector<std::string> debug_lines(const Program& program) {
   return lines;
 }
 
-Diagnostic trace_non_finite(Instance& instance, const Graph& graph, const Batch& batch,
-                            std::string_view when) {
-  const Node* culprit = first_culprit(graph, non_finite_values(instance, graph, batch));
-  const std::string message = fmt::format("a non-finite value (NaN or infinity) appeared {}", when);
-  if (!culprit) return {.message = message};
-  return {.message = fmt::format("{}, first in {}", message, role_of(*culprit)),
-          .span = culprit->provenance.origin->span};
+Diagnostic trace_non_finite(Instance& instance, Ranks& ranks, const Graph& graph,
+                            const Batch& batch, std::string_view when) {
+  const Node* culprit =
+      ranks.leads() ? first_culprit(graph, non_finite_values(instance, graph, batch)) : nullptr;
+  Diagnostic fault{.message =
+                       fmt::format("a non-finite value (NaN or infinity) appeared {}", when)};
+  if (culprit) {
+    fault.message += ", first in " + role_of(*culprit);
+    fault.span = culprit->provenance.origin->span;
+  }
+  fault.message = ranks.from(0, fault.message);
+  return fault;
 }
 
 }  // namespace dagweft

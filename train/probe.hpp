@@ -23,8 +23,9 @@ class NonFiniteError : public Error {
 };
 
 /// Runs the graph again without its updates, and names the first node whose NaN or infinity
-/// reached the first output or a variable. `when` is such as "at step 7".
-Diagnostic trace_non_finite(Instance& instance, const Graph& graph, const Batch& batch,
-                            std::string_view when);
+/// reached the first output or a variable. `when` is such as "at step 7". Rank 0 does it on the
+/// whole batch, and tells the others.
+Diagnostic trace_non_finite(Instance& instance, Ranks& ranks, const Graph& graph,
+                            const Batch& batch, std::string_view when);
 
 }  // namespace dagweft

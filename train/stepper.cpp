@@ -27,7 +27,7 @@ Graph Stepper::graph(int64_t rows, bool updates) {
 Program& Stepper::program(int64_t rows, bool updates) {
   std::unique_ptr<Program>& program = programs_[{rows, updates}];
   if (program) return *program;
-  const Graph step = graph(rows, updates);
+  const Graph step = instance_.ranks().part_of(graph(rows, updates));
   for (const Update& update : step.updates) {
     if (step.type(update.variable).dtype != DType::float32) continue;
     changed_variables_.insert(step.producer(update.variable)["name"].text());
@@ -38,15 +38,17 @@ Program& Stepper::program(int64_t rows, bool updates) {
 
 bool Stepper::step(const Batch& batch, bool updates) {
   Program& compiled = program(batch.rows(), updates);
-  run_on(compiled, batch);
-  return meter_.add(compiled, batch.rows());
+  const Share share = instance_.ranks().share_of(batch.rows());
+  run_on(compiled, batch.part(share));
+  return meter_.add(compiled, share);
 }
 
 bool Stepper::state_is_finite() const {
-  return std::ranges::all_of(changed_variables_, [&](const std::string& name) {
+  const bool is_finite = std::ranges::all_of(changed_variables_, [&](const std::string& name) {
     const Array values = instance_.read(name);
     return std::ranges::all_of(values.floats(), [](float x) { return std::isfinite(x); });
   });
+  return !instance_.ranks().any(!is_finite);
 }
 
 }  // namespace dagweft

@@ -15,13 +15,14 @@ class Stepper {
   /// The whole step, with the outputs that the meter reads. Under `train.accumulate`, only a step
   /// that `updates` changes the weights.
   Graph graph(int64_t rows, bool updates = true);
-  /// Compiled at its first use.
+  /// This rank's part of that, compiled at its first use.
   Program& program(int64_t rows, bool updates = true);
 
-  /// Counts the batch into the meter. False if its loss was not finite.
+  /// Takes this rank's share of the batch, and counts it into the meter. False if the loss was not
+  /// finite.
   bool step(const Batch& batch, bool updates = true);
 
-  /// Whether all that the steps change is still finite. It reads all of that.
+  /// Whether all that the steps change is still finite, on every rank. It reads all of that.
   bool state_is_finite() const;
   Meter& meter() { return meter_; }
   const Meter& meter() const { return meter_; }

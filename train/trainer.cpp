@@ -7,6 +7,7 @@
 
 #include <dagweft/ir/passes/step.hpp>
 #include <dagweft/ir/random.hpp>
+#include <dagweft/train/ranks/replicas.hpp>
 #include <dagweft/train/settings_check.hpp>
 
 namespace dagweft {
@@ -42,7 +43,8 @@ Trainer::Trainer(Instance& instance, Dataset train, std::optional<Dataset> valid
       train_(std::move(train)),
       validation_(std::move(validation)),
       stepper_(instance),
-      evaluator_(instance, Detail::epoch, instance.settings()["average_weights"].is_object()),
+      evaluator_(instance, Detail::epoch, instance.settings()["average_weights"].is_object(),
+                 instance.ranks()),
       timetable_(make_timetable(instance, train_)),
       history_(instance.settings(), timetable_, validation_.has_value()),
       debugging_programs_(instance) {
@@ -101,7 +103,9 @@ bool Trainer::close_epoch(const ShouldStop& should_stop) {
   Object record = {{"epoch", history_.records().size() + 1},
                    {"step", step},
                    {"lr", history_.schedule().learning_rate(step)}};
-  for (const Member& figure : stepper_.meter().report()) record.set(figure.key, figure.value);
+  for (const Member& figure : stepper_.meter().report(instance_.ranks())) {
+    record.set(figure.key, figure.value);
+  }
   if (validation_) {
     const Object report = evaluator_.evaluate(*validation_, should_stop);
     if (report.empty()) return false;
@@ -203,6 +207,14 @@ void Trainer::restore(const ArraySource& state) {
   }
 }
 
+void Trainer::follow_leader() {
+  const auto take = [this](const ArraySource& leaders) {
+    restore(leaders);
+    stepper_.meter().clear_metrics();
+  };
+  hand_out(instance_.ranks(), [this] { return state(); }, take);
+}
+
 std::vector<std::string> Trainer::describe_debugged_nodes() {
   if (!has_debugged_nodes(instance_.network())) return {};
   const Batch batch = next_batch();
@@ -216,7 +228,8 @@ std::vector<std::string> Trainer::describe_debugged_nodes() {
 Diagnostic Trainer::trace_next_batch() {
   const Batch batch = next_batch();
   const Graph step = stepper_.graph(batch.rows(), timetable_.updates_at(batches_in_epoch()));
-  return trace_non_finite(instance_, step, batch, fmt::format("at step {}", batch.scalars.update));
+  return trace_non_finite(instance_, instance_.ranks(), step, batch,
+                          fmt::format("at step {}", batch.scalars.update));
 }
 
 }  // namespace dagweft

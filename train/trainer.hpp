@@ -13,6 +13,8 @@ namespace dagweft {
 ///     while (!trainer.is_finished()) {
 ///       trainer.is_at_end_of_epoch() ? trainer.close_epoch() : trainer.train_batch();
 ///     }
+///
+/// Among ranks, all must make each call that moves it, and `train_batch` right after an agreement.
 class Trainer {
  public:
   /// Compiles the steps. The instance must outlive the trainer.
@@ -43,6 +45,10 @@ class Trainer {
   /// The weights to use: the best epoch's under early stopping, and averaged if they are.
   ArraySource result() const;
 
+  /// Moves the ranks' metrics to rank 0, whose `state` is then the whole of it.
+  void pool_metrics() { stepper_.meter().pool(instance_.ranks()); }
+  /// Gives every rank the state of rank 0.
+  void follow_leader();
   /// All that the coming steps depend on. Like `result`, valid until the trainer moves.
   ArraySource state() const;
   void restore(const ArraySource& state);

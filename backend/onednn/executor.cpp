@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include <dagweft/backend/communicator.hpp>
 #include <dagweft/backend/onednn/guards.hpp>
 
 namespace dagweft::onednn {
@@ -30,6 +31,7 @@ Executor::Executor(Plan plan, const BackendOptions& options, Crew& crew)
       kernels_(plan_.tasks.size()),
       poison_(options.poison_dead_buffers),
       crew_(crew) {
+  if (std::ranges::any_of(plan_.tasks, &Task::exchanges)) communicator_ = options.communicator;
   std::vector<int64_t> scratch_bytes(plan_.tasks.size());
   for (const Stage& stage : schedule_.stages) {
     for (const Group& group : stage.library) make_kernels(group, scratch_bytes);
@@ -168,22 +170,26 @@ void Executor::run_region(size_t first, size_t last, const Feed* feed, bool in_o
   work(omp_get_thread_num(), omp_get_num_threads());
 }
 
-// After a failure threads still meet at each barrier, but start no later stage.
+// After a failure threads still meet at each barrier, but start no later stage. They go through
+// with the collectives, since other ranks wait in them.
 void Executor::run_calls(Calls& calls, const Feed* feed) noexcept {
   using Clock = std::chrono::steady_clock;
-  if (failed_.load(std::memory_order_relaxed)) return;
-  try {
-    for (Call& call : calls) {
+  bool failed = failed_.load(std::memory_order_relaxed);
+  for (Call& call : calls) {
+    if (failed && !plan_.tasks[call.task].exchanges) continue;
+    try {
       const auto start = seconds_.empty() ? Clock::time_point() : Clock::now();
       call.slice.feed = feed;
       call.kernel->run(call.slice);
+      if (communicator_ && call.slice.thread == 0) communicator_->progress();
       if (poison_) poison_after(call);
       if (seconds_.empty()) continue;
       const std::chrono::duration<double> elapsed = Clock::now() - start;
       seconds_[call.slice.thread][call.task] += elapsed.count();
+    } catch (...) {
+      failed = true;
+      if (!failed_.exchange(true)) failure_ = std::current_exception();
     }
-  } catch (...) {
-    if (!failed_.exchange(true)) failure_ = std::current_exception();
   }
 }
 

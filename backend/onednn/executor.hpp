@@ -67,6 +67,7 @@ class Executor {
   bool poison_;
   std::vector<std::vector<double>> seconds_;  ///< By thread and task; empty unless timing.
 
+  Communicator* communicator_ = nullptr;  ///< Null unless the plan has collectives.
   Crew& crew_;
   Barrier barrier_;
   alignas(cache_line_bytes) std::atomic<bool> failed_ = false;

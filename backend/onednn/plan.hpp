@@ -48,7 +48,8 @@ struct Operand {
   bool written = false;
 };
 
-/// A kernel with its operands. Each buffer but a variable's is written by just one task.
+/// A kernel with its operands. Each buffer but a variable's is written by just one task, or by
+/// the two of a collective.
 struct Task {
   std::string name;
   Split split;
@@ -60,6 +61,8 @@ struct Task {
   std::string layout;                  ///< As in its report.
   std::vector<BufferId> overwritable;  ///< Operands that it reads, and could write in place.
   bool feeds = false;
+  /// Starts or awaits a collective. Such tasks keep their order, and run on the first thread.
+  bool exchanges = false;
   bool setup = false;  ///< Depends on nothing that a run changes, so it is not part of the step.
 };
 

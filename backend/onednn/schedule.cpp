@@ -77,12 +77,14 @@ void add_groups(const Plan& plan, const Chain& chain, std::vector<Group>& groups
 
 /// Gives each group that is not split to the thread that has had the least of them.
 void balance(const Plan& plan, std::vector<Group>& groups) {
+  const auto exchanges = [&](size_t task) { return plan.tasks[task].exchanges; };
   std::vector<int64_t> load(plan.threads);
   for (Group& group : groups) {
     if (group.split.kind != Kind::single) continue;
-    const auto idlest = std::ranges::min_element(load);
-    group.thread = static_cast<int>(idlest - load.begin());
-    for (const size_t task : group.tasks) *idlest += operand_bytes(plan, plan.tasks[task], false);
+    const auto chosen =
+        std::ranges::any_of(group.tasks, exchanges) ? load.begin() : std::ranges::min_element(load);
+    group.thread = static_cast<int>(chosen - load.begin());
+    for (const size_t task : group.tasks) *chosen += operand_bytes(plan, plan.tasks[task], false);
   }
 }
 

@@ -81,6 +81,25 @@ void keep_batch_order(const Plan& plan, std::vector<Edge>& edges) {
   std::ranges::stable_sort(edges, {}, &Edge::to);
 }
 
+/// Every rank must start its collectives in one order, so each gets a stage of its own. They also
+/// keep their places within the work on the batch, which is what a collective overlaps with.
+void keep_exchange_order(const Plan& plan, std::vector<Edge>& edges) {
+  std::optional<size_t> on_batch;
+  std::optional<size_t> exchange;
+  for (size_t index = 0; index < plan.tasks.size(); ++index) {
+    if (plan.tasks[index].exchanges) {
+      for (const std::optional<size_t>& earlier : {on_batch, exchange}) {
+        if (earlier) edges.push_back({*earlier, index, true});
+      }
+      exchange = index;
+    } else if (is_on_batch(plan.tasks[index])) {
+      if (exchange > on_batch) edges.push_back({*exchange, index, false});
+      on_batch = index;
+    }
+  }
+  std::ranges::stable_sort(edges, {}, &Edge::to);
+}
+
 /// Places the setup tasks, or the others, each as early as it can be after the stages so far.
 void place_early(const Plan& plan, bool setup, Stages& stages) {
   const size_t first = stages.count;
@@ -119,6 +138,7 @@ void place_late(const Plan& plan, Stages& stages) {
 Stages assign_stages(const Plan& plan) {
   Stages stages{.edges = find_edges(plan), .of = std::vector<size_t>(plan.tasks.size())};
   keep_batch_order(plan, stages.edges);
+  keep_exchange_order(plan, stages.edges);
   place_early(plan, true, stages);
   stages.setup_count = stages.count;
   place_early(plan, false, stages);

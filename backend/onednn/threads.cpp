@@ -14,7 +14,11 @@
 namespace dagweft::onednn {
 namespace {
 
-/// The whole cores that the control group's quota pays for.
+[[maybe_unused]] thread_local int flush_depth = 0;
+[[maybe_unused]] thread_local unsigned saved_float_mode = 0;
+
+}  // namespace
+
 int quota_cores() {
   int64_t quota = 0;
   int64_t period = 0;
@@ -25,11 +29,6 @@ int quota_cores() {
   if (quota <= 0 || period <= 0) return std::numeric_limits<int>::max();
   return static_cast<int>(std::max<int64_t>(quota / period, 1));
 }
-
-[[maybe_unused]] thread_local int flush_depth = 0;
-[[maybe_unused]] thread_local unsigned saved_float_mode = 0;
-
-}  // namespace
 
 int usable_threads(int requested) {
   if (omp_in_parallel()) return 1;

@@ -4,6 +4,9 @@
 
 namespace dagweft::onednn {
 
+/// The whole cores that the control group's quota pays for.
+int quota_cores();
+
 /// `requested`, or for 0 the cores that affinity and a container's quota leave this process; never
 /// more than OpenMP will grant.
 int usable_threads(int requested);

@@ -1,5 +1,5 @@
 # Each example is a test too: it fails unless its network learns.
-foreach(name IN ITEMS regression residual_blocks own_training_loop)
+foreach(name IN ITEMS regression residual_blocks own_training_loop ranks)
   add_executable(example_${name} ${name}.cpp)
   dagweft_configure(example_${name})
   target_link_libraries(example_${name} PRIVATE dagweft_api)

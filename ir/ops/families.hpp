@@ -22,10 +22,11 @@ OpDefs softmax_ops();
 OpDefs attention_ops();
 OpDefs recurrent_ops();
 OpDefs optimizer_ops();
+OpDefs collective_ops();
 
 inline constexpr std::array op_families = {
-    source_ops,        arithmetic_ops, function_ops,  activation_ops,  shape_ops,
-    index_ops,         reduce_ops,     matmul_ops,    convolution_ops, window_ops,
-    normalization_ops, softmax_ops,    attention_ops, recurrent_ops,   optimizer_ops};
+    source_ops,    arithmetic_ops, function_ops,    activation_ops, shape_ops,         index_ops,
+    reduce_ops,    matmul_ops,     convolution_ops, window_ops,     normalization_ops, softmax_ops,
+    attention_ops, recurrent_ops,  optimizer_ops,   collective_ops};
 
 }  // namespace dagweft

@@ -38,7 +38,8 @@ OpDefs source_ops() {
       {.name = "random_uniform",
        .doc = "Numbers in [0, 1), each a function of the key, the step and its row-major place.",
        .inputs = {"step"},
-       .attributes = {shape_attribute(), Field::integer("key", "").required()},
+       .attributes = {shape_attribute(), Field::integer("key", "").required(),
+                      Field::integer("first", "The place of the first element.").defaults_to(0)},
        .traits = {.random = true, .internal = true},
        .infer = [](const Call& call) -> Types { return {{shape_from_json(call["shape"])}}; }},
   };

@@ -9,16 +9,6 @@
 namespace dagweft::fixtures {
 namespace {
 
-using namespace std::chrono_literals;
-
-void wait_for_an_epoch(const Workspace& here, const std::string& run) {
-  const auto metrics = here / run / "metrics.jsonl";
-  for (int tries = 0; !exists(metrics) || file_size(metrics) == 0; ++tries) {
-    if (tries == 30'000) return;  // The caller still has to end the process.
-    std::this_thread::sleep_for(2ms);
-  }
-}
-
 TEST_CASE("runs: none is overwritten unless told to, nor by a training that cannot start") {
   const Workspace here;
   here.ok(training("run"));
@@ -152,7 +142,7 @@ TEST_CASE("runs: SIGINT and SIGTERM save and stop") {
   for (const int signal : {SIGINT, SIGTERM}) {
     const std::string run = "run" + std::to_string(signal);
     const pid_t process = here.start(training(run, {"--set", "train.epochs=100000"}));
-    wait_for_an_epoch(here, run);
+    here.wait_for_an_epoch(run);
     kill(process, signal);
     const Outcome stopped = here.wait_for(process);
     CHECK(stopped.code == 128 + signal);

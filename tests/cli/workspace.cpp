@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include <sstream>
+#include <thread>
 
 #include <dagweft/ir/random.hpp>
 
@@ -55,6 +56,12 @@ Workspace::Workspace() {
 }
 
 pid_t Workspace::start(const Words& arguments, const std::string& setup) const {
+  Words command = arguments;
+  command.insert(command.begin(), DAGWEFT_PROGRAM);
+  return start_command(command, setup);
+}
+
+pid_t Workspace::start_command(const Words& command, const std::string& setup) const {
   Words environment;
   for (const char* name : {"ONEDNN_MAX_CPU_ISA", "OMP_TOOL_LIBRARIES", "ASAN_OPTIONS",
                            "TSAN_OPTIONS", "UBSAN_OPTIONS"}) {
@@ -62,8 +69,8 @@ pid_t Workspace::start(const Words& arguments, const std::string& setup) const {
       environment.push_back(fmt::format("{}={}", name, value));
   }
   Words words = {"/bin/sh", "-c", R"(cd "$0" && )" + setup + R"( && exec "$@" >.$$.out 2>.$$.err)",
-                 *this / ".", DAGWEFT_PROGRAM};
-  words.insert(words.end(), arguments.begin(), arguments.end());
+                 *this / "."};
+  words.insert(words.end(), command.begin(), command.end());
   pid_t process = 0;
   REQUIRE(posix_spawn(&process, words[0].c_str(), nullptr, nullptr, pointers_to(words).data(),
                       pointers_to(environment).data()) == 0);
@@ -79,6 +86,14 @@ Outcome Workspace::wait_for(pid_t process) const {
   };
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), printed("out"),
           printed("err")};
+}
+
+void Workspace::wait_for_an_epoch(const std::string& run) const {
+  const auto metrics = *this / run / "metrics.jsonl";
+  for (int tries = 0; !exists(metrics) || file_size(metrics) == 0; ++tries) {
+    if (tries == 30'000) return;  // The caller still has to end the process.
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
 }
 
 Outcome Workspace::ok(const Words& arguments) const {

@@ -26,7 +26,10 @@ class Workspace : public testing::Scratch {
 
   /// `setup` is for the shell that starts the program, such as `ulimit -f 8`.
   pid_t start(const Words& arguments, const std::string& setup = ":") const;
+  /// The same for any command.
+  pid_t start_command(const Words& command, const std::string& setup = ":") const;
   Outcome wait_for(pid_t process) const;
+  void wait_for_an_epoch(const std::string& run) const;
   Outcome run(const Words& arguments) const { return wait_for(start(arguments)); }
   /// Requires success.
   Outcome ok(const Words& arguments) const;

@@ -152,6 +152,29 @@ TEST_CASE("ops: the fast backend equals the reference") {
   });
 }
 
+TEST_CASE("ops: ranks give what one process does, or refuse") {
+  std::vector<std::string> refused;
+  for_each_op_case([&](const OpCase& op_case) {
+    const Trial trial = op_case.trial(Mode::training);
+    const Arrays expected = trial.run(*make_onednn_backend({.threads = 1}));
+    try {
+      const std::string fault = trial.mismatch_on_ranks(
+          {{.threads = 2, .poison_dead_buffers = true, .split_small_work = true},
+           {.threads = 1},
+           {.threads = 1, .fuse = false}},
+          expected, float_tolerance);
+      CHECK(fault == "");
+    } catch (const Error& error) {
+      CHECK(doctest::String(error.what()) == doctest::Contains("mixes the samples of a batch"));
+      refused.push_back(to_string(op_case.nodes));
+    }
+  });
+  std::vector<std::string> expected;
+  for (const Json& nodes : op_table()["refused_on_ranks"].list())
+    expected.push_back(to_string(nodes));
+  CHECK(to_string(Json(refused)) == to_string(Json(expected)));
+}
+
 TEST_CASE("ops: optimizers take the same steps on both backends") {
   for (const Json& optimizer : op_table()["optimizers"].list()) {
     const Trial trial = optimizer_trial(optimizer);
@@ -181,6 +204,8 @@ TEST_CASE("ops: every op has a case") {
   for (const Json& optimizer : op_table()["optimizers"].list()) {
     seen.insert(&graph_op(optimizer["type"].text()));
   }
+  // These arise when the cases run on ranks.
+  for (const char* name : {"all_reduce", "await"}) seen.insert(&graph_op(name));
   for (const OpDef& op : all_ops()) {
     CHECK_MESSAGE(seen.contains(&op), std::string(op.name), " needs a row in tests/ops/cases.json");
   }

@@ -6,6 +6,7 @@
 
 #include <dagweft/ir/passes/loss_terms.hpp>
 #include <dagweft/train/batch.hpp>
+#include <dagweft/train/ranks/replicas.hpp>
 
 namespace dagweft {
 namespace {
@@ -13,6 +14,12 @@ namespace {
 void append_counted(std::vector<double>& flat, const std::vector<double>& numbers) {
   flat.push_back(static_cast<double>(numbers.size()));
   flat.insert(flat.end(), numbers.begin(), numbers.end());
+}
+
+std::vector<double> numbers_of_state(std::string_view state) {
+  std::vector<double> numbers(state.size() / sizeof(double));
+  std::memcpy(numbers.data(), state.data(), numbers.size() * sizeof(double));
+  return numbers;
 }
 
 /// Takes from the front of `flat` what `append_counted` put there.
@@ -74,7 +81,7 @@ std::vector<Output> Meter::taps(Network& network) {
   return outputs;
 }
 
-bool Meter::add(const Program& program, int64_t rows) {
+bool Meter::add(const Program& program, const Share& share) {
   const auto scalar_at = [&](size_t index) -> double {
     return output_as<float>(program, index)[0];
   };
@@ -87,10 +94,14 @@ bool Meter::add(const Program& program, int64_t rows) {
     loss_sums_[pair + 1] += weight;
     rest -= term;
   }
-  loss_sums_[0] += rest * static_cast<double>(rows);
-  loss_sums_[1] += static_cast<double>(rows);
-  for (size_t index = 0; index < tallies_.size(); ++index) {
-    if (tallies_[index]) tallies_[index]->add(program, first_outputs_[index]);
+  loss_sums_[0] += rest * static_cast<double>(share.batch_rows);
+  loss_sums_[1] += static_cast<double>(share.batch_rows);
+  for (size_t index = 0; index < tallies_.size() && share.rows > 0; ++index) {
+    if (!tallies_[index]) continue;
+    // What has no batch axis is the same on every rank, and counts on the first.
+    const size_t first = first_outputs_[index];
+    if (share.first > 0 && !program.outputs()[first].type.depends_on(batch_name)) continue;
+    tallies_[index]->add(program, first);
   }
   return true;
 }
@@ -103,16 +114,41 @@ double Meter::loss() const {
   return total;
 }
 
-Object Meter::report() const {
+void Meter::pool(Ranks& ranks) {
+  for (int rank = 1; rank < ranks.size(); ++rank) {
+    const std::string counted = ranks.from(rank, rank == ranks.rank() ? state() : "");
+    if (ranks.leads()) merge_metrics(counted);
+  }
+  if (!ranks.leads()) clear_metrics();
+}
+
+void Meter::merge_metrics(std::string_view state) {
+  const std::vector<double> numbers = numbers_of_state(state);
+  std::span<const double> flat = numbers;
+  std::vector<double> part;
+  take_counted(flat, part, loss_sums_.size());
+  for (const auto& tally : tallies_) {
+    if (!tally) continue;
+    take_counted(flat, part, tally->sum_count);
+    tally->merge(part);
+  }
+}
+
+Object Meter::report(Ranks& ranks) {
+  pool(ranks);
   Object report = {{"loss", loss()}};
   for (const Measure& measure : measures_) {
     report.set(measure.key, tallies_[measure.head]->value(measure.metric));
   }
-  return report;
+  return leaders_object(ranks, report);
 }
 
 void Meter::clear() {
   std::ranges::fill(loss_sums_, 0);
+  clear_metrics();
+}
+
+void Meter::clear_metrics() {
   for (const auto& tally : tallies_) {
     if (tally) tally->totals.assign(tally->sum_count, 0);
   }
@@ -128,8 +164,7 @@ std::string Meter::state() const {
 }
 
 void Meter::restore(std::string_view state) {
-  std::vector<double> numbers(state.size() / sizeof(double));
-  std::memcpy(numbers.data(), state.data(), numbers.size() * sizeof(double));
+  const std::vector<double> numbers = numbers_of_state(state);
   std::span<const double> flat = numbers;
   take_counted(flat, loss_sums_, loss_sums_.size());
   for (const auto& tally : tallies_) {

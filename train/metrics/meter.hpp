@@ -1,10 +1,12 @@
 #pragma once
 
 #include <dagweft/train/metrics/catalogue.hpp>
+#include <dagweft/train/ranks/ranks.hpp>
 
 namespace dagweft {
 
-/// The loss and the metrics over many batches, as if their rows had been one batch.
+/// The loss and the metrics over many batches, as if their rows had been one batch. Among ranks
+/// each knows the whole loss, but counts towards the metrics only its own rows.
 class Meter {
  public:
   /// Throws an Error if the network has no loss.
@@ -14,18 +16,24 @@ class Meter {
   std::vector<Output> taps(Network& network);
   /// Counts in the last run of such a program. False, and nothing counted, if the loss was not
   /// finite.
-  bool add(const Program& program, int64_t rows);
+  bool add(const Program& program, const Share& share);
 
   double loss() const;
+  // Every rank must call these two.
+  /// Moves all that the ranks have counted to rank 0.
+  void pool(Ranks& ranks);
   /// `loss`, then each metric.
-  Object report() const;
+  Object report(Ranks& ranks);
 
   void clear();
+  void clear_metrics();
   /// All that was counted, as bytes.
   std::string state() const;
   void restore(std::string_view state);
 
  private:
+  void merge_metrics(std::string_view state);
+
   std::vector<Measure> measures_;
   std::vector<std::unique_ptr<Tally>> tallies_;  ///< By head; null for one without metrics.
   std::vector<size_t> first_outputs_;            ///< By head.

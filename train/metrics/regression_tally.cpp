@@ -37,6 +37,21 @@ class RegressionTally : public Tally {
     }
   }
 
+  void merge(std::span<const double> other) override {
+    for (int64_t column = 0; column < columns_; ++column) {
+      double* const sums = &totals[place(column)];
+      const double* const more = &other[place(column)];
+      if (totals[rows] == 0) sums[origin] = more[origin];
+      const double shift = more[origin] - sums[origin];
+      sums[absolute_errors] += more[absolute_errors];
+      sums[squared_errors] += more[squared_errors];
+      sums[offsets] += more[offsets] + other[rows] * shift;
+      sums[squared_offsets] +=
+          more[squared_offsets] + shift * (2 * more[offsets] + other[rows] * shift);
+    }
+    totals[rows] += other[rows];
+  }
+
   Json value(std::string_view metric) const override {
     if (totals[rows] == 0) return {};
     double sum = 0;

@@ -17,6 +17,11 @@ class Tally {
   virtual Exprs taps(Graph& graph, const Head& head) const = 0;
   /// The taps are the program's outputs from `first_output` on.
   virtual void add(const Program& program, size_t first_output) = 0;
+  /// Counts in the `totals` of a tally like this one.
+  virtual void merge(std::span<const double> other) {
+    for (size_t place = 0; place < sum_count; ++place) totals[place] += other[place];
+    totals.insert(totals.end(), other.begin() + sum_count, other.end());
+  }
   /// Null where it is undefined, as is AUC with only one class present.
   virtual Json value(std::string_view metric) const = 0;
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/train/memory.hpp>
+#include <dagweft/train/ranks/replicas.hpp>
 #include <dagweft/train/report/run_reporter.hpp>
 #include <dagweft/train/run/identity.hpp>
 #include <dagweft/train/settings_check.hpp>
@@ -24,23 +25,39 @@ Object checked_settings(const StoredModel& model) {
 
 Instance instance_under(const BackendChoices& choices, const StoredModel& model,
                         const JobOptions& job) {
-  const BackendOptions options = backend_options(job.backend, checked_settings(model), choices);
+  BackendOptions options = backend_options(job.backend, checked_settings(model), choices);
+  options.communicator = job.ranks->steps();
   if (options.precision == Precision::bf16 && !has_native_bf16()) {
     pass_on("this processor has no native bf16, so the precision stays f32", job);
   }
-  return {model.document, make_onednn_backend(options), model.facts.fitted};
+  return {model.document, make_onednn_backend(options), model.facts.fitted, *job.ranks};
 }
 
-/// A run that goes on keeps the choices that it made.
+/// Rank 0 has the largest share, and its choices are the ones that a run stores.
+BackendChoices leaders_choices(Ranks& ranks, const BackendChoices& own) {
+  const Object told = leaders_object(
+      ranks,
+      {{"tuning", to_json(own.tuning)}, {"budget", own.memory_budget}, {"ranks", own.ranks}});
+  return {tuning_from_json(told["tuning"]), told["budget"].integer(), told["ranks"].integer()};
+}
+
+/// A run that goes on keeps the choices that it made, unless its shares of a batch have changed.
 RunFacts facts_for_training(StoredModel model, const Splits& splits, int64_t data_bytes,
                             const TrainingOptions& training, const JobOptions& job) {
   model.facts = {splits.fitted, fingerprint_of(splits.test ? splits.test : splits.validation)};
   const bool has_checkpoint = exists(training.folder / run_files::checkpoint) ||
                               exists(training.folder / run_files::previous_checkpoint);
-  if (training.if_run_exists == IfRunExists::resume && has_checkpoint) {
-    model.facts.choices = open_model(training.folder).facts.choices;
-  } else {
+  Ranks& ranks = *job.ranks;
+  BackendChoices& choices = model.facts.choices;
+  const bool goes_on =
+      ranks.any(ranks.leads() && training.if_run_exists == IfRunExists::resume && has_checkpoint);
+  if (goes_on) {
+    if (ranks.leads()) choices = open_model(training.folder).facts.choices;
+    choices = leaders_choices(ranks, choices);
+  }
+  if (!goes_on || choices.ranks != ranks.size()) {
     choose_for_training(model, job, data_bytes);
+    choices = leaders_choices(ranks, choices);
   }
   return model.facts;
 }
@@ -84,15 +101,20 @@ std::map<std::string, std::vector<std::string>> classes_by_matrix(const Instance
 
 FitResult train_run(const StoredModel& model, const TrainingOptions& training,
                     const JobOptions& job, FitCallbacks callbacks) {
-  require_room_for_run(training.folder, training.if_run_exists);
+  Ranks& ranks = *job.ranks;
+  require_same(ranks, training.folder.string(), "the run's folder");
+  if (ranks.leads()) require_room_for_run(training.folder, training.if_run_exists);
   const int64_t bytes_before_data = resident_bytes();
   const Splits splits = open_training_data(model, job);
+  require_same_model(ranks, model.document);
+  require_same_data(ranks, splits.train, splits.validation);
   const RunFacts facts =
       facts_for_training(model, splits, resident_bytes() - bytes_before_data, training, job);
   Instance instance = instantiate({model.document, facts}, {}, job);
   const bool may_resume = training.if_run_exists == IfRunExists::resume;
   if (!may_resume) load_first_weights(instance, model, training, job);
   std::optional<Trainer> trainer(std::in_place, instance, splits.train, splits.validation);
+  if (!ranks.leads()) return follow_fit(*trainer, callbacks);
 
   RunFolder run(training.folder, training.if_run_exists, identity_of(instance, splits),
                 trainer->threads());
@@ -126,11 +148,13 @@ Instance instantiate(const StoredModel& model, const std::filesystem::path& weig
 
 void choose_for_training(StoredModel& model, const JobOptions& job, int64_t data_bytes) {
   const MakeInstance make_quietly = [&](const BackendChoices& choices) {
-    Instance instance = instance_under(choices, model, {job.backend});
+    Instance instance =
+        instance_under(choices, model, {.backend = job.backend, .ranks = job.ranks});
     if (model.has_weights()) load_weights(instance, model.run, {.partial = true});
     return instance;
   };
   BackendChoices& choices = model.facts.choices;
+  choices.ranks = job.ranks->size();
   if (job.tune) {
     pass_on("timing the backend's candidates", job);
     choices.tuning = fastest_tuning(make_quietly);

@@ -12,6 +12,7 @@ struct JobOptions {
   bool tune = false;  ///< Whether training first times the backend's candidates.
   Notify on_note;
   Warn on_warning;
+  Ranks* ranks = &Ranks::alone();  ///< That share the training.
 };
 
 struct TrainingOptions {
@@ -23,7 +24,7 @@ struct TrainingOptions {
 };
 
 /// Trains the model on its data, into a run. An existing run is touched only once the model, the
-/// data and the weights have all proved sound.
+/// data and the weights have all proved sound. Among ranks, only rank 0 sees the folder.
 FitResult train_run(const StoredModel& model, const TrainingOptions& training,
                     const JobOptions& job, FitCallbacks callbacks);
 

@@ -31,6 +31,10 @@ bool is_abandoned_draft(const fs::path& file) {
   return is_ours && file.extension() == draft_extension;
 }
 
+Object workers_of(const Trainer& trainer, int threads) {
+  return {{"threads", threads}, {"ranks", trainer.instance().ranks().size()}};
+}
+
 std::pair<int64_t, size_t> position_of(const Trainer& trainer) {
   return {trainer.batches(), trainer.history().records().size()};
 }
@@ -95,10 +99,12 @@ bool RunFolder::resume(Trainer& trainer, const Warn& warn) {
   require_same_identity(checkpoint->identity, identity_);
   trainer.restore(checkpoint->state);
   saved_position_ = position_of(trainer);
-  if (const Json& threads = checkpoint->identity["threads"]; threads != Json(threads_) && warn) {
-    warn({{.message = fmt::format("the run used {} threads and now uses {}, so its rounding will "
+  for (const Member& now : workers_of(trainer, threads_)) {
+    const Json before = checkpoint->identity[now.key].is_null() ? 1 : checkpoint->identity[now.key];
+    if (before == now.value || !warn) continue;
+    warn({{.message = fmt::format("the run used {} {} and now uses {}, so its rounding will "
                                   "differ from an unbroken run's",
-                                  to_string(threads), threads_),
+                                  to_string(before), now.key, to_string(now.value)),
            .severity = Severity::warning}});
   }
   return true;
@@ -120,7 +126,9 @@ void RunFolder::describe(const Json& model, const RunFacts& facts) {
 
 void RunFolder::write_next_checkpoint(const Trainer& trainer) {
   Json identity = identity_;
-  identity.object().set("threads", threads_);
+  for (const Member& count : workers_of(trainer, threads_)) {
+    identity.object().set(count.key, count.value);
+  }
   write_checkpoint(folder_ / next_checkpoint, {trainer.state(), std::move(identity)});
   if (exists(folder_ / run_files::checkpoint)) {
     move_file(folder_ / run_files::checkpoint, folder_ / run_files::previous_checkpoint);

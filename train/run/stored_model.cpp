@@ -18,9 +18,11 @@ RunFacts read_facts(const std::filesystem::path& file) {
   if (!version.is_integer() || !json["held_out"].is_text() || !budget.is_integer()) {
     throw Error(fmt::format("`{}` is damaged", file.string()), json.span);
   }
+  const Json& ranks = json["ranks"];
   return {fitted_from_json(json["preprocessing"]),
           json["held_out"].text(),
-          {tuning_from_json(json["tuning"]), budget.integer()}};
+          {tuning_from_json(json["tuning"]), budget.integer(),
+           ranks.is_integer() ? ranks.integer() : 1}};
 }
 
 std::filesystem::path weights_of_run(const std::filesystem::path& run) {
@@ -48,6 +50,7 @@ Json to_json(const RunFacts& facts) {
                 {"held_out", facts.held_out_fingerprint},
                 {"tuning", to_json(facts.choices.tuning)},
                 {"memory_budget", facts.choices.memory_budget},
+                {"ranks", facts.choices.ranks},
                 {"preprocessing", to_json(facts.fitted)}};
 }
 

@@ -108,9 +108,10 @@ void lower_random_uniform(Lowering& lowering, const Node& node) {
   const Tensor result = lowering.define_plain(node.outputs[0]);
   const Split split = lowering.plan.split_anywhere(result.in_memory());
   const auto run = [key = static_cast<uint64_t>(node["key"].integer()),
+                    first = node["first"].integer(),
                     per_row = result.elements() / split.extent](const Slice& slice) {
-    fill_uniform(derive_key(key, *slice.ints(0)), slice.first * per_row, slice.rows * per_row,
-                 slice.floats(1));
+    fill_uniform(derive_key(key, *slice.ints(0)), first + slice.first * per_row,
+                 slice.rows * per_row, slice.floats(1));
   };
   lowering.add(node, {.split = split,
                       .operands = {reads_whole(step), writes(result)},

@@ -40,6 +40,7 @@ Lowering::Lowering(const Graph& source, Variables& variables, const BackendOptio
     : graph(source),
       uses(source),
       plan(worthwhile_threads(source, options), batch_size_of(source), options),
+      exchanges{options.communicator},
       variables_(variables),
       fuse_(options.fuse),
       fusion_(*this, options.fuse),

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <dagweft/backend/onednn/lower/builder.hpp>
+#include <dagweft/backend/onednn/lower/exchange.hpp>
 #include <dagweft/backend/onednn/lower/fusion.hpp>
 #include <dagweft/backend/onednn/lower/uses.hpp>
 #include <dagweft/backend/onednn/primitive.hpp>
@@ -53,6 +54,7 @@ class Lowering {
   const Graph& graph;
   const Uses uses;
   PlanBuilder plan;
+  Exchanges exchanges;
 
  private:
   Tensor fetch_source(const Node& node, const Layout& wanted);

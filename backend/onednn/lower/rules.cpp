@@ -13,7 +13,7 @@ const std::map<std::string_view, Rule>& rules_by_op() {
     std::map<std::string_view, Rule> all;
     for (const Rules& family :
          {matmul_rules(), convolution_rules(), movement_rules(), index_rules(), row_rules(),
-          window_rules(), attention_rules(), recurrent_rules()}) {
+          window_rules(), attention_rules(), recurrent_rules(), exchange_rules()}) {
       all.insert(family.begin(), family.end());
     }
     return all;

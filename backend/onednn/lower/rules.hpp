@@ -21,6 +21,7 @@ Rules row_rules();
 Rules window_rules();
 Rules attention_rules();
 Rules recurrent_rules();
+Rules exchange_rules();
 
 bool has_rule(const Node& node);
 Rule rule_for(const Node& node);

@@ -54,7 +54,7 @@ void mark_setup(Plan& plan) {
   }
   for (Task& task : plan.tasks) {
     const auto is_varying = [&](const Operand& operand) { return varies[operand.buffer]; };
-    task.setup = !task.feeds && std::ranges::none_of(task.operands, is_varying);
+    task.setup = !task.feeds && !task.exchanges && std::ranges::none_of(task.operands, is_varying);
     for (const Operand& operand : task.operands) {
       if (operand.written) varies[operand.buffer] = !task.setup;
     }

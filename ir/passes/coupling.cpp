@@ -1,0 +1,84 @@
+#include <dagweft/ir/passes/coupling.hpp>
+
+#include <algorithm>
+
+#include <dagweft/ir/op.hpp>
+#include <dagweft/ir/ops/rules.hpp>
+
+namespace dagweft {
+namespace {
+
+bool is_among(const Node& node, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, node.op->name) > 0;
+}
+
+bool is_batch_dim(const Dim& dim) { return dim.depends_on(batch_name); }
+
+/// Linear in each operand, so what they make of a whole batch is the sum over its parts.
+bool adds_up_samples(const Node& node) {
+  if (node.is("dense")) return node.inputs.size() == 2;
+  return is_among(node, {"sum", "outer_sum", "batched_matmul", "convolution_weight_grad",
+                         "lookup_backward", "row_norm_backward"});
+}
+
+/// These treat alike every axis that they keep, except a last one of fixed length.
+bool takes_batch_anywhere(const Node& node) {
+  return node.op->traits.elementwise || node.inputs.empty() ||
+         is_among(node, {"permute", "detach", "random_uniform", "sum", "amax", "dense", "outer_sum",
+                         "batched_matmul", "lookup_backward", "row_norm", "row_norm_backward",
+                         "softmax_cross_entropy"});
+}
+
+/// The product of the axes before the batch's.
+std::optional<int64_t> rows_before_batch(const Shape& shape) {
+  const std::optional<int64_t> axis = batch_axis(shape);
+  if (!axis) return std::nullopt;
+  return product(std::span(shape).first(*axis)).size;
+}
+
+/// Whether the node leaves each sample a stretch of its own along the batch axis, in their order.
+bool keeps_samples_apart(const Call& call, const std::vector<const Shape*>& shapes) {
+  const Node& node = call.node;
+  if (takes_batch_anywhere(node)) return true;
+  if (node.is("lookup")) return !call.input().depends_on(batch_name);
+  if (node.is("reshape")) {
+    return rows_before_batch(call.shape()) == rows_before_batch(call.output().shape);
+  }
+  if (node["dim"].is_integer()) {
+    const int64_t along = resolve_axis(node["dim"].integer(), call.shape());
+    return std::ranges::none_of(shapes, [&](const Shape* shape) {
+      return shape->size() == call.shape().size() && batch_axis(*shape) == along;
+    });
+  }
+  return std::ranges::all_of(shapes, [](const Shape* shape) { return batch_axis(*shape) == 0; });
+}
+
+}  // namespace
+
+std::optional<int64_t> batch_axis(const Shape& shape) {
+  const auto found = std::ranges::find_if(shape, is_batch_dim);
+  return found == shape.end() ? std::nullopt : std::optional(found - shape.begin());
+}
+
+Coupling coupling_of(const Graph& graph, const Node& node, int64_t batch_rows) {
+  std::vector<const Shape*> shapes;
+  for (const std::vector<Value>* values : {&node.inputs, &node.outputs}) {
+    for (const Value value : *values) {
+      const Shape& shape = graph.type(value).shape;
+      const std::optional<int64_t> axis = batch_axis(shape);
+      if (!axis) continue;
+      const bool divides = shape[*axis].size % batch_rows == 0;
+      if (!divides || std::ranges::count_if(shape, is_batch_dim) > 1) return Coupling::other;
+      shapes.push_back(&shape);
+    }
+  }
+  if (shapes.empty()) return Coupling::none;
+  if (!keeps_samples_apart({graph, node}, shapes)) return Coupling::other;
+  const auto has_batch = [&](Value value) { return graph.type(value).depends_on(batch_name); };
+  if (std::ranges::all_of(node.outputs, has_batch)) return Coupling::none;
+  if (node.is("amax")) return Coupling::max;
+  if (node.is("moments")) return Coupling::moments;
+  return adds_up_samples(node) ? Coupling::sum : Coupling::other;
+}
+
+}  // namespace dagweft

@@ -1,0 +1,105 @@
+#include <dagweft/train/ranks/launch.hpp>
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cstdlib>
+#include <filesystem>
+#include <optional>
+
+#include <dagweft/backend/mpi_module.hpp>
+#include <dagweft/ir/diagnostic.hpp>
+
+namespace dagweft {
+namespace {
+
+constexpr const char* mpi_module_name = "libdagweft_mpi.so";
+
+std::optional<int> number_in_environment(const char* name) {
+  const char* const value = std::getenv(name);
+  const std::string_view text = value ? value : "";
+  int number = 0;
+  if (std::from_chars(text.begin(), text.end(), number).ec != std::errc()) return std::nullopt;
+  return number;
+}
+
+/// Beside the shared library or the program that holds this code; else wherever the system looks.
+std::filesystem::path mpi_module_path() {
+  namespace fs = std::filesystem;
+  Dl_info holder{};
+  dladdr(reinterpret_cast<void*>(&mpi_module_path), &holder);
+  std::error_code ignored;
+  const fs::path program = fs::read_symlink("/proc/self/exe", ignored).parent_path();
+  const fs::path library = fs::path(holder.dli_fname).parent_path();
+  for (const fs::path& folder : {program, program / "../lib", program / "../lib64", library}) {
+    if (folder.is_absolute() && exists(folder / mpi_module_name, ignored)) {
+      return folder / mpi_module_name;
+    }
+  }
+  return mpi_module_name;
+}
+
+std::unique_ptr<Mpi> start_mpi() {
+  // Globally, because MPI's own plugins look for its symbols there.
+  void* const module = dlopen(mpi_module_path().c_str(), RTLD_NOW | RTLD_GLOBAL);
+  void* const start = module ? dlsym(module, "dagweft_start_mpi_1") : nullptr;
+  if (start) return std::unique_ptr<Mpi>(reinterpret_cast<decltype(&dagweft_start_mpi_1)>(start)());
+  throw Error(Diagnostics{
+      {.message = "this process is one of several ranks, but dagweft has no MPI support here",
+       .notes = {dlerror()},
+       .help = "build dagweft where CMake finds MPI, or start a single process"}});
+}
+
+class World {
+ public:
+  // Braces open the channels in the same order on every rank.
+  World() : mpi_(start_mpi()), ranks_{mpi_->open_channel(), mpi_->open_channel()} {}
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+
+  ~World() {
+    if (!mpi_->is_ours_to_end()) return;
+    ranks_.is_stranded() ? mpi_->abort() : ranks_.leave();
+  }
+
+  Ranks& ranks() { return ranks_; }
+
+ private:
+  std::unique_ptr<Mpi> mpi_;
+  Ranks ranks_;
+};
+
+}  // namespace
+
+// SLURM_NTASKS is no sign of a launch: it is also set for a batch script, which is one process.
+Launch read_launch() {
+  if (number_in_environment("DAGWEFT_MPI") == 0) return {};
+  constexpr std::array<std::pair<const char*, const char*>, 3> launchers = {{
+      {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+      {"PMI_RANK", "PMI_SIZE"},
+      {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+  }};
+  for (const auto& [rank_name, size_name] : launchers) {
+    const std::optional<int> rank = number_in_environment(rank_name);
+    const std::optional<int> size = number_in_environment(size_name);
+    if (rank && size) return {*rank, *size, rank_name == launchers[0].first};
+  }
+  const std::optional<int> rank = number_in_environment("PMIX_RANK");
+  return rank ? Launch{*rank, 0} : Launch{};
+}
+
+Ranks& launched_ranks() {
+  static const Launch launch = read_launch();
+  if (launch.size == 1) return Ranks::alone();
+  static World world;
+  if (launch.size == 0 || launch.size == world.ranks().size()) return world.ranks();
+  throw Error(
+      fmt::format("the launcher started {} ranks, but MPI sees {}", launch.size,
+                  world.ranks().size()),
+      {},
+      "use the `mpirun` of the MPI that dagweft was built with, or give `srun` the `--mpi` option "
+      "that this MPI needs, such as `--mpi=pmix`");
+}
+
+}  // namespace dagweft

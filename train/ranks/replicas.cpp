@@ -1,0 +1,91 @@
+#include <dagweft/train/ranks/replicas.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/train/run/stored_model.hpp>
+
+namespace dagweft {
+namespace {
+
+Object describe_entries(const std::vector<ArrayEntry>& entries) {
+  std::vector<Member> members;
+  members.reserve(entries.size());
+  for (const ArrayEntry& entry : entries) {
+    members.push_back(
+        {entry.name, Object{{"shape", entry.shape}, {"dtype", to_string(entry.dtype)}}});
+  }
+  return Object(std::move(members));
+}
+
+ArrayEntry described_entry(const Member& member) {
+  return {member.key, member.value["shape"].integers(), parse_dtype(member.value["dtype"].text())};
+}
+
+// Rank 1 asks for all: it sends a name, and last an empty one.
+
+void serve_arrays(Ranks& ranks, const ArraySource& source) {
+  leaders_object(ranks, describe_entries(source.entries));
+  for (std::string name = ranks.from(1, {}); !name.empty(); name = ranks.from(1, {})) {
+    const Array array = source.read(name);
+    ranks.from(0, {reinterpret_cast<const char*>(array.bytes().data()), array.bytes().size()});
+  }
+}
+
+void fetch_arrays(Ranks& ranks, const std::function<void(const ArraySource&)>& take) {
+  const Object described = leaders_object(ranks, {});
+  ArraySource source;
+  for (const Member& member : described) source.entries.push_back(described_entry(member));
+  source.read = [&](const std::string& name) {
+    const Member* const member = described.find(name);
+    if (!member) throw Error(fmt::format("rank 0 has no array `{}`", name));
+    const ArrayEntry entry = described_entry(*member);
+    Array array(entry.shape, entry.dtype);
+    ranks.from(1, name);
+    const std::string bytes = ranks.from(0, {});
+    std::ranges::copy(std::as_bytes(std::span(bytes)), array.bytes().begin());
+    return array;
+  };
+  take(source);
+  ranks.from(1, {});
+}
+
+}  // namespace
+
+void require_same(Ranks& ranks, const std::string& own, std::string_view what) {
+  if (ranks.from(0, own) == own) return;
+  throw Error(fmt::format("{} differs from that of rank 0", what), {},
+              "give every rank the same arguments, and every host the same files");
+}
+
+void require_same_model(Ranks& ranks, const Document& document) {
+  if (ranks.size() == 1) return;
+  Object model = self_contained(document).root.object();
+  if (Member* const data = model.find("data"); data && data->value.is_object()) {
+    for (const char* key : {"train", "validation", "test"}) data->value.object().erase(key);
+  }
+  require_same(ranks, to_string(model), "the model");
+}
+
+void require_same_data(Ranks& ranks, const Dataset& train,
+                       const std::optional<Dataset>& validation) {
+  if (ranks.size() == 1) return;
+  require_same(ranks, fingerprint_of(train), "the training data");
+  require_same(ranks, fingerprint_of(validation), "the validation data");
+}
+
+Object leaders_object(Ranks& ranks, const Object& own) {
+  if (ranks.size() == 1) return own;
+  return parse_json({"a message from rank 0", ranks.from(0, to_string(own))}).object();
+}
+
+void hand_out(Ranks& ranks, const std::function<ArraySource()>& offer,
+              const std::function<void(const ArraySource&)>& take) {
+  if (ranks.size() == 1) return;
+  ranks.leads() ? serve_arrays(ranks, offer()) : fetch_arrays(ranks, take);
+}
+
+}  // namespace dagweft
