@@ -6,7 +6,6 @@ dependencies:
   - compiler-rt=22.1
   - llvm-openmp=22.1
   - llvm-tools=22.1
-  - python=3.12
   # As in environment.yml, whose libraries the programs load.
   - libgcc-devel_linux-64=15.2
   - libstdcxx-devel_linux-64=15.2

@@ -11,6 +11,9 @@ endfunction()
 
 dagweft_fuzz_objects(dagweft_fuzz_harness support/harness.cpp)
 dagweft_fuzz_objects(dagweft_fuzz_json support/json_mutator.cpp)
+dagweft_fuzz_objects(dagweft_fuzz_protobuf support/onnx_mutator.cpp)
+find_package(ONNX REQUIRED)
+target_link_libraries(dagweft_fuzz_protobuf PUBLIC ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 
 add_custom_target(fuzzers)
 
@@ -32,12 +35,14 @@ dagweft_fuzzer(expression)
 dagweft_fuzzer(idx)
 dagweft_fuzzer(model dagweft_train dagweft_fuzz_json)
 dagweft_fuzzer(numpy)
+dagweft_fuzzer(onnx dagweft_interop dagweft_fuzz_protobuf)
 dagweft_fuzzer(safetensors dagweft_fuzz_json)
 dagweft_fuzzer(table)
 
 if(DAGWEFT_FUZZ)
   # Only these read users' files. Tracing the backend too would slow its tests for nothing.
-  foreach(library dagweft_ir dagweft_data dagweft_train)
+  foreach(library dagweft_ir dagweft_data dagweft_interop dagweft_train)
     target_compile_options(${library} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
+  target_compile_options(dagweft_data PRIVATE -fsanitize=alignment,pointer-overflow)
 endif()

@@ -33,8 +33,10 @@ bool is_long(const Json& json) {
 
 void build_steps(const Network& network) {
   require(find_graph_fault(network.graph).empty(), "a sound model has a sound graph");
-  const Json stored = to_json(network.graph);
-  require(to_string(to_json(graph_from_json(stored))) == to_string(stored), "a graph reads back");
+  require_no_refusal("a graph reads back", [&] {
+    const Json stored = to_json(network.graph);
+    require(to_string(to_json(graph_from_json(stored))) == to_string(stored), "it is the same");
+  });
   if (!network.loss || has_errors(check_training(network))) return;
   const auto keep_all = [](const Graph&, const Node&) { return true; };
   verify(training_step(network.graph, *network.loss, {}, network.train, keep_all), "the step");

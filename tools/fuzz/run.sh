@@ -11,5 +11,5 @@ folder=build/fuzz/$1
 python tools/fuzz/seeds.py "$1" "$folder"
 mkdir -p "$folder/corpus"
 exec "build/sanitize/bin/fuzz_$1" -dict="$folder/dictionary" -artifact_prefix="$folder/" \
-  -use_value_profile=1 -max_len=16384 -entropic_scale_per_exec_time=1 -timeout=60 -rss_limit_mb=4096 -print_final_stats=1 \
+  -max_len=16384 -entropic_scale_per_exec_time=1 -timeout=60 -rss_limit_mb=4096 -print_final_stats=1 \
   "${@:2}" "$folder/corpus" "$folder/seeds"

@@ -11,6 +11,8 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from onnx_seeds import onnx_models
+
 ROOT = Path(__file__).parents[2]
 SHAPES = [(), (0,), (3,), (2, 3), (2, 0, 2), (1, 2, 2, 3)]
 
@@ -123,6 +125,7 @@ SEEDS: dict[str, tuple[Callable[[], Inputs], list[str]]] = {
     "idx": (idx, []),
     "model": (model, ["schemas/model.schema.json"]),
     "numpy": (numpy, ["data/arrays/np?.cpp"]),
+    "onnx": (onnx_models, ["interop/import/**/*.cpp"]),
     "safetensors": (safetensors, ["data/arrays/safetensors.cpp"]),
     "table": (table, ["data/tables/cell_text.cpp", "data/tables/dates.cpp"]),
 }
@@ -141,7 +144,7 @@ def dictionary(sources: Iterable[bytes]) -> str:
 def main(fuzzer: str, folder: Path) -> None:
     make_inputs, sources = SEEDS[fuzzer]
     (folder / "seeds").mkdir(parents=True, exist_ok=True)
-    for index, seed in enumerate(make_inputs()):
+    for index, seed in enumerate(dict.fromkeys(make_inputs())):
         (folder / "seeds" / str(index)).write_bytes(seed)
     (folder / "dictionary").write_text(dictionary(files(*sources)))
 

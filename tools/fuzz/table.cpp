@@ -11,10 +11,7 @@ void dagweft::fuzz::try_input(std::string_view input) {
   const Network network = build_network(model);
   const Splits splits = open_splits({.network = network, .threads = 1}, file.parent_path());
   read_through(splits.train, network);
-  bool reads_back = false;
-  despite_refusal([&] {
+  require_no_refusal("what was fitted reads back from its run", [&] {
     fitted_from_json(parse_json({"run.json", to_string(to_json(splits.fitted))}));
-    reads_back = true;
   });
-  require(reads_back, "what was fitted to the table can be stored");
 }

@@ -24,6 +24,14 @@ void require(bool holds, std::string_view what) {
   std::abort();
 }
 
+void require_no_refusal(std::string_view what, const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    require(false, fmt::format("{}\n{}", what, error.what()));
+  }
+}
+
 std::filesystem::path scratch_file(std::string_view name, std::string_view bytes) {
   static const testing::Scratch folder;
   std::ofstream(folder / name, std::ios::binary) << bytes;

@@ -12,6 +12,8 @@ void try_input(std::string_view input);
 /// Aborts unless `holds`.
 void require(bool holds, std::string_view what);
 
+void require_no_refusal(std::string_view what, const std::function<void()>& action);
+
 /// So that one refusal does not hide what comes after it.
 void despite_refusal(const std::function<void()>& action);
 

@@ -5,14 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <optional>
-#include <random>
-#include <span>
 
 #include <dagweft/data/files.hpp>
+#include <dagweft/fuzz/support/chance.hpp>
 #include <dagweft/ir/op.hpp>
-
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
-extern "C" size_t LLVMFuzzerMutate(char* data, size_t size, size_t room);
 
 namespace dagweft::fuzz {
 namespace {
@@ -23,11 +19,9 @@ struct JsonInput {
   Json json;
   std::optional<std::string> elements;  ///< Of a safetensors file.
 
-  /// The size, or 0 if it does not fit.
-  size_t write(std::span<char> room) const {
-    std::string bytes = to_string(json);
-    if (elements) bytes = std::string(bytes_of(std::array{bytes.size()})) + bytes + *elements;
-    return bytes.size() <= room.size() ? bytes.copy(room.data(), room.size()) : 0;
+  std::string bytes() const {
+    const std::string text = to_string(json);
+    return elements ? std::string(bytes_of(std::array{text.size()})) + text + *elements : text;
   }
 };
 
@@ -65,10 +59,10 @@ std::vector<Place> places_in(Json& json) {
   return places;
 }
 
-class JsonMutator {
+class JsonMutator : Chance {
  public:
   JsonMutator(Json& root, Json donor, uint32_t seed)
-      : random_(seed), donor_(std::move(donor)), place_(any_of(places_in(root))) {}
+      : Chance(seed), donor_(std::move(donor)), place_(any_of(places_in(root))) {}
 
   /// Mostly with one from under the same key, which is likely to make sense there.
   void replace_from_donor() {
@@ -88,60 +82,40 @@ class JsonMutator {
     } else if (value.is_object()) {
       change_object(value.object());
     } else if (value.is_text()) {
-      value = place_.key == "op" ? std::string(any_of(all_ops()).name) : changed(value.text());
+      value = place_.key == "op" ? std::string(all_ops()[below(all_ops().size())].name)
+                                 : changed(value.text());
     } else {
       value = value.is_boolean() ? Json(!value.boolean()) : any_number();
     }
   }
 
  private:
-  bool one_in(uint32_t count) { return random_() % count == 0; }
-
-  template <class Items>
-  const Items::value_type& any_of(const Items& items) {
-    return items[random_() % items.size()];
-  }
-
-  Json any_number() {
-    if (one_in(2)) return static_cast<int64_t>(random_() % 10) - 3;
-    if (one_in(3)) return any_of(std::array{0.5, -0.5, 1.5, 1e-45, 1e10, 1e19, 1e39, -1e308});
-    const auto edge =
-        static_cast<int64_t>((uint64_t{1} << any_of(std::array{8, 16, 30, 31, 32, 62, 63})) - 1);
-    return one_in(4) ? -edge - 1 : edge + (edge < INT64_MAX && one_in(2));
-  }
+  Json any_number() { return one_in(5) ? Json(any_real()) : Json(any_integer()); }
 
   Json any_value() {
     return any_of(std::array<Json, 8>{Json(), true, "inf", "", Object(), Json::List(), any_number(),
-                                      Json::List(1 + random_() % 4, any_number())});
-  }
-
-  std::string changed(std::string text) {
-    const size_t size = text.size();
-    text.resize(size + 32);
-    text.resize(LLVMFuzzerMutate(text.data(), size, text.size()));
-    return text;
+                                      Json::List(1 + below(4), any_number())});
   }
 
   void change_list(Json::List& list) {
     if (list.empty()) return list.push_back(any_value());
-    const auto place = list.begin() + static_cast<ptrdiff_t>(random_() % list.size());
-    one_in(2) ? list.erase(place) : list.insert(place, Json(any_of(list)));
+    const auto place = list.begin() + below(list.size());
+    one_in(2) ? list.erase(place) : list.insert(place, any_of(list));
   }
 
   void change_object(Object& object) {
     const OpDef* op = object["op"].is_text() ? find_op(object["op"].text()) : nullptr;
     if (op && !op->attributes.empty() && one_in(2)) {
-      const Field& field = any_of(op->attributes);
+      const Field field = any_of(op->attributes);
       object.set(field.name, field.choices.empty() ? any_value() : any_of(field.choices));
     } else if (!object.empty() && one_in(2)) {
-      object.erase(std::string(any_of(std::span(object)).key));
+      object.erase(any_of(object).key);
     } else {
       const Place other = any_of(places_in(donor_));
       object.set(one_in(2) ? other.key : changed(other.key), *other.value);
     }
   }
 
-  std::mt19937 random_;
   Json donor_;
   Place place_;
 };
@@ -155,7 +129,7 @@ extern "C" size_t LLVMFuzzerCustomMutator(char* data, size_t size, size_t room, 
   std::optional<JsonInput> input = seed % 4 == 0 ? std::nullopt : json_input({data, size});
   if (!input) return LLVMFuzzerMutate(data, size, room);
   JsonMutator(input->json, input->json, seed).change();
-  return input->write({data, room});
+  return copy_if_fits(input->bytes(), data, room);
 }
 
 extern "C" size_t LLVMFuzzerCustomCrossOver(const char* data, size_t size, const char* donor_data,
@@ -166,6 +140,6 @@ extern "C" size_t LLVMFuzzerCustomCrossOver(const char* data, size_t size, const
   const std::optional<JsonInput> donor = json_input({donor_data, donor_size});
   if (!input || !donor) return 0;
   JsonMutator(input->json, donor->json, seed).replace_from_donor();
-  return input->write({out, room});
+  return copy_if_fits(input->bytes(), out, room);
 }
 // NOLINTEND(readability-identifier-naming)
