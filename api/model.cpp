@@ -176,7 +176,7 @@ std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
     const FitResult result = dagweft::fit(instance, splits.train, splits.validation, callbacks);
     runtime.last_fit = {result.records, outcome_of(result, instance, splits)};
   });
-  return runtime.last_fit->records;
+  return runtime.last_fit->records.all();
 }
 
 Object Model::evaluate(const Arrays& data) {

@@ -41,7 +41,7 @@ class Runtime {
   bool is_fitting = false;
 
   struct LastFit {
-    std::vector<Object> records;
+    Records records;
     RunOutcome outcome;
   };
   /// Empty once anything else has written the weights.

@@ -13,3 +13,7 @@ target_link_libraries(dagweft_one_op PRIVATE dagweft_backend)
 add_executable(dagweft_drawing drawing.cpp)
 dagweft_configure(dagweft_drawing)
 target_link_libraries(dagweft_drawing PRIVATE dagweft_draw)
+
+add_executable(dagweft_endurance endurance.cpp)
+dagweft_configure(dagweft_endurance)
+target_link_libraries(dagweft_endurance PRIVATE dagweft_api)

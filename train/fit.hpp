@@ -31,7 +31,7 @@ enum class Ending { completed, stopped_early, interrupted };
 struct FitResult {
   Ending ending = Ending::completed;
   int64_t step = 0;
-  std::vector<Object> records;
+  Records records;
   int64_t best_epoch = 0;  ///< As `Trainer::best_epoch`.
 };
 

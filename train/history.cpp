@@ -34,31 +34,14 @@ bool History::is_best(const Object& record) const {
   return best_epoch_ == 0 || cost_of(record) < cost_of(records_[best_epoch_ - 1]) - min_delta_;
 }
 
-void History::add(Object record) {
+void History::add(const Object& record) {
   if (is_best(record)) best_epoch_ = std::ssize(records_) + 1;
   schedule_.observe(cost_of(record));
-  records_.push_back(std::move(record));
+  records_.push_back(record);
 }
 
 bool History::has_run_out_of_patience() const {
   return best_epoch_ > 0 && std::ssize(records_) - best_epoch_ >= patience_;
-}
-
-std::string to_json_lines(std::span<const Object> records) {
-  std::string text;
-  for (const Object& record : records) text += to_string(record) + '\n';
-  return text;
-}
-
-std::vector<Object> parse_json_lines(std::string_view text) {
-  std::vector<Object> records;
-  for (size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
-    Json record = parse_json({"the history", std::string(text.substr(0, end))});
-    if (!record.is_object()) throw Error("expected an epoch's record", record.span);
-    records.push_back(std::move(record.object()));
-    text.remove_prefix(end + 1);
-  }
-  return records;
 }
 
 }  // namespace dagweft

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <span>
-
+#include <dagweft/train/records.hpp>
 #include <dagweft/train/schedule.hpp>
 
 namespace dagweft {
@@ -13,12 +12,12 @@ class History {
   /// Throws an Error if `train.monitor` needs validation data and there is none.
   History(const Object& train, const Timetable& timetable, bool validates);
 
-  const std::vector<Object>& records() const { return records_; }
+  const Records& records() const { return records_; }
   const Schedule& schedule() const { return schedule_; }
 
   /// Whether early stopping would keep the weights that the record describes.
   bool is_best(const Object& record) const;
-  void add(Object record);
+  void add(const Object& record);
   /// From 1; 0 if early stopping has kept none.
   int64_t best_epoch() const { return best_epoch_; }
   bool has_run_out_of_patience() const;
@@ -30,12 +29,8 @@ class History {
   std::string monitor_;
   int64_t patience_ = 0;  ///< 0 without early stopping.
   double min_delta_ = 0;
-  std::vector<Object> records_;
+  Records records_;
   int64_t best_epoch_ = 0;
 };
-
-/// A line for each record, and back.
-std::string to_json_lines(std::span<const Object> records);
-std::vector<Object> parse_json_lines(std::string_view text);
 
 }  // namespace dagweft

@@ -122,18 +122,18 @@ bool Trainer::close_epoch(const ShouldStop& should_stop) {
       best_weights_[weight.name] = current_result(weight.name);
     }
   }
-  history_.add(std::move(record));
+  history_.add(record);
   stepper_.meter().clear();
   return true;
 }
 
-std::vector<Object> Trainer::records() const {
-  std::vector<Object> records = history_.records();
+Records Trainer::records() const {
+  Records records = history_.records();
   if (unfinished_record_) records.push_back(*unfinished_record_);
   return records;
 }
 
-const Object& Trainer::last_record() const {
+Object Trainer::last_record() const {
   return unfinished_record_ ? *unfinished_record_ : history_.records().back();
 }
 
@@ -156,10 +156,11 @@ ArraySource Trainer::result() const {
 }
 
 ArraySource Trainer::state() const {
-  ArraySource state =
-      source_of({{batches_key, Array({}, {static_cast<int32_t>(batches_)}, DType::int32)},
-                 {history_key, packed(to_json_lines(history_.records()))},
-                 {meter_key, packed(stepper_.meter().state())}});
+  Arrays progress = {{batches_key, Array({}, {static_cast<int32_t>(batches_)}, DType::int32)},
+                     {meter_key, packed(stepper_.meter().state())}};
+  progress[history_key] =
+      packed(to_json_lines(history_.records()));  // In the list, it would be copied.
+  ArraySource state = source_of(std::move(progress));
   const auto add = [&](const std::vector<ArrayEntry>& entries) {
     state.entries.insert(state.entries.end(), entries.begin(), entries.end());
   };
@@ -168,8 +169,8 @@ ArraySource Trainer::state() const {
   for (const auto& [name, values] : best_weights_) {
     state.entries.push_back(entry_of(name + std::string(best_suffix), values));
   }
-  state.read = [this, progress = std::move(state.read)](const std::string& name) {
-    if (name == batches_key || name == history_key || name == meter_key) return progress(name);
+  state.read = [this, read_progress = std::move(state.read)](const std::string& name) {
+    if (name == batches_key || name == history_key || name == meter_key) return read_progress(name);
     if (!name.ends_with(best_suffix)) return instance_.read(name);
     return best_weights_.at(name.substr(0, name.size() - best_suffix.size()));
   };
@@ -188,9 +189,8 @@ void Trainer::restore(const ArraySource& state) {
   batches_ = batches;
   unfinished_record_.reset();
   history_ = History(instance_.settings(), timetable_, validation_.has_value());
-  for (Object& record : parse_json_lines(unpacked(state.read(history_key)))) {
-    history_.add(std::move(record));
-  }
+  const Records records = parse_json_lines(unpacked(state.read(history_key)));
+  for (size_t epoch = 0; epoch < records.size(); ++epoch) history_.add(records[epoch]);
   require_consistent(batches_in_epoch() >= 0 &&
                      batches_in_epoch() <= timetable_.batches_per_epoch());
   stepper_.meter().restore(unpacked(state.read(meter_key)));

@@ -38,8 +38,8 @@ class Trainer {
   bool close_epoch(const ShouldStop& should_stop = {});
 
   /// One for each closed epoch: `epoch`, `step`, `lr`, `loss`, the metrics, and `val_` of those.
-  std::vector<Object> records() const;
-  const Object& last_record() const;
+  Records records() const;
+  Object last_record() const;
   /// The epoch, from 1, whose weights early stopping keeps; 0 if none.
   int64_t best_epoch() const;
   /// The weights to use: the best epoch's under early stopping, and averaged if they are.

@@ -158,7 +158,7 @@ TEST_CASE("api: a saved model has the report of its fit, until its weights are c
   Model model = line_model();
   const std::vector<Object> records = model.fit(line_samples(50));
   model.save(scratch / "run");
-  CHECK(read_records(scratch / "run") == records);
+  CHECK(read_records(scratch / "run").all() == records);
   CHECK(read_outcome(scratch / "run").assessment["heads"].list().at(0)["points"].is_list());
   CHECK(exists(scratch / "run/report.html"));
   model.reset();

@@ -96,7 +96,7 @@ TEST_CASE("cli: a run that is moved still evaluates, and predicts by name") {
   const Workspace here;
   const Outcome trained = here.ok(training("run"));
   CHECK(trained.err.find_first_of("\r\x1b") == std::string::npos);
-  const std::vector<Object> records = parse_json_lines(here.read("run/metrics.jsonl"));
+  const Records records = parse_json_lines(here.read("run/metrics.jsonl"));
   REQUIRE(records.size() == 6);
   create_directory(here / "far");
   rename(here / "run", here / "far/away");

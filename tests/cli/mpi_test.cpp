@@ -84,8 +84,8 @@ class Cluster : public Workspace {
 
   void check_close_runs(const std::string& run, const std::string& expected) const {
     CHECK(test::mismatch(weights(run), weights(expected), 2e-5) == "");
-    const std::vector<Object> records = parse_json_lines(read(run + "/metrics.jsonl"));
-    const std::vector<Object> wanted = parse_json_lines(read(expected + "/metrics.jsonl"));
+    const Records records = parse_json_lines(read(run + "/metrics.jsonl"));
+    const Records wanted = parse_json_lines(read(expected + "/metrics.jsonl"));
     REQUIRE(records.size() == wanted.size());
     for (size_t epoch = 0; epoch < wanted.size(); ++epoch) {
       for (const Member& figure : wanted[epoch]) {

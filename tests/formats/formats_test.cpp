@@ -5,6 +5,7 @@
 #include <dagweft/ir/graph_json.hpp>
 #include <dagweft/tests/cli/workspace.hpp>
 #include <dagweft/tests/limits/forged.hpp>
+#include <dagweft/train/run/checkpoint.hpp>
 
 namespace dagweft::fixtures {
 namespace {
@@ -20,8 +21,8 @@ struct VersionOne : Workspace {
   }
 
   void check_records(const std::string& run) const {
-    const std::vector<Object> expected = parse_json_lines(read("finished.jsonl"));
-    const std::vector<Object> records = parse_json_lines(read(run + "/metrics.jsonl"));
+    const Records expected = parse_json_lines(read("finished.jsonl"));
+    const Records records = parse_json_lines(read(run + "/metrics.jsonl"));
     REQUIRE(records.size() == expected.size());
     for (size_t epoch = 0; epoch < expected.size(); ++epoch) {
       for (const Member& figure : expected[epoch]) {
@@ -81,6 +82,27 @@ TEST_CASE_FIXTURE(VersionOne, "version 1: the checkpoint resumes in the middle o
   }
   CHECK_MENTIONS(ok(command).err, "resuming after step 5");
   check_records("run");
+}
+
+TEST_CASE_FIXTURE(VersionOne, "version 1: a checkpoint whose parts disagree is refused") {
+  const auto file = *this / "run/checkpoint.safetensors";
+  const Checkpoint sound = read_checkpoint(file);
+  const auto refusal_with = [&](const std::string& name, const std::optional<Array>& array) {
+    Arrays state = read_all(sound.state);
+    state.erase(":identity");
+    state.erase(name);
+    if (array) state[name] = *array;
+    write_checkpoint(file, {source_of(state), sound.identity});
+    return refusal(resume_to_the_end);
+  };
+  const auto counter = [](int32_t batches) { return Array({}, std::vector{batches}); };
+  for (const Array& batches :
+       {counter(-1), counter(1), counter(15), Array(), Array({0}, DType::int32)}) {
+    CHECK_MENTIONS(refusal_with(":batches", batches), "does not fit the saved epochs");
+  }
+  CHECK_MENTIONS(refusal_with(":history", packed("[]\n")), "not the record of an epoch");
+  CHECK_MENTIONS(refusal_with(":meter", packed("")), "do not fit the model");
+  CHECK_MENTIONS(refusal_with("stem.bias", {}), "has no array `stem.bias`");
 }
 
 TEST_CASE_FIXTURE(VersionOne, "versions: a later one of each format is refused by name") {

@@ -42,7 +42,7 @@ TEST_CASE("fit: it learns, and records each epoch") {
           dataset_of(instance, classifier_rows(100, 2)),
           {.on_epoch = [&](const Object& record) { heard.push_back(record); }});
   CHECK(result.ending == Ending::completed);
-  REQUIRE(heard == result.records);
+  REQUIRE(heard == result.records.all());
   CHECK(heard.back()["epoch"].integer() == 15);
   CHECK(heard.back()["step"].integer() == 15 * 100);
   CHECK(heard.back()["val_accuracy"].number() > 0.9);
@@ -93,7 +93,7 @@ TEST_CASE("fit: a step limit within the first pass is pointed out") {
   const FitResult result = fit(instance, dataset_of(instance, classifier_rows(80)), {},
                                {.on_note = [&](const std::string& note) { notes += note; }});
   CHECK_MENTIONS(notes, "after 16 of the 80 rows");
-  CHECK(result.records.at(0)["step"].integer() == 2);
+  CHECK(result.records[0]["step"].integer() == 2);
 }
 
 TEST_CASE("fit: it stops when asked, and a second fit starts the optimizer afresh") {

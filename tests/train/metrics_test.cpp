@@ -32,7 +32,7 @@ Arrays scored_rows(std::vector<float> probabilities, std::vector<int32_t> labels
 TEST_CASE("metrics: row losses 1, 1 and 4 at batch 2 report 2") {
   Instance instance = instance_of(line, {"train.batch_size=2", "train.optimizer.lr=0"});
   const Dataset rows = dataset_of(instance, line_rows({0, 0, 0}, {1, 1, 2}));
-  const Object record = fit(instance, rows, rows).records.at(0);
+  const Object record = fit(instance, rows, rows).records[0];
   CHECK(record["loss"].number() == 2);
   CHECK(record["val_loss"].number() == 2);
 }

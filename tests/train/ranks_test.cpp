@@ -22,7 +22,7 @@ Instance instance_on(Ranks& ranks, std::string_view json, const Overrides& overr
 
 struct Trained {
   Arrays weights;
-  std::vector<Object> records;
+  Records records;
 };
 
 Trained trained_on(Ranks& ranks, std::string_view json, const Overrides& overrides,

@@ -166,7 +166,7 @@ class ClassTally : public Tally {
     for (int64_t curve = 0; curve < curves; ++curve) {
       const auto positive = static_cast<double>(first_scored_class() + curve);
       std::vector<std::pair<double, bool>> scored;
-      for (size_t row = sum_count; row < totals.size(); row += 1 + curves) {
+      for (size_t row = sum_count; row + curves < totals.size(); row += 1 + curves) {
         scored.emplace_back(totals[row + 1 + curve], totals[row] == positive);
       }
       const std::optional<double> area = area_under_curve(std::move(scored));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 #include <dagweft/ir/passes/loss_terms.hpp>
 #include <dagweft/train/batch.hpp>
@@ -18,13 +17,15 @@ void append_counted(std::vector<double>& flat, const std::vector<double>& number
 
 std::vector<double> numbers_of_state(std::string_view state) {
   std::vector<double> numbers(state.size() / sizeof(double));
-  std::memcpy(numbers.data(), state.data(), numbers.size() * sizeof(double));
+  state.copy(reinterpret_cast<char*>(numbers.data()), numbers.size() * sizeof(double));
   return numbers;
 }
 
 /// Takes from the front of `flat` what `append_counted` put there.
-void take_counted(std::span<const double>& flat, std::vector<double>& numbers, size_t at_least) {
-  const bool fits = !flat.empty() && flat[0] >= static_cast<double>(at_least) &&
+void take_counted(std::span<const double>& flat, std::vector<double>& numbers, size_t at_least,
+                  bool may_be_more = true) {
+  const auto least = static_cast<double>(at_least);
+  const bool fits = !flat.empty() && (may_be_more ? flat[0] >= least : flat[0] == least) &&
                     flat[0] < static_cast<double>(flat.size());
   if (!fits) throw Error("the saved metrics do not fit the model");
   const auto count = static_cast<size_t>(flat[0]);
@@ -166,7 +167,7 @@ std::string Meter::state() const {
 void Meter::restore(std::string_view state) {
   const std::vector<double> numbers = numbers_of_state(state);
   std::span<const double> flat = numbers;
-  take_counted(flat, loss_sums_, loss_sums_.size());
+  take_counted(flat, loss_sums_, loss_sums_.size(), false);
   for (const auto& tally : tallies_) {
     if (tally) take_counted(flat, tally->totals, tally->sum_count);
   }

@@ -87,20 +87,9 @@ std::string report_picture(const std::string& dot) try {
   return {};
 }
 
-std::vector<Object> read_records(const fs::path& run) {
+Records read_records(const fs::path& run) {
   const fs::path file = run / run_files::metrics;
-  const std::string text = read_file(file);
-  std::vector<Object> records;
-  for (size_t begin = 0, end = 0; (end = text.find('\n', begin)) != std::string::npos;
-       begin = end + 1) {
-    const Json record =
-        parse_json({file.string(), text.substr(begin, end - begin), std::ssize(records) + 1});
-    if (!record["epoch"].is_integer() || !record["step"].is_integer()) {
-      throw Error("this is not the record of an epoch", record.span);
-    }
-    records.push_back(record.object());
-  }
-  return records;
+  return parse_json_lines(read_file(file), file);
 }
 
 std::string report_page(const std::vector<ReportedRun>& runs) {
@@ -134,8 +123,7 @@ std::string report_page(const std::vector<fs::path>& folders) {
   return report_page(runs);
 }
 
-void write_history(const fs::path& run, const std::vector<Object>& records,
-                   const RunOutcome& outcome) {
+void write_history(const fs::path& run, const Records& records, const RunOutcome& outcome) {
   write_file(run / run_files::metrics, to_json_lines(records));
   const EventLog events(run / run_files::events, records);
   write_outcome(run, outcome);

@@ -9,7 +9,7 @@ namespace dagweft {
 struct ReportedRun {
   std::string name;
   Object model;  ///< From `describe_model`.
-  std::vector<Object> records;
+  Records records;
   RunOutcome outcome;
   std::string picture;  ///< From `report_picture`.
 };
@@ -20,14 +20,14 @@ Object describe_model(const Document& document, const Network& network);
 /// having.
 std::string report_picture(const std::string& dot);
 /// The whole lines of the run's metrics. Throws an Error if one is not an epoch's record.
-std::vector<Object> read_records(const std::filesystem::path& run);
+Records read_records(const std::filesystem::path& run);
 
 std::string report_page(const std::vector<ReportedRun>& runs);
 /// Of the runs in those folders, which may still be training.
 std::string report_page(const std::vector<std::filesystem::path>& folders);
 
 /// Gives a run that was trained in memory its metrics, its report and its TensorBoard file.
-void write_history(const std::filesystem::path& run, const std::vector<Object>& records,
+void write_history(const std::filesystem::path& run, const Records& records,
                    const RunOutcome& outcome);
 
 }  // namespace dagweft

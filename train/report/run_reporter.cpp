@@ -81,13 +81,13 @@ void RunReporter::finish(const FitResult& result) {
   });
 }
 
-void RunReporter::conclude(std::vector<Object> records, RunOutcome outcome) {
+void RunReporter::conclude(Records records, RunOutcome outcome) {
   // A run that fails goes back to its last good step, and so may lose epochs.
   attempt([&] { events_.emplace(folder_ / run_files::events, records); });
   publish(std::move(records), std::move(outcome));
 }
 
-void RunReporter::publish(std::vector<Object> records, RunOutcome outcome) {
+void RunReporter::publish(Records records, RunOutcome outcome) {
   write_outcome(folder_, outcome);
   const ReportedRun run{canonical(folder_).filename(),
                         describe_model(instance_.document(), instance_.network()),

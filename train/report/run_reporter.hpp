@@ -28,8 +28,8 @@ class RunReporter {
   using Clock = std::chrono::steady_clock;
 
   void follow(const Trainer& trainer);
-  void conclude(std::vector<Object> records, RunOutcome outcome);
-  void publish(std::vector<Object> records, RunOutcome outcome);
+  void conclude(Records records, RunOutcome outcome);
+  void publish(Records records, RunOutcome outcome);
   void attempt(const std::function<void()>& work);
 
   std::filesystem::path folder_;

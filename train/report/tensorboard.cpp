@@ -84,23 +84,24 @@ size_t matching_record_size(std::string_view bytes, std::string_view fields) {
 
 }  // namespace
 
-EventLog::EventLog(std::filesystem::path file, std::span<const Object> records)
-    : file_(std::move(file)) {
-  std::vector<std::string> events = {delimited(event_file_version, "brain.Event:2")};
-  for (const Object& record : records) events.push_back(scalar_fields(record));
+EventLog::EventLog(std::filesystem::path file, const Records& records) : file_(std::move(file)) {
+  const auto event = [&](size_t index) {
+    return index == 0 ? delimited(event_file_version, "brain.Event:2")
+                      : scalar_fields(records[index - 1]);
+  };
 
   const std::string old = is_regular_file(file_) ? read_file(file_) : "";
   size_t kept = 0;
-  auto next = events.begin();
-  for (; next != events.end(); ++next) {
-    const size_t size = matching_record_size(std::string_view(old).substr(kept), *next);
+  size_t next = 0;
+  for (; next <= records.size(); ++next) {
+    const size_t size = matching_record_size(std::string_view(old).substr(kept), event(next));
     if (size == 0) break;
     kept += size;
   }
   // The same file goes on, since a TensorBoard that is watching keeps it open.
   if (kept < old.size()) resize_file(file_, kept);
   out_.open(file_, std::ios::binary | std::ios::app);
-  for (; next != events.end(); ++next) write(*next);
+  for (; next <= records.size(); ++next) write(event(next));
 }
 
 void EventLog::append(const Object& record) { write(scalar_fields(record)); }

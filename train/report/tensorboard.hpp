@@ -2,9 +2,8 @@
 
 #include <filesystem>
 #include <fstream>
-#include <span>
 
-#include <dagweft/ir/json.hpp>
+#include <dagweft/train/records.hpp>
 
 namespace dagweft {
 
@@ -13,7 +12,7 @@ namespace dagweft {
 class EventLog {
  public:
   /// Brings the file in line with the records. The events that it has of them keep their times.
-  EventLog(std::filesystem::path file, std::span<const Object> records);
+  EventLog(std::filesystem::path file, const Records& records);
 
   void append(const Object& record);
 

@@ -144,7 +144,7 @@ void RunFolder::save(const Trainer& trainer) {
     write_arrays(folder_ / run_files::weights, trainer.result());
   }
   has_started_ = true;
-  const std::vector<Object> records = trainer.records();
+  const Records records = trainer.records();
   if (records_written_ == records.size()) return;
   write_file(folder_ / run_files::metrics, to_json_lines(records));
   records_written_ = records.size();
@@ -158,7 +158,7 @@ void RunFolder::restore(Trainer& trainer) {
 void RunFolder::append_record(const Object& record) {
   const fs::path file = folder_ / run_files::metrics;
   std::ofstream out(file, std::ios::app);
-  if (!(out << to_json_lines({&record, 1}) << std::flush)) {
+  if (!(out << to_string(record) << '\n' << std::flush)) {
     throw Error(fmt::format("cannot write `{}`: {}", file.string(), std::strerror(errno)));
   }
   if (records_written_) ++*records_written_;

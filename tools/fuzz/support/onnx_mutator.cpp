@@ -85,7 +85,7 @@ class OnnxMutator : Chance {
     double count = 1;
     for (const int64_t size : tensor.dims()) count *= static_cast<double>(size);
     const auto change_values = [&](auto& values, auto value) {
-      if (count >= 0 && count < 500) values.Resize(static_cast<int>(count), 1);
+      if (count >= 0 && count < 500) values.resize(static_cast<int>(count), 1);
       if (auto* place = pick(values)) *place = value;
     };
     if (tensor.data_type() == onnx::TensorProto::FLOAT) {

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <dagweft/ir/json.hpp>
+
+namespace dagweft {
+
+/// A record for each epoch: `epoch`, `step`, and figures that are numbers or null.
+///
+/// A million steps on a small table are tens of thousands of epochs. As objects, their records
+/// would outweigh all else in the process, so only the numbers are kept.
+class Records {
+ public:
+  /// The first record gives the keys of all.
+  void push_back(const Object& record);
+
+  size_t size() const { return keys_.empty() ? 0 : numbers_.size() / keys_.size(); }
+  Object operator[](size_t index) const;
+  Object back() const { return (*this)[size() - 1]; }
+  std::vector<Object> all() const;
+
+ private:
+  std::vector<std::string> keys_;
+  std::vector<double> numbers_;  ///< NaN for null.
+};
+
+/// A line for each record.
+std::string to_json_lines(const Records& records);
+/// Takes only whole lines. Throws an Error at one that is not an epoch's record.
+Records parse_json_lines(std::string_view text, const std::string& name = "the history");
+
+}  // namespace dagweft
