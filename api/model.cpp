@@ -12,6 +12,7 @@
 #include <dagweft/train/fit.hpp>
 #include <dagweft/train/metrics/meter.hpp>
 #include <dagweft/train/ranks/launch.hpp>
+#include <dagweft/train/report/assessment.hpp>
 #include <dagweft/train/report/report.hpp>
 #include <dagweft/train/run/identity.hpp>
 #include <dagweft/train/run/run_folder.hpp>
@@ -174,7 +175,10 @@ std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
                                  .on_debug = tell,
                                  .should_stop = options.should_stop};
     const FitResult result = dagweft::fit(instance, splits.train, splits.validation, callbacks);
-    runtime.last_fit = {result.records, outcome_of(result, instance, splits)};
+    runtime.last_fit = {result.records, outcome_of(result)};
+  if (result.ending != Ending::interrupted) {
+    runtime.last_fit->outcome.assessment = assess(instance, splits, result.step);
+  }
   });
   return runtime.last_fit->records.all();
 }

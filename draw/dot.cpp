@@ -56,10 +56,25 @@ class DotWriter {
     line(depth, attributes.empty() ? subject + ";" : fmt::format("{} [{}];", subject, attributes));
   }
 
+  /// In an unseen cluster of its own. Graphviz takes the cluster at either end of a passing edge
+  /// for an obstacle, even one that holds the edge being routed, and then sends that edge on a
+  /// detour.
+  template <class Write>
+  void apart_if(bool is_needed, const std::string& id, size_t depth, const Write& write) {
+    if (!is_needed) return write(depth);
+    line(depth, fmt::format("subgraph {} {{", dot_id("cluster apart:" + id)));
+    statement(depth + 1, "graph", "style=invis, margin=0");
+    write(depth + 1);
+    line(depth, "}");
+  }
+
   void write_contents(std::optional<size_t> group, size_t depth) {
     const Contents& contents = contents_of(group);
     for (const Diagram::Box* box : contents.boxes) {
-      statement(depth, dot_id(box->id), box_attributes(*box, diagram_.left_to_right));
+      const bool is_in_row = box->faulty || box->look == Diagram::Look::message;
+      apart_if(group && !contents.groups.empty() && !is_in_row, box->id, depth, [&](size_t inner) {
+        statement(inner, dot_id(box->id), box_attributes(*box, diagram_.left_to_right));
+      });
     }
     for (const Routes::Leg* leg : contents.remarks) {
       line(depth, fmt::format("{{rank=same; {}; {};}}", id_of(leg->from), id_of(leg->to)));
@@ -67,7 +82,8 @@ class DotWriter {
     for (const size_t inner : contents.groups) {
       line(depth, fmt::format("subgraph {} {{", dot_id("cluster:" + diagram_.groups[inner].id)));
       statement(depth + 1, "graph", frame_attributes(diagram_.groups[inner], depth));
-      write_top_row(inner, depth + 1);
+      apart_if(!contents_of(inner).groups.empty(), "top:" + diagram_.groups[inner].id, depth + 1,
+               [&](size_t row_depth) { write_top_row(inner, row_depth); });
       write_contents(inner, depth + 1);
       line(depth, "}");
     }
@@ -86,7 +102,7 @@ class DotWriter {
       std::array order = {caption, dot_id(gate->id)};
       // Sideways, Graphviz orders a row from the bottom.
       if (diagram_.left_to_right) std::swap(order[0], order[1]);
-      statement(depth + 1, order[0] + " -> " + order[1], "style=invis, weight=0");
+      statement(depth + 1, order[0] + " -> " + order[1], "style=invis");
     }
     line(depth, "}");
   }

@@ -89,10 +89,13 @@ std::vector<std::string> render_svg_elements(std::string_view dot, int most_seco
   constexpr std::string_view closing = "</svg>";
   std::vector<std::string> elements;
   for (size_t begin = files.find("<svg"); begin != std::string::npos;) {
-    const size_t end = files.find(closing, begin) + closing.size();
-    elements.push_back(files.substr(begin, end - begin));
+    const size_t end = files.find(closing, begin);
+    if (end == std::string::npos) break;
+    elements.push_back(files.substr(begin, end + closing.size() - begin));
     begin = files.find("<svg", end);
   }
+  if (elements.empty() || !files.ends_with("</svg>\n"))
+    throw Error("Graphviz's picture is cut short");
   return elements;
 }
 

@@ -14,6 +14,7 @@ using Branches = std::vector<Branch>;
 constexpr size_t most_ungrouped = 40;
 /// A section says less than a name does, so it is the last resort.
 constexpr size_t most_unsectioned = 120;
+constexpr size_t most_mean_crossings = 15;
 constexpr size_t most_sections = 24;
 constexpr size_t least_section = 10;
 constexpr std::ptrdiff_t most_name_levels = 16;
@@ -49,8 +50,11 @@ std::vector<int> crossings(const Branches& level) {
 
 /// Cuts near even intervals, where the fewest tensors cross.
 Branches in_sections(Branches level) {
-  if (level.size() <= most_unsectioned) return level;
+  if (level.size() <= most_ungrouped) return level;
   const std::vector<int> cost = crossings(level);
+  const bool is_dense =
+      std::reduce(cost.begin(), cost.end(), size_t{0}) > most_mean_crossings * level.size();
+  if (level.size() <= most_unsectioned && !is_dense) return level;
   const size_t count = std::min(most_sections, level.size() / least_section);
   Branches sections;
   for (size_t index = 1, begin = 0; index <= count; ++index) {

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include <dagweft/ir/file.hpp>
-#include <dagweft/train/report/assessment.hpp>
 #include <dagweft/train/run/stored_model.hpp>
 
 namespace dagweft {
@@ -28,10 +27,9 @@ bool is_assessment(const Json& json) {
 
 }  // namespace
 
-RunOutcome outcome_of(const FitResult& result, Instance& instance, const Splits& splits) {
+RunOutcome outcome_of(const FitResult& result) {
   if (result.ending == Ending::interrupted) return {"interrupted", result.best_epoch};
-  return {result.ending == Ending::completed ? "completed" : "stopped_early", result.best_epoch,
-          assess(instance, splits, result.step)};
+  return {result.ending == Ending::completed ? "completed" : "stopped_early", result.best_epoch};
 }
 
 void write_outcome(const std::filesystem::path& run, const RunOutcome& outcome) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <dagweft/data/open.hpp>
 #include <dagweft/train/fit.hpp>
 
 namespace dagweft {
@@ -13,9 +12,8 @@ struct RunOutcome {
   Json assessment;         ///< From `assess`.
 };
 
-/// The instance must have the weights that the fit kept. An interrupted fit is not assessed, since
-/// its user is waiting.
-RunOutcome outcome_of(const FitResult& result, Instance& instance, const Splits& splits);
+/// Without an assessment.
+RunOutcome outcome_of(const FitResult& result);
 
 void write_outcome(const std::filesystem::path& run, const RunOutcome& outcome);
 /// An empty one if the run has none. Throws an Error if it is damaged, or from a later release.

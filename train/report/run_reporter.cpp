@@ -75,10 +75,15 @@ void RunReporter::follow(const Trainer& trainer) {
 
 void RunReporter::finish(const FitResult& result) {
   has_finished_ = true;
-  attempt([&] {
-    if (result.ending != Ending::interrupted) load_weights(instance_, folder_);
-    conclude(result.records, outcome_of(result, instance_, splits_));
-  });
+  RunOutcome outcome = outcome_of(result);
+  // Whoever interrupts a run is waiting for it to end.
+  if (result.ending != Ending::interrupted) {
+    attempt([&] {
+      load_weights(instance_, folder_);
+      outcome.assessment = assess(instance_, splits_, result.step);
+    });
+  }
+  attempt([&] { conclude(result.records, std::move(outcome)); });
 }
 
 void RunReporter::conclude(Records records, RunOutcome outcome) {
