@@ -176,9 +176,9 @@ std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
                                  .should_stop = options.should_stop};
     const FitResult result = dagweft::fit(instance, splits.train, splits.validation, callbacks);
     runtime.last_fit = {result.records, outcome_of(result)};
-  if (result.ending != Ending::interrupted) {
-    runtime.last_fit->outcome.assessment = assess(instance, splits, result.step);
-  }
+    if (result.ending != Ending::interrupted) {
+      runtime.last_fit->outcome.assessment = assess(instance, splits, result.step);
+    }
   });
   return runtime.last_fit->records.all();
 }

@@ -79,8 +79,9 @@ std::string distinct_steps(const std::string& name) {
   return fmt::format("{}", fmt::join(steps.words(), "+"));
 }
 
-Diagram::Row work_row(const std::vector<const Overlay::Work*>& alike, bool of_kernels) {
-  constexpr size_t width = 28;
+Diagram::Row work_row(const std::vector<const Overlay::Work*>& alike, bool is_brief,
+                      bool of_kernels) {
+  const size_t width = is_brief ? 44 : 28;
   constexpr size_t most_lines = 3;
   using Look = Diagram::Look;
   constexpr std::array looks = {Look::forward, Look::backward, Look::update};
@@ -88,7 +89,7 @@ Diagram::Row work_row(const std::vector<const Overlay::Work*>& alike, bool of_ke
   Tallied names;
   Tallied layouts;
   for (const Overlay::Work* work : alike) {
-    names.add(work->name);
+    names.add(is_brief ? work->name.substr(0, work->name.find('+')) : work->name);
     if (!work->layout.empty()) layouts.add(work->layout);
   }
   const Overlay::Work& first = *alike[0];
@@ -165,24 +166,24 @@ void add_times(Overlay& overlay, const Network& network, const std::vector<Drawn
                                  time_caption(overlay.seconds));
 }
 
-std::vector<Diagram::Row> work_rows(const std::vector<const Overlay::Work*>& work) {
+std::vector<Diagram::Row> work_rows(const std::vector<const Overlay::Work*>& work, bool is_brief) {
   std::vector<std::vector<const Overlay::Work*>> groups;
   bool of_kernels = false;
   for (const Overlay::Work* one : work) {
     const auto group = std::ranges::find_if(groups, [&](const auto& alike) {
       const Overlay::Work& other = *alike[0];
-      return other.phase == one->phase && other.code == one->code &&
+      return other.phase == one->phase && (is_brief || other.code == one->code) &&
              other.reorders == one->reorders;
     });
     (group == groups.end() ? groups.emplace_back() : *group).push_back(one);
-    of_kernels |= !one->code.empty();
+    of_kernels |= !is_brief && !one->code.empty();
   }
   std::ranges::stable_sort(groups, {}, [](const auto& alike) {
     return std::pair(alike[0]->phase, alike[0]->is_mention);
   });
   std::vector<Diagram::Row> rows;
   for (size_t index = 0; index < groups.size(); ++index) {
-    rows.push_back(work_row(groups[index], of_kernels));
+    rows.push_back(work_row(groups[index], is_brief, of_kernels));
     if (index > 0 && groups[index][0]->phase == groups[index - 1][0]->phase)
       rows.back().cells[0].clear();
   }

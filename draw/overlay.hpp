@@ -47,7 +47,8 @@ Overlay fused_overlay(const Network& network, const std::vector<DrawnKernel>& ke
 /// Gives each kernel's time to that same node.
 void add_times(Overlay& overlay, const Network& network, const std::vector<DrawnKernel>& kernels);
 
-/// The work as rows of a table, which list together what the same code does in one phase.
-std::vector<Diagram::Row> work_rows(const std::vector<const Overlay::Work*>& work);
+/// The work as rows of a table, which list together what the same code does in one phase. Brief
+/// ones leave out codes and layouts, and name a kernel by its first step.
+std::vector<Diagram::Row> work_rows(const std::vector<const Overlay::Work*>& work, bool is_brief);
 
 }  // namespace dagweft

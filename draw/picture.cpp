@@ -160,7 +160,8 @@ class Painter {
 
   void add_model_outputs() {
     for (const auto& [name, link] : scene_.exits) {
-      const bool is_implied = name == scene_.network.parts[link.part].origin->path;
+      const bool is_implied =
+          scene_.exits.size() == 1 && name == scene_.network.parts[link.part].origin->path;
       Diagram::Box end{.id = "output:" + name, .look = Diagram::Look::terminal, .title = "output"};
       if (!is_implied) end.lines = {wrapped(name, 32)};
       connect(

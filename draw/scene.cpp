@@ -78,11 +78,10 @@ std::vector<Diagram::Row> Scene::rows(size_t item) const {
   std::vector<const Overlay::Work*> work;
   for (size_t inner = item; inner < items[item].end; ++inner) {
     for (const Overlay::Work& one : marks(inner).work) {
-      // A block's kernels say by their names what is fused.
       if (inner == item || !one.is_mention) work.push_back(&one);
     }
   }
-  return work_rows(work);
+  return work_rows(work, items[item].kind != BranchKind::leaf);
 }
 
 std::string Scene::op_caption(size_t item) const {

@@ -79,6 +79,11 @@ TEST_CASE("plan: a report gives layouts, and credits the step's scalars to no no
     unowned += kernel.name == "input" && !kernel.origins[0].origin;
   }
   CHECK(unowned == 2);
+  const auto updates_first_layer = [](const KernelReport& kernel) {
+    const Provenance& first = kernel.origins[0];
+    return first.phase == Phase::update && first.origin && first.origin->path == "conv2d_0";
+  };
+  CHECK(std::ranges::count_if(plan.kernels, updates_first_layer) == 2);  // Weight and bias.
 }
 
 TEST_CASE("plan: dense layers take relu as a post-op, and its mask with the bias gradient") {

@@ -286,7 +286,7 @@ TEST_CASE(
   CHECK(drawn_box(diagram, "r.0.fc").lines.back() == "6 ms · 75.0%");
   CHECK(drawn_box(diagram, "loss").heat.value() == doctest::Approx(1.0 / 6));
   CHECK(drawn_rows(model_diagram(network, {.depth = 0}, overlay), "r") ==
-        std::vector<Texts>{{"forward", "dense+add × 3", "brg", "ab"}});
+        std::vector<Texts>{{"forward", "dense × 3"}});
 }
 
 TEST_CASE("draw: a page lays out equal blocks once, and keeps names as text") {

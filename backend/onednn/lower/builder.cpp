@@ -35,6 +35,26 @@ std::string layout_letters(const Layout& layout) {
   return layout.size() > 1 ? letters : "";
 }
 
+/// An update's task that reads only the step's scalars, as for a bias correction, serves every
+/// weight, and so is credited to none.
+void disown_common_tasks(Plan& plan) {
+  std::vector<bool> is_common(plan.buffers.size());
+  const auto is_own = [&](const Operand& operand) {
+    return !operand.written && !is_common[operand.buffer];
+  };
+  for (Task& task : plan.tasks) {
+    if (task.origins.empty()) continue;
+    const bool reads = !std::ranges::all_of(task.operands, &Operand::written);
+    if (task.origins[0].phase == Phase::update && reads &&
+        std::ranges::none_of(task.operands, is_own)) {
+      task.origins = {{nullptr, Phase::update}};
+    }
+    for (const Operand& operand : task.operands) {
+      if (operand.written) is_common[operand.buffer] = !task.origins[0].origin;
+    }
+  }
+}
+
 }  // namespace
 
 BufferId PlanBuilder::add_buffer(Buffer buffer) {
@@ -216,6 +236,7 @@ Plan PlanBuilder::finish(const std::vector<Tensor>& outputs,
     replacements[taken ? copy_of(value.buffer) : apart(value.buffer)] = variable.buffer;
   }
   complete_tasks(replacements);
+  disown_common_tasks(plan_);
   assign_variables(plan_, replacements);
   mark_setup(plan_);
   return std::move(plan_);
