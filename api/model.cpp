@@ -7,6 +7,7 @@
 #include <dagweft/api/operators.hpp>
 #include <dagweft/api/runtime.hpp>
 #include <dagweft/data/open.hpp>
+#include <dagweft/interop/export/export.hpp>
 #include <dagweft/interop/import/import.hpp>
 #include <dagweft/ir/file.hpp>
 #include <dagweft/train/fit.hpp>
@@ -152,6 +153,10 @@ void Model::save_definition(const std::filesystem::path& file) const {
 
 void Model::save(const std::filesystem::path& folder, Overwrite overwrite) const {
   write_once([&] { save_run(state().runtime, folder, overwrite); });
+}
+
+Diagnostics Model::export_onnx(const std::filesystem::path& file) const {
+  return interop::export_onnx(state().runtime.instance(), file);
 }
 
 std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {

@@ -57,6 +57,9 @@ class Model : public Module {
   void save_definition(const std::filesystem::path& file) const;
   /// As a run, which the command line can use.
   void save(const std::filesystem::path& folder, Overwrite overwrite = Overwrite::no) const;
+  /// The outputs in inference, with scaling folded in. Returns a warning for each named dimension
+  /// that the file has to fix.
+  Diagnostics export_onnx(const std::filesystem::path& file) const;
 
   // Arrays are by input, with a row for each sample. The model's `data.inputs` applies to them.
   /// Goes on from the present weights, with a fresh optimizer. With no arrays, it reads the

@@ -73,6 +73,7 @@ Command sample_command();
 Command run_command();
 Command bench_command();
 Command import_command();
+Command export_command();
 Command ops_command();
 
 }  // namespace dagweft::cli

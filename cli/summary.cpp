@@ -25,6 +25,7 @@ Json summary_json(const Instance& instance, const Footprint& footprint, int dept
     Object node = {{"name", part.origin->path}, {"op", part.origin->op}, {"depth", own.depth}};
     if (!part.outputs.empty()) {
       node.set("shape", shape_as_written(network.graph.type(part.outputs[0]).shape));
+      node.set("dtype", to_string(network.graph.type(part.outputs[0]).dtype));
     }
     node.set("parameters", own.parameters);
     node.set("flops", own.flops);
@@ -35,6 +36,10 @@ Json summary_json(const Instance& instance, const Footprint& footprint, int dept
                     {"parameters", footprint.parameters},
                     {"trainable_parameters", footprint.trainable_parameters},
                     {"flops", footprint.flops}};
+  std::vector<Member> weights;
+  for (const ArrayEntry& entry : instance.weight_entries())
+    weights.push_back({entry.name, entry.shape});
+  summary.set("weights", Object(std::move(weights)));
   if (const auto& training = footprint.training) {
     summary.set("step_flops", training->step_flops);
     summary.set("threads", training->threads);

@@ -125,16 +125,21 @@ void require_training_rows(const InputSpec& input, Rows rows, std::string_view w
               {}, "use the folder of a trained run in place of the model");
 }
 
-Scaling fit_scaling(const InputSpec& input, const Samples& samples, bool pixels, Rows rows,
-                    int threads) {
+Scaling stated_scaling(const InputSpec& input, const Sizes& shape, bool pixels) {
   if (!input.standardized() && input["mean"].is_null() && input["std"].is_null()) return {};
   if (input.dtype != DType::float32) {
     throw Error(fmt::format("`{}` is {}, so it cannot be scaled", input.name, input.declared),
                 input["standardize"].span);
   }
-  Scaling scaling = neutral_scaling(input, samples.shape(), pixels);
+  Scaling scaling = neutral_scaling(input, shape, pixels);
   take_given(input, "mean", scaling.mean);
   take_given(input, "std", scaling.deviation);
+  return scaling;
+}
+
+Scaling fit_scaling(const InputSpec& input, const Samples& samples, bool pixels, Rows rows,
+                    int threads) {
+  Scaling scaling = stated_scaling(input, samples.shape(), pixels);
   if (input.standardized()) {
     require_training_rows(input, rows, "mean and deviation");
     standardize(scaling, samples, rows, threads);

@@ -35,6 +35,9 @@ class Moments {
 /// Throws an Error if there are no rows from which to learn `what` about the input.
 void require_training_rows(const InputSpec& input, Rows rows, std::string_view what);
 
+/// As `fit_scaling`, but of `mean` and `std` alone, for samples of that shape.
+Scaling stated_scaling(const InputSpec& input, const Sizes& shape, bool pixels);
+
 /// The scaling that the input's settings ask for: by feature, by channel, or as one for `pixels`
 /// that have no axis of channels.
 Scaling fit_scaling(const InputSpec& input, const Samples& samples, bool pixels, Rows rows,

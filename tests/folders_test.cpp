@@ -27,7 +27,7 @@ TEST_CASE("folders: each includes only those below it") {
       {"data", {"ir"}},
       {"draw", {"ir"}},
       {"mpi", {"backend"}},
-      {"interop", {"ir"}},
+      {"interop", {"ir", "data", "train"}},
       {"train", {"ir", "backend", "data", "draw"}},
       {"api", {"ir", "backend", "data", "interop", "train"}},
   };

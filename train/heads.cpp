@@ -1,7 +1,8 @@
 #include <dagweft/train/heads.hpp>
 
 #include <algorithm>
-#include <ranges>
+
+#include <dagweft/ir/passes/simplify.hpp>
 
 namespace dagweft {
 namespace {
@@ -12,17 +13,6 @@ std::optional<Task> task_of(std::string_view op) {
   if (op == "sub" || op == "mse_loss" || op == "huber_loss" || op.ends_with("l1_loss"))
     return Task::regression;
   return std::nullopt;
-}
-
-/// For each value id, whether `result` is computed from it.
-std::vector<bool> ancestors_of(const Graph& graph, Value result) {
-  std::vector<bool> marked(graph.value_count());
-  marked[result.id] = true;
-  for (const Node& node : graph.nodes() | std::views::reverse) {
-    if (std::ranges::none_of(node.outputs, [&](Value out) { return marked[out.id]; })) continue;
-    for (const Value input : node.inputs) marked[input.id] = true;
-  }
-  return marked;
 }
 
 Head head_of(const Network& network, const Part& part, Task task) {
@@ -59,12 +49,12 @@ bool is_residual(const Graph& graph, const Head& head) {
 
 std::vector<Head> find_heads(const Network& network) {
   if (!network.loss) return {};
-  const std::vector<bool> counts = ancestors_of(network.graph, network.loss->value);
+  const std::vector<bool> counts = live_nodes(network.graph, {network.loss->value});
   std::vector<Head> heads;
   for (const Part& part : network.parts) {
     if (part.kind != Part::Kind::op || part.inputs.size() < 2 || !part.numbers.empty()) continue;
     const std::optional<Task> task = task_of(part.origin->op);
-    if (!task || !counts[part.outputs[0].id]) continue;
+    if (!task || !counts[network.graph.position(part.outputs[0])]) continue;
     Head head = head_of(network, part, *task);
     // The sum of two losses on one prediction, such as L1 and L2, has one set of metrics.
     const auto is_same = [&](const Head& other) {

@@ -29,7 +29,9 @@ Exprs expand_slice(Layer& layer) {
     throw OpError(fmt::format("selects nothing of axis {} of {}", axis, to_string(x.shape())),
                   fmt::format("it runs from {} up to {}", start, end), "start");
   }
-  if (step == 1) return {slice(x, axis, start, end)};
+  // A cut that takes all of a named dimension does so only at this size, so it stays in the graph.
+  const bool may_cut = layer["start"].integer() != 0 || !layer["end"].is_null();
+  if (step == 1 && (x.dim(axis).fixed() || !may_cut)) return {slice(x, axis, start, end)};
   return {emit("slice", {x}, {{"dim", axis}, {"start", start}, {"end", end}, {"step", step}})};
 }
 

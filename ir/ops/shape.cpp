@@ -54,7 +54,8 @@ Types infer_slice(const Call& call) {
         fmt::format("finds nothing from {} to {} on an axis of length {}", start, end, dim.size));
   }
   const int64_t length = (end - start - 1) / call["step"].integer() + 1;
-  dim = length == 1 ? Dim(1) : dim.resized(length);
+  // A cut that takes all of a named dimension is still no longer that dimension.
+  dim = length == 1 ? Dim(1) : (dim + 1).resized(length);
   return {result};
 }
 

@@ -27,21 +27,27 @@ bool equal(const Node& a, const Node& b) {
 
 }  // namespace
 
-Graph remove_dead_nodes(const Graph& graph) {
+std::vector<bool> live_nodes(const Graph& graph, const std::vector<Value>& results) {
   std::vector<bool> live(graph.nodes().size());
-  const auto keep = [&](Value value) { live[graph.position(value)] = true; };
-  const auto is_live = [&](const Node& node) { return live[graph.position(node.outputs[0])]; };
-  for (const Output& output : graph.outputs) keep(output.value);
+  for (const Value result : results) live[graph.position(result)] = true;
+  for (const Node& node : graph.nodes() | std::views::reverse) {
+    if (!live[graph.position(node.outputs[0])]) continue;
+    for (const Value input : node.inputs) live[graph.position(input)] = true;
+  }
+  return live;
+}
+
+Graph remove_dead_nodes(const Graph& graph) {
+  std::vector<Value> results;
+  results.reserve(graph.outputs.size() + 2 * graph.updates.size());
+  for (const Output& output : graph.outputs) results.push_back(output.value);
   for (const Update& update : graph.updates) {
-    keep(update.variable);
-    keep(update.value);
+    results.insert(results.end(), {update.variable, update.value});
   }
-  for (const Node& node : graph.nodes() | std::views::reverse | std::views::filter(is_live)) {
-    for (const Value input : node.inputs) keep(input);
-  }
+  const std::vector<bool> live = live_nodes(graph, results);
   Rewriter rewriter(graph);
   return rewriter.run([&](const Node& node) {
-    if (is_live(node)) rewriter.copy(node);
+    if (live[graph.position(node.outputs[0])]) rewriter.copy(node);
   });
 }
 

@@ -4,6 +4,9 @@
 
 namespace dagweft {
 
+/// By position, whether a node takes part in computing any of those values.
+std::vector<bool> live_nodes(const Graph& graph, const std::vector<Value>& results);
+
 /// Drops every node that no output or update depends on, inputs and variables too.
 Graph remove_dead_nodes(const Graph& graph);
 

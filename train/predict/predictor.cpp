@@ -18,15 +18,21 @@ Value scores_behind(const Graph& graph, Value value, Task task) {
   return before_reshaping(graph, normalizes ? node.inputs[0] : value);
 }
 
-Prediction prediction_of(const Graph& graph, const Output& output, const std::vector<Head>& heads) {
+void require_rows(const Graph& graph, const Output& output) {
   const TensorType& type = graph.type(output.value);
-  const Node& node = graph.producer(before_reshaping(graph, output.value));
   if (type.shape.empty() || type.shape[0].name != batch_name) {
     throw Error(fmt::format("output `{}` is {}, so it has no row for each sample", output.name,
                             to_string(type.shape)),
                 graph.producer(output.value).provenance.origin->span,
                 "list in `outputs` only nodes whose first axis is `batch`");
   }
+}
+
+}  // namespace
+
+Prediction prediction_of(const Graph& graph, const Output& output, const std::vector<Head>& heads) {
+  const TensorType& type = graph.type(output.value);
+  const Node& node = graph.producer(before_reshaping(graph, output.value));
   Prediction prediction{.name = output.name,
                         .is_probability = node.is("softmax") || node.is("sigmoid")};
   for (const Head& head : heads) {
@@ -42,13 +48,12 @@ Prediction prediction_of(const Graph& graph, const Output& output, const std::ve
   return prediction;
 }
 
-}  // namespace
-
 Predictor::Predictor(Instance& instance) : instance_(instance), programs_(instance) {
   const Graph& graph = instance.network().graph;
   if (graph.outputs.empty()) throw Error("the model has no `outputs` to predict");
   const std::vector<Head> heads = find_heads(instance.network());
   for (const Output& output : graph.outputs) {
+    require_rows(graph, output);
     predictions_.push_back(prediction_of(graph, output, heads));
   }
 }

@@ -1,0 +1,151 @@
+#include <algorithm>
+
+#include <dagweft/interop/export/rules.hpp>
+
+namespace dagweft::interop::exporter {
+namespace {
+
+using OpNames = std::initializer_list<std::pair<const char*, const char*>>;
+
+Wires operands_as(const Use& use, DType dtype) {
+  Wires operands;
+  for (size_t index = 0; index < use.inputs.size(); ++index) {
+    operands.push_back(use.input_as(index, dtype));
+  }
+  return operands;
+}
+
+Wire float_operand(const Use& use) { return use.input_as(0, DType::float32); }
+
+Wire comparison(const Use& use, std::string_view op) {
+  return call(op, operands_as(use, std::max({use.type(0).dtype, use.type(1).dtype, DType::int32})));
+}
+
+Wires export_mul(const Use& use) {
+  if (Wire mean = as_mean(use)) return {mean};
+  return {call("Mul", operands_as(use, use.result().dtype))};
+}
+
+/// ONNX Runtime does not choose between bools.
+Wires export_where(const Use& use) {
+  const DType dtype = std::max(use.result().dtype, DType::int32);
+  const Wire chosen = call("Where", {use.x(), use.input_as(1, dtype), use.input_as(2, dtype)});
+  return {dtype == use.result().dtype ? chosen : cast(chosen, DType::boolean)};
+}
+
+/// As `tanh(x / 2) * (exp(x) + 1)`, which keeps the digits near 0.
+Wires export_expm1(const Use& use) {
+  const Wire x = float_operand(use);
+  return {call("Mul", {call("Tanh", {call("Mul", {x, use.number(0.5)})}),
+                       call("Add", {call("Exp", {x}), use.number(1)})})};
+}
+
+/// Near 0, where `1 + x` would lose the digits, by three terms of the series.
+Wires export_log1p(const Use& use) {
+  const Wire x = float_operand(use);
+  Wire series = call("Mul", {x, use.number(1.0 / 3)});
+  for (const double coefficient : {-0.5, 1.0}) {
+    series = call("Mul", {x, call("Add", {series, use.number(coefficient)})});
+  }
+  return {call("Where", {call("Less", {call("Abs", {x}), use.number(0.01)}), series,
+                         call("Log", {call("Add", {x, use.number(1)})})})};
+}
+
+Wires export_softplus(const Use& use) {
+  // From 17 on, softplus is `x` to the last bit, so such a threshold changes nothing.
+  if (use["beta"].number() != 1 || use["threshold"].number() < 17) return {};
+  return {call("Softplus", {float_operand(use)})};
+}
+
+Wires export_prelu(const Use& use) {
+  const int64_t count = use["num_parameters"].integer();
+  Sizes slopes(count == 1 ? std::min<int64_t>(use.type().rank(), 1) : use.type().rank() - 1, 1);
+  if (count > 1) slopes[0] = count;
+  return {call("PRelu", {float_operand(use), reshape_fixed(use.weight("weight"), slopes)})};
+}
+
+Wires export_clamp(const Use& use) {
+  const DType dtype = use.result().dtype;
+  // A bound that is left out would be the largest finite number, and so would clip infinity.
+  const auto bound = [&](std::string_view name, double sign) {
+    if (!use[name].is_null()) return use.sketch().scalar(use[name].number(), dtype);
+    return dtype == DType::float32 ? use.number(sign * std::numeric_limits<double>::infinity())
+                                   : Wire();
+  };
+  return {call("Clip", {use.input_as(0, dtype), bound("min", -1), bound("max", 1)})};
+}
+
+/// ONNX's `op`, whose attribute `theirs`, if any, is the layer's `ours`.
+Rule activation(const char* op, const char* theirs = nullptr, const char* ours = nullptr) {
+  return [=](const Use& use) -> Wires {
+    Object attributes;
+    if (theirs) attributes.set(theirs, use[ours].is_text() ? use[ours] : Json(use[ours].number()));
+    return {call(op, {float_operand(use)}, attributes)};
+  };
+}
+
+void add_activation_rules(Rules& rules) {
+  rules.layers.insert({
+      {"gelu", activation("Gelu", "approximate", "approximate")},
+      {"leaky_relu", activation("LeakyRelu", "alpha", "negative_slope")},
+      {"elu", activation("Elu", "alpha", "alpha")},
+      {"mish", activation("Mish")},
+      {"hardswish", activation("HardSwish")},
+      {"softplus", export_softplus},
+      {"prelu", export_prelu},
+      {"clamp", export_clamp},
+  });
+  rules.layers["relu6"] = [](const Use& use) -> Wires {
+    return {call("Clip", {float_operand(use), use.number(0), use.number(6)})};
+  };
+  rules.layers["hardsigmoid"] = [](const Use& use) -> Wires {
+    return {call("HardSigmoid", {float_operand(use)}, {{"alpha", 1.0 / 6}})};
+  };
+}
+
+}  // namespace
+
+void add_elementwise_rules(Rules& rules) {
+  for (const auto& [ours, theirs] : OpNames{{"add", "Add"},
+                                            {"sub", "Sub"},
+                                            {"div", "Div"},
+                                            {"pow", "Pow"},
+                                            {"maximum", "Max"},
+                                            {"minimum", "Min"},
+                                            {"neg", "Neg"},
+                                            {"abs", "Abs"},
+                                            {"sign", "Sign"},
+                                            {"exp", "Exp"},
+                                            {"log", "Log"},
+                                            {"sqrt", "Sqrt"},
+                                            {"sin", "Sin"},
+                                            {"cos", "Cos"},
+                                            {"erf", "Erf"},
+                                            {"relu", "Relu"},
+                                            {"tanh", "Tanh"},
+                                            {"sigmoid", "Sigmoid"},
+                                            {"gelu", "Gelu"}}) {
+    rules.ops[ours] = [op = theirs](const Use& use) -> Wires {
+      return {call(op, operands_as(use, use.result().dtype))};
+    };
+  }
+  for (const auto& [ours, theirs] : OpNames{{"eq", "Equal"},
+                                            {"lt", "Less"},
+                                            {"le", "LessOrEqual"},
+                                            {"gt", "Greater"},
+                                            {"ge", "GreaterOrEqual"}}) {
+    rules.ops[ours] = [op = theirs](const Use& use) -> Wires { return {comparison(use, op)}; };
+  }
+  rules.ops.insert({
+      {"ne", [](const Use& use) -> Wires { return {call("Not", {comparison(use, "Equal")})}; }},
+      {"cast", [](const Use& use) { return operands_as(use, use.result().dtype); }},
+      {"detach", [](const Use& use) -> Wires { return {use.x()}; }},
+      {"mul", export_mul},
+      {"where", export_where},
+      {"expm1", export_expm1},
+      {"log1p", export_log1p},
+  });
+  add_activation_rules(rules);
+}
+
+}  // namespace dagweft::interop::exporter

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include <dagweft/train/instance.hpp>
+
+namespace dagweft::interop {
+
+/// Writes the model's outputs in inference as an ONNX file, with its scaling folded in. Returns a
+/// warning for each named dimension that the file has to fix at its present size.
+Diagnostics export_onnx(const Instance& instance, const std::filesystem::path& file);
+
+}  // namespace dagweft::interop

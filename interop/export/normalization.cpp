@@ -1,0 +1,63 @@
+#include <algorithm>
+
+#include <dagweft/interop/export/rules.hpp>
+
+namespace dagweft::interop::exporter {
+namespace {
+
+Wire filled_vector(const Use& use, int64_t length, float value) {
+  return use.sketch().constant(Array({length}, std::vector<float>(length, value)));
+}
+
+/// The layer's weight of that name, or `value` for each channel if it learns none.
+Wire channel_weight(const Use& use, std::string_view name, float value) {
+  const Wire learned = use.weight(name);
+  return learned ? learned : filled_vector(use, use.shape()[1].size, value);
+}
+
+Object epsilon_of(const Use& use) { return {{"epsilon", use["eps"].number()}}; }
+
+Wires export_batch_norm(const Use& use) {
+  if (!use["track_running_stats"].boolean()) return {};
+  return {call("BatchNormalization",
+               {use.x(), channel_weight(use, "weight", 1), channel_weight(use, "bias", 0),
+                use.weight("running_mean"), use.weight("running_var")},
+               epsilon_of(use))};
+}
+
+Wires export_instance_norm(const Use& use) {
+  return {call("InstanceNormalization",
+               {use.x(), channel_weight(use, "weight", 1), channel_weight(use, "bias", 0)},
+               epsilon_of(use))};
+}
+
+/// With each group as one channel. ONNX changed what its own op means after this opset.
+Wires export_group_norm(const Use& use) {
+  const int64_t groups = use["num_groups"].integer();
+  const Wire normalized = call("InstanceNormalization",
+                               {reshape(use.x(), {0, groups, -1}), filled_vector(use, groups, 1),
+                                filled_vector(use, groups, 0)},
+                               epsilon_of(use));
+  const Wire y = call("Reshape", {normalized, call("Shape", {use.x()})});
+  if (!use["affine"].boolean()) return {y};
+  Sizes by_channel(use.type().rank() - 1, 1);
+  by_channel[0] = use.shape()[1].size;
+  return {call("Add", {call("Mul", {y, reshape_fixed(use.weight("weight"), by_channel)}),
+                       reshape_fixed(use.weight("bias"), by_channel)})};
+}
+
+Wires export_row_norm(const Use& use) {
+  if (!use["centred"].boolean()) return {};
+  return {call("LayerNormalization", {use.x(), use.input(1), use.input(2)}, epsilon_of(use))};
+}
+
+}  // namespace
+
+void add_normalization_rules(Rules& rules) {
+  rules.ops["row_norm"] = export_row_norm;
+  rules.layers.insert({{"batch_norm", export_batch_norm},
+                       {"instance_norm", export_instance_norm},
+                       {"group_norm", export_group_norm}});
+}
+
+}  // namespace dagweft::interop::exporter

@@ -1,0 +1,115 @@
+#include <dagweft/interop/export/onnx_file.hpp>
+
+#include <fmt/format.h>
+#include <onnx/onnx_pb.h>
+
+#include <ostream>
+
+#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/ir/file.hpp>
+#include <dagweft/ir/version.hpp>
+
+namespace dagweft::interop::exporter {
+namespace {
+
+/// The one that came with the opset, so that older runtimes read the file.
+constexpr int64_t ir_version = 9;
+
+void require_room_in_protobuf(int64_t bytes) {
+  if (bytes < std::numeric_limits<int32_t>::max()) return;
+  throw Error(fmt::format("the model takes {} MiB, past the 2 GiB that an ONNX file can hold",
+                          bytes >> 20));
+}
+
+void write_attribute(onnx::AttributeProto& proto, const Member& attribute) {
+  const Json& value = attribute.value;
+  proto.set_name(attribute.key);
+  if (value.is_integer()) {
+    proto.set_type(onnx::AttributeProto::INT);
+    proto.set_i(value.integer());
+  } else if (value.is_number()) {
+    proto.set_type(onnx::AttributeProto::FLOAT);
+    proto.set_f(static_cast<float>(value.number()));
+  } else if (value.is_text()) {
+    proto.set_type(onnx::AttributeProto::STRING);
+    proto.set_s(value.text());
+  } else if (value.list().at(0).is_text()) {
+    proto.set_type(onnx::AttributeProto::STRINGS);
+    for (const Json& item : value.list()) proto.add_strings(item.text());
+  } else {
+    proto.set_type(onnx::AttributeProto::INTS);
+    for (const int64_t item : value.integers()) proto.add_ints(item);
+  }
+}
+
+void write_step(onnx::NodeProto& proto, const Sketch::Step& step) {
+  proto.set_name(step.name);
+  proto.set_op_type(step.op);
+  for (const std::string& input : step.inputs) proto.add_input(input);
+  for (const std::string& output : step.outputs) proto.add_output(output);
+  for (const Member& attribute : step.attributes)
+    write_attribute(*proto.add_attribute(), attribute);
+}
+
+void write_port(onnx::ValueInfoProto& proto, const Sketch::Port& port) {
+  proto.set_name(port.name);
+  onnx::TypeProto::Tensor& type = *proto.mutable_type()->mutable_tensor_type();
+  type.set_elem_type(static_cast<int>(element_type(port.type.dtype)));
+  onnx::TensorShapeProto& shape = *type.mutable_shape();
+  for (const Dim& dim : port.type.shape) {
+    onnx::TensorShapeProto::Dimension& written = *shape.add_dim();
+    if (dim.fixed()) {
+      written.set_dim_value(dim.size);
+    } else if (dim.name != varying) {
+      written.set_dim_param(dim.name);
+    }
+  }
+}
+
+void write_tensor(onnx::TensorProto& proto, const std::string& name, Sketch::Constant values) {
+  proto.set_name(name);
+  proto.set_data_type(static_cast<int>(values.type));
+  for (const int64_t length : values.shape) proto.add_dims(length);
+  proto.set_raw_data(std::move(values.bytes));
+}
+
+void write_graph(onnx::GraphProto& proto, const Sketch& sketch) {
+  for (const Sketch::Port& port : sketch.inputs) write_port(*proto.add_input(), port);
+  for (const Sketch::Port& port : sketch.outputs) write_port(*proto.add_output(), port);
+  for (const Sketch::Step& step : sketch.steps) write_step(*proto.add_node(), step);
+  for (const auto& [name, values] : sketch.constants) {
+    write_tensor(*proto.add_initializer(), name, values);
+  }
+  for (const auto& [name, weight] : sketch.weights) {
+    write_tensor(*proto.add_initializer(), name, stored(weight.read()));
+  }
+}
+
+}  // namespace
+
+void write_onnx(const std::filesystem::path& file, const Sketch& sketch, const std::string& name,
+                const Metadata& metadata) {
+  int64_t weight_bytes = 0;
+  for (const auto& entry : sketch.weights)
+    weight_bytes += product(entry.second.shape) * element_bytes;
+  require_room_in_protobuf(weight_bytes);
+
+  onnx::ModelProto model;
+  model.set_ir_version(ir_version);
+  model.add_opset_import()->set_version(opset);
+  model.set_producer_name("dagweft");
+  model.set_producer_version(std::string(version()));
+  for (const auto& [key, value] : metadata) {
+    onnx::StringStringEntryProto& entry = *model.add_metadata_props();
+    entry.set_key(key);
+    entry.set_value(value);
+  }
+  model.mutable_graph()->set_name(name.empty() ? "model" : name);
+  write_graph(*model.mutable_graph(), sketch);
+  require_room_in_protobuf(static_cast<int64_t>(model.ByteSizeLong()));
+  write_file(file, [&](std::ostream& out) {
+    if (!model.SerializeToOstream(&out)) out.setstate(std::ios::failbit);
+  });
+}
+
+}  // namespace dagweft::interop::exporter

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+
+#include <dagweft/data/array_files.hpp>
+#include <dagweft/interop/export/sketch.hpp>
+
+namespace dagweft::interop::exporter {
+
+/// Atomically. Throws an Error if the weights pass what one ONNX file can hold.
+void write_onnx(const std::filesystem::path& file, const Sketch& sketch, const std::string& name,
+                const Metadata& metadata);
+
+}  // namespace dagweft::interop::exporter

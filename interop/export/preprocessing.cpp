@@ -1,0 +1,134 @@
+#include <dagweft/interop/export/preprocessing.hpp>
+
+#include <algorithm>
+
+#include <dagweft/data/scaling.hpp>
+#include <dagweft/train/predict/predictor.hpp>
+
+namespace dagweft::interop::exporter {
+namespace {
+
+/// A run that was never trained has fitted nothing, but its settings may state classes and scales.
+Fitted with_stated_settings(const Instance& instance) {
+  Fitted fitted = instance.fitted();
+  const Json& stated = instance.network().data["inputs"];
+  if (!stated.is_object() || stated.object().empty()) return fitted;
+  for (const InputSpec& input : input_specs(instance.network(), true)) {
+    if (fitted.inputs.contains(input.name)) continue;
+    if (input.standardized()) require_training_rows(input, {}, "mean and deviation");
+    fitted.inputs[input.name] = {.classes = setting_texts(input["classes"]),
+                                 .scaling = stated_scaling(input, sizes_of(input.shape), false)};
+  }
+  return fitted;
+}
+
+/// The least that broadcasts to a tensor of that shape, and gives each element its own entry.
+Sizes shape_of_entries(const Scaling& scaling, const Shape& shape) {
+  if (scaling.mean.size() == 1) return {};
+  const bool has_rows = !shape.empty() && shape[0].name == batch_name;
+  Sizes sample = sizes_of(Shape(shape.begin() + int{has_rows}, shape.end()));
+  for (auto axis = sample.begin(); axis != sample.end(); ++axis) {
+    if (*axis != std::ssize(scaling.mean) || product({axis + 1, sample.end()}) != scaling.run)
+      continue;
+    Sizes along(sample.end() - axis, 1);
+    along[0] = *axis;
+    return along;
+  }
+  return sample;
+}
+
+Units units_of(const Scaling& scaling, const Shape& shape) {
+  const Sizes lengths = shape_of_entries(scaling, shape);
+  Units units{Array(lengths), Array(lengths)};
+  const int64_t entries = std::ssize(scaling.mean);
+  const int64_t run = units.mean.size() == entries ? 1 : scaling.run;
+  for (int64_t at = 0; at < units.mean.size(); ++at) {
+    units.mean.set(at, scaling.mean[at / run % entries]);
+    units.deviation.set(at, scaling.deviation[at / run % entries]);
+  }
+  return units;
+}
+
+/// By the output's name, for those that a loss gives a meaning.
+std::map<std::string, Head> heads_of_outputs(const Network& network) {
+  const std::vector<Head> heads = find_heads(network);
+  std::map<std::string, Head> found;
+  for (const Output& output : network.graph.outputs) {
+    if (const auto head = prediction_of(network.graph, output, heads).head)
+      found[output.name] = *head;
+  }
+  return found;
+}
+
+Object classes_of_outputs(const Instance& instance) {
+  const Fitted fitted = with_stated_settings(instance);
+  Object classes;
+  for (const auto& [output, head] : heads_of_outputs(instance.network())) {
+    if (head.task == Task::regression || fitted[head.target_input].classes.empty()) continue;
+    classes.set(output, class_names(instance.network().graph, head, fitted));
+  }
+  return classes;
+}
+
+Object without_nulls(const Object& settings) {
+  Object stated;
+  for (const Member& setting : settings) {
+    if (!setting.value.is_null()) stated.set(setting.key, setting.value);
+  }
+  return stated;
+}
+
+/// `data.inputs`, without what the graph now does and what only training did.
+Object settings_left(const Object& data, const std::vector<Sketch::Port>& inputs) {
+  Object left;
+  for (const Sketch::Port& input : inputs) {
+    if (!data["inputs"][input.name].is_object()) continue;
+    Object settings = without_nulls(data["inputs"][input.name].object());
+    for (const char* key : {"standardize", "mean", "std", "augment"}) settings.erase(key);
+    if (settings["fit"] == Json("crop")) settings.erase("fit");
+    if (!settings.empty()) left.set(input.name, settings);
+  }
+  return left;
+}
+
+}  // namespace
+
+Surroundings surroundings_of(const Instance& instance) {
+  Surroundings surroundings{[&instance](const std::string& name) { return instance.read(name); }};
+  const Fitted fitted = with_stated_settings(instance);
+  const Graph& graph = instance.network().graph;
+  for (const Node* input : graph.nodes_of("input")) {
+    const std::string& name = (*input)["name"].text();
+    if (fitted[name].scaling.empty()) continue;
+    surroundings.input_units[name] =
+        units_of(fitted[name].scaling, graph.type(input->outputs[0]).shape);
+  }
+  for (const auto& [name, head] : heads_of_outputs(instance.network())) {
+    const Scaling& scaling = fitted[head.target_input].scaling;
+    if (head.task != Task::regression || scaling.empty()) continue;
+    const Value output = std::ranges::find(graph.outputs, name, &Output::name)->value;
+    surroundings.output_units[name] = units_of(scaling, graph.type(output).shape);
+  }
+  return surroundings;
+}
+
+Metadata metadata_of(const Instance& instance, const std::vector<Sketch::Port>& inputs) {
+  Metadata metadata;
+  if (const Json& own = instance.document().root["metadata"]; own.is_object()) {
+    for (const Member& entry : own.object()) metadata[entry.key] = entry.value.text();
+  }
+  const auto add = [&](const char* key, const Object& value) {
+    if (!value.empty()) metadata[key] = to_string(Json(value));
+  };
+  const Object& data = instance.network().data;
+  add("dagweft.classes", classes_of_outputs(instance));
+  add("dagweft.data.inputs", settings_left(data, inputs));
+  if (data["window"].is_object())
+    add("dagweft.data.window", without_nulls(data["window"].object()));
+  Fitted fitted = instance.fitted();
+  for (auto& entry : fitted.inputs) entry.second.scaling = {};
+  if (!fitted.inputs.empty()) add("dagweft.preprocessing", to_json(fitted).object());
+  return metadata;
+}
+
+}  // namespace dagweft::interop::exporter

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <dagweft/interop/export/translation.hpp>
+#include <dagweft/train/instance.hpp>
+
+// Scaling goes into the graph, and all else that stands between the user's data and the model into
+// the metadata.
+
+namespace dagweft::interop::exporter {
+
+/// With the units of scaled inputs and of regressions. It is valid while the instance lasts.
+Surroundings surroundings_of(const Instance& instance);
+
+Metadata metadata_of(const Instance& instance, const std::vector<Sketch::Port>& inputs);
+
+}  // namespace dagweft::interop::exporter

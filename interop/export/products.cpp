@@ -1,0 +1,84 @@
+#include <fmt/format.h>
+
+#include <dagweft/interop/export/rules.hpp>
+#include <dagweft/ir/op.hpp>
+
+namespace dagweft::interop::exporter {
+namespace {
+
+Wires export_dense(const Use& use) {
+  const bool transposed = use["transposed"].boolean();
+  if (use.type().rank() == 2) {
+    return {call("Gemm", {use.x(), use.input(1), use.input(2)}, {{"transB", int{transposed}}})};
+  }
+  const Wire matrix = transposed ? swap_last_axes(use.input(1), 2) : use.input(1);
+  const Wire products = call("MatMul", {use.x(), matrix});
+  return {use.input(2) ? call("Add", {products, use.input(2)}) : products};
+}
+
+Wires export_batched_matmul(const Use& use) {
+  const auto operand = [&](size_t index, std::string_view flipped) {
+    return use[flipped].boolean() ? swap_last_axes(use.input(index), use.type(index).rank())
+                                  : use.input(index);
+  };
+  return {call("MatMul", {operand(0, "transpose_a"), operand(1, "transpose_b")})};
+}
+
+Wire convolve(Translation& translation, const Node& node, const Wire& x) {
+  const Use use{translation, node.op->name, node.attributes, node.inputs, node.outputs};
+  const Sizes weight = sizes_of(use.shape(1));
+  return call("Conv", {x, use.input(1), use.input(2)},
+              {{"kernel_shape", Sizes(weight.begin() + 2, weight.end())},
+               {"strides", use["stride"]},
+               {"pads", both_ends(use["padding"].integers(), use["padding_end"].integers())},
+               {"dilations", use["dilation"]},
+               {"group", use["groups"]}});
+}
+
+Wires export_convolution(const Use& use) {
+  return {convolve(use.translation, use.graph().producer(use.outputs[0]), use.x())};
+}
+
+/// For padding that is not zeros, which the layer adds before it convolves.
+Wires export_padded_convolution(const Use& use) {
+  if (use["padding_mode"].text() == "zeros") return {};
+  const Node& node = use.graph().producer(use.outputs[0]);
+  const Shape& padded = use.graph().type(node.inputs[0]).shape;
+  Sizes before;
+  Sizes after;
+  for (size_t axis = 2; axis < padded.size(); ++axis) {
+    const int64_t added = padded[axis].size - use.shape()[axis].size;
+    before.push_back(added / 2);
+    after.push_back(added - added / 2);
+  }
+  return {convolve(use.translation, node, pad(use, before, after, use["padding_mode"].text()))};
+}
+
+Wires export_transposed_convolution(const Use& use) {
+  const Sizes padding = use.per_axis("padding");
+  return {call("ConvTranspose", {use.x(), use.weight("weight"), use.weight("bias")},
+               {{"kernel_shape", use.per_axis("kernel_size")},
+                {"strides", use.per_axis("stride")},
+                {"pads", both_ends(padding, padding)},
+                {"output_padding", use.per_axis("output_padding")},
+                {"dilations", use.per_axis("dilation")},
+                {"group", use["groups"]}})};
+}
+
+}  // namespace
+
+void add_product_rules(Rules& rules) {
+  rules.ops.insert({{"dense", export_dense},
+                    {"batched_matmul", export_batched_matmul},
+                    {"convolution", export_convolution}});
+  // Both broadcast and treat vectors alike.
+  rules.layers["matmul"] = [](const Use& use) -> Wires {
+    return {call("MatMul", {use.x(), use.input(1)})};
+  };
+  for (const int axes : {1, 2, 3}) {
+    rules.layers[fmt::format("conv{}d", axes)] = export_padded_convolution;
+    rules.layers[fmt::format("conv_transpose{}d", axes)] = export_transposed_convolution;
+  }
+}
+
+}  // namespace dagweft::interop::exporter

@@ -1,0 +1,113 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include <dagweft/interop/export/rules.hpp>
+
+namespace dagweft::interop::exporter {
+namespace {
+
+struct CellForm {
+  const char* op;
+  Sizes gates;  ///< PyTorch's number of each gate, in ONNX's order.
+  size_t states;
+};
+
+/// One ONNX op for each level. ONNX Runtime wants time as the first axis.
+class RecurrentLevels {
+ public:
+  RecurrentLevels(const Use& use, const CellForm& form)
+      : use_(use),
+        form_(form),
+        hidden_(use["hidden_size"].integer()),
+        depth_(use["num_layers"].integer()),
+        directions_(use["bidirectional"].boolean() ? 2 : 1) {}
+
+  Wires translate() const {
+    Wire x = transpose(use_.x(), {1, 0, 2});
+    std::vector<Wires> last_states(form_.states);
+    for (int64_t level = 0; level < depth_; ++level) {
+      const Wires results =
+          use_.sketch().call(form_.op, operands(x, level), settings(), 1 + form_.states);
+      x = directions_ == 1 ? call("Squeeze", {results[0], use_.sketch().integers({1})})
+                           : reshape(transpose(results[0], {0, 2, 1, 3}), {0, 0, 2 * hidden_});
+      for (size_t state = 0; state < form_.states; ++state) {
+        last_states[state].push_back(results[1 + state]);
+      }
+    }
+    Wires outputs = {transpose(x, {1, 0, 2})};
+    for (const Wires& states : last_states) outputs.push_back(concat(states, 0));
+    return outputs;
+  }
+
+ private:
+  Wires operands(const Wire& x, int64_t level) const {
+    Wires all = {x, packed("W", {"weight_ih"}, level), packed("R", {"weight_hh"}, level),
+                 use_["bias"].boolean() ? packed("B", {"bias_ih", "bias_hh"}, level) : Wire(),
+                 Wire()};
+    for (size_t state = 1; state < use_.inputs.size(); ++state) {
+      const Wire given = use_.input(state);
+      all.push_back(depth_ == 1 ? given
+                                : slice(given, 0, level * directions_, (level + 1) * directions_));
+    }
+    return all;
+  }
+
+  Object settings() const {
+    Object all = {{"hidden_size", hidden_},
+                  {"direction", directions_ == 2 ? "bidirectional" : "forward"}};
+    if (use_.op == "gru") all.set("linear_before_reset", 1);
+    if (use_["nonlinearity"] == Json("relu"))
+      all.set("activations", Json::List(directions_, "Relu"));
+    return all;
+  }
+
+  /// [directions, rows...], where the rows are the gates of each of those weights in turn.
+  Wire packed(std::string_view name, const std::vector<std::string_view>& kinds,
+              int64_t level) const {
+    std::vector<Weight> parts;
+    for (int64_t direction = 0; direction < directions_; ++direction) {
+      for (const std::string_view kind : kinds) {
+        const Wire part =
+            use_.weight(fmt::format("{}_l{}{}", kind, level, direction ? "_reverse" : ""));
+        parts.push_back(use_.sketch().weights.at(part.name));
+      }
+    }
+    Sizes shape = parts[0].shape;
+    shape[0] *= std::ssize(kinds);
+    shape.insert(shape.begin(), directions_);
+    const auto read = [parts, shape, gates = form_.gates, hidden = hidden_] {
+      Array joined(shape);
+      auto next = joined.bytes().begin();
+      for (const Weight& part : parts) {
+        const Array values = part.read();
+        for (const int64_t gate : gates) {
+          next = std::ranges::copy(values.rows(gate * hidden, hidden), next).out;
+        }
+      }
+      return joined;
+    };
+    return use_.sketch().weight(fmt::format("{}.{}_l{}", use_.sketch().path, name, level),
+                                {shape, read});
+  }
+
+  const Use& use_;
+  const CellForm& form_;
+  int64_t hidden_;
+  int64_t depth_;
+  int64_t directions_;
+};
+
+Rule recurrence_by(const CellForm& form) {
+  return [form](const Use& use) { return RecurrentLevels(use, form).translate(); };
+}
+
+}  // namespace
+
+void add_recurrent_rules(Rules& rules) {
+  rules.layers["rnn"] = recurrence_by({"RNN", {0}, 1});
+  rules.layers["gru"] = recurrence_by({"GRU", {1, 0, 2}, 1});
+  rules.layers["lstm"] = recurrence_by({"LSTM", {0, 3, 1, 2}, 2});
+}
+
+}  // namespace dagweft::interop::exporter

@@ -1,0 +1,61 @@
+#include <dagweft/interop/export/rules.hpp>
+#include <dagweft/ir/ops/rules.hpp>
+
+namespace dagweft::interop::exporter {
+namespace {
+
+Rule reduction_by(const char* op) {
+  return [op](const Use& use) -> Wires {
+    Sizes axes = resolve_axes(use["dim"], use.shape());
+    if (axes.empty()) axes = axis_range(0, use.type().rank());
+    return {reduce(op, use.input_as(0, DType::float32), axes, use["keepdim"].boolean())};
+  };
+}
+
+Rule search_by(const char* op) {
+  return [op](const Use& use) -> Wires {
+    if (use["dim"].is_null()) return {};
+    const Object settings = {{"axis", use["dim"]}, {"keepdims", int{use["keepdim"].boolean()}}};
+    return {cast(call(op, {use.input_as(0, DType::float32)}, settings), DType::int32)};
+  };
+}
+
+Rule softmax_by(const char* op) {
+  return [op](const Use& use) -> Wires { return {call(op, {use.x()}, {{"axis", use["dim"]}})}; };
+}
+
+}  // namespace
+
+Wire as_mean(const Use& mul) {
+  const Graph& graph = mul.graph();
+  const Node& total = graph.producer(mul.inputs[0]);
+  const Node& factor = graph.producer(mul.inputs[1]);
+  if (!total.is("sum") || !factor.is("full") || mul.type(1).rank() > 0 ||
+      total.provenance.origin != factor.provenance.origin) {
+    return {};
+  }
+  const TensorType& terms = graph.type(total.inputs[0]);
+  const Sizes axes = resolve_axes(total["dim"], terms.shape);
+  const bool keepdim = total["keepdim"].boolean();
+  const auto is_ratio = [&](int64_t kept, int64_t all) {
+    return factor["value"].number() == static_cast<double>(kept) / static_cast<double>(all);
+  };
+  const Wire x = mul.translation.wire(total.inputs[0]);
+  if (is_ratio(mul.type(0).elements(), terms.elements())) {
+    return reduce("ReduceMean", x, axes, keepdim);
+  }
+  // The mean over samples of each one's sum.
+  if (axes[0] != 0 || !is_ratio(1, terms.shape[0].size)) return {};
+  return reduce("ReduceSum", reduce("ReduceMean", x, {0}, true), axes, keepdim);
+}
+
+void add_reduction_rules(Rules& rules) {
+  rules.ops.insert({{"sum", reduction_by("ReduceSum")},
+                    {"amax", reduction_by("ReduceMax")},
+                    {"argmax", search_by("ArgMax")},
+                    {"softmax", softmax_by("Softmax")},
+                    {"log_softmax", softmax_by("LogSoftmax")}});
+  rules.layers.insert({{"amin", reduction_by("ReduceMin")}, {"argmin", search_by("ArgMin")}});
+}
+
+}  // namespace dagweft::interop::exporter

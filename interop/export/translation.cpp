@@ -1,0 +1,189 @@
+#include <dagweft/interop/export/translation.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include <dagweft/interop/export/rules.hpp>
+#include <dagweft/ir/op.hpp>
+#include <dagweft/ir/passes/simplify.hpp>
+
+namespace dagweft::interop::exporter {
+namespace {
+
+std::set<std::string> port_names(const Graph& graph) {
+  std::set<std::string> names;
+  for (const Node* input : graph.nodes_of("input")) names.insert((*input)["name"].text());
+  for (const Output& output : graph.outputs) names.insert(output.name);
+  return names;
+}
+
+std::vector<Value> operands_of(const Part& part, const Network& network) {
+  std::vector<Value> values;
+  for (const Part::Link& link : part.inputs) {
+    values.push_back(network.parts[link.part].outputs[link.output]);
+  }
+  return values;
+}
+
+}  // namespace
+
+Translation::Translation(Network network, const Surroundings& surroundings)
+    : network_(std::move(network)), surroundings_(surroundings), sketch_(port_names(graph())) {
+  index_graph();
+  for (const Part& part : network_.parts) {
+    const bool is_leaf = part.kind != Part::Kind::block && part.kind != Part::Kind::repeat;
+    if (is_leaf && std::ranges::any_of(part.outputs, needed())) translate_part(part);
+  }
+  add_outputs();
+  sketch_.prune();
+}
+
+void Translation::index_graph() {
+  std::vector<Value> results;
+  for (const Output& output : graph().outputs) results.push_back(output.value);
+  needed_ = live_nodes(graph(), results);
+  for (const Node& node : graph().nodes()) {
+    if (node.is("input")) inputs_.push_back(node.outputs[0]);
+    for (Value value : node.inputs) {
+      if (graph().producer(value).is("detach")) value = graph().producer(value).inputs[0];
+      if (!graph().producer(value).is("variable")) continue;
+      variables_read_[node.provenance.origin.get()].push_back(value);
+    }
+  }
+  std::ranges::stable_partition(inputs_, needed());
+}
+
+void Translation::translate_part(const Part& part) {
+  const std::vector<Value> operands = operands_of(part, network_);
+  part_ = &part;
+  nearby_ = operands;
+  sketch_.path = part.origin->path;
+  const auto rule = all_rules().layers.find(part.origin->op);
+  if (part.kind == Part::Kind::op && rule != all_rules().layers.end() && part.numbers.empty()) {
+    bind(part.outputs, rule->second({*this, rule->first, part.attributes, operands, part.outputs}));
+  }
+  for (const Value output : part.outputs | std::views::filter(needed())) wire(output);
+}
+
+Wire Translation::wire(Value value) {
+  if (!wires_.contains(value)) translate_node(graph().producer(value));
+  return wires_.at(value);
+}
+
+void Translation::translate_node(const Node& node) {
+  if (node.is("input") || node.is("variable") || node.is("constant")) {
+    return bind(node.outputs, translate_source(node));
+  }
+  if (const auto rule = all_rules().ops.find(node.op->name); rule != all_rules().ops.end()) {
+    const Wires results =
+        rule->second({*this, rule->first, node.attributes, node.inputs, node.outputs});
+    if (!results.empty()) return bind(node.outputs, results);
+  }
+  if (node.op->decompose) return bind(node.outputs, decomposed(node));
+  const Origin& origin = *node.provenance.origin;
+  throw Error(fmt::format("`{}` cannot be exported: ONNX has no counterpart of its `{}`", origin.op,
+                          node.op->name),
+              origin.span);
+}
+
+Wires Translation::translate_source(const Node& node) {
+  if (node.data) return {sketch_.constant(*node.data)};
+  const std::string& name = node["name"].text();
+  const TensorType& type = graph().type(node.outputs[0]);
+  if (node.is("variable")) {
+    return {sketch_.weight(
+        name, {sizes_of(type.shape), std::bind_front(surroundings_.read_weight, name)})};
+  }
+  const Wire fed = sketch_.input({name, type});
+  const auto units = surroundings_.input_units.find(name);
+  if (units == surroundings_.input_units.end()) return {fed};
+  const auto [mean, deviation] = constants_of(units->second, type.shape);
+  return {call("Div", {call("Sub", {fed, mean}), deviation})};
+}
+
+Wires Translation::decomposed(const Node& node) {
+  Graph& target = network_.graph;
+  target.provenance = node.provenance;
+  const Exprs results = node.op->decompose(exprs_of(target, node.inputs), node.attributes);
+  Wires wires;
+  for (const Expr result : results) wires.push_back(wire(result.value));
+  return wires;
+}
+
+void Translation::bind(const std::vector<Value>& values, const Wires& wires) {
+  for (size_t index = 0; index < wires.size(); ++index) {
+    wires_.emplace(values[index], wires[index]);
+    nearby_.push_back(values[index]);
+  }
+}
+
+Wire Translation::weight(std::string_view name) {
+  const std::vector<Value> operands = operands_of(*part_, network_);
+  for (const Value variable : variables_read_[part_->origin.get()]) {
+    const bool is_named =
+        graph().producer(variable)["name"].text().ends_with(fmt::format(".{}", name));
+    if (is_named && std::ranges::count(operands, variable) == 0) return wire(variable);
+  }
+  return {};
+}
+
+Wire Translation::length_among(const std::vector<Value>& values, const Dim& dim) {
+  for (const Value value : values) {
+    const Shape& shape = graph().type(value).shape;
+    const auto axis = std::ranges::find(shape, dim);
+    if (axis != shape.end()) return length_of(wire(value), axis - shape.begin());
+  }
+  return {};
+}
+
+Wire Translation::length(const Dim& dim) {
+  if (dim.fixed()) return sketch_.integers({dim.size});
+  if (Wire found = length_among({nearby_.rbegin(), nearby_.rend()}, dim)) return found;
+  if (Wire found = length_among(inputs_, dim)) return found;
+  for (const auto& [word, size] : network_.sizes) {
+    const Dim factor(size, word);
+    if (dim.is_multiple_of(word) && dim != factor) {
+      return call("Mul", {length(factor), length(divide(dim, factor).value())});
+    }
+  }
+  bake(dim);
+  return sketch_.integers({dim.size});
+}
+
+void Translation::bake(const Dim& dim) {
+  for (const std::string& word : network_.sizes | std::views::keys) {
+    if (dim.depends_on(word)) baked_.emplace(word, sketch_.path);
+  }
+}
+
+std::pair<Wire, Wire> Translation::constants_of(const Units& units, const Shape& shape) {
+  const Sizes& lengths = units.mean.shape();
+  for (int64_t axis = -std::ssize(lengths); axis < 0; ++axis) {
+    if (lengths.end()[axis] > 1) bake(shape.end()[axis]);
+  }
+  return {sketch_.weight(sketch_.path + ".mean", {lengths, [&units] { return units.mean; }}),
+          sketch_.weight(sketch_.path + ".std", {lengths, [&units] { return units.deviation; }})};
+}
+
+void Translation::add_outputs() {
+  std::vector<Sketch::Port> ports;
+  Wires sources;
+  for (const Output& output : graph().outputs) {
+    sketch_.path = output.name;
+    ports.push_back({output.name, graph().type(output.value)});
+    Wire& source = sources.emplace_back(wire(output.value));
+    const Node& producer = graph().producer(output.value);
+    const auto units = surroundings_.output_units.find(output.name);
+    if (producer.is("input") && producer["name"].text() == output.name) {
+      source.name = output.name;  // One name is one tensor, so it stays in the user's units.
+    } else if (units != surroundings_.output_units.end()) {
+      const auto [mean, deviation] = constants_of(units->second, ports.back().type.shape);
+      source = call("Add", {call("Mul", {source, deviation}), mean});
+    }
+  }
+  sketch_.add_outputs(ports, sources);
+}
+
+}  // namespace dagweft::interop::exporter

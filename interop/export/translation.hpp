@@ -1,0 +1,71 @@
+#pragma once
+
+#include <dagweft/interop/export/sketch.hpp>
+#include <dagweft/ir/model/network.hpp>
+
+namespace dagweft::interop::exporter {
+
+/// `x * deviation + mean` is in the user's units. Both broadcast to x.
+struct Units {
+  Array mean;
+  Array deviation;
+};
+
+/// What a network needs besides itself to become a file.
+struct Surroundings {
+  std::function<Array(const std::string& name)> read_weight;
+  std::map<std::string, Units> input_units;
+  std::map<std::string, Units> output_units;
+};
+
+/// For each named dimension whose size is part of the graph, the path of a node that made it so.
+using BakedSizes = std::map<std::string, std::string>;
+
+/// A network's outputs as an ONNX graph. A layer that has a rule becomes ONNX's own coarse op; any
+/// other goes by the nodes that it expanded to.
+class Translation {
+ public:
+  /// Throws an Error if something has no counterpart.
+  Translation(Network network, const Surroundings& surroundings);
+
+  Sketch& sketch() { return sketch_; }
+  const Graph& graph() const { return network_.graph; }
+  const BakedSizes& baked() const { return baked_; }
+
+  Wire wire(Value value);
+  /// The variable that the present layer reads under that name; empty if there is none.
+  Wire weight(std::string_view name);
+  /// The length when the graph runs, as int64 [1].
+  Wire length(const Dim& dim);
+  /// Says that the graph is right only at this dimension's present size.
+  void bake(const Dim& dim);
+
+ private:
+  auto needed() const {
+    return [this](Value value) -> bool { return needed_[graph().position(value)]; };
+  }
+  void index_graph();
+  void translate_part(const Part& part);
+  void translate_node(const Node& node);
+  Wires translate_source(const Node& node);
+  Wires decomposed(const Node& node);
+  void bind(const std::vector<Value>& values, const Wires& wires);
+  Wire length_among(const std::vector<Value>& values, const Dim& dim);
+  /// The mean and the deviation, for a tensor of that shape.
+  std::pair<Wire, Wire> constants_of(const Units& units, const Shape& shape);
+  void add_outputs();
+
+  Network network_;
+  const Surroundings& surroundings_;
+  Sketch sketch_;
+  BakedSizes baked_;
+
+  std::vector<bool> needed_;  ///< By the position of a node.
+  std::map<Value, Wire> wires_;
+  std::vector<Value> inputs_;  ///< Those that the outputs need come first.
+  std::map<const Origin*, std::vector<Value>> variables_read_;
+  const Part* part_ = nullptr;
+  std::vector<Value> nearby_;  ///< What the present part reads and has made, the latest last.
+};
+
+}  // namespace dagweft::interop::exporter

@@ -1,0 +1,174 @@
+"""Exports every op and every example, and compares ONNX Runtime's results with dagweft's."""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from exported import Exported, Json, compare, random_values, require, write_random_run
+from program import ROOT, Arrays, dagweft, run
+from safetensors.numpy import load_file, save_file
+
+Check = tuple[str, Callable[[Path], None]]
+
+
+def case_inputs(group: Json) -> dict[str, Json]:
+    return {
+        name: settings if isinstance(settings, dict) else {"shape": settings}
+        for name, settings in group["inputs"].items()
+    }
+
+
+def case_model(group: Json, nodes: list[Json]) -> Json:
+    nodes = [{"inputs": list(group["inputs"])} | nodes[0], *nodes[1:]]
+    nodes[-1] = nodes[-1] | {"name": "y"}
+    inputs = {
+        name: {"shape": settings["shape"], "dtype": settings.get("dtype")}
+        for name, settings in case_inputs(group).items()
+    }
+    shared = {key: group[key] for key in ("constants", "blocks", "outputs") if key in group}
+    batch = group.get("batch", 5)
+    return shared | {"inputs": inputs, "nodes": nodes, "train": {"batch_size": batch}}
+
+
+def is_far_off_centre(nodes: list[Json], feed: Arrays) -> bool:
+    """ONNX Runtime's layer norm loses digits on rows whose mean is many times their spread."""
+    return nodes[0]["op"] == "layer_norm" and any(x.mean() > 10 * x.std() for x in feed.values())
+
+
+def check_case(group: Json, nodes: list[Json], folder: Path) -> None:
+    """The file must leave free all dimensions but the group's `fixed`, and be right at `sizes`."""
+    random = np.random.default_rng(0)
+    write_random_run(case_model(group, nodes), folder, random)
+    exported = Exported(folder)
+    inputs = case_inputs(group)
+    named = {dim for name in exported.inputs for dim in inputs[name]["shape"] if type(dim) is str}
+    fixed = named - exported.free
+    require(fixed == set(group.get("fixed", ())), f"the file fixes {fixed or 'nothing'}")
+    for sizes in group.get("sizes", [{"batch": group.get("batch", 5) + 3}]):
+        feed = {name: random_values(settings, sizes, random) for name, settings in inputs.items()}
+        results = exported.by_reference(feed) if is_far_off_centre(nodes, feed) else exported(feed)
+        compare(results, run(folder, feed), f"at {sizes}, the file")
+
+
+def random_rows(model: Path, rows: int, random: np.random.Generator) -> Arrays:
+    """Every example takes numbers from 0 to 9."""
+    nodes = json.loads(dagweft("summary", model, "--json"))["nodes"]
+    return {
+        node["name"]: random_values(
+            {"shape": [rows, *node["shape"][1:]], "dtype": node["dtype"], "range": (0, 9)},
+            {},
+            random,
+        )
+        for node in nodes
+        if node["op"] == "input"
+    }
+
+
+def train_briefly(model: Path, folder: Path) -> Path:
+    """On its own data if that ships with it, else on random numbers."""
+    settings = ["train.max_steps=3", "train.batch_size=4", "data.validation=null", "data.test=null"]
+    source = json.loads(model.read_text())["data"]["train"]
+    if not isinstance(source, str) or not (model.parent / source).is_file():
+        save_file(random_rows(model, 4, np.random.default_rng(0)), folder / "rows.safetensors")
+        settings += [f"data.train={folder / 'rows.safetensors'}", "train.epochs=1"]
+    options = [word for setting in settings for word in ("--set", setting)]
+    dagweft("train", model, "--out", folder / "run", "--threads", "1", *options)
+    return folder / "run"
+
+
+def predict(trained: Path, feed: Arrays) -> Arrays:
+    """Unlike `run`, this scales the inputs, and gives a regression in its own units."""
+    rows, results = trained / "rows.safetensors", trained / "predicted.safetensors"
+    save_file(feed, rows)
+    dagweft("predict", trained, "--data", rows, "-o", results, "--set", "data.window=null")
+    return load_file(results)
+
+
+def check_run(trained: Path) -> Exported:
+    exported = Exported(trained)
+    require("batch" in exported.free, "the file fixes the batch")
+    again = trained / "imported"
+    dagweft("import", exported.file, "--out", again)
+    for rows in (1, 7):
+        feed = random_rows(trained, rows, np.random.default_rng(rows))
+        feed = {name: feed[name] for name in exported.inputs}
+        expected = predict(trained, feed)
+        compare(exported(feed), expected, f"on {rows} rows, ONNX Runtime")
+        compare(predict(again, feed), expected, f"on {rows} rows, the file imported again")
+    return exported
+
+
+def check_example(model: Path, folder: Path) -> None:
+    check_run(train_briefly(model, folder))
+
+
+def check_table(folder: Path) -> None:
+    """A user who has only the file can turn a row of the table into a named class."""
+    table = ROOT / "examples/penguins/penguins.csv"
+    dagweft("init", table, "--target", "species", "-o", folder / "model.json")
+    dagweft("train", folder / "model.json", "--out", folder / "run", "--threads", "1")
+    exported = check_run(folder / "run")
+    (features,) = exported.inputs
+    columns = exported.metadata("dagweft.preprocessing")["inputs"][features]["columns"]
+    header, *lines = (line.split(",") for line in table.read_text().splitlines())
+
+    def encoded(cells: list[str]) -> Iterator[float]:
+        for column in columns:
+            cell = cells[header.index(column["name"])]
+            if column["kind"] == "category":
+                yield from (float(cell == category) for category in column["categories"])
+            else:
+                yield column["fill"] if cell == "NA" else float(cell)
+
+    rows = np.array([list(encoded(cells)) for cells in lines], np.float32)
+    dagweft("predict", folder / "run", "--data", table, "-o", folder / "all.safetensors")
+    results = exported({features: rows})
+    compare(results, load_file(folder / "all.safetensors"), "ONNX Runtime")
+    ((output, classes),) = exported.metadata("dagweft.classes").items()
+    named = np.array(classes)[results[output].argmax(1)]
+    right = np.mean(named == [cells[header.index("species")] for cells in lines])
+    require(right > 0.95, f"the classes' names fit only {right:.0%} of the rows")
+
+
+def all_checks() -> Iterator[Check]:
+    for table in ("tests/ops/cases.json", "tests/interop/export_cases.json"):
+        for group in json.loads((ROOT / table).read_text())["groups"]:
+            for nodes in group["cases"]:
+                title = f"{json.dumps(nodes)} on {json.dumps(group['inputs'])}"
+                yield title, partial(check_case, group, nodes if type(nodes) is list else [nodes])
+    for model in sorted(ROOT.glob("examples/*/*.json")):
+        yield str(model.relative_to(ROOT)), partial(check_example, model)
+    yield "examples/penguins", check_table
+
+
+def passes(check: Check) -> bool:
+    title, action = check
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            action(Path(folder))
+    except Exception as fault:  # ONNX Runtime's errors share no narrower base.
+        print(f"FAILED {title}\n  {fault}")
+        return False
+    return True
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("filter", nargs="?", default="", help="text that a check's title must hold")
+    wanted = parser.parse_args().filter
+    checks = [check for check in all_checks() if wanted in check[0]]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        passed = sum(pool.map(passes, checks))
+    print(f"export: {passed} of {len(checks)} checks pass")
+    return 0 if checks and passed == len(checks) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
