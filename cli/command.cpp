@@ -2,6 +2,20 @@
 
 namespace dagweft::cli {
 
+std::vector<Command> all_commands() {
+  return {
+      init_command(),   check_command(),  summary_command(), draw_command(),        train_command(),
+      report_command(), eval_command(),   predict_command(), sample_command(),      run_command(),
+      bench_command(),  import_command(), export_command(), ops_command(),     completions_command(),
+  };
+}
+
+std::vector<std::string> Option::spellings() const {
+  const size_t comma = names.find(',');
+  if (comma == std::string::npos) return {names};
+  return {names.substr(0, comma), names.substr(comma + 1)};
+}
+
 Option flag_option(std::string names, std::string help) {
   return {.names = std::move(names), .help = std::move(help), .kind = Option::Kind::flag};
 }

@@ -29,6 +29,8 @@ struct Option {
   bool required = false;
   std::vector<std::string> choices;
 
+  std::vector<std::string> spellings() const;
+  bool is_positional() const { return !names.starts_with('-'); }
   bool repeats() const { return kind == Kind::texts || kind == Kind::assignments; }
 };
 
@@ -61,6 +63,9 @@ struct UsageError : std::runtime_error {
   std::string help;
 };
 
+/// In the order of the help.
+std::vector<Command> all_commands();
+
 Command init_command();
 Command check_command();
 Command summary_command();
@@ -75,5 +80,6 @@ Command bench_command();
 Command import_command();
 Command export_command();
 Command ops_command();
+Command completions_command();
 
 }  // namespace dagweft::cli

@@ -3,23 +3,17 @@
 #include <csignal>
 #include <iostream>
 
+#include <dagweft/backend/onednn/about.hpp>
 #include <dagweft/cli/command.hpp>
 #include <dagweft/cli/launched.hpp>
 #include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/ir/version.hpp>
 
 namespace dagweft::cli {
 namespace {
 
 constexpr int fault_exit = 1;
 constexpr int usage_exit = 2;
-
-std::vector<Command> all_commands() {
-  return {
-      init_command(),   check_command(),  summary_command(), draw_command(),   train_command(),
-      report_command(), eval_command(),   predict_command(), sample_command(), run_command(),
-      bench_command(),  import_command(), export_command(),  ops_command(),
-  };
-}
 
 /// Empty if the value suits the kind.
 std::string objection_to(const std::string& value, Option::Kind kind) {
@@ -47,7 +41,7 @@ std::string objection_to(const std::string& value, Option::Kind kind) {
 }
 
 void declare(CLI::App& parser, const Option& option, Arguments& arguments) {
-  const std::string last_name = option.names.substr(option.names.rfind(',') + 1);
+  const std::string last_name = option.spellings().back();
   const std::string key = last_name.substr(last_name.find_first_not_of('-'));
   const auto store = [&arguments, key](const std::vector<std::string>& values) {
     arguments.values[key] = values;
@@ -88,10 +82,15 @@ int run_reporting_faults(const Command& command, const Arguments& arguments) {
   }
 }
 
+std::string version_text() {
+  return "dagweft " + std::string(version()) + "\noneDNN " + onednn::library_version() +
+         "\ninstruction set " + onednn::instruction_set();
+}
+
 int run_program(int count, char** words) {
   CLI::App parser("Checks, draws and trains neural networks that are described as graphs.",
                   "dagweft");
-  parser.set_version_flag("--version", "dagweft " DAGWEFT_VERSION);
+  parser.set_version_flag("--version", version_text);
   parser.require_subcommand(1);
   const std::vector<Command> commands = all_commands();
   std::vector<std::string_view> names;

@@ -1,20 +1,44 @@
-# `cmake --install`: the program, the schema, and the libraries for `find_package(dagweft)`.
+# `cmake --install`: the program with its completions and the schema, and the library with its
+# headers and its CMake package. The result can be moved.
 include(CMakePackageConfigHelpers)
 
-set(folders ir backend data train draw interop api)
-list(TRANSFORM folders PREPEND dagweft_ OUTPUT_VARIABLE libraries)
-set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/dagweft")
-
-set_target_properties(dagweft_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(dagweft dagweft_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS dagweft_cli)
-install(TARGETS ${libraries} EXPORT dagweft-targets
-  INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(EXPORT dagweft-targets DESTINATION "${package_dir}")
-install(DIRECTORY ${folders} DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/dagweft"
-  FILES_MATCHING PATTERN "*.hpp")
-install(FILES api/dagweft.hpp DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/dagweft")
 install(FILES schemas/model.schema.json DESTINATION "${CMAKE_INSTALL_DATADIR}/dagweft")
 
-write_basic_package_version_file(dagweft-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/dagweft-config.cmake "${PROJECT_BINARY_DIR}/dagweft-config-version.cmake"
-  DESTINATION "${package_dir}")
+function(dagweft_install_completions shell folder name)
+  set(script "${PROJECT_BINARY_DIR}/completions.${shell}")
+  add_custom_command(OUTPUT "${script}"
+    COMMAND dagweft_cli completions ${shell} > "${script}"
+    DEPENDS dagweft_cli)
+  add_custom_target(dagweft_completions_${shell} ALL DEPENDS "${script}")
+  install(FILES "${script}" DESTINATION "${CMAKE_INSTALL_DATADIR}/${folder}" RENAME ${name})
+endfunction()
+
+if(NOT CMAKE_CROSSCOMPILING)
+  dagweft_install_completions(bash bash-completion/completions dagweft)
+  dagweft_install_completions(zsh zsh/site-functions _dagweft)
+  dagweft_install_completions(fish fish/vendor_completions.d dagweft.fish)
+endif()
+
+# The public headers are those that <dagweft/dagweft.hpp> reaches.
+set(headers dagweft.hpp)
+set(unread ${headers})
+while(unread)
+  list(POP_FRONT unread header)
+  file(REAL_PATH "${DAGWEFT_INCLUDE_DIR}/dagweft/${header}" file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES "${file}" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/dagweft/${folder}")
+  file(STRINGS "${file}" included REGEX "^#include <dagweft/")
+  list(TRANSFORM included REPLACE "^#include <dagweft/(.+)>.*" "\\1")
+  list(REMOVE_ITEM included ${headers})
+  list(APPEND headers ${included})
+  list(APPEND unread ${included})
+endwhile()
+
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/dagweft")
+install(TARGETS dagweft EXPORT dagweft INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(EXPORT dagweft NAMESPACE dagweft:: FILE dagweftConfig.cmake DESTINATION "${package_dir}")
+write_basic_package_version_file(dagweftConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES "${PROJECT_BINARY_DIR}/dagweftConfigVersion.cmake" DESTINATION "${package_dir}")

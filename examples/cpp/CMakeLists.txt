@@ -2,6 +2,6 @@
 foreach(name IN ITEMS regression residual_blocks own_training_loop ranks)
   add_executable(example_${name} ${name}.cpp)
   dagweft_configure(example_${name})
-  target_link_libraries(example_${name} PRIVATE dagweft_api)
+  target_link_libraries(example_${name} PRIVATE dagweft::dagweft)
   add_test(NAME example_${name} COMMAND example_${name})
 endforeach()

@@ -1,0 +1,5 @@
+# Builds the conda package, for `./dev package conda`.
+channels:
+  - conda-forge
+dependencies:
+  - rattler-build

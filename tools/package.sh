@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# Behind `./dev package`: gets dagweft in one of the ways that users do, and trains with it in a
+# folder outside the checkout. $1 is the way, and $2 the conda program.
+set -euo pipefail
+root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cp -r "$root"/examples/{digits,project} "$scratch"
+cd "$scratch"
+
+fail() { echo "$*" >&2 && exit 1; }
+quietly() { "$@" >log 2>&1 || { cat log >&2 && fail "failed: $*"; }; }
+# Reads a line of JSON, and requires that the network has learnt the digits.
+has_learnt() { grep -E 'accuracy": (0\.9|1)' >/dev/null || fail "$1 did not learn"; }
+
+# With an empty environment, as where nothing has been activated.
+try_program() {
+  local program=(env -i "$1/bin/dagweft")
+  "${program[@]}" --version
+  quietly "${program[@]}" train digits/model.json --out run
+  "${program[@]}" eval run --json | has_learnt "the program"
+  quietly "${program[@]}" draw run -o model.svg
+  grep -q "<style" run/report.html || fail "the report lacks its styles"
+  quietly "${program[@]}" export run -o model.onnx
+  for file in dagweft/model.schema.json zsh/site-functions/_dagweft \
+    bash-completion/completions/dagweft fish/vendor_completions.d/dagweft.fish; do
+    [[ -s $1/share/$file ]] || fail "share/$file is missing"
+  done
+}
+
+# The arguments are for CMake.
+try_project() {
+  quietly cmake -S project -B project/build -G Ninja -DCMAKE_BUILD_TYPE=Release "$@"
+  quietly cmake --build project/build
+  env -i project/build/train_model digits/model.json project.onnx | has_learnt "the C++ project"
+}
+
+case $1 in
+  install)
+    quietly cmake --install "$root/build" --prefix "$scratch/first"
+    mv first moved
+    if ldd moved/bin/dagweft moved/lib*/*.so | grep -F "$root/build"; then fail "that is not installed"; fi
+    try_program "$scratch/moved"
+    try_project -DCMAKE_PREFIX_PATH="$scratch/moved"
+    ;;
+  conda)
+    quietly rattler-build build --recipe "$root/packaging/conda" --channel conda-forge --output-dir channel
+    rm -rf channel/bld
+    quietly "$2" create --yes --prefix "$scratch/env" --override-channels \
+      --channel "$scratch/channel" --channel conda-forge dagweft
+    try_program "$scratch/env"
+    try_project -DCMAKE_PREFIX_PATH="$scratch/env"
+    mkdir -p "$root/build/conda"
+    cp -r channel/{linux-*,noarch} "$root/build/conda"
+    echo "The channel with the package is build/conda."
+    ;;
+  fetch)
+    try_project -DDAGWEFT_GIT="file://$root" -DCMAKE_PREFIX_PATH="$root/.env/build" -DCMAKE_UNITY_BUILD=ON
+    ;;
+  *) fail "no such way: $1" ;;
+esac
+echo "package: $1 works"
