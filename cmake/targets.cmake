@@ -20,6 +20,8 @@ function(dagweft_configure target)
   # Designated initializers leave out the members whose defaults serve.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
     -fno-semantic-interposition $<$<BOOL:${DAGWEFT_WERROR}>:-Werror>)
+  # Packages list far more libraries than are called, and each slows every lookup of a symbol.
+  target_link_options(${target} PRIVATE LINKER:--as-needed)
   target_link_libraries(${target} PRIVATE fmt::fmt)
 endfunction()
 

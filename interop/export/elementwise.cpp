@@ -89,17 +89,47 @@ void add_activation_rules(Rules& rules) {
       {"gelu", activation("Gelu", "approximate", "approximate")},
       {"leaky_relu", activation("LeakyRelu", "alpha", "negative_slope")},
       {"elu", activation("Elu", "alpha", "alpha")},
-      {"mish", activation("Mish")},
-      {"hardswish", activation("HardSwish")},
       {"softplus", export_softplus},
       {"prelu", export_prelu},
       {"clamp", export_clamp},
   });
+  for (const auto& [ours, theirs] : OpNames{{"mish", "Mish"},
+                                            {"hardswish", "HardSwish"},
+                                            {"selu", "Selu"},
+                                            {"tan", "Tan"},
+                                            {"sinh", "Sinh"},
+                                            {"cosh", "Cosh"},
+                                            {"atanh", "Atanh"}}) {
+    rules.layers[ours] = activation(theirs);
+  }
   rules.layers["relu6"] = [](const Use& use) -> Wires {
     return {call("Clip", {float_operand(use), use.number(0), use.number(6)})};
   };
   rules.layers["hardsigmoid"] = [](const Use& use) -> Wires {
     return {call("HardSigmoid", {float_operand(use)}, {{"alpha", 1.0 / 6}})};
+  };
+}
+
+/// ONNX's `op`, on operands of the result's type.
+Rule promoting(const char* op) {
+  return [op](const Use& use) -> Wires { return {call(op, operands_as(use, use.result().dtype))}; };
+}
+
+void add_discrete_rules(Rules& rules) {
+  for (const auto& [ours, theirs] : OpNames{{"logical_not", "Not"},
+                                            {"logical_and", "And"},
+                                            {"logical_or", "Or"},
+                                            {"remainder", "Mod"}}) {
+    rules.layers[ours] = promoting(theirs);
+  }
+  for (const auto& [ours, theirs] :
+       OpNames{{"floor", "Floor"}, {"ceil", "Ceil"}, {"round", "Round"}}) {
+    rules.layers[ours] = [round = promoting(theirs)](const Use& use) {
+      return use.type().dtype == DType::float32 ? round(use) : Wires();
+    };
+  }
+  rules.layers["floor_divide"] = [](const Use& use) -> Wires {
+    return {floor_divide(use.x(), use.input(1))};
   };
 }
 
@@ -125,9 +155,7 @@ void add_elementwise_rules(Rules& rules) {
                                             {"tanh", "Tanh"},
                                             {"sigmoid", "Sigmoid"},
                                             {"gelu", "Gelu"}}) {
-    rules.ops[ours] = [op = theirs](const Use& use) -> Wires {
-      return {call(op, operands_as(use, use.result().dtype))};
-    };
+    rules.ops[ours] = promoting(theirs);
   }
   for (const auto& [ours, theirs] : OpNames{{"eq", "Equal"},
                                             {"lt", "Less"},
@@ -146,6 +174,7 @@ void add_elementwise_rules(Rules& rules) {
       {"log1p", export_log1p},
   });
   add_activation_rules(rules);
+  add_discrete_rules(rules);
 }
 
 }  // namespace dagweft::interop::exporter

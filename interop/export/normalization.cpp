@@ -46,6 +46,17 @@ Wires export_group_norm(const Use& use) {
                        reshape_fixed(use.weight("bias"), by_channel)})};
 }
 
+/// ONNX centres a neighbourhood of even size otherwise, and ONNX Runtime takes only images.
+Wires export_local_response_norm(const Use& use) {
+  const double alpha = use["alpha"].number();
+  const double beta = use["beta"].number();
+  if (use["size"].integer() % 2 == 0 || use.type().rank() != 4 || alpha <= 0 || beta <= 0)
+    return {};
+  return {
+      call("LRN", {use.x()},
+           {{"size", use["size"]}, {"alpha", alpha}, {"beta", beta}, {"bias", use["k"].number()}})};
+}
+
 Wires export_row_norm(const Use& use) {
   if (!use["centred"].boolean()) return {};
   return {call("LayerNormalization", {use.x(), use.input(1), use.input(2)}, epsilon_of(use))};
@@ -57,6 +68,7 @@ void add_normalization_rules(Rules& rules) {
   rules.ops["row_norm"] = export_row_norm;
   rules.layers.insert({{"batch_norm", export_batch_norm},
                        {"instance_norm", export_instance_norm},
+                       {"local_response_norm", export_local_response_norm},
                        {"group_norm", export_group_norm}});
 }
 

@@ -78,7 +78,7 @@ Object without_nulls(const Object& settings) {
   return stated;
 }
 
-/// `data.inputs`, without what the graph now does and what only training did.
+/// `data.inputs` and `data.window`, without what the graph now does and what only training did.
 Object settings_left(const Object& data, const std::vector<Sketch::Port>& inputs) {
   Object left;
   for (const Sketch::Port& input : inputs) {
@@ -88,7 +88,10 @@ Object settings_left(const Object& data, const std::vector<Sketch::Port>& inputs
     if (settings["fit"] == Json("crop")) settings.erase("fit");
     if (!settings.empty()) left.set(input.name, settings);
   }
-  return left;
+  Object section;
+  if (!left.empty()) section.set("inputs", left);
+  if (data["window"].is_object()) section.set("window", without_nulls(data["window"].object()));
+  return section;
 }
 
 }  // namespace
@@ -120,11 +123,8 @@ Metadata metadata_of(const Instance& instance, const std::vector<Sketch::Port>& 
   const auto add = [&](const char* key, const Object& value) {
     if (!value.empty()) metadata[key] = to_string(Json(value));
   };
-  const Object& data = instance.network().data;
   add("dagweft.classes", classes_of_outputs(instance));
-  add("dagweft.data.inputs", settings_left(data, inputs));
-  if (data["window"].is_object())
-    add("dagweft.data.window", without_nulls(data["window"].object()));
+  add("dagweft.data", settings_left(instance.network().data, inputs));
   Fitted fitted = instance.fitted();
   for (auto& entry : fitted.inputs) entry.second.scaling = {};
   if (!fitted.inputs.empty()) add("dagweft.preprocessing", to_json(fitted).object());

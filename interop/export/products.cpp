@@ -54,15 +54,23 @@ Wires export_padded_convolution(const Use& use) {
   return {convolve(use.translation, node, pad(use, before, after, use["padding_mode"].text()))};
 }
 
-Wires export_transposed_convolution(const Use& use) {
+Wires convolve_transposed(const Use& use, const Wire& weight, const Wire& bias) {
   const Sizes padding = use.per_axis("padding");
-  return {call("ConvTranspose", {use.x(), use.weight("weight"), use.weight("bias")},
-               {{"kernel_shape", use.per_axis("kernel_size")},
-                {"strides", use.per_axis("stride")},
+  return {call("ConvTranspose", {use.x(), weight, bias},
+               {{"strides", use.per_axis("stride")},
                 {"pads", both_ends(padding, padding)},
                 {"output_padding", use.per_axis("output_padding")},
                 {"dilations", use.per_axis("dilation")},
                 {"group", use["groups"]}})};
+}
+
+Wires export_transposed_convolution(const Use& use) {
+  return convolve_transposed(use, use.weight("weight"), use.weight("bias"));
+}
+
+Wires export_given_convolution(const Use& use) {
+  if (!use["transposed"].boolean()) return {};
+  return convolve_transposed(use, use.input(1), use.input(2));
 }
 
 }  // namespace
@@ -75,6 +83,7 @@ void add_product_rules(Rules& rules) {
   rules.layers["matmul"] = [](const Use& use) -> Wires {
     return {call("MatMul", {use.x(), use.input(1)})};
   };
+  rules.layers["convolution"] = export_given_convolution;
   for (const int axes : {1, 2, 3}) {
     rules.layers[fmt::format("conv{}d", axes)] = export_padded_convolution;
     rules.layers[fmt::format("conv_transpose{}d", axes)] = export_transposed_convolution;

@@ -55,6 +55,10 @@ void add_reduction_rules(Rules& rules) {
                     {"argmax", search_by("ArgMax")},
                     {"softmax", softmax_by("Softmax")},
                     {"log_softmax", softmax_by("LogSoftmax")}});
+  rules.layers["cumsum"] = [](const Use& use) -> Wires {
+    return {call("CumSum", {use.input_as(0, use.result().dtype),
+                            use.sketch().integer(use["dim"].integer())})};
+  };
   rules.layers.insert({{"amin", reduction_by("ReduceMin")}, {"argmin", search_by("ArgMin")}});
 }
 

@@ -47,12 +47,21 @@ Sizes Use::per_axis(std::string_view attribute) const {
   return values.size() == 1 ? Sizes(shape().size() - 2, values[0]) : values;
 }
 
+Wire Use::written_lengths(const Json::List& written) const {
+  if (std::ranges::none_of(written, &Json::is_text))
+    return sketch().integers(Json(written).integers());
+  Wires lengths;
+  for (const Json& length : written) lengths.push_back(translation.written_length(length));
+  return concat(lengths, 0);
+}
+
 const Rules& all_rules() {
   static const Rules rules = [] {
     Rules all;
     for (const auto add :
-         {add_attention_rules, add_elementwise_rules, add_movement_rules, add_normalization_rules,
-          add_product_rules, add_recurrent_rules, add_reduction_rules, add_window_rules}) {
+         {add_attention_rules, add_elementwise_rules, add_indexing_rules, add_interpolation_rules,
+          add_shape_rules, add_normalization_rules, add_product_rules, add_recurrent_rules,
+          add_reduction_rules, add_window_rules}) {
       add(all);
     }
     return all;

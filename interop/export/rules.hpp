@@ -28,6 +28,8 @@ struct Use {
   Wire number(double value) const { return sketch().scalar(value); }
   /// An attribute that is one integer for all spatial axes, or one for each.
   Sizes per_axis(std::string_view attribute) const;
+  /// Lengths as they are written, which may be formulas, as an int64 vector.
+  Wire written_lengths(const Json::List& written) const;
 };
 
 /// The outputs of a use. A rule may give none, and so leave it to the expansion or decomposition.
@@ -43,11 +45,13 @@ const Rules& all_rules();
 
 void add_attention_rules(Rules& rules);
 void add_elementwise_rules(Rules& rules);
-void add_movement_rules(Rules& rules);
+void add_indexing_rules(Rules& rules);
+void add_interpolation_rules(Rules& rules);
 void add_normalization_rules(Rules& rules);
 void add_product_rules(Rules& rules);
 void add_recurrent_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
+void add_shape_rules(Rules& rules);
 void add_window_rules(Rules& rules);
 
 // What several families share. Each of the first three makes a weight of a weight, so that the file

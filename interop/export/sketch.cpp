@@ -157,6 +157,10 @@ Wire slice(const Wire& x, int64_t axis, int64_t start, int64_t end, int64_t step
   return call("Slice", operands);
 }
 
+Wire floor_divide(const Wire& a, const Wire& b) {
+  return call("Div", {call("Sub", {a, call("Mod", {a, b})}), b});
+}
+
 Wire reduce(std::string_view op, const Wire& x, const Sizes& axes, bool keepdim) {
   if (axes.empty()) return x;
   return call(op, {x, x.sketch->integers(axes)}, {{"keepdims", int{keepdim}}});

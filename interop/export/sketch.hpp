@@ -104,6 +104,8 @@ Wire reshape(const Wire& x, const Sizes& lengths);
 Wire concat(const Wires& parts, int64_t axis);
 /// Python's `start:end:step` on one axis.
 Wire slice(const Wire& x, int64_t axis, int64_t start, int64_t end, int64_t step = 1);
+/// Of integers. ONNX's own division rounds towards 0.
+Wire floor_divide(const Wire& a, const Wire& b);
 /// One of ONNX's `Reduce` ops.
 Wire reduce(std::string_view op, const Wire& x, const Sizes& axes, bool keepdim);
 /// The length of an axis when the graph runs, as int64 [1].

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include <dagweft/interop/export/rules.hpp>
+#include <dagweft/ir/model/validator/arithmetic.hpp>
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
 
@@ -150,6 +151,27 @@ Wire Translation::length(const Dim& dim) {
   }
   bake(dim);
   return sketch_.integers({dim.size});
+}
+
+Wire Translation::written_length(const Json& written) {
+  if (!written.is_text()) return sketch_.integers({written.integer()});
+  const std::map<std::string, std::string_view> ops = {
+      {"+", "Add"}, {"-", "Sub"}, {"*", "Mul"}, {"%", "Mod"}};
+  const auto size_of = [&](std::string_view word) { return network_.sizes.find(word)->second; };
+  Wires stack;
+  for (const std::string& token : validator::in_postfix(written.text(), size_of)) {
+    if (network_.sizes.contains(token)) {
+      stack.push_back(length(Dim(size_of(token), token)));
+    } else if (ops.contains(token) || token == "/") {
+      const Wires operands(stack.end() - 2, stack.end());
+      stack.pop_back();
+      stack.back() =
+          token == "/" ? floor_divide(operands[0], operands[1]) : call(ops.at(token), operands);
+    } else {
+      stack.push_back(sketch_.integers({std::stoll(token)}));
+    }
+  }
+  return stack.back();
 }
 
 void Translation::bake(const Dim& dim) {

@@ -37,6 +37,8 @@ class Translation {
   Wire weight(std::string_view name);
   /// The length when the graph runs, as int64 [1].
   Wire length(const Dim& dim);
+  /// Likewise, of a length as a layer's attribute has it: an integer or a formula.
+  Wire written_length(const Json& written);
   /// Says that the graph is right only at this dimension's present size.
   void bake(const Dim& dim);
 

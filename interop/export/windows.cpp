@@ -1,10 +1,9 @@
-// Pooling and interpolation. Each takes ONNX's own op where that computes the same at every size.
-// What is left goes by its tables of windows, which hold for one size only.
+// Pooling takes ONNX's own op where that computes the same at every size. What is left, of other
+// layers too, goes by its tables of windows, which hold for one size only.
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include <dagweft/interop/export/rules.hpp>
 #include <dagweft/ir/ops/window.hpp>
@@ -15,6 +14,7 @@ namespace {
 /// The windows of one axis, as a new axis after it, and the weight of each element of theirs.
 std::pair<Wire, Array> gather_windows(const Use& use, const Wire& x, int64_t axis, size_t table) {
   use.translation.bake(use.shape()[axis]);
+  use.translation.bake(use.result().shape[axis]);
   const Windows windows = windows_of(use.graph().producer(use.outputs[0]), table);
   const auto taps = std::ssize(std::ranges::max(windows, {}, &std::vector<Tap>::size));
   Array indices({std::ssize(windows), taps}, DType::int32);
@@ -88,68 +88,10 @@ Wires export_adaptive_pool(const Use& use) {
   return {call(op, {use.x()}, {{"kernel_shape", kernel}, {"strides", kernel}})};
 }
 
-/// Whether ONNX, which scales in float32, finds the same lengths and the same places as PyTorch.
-bool scales_alike(double factor, bool is_nearest, bool align_corners) {
-  constexpr double largest = 16;
-  if (factor > largest || std::fmod(factor * largest, 1) != 0) return false;
-  if (std::fmod(factor, 1) == 0) return true;
-  if (align_corners) return false;
-  // PyTorch disregards a factor that leaves the length as it is.
-  return is_nearest ? std::fmod(1 / factor, 1) == 0 : factor < 1 || factor >= 1.5;
-}
-
-/// Of every axis. Nothing unless each is one that ONNX treats alike.
-std::optional<Array> resize_scales(const Use& use, bool is_nearest) {
-  std::vector<float> scales(use.type().rank(), 1);
-  const bool is_stated = use["size"].is_null();
-  for (size_t axis = 2; axis < scales.size(); ++axis) {
-    const Dim& from = use.shape()[axis];
-    const int64_t to = use.result().shape[axis].size;
-    double factor = static_cast<double>(to) / static_cast<double>(from.size);
-    if (is_stated) {
-      const std::vector<double> factors = use["scale_factor"].numbers();
-      factor = factors[factors.size() == 1 ? 0 : axis - 2];
-    }
-    if (!is_stated || (factor != 1 && to == from.size)) use.translation.bake(from);
-    if (!scales_alike(factor, is_nearest, use["align_corners"].boolean())) return std::nullopt;
-    scales[axis] = static_cast<float>(factor);
-  }
-  return Array({use.type().rank()}, scales);
-}
-
-Object resize_settings(const std::string& mode, bool align_corners) {
-  if (mode.starts_with("nearest")) {
-    const bool is_exact = mode == "nearest-exact";
-    return {{"mode", "nearest"},
-            {"coordinate_transformation_mode", is_exact ? "half_pixel" : "asymmetric"},
-            {"nearest_mode", is_exact ? "round_prefer_ceil" : "floor"}};
-  }
-  return {{"mode", mode == "bicubic" ? "cubic" : "linear"},
-          {"coordinate_transformation_mode", align_corners ? "align_corners" : "half_pixel"}};
-}
-
-Wires export_interpolate(const Use& use) {
-  const std::string& mode = use["mode"].text();
-  const bool is_nearest = mode.starts_with("nearest");
-  const Object settings = resize_settings(mode, use["align_corners"].boolean());
-  if (mode != "area" && !is_nearest && !use["size"].is_null()) {
-    const Wire sizes = concat(
-        {slice(call("Shape", {use.x()}), 0, 0, 2), use.sketch().integers(use.per_axis("size"))}, 0);
-    return {call("Resize", {use.x(), {}, {}, sizes}, settings)};
-  }
-  if (const auto scales = resize_scales(use, is_nearest); scales && mode != "area") {
-    return {call("Resize", {use.x(), {}, use.sketch().constant(*scales)}, settings)};
-  }
-  // An axis that keeps its length has no table to say so.
-  for (const Dim& dim : std::span(use.shape()).subspan(2)) use.translation.bake(dim);
-  return {};
-}
-
 }  // namespace
 
 void add_window_rules(Rules& rules) {
   rules.ops.insert({{"resample", export_resample}, {"window_max", export_window_max}});
-  rules.layers["interpolate"] = export_interpolate;
   for (const int axes : {1, 2, 3}) {
     for (const char* kind : {"max", "avg"}) {
       rules.layers[fmt::format("{}_pool{}d", kind, axes)] = export_pool;

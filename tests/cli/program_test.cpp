@@ -27,8 +27,7 @@ TEST_CASE("program: bash completes commands, options, choices and paths") {
     }
     try tr; try train m --re; try draw m --stage f; try train ''; try train m -o ''; try run --threads '')");
 
-  const pid_t process =
-      here.start({"--version"}, "/bin/bash complete.sh >complete.sh.out");
+  const pid_t process = here.start({"--version"}, "/bin/bash complete.sh >complete.sh.out");
   REQUIRE(here.wait_for(process).code == 0);
   CHECK(here.read("complete.sh.out") == "train\n--resume\nfused\npaths\npaths\n\n");
 }

@@ -24,6 +24,7 @@ struct ExpressionParser {
   const std::function<int64_t(std::string_view)>& value_of_var;
   bool takes_bare_words = false;
   size_t depth = 0;
+  std::vector<std::string> postfix;
 
   int64_t whole() {
     const int64_t value = sum();
@@ -36,8 +37,10 @@ struct ExpressionParser {
     while (true) {
       if (take("+")) {
         require_fits(__builtin_add_overflow(value, term(), &value));
+        postfix.emplace_back("+");
       } else if (take("-")) {
         require_fits(__builtin_sub_overflow(value, term(), &value));
+        postfix.emplace_back("-");
       } else {
         return value;
       }
@@ -49,10 +52,13 @@ struct ExpressionParser {
     while (true) {
       if (take("*")) {
         require_fits(__builtin_mul_overflow(value, factor(), &value));
+        postfix.emplace_back("*");
       } else if (take("//") || take("/")) {
         value = divided(value, factor()).first;
+        postfix.emplace_back("/");
       } else if (take("%")) {
         value = divided(value, factor()).second;
+        postfix.emplace_back("%");
       } else {
         return value;
       }
@@ -67,6 +73,7 @@ struct ExpressionParser {
     int64_t value = 0;
     if (take("-")) {
       require_fits(__builtin_sub_overflow(int64_t{0}, factor(), &value));
+      postfix.insert(postfix.end(), {"-1", "*"});
     } else if (take("(")) {
       value = sum();
       if (!take(")")) refuse("`)`");
@@ -74,8 +81,10 @@ struct ExpressionParser {
       const std::string_view name = leading_word(rest);
       rest.remove_prefix(name.size());
       value = value_of_var(name);
+      postfix.emplace_back(name);
     } else {
       value = literal();
+      postfix.push_back(std::to_string(value));
     }
     --depth;
     return value;
@@ -134,6 +143,14 @@ bool is_expression(std::string_view text) {
 int64_t evaluate_expression(std::string_view text, const Span& span,
                             const std::function<int64_t(std::string_view)>& value_of_var) {
   return ExpressionParser{text, span, value_of_var}.whole();
+}
+
+std::vector<std::string> in_postfix(std::string_view formula,
+                                    const std::function<int64_t(std::string_view)>& size_of) {
+  const Span nowhere;
+  ExpressionParser parser{formula, nowhere, size_of, true};
+  parser.whole();
+  return std::move(parser.postfix);
 }
 
 Dim evaluate_formula(std::string_view text, const std::function<Dim(std::string_view)>& dim_named) {

@@ -21,4 +21,8 @@ int64_t evaluate_expression(std::string_view text, const Span& span,
 /// Throws OpError if it is malformed or has no value.
 Dim evaluate_formula(std::string_view text, const std::function<Dim(std::string_view)>& dim_named);
 
+/// The names, integers and operators of a formula that has a value, each after its operands.
+std::vector<std::string> in_postfix(std::string_view formula,
+                                    const std::function<int64_t(std::string_view)>& size_of);
+
 }  // namespace dagweft::validator

@@ -1,12 +1,12 @@
 #include <algorithm>
 
 #include <dagweft/interop/export/rules.hpp>
+#include <dagweft/ir/model/sections.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
 namespace dagweft::interop::exporter {
 namespace {
 
-constexpr int64_t to_the_end = std::numeric_limits<int64_t>::max();
 /// Larger constants of one value are made when the file is loaded.
 constexpr int64_t most_equal_elements = 1 << 14;
 
@@ -73,79 +73,64 @@ Wires export_permute(const Use& use) {
   return {axes.empty() ? use.x() : transpose(use.x(), axes)};
 }
 
-Wires export_slice(const Use& use) {
-  const int64_t axis = resolve_axis(use["dim"].integer(), use.shape());
-  const Dim& dim = use.shape()[axis];
-  const int64_t start = use["start"].integer();
-  const int64_t end = use["end"].integer();
-  const int64_t step = use["step"].integer();
-  if (axis == 0 && step == 1 && dim.fixed()) return {take_rows(use.x(), start, end)};
-  return {slice(use.x(), axis, start, end == dim.size ? to_the_end : end, step)};
+Wires export_tile(const Use& use) {
+  Sizes copies = use["dims"].integers();
+  if (use.result().rank() != use.type().rank()) return {};
+  copies.insert(copies.begin(), use.shape().size() - copies.size(), 1);
+  return {call("Tile", {use.x(), use.sketch().integers(copies)})};
 }
 
-/// With the bounds as written, which may count from the end of a named dimension.
-Wires export_slice_layer(const Use& use) {
-  const int64_t end = use["end"].is_null() ? to_the_end : use["end"].integer();
-  return {slice(use.x(), use["dim"].integer(), use["start"].integer(), end, use["step"].integer())};
+/// Whether the attribute has a formula, whose value no tensor's shape need tell.
+bool has_formula(const Json& lengths) {
+  return std::ranges::any_of(lengths.list(), [](const Json& length) {
+    return length.is_text() && !is_word(length.text());
+  });
 }
 
-Wires export_select(const Use& use) {
-  return {call("Gather", {use.x(), use.sketch().integer(use["index"].integer())},
-               {{"axis", use["dim"]}})};
+Wire written_scalar(const Use& use, const Json& written) {
+  if (!written.is_text()) return use.sketch().integer(written.integer());
+  return call("Squeeze", {use.translation.written_length(written)});
 }
 
-Wires export_concat(const Use& use) {
-  Wires parts;
-  for (const Value part : use.inputs) parts.push_back(use.translation.wire(part));
-  return {concat(parts, use["dim"].integer())};
+Wires export_reshape_layer(const Use& use) {
+  if (!has_formula(use["shape"])) return {};
+  return {call("Reshape", {use.x(), use.written_lengths(use["shape"].list())})};
 }
 
-Wires export_pad(const Use& use) {
-  const Sizes amounts = use["pad"].integers();
-  const std::string& mode = use["mode"].text();
-  // ONNX does not say whether cropping comes before mirroring or after it.
-  if (mode != "constant" && std::ranges::any_of(amounts, [](int64_t n) { return n < 0; }))
-    return {};
-  Sizes before;
-  Sizes after;
-  for (auto pair = amounts.rbegin(); pair != amounts.rend(); pair += 2) {
-    after.push_back(pair[0]);
-    before.push_back(pair[1]);
-  }
-  return {pad(use, before, after, mode, use["value"].number())};
+Wires export_expand_layer(const Use& use) {
+  if (!has_formula(use["size"])) return {};
+  Json::List lengths = use["size"].list();
+  std::ranges::replace(lengths, Json(-1), Json(1));
+  return {call("Expand", {use.x(), use.written_lengths(lengths)})};
+}
+
+Wires export_full_layer(const Use& use) {
+  const Json& value = use["fill_value"];
+  if (!value.is_text() && !has_formula(use["size"])) return {};
+  const Wire one = value.is_text() ? cast(written_scalar(use, value), use.result().dtype)
+                                   : use.sketch().scalar(value.number(), use.result().dtype);
+  return {call("Expand", {one, use.written_lengths(use["size"].list())})};
+}
+
+Wires export_arange(const Use& use) {
+  if (!use["start"].is_text() && !use["end"].is_text()) return {};
+  return {cast(call("Range", {written_scalar(use, use["start"]), written_scalar(use, use["end"]),
+                              written_scalar(use, use["step"])}),
+               DType::int32)};
 }
 
 }  // namespace
 
-Wire pad(const Use& use, const Sizes& before, const Sizes& after, std::string_view mode,
-         double value) {
-  const int64_t rank = use.type().rank();
-  Sizes amounts(2 * rank);
-  std::ranges::copy_backward(before, amounts.begin() + rank);
-  std::ranges::copy_backward(after, amounts.end());
-  if (mode == "replicate") mode = "edge";
-  if (mode == "circular") mode = "wrap";
-  return call("Pad",
-              {use.x(), use.sketch().integers(amounts),
-               value == 0 ? Wire() : use.sketch().scalar(value, use.type().dtype)},
-              {{"mode", mode}});
-}
-
-void add_movement_rules(Rules& rules) {
+void add_shape_rules(Rules& rules) {
   rules.ops.insert({{"full", export_full},
                     {"reshape", export_reshape},
                     {"expand", export_expand},
-                    {"permute", export_permute},
-                    {"slice", export_slice},
-                    {"concat", export_concat}});
-  rules.ops["lookup"] = [](const Use& use) -> Wires {
-    return {call("Gather", {use.x(), use.input(1)})};
-  };
-  rules.ops["gather"] = [](const Use& use) -> Wires {
-    return {call("GatherElements", {use.x(), use.input(1)}, {{"axis", use["dim"]}})};
-  };
-  rules.layers.insert(
-      {{"slice", export_slice_layer}, {"select", export_select}, {"pad", export_pad}});
+                    {"permute", export_permute}});
+  rules.layers.insert({{"reshape", export_reshape_layer},
+                       {"expand", export_expand_layer},
+                       {"full", export_full_layer},
+                       {"arange", export_arange},
+                       {"tile", export_tile}});
 }
 
 }  // namespace dagweft::interop::exporter

@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include <dagweft/interop/export/rules.hpp>
+#include <dagweft/ir/ops/rules.hpp>
+
+namespace dagweft::interop::exporter {
+namespace {
+
+constexpr int64_t to_the_end = std::numeric_limits<int64_t>::max();
+
+Wires export_slice(const Use& use) {
+  const int64_t axis = resolve_axis(use["dim"].integer(), use.shape());
+  const Dim& dim = use.shape()[axis];
+  const int64_t start = use["start"].integer();
+  const int64_t end = use["end"].integer();
+  const int64_t step = use["step"].integer();
+  if (axis == 0 && step == 1 && dim.fixed()) return {take_rows(use.x(), start, end)};
+  return {slice(use.x(), axis, start, end == dim.size ? to_the_end : end, step)};
+}
+
+/// With the bounds as written, which may count from the end of a named dimension.
+Wires export_slice_layer(const Use& use) {
+  const int64_t end = use["end"].is_null() ? to_the_end : use["end"].integer();
+  return {slice(use.x(), use["dim"].integer(), use["start"].integer(), end, use["step"].integer())};
+}
+
+Wires export_narrow(const Use& use) {
+  const int64_t axis = resolve_axis(use["dim"].integer(), use.shape());
+  // One that takes all there is leaves no node of its own to stand for.
+  if (use.outputs[0] == use.inputs[0]) use.translation.bake(use.shape()[axis]);
+  const Json& first = use["start"];
+  if (!first.is_text() && !use["length"].is_text()) {
+    const int64_t end = first.integer() + use["length"].integer();
+    return {slice(use.x(), axis, first.integer(), end == 0 ? to_the_end : end)};
+  }
+  Wire start = use.translation.written_length(first);
+  if (!first.is_text() && first.integer() < 0)
+    start = call("Add", {start, length_of(use.x(), axis)});
+  Wire end = use.translation.written_length(use["length"]);
+  if (first != Json(0)) end = call("Add", {start, end});
+  return {call("Slice", {use.x(), start, end, use.sketch().integers({axis})})};
+}
+
+Wires export_flip(const Use& use) {
+  Wire x = use.x();
+  for (const int64_t axis : use["dims"].integers()) x = slice(x, axis, -1, -to_the_end, -1);
+  return {x};
+}
+
+Wires export_triangle(const Use& use) {
+  if (use.type().dtype != DType::float32) return {};
+  return {call("Trilu", {use.x(), use.sketch().integer(use["diagonal"].integer())},
+               {{"upper", int{use.op == "triu"}}})};
+}
+
+Wires export_select(const Use& use) {
+  return {call("Gather", {use.x(), use.sketch().integer(use["index"].integer())},
+               {{"axis", use["dim"]}})};
+}
+
+Wires export_concat(const Use& use) {
+  Wires parts;
+  for (const Value part : use.inputs) parts.push_back(use.translation.wire(part));
+  return {concat(parts, use["dim"].integer())};
+}
+
+Wires export_pad(const Use& use) {
+  const Sizes amounts = use["pad"].integers();
+  const std::string& mode = use["mode"].text();
+  // ONNX does not say whether cropping comes before mirroring or after it.
+  if (mode != "constant" && std::ranges::any_of(amounts, [](int64_t n) { return n < 0; }))
+    return {};
+  Sizes before;
+  Sizes after;
+  for (auto pair = amounts.rbegin(); pair != amounts.rend(); pair += 2) {
+    after.push_back(pair[0]);
+    before.push_back(pair[1]);
+  }
+  return {pad(use, before, after, mode, use["value"].number())};
+}
+
+}  // namespace
+
+Wire pad(const Use& use, const Sizes& before, const Sizes& after, std::string_view mode,
+         double value) {
+  const int64_t rank = use.type().rank();
+  Sizes amounts(2 * rank);
+  std::ranges::copy_backward(before, amounts.begin() + rank);
+  std::ranges::copy_backward(after, amounts.end());
+  if (mode == "replicate") mode = "edge";
+  if (mode == "circular") mode = "wrap";
+  return call("Pad",
+              {use.x(), use.sketch().integers(amounts),
+               value == 0 ? Wire() : use.sketch().scalar(value, use.type().dtype)},
+              {{"mode", mode}});
+}
+
+void add_indexing_rules(Rules& rules) {
+  const auto gathering = [](const char* op) -> Rule {
+    return [op](const Use& use) -> Wires {
+      const int64_t axis = use["dim"].is_null() ? 0 : use["dim"].integer();
+      return {call(op, {use.x(), use.input(1)}, {{"axis", axis}})};
+    };
+  };
+  rules.ops.insert({{"slice", export_slice},
+                    {"concat", export_concat},
+                    {"lookup", gathering("Gather")},
+                    {"gather", gathering("GatherElements")}});
+  rules.layers.insert({{"slice", export_slice_layer},
+                       {"narrow", export_narrow},
+                       {"select", export_select},
+                       {"index_select", gathering("Gather")},
+                       {"flip", export_flip},
+                       {"tril", export_triangle},
+                       {"triu", export_triangle},
+                       {"pad", export_pad}});
+}
+
+}  // namespace dagweft::interop::exporter
