@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(dagweft VERSION 0.1.0 LANGUAGES C CXX)
 
-option(DAGWEFT_BUILD_PROGRAM "Build the command line, and give rules to install" ${PROJECT_IS_TOP_LEVEL})
+option(DAGWEFT_BUILD_PROGRAM "Build the command line" ${PROJECT_IS_TOP_LEVEL})
 option(DAGWEFT_BUILD_TESTS "Build the tests and the C++ examples" ${PROJECT_IS_TOP_LEVEL})
 option(DAGWEFT_WERROR "Treat warnings as errors" OFF)
 option(DAGWEFT_FUZZ "Link the fuzzers, which needs Clang" OFF)
@@ -23,8 +23,8 @@ include(cmake/library.cmake)
 
 if(DAGWEFT_BUILD_PROGRAM OR DAGWEFT_BUILD_TESTS)
   add_subdirectory(cli)
-  include(cmake/install.cmake)
 endif()
+include(cmake/install.cmake)
 
 if(DAGWEFT_BUILD_TESTS)
   enable_testing()

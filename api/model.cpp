@@ -156,7 +156,9 @@ void Model::save(const std::filesystem::path& folder, Overwrite overwrite) const
 }
 
 Diagnostics Model::export_onnx(const std::filesystem::path& file) const {
-  return interop::export_onnx(state().runtime.instance(), file);
+  Diagnostics warnings;
+  write_once([&] { warnings = interop::export_onnx(state().runtime.instance(), file); });
+  return warnings;
 }
 
 std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {

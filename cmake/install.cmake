@@ -2,10 +2,6 @@
 # headers and its CMake package. The result can be moved.
 include(CMakePackageConfigHelpers)
 
-set_target_properties(dagweft dagweft_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS dagweft_cli)
-install(FILES schemas/model.schema.json DESTINATION "${CMAKE_INSTALL_DATADIR}/dagweft")
-
 function(dagweft_install_completions shell folder name)
   set(script "${PROJECT_BINARY_DIR}/completions.${shell}")
   add_custom_command(OUTPUT "${script}"
@@ -15,10 +11,15 @@ function(dagweft_install_completions shell folder name)
   install(FILES "${script}" DESTINATION "${CMAKE_INSTALL_DATADIR}/${folder}" RENAME ${name})
 endfunction()
 
-if(NOT CMAKE_CROSSCOMPILING)
-  dagweft_install_completions(bash bash-completion/completions dagweft)
-  dagweft_install_completions(zsh zsh/site-functions _dagweft)
-  dagweft_install_completions(fish fish/vendor_completions.d dagweft.fish)
+if(TARGET dagweft_cli)
+  set_target_properties(dagweft_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS dagweft_cli)
+  install(FILES schemas/model.schema.json DESTINATION "${CMAKE_INSTALL_DATADIR}/dagweft")
+  if(NOT CMAKE_CROSSCOMPILING)
+    dagweft_install_completions(bash bash-completion/completions dagweft)
+    dagweft_install_completions(zsh zsh/site-functions _dagweft)
+    dagweft_install_completions(fish fish/vendor_completions.d dagweft.fish)
+  endif()
 endif()
 
 # The public headers are those that <dagweft/dagweft.hpp> reaches.
@@ -38,6 +39,7 @@ while(unread)
 endwhile()
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/dagweft")
+set_target_properties(dagweft PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS dagweft EXPORT dagweft INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(EXPORT dagweft NAMESPACE dagweft:: FILE dagweftConfig.cmake DESTINATION "${package_dir}")
 write_basic_package_version_file(dagweftConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

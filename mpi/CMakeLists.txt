@@ -17,6 +17,3 @@ set_target_properties(dagweft_mpi PROPERTIES
 install(TARGETS dagweft_mpi LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 
 add_dependencies(dagweft_train dagweft_mpi)
-# A program that links the installed static libraries may itself lie anywhere.
-target_link_options(dagweft_train INTERFACE
-  "$<INSTALL_INTERFACE:LINKER:-rpath,$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}>")
