@@ -20,12 +20,19 @@ try_program() {
   quietly "${program[@]}" train digits/model.json --out run
   "${program[@]}" eval run --json | has_learnt "the program"
   quietly "${program[@]}" draw run -o model.svg
+  quietly "${program[@]}" draw run -o model.html
   grep -q "<style" run/report.html || fail "the report lacks its styles"
   quietly "${program[@]}" export run -o model.onnx
   for file in dagweft/model.schema.json zsh/site-functions/_dagweft \
     bash-completion/completions/dagweft fish/vendor_completions.d/dagweft.fish; do
     [[ -s $1/share/$file ]] || fail "share/$file is missing"
   done
+}
+
+# Only a launcher makes the program load its MPI module, and without that ranks refuse to start.
+try_ranks() {
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,sm \
+    quietly "$2" -n 2 --oversubscribe "$1/bin/dagweft" train digits/model.json --out ranks --set train.epochs=1
 }
 
 # The arguments are for CMake.
@@ -41,6 +48,7 @@ case $1 in
     mv first moved
     if ldd moved/bin/dagweft moved/lib*/*.so | grep -F "$root/build"; then fail "that is not installed"; fi
     try_program "$scratch/moved"
+    try_ranks "$scratch/moved" mpiexec
     try_project -DCMAKE_PREFIX_PATH="$scratch/moved"
     ;;
   conda)
@@ -50,6 +58,8 @@ case $1 in
       --channel "$scratch/channel" --channel conda-forge dagweft
     try_program "$scratch/env"
     try_project -DCMAKE_PREFIX_PATH="$scratch/env"
+    quietly "$2" install --yes --prefix "$scratch/env" --override-channels --channel conda-forge openmpi
+    try_ranks "$scratch/env" "$scratch/env/bin/mpiexec"
     mkdir -p "$root/build/conda"
     cp -r channel/{linux-*,noarch} "$root/build/conda"
     echo "The channel with the package is build/conda."

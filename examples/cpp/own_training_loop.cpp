@@ -6,7 +6,7 @@
 
 using namespace dagweft;
 
-int main() try {
+int main(int count, char** words) try {
   Model model;
   const Tensor x = model.input("x", {"batch", 2});
   linear(tanh(linear(x, {.out_features = 8})), {.out_features = 1}).named("y");
@@ -31,6 +31,7 @@ int main() try {
     model.set_flat_parameters(parameters);
   }
   std::cout << "loss: " << loss << "\n";
+  if (count > 1) model.save(words[1]);
   return loss < 0.001 ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what();

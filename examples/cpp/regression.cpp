@@ -26,7 +26,7 @@ Arrays samples(int64_t rows, unsigned seed) {
 
 }  // namespace
 
-int main() try {
+int main(int count, char** words) try {
   Model model("regression");
   const Tensor x = model.input("x", {"batch", 2});
   const Tensor y = model.input("y", {"batch", 1});
@@ -47,6 +47,7 @@ int main() try {
   const double loss = model.evaluate(samples(500, 2))["loss"].number();
   std::cout << "f(0.5, 0.5) = " << guesses.at("guess").at(0) << "; loss on new rows: " << loss
             << "\n";
+  if (count > 1) model.save(words[1]);
   return loss < 0.01 ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what();

@@ -34,7 +34,7 @@ Block residual_block() {
 
 }  // namespace
 
-int main() try {
+int main(int count, char** words) try {
   Model model("spirals");
   const Tensor point = model.input("point", {"batch", 2});
   const Tensor label = model.input("label", {"batch"}, DType::int32);
@@ -54,6 +54,7 @@ int main() try {
   model.fit(spirals(900));
   const double accuracy = model.evaluate(spirals(301))["accuracy"].number();
   std::cout << "accuracy: " << accuracy << "\n";
+  if (count > 1) model.save(words[1]);
   return accuracy > 0.97 ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what();

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -109,6 +110,12 @@ def check_example(model: Path, folder: Path) -> None:
     check_run(train_briefly(model, folder))
 
 
+def check_cpp_example(name: str, folder: Path) -> None:
+    call = [ROOT / f"build/bin/example_{name}", folder / "run"]
+    subprocess.run(call, check=True, stdout=subprocess.DEVNULL)
+    check_run(folder / "run")
+
+
 def check_table(folder: Path) -> None:
     """A user who has only the file can turn a row of the table into a named class."""
     table = ROOT / "examples/penguins/penguins.csv"
@@ -145,6 +152,8 @@ def all_checks() -> Iterator[Check]:
                 yield title, partial(check_case, group, nodes if type(nodes) is list else [nodes])
     for model in sorted(ROOT.glob("examples/*/*.json")):
         yield str(model.relative_to(ROOT)), partial(check_example, model)
+    for source in sorted(ROOT.glob("examples/cpp/*.cpp")):
+        yield str(source.relative_to(ROOT)), partial(check_cpp_example, source.stem)
     yield "examples/penguins", check_table
 
 
