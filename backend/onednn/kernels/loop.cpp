@@ -188,9 +188,20 @@ class Loop {
     accumulate(route, total, &folded, 1);
   }
 
+  /// A long period wraps, so that every channel is summed in one order and equal ones stay equal.
+  static void reduce_in_ring(const Route& route, const Slice& slice, const float* tile,
+                             int64_t position, int64_t count) {
+    float* const ring = route.in_ring(slice, 0);
+    float* const place = route.in_ring(slice, position);
+    const int64_t ahead =
+        count > route.period ? count : std::min(count, ring + route.period - place);
+    accumulate(route, place, tile, ahead);
+    if (ahead < count) accumulate(route, ring, tile + ahead, count - ahead);
+  }
+
   static void reduce(const Route& route, const Slice& slice, const float* tile, int64_t position,
                      int64_t count) {
-    if (route.period) return accumulate(route, route.in_ring(slice, position), tile, count);
+    if (route.period) return reduce_in_ring(route, slice, tile, position, count);
     route.walk.runs(position, count, [&](int64_t done, int64_t offset, int64_t length) {
       float* target = route.data(slice) + (offset - route.skipped(slice));
       (route.walk.stride() == 0 ? fold_into : accumulate)(route, target, tile + done, length);
