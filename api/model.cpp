@@ -90,8 +90,8 @@ Model Model::load(const std::filesystem::path& path) {
   return model;
 }
 
-Model Model::import_onnx(const std::filesystem::path& file) {
-  const interop::Imported imported = interop::import_onnx(file);
+Model Model::import_onnx(const std::filesystem::path& file, const Object& shapes) {
+  const interop::Imported imported = interop::import_onnx(file, shapes);
   Model model(imported.document);
   if (const Json& recorded = imported.preprocessing; !recorded.is_null()) {
     model.state().runtime.set_facts({fitted_from_json(recorded)});

@@ -38,7 +38,8 @@ class Model : public Module {
   /// A model file, or a run with its weights.
   static Model load(const std::filesystem::path& path);
   /// An ONNX file, with its weights. Throws an Error that lists all that is not supported.
-  static Model import_onnx(const std::filesystem::path& file);
+  /// `shapes` replaces what inputs declare, as lists of sizes and names.
+  static Model import_onnx(const std::filesystem::path& file, const Object& shapes = {});
 
   /// Adds a scalar, times a weight, to what training minimizes.
   void add_loss(const Tensor& loss, double weight = 1, CallSite site = CallSite::current());

@@ -1,10 +1,12 @@
 find_package(doctest REQUIRED)
+find_package(ONNX REQUIRED)
 find_package(ZLIB REQUIRED)
 
 dagweft_folder(sources)
 add_executable(dagweft_tests ${sources})
 dagweft_configure(dagweft_tests)
-target_link_libraries(dagweft_tests PRIVATE dagweft_api dagweft_backend dagweft_data dagweft_draw doctest::doctest ZLIB::ZLIB)
+target_link_libraries(dagweft_tests PRIVATE dagweft_api dagweft_backend dagweft_data dagweft_draw
+  doctest::doctest ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf ZLIB::ZLIB)
 # Tests spend their time in the libraries; optimizing them would only slow the build.
 target_compile_options(dagweft_tests PRIVATE -O0)
 target_compile_definitions(dagweft_tests PRIVATE DAGWEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -7,3 +7,4 @@ dependencies:
   - onnxruntime=*=*cpu*
   - safetensors
   - numpy
+  - huggingface_hub

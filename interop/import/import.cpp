@@ -1,5 +1,7 @@
 #include <dagweft/interop/import/import.hpp>
 
+#include <algorithm>
+
 #include <dagweft/interop/import/naming.hpp>
 #include <dagweft/interop/import/writer.hpp>
 #include <dagweft/ir/file.hpp>
@@ -55,6 +57,24 @@ Json data_section(const Json& recorded) {
   return data.empty() ? Json() : data;
 }
 
+void replace_shape(OnnxGraph& graph, const std::string& name, const Json& shape) {
+  const auto input = std::ranges::find(graph.inputs, name, &OnnxInput::name);
+  if (input == graph.inputs.end()) {
+    std::vector<std::string_view> names;
+    for (const OnnxInput& other : graph.inputs) names.push_back(other.name);
+    throw Error(fmt::format("the ONNX model has no input `{}`", name), {},
+                "it has " + quoted_list(names, "and"));
+  }
+  const auto is_dimension = [](const Json& dim) {
+    return dim.is_integer() ? dim.integer() > 0 : dim.is_text() && is_word(dim.text());
+  };
+  if (!shape.is_list() || !std::ranges::all_of(shape.list(), is_dimension)) {
+    throw Error(fmt::format("the shape for `{}` must list positive sizes and words, but is {}",
+                            name, to_string(shape)));
+  }
+  input->shape = shape;
+}
+
 WrittenModel written_from(const OnnxModel& model, const Budget& budget) try {
   return write_model(translate(model, budget));
 } catch (const Refusal& refusal) {
@@ -63,13 +83,14 @@ WrittenModel written_from(const OnnxModel& model, const Budget& budget) try {
 
 }  // namespace
 
-Imported import_onnx(const std::filesystem::path& file) {
-  return import_onnx_bytes(read_file(file, max_file_bytes), {file});
+Imported import_onnx(const std::filesystem::path& file, const Object& shapes) {
+  return import_onnx_bytes(read_file(file, max_file_bytes), {file, shapes});
 }
 
 Imported import_onnx_bytes(std::string bytes, const ImportOptions& options) {
   Budget budget(options.folded_elements);
   OnnxModel onnx = read_onnx(std::move(bytes), options.file, budget);
+  for (const Member& shape : options.shapes) replace_shape(onnx.graph, shape.key, shape.value);
   WrittenModel model = written_from(onnx, budget);
 
   Imported imported{.preprocessing = take_entry(onnx, "dagweft.preprocessing")};

@@ -20,11 +20,13 @@ struct ImportOptions {
   /// What the bytes came from. It names the model, and external data is read from its folder.
   /// Without it, external data is refused.
   std::filesystem::path file;
+  /// In place of what those inputs declare: lists of sizes and names of dimensions.
+  Object shapes;
   int64_t folded_elements = importer::max_folded_elements;
 };
 
 /// Throws an Error that lists all that cannot be imported.
-Imported import_onnx(const std::filesystem::path& file);
+Imported import_onnx(const std::filesystem::path& file, const Object& shapes = {});
 Imported import_onnx_bytes(std::string bytes, const ImportOptions& options = {});
 
 }  // namespace dagweft::interop

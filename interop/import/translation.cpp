@@ -5,6 +5,7 @@
 #include <set>
 
 #include <dagweft/interop/import/dimensions.hpp>
+#include <dagweft/interop/import/limits.hpp>
 #include <dagweft/interop/import/naming.hpp>
 #include <dagweft/interop/import/ops/rule.hpp>
 #include <dagweft/ir/diagnostic.hpp>
@@ -95,7 +96,7 @@ class Pass {
       if (input.type == ElementType::undefined) refuse("is no tensor, which is not supported");
       if (!is_held(input.type) && !is_real(input.type))
         refuse("is of type {}, which is not supported", to_string(input.type));
-      if (input.shape.is_null()) refuse("declares no shape, so its rank is unknown");
+      if (input.shape.is_null()) refuse("declares no shape; give it one with `--shape`");
       if (std::ranges::count(shape, Length(0)) > 0)
         refuse("has no elements, which is not supported");
       tensor = builder_.input(input.name, input.type, shape);
@@ -190,6 +191,9 @@ class Pass {
     }
     require_types(*rule, inputs);
     if (!can_go_on) return {};
+    for (const Tensor& input : inputs) {
+      if (input.known) builder_.budget.spend(input.known->size() / cost_of_computing);
+    }
     builder_.origin = &node;
     const Use use(builder_, node, opset_, std::move(inputs));
     Tensors outputs = rule->translate(use);

@@ -47,6 +47,7 @@ class ModelWriter {
     std::vector<bool> is_needed(name_of_.size());
     for (const Port& output : translation_.outputs) is_needed[output.tensor.step->index] = true;
     for (const Step& step : translation_.builder->steps() | std::views::reverse) {
+      if (step.checks_sizes) is_needed[step.index] = true;
       for (const Tensor& input : step.inputs) {
         if (is_needed[step.index] && input.step) is_needed[input.step->index] = true;
       }

@@ -36,6 +36,30 @@ TEST_CASE("known values: a loss matches [n, 1] with [n] element to element") {
   on_both_backends([&](Backend& backend) { CHECK(trial.run(backend)["y"].at(0) == 0); });
 }
 
+TEST_CASE("known values: many equal channels have equal means, to the last bit") {
+  Trial trial = trial_of(R"({"inputs": {"x": {"shape": ["batch", 169, 1000]}},
+      "nodes": [{"name": "y", "op": "mean", "dim": 1}]})",
+                         1, Mode::inference);
+  const std::span<float> x = trial.inputs["x"].floats();
+  for (size_t row = 0; row < 169; ++row)
+    std::ranges::fill(x.subspan(row * 1000, 1000), std::sqrt(row));
+  const Array y = trial.run(*make_onednn_backend({.threads = 1}))["y"];
+  CHECK(std::ranges::count(y.floats(), y.floats()[0]) == 1000);
+}
+
+TEST_CASE("known values: rounding leaves large and infinite floats, and halves go to the even") {
+  Trial trial =
+      trial_of(R"({"inputs": {"x": {"shape": [6]}}, "outputs": ["floor", "round"], "nodes": [
+      {"name": "floor", "op": "floor"}, {"name": "round", "op": "round", "inputs": ["x"]}]})",
+               1, Mode::inference);
+  trial.inputs["x"] = floats_of({6}, {-0.49999997F, 2.5F, -3.5F, 8388607.5F, 3e30F, -INFINITY});
+  on_both_backends([&](Backend& backend) {
+    Arrays results = trial.run(backend);
+    CHECK(results["floor"] == floats_of({6}, {-1, 2, -4, 8388607, 3e30F, -INFINITY}));
+    CHECK(results["round"] == floats_of({6}, {0, 2, -4, 8388608, 3e30F, -INFINITY}));
+  });
+}
+
 TEST_CASE("known values: fan-out adds up, and nothing is left over for the next step") {
   Trial trial = trial_of(R"({"parameters": {"w": {"shape": [3]}}, "nodes": [
       {"name": "a", "op": "mul", "inputs": ["w", 2]}, {"name": "b", "op": "mul", "inputs": ["w", 3]},

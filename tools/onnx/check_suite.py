@@ -16,11 +16,12 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from import_many import import_and_run
 from onnx import numpy_helper
 from program import Arrays, Refusal, dagweft, run
 
 DATA = Path(onnx.__file__).parent / "backend/test/data"
-LEAST_NODE_PASSES = 600
+LEAST_NODE_PASSES = 1064
 LIGHT_MODELS = (
     "resnet50",
     "densenet121",
@@ -141,24 +142,30 @@ def require_same(got: Arrays, expected: Arrays) -> None:
             np.testing.assert_allclose(got[name], wanted.astype(float), rtol=1e-3, atol=1e-6)
 
 
-def outcome_of(case: Case, draws: bool = False) -> tuple[str, str]:
+def by_library(case: Case) -> Arrays:
+    (results,) = import_and_run(case.model, [case.feed])[1]
+    assert not isinstance(results, Refusal), f"it imports, but does not run: {results}"
+    return results
+
+
+def by_program(case: Case) -> Arrays:
     with tempfile.TemporaryDirectory() as scratch:
         file, folder = Path(scratch, "model.onnx"), Path(scratch, "run")
         onnx.save(case.model, file)
-        try:
-            try:
-                dagweft("import", file, "--out", folder)
-            except Refusal as refusal:
-                message = str(refusal)
-                assert re.match(r"error: .+\n.*(= note: at|--> the) .*`", message), (
-                    f"unclear: {message}"
-                )
-                assert not folder.exists(), "a refusal left a folder"
-                return "refused", message.splitlines()[0]
-            assert not draws or "digraph" in dagweft("draw", folder)
-            require_same(run(folder, case.feed), case.expected)
-        except (AssertionError, Refusal, RuntimeError) as fault:
-            return "WRONG", str(fault).strip()[:600]
+        dagweft("import", file, "--out", folder)
+        assert "digraph" in dagweft("draw", folder)
+        return run(folder, case.feed)
+
+
+def outcome_of(case: Case, compute: Callable[[Case], Arrays] = by_library) -> tuple[str, str]:
+    try:
+        require_same(compute(case), case.expected)
+    except Refusal as refusal:
+        # A clear refusal says what is wrong, and where.
+        is_clear = re.match(r"error: .+\n.*(= note: at|--> the) .*`", str(refusal))
+        return ("refused", str(refusal).splitlines()[0]) if is_clear else ("WRONG", str(refusal))
+    except (AssertionError, RuntimeError) as fault:
+        return "WRONG", str(fault).strip()[:600]
     return "passed", ""
 
 
@@ -173,7 +180,7 @@ def light_outcome(name: str) -> tuple[str, str]:
     shape = [dim.dim_value for dim in image.type.tensor_type.shape.dim]
     count = np.prod(shape)
     case.feed[image.name] = (np.arange(count).reshape(shape) / count).astype(np.float32)
-    return outcome_of(case, draws=True)
+    return outcome_of(case, by_program)
 
 
 def tally(
@@ -209,8 +216,7 @@ def main() -> int:
         )
 
     nodes = {
-        name: check(f"node cases, {name}", "node/*", name)
-        for name in options.variant or ("plain", "weights")
+        name: check(f"node cases, {name}", "node/*", name) for name in options.variant or VARIANTS
     }
     old = check("old PyTorch exports", "pytorch-*/*", "plain")
     light_names = [name for name in LIGHT_MODELS if re.search(options.text, f"light/{name}")]

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cmath>
 
 #include <dagweft/interop/import/ops/rule.hpp>
@@ -113,8 +112,7 @@ Results translate_dropout(const Use& use) {
   Tensors results = {x};
   if (ratio > 0 && ratio < 1)
     results[0] = emit({"dropout", {x}, {{"p", written_real(*ratio)}}}, x.shape);
-  if (use.node.outputs.size() > 1 && use.opset >= 10 &&
-      std::ranges::all_of(x.shape, &Length::is_writable)) {
+  if (use.node.outputs.size() > 1 && use.opset >= 10) {
     results.push_back(filled(x.shape, use.builder.scalar(ElementType::boolean, 1)));
   }
   return results;
@@ -189,7 +187,7 @@ Rules activation_rules() {
          return where(compare("lt", x, -bound), x + bias,
                       where(compare("gt", x, bound), x + -bias, like(x, 0)));
        }},
-      {"Clip", numbers, "min max", translate_clip},
+      {"Clip", held, "min max", translate_clip},
       {"Dropout", floats, "ratio seed is_test", translate_dropout},
   };
 }

@@ -33,12 +33,10 @@ Tensor translate_constant_of_shape(const Use& use) {
                                         : use.builder.scalar(ElementType::float32, 0);
   if (!is_held(value.type)) refuse("is not supported on {}", to_string(value.type));
   if (!is_real(value.type) || !all_fixed(shape)) return expand(value, shape);
-  Tensor result = use.builder.known(value.type, shape, {});
+  require_possible(shape);
   const int64_t count = product(values_of(shape));
   use.builder.budget.spend(count);
-  result.known =
-      std::make_shared<const Known>(Known{.reals = std::vector(count, value.known->reals[0])});
-  return result;
+  return use.builder.known(value.type, shape, {.reals = std::vector(count, value.known->reals[0])});
 }
 
 Tensor translate_range(const Use& use) {

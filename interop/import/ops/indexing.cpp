@@ -87,20 +87,90 @@ Tensor flat_places(const Tensor& x, const Tensor& indices, int64_t batch_axes) {
   return where(is_inside, expand(places, rows), like(places, -1));
 }
 
-Tensor translate_gather_nd(const Use& use) {
-  const Tensor& x = use.x();
-  const Tensor& indices = index_input(use);
-  const int64_t batch_axes = use.integer("batch_dims", 0);
+/// Those that `flat_places` counts through.
+Tensor with_leading_axes_merged(const Tensor& x, const Tensor& indices, int64_t batch_axes) {
   const int64_t indexed = batch_axes + indices.dim(-1).value();
   if (batch_axes < 0 || batch_axes >= indices.rank() || indexed > x.rank()) {
     refuse("cannot index {} with {}", to_string(x.shape), to_string(indices.shape));
   }
   for (int64_t axis = 0; axis < batch_axes; ++axis) {
-    if (!use.builder.common(x.shape[axis], indices.shape[axis])) refuse("needs equal batch axes");
+    if (!x.builder->common(x.shape[axis], indices.shape[axis])) refuse("needs equal batch axes");
   }
   Lengths shape(x.shape.begin() + indexed, x.shape.end());
   shape.insert(shape.begin(), product_of(std::span(x.shape).first(indexed)));
-  return gather(reshape(x, shape), 0, flat_places(x, indices, batch_axes));
+  return reshape(x, shape);
+}
+
+Tensor translate_gather_nd(const Use& use) {
+  const int64_t batch_axes = use.integer("batch_dims", 0);
+  const Tensor rows = with_leading_axes_merged(use.x(), index_input(use), batch_axes);
+  return gather(rows, 0, flat_places(use.x(), use.input(1), batch_axes));
+}
+
+/// `x` with the slices of `updates` along an axis put, one after another, where those of `places`
+/// say. We have no kernel that scatters, so each is a choice over the whole of `x`.
+Tensor scattered(const Use& use, Tensor x, int64_t axis, const Tensor& places,
+                 const Tensor& updates) {
+  constexpr int64_t most_updates = 64;
+  const Length& count = updates.dim(axis);
+  if (!count.fixed() || count.value() > most_updates) {
+    refuse("is supported only with constant indices, or up to {} updates along an axis",
+           most_updates);
+  }
+  const Tensor all = arange(use.builder, 0, x.shape[axis]);
+  const Tensor checked = gather(all, 0, places);  // It refuses a place beyond the axis.
+  const std::string reduction = use.text("reduction", "none");
+  const std::string op = reduction == "max" || reduction == "min" ? reduction + "imum" : reduction;
+  for (int64_t at = 0; at < count.value(); ++at) {
+    const Tensor update = slice(updates, axis, at, at + 1);
+    const Tensor is_hit = elementwise(
+        "eq", {with_trailing_axes(all, x.rank() - axis), slice(checked, axis, at, at + 1)});
+    x = where(is_hit, op == "none" ? update : elementwise(op, {x, update}), x);
+  }
+  return x;
+}
+
+Tensor translate_scatter_elements(const Use& use) {
+  const Tensor& x = use.x();
+  const Tensor& indices = index_input(use);
+  const int64_t axis = x.axis(use.integer("axis", 0));
+  for (int64_t other = 0; other < std::max(x.rank(), indices.rank()); ++other) {
+    if (use.builder.common(indices.dim(other), use.input(2).dim(other)) &&
+        (other == axis || use.builder.common(indices.dim(other), x.dim(other))))
+      continue;
+    refuse("is not supported with indices {} for data {}", to_string(indices.shape),
+           to_string(x.shape));
+  }
+  return scattered(use, x, axis, from_start(indices, x.shape[axis]), use.input(2));
+}
+
+/// With constant places, each row is picked from the data or from the updates.
+Tensor with_rows_replaced(const Tensor& rows, const Known& places, const Tensor& updates) {
+  const int64_t count = rows.dim(0).value();
+  rows.builder->budget.spend(count);
+  Known sources{.integers = axis_range(0, count)};
+  for (int64_t at = 0; at < places.size(); ++at) {
+    if (places.integers[at] < 0) refuse("has an index beyond its data");
+    sources.integers[places.integers[at]] = count + at;
+  }
+  return gather(concat({rows, updates}, 0), 0,
+                rows.builder->known(ElementType::int64, {count}, std::move(sources)));
+}
+
+Tensor translate_scatter_nd(const Use& use) {
+  const Tensor& x = use.x();
+  const Tensor& indices = index_input(use);
+  const Tensor rows = with_leading_axes_merged(x, indices, 0);
+  const Tensor places = flat_places(x, indices, 0);
+  Lengths shape = rows.shape;
+  shape[0] = product_of(places.shape);
+  const Tensor updates = reshape(use.input(2), shape);
+  if (places.is_constant() && rows.dim(0).fixed() && use.text("reduction", "none") == "none") {
+    return reshape(with_rows_replaced(rows, *places.known, updates), x.shape);
+  }
+  return reshape(scattered(use, rows, 0,
+                           with_trailing_axes(reshape(places, {shape[0]}), rows.rank()), updates),
+                 x.shape);
 }
 
 }  // namespace
@@ -112,6 +182,10 @@ Rules indexing_rules() {
       {"Gather", held, "axis", translate_gather},
       {"GatherElements", held, "axis", translate_gather_elements},
       {"GatherND", held, "batch_dims", translate_gather_nd},
+      {"Scatter", numbers, "axis", translate_scatter_elements},
+      {"ScatterElements", numbers, "axis reduction=none|add|mul|max|min",
+       translate_scatter_elements},
+      {"ScatterND", numbers, "reduction=none|add|mul|max|min", translate_scatter_nd},
   };
 }
 

@@ -38,6 +38,7 @@ class Recurrence {
         is_batch_first_(use.flag("layout")) {}
 
   Tensors results() const {
+    if (use_.x().is_empty() || hidden_ == 0) refuse("is not supported without elements");
     const Tensor x = in_running_order(swapped_if(!is_batch_first_, use_.x()));
     if (use_.integer("hidden_size", hidden_) != hidden_)
       refuse("has a `hidden_size` other than its weights'");

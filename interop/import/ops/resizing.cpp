@@ -39,7 +39,7 @@ Stretch scaled_by(const Length& from, double scale) {
   if (const double inverse = 1 / scale; inverse == std::trunc(inverse) && inverse < 0x1p30) {
     return {from, from / static_cast<int64_t>(inverse), scale};
   }
-  refuse("cannot scale `{}` by {}; give the input a fixed size", to_string(from), scale);
+  refuse("cannot scale `{}` by {}; fix its size with `--shape`", to_string(from), scale);
 }
 
 std::vector<double> stated_scales(const Use& use) {
@@ -139,7 +139,15 @@ class Resizing {
     }
     if (mode != "nearest") layer.attributes.set("mode", mode);
     if (transform_ == "align_corners") layer.attributes.set("align_corners", true);
-    return emit(std::move(layer), shape);
+    Tensor result = emit(std::move(layer), shape);
+    // This mode reads the first element for a length of 1, and `interpolate` the middle. A slice
+    // that needs two elements makes that size an error.
+    for (int64_t axis = 2; transform_ == "pytorch_half_pixel" && axis < result.rank(); ++axis) {
+      const Stretch& stretch = stretches_[axis];
+      if (!stretch.to.fixed() && !(stretch.to - stretch.from).is_at_least(0))
+        slice(result, axis, 1, far_end);
+    }
+    return result;
   }
 
   /// Where in the input an output lies. In float32, as in ONNX Runtime, since that decides ties.
@@ -178,7 +186,7 @@ class Resizing {
   Tensor resampled(const Tensor& x, int64_t axis) const {
     const Stretch& stretch = stretches_[axis];
     if (!stretch.from.fixed() || !stretch.to.fixed()) {
-      refuse("is not supported in this mode on named dimensions; give the input a fixed size");
+      refuse("is not supported in this mode on named dimensions; fix its size with `--shape`");
     }
     const int64_t count = stretch.to.value();
     const int64_t last = stretch.from.value() - 1;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <dagweft/interop/import/ops/rule.hpp>
+#include <dagweft/interop/import/patterns/patterns.hpp>
 #include <dagweft/ir/expr.hpp>
 
 namespace dagweft::importer {
@@ -28,7 +29,7 @@ Tensor translate_reshape(const Use& use) {
   if (std::erase(others, Length(-1)) == 1) {
     std::ranges::replace(shape, Length(-1), length_left_over(x.shape, others));
   }
-  return reshape(x, shape);
+  return recovered(reshape(x, shape));
 }
 
 Tensor translate_flatten(const Use& use) {

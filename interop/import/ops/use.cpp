@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <dagweft/interop/import/limits.hpp>
 #include <dagweft/interop/import/ops/rule.hpp>
 
 namespace dagweft::importer {
@@ -50,6 +51,7 @@ const Tensor& Use::known(size_t index, std::string_view role) const {
 Lengths Use::lengths(size_t index, std::string_view role) const {
   const Known& values = *known(index, role).known;
   if (values.size() > longest_list) refuse("has over {} numbers in `{}`", longest_list, role);
+  builder.budget.spend(values.size() * cost_of_computing);
   Lengths result;
   for (int64_t at = 0; at < values.size(); ++at) result.push_back(values.length(at));
   return result;
@@ -105,7 +107,10 @@ std::vector<double> Use::numbers(std::string_view attribute) const {
 }
 
 Lengths Use::listed(std::string_view name, size_t index) const {
-  return has(name) || !has(index) ? lengths_of(integers(name)) : lengths(index, name);
+  if (!has(name) && has(index)) return lengths(index, name);
+  const Sizes values = integers(name);
+  if (std::ssize(values) > longest_list) refuse("has over {} numbers in `{}`", longest_list, name);
+  return lengths_of(values);
 }
 
 Sizes sorted_axes(const Tensor& x, Sizes axes) {

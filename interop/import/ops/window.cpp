@@ -48,7 +48,7 @@ void Window::pad_to_same(const Tensor& x) {
     const Length& length = x.shape[axis + 2];
     const Length total = (length - 1) / stride[axis] * stride[axis] + reach(axis) - length;
     if (!total.fixed() && reach(axis) > 1) {
-      refuse("pads by an amount that varies with `{}`; give the input a fixed size",
+      refuse("pads by an amount that varies with `{}`; fix its size with `--shape`",
              to_string(length));
     }
     padding[axis] = shared_out(total.fixed() ? std::max<int64_t>(total.value(), 0) : 0);

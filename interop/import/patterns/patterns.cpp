@@ -31,7 +31,7 @@ void collect_factors(Product& product, const Tensor& x, bool is_below, int depth
 Tensor recovered(const Tensor& x) {
   if (!x.step || x.type != ElementType::float32) return x;
   for (const auto pattern :
-       {as_learned_scale_or_shift, as_row_norm, as_gated_activation, as_attention}) {
+       {as_learned_scale_or_shift, as_row_norm, as_group_norm, as_gated_activation, as_attention}) {
     if (Tensor layer = pattern(x); layer && layer.shape == x.shape) return layer;
   }
   return x;

@@ -18,6 +18,7 @@ Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value, const
 // Each pattern returns an absent tensor if it does not match.
 Tensor as_learned_scale_or_shift(const Tensor& x);
 Tensor as_row_norm(const Tensor& x);
+Tensor as_group_norm(const Tensor& x);
 Tensor as_gated_activation(const Tensor& x);
 Tensor as_attention(const Tensor& x);
 

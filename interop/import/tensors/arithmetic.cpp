@@ -29,7 +29,7 @@ Known cast_elements(const Known& values, ElementType type) {
     if (values.reals.empty() || values.formulas.contains(index)) {
       result.append(values.length(index), type);
     } else {
-      result.append(Known{.reals = {std::trunc(values.reals[index])}}.length(0), type);
+      result.append(whole_number(std::trunc(values.reals[index])), type);
     }
   }
   return result;

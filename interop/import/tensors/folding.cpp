@@ -11,8 +11,6 @@ namespace {
 
 /// Few weights are this small, and scales and bounds, which must be folded, are no larger.
 constexpr int64_t most_folded_of_weight = 12;
-/// Working an element out takes about as long as copying this many.
-constexpr int64_t cost_of_computing = 16;
 
 using Outcome = std::optional<Length>;
 using Operand = const Length&;
@@ -40,13 +38,10 @@ Outcome is_equal(Operand a, Operand b) {
   return is_less(a, b) == 1 || is_less(b, a) == 1 ? Outcome(0) : std::nullopt;
 }
 
-Outcome smaller_or_larger(Operand a, Operand b, bool smaller) {
-  if (is_less(b, a) == 0) return smaller ? a : b;
-  if (is_less(a, b) == 0) return smaller ? b : a;
-  return std::nullopt;
+Outcome smaller_or_larger(Operand a, Operand b, bool wants_smaller) {
+  if (const Outcome less = is_less(a, b)) return (less == 1) == wants_smaller ? a : b;
+  return wants_smaller ? smaller(a, b) : larger(a, b);
 }
-
-Outcome magnitude(Operand a, Operand /*unused*/) { return smaller_or_larger(a, 0 - a, false); }
 
 Formula truth(double (*of_reals)(double, double), Outcome (*of_lengths)(Operand, Operand)) {
   return {of_reals, of_lengths, true};
@@ -60,7 +55,8 @@ const std::map<std::string_view, Formula>& formulas() {
       {"sub", {[](D a, D b) { return a - b; }, [](L a, L b) { return Outcome(a - b); }}},
       {"mul", {[](D a, D b) { return a * b; }, [](L a, L b) { return Outcome(a * b); }}},
       {"neg", {[](D a, D) { return -a; }, [](L a, L) { return Outcome(0 - a); }}},
-      {"abs", {[](D a, D) { return std::abs(a); }, magnitude}},
+      {"abs",
+       {[](D a, D) { return std::abs(a); }, [](L a, L) { return Outcome(larger(a, 0 - a)); }}},
       {"div", {[](D a, D b) { return a / b; }}},
       {"pow", {[](D a, D b) { return std::pow(a, b); }}},
       {"sqrt", {[](D a, D) { return std::sqrt(a); }}},

@@ -28,19 +28,19 @@ DType dtype_of(ElementType type) {
   return type == ElementType::boolean ? DType::boolean : DType::int32;
 }
 
+int64_t whole_number(double value) {
+  if (value == std::trunc(value) && std::abs(value) < 0x1p63) return static_cast<int64_t>(value);
+  refuse("needs a whole number where it has {}", value);
+}
+
 double Known::number(int64_t index) const {
-  if (formulas.contains(index)) formulas.at(index).value();
+  if (formulas.contains(index)) return static_cast<double>(formulas.at(index).value());
   return reals.empty() ? static_cast<double>(integers[index]) : reals[index];
 }
 
 Length Known::length(int64_t index) const {
   if (formulas.contains(index)) return formulas.at(index);
-  if (reals.empty()) return integers[index];
-  const float real = reals[index];
-  if (real != std::trunc(real) || std::abs(real) >= 0x1p63F) {
-    refuse("needs a whole number where it has {}", real);
-  }
-  return static_cast<int64_t>(real);
+  return reals.empty() ? integers[index] : whole_number(reals[index]);
 }
 
 void Known::append(const Length& length, ElementType type) {

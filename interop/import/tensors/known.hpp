@@ -13,6 +13,8 @@ bool is_computed(ElementType type);
 /// Whether its values fit one of ours, so that they can be moved, compared and cast.
 bool is_held(ElementType type);
 DType dtype_of(ElementType type);
+/// Refuses a number that is not whole.
+int64_t whole_number(double value);
 
 /// Elements that are known while importing, in row-major order. Those of a real type are in
 /// `reals`, and all others in `integers`.

@@ -47,14 +47,11 @@ Length Length::of_factor(std::string factor, std::optional<int64_t> least) {
 }
 
 Length Length::named(std::string word) { return of_factor(std::move(word), 1); }
-Length Length::unknown(size_t serial) { return of_factor(fmt::format("?{}", serial), 1); }
 
 int64_t Length::value() const {
   if (!fixed()) refuse("needs a fixed number where it has `{}`", to_string(*this));
   return offset_;
 }
-
-bool Length::is_writable() const { return to_string(*this).find('?') == std::string::npos; }
 
 std::string Length::word() const {
   const std::string text = to_string(*this);
@@ -79,6 +76,11 @@ Length Length::as_extent() const {
 }
 
 std::optional<std::pair<std::string, Length>> Length::root() const {
+  // No named dimension is 0, so one that all terms have can be divided out.
+  for (const std::string& factor : terms_.size() > 1 ? terms_.begin()->first : Factors()) {
+    if (!is_word(factor)) continue;
+    if (const std::optional<Length> rest = exactly_over(named(factor))) return rest->root();
+  }
   const auto is_one_word = [](const auto& term) {
     return term.first.size() == 1 && is_word(term.first[0]);
   };
@@ -146,7 +148,7 @@ Length Length::over_number(int64_t divisor) const {
     result = (quotient_->dividend + Length(offset_) * quotient_->divisor) /
              checked_product(divisor, quotient_->divisor);
   } else {
-    Length rest = (offset_ % divisor + divisor) % divisor;
+    Length rest = offset_ % divisor + (offset_ % divisor < 0 ? divisor : 0);
     result = quotient_rounded_down(offset_, divisor);
     for (const auto& [factors, coefficient] : terms_) {
       const bool divides = coefficient % divisor == 0;
@@ -187,6 +189,22 @@ Length operator/(const Length& a, const Length& b) {
   return Length::of_factor(fmt::format("({} / {})", bracketed(a), bracketed(b)), least);
 }
 
+// An absent bound compares as the lowest, as both of these need.
+
+Length smaller(const Length& a, const Length& b) {
+  if ((b - a).is_at_least(0)) return a;
+  if ((a - b).is_at_least(0)) return b;
+  return Length::of_factor(fmt::format("min({}, {})", to_string(a), to_string(b)),
+                           std::min(a.least(), b.least()));
+}
+
+Length larger(const Length& a, const Length& b) {
+  if ((a - b).is_at_least(0)) return a;
+  if ((b - a).is_at_least(0)) return b;
+  return Length::of_factor(fmt::format("max({}, {})", to_string(a), to_string(b)),
+                           std::max(a.least(), b.least()));
+}
+
 std::string to_string(const Length& length) {
   std::string text;
   const auto append = [&](int64_t coefficient, std::vector<std::string> factors) {
@@ -224,9 +242,7 @@ std::string to_string(const Lengths& lengths) {
 }
 
 Json written(const Length& length) {
-  if (length.fixed()) return length.value();
-  if (length.is_writable()) return to_string(length);
-  refuse("needs the length of an axis that a slice may have cut short, which has no formula");
+  return length.fixed() ? Json(length.value()) : Json(to_string(length));
 }
 
 Json written(const Lengths& lengths) {

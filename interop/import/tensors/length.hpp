@@ -11,19 +11,17 @@ namespace dagweft::importer {
 
 using dagweft::to_string;
 
-/// An integer that may depend on named dimensions: a polynomial in them, and in rounded quotients
-/// of such. No size is ever assumed for a name, so what is folded holds for all sizes.
+/// An integer that may depend on named dimensions: a polynomial in them, and in rounded quotients,
+/// minima and maxima of such. No size is ever assumed for a name, so what is folded holds for all
+/// sizes.
 class Length {
  public:
   Length(int64_t value = 0) : offset_(value), least_(value) {}
   static Length named(std::string word);
-  /// The length of an axis for which there is no formula. It equals only itself.
-  static Length unknown(size_t serial);
 
   bool fixed() const { return terms_.empty(); }
   /// Refuses unless it is fixed.
   int64_t value() const;
-  bool is_writable() const;
   /// Empty unless it is just one named dimension.
   std::string word() const;
   /// Whether that is certain. A named dimension is at least 1.
@@ -40,10 +38,12 @@ class Length {
   friend Length operator*(const Length& a, const Length& b);
   /// Rounds down.
   friend Length operator/(const Length& a, const Length& b);
+  friend Length smaller(const Length& a, const Length& b);
+  friend Length larger(const Length& a, const Length& b);
   friend std::string to_string(const Length& length);
 
  private:
-  /// Sorted. Each is a word, a quotient in brackets, or `?` and a serial number.
+  /// Sorted. Each is a word, a quotient in brackets, or a `min` or `max`.
   using Factors = std::vector<std::string>;
   struct Quotient;
 
@@ -72,7 +72,7 @@ bool all_fixed(const Lengths& lengths);
 Sizes values_of(const Lengths& lengths);
 std::string to_string(const Lengths& lengths);
 
-/// As a model file writes it. Refuses one that has no formula.
+/// As a model file writes it.
 Json written(const Length& length);
 Json written(const Lengths& lengths);
 

@@ -49,18 +49,6 @@ std::optional<Step> reshaping_by_axes(const Tensor& x, const Lengths& shape) {
   return std::nullopt;
 }
 
-/// One length may be left to the validator: one without a formula, or else one with a division.
-Json with_one_left_open(Lengths shape) {
-  auto open = std::ranges::find_if_not(shape, &Length::is_writable);
-  if (open == shape.end()) {
-    open = std::ranges::find_if(shape, [](const Length& length) {
-      return to_string(length).find('/') != std::string::npos;
-    });
-  }
-  if (open != shape.end()) *open = -1;
-  return written(shape);
-}
-
 Tensor concat_known(const Tensors& parts, int64_t axis, const Lengths& shape) {
   const Sizes sizes = values_of(shape);
   parts[0].builder->budget.spend(product(sizes));
@@ -86,7 +74,8 @@ Tensor reshape(const Tensor& x, const Lengths& shape) {
   }
   if (x.known && (all_fixed(shape) || x.is_empty())) {
     Tensor result = x;
-    result.shape = x.builder->known(x.type, shape, {}).shape;
+    require_possible(shape);
+    result.shape = shape;
     return result;
   }
   if (const std::optional<Step> step = reshaping_by_axes(x, shape);
@@ -98,7 +87,7 @@ Tensor reshape(const Tensor& x, const Lengths& shape) {
     result.type = x.type;
     return result;
   }
-  return emit({"reshape", {x}, {{"shape", with_one_left_open(shape)}}}, shape);
+  return emit({"reshape", {x}, {{"shape", written(shape)}}}, shape);
 }
 
 Tensor unsqueeze(const Tensor& x, int64_t axis) {
@@ -188,6 +177,7 @@ Lengths broadcast(Builder& builder, const Lengths& a, const Lengths& b) {
 Tensor expand(const Tensor& x, const Lengths& shape) {
   const Lengths result = broadcast(*x.builder, x.shape, shape);
   if (result == x.shape) return x;
+  require_possible(result);
   if (x.is_known() && all_fixed(result) && !x.is_weight()) {
     const int64_t count = product(values_of(result));
     Sizes strides = strides_of(values_of(x.shape));

@@ -28,12 +28,9 @@ Tensor slice_by_numbers(const Tensor& x, int64_t axis, int64_t start, int64_t en
   const Length from = place_of(start, length);
   const Length to = place_of(end, length);
   if (from == 0 && to == length && step == 1) return x;
-  Length count = (to - from + step - 1) / step;
-  if (count.fixed() && count.value() <= 0) {
-    count = 0;
-  } else if (!from.is_at_least(0) || !(length - to).is_at_least(0)) {
-    count = x.builder->unknown_length();
-  }
+  // A bound beyond the axis is cut back to it. One beyond its other end leaves nothing.
+  Length count = (smaller(to, length) - larger(from, 0) + step - 1) / step;
+  if (count.fixed() && count.value() < 0) count = 0;
   const Lengths shape = with_length(x, axis, count);
   if (x.is_known()) {
     Sizes strides = strides_of(values_of(x.shape));
@@ -41,7 +38,10 @@ Tensor slice_by_numbers(const Tensor& x, int64_t axis, int64_t start, int64_t en
     strides[axis] *= step;
     return strided(x, values_of(shape), strides, first);
   }
-  Step cut{"slice", {x}, {{"dim", axis}}};
+  Step cut{.op = "slice",
+           .inputs = {x},
+           .attributes = {{"dim", axis}},
+           .checks_sizes = !count.is_at_least(1)};
   if (from != 0) cut.attributes.set("start", std::min(start, far_end - 1));
   if (to != length) cut.attributes.set("end", std::max(end, 1 - far_end));
   if (step != 1) cut.attributes.set("step", step);
@@ -49,6 +49,7 @@ Tensor slice_by_numbers(const Tensor& x, int64_t axis, int64_t start, int64_t en
 }
 
 Tensor gather_known(const Tensor& x, int64_t axis, const Known& indices, const Lengths& shape) {
+  require_possible(shape);
   x.builder->budget.spend(product(values_of(shape)));
   const int64_t length = x.shape[axis].value();
   const int64_t width = product_of(std::span(x.shape).subspan(axis + 1)).value();
@@ -59,7 +60,7 @@ Tensor gather_known(const Tensor& x, int64_t axis, const Known& indices, const L
     }
   }
   Tensor result = x;
-  result.shape = x.builder->known(x.type, shape, {}).shape;
+  result.shape = shape;
   result.known = std::make_shared<const Known>(std::move(picked));
   return result;
 }
@@ -86,10 +87,11 @@ Tensor slice(const Tensor& x, int64_t axis, Length start, Length end, int64_t st
   Length count = place_of(end, length) - from;
   if (from == 0 && count == length) return slice(x, axis, 0, far_end, step);
   if (count.fixed() && count.value() < 0) count = 0;
-  const Tensor range =
-      emit({"narrow", {x}, {{"dim", axis}, {"start", written(from)}, {"length", written(count)}}},
-           with_length(x, axis, count));
-  return slice(range, axis, 0, far_end, step);
+  Step cut{.op = "narrow",
+           .inputs = {x},
+           .attributes = {{"dim", axis}, {"start", written(from)}, {"length", written(count)}},
+           .checks_sizes = true};
+  return slice(emit(std::move(cut), with_length(x, axis, count)), axis, 0, far_end, step);
 }
 
 Tensor flip(const Tensor& x, int64_t axis) {

@@ -10,7 +10,6 @@
 #include <dagweft/ir/model/limits.hpp>
 
 namespace dagweft::importer {
-namespace {
 
 void require_possible(const Lengths& shape) {
   if (std::ssize(shape) > max_rank) refuse("makes a tensor over the limit of {} axes", max_rank);
@@ -23,8 +22,6 @@ void require_possible(const Lengths& shape) {
   refuse("makes a tensor of {}, which is negative or over the limit of {} elements",
          to_string(shape), max_elements);
 }
-
-}  // namespace
 
 int64_t Tensor::axis(int64_t index) const {
   if (index < -rank() || index >= rank()) refuse("finds no axis {} in {}", index, to_string(shape));
@@ -106,7 +103,7 @@ Tensor Builder::known(ElementType type, Lengths shape, Known values) {
 
 Tensor Builder::scalar(ElementType type, double value) {
   if (is_real(type)) return known(type, {}, {.reals = {static_cast<float>(value)}});
-  return known(type, {}, {.integers = {static_cast<int64_t>(value)}});
+  return known(type, {}, {.integers = {whole_number(value)}});
 }
 
 Tensor Builder::whole(const Length& value) { return reshape(vector({value}), {}); }
@@ -122,7 +119,7 @@ std::optional<Length> Builder::common(const Length& a, const Length& b) {
   if (difference.fixed()) return difference == 0 ? std::optional(a) : std::nullopt;
   if (a == 0 || b == 0) return std::nullopt;
   if (const auto root = difference.root()) settled.insert(*root);
-  return b.fixed() || !a.is_writable() ? b : a;
+  return b.fixed() ? b : a;
 }
 
 Tensor emit(Step step, Lengths shape) {

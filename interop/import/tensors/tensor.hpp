@@ -63,6 +63,8 @@ struct Step {
   const OnnxNode* origin = nullptr;  ///< Null for an input, whose `op` is its name.
   Lengths shape;                     ///< Of its first output.
   size_t index = 0;
+  /// Its shape is right only at sizes that it accepts, so it stays even if just that shape is used.
+  bool checks_sizes = false;
 };
 
 /// What is common to one pass over an ONNX graph.
@@ -82,7 +84,6 @@ class Builder {
   /// The one length that both must be, or nothing if they never can. What it cannot settle is
   /// checked by the validator, at the sizes of each run.
   std::optional<Length> common(const Length& a, const Length& b);
-  Length unknown_length() { return Length::unknown(++unknown_lengths_); }
 
   const std::deque<Step>& steps() const { return steps_; }
 
@@ -98,8 +99,10 @@ class Builder {
 
   std::deque<Step> steps_;
   size_t size_ = 0;
-  size_t unknown_lengths_ = 0;
 };
+
+/// Refuses a negative length, and a shape past the limits.
+void require_possible(const Lengths& shape);
 
 /// A step whose result has the type of its first input.
 Tensor emit(Step step, Lengths shape);

@@ -77,6 +77,8 @@ struct ExpressionParser {
     } else if (take("(")) {
       value = sum();
       if (!take(")")) refuse("`)`");
+    } else if (takes_bare_words && (rest.starts_with("min(") || rest.starts_with("max("))) {
+      value = extremum();
     } else if (takes_bare_words ? is_word(leading_word(rest)) : take("$")) {
       const std::string_view name = leading_word(rest);
       rest.remove_prefix(name.size());
@@ -88,6 +90,16 @@ struct ExpressionParser {
     }
     --depth;
     return value;
+  }
+
+  int64_t extremum() {
+    const bool is_smaller = take("min(");
+    if (!is_smaller) take("max(");
+    const int64_t first = sum();
+    if (!take(",")) refuse("`,`");
+    const int64_t second = sum();
+    if (!take(")")) refuse("`)`");
+    return is_smaller ? std::min(first, second) : std::max(first, second);
   }
 
   int64_t literal() {
@@ -167,7 +179,7 @@ Dim evaluate_formula(std::string_view text, const std::function<Dim(std::string_
   }
   if (!std::in_range<int32_t>(size)) throw OpError(fmt::format("finds `{}` too large", text));
   if (words.fixed()) return size;
-  const bool is_product = text.find_first_of("+-/%") == std::string_view::npos;
+  const bool is_product = text.find_first_of("+-/%,") == std::string_view::npos;
   if (is_product && size > 0 && words.size > 0) return words * (size / words.size);
   return {size, (words + 1).name};  // That is the name of any function of those words.
 }

@@ -1,0 +1,3 @@
+add_executable(dagweft_import_many import_many.cpp)
+dagweft_configure(dagweft_import_many)
+target_link_libraries(dagweft_import_many PRIVATE dagweft_api)
