@@ -37,7 +37,7 @@ try_ranks() {
 
 # The arguments are for CMake.
 try_project() {
-  quietly cmake -S project -B project/build -G Ninja -DCMAKE_BUILD_TYPE=Release "$@"
+  quietly cmake -S project -B project/build -G Ninja "$@"
   quietly cmake --build project/build
   env -i project/build/train_model digits/model.json project.onnx | has_learnt "the C++ project"
 }

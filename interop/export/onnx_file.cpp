@@ -73,13 +73,25 @@ void write_tensor(onnx::TensorProto& proto, const std::string& name, Sketch::Con
   proto.set_raw_data(std::move(values.bytes));
 }
 
+onnx::TensorProto& add_constant_node(onnx::GraphProto& graph, const std::string& name) {
+  onnx::NodeProto& node = *graph.add_node();
+  write_step(node, {.name = name, .op = "Constant", .outputs = {name}});
+  onnx::AttributeProto& value = *node.add_attribute();
+  value.set_name("value");
+  value.set_type(onnx::AttributeProto::TENSOR);
+  return *value.mutable_t();
+}
+
 void write_graph(onnx::GraphProto& proto, const Sketch& sketch) {
   for (const Sketch::Port& port : sketch.inputs) write_port(*proto.add_input(), port);
   for (const Sketch::Port& port : sketch.outputs) write_port(*proto.add_output(), port);
-  for (const Sketch::Step& step : sketch.steps) write_step(*proto.add_node(), step);
   for (const auto& [name, values] : sketch.constants) {
-    write_tensor(*proto.add_initializer(), name, values);
+    // Tools that train take an initializer of several floats for a weight.
+    const bool looks_learned = values.type == ElementType::float32 && product(values.shape) > 1;
+    write_tensor(looks_learned ? add_constant_node(proto, name) : *proto.add_initializer(), name,
+                 values);
   }
+  for (const Sketch::Step& step : sketch.steps) write_step(*proto.add_node(), step);
   for (const auto& [name, weight] : sketch.weights) {
     write_tensor(*proto.add_initializer(), name, stored(weight.read()));
   }

@@ -81,8 +81,8 @@ Wires Sketch::call(std::string_view op, const Wires& operands, Object attributes
   return made;
 }
 
-Wire Sketch::constant(const Array& values) {
-  const std::string name = unique(path + "/constant");
+Wire Sketch::constant(const Array& values, std::string_view role) {
+  const std::string name = unique(fmt::format("{}/{}", path, role));
   constants[name] = stored(values);
   return {this, name};
 }

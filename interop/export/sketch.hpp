@@ -65,7 +65,7 @@ class Sketch {
   Wire input(const Port& port);
   Wires call(std::string_view op, const Wires& operands, Object attributes, size_t results);
 
-  Wire constant(const Array& values);
+  Wire constant(const Array& values, std::string_view role = "constant");
   Wire scalar(double value, DType dtype = DType::float32);
   Wire integer(int64_t value);
   Wire integers(const Sizes& values);

@@ -185,8 +185,7 @@ std::pair<Wire, Wire> Translation::constants_of(const Units& units, const Shape&
   for (int64_t axis = -std::ssize(lengths); axis < 0; ++axis) {
     if (lengths.end()[axis] > 1) bake(shape.end()[axis]);
   }
-  return {sketch_.weight(sketch_.path + ".mean", {lengths, [&units] { return units.mean; }}),
-          sketch_.weight(sketch_.path + ".std", {lengths, [&units] { return units.deviation; }})};
+  return {sketch_.constant(units.mean, "mean"), sketch_.constant(units.deviation, "std")};
 }
 
 void Translation::add_outputs() {

@@ -97,6 +97,8 @@ def check_run(trained: Path) -> Exported:
     require("batch" in exported.free, "the file fixes the batch")
     again = trained / "imported"
     dagweft("import", exported.file, "--out", again)
+    counts = [json.loads(dagweft("summary", x, "--json"))["parameters"] for x in (trained, again)]
+    require(counts[1] <= counts[0], "imported again, it has constants among its parameters")
     for rows in (1, 7):
         feed = random_rows(trained, rows, np.random.default_rng(rows))
         feed = {name: feed[name] for name in exported.inputs}
