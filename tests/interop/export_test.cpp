@@ -15,12 +15,13 @@ TEST_CASE("export: C++ writes the file that the command line does") {
   CHECK(here.read("a.onnx").find(R"({"logits": ["big", "small"]})") != std::string::npos);
 }
 
-TEST_CASE("export: a model without weights, or without its fitted scales, is refused") {
+TEST_CASE("export: missing weights or fitted scales, and a file of another kind, are refused") {
   const Workspace here;
   here.ok(training("run"));
   CHECK_MENTIONS(here.refusal({"export", "model.json", "-o", "a.onnx"}), "needs a run");
   CHECK_MENTIONS(here.refusal({"export", "model.json", "--weights", "run", "-o", "a.onnx"}),
                  "needs the mean and deviation");
+  CHECK_MENTIONS(here.refusal({"export", "run", "-o", "run/model.json"}, 2), "must end in .onnx");
   CHECK(!exists(here / "a.onnx"));
 }
 
