@@ -17,3 +17,7 @@ target_link_libraries(dagweft_drawing PRIVATE dagweft_draw)
 add_executable(dagweft_endurance endurance.cpp)
 dagweft_configure(dagweft_endurance)
 target_link_libraries(dagweft_endurance PRIVATE dagweft_api)
+
+add_executable(dagweft_api_times api_times.cpp)
+dagweft_configure(dagweft_api_times)
+target_link_libraries(dagweft_api_times PRIVATE dagweft_api)
