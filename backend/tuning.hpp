@@ -17,7 +17,7 @@ struct Tuning {
   int64_t matrix_percent = 100;
   /// The fewest for which a 3x3 convolution is transformed, as the harmonic mean of in and out.
   int64_t winograd_channels = 16;
-  /// Whether backward computes normalized activations again.
+  /// Whether backward computes normalized activations and dropout's masks again.
   int64_t recompute_normalized = 1;
   /// The fewest FLOPs that are worth another thread.
   int64_t work_per_thread = 2'000'000;

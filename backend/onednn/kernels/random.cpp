@@ -13,10 +13,11 @@ namespace dagweft::onednn::HWY_NAMESPACE {
 namespace {
 
 // The compiler vectorizes the graph's own definition for each target, so there is no second one.
-HWY_FLATTEN void generate(uint64_t key, uint32_t first, uint32_t count, float* result) {
+HWY_FLATTEN void generate(uint64_t key, uint32_t first, uint32_t stride, uint32_t count,
+                          float* result) {
 #pragma omp simd simdlen(16)
   for (uint64_t index = 0; index < count; ++index) {
-    result[index] = random_uniform(key, first + static_cast<uint32_t>(index));
+    result[index] = random_uniform(key, first + stride * static_cast<uint32_t>(index));
   }
 }
 
@@ -29,8 +30,8 @@ namespace dagweft::onednn {
 
 HWY_EXPORT(generate);
 
-void fill_uniform(uint64_t key, int64_t first, int64_t count, float* result) {
-  HWY_DYNAMIC_DISPATCH(generate)(key, first, count, result);
+void fill_uniform(uint64_t key, int64_t first, int64_t stride, int64_t count, float* result) {
+  HWY_DYNAMIC_DISPATCH(generate)(key, first, stride, count, result);
 }
 
 }  // namespace dagweft::onednn

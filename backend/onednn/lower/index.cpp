@@ -2,13 +2,12 @@
 
 #include <dagweft/backend/onednn/kernels/copies.hpp>
 #include <dagweft/backend/onednn/kernels/formulas.hpp>
-#include <dagweft/backend/onednn/kernels/random.hpp>
+
 #include <dagweft/backend/onednn/lower/index_check.hpp>
 #include <dagweft/backend/onednn/lower/rules.hpp>
 #include <dagweft/ir/ops/rules.hpp>
-#include <dagweft/ir/random.hpp>
 
-// Ops whose results depend on a place: one that an index names, or an element's own.
+// Ops that read or write the places that indices name.
 
 namespace dagweft::onednn {
 namespace {
@@ -103,29 +102,13 @@ void lower_gather_backward(Lowering& lowering, const Node& node) {
                       .make_kernel = always(run)});
 }
 
-void lower_random_uniform(Lowering& lowering, const Node& node) {
-  const Tensor step = lowering.plain(node.inputs[0]);
-  const Tensor result = lowering.define_plain(node.outputs[0]);
-  const Split split = lowering.plan.split_anywhere(result.in_memory());
-  const auto run = [key = static_cast<uint64_t>(node["key"].integer()),
-                    first = node["first"].integer(),
-                    per_row = result.elements() / split.extent](const Slice& slice) {
-    fill_uniform(derive_key(key, *slice.ints(0)), first + slice.first * per_row,
-                 slice.rows * per_row, slice.floats(1));
-  };
-  lowering.add(node, {.split = split,
-                      .operands = {reads_whole(step), writes(result)},
-                      .make_kernel = always(run)});
-}
-
 }  // namespace
 
 Rules index_rules() {
   return {{"lookup", lower_lookup},
           {"lookup_backward", lower_lookup_backward},
           {"gather", lower_gather},
-          {"gather_backward", lower_gather_backward},
-          {"random_uniform", lower_random_uniform}};
+          {"gather_backward", lower_gather_backward}};
 }
 
 }  // namespace dagweft::onednn

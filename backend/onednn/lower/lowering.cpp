@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <dagweft/backend/onednn/lower/lower.hpp>
+#include <dagweft/backend/onednn/lower/random.hpp>
 #include <dagweft/backend/onednn/lower/rules.hpp>
 #include <dagweft/ir/op.hpp>
 
@@ -10,7 +11,8 @@ namespace dagweft::onednn {
 namespace {
 
 bool is_source(const Node& node) {
-  return node.is("input") || node.is("variable") || node.is("constant");
+  return node.is("input") || node.is("variable") || node.is("constant") ||
+         node.is("random_uniform");
 }
 
 /// Below this much work each, threads lose more in passing weights between caches than they gain.
@@ -101,6 +103,7 @@ Tensor Lowering::feed(const Node& node) {
 Tensor Lowering::fetch_source(const Node& node, const Layout& wanted) {
   if (node.is("input")) return feed(node);
   if (node.is("constant")) return plan.add_constant(node.data);
+  if (node.is("random_uniform")) return add_random_draws(*this, node, wanted);
   Variable& variable = variable_of(node);
   return plan.add_tensor(graph.type(node.outputs[0]), variable.settle(wanted), variable.address());
 }

@@ -13,13 +13,19 @@ namespace {
 
 /// Batch norm's input outlasts barriers, so it lies in main memory, and backward reads it anyway.
 /// What follows from it alone is quicker to compute from the cached slice than to store and fetch
-/// as well.
-void drop_normalized(const Graph& graph, Dropped& dropped) {
+/// as well. So is dropout's mask, which follows from nothing.
+void drop_cheap_activations(const Graph& graph, Dropped& dropped) {
+  const auto is_large = [&](Value value) {
+    return graph.type(value).elements() * element_bytes > core_cache_bytes() / 2;
+  };
   std::vector<std::optional<Value>> root(graph.value_count());
   for (const Node* moments : graph.nodes_of("moments")) {
-    const Value input = moments->inputs[0];
-    if (graph.type(input).elements() * element_bytes > core_cache_bytes() / 2)
-      root[input.id] = input;
+    if (const Value input = moments->inputs[0]; is_large(input)) root[input.id] = input;
+  }
+  for (const Node* random : graph.nodes_of("random_uniform")) {
+    const Value draws = random->outputs[0];
+    if (is_large(draws)) root[draws.id] = draws;
+    dropped[draws.id] = is_large(draws);
   }
   for (const Node& node : graph.nodes()) {
     const Value result = node.outputs[0];
@@ -39,7 +45,7 @@ void drop_normalized(const Graph& graph, Dropped& dropped) {
 
 Graph with_recomputation(const Graph& graph, const Tuning& tuning, int segments) {
   Dropped dropped(graph.value_count());
-  if (tuning.recompute_normalized) drop_normalized(graph, dropped);
+  if (tuning.recompute_normalized) drop_cheap_activations(graph, dropped);
   drop_inner_activations(
       graph, segments > 1 ? even_segments(graph, segments) : marked_segments(graph), dropped);
   return remove_dead_nodes(recompute(graph, dropped));

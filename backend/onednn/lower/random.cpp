@@ -1,0 +1,42 @@
+#include <dagweft/backend/onednn/lower/random.hpp>
+
+#include <dagweft/backend/onednn/kernels/random.hpp>
+#include <dagweft/backend/onednn/kernels/walk.hpp>
+#include <dagweft/ir/random.hpp>
+
+namespace dagweft::onednn {
+namespace {
+
+/// Through the tensor's memory, with each element's place in the plain layout as its offset.
+Walk walk_over_places(const Tensor& tensor) {
+  const Sizes plain = strides_of(tensor.shape, plain_layout(tensor.rank()));
+  Sizes strides;
+  for (const int64_t axis : tensor.layout) {
+    if (tensor.size(axis) > 1) strides.push_back(plain[axis]);
+  }
+  return {sizes_of(tensor.in_memory()), strides};
+}
+
+}  // namespace
+
+Tensor add_random_draws(Lowering& lowering, const Node& node, const Layout& layout) {
+  const Tensor step = lowering.plain(node.inputs[0]);
+  Tensor draws = lowering.plan.add_tensor(lowering.graph.type(node.outputs[0]), layout);
+  const Split split = lowering.plan.split_anywhere(draws.in_memory());
+  const auto run = [walk = walk_over_places(draws),
+                    key = static_cast<uint64_t>(node["key"].integer()), first = node["first"].integer(),
+                    per_row = draws.elements() / split.extent](const Slice& slice) {
+    const uint64_t step_key = derive_key(key, *slice.ints(0));
+    walk.runs(slice.first * per_row, slice.rows * per_row,
+              [&](int64_t done, int64_t place, int64_t length) {
+                fill_uniform(step_key, first + place, walk.stride(), length,
+                             slice.floats(1) + done);
+              });
+  };
+  lowering.add(
+      node,
+      {.split = split, .operands = {reads_whole(step), writes(draws)}, .make_kernel = always(run)});
+  return draws;
+}
+
+}  // namespace dagweft::onednn
