@@ -63,12 +63,13 @@ def require_same_step(ours: Tensors, theirs: Tensors, loss: str) -> str:
 
 class Race:
     def __init__(
-        self, path: Path, folder: Path, machine: Machine, options: argparse.Namespace
+        self, path: Path, folder: Path, machine: Machine, options: argparse.Namespace, given: Tensors | None = None
     ) -> None:
+        """`given` stands in for inputs that random values would not suit."""
         self.path, self.folder, self.machine, self.options = path, folder, machine, options
         self.model = Model(path)
         torch.manual_seed(0)
-        self.feed = random_feed(self.model)
+        self.feed = random_feed(self.model) | (given or {})
         self.weights = Network(self.model, self.feed).state()
         source = self_contained(path)
         (folder / "model.json").write_text(json.dumps(source))
