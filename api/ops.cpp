@@ -527,6 +527,17 @@ Tensor gather(const Argument& input, const Argument& index, const op::Gather& op
   return call(options, {input, index}, site)[0];
 }
 
+op::GaussianNoise::operator Op() const {
+  return {"gaussian_noise", option::given({
+      {"std", std.json},})};
+}
+Tensor gaussian_noise(const Argument& input, const op::GaussianNoise& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+Tensor gaussian_noise(const Argument& input, const Argument& scale, const op::GaussianNoise& options, CallSite site) {
+  return call(options, {input, scale}, site)[0];
+}
+
 op::Ge::operator Op() const {
   return {"ge", {}};
 }

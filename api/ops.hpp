@@ -486,6 +486,12 @@ struct Gather {
   operator Op() const;
 };
 
+struct GaussianNoise {
+  /// The deviation, where `scale` is 1. Default: 1.0.
+  option::Number std = {};
+  operator Op() const;
+};
+
 struct Ge {
   operator Op() const;
 };
@@ -1197,6 +1203,11 @@ Tensor floor_divide(const Argument& input, const Argument& other, CallSite site 
 
 /// For each element of `index`, the input's element at that place along `dim`.
 Tensor gather(const Argument& input, const Argument& index, const op::Gather& options, CallSite site = CallSite::current());
+
+/// In training, adds `std * scale * noise` from a standard normal distribution. On a mean and a
+/// deviation, it samples a variational autoencoder's code.
+Tensor gaussian_noise(const Argument& input, const op::GaussianNoise& options = {}, CallSite site = CallSite::current());
+Tensor gaussian_noise(const Argument& input, const Argument& scale, const op::GaussianNoise& options = {}, CallSite site = CallSite::current());
 
 /// `input >= other`.
 Tensor ge(const Argument& input, const Argument& other, CallSite site = CallSite::current());

@@ -72,11 +72,11 @@ void require_feedable(const Graph& graph, const Dataset& data) {
 }
 
 Program& BatchPrograms::program_for(const Batch& batch, const std::function<Graph()>& make_graph) {
-  if (sizes_ != batch.data.sizes()) {
-    by_rows_.clear();
-    sizes_ = batch.data.sizes();
-  }
-  std::unique_ptr<Program>& program = by_rows_[batch.rows()];
+  // Each keeps packed copies of the weights, so requests of ever new shapes must not pile them up.
+  constexpr size_t most_programs = 8;
+  const std::pair shape(batch.rows(), batch.data.sizes());
+  if (by_shape_.size() == most_programs && !by_shape_.contains(shape)) by_shape_.clear();
+  std::unique_ptr<Program>& program = by_shape_[shape];
   if (!program) {
     const Graph graph = make_graph();
     require_feedable(graph, batch.data);

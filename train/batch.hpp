@@ -54,8 +54,7 @@ class BatchPrograms {
 
  private:
   Instance& instance_;
-  DimensionSizes sizes_;
-  std::map<int64_t, std::unique_ptr<Program>> by_rows_;
+  std::map<std::pair<int64_t, DimensionSizes>, std::unique_ptr<Program>> by_shape_;
 };
 
 /// Calls `visit` for each batch of the data in order, until it returns false. True if it never did.

@@ -1,9 +1,27 @@
+#include <numbers>
+
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
+#include <dagweft/ir/ops/rules.hpp>
 #include <dagweft/ir/random.hpp>
 
 namespace dagweft {
 namespace {
+
+Expr uniform_draws(Layer& layer, const Shape& shape, uint64_t stream) {
+  const auto key = static_cast<int64_t>(derive_key(layer.random_key(), stream));
+  return emit("random_uniform", {layer.step()}, {{"shape", to_json(shape)}, {"key", key}});
+}
+
+Exprs expand_gaussian_noise(Layer& layer) {
+  const Expr scale = layer.inputs.size() > 1 ? layer.inputs[1] : scalar(layer.graph, 1);
+  const Expr x = expand(float_input(layer), broadcast(layer.x().shape(), scale.shape()));
+  if (!layer.training()) return {x};
+  // Box and Muller's method.
+  const Expr radius = emit("sqrt", {emit("log", {1 - uniform_draws(layer, x.shape(), 0)}) * -2});
+  const Expr wave = emit("cos", {uniform_draws(layer, x.shape(), 1) * (2 * std::numbers::pi)});
+  return {x + scale * layer["std"].number() * (radius * wave)};
+}
 
 template <int64_t axes>
 Exprs expand_channel_dropout(Layer& layer) {
@@ -18,9 +36,7 @@ Exprs expand_channel_dropout(Layer& layer) {
 Expr dropout(Layer& layer, Expr x, double p, const Shape& shape, uint64_t stream) {
   if (!layer.training() || p == 0) return x;
   if (p == 1) return x * 0;
-  const auto key = static_cast<int64_t>(derive_key(layer.random_key(), stream));
-  const Expr draws =
-      emit("random_uniform", {layer.step()}, {{"shape", to_json(shape)}, {"key", key}});
+  const Expr draws = uniform_draws(layer, shape, stream);
   return x * where(compare("ge", draws, p), scalar(layer.graph, 1 / (1 - p)), 0);
 }
 
@@ -51,6 +67,12 @@ OpDefs dropout_layers() {
        .attributes = fields,
        .traits = random,
        .expand = expand_channel_dropout<3>},
+      {.name = "gaussian_noise",
+       .doc = "In training, adds `std * scale * noise` from a standard normal distribution. On a mean and a deviation, it samples a variational autoencoder's code.",
+       .inputs = {"input", "scale?"},
+       .attributes = {Field::number("std", "The deviation, where `scale` is 1.").at_least(0).defaults_to(1.0)},
+       .traits = random,
+       .expand = expand_gaussian_noise},
   };
 }
 

@@ -172,6 +172,23 @@ TEST_CASE("known values: dropout keeps the mean, and its gradient has the same m
   });
 }
 
+TEST_CASE("known values: gaussian noise has a normal's moments") {
+  Trial trial = trial_of(R"({"inputs": {"x": {"shape": ["batch", 1000]}}, "nodes": [
+      {"name": "y", "op": "gaussian_noise", "inputs": ["x", 4], "std": 0.5}]})", 100);
+  std::ranges::fill(trial.inputs["x"].floats(), 3);
+  on_both_backends([&](Backend& backend) {
+    const Array y = trial.run(backend).at("y");
+    const auto moment = [&](int power) {
+      double total = 0;
+      for (const float value : y.floats()) total += std::pow((value - 3) / 2, power);
+      return total / static_cast<double>(y.size());
+    };
+    CHECK(std::abs(moment(1)) < 0.02);
+    CHECK(std::abs(moment(2) - 1) < 0.02);
+    CHECK(std::abs(moment(4) - 3) < 0.15);
+  });
+}
+
 TEST_CASE("known values: layers start as PyTorch's do") {
   const Network network = build_network({parse_json({.text = R"({
       "inputs": {"x": {"shape": ["batch", 9], "dtype": "int32"}}, "nodes": [

@@ -242,7 +242,7 @@ class Model:
 
 
 def without_dropout(value: Any) -> Any:
-    """A model's JSON with every dropout at 0: two frameworks never draw the same masks."""
+    """A model's JSON with all dropout and noise at 0: two frameworks never draw alike."""
     if isinstance(value, list):
         return [without_dropout(item) for item in value]
     if not isinstance(value, dict):
@@ -252,4 +252,6 @@ def without_dropout(value: Any) -> Any:
         result |= {key: 0 for key in ("dropout", "dropout_p") if key in result}
         if re.fullmatch(r"dropout(\dd)?", op):
             result["p"] = 0
+        if op == "gaussian_noise":
+            result["std"] = 0
     return result

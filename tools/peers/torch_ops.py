@@ -70,6 +70,15 @@ class DotProductAttention(Function):
         return self.function(*inputs, **({} if self.training else {"dropout_p": 0.0}))
 
 
+class GaussianNoise(nn.Module):
+    def __init__(self, std: float = 1.0) -> None:
+        super().__init__()
+        self.std = std
+
+    def forward(self, x: Tensor, scale: Tensor | float = 1.0) -> Tensor:
+        return x + self.training * self.std * scale * torch.randn_like(x)
+
+
 def by_sample(weight: Tensor, losses: Tensor) -> Tensor:
     """Lets a weight for each sample, [batch], broadcast along the other axes."""
     if weight.shape == losses.shape[:1]:
@@ -161,7 +170,7 @@ MODULES = {
     "relu": nn.ReLU, "relu6": nn.ReLU6, "gelu": nn.GELU, "silu": nn.SiLU, "elu": nn.ELU,
     "leaky_relu": nn.LeakyReLU, "prelu": nn.PReLU, "mish": nn.Mish, "softplus": nn.Softplus,
     "hardswish": nn.Hardswish, "hardsigmoid": nn.Hardsigmoid, "identity": nn.Identity,
-    "flatten": nn.Flatten, "embedding": nn.Embedding,
+    "flatten": nn.Flatten, "embedding": nn.Embedding, "gaussian_noise": GaussianNoise,
 }
 # fmt: on
 
