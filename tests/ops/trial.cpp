@@ -7,11 +7,9 @@
 
 #include <dagweft/ir/initializer.hpp>
 #include <dagweft/ir/op.hpp>
-#include <dagweft/ir/passes/coupling.hpp>
 #include <dagweft/ir/passes/differentiate.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
 #include <dagweft/ir/passes/step.hpp>
-#include <dagweft/tests/train/thread_ranks.hpp>
 
 namespace dagweft::test {
 namespace {
@@ -34,21 +32,6 @@ KeepWhole keeps_of(const Backend& backend) {
 bool wants_gradient(const Graph& graph, const Node& node) {
   if (node.is("variable")) return node["trainable"].boolean();
   return node.is("input") && graph.type(node.outputs[0]).dtype == DType::float32;
-}
-
-/// The part of a whole batch's array, of that shape, that a rank computes.
-Array share_of_array(const Array& whole, const Shape& shape, const Share& share) {
-  const std::optional<int64_t> axis = batch_axis(shape);
-  if (!axis) return whole;
-  const int64_t sample = product(std::span(shape).subspan(*axis)).size / share.batch_rows;
-  const int64_t run = sample * share.computed_rows();
-  Sizes sizes = whole.shape();
-  sizes[*axis] = sizes[*axis] / share.batch_rows * share.computed_rows();
-  Array part(sizes, whole.dtype());
-  for (int64_t at = 0; at < part.size(); ++at) {
-    part.set(at, whole.at((at / run * share.batch_rows + share.first) * sample + at % run));
-  }
-  return part;
 }
 
 }  // namespace
@@ -115,31 +98,6 @@ Arrays Trial::train(Backend& backend, int steps) const {
   return run_steps(
       backend, training_step(network.graph, *network.loss, {}, network.train, keeps_of(backend)),
       steps);
-}
-
-std::string Trial::mismatch_on_ranks(std::vector<BackendOptions> options, const Arrays& expected,
-                                     double tolerance) const {
-  const Graph whole = graph(keeps_of(*make_onednn_backend()));
-  std::vector<std::string> faults(options.size());
-  fixtures::on_ranks(static_cast<int>(options.size()), [&](Ranks& ranks) {
-    const Share share = ranks.share_of(batch_size_of(whole));
-    Trial own = *this;
-    for (const Node* input : whole.nodes_of("input")) {
-      const auto values = own.inputs.find((*input)["name"].text());
-      if (values == own.inputs.end()) continue;
-      values->second = share_of_array(values->second, whole.type(input->outputs[0]).shape, share);
-    }
-    Arrays wanted = expected;
-    for (const Output& output : whole.outputs) {
-      wanted[output.name] =
-          share_of_array(expected.at(output.name), whole.type(output.value).shape, share);
-    }
-    options[ranks.rank()].communicator = ranks.steps();
-    const auto backend = make_onednn_backend(options[ranks.rank()]);
-    faults[ranks.rank()] =
-        mismatch(own.run_steps(*backend, ranks.part_of(whole), 1), wanted, tolerance);
-  });
-  return std::ranges::max(faults);
 }
 
 Arrays Trial::run_steps(Backend& backend, const Graph& graph, int steps) const {
