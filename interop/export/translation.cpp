@@ -22,6 +22,7 @@ std::set<std::string> port_names(const Graph& graph) {
 
 std::vector<Value> operands_of(const Part& part, const Network& network) {
   std::vector<Value> values;
+  values.reserve(part.inputs.size());
   for (const Part::Link& link : part.inputs) {
     values.push_back(network.parts[link.part].outputs[link.output]);
   }

@@ -30,6 +30,8 @@ MODEL_TOLERANCE = 1e-4
 KINK_TOLERANCE = 5e-2
 # The model's own, then small ones.
 MODEL_BATCHES = (None, 3, 3, 3, 3)
+# At full size, so many activations lie at a kink that no input would agree.
+SMALLER_VARS = {"resnet18": {"size": 64}}
 THREADS = 2
 MODELS = ("bench/*/*.json", "examples/*/*.json", "tests/ir/model/sound/everything.json")
 
@@ -155,6 +157,10 @@ def check_model(path: Path, folder: Path) -> float:
     Among a whole model's activations, rounding now and then puts one on the other side of a relu or
     a maximum, which moves the gradients. A wrong formula would show on every input.
     """
+    if smaller := SMALLER_VARS.get(path.parent.name):
+        source = self_contained(path)
+        path = folder / "smaller.json"
+        path.write_text(json.dumps(source | {"vars": source["vars"] | smaller}))
     for batch in MODEL_BATCHES:
         feed = random_feed(Model(path), batch)
         difference = compare_passes(self_contained(path), folder, feed, KINK_TOLERANCE, floor=1e-3)
