@@ -27,10 +27,20 @@ class Muted {
 
 std::optional<Muted> muted_errors;
 
+/// Without MPI, which each task can start only once, so that a script may run several commands.
+int run_on_first_rank(const std::function<int()>& program) {
+  const Launch launch = read_launch();
+  if (launch.rank > 0) return 0;
+  if (launch.size > 1) {
+    print_note("only rank 0 runs this command; with DAGWEFT_MPI=0 each task runs its own");
+  }
+  return program();
+}
+
 }  // namespace
 
 int run_as_launched(std::string_view command, const std::function<int()>& program) {
-  if (command != "train" && command != "bench") return read_launch().rank == 0 ? program() : 0;
+  if (command != "train" && command != "bench") return run_on_first_rank(program);
   try {
     if (launched_ranks().leads()) return program();
   } catch (const Error& error) {
@@ -52,7 +62,10 @@ void run_on_ranks(const Arguments& arguments, const std::function<void(const Job
       work(job);
     });
   } catch (...) {
-    if (ranks.is_stranded()) muted_errors.reset();
+    if (ranks.is_stranded()) {
+      muted_errors.reset();
+      print_note(ranks.own_name() + " has failed, and ends the job");
+    }
     throw;
   }
 }

@@ -18,5 +18,5 @@ set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(dagweft_tests dagweft_cli example_ranks)
 
 add_test(NAME all COMMAND dagweft_tests)
-add_test(NAME all_on_avx2 COMMAND dagweft_tests)
+add_test(NAME all_on_avx2 COMMAND dagweft_tests --test-case-exclude=mpi:*)
 set_tests_properties(all_on_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)

@@ -1,6 +1,7 @@
 // The real program under a real `mpiexec`.
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <chrono>
 #include <csignal>
@@ -183,6 +184,17 @@ TEST_CASE("mpi: an error on any rank is printed once" * doctest::skip(mpiexec.em
   CHECK(!exists(here / "run"));
 }
 
+TEST_CASE("mpi: an error ends the job even while rank 0 is stuck" *
+          doctest::skip(mpiexec.empty())) {
+  const Cluster here;
+  for (const char* folder : {"0", "1"}) create_directory(here / folder);
+  REQUIRE(mkfifo((here / "0/model.json").c_str(), 0600) == 0);
+  const Outcome outcome = here.on(2, steady_training("run"), "cd $rank");
+  CHECK(outcome.code == 1);
+  CHECK_MENTIONS(outcome.err, "rank 1 (");
+  CHECK_MENTIONS(outcome.err, "cannot read `model.json`");
+}
+
 TEST_CASE("mpi: ranks share `bench`, and leave other commands to the first" *
           doctest::skip(mpiexec.empty())) {
   const Cluster here;
@@ -190,6 +202,10 @@ TEST_CASE("mpi: ranks share `bench`, and leave other commands to the first" *
   CHECK(figures["ranks"].integer() == 2);
   // Batch norm both ways, the count of labels, and one bucket.
   CHECK(figures["collectives"].integer() == 4);
+  // Open MPI binds even a lone rank to one core.
+  const Words large = {"bench", "model.json", "--json",     "--seconds",
+                       "0.001", "--size",     "batch=65536"};
+  CHECK(here.ok_on(1, large).json()["threads"] == here.ok(large).json()["threads"]);
   CHECK(here.ok_on(2, {"check", "model.json"}).out == here.ok({"check", "model.json"}).out);
 }
 

@@ -144,6 +144,7 @@ class RandomModel {
 TEST_CASE("random graphs: the fast backend equals the reference, however it fuses and reuses") {
   const char* stated = std::getenv("DAGWEFT_RANDOM_GRAPHS");
   const uint32_t count = stated ? std::stoul(stated) : 100;
+  uint32_t refused = 0;
   for (uint32_t seed = 0; seed < count; ++seed) {
     const RandomModel random(seed);
     const int64_t batch = random.batch();
@@ -165,7 +166,13 @@ TEST_CASE("random graphs: the fast backend equals the reference, however it fuse
       CHECK(fault == "");
       if (!fault.empty()) break;
     }
+    INFO("seed ", seed, " on ranks, batch ", batch, ": ", to_string(random.model()));
+    const std::optional<std::string> fault = trial.mismatch_on_ranks(expected, 1e-4);
+    CHECK(fault.value_or("") == "");
+    refused += fault ? 0 : 1;
   }
+  // Broadcasting now and then makes a [batch, batch] tensor.
+  CHECK(refused <= 3 + count / 10);
 }
 
 }  // namespace

@@ -157,17 +157,9 @@ TEST_CASE("ops: ranks give what one process does, or refuse") {
   for_each_op_case([&](const OpCase& op_case) {
     const Trial trial = op_case.trial(Mode::training);
     const Arrays expected = trial.run(*make_onednn_backend({.threads = 1}));
-    try {
-      const std::string fault = trial.mismatch_on_ranks(
-          {{.threads = 2, .poison_dead_buffers = true, .split_small_work = true},
-           {.threads = 1},
-           {.threads = 1, .fuse = false}},
-          expected, float_tolerance);
-      CHECK(fault == "");
-    } catch (const Error& error) {
-      CHECK(doctest::String(error.what()) == doctest::Contains("mixes the samples of a batch"));
-      refused.push_back(to_string(op_case.nodes));
-    }
+    const std::optional<std::string> fault = trial.mismatch_on_ranks(expected, float_tolerance);
+    CHECK(fault.value_or("") == "");
+    if (!fault) refused.push_back(to_string(op_case.nodes));
   });
   std::vector<std::string> expected;
   for (const Json& nodes : op_table()["refused_on_ranks"].list())

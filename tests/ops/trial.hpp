@@ -27,9 +27,9 @@ class Trial {
   Arrays run(Backend& backend) const;
   /// The same for the network's training step, after that many of them.
   Arrays train(Backend& backend, int steps) const;
-  /// Runs `graph` on a rank for each of the options. Empty if each gives its share of `expected`.
-  std::string mismatch_on_ranks(std::vector<BackendOptions> options, const Arrays& expected,
-                                double tolerance) const;
+  /// Runs `graph` on three unlike ranks, and compares each with its share of `expected` as
+  /// `mismatch` does. Nothing if the graph is refused for mixing samples.
+  std::optional<std::string> mismatch_on_ranks(const Arrays& expected, double tolerance) const;
 
   Network network;
   Arrays inputs;

@@ -24,9 +24,18 @@ Array share_of_array(const Array& whole, const Shape& shape, const Share& share)
 
 }  // namespace
 
-std::string Trial::mismatch_on_ranks(std::vector<BackendOptions> options, const Arrays& expected,
-                                     double tolerance) const {
+std::optional<std::string> Trial::mismatch_on_ranks(const Arrays& expected,
+                                                    double tolerance) const {
   const Graph whole = graph([](const Graph&, const Node&) { return true; });
+  try {
+    distribute(whole, Share::of(batch_size_of(whole), 0, 1));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  std::vector<BackendOptions> options = {
+      {.threads = 2, .poison_dead_buffers = true, .split_small_work = true},
+      {.threads = 1, .memory_limit = 1},
+      {.threads = 1, .fuse = false}};
   std::vector<std::string> faults(options.size());
   fixtures::on_ranks(static_cast<int>(options.size()), [&](Ranks& ranks) {
     const Share share = ranks.share_of(batch_size_of(whole));

@@ -32,7 +32,7 @@ std::filesystem::path mpi_module_path() {
   std::error_code ignored;
   const fs::path program = fs::read_symlink("/proc/self/exe", ignored).parent_path();
   const fs::path library = fs::path(holder.dli_fname).parent_path();
-  for (const fs::path& folder : {program, program / "../lib", program / "../lib64", library}) {
+  for (const fs::path& folder : {library, program, program / "../lib", program / "../lib64"}) {
     if (folder.is_absolute() && exists(folder / mpi_module_name, ignored)) {
       return folder / mpi_module_name;
     }

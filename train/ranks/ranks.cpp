@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 #include <dagweft/ir/diagnostic.hpp>
@@ -48,34 +49,34 @@ Ranks& Ranks::alone() {
 Ranks::Ranks(std::unique_ptr<Communicator> steps, std::unique_ptr<Communicator> control)
     : steps_(std::move(steps)), control_(std::move(control)) {}
 
+std::string Ranks::own_name() const { return fmt::format("rank {} ({})", rank(), host_name()); }
+
 Graph Ranks::part_of(Graph whole) const {
   if (size() == 1) return whole;
   return distribute(whole, share_of(batch_size_of(whole)));
 }
 
-bool Ranks::vote(Purpose purpose, const Figures& figures, double seconds) {
-  if (is_stranded_) throw Error("the ranks have lost each other through an earlier error");
+std::optional<Ranks::Ballot> Ranks::vote(Purpose purpose, const Figures& figures, double seconds) {
   const auto code = static_cast<double>(purpose);
   const int failure = purpose == Purpose::failing ? size() - rank() : 0;
-  own_ballot_ = {code, -code, static_cast<double>(failure), figures};
-  const std::span own(&own_ballot_.purpose, sizeof(Ballot) / sizeof(double));
-  return wait_for(*control_, control_->reduce(own, &tally_.purpose, Communicator::Reduction::max),
-                  seconds);
+  sent_ = std::bit_cast<Numbers>(Ballot{code, -code, static_cast<double>(failure), figures});
+  const auto ticket = control_->reduce(sent_, received_.data(), Communicator::Reduction::max);
+  if (!wait_for(*control_, ticket, seconds)) return std::nullopt;
+  return std::bit_cast<Ballot>(received_);
 }
 
 Ranks::Figures Ranks::agree(Purpose purpose, const Figures& figures) {
   if (size() == 1) return figures;
-  vote(purpose, figures, no_time_limit);
-  if (tally_.failure > 0) {
-    known_to_all_ = std::make_exception_ptr(Error(hear_first_failure({})));
-  } else if (tally_.purpose != -tally_.negated_purpose) {
-    const bool has_left = tally_.purpose == static_cast<double>(Purpose::leaving);
-    known_to_all_ = std::make_exception_ptr(
-        Error(has_left ? "a rank has ended while others still work" : "the ranks are out of step",
-              {}, "every rank must make the same calls of `fit` and `save`, in the same order"));
-  } else {
-    return tally_.figures;
-  }
+  if (is_stranded_) throw Error("the ranks have lost each other through an earlier error");
+  const Ballot tally = *vote(purpose, figures, no_time_limit);
+  if (tally.failure == 0 && tally.is_unanimous()) return tally.figures;
+  const bool has_left = tally.purpose == static_cast<double>(Purpose::leaving);
+  known_to_all_ = std::make_exception_ptr(
+      tally.failure > 0
+          ? Error(hear_first_failure(tally, {}))
+          : Error(
+                has_left ? "a rank has ended while others still work" : "the ranks are out of step",
+                {}, "every rank must make the same calls of `fit` and `save`, in the same order"));
   std::rethrow_exception(known_to_all_);
 }
 
@@ -93,17 +94,17 @@ void Ranks::copy_from(int root, std::string& bytes) {
   }
 }
 
-std::string Ranks::hear_first_failure(std::string own_message) {
-  copy_from(size() - static_cast<int>(tally_.failure), own_message);
+std::string Ranks::hear_first_failure(const Ballot& tally, std::string own_message) {
+  copy_from(size() - static_cast<int>(tally.failure), own_message);
   return own_message;
 }
 
 void Ranks::announce_failure() {
   if (is_stranded_ || std::current_exception() == known_to_all_) return;
   known_to_all_ = std::current_exception();
-  is_stranded_ = !vote(Purpose::failing, {}, patience_seconds);
-  if (is_stranded_) return;
-  hear_first_failure(fmt::format("on rank {} ({}): {}", rank(), host_name(), present_failure()));
+  const std::optional<Ballot> tally = vote(Purpose::failing, {}, patience_seconds);
+  is_stranded_ = !tally;
+  if (tally) hear_first_failure(*tally, fmt::format("on {}: {}", own_name(), present_failure()));
 }
 
 Ranks::Figures Ranks::largest(const Figures& own) { return agree(Purpose::figures, own); }
@@ -125,10 +126,11 @@ void Ranks::together(const std::function<void()>& work) {
 }
 
 void Ranks::leave() {
-  do {
-    vote(Purpose::leaving, {}, no_time_limit);
-    if (tally_.failure > 0) hear_first_failure({});
-  } while (tally_.purpose != -tally_.negated_purpose);
+  for (bool all_leave = false; !all_leave;) {
+    const Ballot tally = *vote(Purpose::leaving, {}, no_time_limit);
+    if (tally.failure > 0) hear_first_failure(tally, {});
+    all_leave = tally.is_unanimous();
+  }
 }
 
 }  // namespace dagweft

@@ -4,6 +4,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,8 @@ class Ranks {
   int size() const { return control_ ? control_->size() : 1; }
   /// Rank 0 holds the truth, and alone writes it.
   bool leads() const { return rank() == 0; }
+  /// For messages: its number and its host.
+  std::string own_name() const;
   Communicator* steps() const { return steps_.get(); }
 
   Share share_of(int64_t batch_rows) const { return Share::of(batch_rows, rank(), size()); }
@@ -53,25 +56,30 @@ class Ranks {
 
  private:
   enum class Purpose { figures, bytes, finishing, leaving, failing };
+  /// An agreement finds the largest of each of these.
   struct Ballot {
     double purpose;
     double negated_purpose;
     double failure;  ///< Larger for a lower rank; 0 for none.
     Figures figures;
+
+    bool is_unanimous() const { return purpose == -negated_purpose; }
   };
+  using Numbers = std::array<double, sizeof(Ballot) / sizeof(double)>;
 
   Ranks() = default;
-  bool vote(Purpose purpose, const Figures& figures, double seconds);
+  /// Empty if the time ran out.
+  std::optional<Ballot> vote(Purpose purpose, const Figures& figures, double seconds);
   Figures agree(Purpose purpose, const Figures& figures);
   void copy_from(int root, std::string& bytes);
-  std::string hear_first_failure(std::string own_message);
+  std::string hear_first_failure(const Ballot& tally, std::string own_message);
   void announce_failure();
 
   std::unique_ptr<Communicator> steps_;
   std::unique_ptr<Communicator> control_;
   // Members, because a vote that is given up still uses them.
-  Ballot own_ballot_{};
-  Ballot tally_{};
+  Numbers sent_{};
+  Numbers received_{};
   std::exception_ptr known_to_all_;
   bool is_stranded_ = false;
 };

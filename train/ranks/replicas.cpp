@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
+#include <map>
 
 #include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/train/run/stored_model.hpp>
@@ -21,10 +21,6 @@ Object describe_entries(const std::vector<ArrayEntry>& entries) {
   return Object(std::move(members));
 }
 
-ArrayEntry described_entry(const Member& member) {
-  return {member.key, member.value["shape"].integers(), parse_dtype(member.value["dtype"].text())};
-}
-
 // Rank 1 asks for all: it sends a name, and last an empty one.
 
 void serve_arrays(Ranks& ranks, const ArraySource& source) {
@@ -36,13 +32,15 @@ void serve_arrays(Ranks& ranks, const ArraySource& source) {
 }
 
 void fetch_arrays(Ranks& ranks, const std::function<void(const ArraySource&)>& take) {
-  const Object described = leaders_object(ranks, {});
   ArraySource source;
-  for (const Member& member : described) source.entries.push_back(described_entry(member));
+  std::map<std::string, size_t> places;
+  for (const Member& entry : leaders_object(ranks, {})) {
+    places[entry.key] = source.entries.size();
+    source.entries.push_back(
+        {entry.key, entry.value["shape"].integers(), parse_dtype(entry.value["dtype"].text())});
+  }
   source.read = [&](const std::string& name) {
-    const Member* const member = described.find(name);
-    if (!member) throw Error(fmt::format("rank 0 has no array `{}`", name));
-    const ArrayEntry entry = described_entry(*member);
+    const ArrayEntry& entry = source.entries[places.at(name)];
     Array array(entry.shape, entry.dtype);
     ranks.from(1, name);
     const std::string bytes = ranks.from(0, {});
@@ -58,7 +56,8 @@ void fetch_arrays(Ranks& ranks, const std::function<void(const ArraySource&)>& t
 void require_same(Ranks& ranks, const std::string& own, std::string_view what) {
   if (ranks.from(0, own) == own) return;
   throw Error(fmt::format("{} differs from that of rank 0", what), {},
-              "give every rank the same arguments, and every host the same files");
+              "give every rank the same arguments and every host the same files, or set "
+              "DAGWEFT_MPI=0 if each task is a job of its own");
 }
 
 void require_same_model(Ranks& ranks, const Document& document) {
