@@ -106,6 +106,8 @@ Imported import_onnx_bytes(std::string bytes, const ImportOptions& options) {
   if (!metadata.empty()) root.set("metadata", Object(std::move(metadata)));
   imported.document.root = std::move(root);
 
+  // A model past the limits of a JSON file could be written, but never read.
+  parse_json({"the imported model", to_pretty_string(imported.document.root)});
   require_consistent(build_network(imported.document), model);
   imported.weights = std::move(model.weights);
   return imported;

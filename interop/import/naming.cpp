@@ -96,7 +96,8 @@ std::vector<std::string> natural_names(const std::vector<const Step*>& steps) {
     const Step& step = *steps[index];
     const std::string& module = modules[index];
     if (module.empty()) {
-      names.push_back(fmt::format("{}_{}", step.op, unnamed[step.op]++));
+      // Not `relu_0`, which an unnamed node that the user adds would also be called.
+      names.push_back(fmt::format("{}-{}", step.op, unnamed[step.op]++));
     } else {
       names.push_back(!step.weights.empty() || steps_within[module] == 1 ? module
                                                                          : module + "." + step.op);

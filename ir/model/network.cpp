@@ -32,6 +32,15 @@ std::string name_of_model(const Json& root) {
   return is_file ? std::filesystem::path(root.span.source->name).stem().string() : "model";
 }
 
+void check_metadata(const Json& metadata, Reporter& reporter) {
+  reporter.require_object(metadata, "metadata", R"({"author": "..."})");
+  for (const Member& entry : members_of(metadata)) {
+    if (entry.value.is_text()) continue;
+    reporter.error(fmt::format("metadata must be text, not {}", describe(entry.value)),
+                   entry.value.span);
+  }
+}
+
 void read_settings(const Scope& model, Vars& vars, Network& network, Reporter& reporter) {
   static const Fields train = train_fields();
   static const Fields data = data_fields();
@@ -53,6 +62,7 @@ void run_validator(const Document& document, const BuildOptions& options, Networ
   require_readable_model(root, reporter);
   reporter.read(root, model_fields(), "a model");
   network.name = name_of_model(root);
+  check_metadata(root["metadata"], reporter);
 
   Diagnostics faults;
   const Json blocks =

@@ -53,7 +53,7 @@ def compare(model: onnx.ModelProto) -> tuple[list[str], int, list[Refusal]]:
             trials.append((feed, session.run(None, feed)[0]))
     ops, outcomes = import_and_run(model, [feed for feed, _ in trials])
     refusals = [outcome for outcome in outcomes if isinstance(outcome, Refusal)]
-    for outcome, (_, expected) in zip(outcomes, trials):
+    for outcome, (_, expected) in zip(outcomes, trials, strict=True):
         if not isinstance(outcome, Refusal):
             tolerance = 1e-5 * abs(expected).max(initial=1)
             np.testing.assert_allclose(outcome["y"], expected, atol=tolerance, strict=True)
@@ -149,8 +149,9 @@ class Chain:
             self.random.choice(["Div", "Sub", "Mod", "Min"]), self.length(axis), self.pick(2, 3)
         )
         bound = self.op(self.random.choice(["Identity", "Neg"]), bound)
-        start, end = self.random.choice([([0], bound), (bound, [LAST])])
-        return self.op("Slice", self.x, start, end, [axis])
+        if self.random.random() < 0.5:
+            return self.op("Slice", self.x, [0], bound, [axis])
+        return self.op("Slice", self.x, bound, [LAST], [axis])
 
     def pad(self, axis: int) -> str:
         mode = self.random.choice(["constant", "edge", "reflect"])
@@ -179,7 +180,8 @@ class Chain:
 
     def regroup(self, axis: int) -> str:
         moved = self.op("Transpose", self.x, perm=self.random.sample(range(3), 3))
-        parts = self.random.sample([self.length(axis), [-1], self.length((axis + 1) % 3)], 3)
+        parts = [self.length(axis), self.op("Identity", [-1]), self.length((axis + 1) % 3)]
+        self.random.shuffle(parts)
         return self.op("Reshape", moved, self.op("Concat", *parts, axis=0))
 
     def count(self, _: int) -> str:

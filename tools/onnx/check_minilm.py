@@ -43,8 +43,9 @@ def add_head(model_file: Path) -> None:
 
 
 def fine_tune(encoder: Path) -> None:
-    """The class of a text is told by its first word."""
-    texts = padded_batch(120, 6) | {"label": random.integers(0, 2, 120)}
+    """The class of a text is told by its first word. The others are noise, from 50 words."""
+    texts = padded_batch(200, 6) | {"label": random.integers(0, 2, 200)}
+    texts["input_ids"] = random.integers(3000, 3050, (200, 6)) * texts["attention_mask"]
     texts["input_ids"][:, 0] = WORDS[texts["label"]]
     save_file(texts, encoder.parent / "texts.safetensors")
     add_head(encoder / "model.json")

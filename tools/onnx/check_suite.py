@@ -71,21 +71,23 @@ class Case:
 def stored_arrays(files: list[Path], ports: list[onnx.ValueInfoProto]) -> Arrays:
     return {
         port.name: numpy_helper.to_array(onnx.load_tensor(file))
-        for port, file in zip(ports, sorted(files, key=lambda file: (len(file.name), file.name)))
+        for port, file in zip(
+            ports, sorted(files, key=lambda file: (len(file.name), file.name)), strict=True
+        )
         if port.type.HasField("tensor_type")
     }
 
 
-def load_case(model_file: Path, inputs: list[Path], outputs: list[Path]) -> Case:
-    model = onnx.load(model_file)
+def fed_inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
     stored = {tensor.name for tensor in model.graph.initializer}
-    fed = [port for port in model.graph.input if port.name not in stored]
-    return Case(model, stored_arrays(inputs, fed), stored_arrays(outputs, list(model.graph.output)))
+    return [port for port in model.graph.input if port.name not in stored]
 
 
 def suite_case(folder: Path) -> Case:
     data = folder / "test_data_set_0"
-    case = load_case(folder / "model.onnx", [*data.glob("input_*")], [*data.glob("output_*")])
+    model = onnx.load(folder / "model.onnx")
+    feed = stored_arrays([*data.glob("input_*")], fed_inputs(model))
+    case = Case(model, feed, stored_arrays([*data.glob("output_*")], [*model.graph.output]))
     # An expanded case spells out the one node of another, and has the same inputs.
     plain = folder.with_name(re.sub("_expanded.*", "", folder.name)) / "model.onnx"
     for node in onnx.load(plain).graph.node if plain.exists() else case.model.graph.node:
@@ -170,17 +172,13 @@ def outcome_of(case: Case, compute: Callable[[Case], Arrays] = by_library) -> tu
 
 
 def light_outcome(name: str) -> tuple[str, str]:
-    case = load_case(
-        DATA / f"light/light_{name}.onnx", [], [DATA / f"light/light_{name}_output_0.pb"]
-    )
-    # ONNX's runner feeds these models a ramp.
-    (image,) = (
-        port for port in case.model.graph.input if len(port.type.tensor_type.shape.dim) == 4
-    )
+    model = onnx.load(DATA / f"light/light_{name}.onnx")
+    expected = stored_arrays([DATA / f"light/light_{name}_output_0.pb"], [*model.graph.output])
+    (image,) = fed_inputs(model)
     shape = [dim.dim_value for dim in image.type.tensor_type.shape.dim]
-    count = np.prod(shape)
-    case.feed[image.name] = (np.arange(count).reshape(shape) / count).astype(np.float32)
-    return outcome_of(case, by_program)
+    # ONNX's runner feeds these models a ramp.
+    ramp = np.arange(np.prod(shape)).reshape(shape) / np.prod(shape)
+    return outcome_of(Case(model, {image.name: ramp.astype(np.float32)}, expected), by_program)
 
 
 def tally(
@@ -188,7 +186,7 @@ def tally(
 ) -> Counter[str]:
     counts: Counter[str] = Counter()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for name, (outcome, detail) in zip(names, pool.map(judge, names)):
+        for name, (outcome, detail) in zip(names, pool.map(judge, names), strict=True):
             counts[outcome] += 1
             if outcome == "WRONG" or (verbose and outcome == "refused"):
                 print(f"{outcome} {name}: {detail}")

@@ -33,7 +33,7 @@ def import_and_run(
         folder = Path(scratch)
         onnx.save(model, folder / "model.onnx")
         files = [folder / f"{index}.feed" for index in range(len(feeds))]
-        for file, feed in zip(files, feeds):
+        for file, feed in zip(files, feeds, strict=True):
             save_file(
                 {
                     name: np.array(array, order="C")

@@ -12,19 +12,19 @@ struct Cell {
   Json::List activations;
 };
 
-bool is_all(const Tensor& x, const Json& value) {
-  if (const Step* full = x.made_by("full")) {
+/// Whether every element is certain to be that.
+bool is_all(const Tensor& x, const Length& value) {
+  const Tensor& whole = x.made_by("slice") ? x.step->inputs[0] : x;
+  if (const Step* full = whole.made_by("full")) {
     const Json& fill = full->attributes["fill_value"];
-    return fill.is_number() && value.is_number() ? fill.number() == value.number() : fill == value;
+    return fill == written(value) || (fill == Json(0.0) && value == 0);
   }
-  if (x.made_by("expand") || x.made_by("slice"))
-    return x.step->inputs[0].step && x.step->inputs[0].step->inputs.empty() &&
-           is_all(x.step->inputs[0], value);
-  for (int64_t index = 0; x.known && index < x.known->size(); ++index) {
-    if (!x.is_constant() || !value.is_number() || x.known->number(index) != value.number())
-      return false;
-  }
-  return x.known != nullptr;
+  if (!x.is_constant() || !value.fixed()) return false;
+  const auto is_value = [&](auto element) {
+    return static_cast<double>(element) == static_cast<double>(value.value());
+  };
+  return std::ranges::all_of(x.known->reals, is_value) &&
+         std::ranges::all_of(x.known->integers, is_value);
 }
 
 class Recurrence {
@@ -42,7 +42,7 @@ class Recurrence {
     const Tensor x = in_running_order(swapped_if(!is_batch_first_, use_.x()));
     if (use_.integer("hidden_size", hidden_) != hidden_)
       refuse("has a `hidden_size` other than its weights'");
-    if (use_.has(4) && !is_all(use_.input(4), written(x.dim(1)))) {
+    if (use_.has(4) && !is_all(use_.input(4), x.dim(1))) {
       refuse("is not supported with sequences of several lengths");
     }
     Step layer{cell_.op, {x}, attributes(), weights(x.dim(2))};

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 
 #include <dagweft/interop/import/limits.hpp>
@@ -21,6 +23,8 @@ struct Stretch {
     return from.fixed() &&
            static_cast<double>(from.value()) * *stated_scale == static_cast<double>(to.value());
   }
+  /// Whether it needs no named dimension.
+  bool is_settled() const { return !changes() || (from.fixed() && to.fixed()); }
   bool is_whole_multiple() const { return (to / from).fixed() && to / from * from == to; }
   double scale() const {
     return stated_scale ? *stated_scale
@@ -94,30 +98,39 @@ class Resizing {
   }
 
  private:
+  bool all(auto holds) const { return std::ranges::all_of(stretches_, holds); }
+
+  bool is_centred() const {
+    const auto keeps_several = [](const Stretch& s) { return s.to != 1 || s.from == 1; };
+    return transform_ == "half_pixel" || (transform_ == "pytorch_half_pixel" && all(keeps_several));
+  }
+
   /// The mode in which our `interpolate` does the same; empty if there is none.
   std::string layer_mode() const {
-    const auto all = [&](auto holds) { return std::ranges::all_of(stretches_, holds); };
     const int64_t axes = std::ssize(stretches_) - 2;
     if (axes < 1 || stretches_[0].changes() || stretches_[1].changes()) return "";
-    const bool is_centred = transform_ == "half_pixel" ||
-                            (transform_ == "pytorch_half_pixel" &&
-                             all([](const Stretch& s) { return s.to != 1 || s.from == 1; }));
-    const bool has_names =
-        !all([](const Stretch& s) { return !s.changes() || (s.from.fixed() && s.to.fixed()); });
-    if (mode_ == "nearest") {
-      const bool floors = transform_ == "asymmetric" && rounding_ == "floor";
-      if (all(&Stretch::is_whole_multiple) && all(&Stretch::is_exact)) {
-        return floors || (is_centred && rounding_.starts_with("round")) ? "nearest" : "";
-      }
-      // Otherwise rounding decides which pixel is read, so ONNX's own formula serves where it can.
-      return floors && has_names && use_.opset >= 11 ? "nearest" : "";
+    if (mode_ == "nearest") return nearest_layer_mode();
+    const bool is_exact = all(&Stretch::is_exact);
+    const bool fits = transform_ == "align_corners"
+                          ? is_exact
+                          : is_centred() && (is_exact || !all(&Stretch::is_settled));
+    if (!fits || axes > 3) return "";
+    if (mode_ != "cubic") return std::array{"linear", "bilinear", "trilinear"}[axes - 1];
+    return axes == 2 && sharpness_ == -0.75 && !use_.flag("exclude_outside") ? "bicubic" : "";
+  }
+
+  /// Rounding decides which pixel is read, so ONNX's own formula serves wherever that could matter.
+  std::string nearest_layer_mode() const {
+    const bool floors = transform_ == "asymmetric" && rounding_ == "floor";
+    if (!all(&Stretch::is_whole_multiple) || !all(&Stretch::is_exact)) {
+      return floors && !all(&Stretch::is_settled) && use_.opset >= 11 ? "nearest" : "";
     }
-    if (transform_ == "align_corners" ? !all(&Stretch::is_exact)
-                                      : !is_centred || (!has_names && !all(&Stretch::is_exact)))
-      return "";
-    if (mode_ == "cubic")
-      return axes == 2 && sharpness_ == -0.75 && !use_.flag("exclude_outside") ? "bicubic" : "";
-    return axes > 3 ? "" : std::array{"linear", "bilinear", "trilinear"}[axes - 1];
+    if (!floors && !(is_centred() && rounding_.starts_with("round"))) return "";
+    // Both of our modes repeat each pixel, but the first only if its step has no rounding.
+    const auto doubles = [](const Stretch& s) {
+      return std::has_single_bit(static_cast<uint64_t>((s.to / s.from).value()));
+    };
+    return all(doubles) ? "nearest" : "nearest-exact";
   }
 
   Tensor interpolated(const std::string& mode) const {
@@ -130,9 +143,9 @@ class Resizing {
     const auto is_by_scale = [](const Stretch& s) {
       return !s.changes() || (s.stated_scale && !s.from.fixed());
     };
-    if (std::ranges::all_of(stretches_, is_by_scale)) {
+    if (all(is_by_scale)) {
       layer.attributes.set("scale_factor", scales);
-    } else if (std::ranges::all_of(stretches_, &Stretch::is_exact)) {
+    } else if (all(&Stretch::is_exact)) {
       layer.attributes.set("size", written(Lengths(shape.begin() + 2, shape.end())));
     } else {
       refuse("is not supported with these scales on named dimensions");
@@ -176,6 +189,7 @@ class Resizing {
   }
 
   double weight_at(double distance) const {
+    if (mode_ == "nearest") return 1;
     if (mode_ != "cubic") return 1 - distance;
     const double a = sharpness_;
     if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
@@ -185,7 +199,7 @@ class Resizing {
   /// Any other resizing of an axis of fixed length: a weighted sum of picks along it.
   Tensor resampled(const Tensor& x, int64_t axis) const {
     const Stretch& stretch = stretches_[axis];
-    if (!stretch.from.fixed() || !stretch.to.fixed()) {
+    if (!stretch.is_settled()) {
       refuse("is not supported in this mode on named dimensions; fix its size with `--shape`");
     }
     const int64_t count = stretch.to.value();
@@ -201,10 +215,11 @@ class Resizing {
                                       : static_cast<int64_t>(std::floor(source)) - taps / 2 + 1;
       float total = 0;
       for (int64_t index = first; index < first + taps; ++index) {
-        const bool counts = !use_.flag("exclude_outside") || (index >= 0 && index <= last);
+        const bool counts =
+            taps == 1 || !use_.flag("exclude_outside") || (index >= 0 && index <= last);
         picks[index - first].integers.push_back(std::clamp<int64_t>(index, 0, last));
-        total += weights[index - first].reals.emplace_back(
-            counts ? weight_at(std::abs(source - static_cast<double>(index))) : 0);
+        const double weight = counts ? weight_at(std::abs(source - static_cast<double>(index))) : 0;
+        total += weights[index - first].reals.emplace_back(weight);
       }
       for (Known& tap : weights) tap.reals.back() /= total;
     }

@@ -52,6 +52,13 @@ TEST_CASE("import: a product and a sum are a linear layer, with PyTorch's names 
         floats({1, 3}, {0, 2, 9}));
 }
 
+TEST_CASE("import: an unnamed node that is added later takes no imported one's name") {
+  interop::Imported model =
+      imported("g (float[2] x) => (float[2] y) { high = Relu(x) y = Neg(high) }");
+  model.document.root.object().find("nodes")->value.list().emplace_back(Object{{"op", "relu"}});
+  CHECK(!has_errors(validate(model.document).diagnostics));
+}
+
 TEST_CASE("import: tied weights stay tied, and merely equal ones do not") {
   const interop::Imported model = imported(R"(g (int64[N] x) => (float[N, 2] y, float[N, 2] z)
       <float[2, 2] "words.weight" = {1, 2, 3, 4}> {
@@ -68,15 +75,15 @@ TEST_CASE("import: tied weights stay tied, and merely equal ones do not") {
 
 TEST_CASE("import: inputs and outputs keep any name") {
   Model model = model_of(R"(g (float[?] "in:0", float[?] "$a b", float unused) =>
-      (float[?] "out:1", float[?] "in:0", float[?] "out:1", int64[2] "0", float[?] relu_0) <int64[2] "0" = {7, 8}> {
+      (float[?] "out:1", float[?] "in:0", float[?] "out:1", int64[2] "0", float[?] "relu-0") <int64[2] "0" = {7, 8}> {
     sum = Add("in:0", "$a b")
     high = Relu(sum)
     "out:1" = Neg(high)
-    relu_0 = Identity("out:1")
+    "relu-0" = Identity("out:1")
   })");
   const Arrays feed = {{"in:0", floats({2}, {1, 2})}, {"$a b", floats({2}, {3, 4})}};
   CHECK(model.forward(feed) == Arrays{{"out:1", floats({2}, {-4, -6})},
-                                      {"relu_0", floats({2}, {-4, -6})},
+                                      {"relu-0", floats({2}, {-4, -6})},
                                       {"in:0", feed.at("in:0")},
                                       {"0", wholes({7, 8})}});
 }
