@@ -65,16 +65,15 @@ std::string Declarations::declare(const Tensor& tensor, const std::string& reade
   Object settings = {{"shape", written(tensor.shape)}};
   if (!is_real(tensor.type)) settings.set("dtype", to_string(dtype_of(tensor.type)));
   const Known& values = *tensor.known;
-  if (is_learned || holds_nan(values)) {
+  const bool is_one_value = is_uniform(values.reals) && is_uniform(values.integers);
+  if (is_learned || holds_nan(values) || (!is_one_value && values.size() > most_listed_elements)) {
     keep(name, tensor);
-  } else if (is_uniform(values.reals) && is_uniform(values.integers)) {
+  } else if (is_one_value) {
     settings.set("value", written_element(tensor, 0));
-  } else if (values.size() <= most_listed_elements) {
+  } else {
     Json::List& listed = settings.set("value", Json::List()).list();
     for (int64_t index = 0; index < values.size(); ++index)
       listed.push_back(written_element(tensor, index));
-  } else {
-    keep(name, tensor);
   }
   (is_learned ? parameters : constants).push_back({name, std::move(settings)});
   return name;

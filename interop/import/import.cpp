@@ -61,6 +61,7 @@ void replace_shape(OnnxGraph& graph, const std::string& name, const Json& shape)
   const auto input = std::ranges::find(graph.inputs, name, &OnnxInput::name);
   if (input == graph.inputs.end()) {
     std::vector<std::string_view> names;
+    names.reserve(graph.inputs.size());
     for (const OnnxInput& other : graph.inputs) names.push_back(other.name);
     throw Error(fmt::format("the ONNX model has no input `{}`", name), {},
                 "it has " + quoted_list(names, "and"));

@@ -12,8 +12,6 @@ from program import ROOT, Arrays, dagweft, run
 from safetensors.numpy import load_file, save_file
 
 TOLERANCE = 1e-4
-# The tokens of "good" and "bad".
-WORDS = np.array([2204, 2919])
 random = np.random.default_rng(0)
 
 
@@ -43,10 +41,10 @@ def add_head(model_file: Path) -> None:
 
 
 def fine_tune(encoder: Path) -> None:
-    """The class of a text is told by its first word. The others are noise, from 50 words."""
-    texts = padded_batch(200, 6) | {"label": random.integers(0, 2, 200)}
-    texts["input_ids"] = random.integers(3000, 3050, (200, 6)) * texts["attention_mask"]
-    texts["input_ids"][:, 0] = WORDS[texts["label"]]
+    """Each class has 20 words of its own, which a few steps suffice to learn."""
+    texts = padded_batch(160, 6) | {"label": random.integers(0, 2, 160)}
+    words = 3000 + 20 * texts["label"][:, None] + random.integers(0, 20, (160, 6))
+    texts["input_ids"] = words * texts["attention_mask"]
     save_file(texts, encoder.parent / "texts.safetensors")
     add_head(encoder / "model.json")
     tuned = encoder.parent / "tuned"

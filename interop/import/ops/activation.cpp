@@ -110,8 +110,8 @@ Results translate_dropout(const Use& use) {
                                     : use.has(2) && use.known(2, "training_mode").number() != 0;
   if (trains && ratio != 0) refuse("is not supported in training mode, where it is random");
   Tensors results = {x};
-  if (ratio > 0 && ratio < 1)
-    results[0] = emit({"dropout", {x}, {{"p", written_real(*ratio)}}}, x.shape);
+  if (const double p = ratio.value_or(0); p > 0 && p < 1)
+    results[0] = emit({"dropout", {x}, {{"p", written_real(p)}}}, x.shape);
   if (use.node.outputs.size() > 1 && use.opset >= 10) {
     results.push_back(filled(x.shape, use.builder.scalar(ElementType::boolean, 1)));
   }

@@ -37,7 +37,7 @@ bool is_never_negative(const Tensor& x) {
 
 /// ONNX rounds a quotient of integers towards zero.
 Tensor truncated_quotient(const Tensor& a, const Tensor& b) {
-  const Tensor rounded_down = elementwise("floor_divide", {a, b});
+  Tensor rounded_down = elementwise("floor_divide", {a, b});
   if (is_never_negative(a) && is_never_negative(b)) return rounded_down;
   const Tensor was_rounded = compare("ne", a - rounded_down * b, 0);
   return rounded_down +

@@ -33,7 +33,7 @@ struct Stretch {
 };
 
 Stretch scaled_by(const Length& from, double scale) {
-  if (!(scale > 0 && scale < 0x1p30)) refuse("has a scale of {}", scale);
+  if (std::isnan(scale) || scale <= 0 || scale >= 0x1p30) refuse("has a scale of {}", scale);
   if (from.fixed()) {
     return {from,
             static_cast<int64_t>(static_cast<float>(from.value()) * static_cast<float>(scale)),

@@ -34,7 +34,7 @@ Array floats(Sizes shape, std::vector<float> values) {
 }
 Array wholes(const std::vector<int32_t>& values) { return {{std::ssize(values)}, values}; }
 
-const std::string dense_graph = R"(g (float[N, 2] x) => (float[N, 3] y)
+constexpr const char* dense_graph = R"(g (float[N, 2] x) => (float[N, 3] y)
     <float[2, 3] "onnx::MatMul_7" = {1, 2, 3, 4, 5, 6}, float[3] "head.fc.bias" = {10, 20, 30}> {
   product = MatMul(x, "onnx::MatMul_7")
   sum = Add("head.fc.bias", product)
