@@ -8,6 +8,11 @@ function label(x, y, anchor, text, attributes = {}) {
   return svg("text", { x, y, dy: "0.35em", "text-anchor": anchor, ...attributes }, text);
 }
 
+function shortened(text, most) {
+  const letters = [...text];
+  return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text;
+}
+
 /** A measurement, to four digits. */
 function figure(value) {
   if (value == null) return "–";
@@ -19,7 +24,7 @@ function figure(value) {
 function tickText(value) {
   const size = Math.abs(value);
   const exact = Number(value.toPrecision(10));
-  if (size !== 0 && (size < 1e-3 || size >= 1e6)) return exact.toExponential();
+  if (size !== 0 && (size < 1e-4 || size >= 1e6)) return exact.toExponential();
   return size >= 1000 ? count(exact) : String(exact);
 }
 

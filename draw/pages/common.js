@@ -55,9 +55,3 @@ function table(rows, header) {
 function count(number) {
   return Number(number).toLocaleString("en");
 }
-
-/** A value of the model file, as it would be typed after `--set`. */
-function setting(value) {
-  if (Array.isArray(value)) return `[${value.map(setting).join(", ")}]`;
-  return typeof value === "string" ? value : JSON.stringify(value);
-}

@@ -66,7 +66,10 @@ function details(index) {
       "Weights",
       weights.map(([name, type]) => [name.slice(item.path.length + 1) || item.title, type]),
     ),
-    part(data.batch ? `Cost, for a batch of ${data.batch}` : "Cost", costRows(index)),
+    part(
+      ["Cost", ...Object.entries(data.sizes).map((size) => size.join(" = "))].join(", "),
+      costRows(index),
+    ),
     source ? [html("h2", {}, source.place), source.text ? html("pre", {}, source.text) : null] : [],
     index === 0 ? hints.map((hint) => html("p", { class: "hint" }, hint)) : [],
   ];

@@ -143,15 +143,15 @@ std::string model_page(const Network& network, const DrawOptions& options, const
     }
     items.emplace_back(std::move(facts));
   }
-  const auto batch = network.sizes.find(batch_name);
-  return to_html(
-      {.title = scene.items[0].title,
-       .assets = {"model.html", "model.css", "viewport.js", "details.js", "model.js"},
-       .data = Object{{"caption", overlay.caption},
-                      {"batch", batch == network.sizes.end() ? Json() : Json(batch->second)},
-                      {"faults", fault_facts(scene)},
-                      {"items", std::move(items)}},
-       .pictures = render_svg_elements(all_dot)});
+  Object sizes;
+  for (const auto& [name, size] : network.sizes) sizes.set(name, size);
+  return to_html({.title = scene.items[0].title,
+                  .assets = {"model.html", "model.css", "viewport.js", "details.js", "model.js"},
+                  .data = Object{{"caption", overlay.caption},
+                                 {"sizes", std::move(sizes)},
+                                 {"faults", fault_facts(scene)},
+                                 {"items", std::move(items)}},
+                  .pictures = render_svg_elements(all_dot)});
 }
 
 }  // namespace dagweft

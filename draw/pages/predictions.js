@@ -5,8 +5,7 @@ function turned(x, y, degrees) {
 }
 
 function className(name) {
-  const letters = [...String(name).replaceAll("\n", "↵").replace(/^ $/, "␣")];
-  return letters.length > 16 ? `${letters.slice(0, 15).join("")}…` : letters.join("");
+  return shortened(String(name).replaceAll("\n", "↵").replace(/^ $/, "␣"), 16);
 }
 
 /** A cell's colour is its share of its row, so that a rare class shows as well as a common one. */

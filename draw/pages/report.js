@@ -14,6 +14,12 @@ const measures = [...new Set(runs.flatMap((run) => Object.keys(run.last ?? {})))
   (key) => !["epoch", "step", "lr"].includes(key) && !key.startsWith("val_"),
 );
 
+/** A value of the model file, as it would be typed after `--set`. */
+function setting(value) {
+  if (Array.isArray(value)) return `[${value.map(setting).join(", ")}]`;
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
 /** [path, text] for each value within the object. */
 function flattened(object, prefix = "") {
   return Object.entries(object).flatMap(([key, value]) => {
@@ -135,7 +141,10 @@ function predictionCards({ name, assessment }) {
 }
 
 function settingsCards(paths, shown) {
-  const rows = paths.map((path) => [path, ...shown.map((run) => run.settings.get(path) ?? "–")]);
+  const rows = paths.map((path) => [
+    path,
+    ...shown.map((run) => shortened(run.settings.get(path) ?? "–", 200)),
+  ]);
   const header = shown.length > 1 ? ["", ...shown.map((run) => legendKey(run))] : null;
   return rows.length > 0 ? [html("div", { class: "card settings" }, table(rows, header))] : [];
 }
@@ -169,7 +178,6 @@ const predictions = runs.flatMap(predictionCards);
 filled(document.querySelector("main"), {}, [
   heading(),
   compares ? resultTable() : resultTiles(runs[0]),
-  section("Settings that differ", "stack", settingsCards(differing, runs)),
   html(
     "div",
     { class: "columns" },
@@ -177,6 +185,7 @@ filled(document.querySelector("main"), {}, [
       "div",
       {},
       section("Training", "grid", compares ? curves : [...curves, ...predictions]),
+      section("Settings that differ", "stack", settingsCards(differing, runs)),
       compares && section("Predictions", "grid", predictions),
       section(
         compares ? "Common settings" : "Settings",

@@ -33,7 +33,8 @@ class Viewport {
     this.#size = { width, height };
     this.#drawing = drawing;
     this.#element.replaceChildren(drawing);
-    const scale = Math.max(this.#fittingScale(), 1.1);
+    const across = width > height ? clientHeight / height : clientWidth / width;
+    const scale = Math.max(this.#fittingScale(), Math.min(across, 1.2), 0.8);
     const x = width > height ? Math.min(width, clientWidth / scale) / 2 : width / 2;
     const y = width > height ? height / 2 : Math.min(height, clientHeight / scale) / 2;
     this.#move({ x, y, scale });

@@ -35,7 +35,10 @@ RunReporter::RunReporter(std::filesystem::path folder, Instance& instance, const
       next_refresh_(Clock::now() + least_refresh_interval) {}
 
 RunReporter::~RunReporter() {
-  if (!has_finished_) attempt([&] { conclude(read_records(folder_), {.state = "failed"}); });
+  if (has_finished_) return;
+  // A run that fails goes back to its last good step, and so may lose epochs.
+  events_.reset();
+  attempt([&] { conclude(read_records(folder_), {.state = "failed"}); });
 }
 
 FitCallbacks RunReporter::watching(FitCallbacks callbacks) {
@@ -87,8 +90,7 @@ void RunReporter::finish(const FitResult& result) {
 }
 
 void RunReporter::conclude(Records records, RunOutcome outcome) {
-  // A run that fails goes back to its last good step, and so may lose epochs.
-  attempt([&] { events_.emplace(folder_ / run_files::events, records); });
+  if (!events_) attempt([&] { events_.emplace(folder_ / run_files::events, records); });
   publish(std::move(records), std::move(outcome));
 }
 
