@@ -86,7 +86,7 @@ std::vector<Diagram::Row> Scene::rows(size_t item) const {
 
 std::string Scene::op_caption(size_t item) const {
   const Item& one = items[item];
-  const std::string op = one.part ? one.part->origin->op : "";
+  std::string op = one.part ? one.part->origin->op : "";
   if (one.kind != BranchKind::repeat) return op;
   return fmt::format("{}{}× {}", op, op.empty() ? "" : " ", items.members(item).size());
 }

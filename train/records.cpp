@@ -51,14 +51,17 @@ std::string to_json_lines(const Records& records) {
 
 Records parse_json_lines(std::string_view text, const std::string& name) {
   Records records;
-  for (size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
-    const Json record =
-        parse_json({name, std::string(text.substr(0, end)), std::ssize(records) + 1});
+  for (int64_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    const bool is_ended = line.size() < text.size();
+    text.remove_prefix(line.size() + is_ended);
+    const size_t last = line.find_last_not_of(" \t\r");
+    if (last == std::string_view::npos || (!is_ended && line[last] != '}')) continue;
+    const Json record = parse_json({name, std::string(line), number});
     if (!is_count(record["epoch"]) || !is_count(record["step"])) {
       throw Error("this is not the record of an epoch", record.span);
     }
     records.push_back(record.object());
-    text.remove_prefix(end + 1);
   }
   return records;
 }

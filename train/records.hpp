@@ -25,7 +25,8 @@ class Records {
 
 /// A line for each record.
 std::string to_json_lines(const Records& records);
-/// Takes only whole lines. Throws an Error at one that is not an epoch's record.
+/// Skips blank lines, and a last one that is still being written. Throws an Error at any other that
+/// is not an epoch's record.
 Records parse_json_lines(std::string_view text, const std::string& name = "the history");
 
 }  // namespace dagweft

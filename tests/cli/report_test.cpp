@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <dagweft/tests/cli/workspace.hpp>
+#include <dagweft/train/report/report.hpp>
 
 namespace dagweft::fixtures {
 namespace {
@@ -78,6 +79,10 @@ TEST_CASE("report: the command compares runs, and names what it cannot read") {
 
   CHECK(here.refusal({"report", "model.json"}).c_str() == Contains("is not a trained run"));
   here.refusal({"report", "a/run", "-o", "model.json"}, 2);
+  for (const char* end : {"", "\r\n\r\n", "\n{\"epoch\": 2, \"st"}) {
+    here.write("b/run/metrics.jsonl", R"({"epoch": 1, "step": 6})" + std::string(end));
+    CHECK(read_records(here / "b/run").size() == 1);
+  }
   here.write("b/run/metrics.jsonl", "{\"epoch\": 1, \"step\": 6}\n[]\n");
   CHECK(here.refusal({"report", "b/run"}).c_str() == Contains("metrics.jsonl:2"));
   here.write("a/run/outcome.json", R"({"version": 1})");
