@@ -41,6 +41,9 @@ def with_head(encoder: Json) -> Json:
     """The encoder, at a fixed length, with a classifier on its mean token."""
     model = json.loads(json.dumps(encoder).replace('"sequence_length"', str(TOKENS)))
     model["inputs"]["label"] = {"shape": ["batch"], "dtype": "int32"}
+    # A race draws its own weights, so these must stand in the model.
+    positions = model["constants"]["embeddings.position_ids"]
+    positions["value"] = [list(range(positions["shape"][1]))]
     model["nodes"] += [
         {"op": "mean", "inputs": model["outputs"], "dim": 1},
         {"name": "logits", "op": "linear", "out_features": 10},
