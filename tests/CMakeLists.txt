@@ -14,6 +14,8 @@ target_compile_definitions(dagweft_tests PRIVATE
   DAGWEFT_PROGRAM="$<TARGET_FILE:dagweft_cli>"
   DAGWEFT_RANKS_EXAMPLE="$<TARGET_FILE:example_ranks>"
   DAGWEFT_MPIEXEC="$<$<TARGET_EXISTS:dagweft_mpi>:${MPIEXEC_EXECUTABLE}>")
+# Under Clang, doctest would name tests by their lines, which clash in a unity file.
+target_compile_definitions(dagweft_tests PRIVATE $<$<CXX_COMPILER_ID:Clang>:DOCTEST_COUNTER=__COUNTER__>)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(dagweft_tests dagweft_cli example_ranks)
 
