@@ -32,7 +32,7 @@ Tensor full_of(const Operands& in) {
 }
 
 Tensor random_draws(const Operands& in) {
-  const uint64_t key = derive_key(in["key"].integer(), static_cast<uint64_t>(in.input().values[0]));
+  const uint64_t key = derive_key(in["key"].integer(), static_cast<int32_t>(in.input().values[0]));
   Tensor result(in.shape);
   auto place = static_cast<uint32_t>(in["first"].integer());
   for (double& value : result.values) value = random_uniform(key, place++);

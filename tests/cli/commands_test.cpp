@@ -53,7 +53,8 @@ TEST_CASE("cli: summary and bench describe the step") {
   CHECK_MENTIONS(to_string(bench["profile"]), "hidden (grad)");
 }
 
-TEST_CASE("cli: a memory limit is met by recomputing, or refused with the figure") {
+TEST_CASE("cli: a memory limit is met by recomputing, or refused with the figure" *
+          doctest::skip(is_sanitized)) {
   const Workspace here;
   here.write("deep.json", R"({
     "inputs": {"x": {"shape": ["batch", 64]}},

@@ -18,10 +18,11 @@ namespace {
 constexpr std::string_view mpiexec = DAGWEFT_MPIEXEC;
 
 /// Open MPI's switches for root, for more ranks than cores, and for a quick start on one host.
+/// It must not patch `mmap`, which a sanitizer has taken over, and it leaks.
 constexpr const char* mpi_settings =
     "export PATH=/usr/bin:/bin HOME=$PWD OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
     "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,sm "
-    "MPIEXEC_TIMEOUT=300";
+    "OMPI_MCA_memory=^patcher ASAN_OPTIONS=\"$ASAN_OPTIONS:detect_leaks=0\" MPIEXEC_TIMEOUT=300";
 
 constexpr std::string_view image_model = R"({
   "inputs": {"image": {"shape": ["batch", 2, 6, 6]}, "label": {"shape": ["batch"], "dtype": "int32"}},

@@ -8,6 +8,13 @@
 
 namespace dagweft::fixtures {
 
+/// A sanitizer reserves terabytes, and multiplies the program's memory and time.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+inline constexpr bool is_sanitized = true;
+#else
+inline constexpr bool is_sanitized = false;
+#endif
+
 using Words = std::vector<std::string>;
 
 struct Outcome {

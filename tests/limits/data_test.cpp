@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(CappedTraining, "limits: arrays that unpack to gigabytes") {
   };
   check_both({"no header", 2048}, "is neither an IDX nor an .npy file");
   check_both({forged::npy("(3, 2)"), 2048}, "needs 24 bytes, but it has more");
-  if (has_memory_cap) check_both({forged::npy("(268435456, 2)"), 2048}, "needs at least 2048 MiB");
+  if (!is_sanitized) check_both({forged::npy("(268435456, 2)"), 2048}, "needs at least 2048 MiB");
 }
 
 TEST_CASE_FIXTURE(CappedTraining, "limits: tables and texts that unpack to gigabytes") {

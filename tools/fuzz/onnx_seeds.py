@@ -10,7 +10,7 @@ from onnx import TensorProto, helper, parser
 from onnx.defs import OpSchema
 
 # The shapes of the float inputs, where they are not all [2, 2, 4, 4].
-SHAPES = {
+SHAPES: dict[str, list[list[int]]] = {
     "Conv ConvTranspose": [[2, 2, 4, 4], [2, 2, 2, 2], [2]],
     "BatchNormalization InstanceNormalization GroupNormalization": [[2, 2, 4, 4], *[[2]] * 4],
     "LayerNormalization RMSNormalization": [[2, 4], [4], [4]],
@@ -36,7 +36,8 @@ VALUES: dict[str, Any] = {
 CHAINS = [
     """s = Shape(x)  n = Gather(s, zero)  m = Gather(s, one)  p = Mul(n, m)  q = Div(p, n)
     u = Unsqueeze(q, first)  v = Slice(s, first, last)  t = Concat<axis=0>(u, last)
-    r = Range(zero, m, one)  f = Cast<to=1>(r)  z = Reshape(x, t)  w = Transpose(z)  y = Add(w, f)""",
+    r = Range(zero, m, one)  f = Cast<to=1>(r)  z = Reshape(x, t)
+    w = Transpose(z)  y = Add(w, f)""",
     """s = Shape(x)  c = ConstantOfShape(s)  e = Equal(s, last)  t = Where(e, last, s)
     b = Expand(half, t)  d = Add(b, c)  y = Mul(x, d)""",
     """m = ReduceMean<axes=[-1]>(x)  d = Sub(x, m)  s = Pow(d, two)  v = ReduceMean<axes=[-1]>(s)
