@@ -10,6 +10,8 @@ dagweft_configure(dagweft)
 target_link_libraries(dagweft PRIVATE ${folders})
 target_link_options(dagweft PRIVATE
   "LINKER:--version-script=${symbols}" LINKER:-Bsymbolic-functions)
+# An older compiler's C++ library lacks symbols that the one in a conda environment has at run time.
+target_link_options(dagweft INTERFACE "$<INSTALL_INTERFACE:LINKER:--allow-shlib-undefined>")
 # The headers hold inline code and layouts, so a program is built anew for each minor release.
 set_target_properties(dagweft PROPERTIES
   VERSION ${PROJECT_VERSION}
