@@ -47,7 +47,10 @@ def write_deep_model(path: Path, blocks: int) -> None:
         "nodes": nodes,
         "outputs": ["logits"],
         "train": {"loss": "loss", "epochs": 1},
-        "data": {"train": "t.csv", "inputs": {"x": {"columns": ["c1"]}, "label": {"column": "kind"}}},
+        "data": {
+            "train": "t.csv",
+            "inputs": {"x": {"columns": ["c1"]}, "label": {"column": "kind"}},
+        },
     }
     path.write_text(json.dumps(model, indent=1))
 

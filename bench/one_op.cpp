@@ -33,7 +33,8 @@ class CopyingFeed : public Feed {
 double median_seconds(Program& program, const Feed& feed, double seconds) {
   using Clock = std::chrono::steady_clock;
   std::vector<double> times;
-  for (double total = 0; total < seconds || times.size() < 3; total += times.back()) {
+  const auto end = Clock::now() + std::chrono::duration<double>(seconds);
+  while (Clock::now() < end || times.size() < 3) {
     const Clock::time_point start = Clock::now();
     program.run(feed);
     times.push_back(std::chrono::duration<double>(Clock::now() - start).count());

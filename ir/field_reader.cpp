@@ -143,7 +143,7 @@ class FieldReader {
   }
 
   Json real_number(const Json& written, const Field& field) {
-    const Json number = field.minimum || field.maximum ? written : with_infinity(written);
+    Json number = field.minimum || field.maximum ? written : with_infinity(written);
     if (field.may_be_formula && number.is_text()) return number;
     if (!number.is_number() || std::isnan(number.number())) return wrong_kind(written, field);
     return in_range(number, field);

@@ -68,9 +68,12 @@ OpDefs dropout_layers() {
        .traits = random,
        .expand = expand_channel_dropout<3>},
       {.name = "gaussian_noise",
-       .doc = "In training, adds `std * scale * noise` from a standard normal distribution. On a mean and a deviation, it samples a variational autoencoder's code.",
+       .doc = "In training, adds `std * scale * noise` from a standard normal distribution. On a "
+              "mean and a deviation, it samples a variational autoencoder's code.",
        .inputs = {"input", "scale?"},
-       .attributes = {Field::number("std", "The deviation, where `scale` is 1.").at_least(0).defaults_to(1.0)},
+       .attributes = {Field::number("std", "The deviation, where `scale` is 1.")
+                          .at_least(0)
+                          .defaults_to(1.0)},
        .traits = random,
        .expand = expand_gaussian_noise},
   };

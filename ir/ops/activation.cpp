@@ -43,7 +43,8 @@ OpDef hardswish() {
   op.traits.internal = true;
   op.decompose = [](const Exprs& inputs, const Object&) -> Exprs {
     const Expr x = inputs[0];
-    return {where(compare("ge", x, 3), x, x * where(compare("le", x, -3), scalar(*x.graph, 0), x * (1.0 / 6) + 0.5))};
+    return {where(compare("ge", x, 3), x,
+                  x * where(compare("le", x, -3), scalar(*x.graph, 0), x * (1.0 / 6) + 0.5))};
   };
   return op;
 }
@@ -66,8 +67,8 @@ OpDefs activation_ops() {
       backward_of("gelu_backward", "input"),
       silu(),
       backward_of("silu_backward", "input"),
-hardswish(),
-backward_of("hardswish_backward", "input"),
+      hardswish(),
+      backward_of("hardswish_backward", "input"),
   };
 }
 

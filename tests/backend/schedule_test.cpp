@@ -128,8 +128,11 @@ TEST_CASE("schedule: depthwise filters of any width, stride and rank") {
 }
 
 TEST_CASE("schedule: a large mask is the same in any layout, and when backward draws it again") {
-  check_every_schedule({model_of(R"(["batch", 2, 91, 90])",
-      R"({"op": "conv2d", "out_channels": 11, "kernel_size": 1}, {"op": "dropout", "p": 0.3})"), Mode::training, 6});
+  check_every_schedule(
+      {model_of(
+           R"(["batch", 2, 91, 90])",
+           R"({"op": "conv2d", "out_channels": 11, "kernel_size": 1}, {"op": "dropout", "p": 0.3})"),
+       Mode::training, 6});
 }
 
 TEST_CASE("schedule: a matrix divided by columns") {

@@ -45,8 +45,9 @@ struct VersionOne : Workspace {
   }
 };
 
-const Words resume_to_the_end = {
-    "train", "run", "--out", "run", "--resume", "--set", "train.max_steps=null"};
+Words resuming() {
+  return {"train", "run", "--out", "run", "--resume", "--set", "train.max_steps=null"};
+}
 
 TEST_CASE_FIXTURE(VersionOne, "version 1: the model trains as it did") {
   ok(training("again"));
@@ -73,7 +74,7 @@ TEST_CASE_FIXTURE(VersionOne, "version 1: the run predicts and scores as it did"
 }
 
 TEST_CASE_FIXTURE(VersionOne, "version 1: the checkpoint resumes in the middle of an epoch") {
-  Words command = resume_to_the_end;
+  Words command = resuming();
   SUBCASE("on one thread") { command.insert(command.end(), {"--threads", "1"}); }
   SUBCASE("on three") {
     command.insert(command.end(), {"--threads", "3"});
@@ -93,7 +94,7 @@ TEST_CASE_FIXTURE(VersionOne, "version 1: a checkpoint whose parts disagree is r
     state.erase(name);
     if (array) state[name] = *array;
     write_checkpoint(file, {source_of(state), sound.identity});
-    return refusal(resume_to_the_end);
+    return refusal(resuming());
   };
   const auto counter = [](int32_t batches) { return Array({}, std::vector{batches}); };
   for (const Array& batches :
@@ -113,7 +114,7 @@ TEST_CASE_FIXTURE(VersionOne, "versions: a later one of each format is refused b
   check_names(refusal_of_later("model.json", {"check", "model.json"}), "this model");
   check_names(refusal_of_later("blocks.json", {"check", "model.json"}), "this file of blocks");
   check_names(refusal_of_later("run/model.json", {"eval", "run"}), "this model");
-  check_names(refusal_of_later("run/run.json", resume_to_the_end), "this run");
+  check_names(refusal_of_later("run/run.json", resuming()), "this run");
   check_names(refusal_of_later("run/run.json", {"eval", "run"}, true), "the run's preprocessing");
   check_names(error_of([] { graph_from_json(Object{{"version", 2}}); }), "this graph");
 
@@ -122,7 +123,7 @@ TEST_CASE_FIXTURE(VersionOne, "versions: a later one of each format is refused b
   const std::string checkpoint =
       forged::safetensors(R"({"__metadata__": {"dagweft_checkpoint": "2"}, "w": {"dtype": "F4"}})");
   write("run/checkpoint.safetensors", checkpoint);
-  check_names(refusal(resume_to_the_end), "the checkpoint `run/checkpoint.safetensors`");
+  check_names(refusal(resuming()), "the checkpoint `run/checkpoint.safetensors`");
   CHECK(read("run/checkpoint.safetensors") == checkpoint);
 }
 

@@ -174,7 +174,8 @@ TEST_CASE("known values: dropout keeps the mean, and its gradient has the same m
 
 TEST_CASE("known values: gaussian noise has a normal's moments") {
   Trial trial = trial_of(R"({"inputs": {"x": {"shape": ["batch", 1000]}}, "nodes": [
-      {"name": "y", "op": "gaussian_noise", "inputs": ["x", 4], "std": 0.5}]})", 100);
+      {"name": "y", "op": "gaussian_noise", "inputs": ["x", 4], "std": 0.5}]})",
+                         100);
   std::ranges::fill(trial.inputs["x"].floats(), 3);
   on_both_backends([&](Backend& backend) {
     const Array y = trial.run(backend).at("y");

@@ -11,7 +11,8 @@ int64_t heap_bytes() {
   return static_cast<int64_t>(heap.uordblks + heap.hblkhd);
 }
 
-TEST_CASE("fit: the heap grows only by each epoch's numbers" * doctest::skip(heap_bytes() == 0)) {
+TEST_CASE("fit: the heap grows only by each epoch's numbers") {
+  if (heap_bytes() == 0) return;
   Instance instance = instance_of(classifier, {"train.epochs=2100"}, 1);
   const Dataset rows = dataset_of(instance, classifier_rows(20));
   std::map<int64_t, int64_t> bytes = {{100, 0}, {2100, 0}};

@@ -51,8 +51,9 @@ TEST_CASE("weights: half floats load exactly, and a counter that nothing reads i
         R"({"norm.num_batches_tracked": {"dtype": "I64", "shape": [], "data_offsets": [0, 8]},)"
         R"("w": {"dtype": ")" +
         dtype + R"(", "shape": [1], "data_offsets": [8, 10]}})";
-    write_file(folder / "half.safetensors", static_cast<char>(header.size()) + std::string(7, 0) +
-                                                header + std::string(8, 0) + bytes);
+    write_file(folder / "half.safetensors",
+               fmt::format("{}{}{}{}{}", static_cast<char>(header.size()), std::string(7, 0),
+                           header, std::string(8, 0), bytes));
     Instance instance = instance_of(
         R"({"parameters": {"w": {"shape": [1]}}, "nodes": [{"op": "neg", "inputs": ["w"]}]})");
     CHECK(load_weights(instance, folder / "half.safetensors").empty());

@@ -86,7 +86,7 @@ class Case:
         return replace(self, group=self.group | {"inputs": inputs}, node=self.node | widths)
 
     def sample_elements(self) -> float:
-        """Of its largest input or output; infinite if the op's attributes do not suit the shapes."""
+        """Of its largest input or output; infinite if the op does not take these shapes."""
         feed = replace(self, batch=2).feed()
         try:
             results = Network(Model(self.write()), feed).module(*feed.values())
@@ -97,7 +97,10 @@ class Case:
     def resized(self, size: Size) -> "Case":
         for case in map(self.stretched, size.stretches):
             shapes = [settings["shape"] for settings in case_inputs(case.group).values()]
-            if max(math.prod(dim for dim in shape if dim != "batch") for shape in shapes) > SAMPLE_ELEMENTS:
+            if (
+                max(math.prod(dim for dim in shape if dim != "batch") for shape in shapes)
+                > SAMPLE_ELEMENTS
+            ):
                 continue
             if (elements := case.sample_elements()) <= SAMPLE_ELEMENTS:
                 doublings = min(round(math.log2(size.elements / elements)), 14)
@@ -174,7 +177,9 @@ def race(cases: list[Case]) -> Iterator[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench-ops", description=__doc__)
-    parser.add_argument("filter", nargs="?", default="", help="only the cases that match this pattern")
+    parser.add_argument(
+        "filter", nargs="?", default="", help="only the cases that match this pattern"
+    )
     parser.add_argument("--size", choices=[size.name for size in SIZES], help="only this size")
     options = parser.parse_args()
     # The allocator reads its settings when the process starts.

@@ -73,7 +73,14 @@ def race_training(minilm: Path, folder: Path, machine: Machine) -> Iterator[Resu
 def race_inference(run: Path, onnx: Path, feed: Tensors, machine: Machine) -> str:
     """A row of the table, once both sides have given the same outputs."""
     given, theirs = save(feed, run / "feed.safetensors"), run / "peer.safetensors"
-    command = [python_of("onnx"), HERE / "onnxruntime_worker.py", onnx, given, theirs, machine.threads]
+    command = [
+        python_of("onnx"),
+        HERE / "onnxruntime_worker.py",
+        onnx,
+        given,
+        theirs,
+        machine.threads,
+    ]
     batch = len(next(iter(feed.values())))
     settings = ["--set", f"train.batch_size={batch}", "--threads", machine.threads]
     if "input_ids" in feed:
@@ -84,10 +91,14 @@ def race_inference(run: Path, onnx: Path, feed: Tensors, machine: Machine) -> st
         turns = []
         for _ in range(ROUNDS):
             time.sleep(SETTLING_SECONDS)
-            printed = dagweft("bench", run, "--inference", "--json", "--seconds", SECONDS, *settings)
+            printed = dagweft(
+                "bench", run, "--inference", "--json", "--seconds", SECONDS, *settings
+            )
             turns.append(json.loads(printed))
             peer.take_turn(SECONDS)
-        ms, mb = (statistics.median(turn[key] for turn in turns) for key in ("step_ms", "peak_rss_mb"))
+        ms, mb = (
+            statistics.median(turn[key] for turn in turns) for key in ("step_ms", "peak_rss_mb")
+        )
         times = f"{ms:.3g} | {peer.step_ms():.3g} | {peer.step_ms() / ms:.2f}"
         return f"| {run.name} | {batch} | {times} | {mb:.0f} | {peer.peak_mb():.0f} |"
 
@@ -102,7 +113,9 @@ def main(resnet_weights: Path, minilm_file: Path, folder: Path) -> None:
     dagweft("import", minilm_file, "--out", minilm)
 
     print(table(list(race_training(minilm, folder, machine))))
-    print("\n| Model | Batch | ms | ONNX Runtime's ms | Ratio | MiB | Its MiB |\n" + "|---" * 7 + "|")
+    print(
+        "\n| Model | Batch | ms | ONNX Runtime's ms | Ratio | MiB | Its MiB |\n" + "|---" * 7 + "|"
+    )
     for batch in (BATCH, 1):
         images = {"image": torch.rand(batch, 3, 224, 224)}
         print(race_inference(resnet, resnet_file, images, machine))

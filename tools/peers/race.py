@@ -63,7 +63,12 @@ def require_same_step(ours: Tensors, theirs: Tensors, loss: str) -> str:
 
 class Race:
     def __init__(
-        self, path: Path, folder: Path, machine: Machine, options: argparse.Namespace, given: Tensors | None = None
+        self,
+        path: Path,
+        folder: Path,
+        machine: Machine,
+        options: argparse.Namespace,
+        given: Tensors | None = None,
     ) -> None:
         """`given` stands in for inputs that random values would not suit."""
         self.path, self.folder, self.machine, self.options = path, folder, machine, options

@@ -57,7 +57,7 @@ void disown_common_tasks(Plan& plan) {
 
 }  // namespace
 
-BufferId PlanBuilder::add_buffer(Buffer buffer) {
+BufferId PlanBuilder::add_buffer(const Buffer& buffer) {
   plan_.buffers.push_back(buffer);
   history_.emplace_back();
   return plan_.buffers.size() - 1;

@@ -28,7 +28,7 @@ class PlanBuilder {
   /// For a product whose smallest dimension is `width`: narrow ones do not repay the conversion.
   Precision precision_for(int64_t width) const { return width >= 16 ? precision_ : Precision::f32; }
   const Buffer& buffer(BufferId id) const { return plan_.buffers[id]; }
-  BufferId add_buffer(Buffer buffer);
+  BufferId add_buffer(const Buffer& buffer);
   Tensor add_tensor(const TensorType& type, Layout layout, std::byte* address = nullptr);
   Tensor add_constant(const std::shared_ptr<const Array>& values);
 

@@ -56,7 +56,8 @@ struct AxisBand {
     if (step == 1)
       return copy(start * inner, 0, {outer, length * inner, whole.length * inner, length * inner});
     for (int64_t row = 0; row < outer; ++row) {
-      copy((row * whole.length + start) * inner, row * length * inner, {length, inner, step * inner, inner});
+      copy((row * whole.length + start) * inner, row * length * inner,
+           {length, inner, step * inner, inner});
     }
   }
 };

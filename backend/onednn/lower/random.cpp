@@ -24,7 +24,8 @@ Tensor add_random_draws(Lowering& lowering, const Node& node, const Layout& layo
   Tensor draws = lowering.plan.add_tensor(lowering.graph.type(node.outputs[0]), layout);
   const Split split = lowering.plan.split_anywhere(draws.in_memory());
   const auto run = [walk = walk_over_places(draws),
-                    key = static_cast<uint64_t>(node["key"].integer()), first = node["first"].integer(),
+                    key = static_cast<uint64_t>(node["key"].integer()),
+                    first = node["first"].integer(),
                     per_row = draws.elements() / split.extent](const Slice& slice) {
     const uint64_t step_key = derive_key(key, *slice.ints(0));
     walk.runs(slice.first * per_row, slice.rows * per_row,
