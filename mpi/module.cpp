@@ -3,6 +3,8 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 #include <vector>
 
 #include <dagweft/backend/mpi_module.hpp>
@@ -98,7 +100,11 @@ class RunningMpi : public Mpi {
     return was_running_ == 0 && has_ended == 0;
   }
 
-  void abort() override { MPI_Abort(MPI_COMM_WORLD, 1); }
+  void abort() override {
+    // A launcher drops what it has not yet forwarded, such as the reason.
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    MPI_Abort(MPI_COMM_WORLD, 1);
+  }
 
  private:
   int was_running_ = 0;

@@ -30,8 +30,14 @@ MODEL_TOLERANCE = 1e-4
 KINK_TOLERANCE = 5e-2
 # The model's own, then small ones.
 MODEL_BATCHES = (None, 3, 3, 3, 3)
-# At full size, so many activations lie at a kink that no input would agree.
-SMALLER_VARS = {"resnet18": {"size": 64}}
+# These have so many activations that on every input some lie at a kink. Each is checked with these
+# parts of its text replaced: at a smaller size, or with smooth ops.
+SMOOTH_OPS = {'"relu"': '"silu"', '"max_pool2d"': '"avg_pool2d"'}
+STAND_INS = {
+    "examples/resnet18/model.json": {'"size": 224': '"size": 64'},
+    "bench/published/densenet.json": SMOOTH_OPS,
+    "bench/published/unet.json": SMOOTH_OPS,
+}
 THREADS = 2
 MODELS = ("bench/*/*.json", "examples/*/*.json", "tests/ir/model/sound/everything.json")
 
@@ -157,10 +163,12 @@ def check_model(path: Path, folder: Path) -> float:
     Among a whole model's activations, rounding now and then puts one on the other side of a relu or
     a maximum, which moves the gradients. A wrong formula would show on every input.
     """
-    if smaller := SMALLER_VARS.get(path.parent.name):
-        source = self_contained(path)
-        path = folder / "smaller.json"
-        path.write_text(json.dumps(source | {"vars": source["vars"] | smaller}))
+    if changes := STAND_INS.get(str(path.relative_to(ROOT))):
+        text = json.dumps(self_contained(path))
+        for old, new in changes.items():
+            text = text.replace(old, new)
+        path = folder / "stand-in.json"
+        path.write_text(text)
     for batch in MODEL_BATCHES:
         feed = random_feed(Model(path), batch)
         difference = compare_passes(self_contained(path), folder, feed, KINK_TOLERANCE, floor=1e-3)
