@@ -116,6 +116,8 @@ TEST_CASE_FIXTURE(VersionOne, "versions: a later one of each format is refused b
   check_names(refusal_of_later("run/model.json", {"eval", "run"}), "this model");
   check_names(refusal_of_later("run/run.json", resuming()), "this run");
   check_names(refusal_of_later("run/run.json", {"eval", "run"}, true), "the run's preprocessing");
+  write("run/outcome.json", R"({"version": 2})");
+  check_names(refusal({"report", "run", "-o", "report.html"}), "the run's outcome");
   check_names(error_of([] { graph_from_json(Object{{"version", 2}}); }), "this graph");
 
   // It is not taken for a damaged one, whose place the one before would take.

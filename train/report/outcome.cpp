@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include <dagweft/ir/file.hpp>
+#include <dagweft/ir/version.hpp>
 #include <dagweft/train/run/stored_model.hpp>
 
 namespace dagweft {
@@ -45,10 +46,7 @@ RunOutcome read_outcome(const std::filesystem::path& run) {
   if (!exists(file)) return {};
   const Json json = parse_json({file.string(), read_file(file, max_json_bytes)});
   const Json& version = json["version"];
-  if (version.is_integer() && version.integer() > outcome_version) {
-    throw Error(fmt::format("`{}` is from a later release of dagweft", file.string()),
-                version.span);
-  }
+  require_readable_version("the run's outcome", version, outcome_version);
   const Json& assessment = json["assessment"];
   if (!version.is_integer() || !json["state"].is_text() || !json["best_epoch"].is_integer() ||
       !(assessment.is_null() || is_assessment(assessment))) {

@@ -12,6 +12,8 @@ namespace {
 /// Whether the constant has one value for each place of the axes from `first` up to `last`.
 bool spans(const Tensor& constant, const Tensor& x, int64_t first, int64_t last) {
   if (!constant.is_constant() || constant.rank() > x.rank()) return false;
+  // The validator has yet to refuse a layer whose input lacks those axes.
+  if (first < 0 || last > x.rank()) return false;
   // A mask's infinities could not be trained.
   if (!std::ranges::all_of(constant.known->reals, [](float v) { return std::isfinite(v); }))
     return false;

@@ -13,8 +13,8 @@ namespace {
 
 using doctest::Contains;
 
-interop::Imported imported(const std::string& graph) {
-  return interop::import_onnx_bytes(onnx_file(graph));
+interop::Imported imported(const std::string& graph, int opset = 20) {
+  return interop::import_onnx_bytes(onnx_file(graph, opset));
 }
 
 Words of_each_node(const interop::Imported& model, std::string_view key) {
@@ -151,6 +151,14 @@ error: `Resize` is not supported with `antialias` set to 1
 error: `Resize` is not supported with the attribute `colour`
   = note: at `d`
 )");
+}
+
+TEST_CASE("import: a scale is not folded into a layer whose input lacks its axis") {
+  CHECK_THROWS_WITH_AS(imported(R"(g (float[1] x) => (float[1] y) <float[1] w = {2}> {
+    y = GroupNormalization<num_groups = 1>(x, w, w)
+  })",
+                                21),
+                       Contains("`group_norm`"), Error);
 }
 
 TEST_CASE("import: what would come out differently is refused") {
