@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <dagweft/ir/array.hpp>
+#include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
 #include <dagweft/ir/layers/loss.hpp>
 
@@ -34,11 +35,12 @@ Expr weights_of_classes(const Layer& layer, const Dim& classes) {
   const std::vector<std::string>* known = layer.class_names(layer.input(1));
   if (!known) return full(layer.graph, {{classes}}, 1);
 
+  const int64_t count = listable(classes).size;
   std::vector<std::string> names = *known;
-  for (int64_t label = 0; known->empty() && label < classes.size; ++label) {
+  for (int64_t label = 0; known->empty() && label < count; ++label) {
     names.push_back(std::to_string(label));
   }
-  std::vector<float> weights(classes.size, 1);
+  std::vector<float> weights(count, 1);
   for (const Member& named : layer["weight"].object()) {
     const size_t label = std::ranges::find(names, named.key) - names.begin();
     if (label >= std::min(names.size(), weights.size())) {

@@ -115,4 +115,9 @@ Expr expand_matrices(Expr x, Shape leading) {
   return expand(x, leading);
 }
 
+Dim listable(const Dim& length) {
+  if (length.size <= longest_listed_axis) return length;
+  throw OpError(fmt::format("takes no axis longer than {}", longest_listed_axis));
+}
+
 }  // namespace dagweft

@@ -8,18 +8,16 @@
 namespace dagweft {
 namespace {
 
-constexpr int64_t longest_range = int64_t{1} << 24;
-
 Exprs expand_arange(Layer& layer) {
   const Dim start = written_length(layer, layer["start"]);
   const Dim end = written_length(layer, layer["end"]);
   const int64_t step = layer["step"].integer();
   const int64_t distance = step < 0 ? start.size - end.size : end.size - start.size;
   const int64_t count = step == 0 || distance <= 0 ? 0 : (distance - 1) / std::abs(step) + 1;
-  if (count == 0 || count > longest_range) {
+  if (count == 0 || count > longest_listed_axis) {
     throw OpError(fmt::format("would make {} numbers from {} to {} in steps of {}", count,
                               start.size, end.size, step),
-                  fmt::format("it can make from 1 to {}", longest_range));
+                  fmt::format("it can make from 1 to {}", longest_listed_axis));
   }
   if (start == Dim(0) && step == 1) return {positions(layer.graph, end)};
   const Expr places = positions(layer.graph, (start + end).resized(count));

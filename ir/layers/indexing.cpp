@@ -26,7 +26,7 @@ Exprs expand_flip(Layer& layer) {
   Expr x = layer.x();
   for (const int64_t axis : resolve_axes(layer["dims"], x.shape(), "dims")) {
     const Expr last = whole_scalar(layer.graph, x.dim(axis).size - 1);
-    x = pick_along(x, axis, last - positions(layer.graph, x.dim(axis)));
+    x = pick_along(x, axis, last - positions(layer.graph, listable(x.dim(axis))));
   }
   return {x};
 }
@@ -51,8 +51,8 @@ Exprs expand_tile(Layer& layer) {
 Exprs keep_triangle(Layer& layer, std::string_view comparison) {
   const Expr x = layer.x();
   require_rank_at_least(x.shape(), 2);
-  const Expr diagonals =
-      positions(layer.graph, x.dim(-1)) - unsqueeze(positions(layer.graph, x.dim(-2)), 1);
+  const Expr diagonals = positions(layer.graph, listable(x.dim(-1))) -
+                         unsqueeze(positions(layer.graph, listable(x.dim(-2))), 1);
   return {where(compare(comparison, diagonals, layer["diagonal"].number()), x, 0)};
 }
 
