@@ -5,10 +5,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <deque>
 #include <memory>
+#include <thread>
 
 #include <fmt/format.h>
 
@@ -40,52 +43,95 @@ class ScratchFile {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{std::tmpfile(), std::fclose};
 };
 
-/// Whether it succeeded. `streams` become its standard input, output and error.
-bool run_graphviz(std::vector<std::string> words, const std::array<ScratchFile, 3>& streams,
-                  int most_seconds) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (int stream = 0; stream < std::ssize(streams); ++stream) {
-    posix_spawn_file_actions_adddup2(&actions, streams[stream].descriptor(), stream);
+/// A `dot` that works in the background.
+class Graphviz {
+ public:
+  Graphviz(std::string_view dot, PictureFormat format, int most_seconds)
+      : streams_{ScratchFile(dot), ScratchFile(""), ScratchFile("")} {
+    std::vector<std::string> words = {::access(DAGWEFT_DOT_PROGRAM, X_OK) == 0 ? DAGWEFT_DOT_PROGRAM
+                                                                               : "dot"};
+    if (format == PictureFormat::png) words.insert(words.end(), {"-Tpng", "-Gdpi=144"});
+    if (format == PictureFormat::svg) words.emplace_back("-Tsvg");
+    if (format == PictureFormat::pdf) words.emplace_back("-Tpdf");
+    start(std::move(words));
+    if (const rlimit limit{rlim_t(most_seconds), rlim_t(most_seconds)}; most_seconds > 0) {
+      ::prlimit(child_, RLIMIT_CPU, &limit, nullptr);
+    }
   }
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  pid_t child = 0;
-  const int code = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (code != 0) {
+  Graphviz(const Graphviz&) = delete;
+  Graphviz& operator=(const Graphviz&) = delete;
+  ~Graphviz() { wait(); }
+
+  std::string picture() {
+    if (wait() == 0) return streams_[1].contents();
+    std::string complaint = streams_[2].contents();
+    while (complaint.ends_with('\n')) complaint.pop_back();
+    throw Error("Graphviz could not draw the picture: " + complaint, {},
+                "a lower `--depth` makes it smaller");
+  }
+
+ private:
+  void start(std::vector<std::string> words) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    for (int stream = 0; stream < std::ssize(streams_); ++stream) {
+      posix_spawn_file_actions_adddup2(&actions, streams_[stream].descriptor(), stream);
+    }
+    std::vector<char*> arguments;
+    arguments.reserve(words.size() + 1);
+    for (std::string& word : words) arguments.push_back(word.data());
+    arguments.push_back(nullptr);
+    const int code =
+        posix_spawnp(&child_, arguments[0], &actions, nullptr, arguments.data(), environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (code == 0) return;
     throw Error("cannot run Graphviz's `dot`: " + std::generic_category().message(code), {},
                 "install Graphviz, or write a .dot file, which needs none");
   }
-  if (const rlimit limit{rlim_t(most_seconds), rlim_t(most_seconds)}; most_seconds > 0) {
-    ::prlimit(child, RLIMIT_CPU, &limit, nullptr);
+
+  int wait() {
+    int status = 0;
+    while (child_ > 0 && ::waitpid(child_, &status, 0) < 0 && errno == EINTR) {
+    }
+    child_ = 0;
+    return status;
   }
-  int status = 0;
-  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
+
+  std::array<ScratchFile, 3> streams_;  ///< Its standard input, output and error.
+  pid_t child_ = 0;
+};
+
+/// The graphs in order, joined into about as many texts as are worth a process each.
+std::vector<std::string> in_shares(const std::vector<std::string>& graphs) {
+  constexpr size_t least_bytes = 64 << 10;
+  constexpr unsigned most_processes = 8;
+  size_t bytes = 0;
+  for (const std::string& graph : graphs) bytes += graph.size();
+  const size_t processes = std::clamp(std::thread::hardware_concurrency(), 1U, most_processes);
+  const size_t share = std::max(bytes / processes, least_bytes);
+  std::vector<std::string> shares(1);
+  for (const std::string& graph : graphs) {
+    if (shares.back().size() >= share) shares.emplace_back();
+    shares.back() += graph;
   }
-  return status == 0;
+  return shares;
 }
 
 }  // namespace
 
-std::string render_dot(std::string_view dot, PictureFormat format, int most_seconds) {
-  std::vector<std::string> words = {::access(DAGWEFT_DOT_PROGRAM, X_OK) == 0 ? DAGWEFT_DOT_PROGRAM
-                                                                             : "dot"};
-  if (format == PictureFormat::png) words.insert(words.end(), {"-Tpng", "-Gdpi=144"});
-  if (format == PictureFormat::svg) words.emplace_back("-Tsvg");
-  if (format == PictureFormat::pdf) words.emplace_back("-Tpdf");
-  const std::array streams = {ScratchFile(dot), ScratchFile(""), ScratchFile("")};
-  if (run_graphviz(std::move(words), streams, most_seconds)) return streams[1].contents();
-  std::string complaint = streams[2].contents();
-  while (complaint.ends_with('\n')) complaint.pop_back();
-  throw Error("Graphviz could not draw the picture: " + complaint, {},
-              "a lower `--depth` makes it smaller");
+std::string render_dot(std::string_view dot, PictureFormat format) {
+  return Graphviz(dot, format, 0).picture();
 }
 
-std::vector<std::string> render_svg_elements(std::string_view dot, int most_seconds) {
-  const std::string files = render_dot(dot, PictureFormat::svg, most_seconds);
+std::vector<std::string> render_svg_elements(const std::vector<std::string>& graphs,
+                                             int most_seconds) {
+  std::deque<Graphviz> processes;
+  for (const std::string& share : in_shares(graphs)) {
+    processes.emplace_back(share, PictureFormat::svg, most_seconds);
+  }
+  std::string files;
+  for (Graphviz& process : processes) files += process.picture();
+
   constexpr std::string_view closing = "</svg>";
   std::vector<std::string> elements;
   for (size_t begin = files.find("<svg"); begin != std::string::npos;) {
@@ -94,8 +140,7 @@ std::vector<std::string> render_svg_elements(std::string_view dot, int most_seco
     elements.push_back(files.substr(begin, end + closing.size() - begin));
     begin = files.find("<svg", end);
   }
-  if (elements.empty() || !files.ends_with("</svg>\n"))
-    throw Error("Graphviz's picture is cut short");
+  if (elements.size() != graphs.size()) throw Error("Graphviz's picture is cut short");
   return elements;
 }
 

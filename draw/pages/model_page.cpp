@@ -131,14 +131,14 @@ std::string model_page(const Network& network, const DrawOptions& options, const
   SourceQuoter quote;
   Json::List items;
   std::map<std::string, size_t> levels;
-  std::string all_dot;
+  std::vector<std::string> graphs;
   for (size_t index = 0; index < scene.items.size(); ++index) {
     Object facts = item_facts(scene, index, quote);
     if (scene.items[index].kind != BranchKind::leaf) {
       const DrawOptions inner{.left_to_right = options.left_to_right};
       const auto [level, is_new] =
           levels.try_emplace(level_dot(scene, index, index == 0 ? options : inner), levels.size());
-      if (is_new) all_dot += level->first;
+      if (is_new) graphs.push_back(level->first);
       facts.set("picture", level->second);
     }
     items.emplace_back(std::move(facts));
@@ -151,7 +151,7 @@ std::string model_page(const Network& network, const DrawOptions& options, const
                                  {"sizes", std::move(sizes)},
                                  {"faults", fault_facts(scene)},
                                  {"items", std::move(items)}},
-                  .pictures = render_svg_elements(all_dot)});
+                  .pictures = render_svg_elements(graphs)});
 }
 
 }  // namespace dagweft

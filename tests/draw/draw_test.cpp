@@ -164,8 +164,7 @@ TEST_CASE("draw: a mismatch is red and has its message, however deep it lies") {
 }
 
 TEST_CASE("draw: every broken model of the validator's tests is drawn, with its messages") {
-  std::string all_dot;
-  size_t models = 0;
+  std::vector<std::string> graphs;
   for (const auto& file :
        std::filesystem::directory_iterator(DAGWEFT_SOURCE_DIR "/tests/ir/model/broken")) {
     if (file.path().extension() != ".json") continue;
@@ -179,11 +178,13 @@ TEST_CASE("draw: every broken model of the validator's tests is drawn, with its 
     const Diagram diagram = model_diagram(network);
     CHECK(std::ranges::count(diagram.boxes, Diagram::Look::message, &Diagram::Box::look) ==
           std::ranges::count(network.diagnostics, Severity::error, &Diagnostic::severity));
-    all_dot += to_dot(diagram);
-    ++models;
+    graphs.push_back(to_dot(diagram));
   }
-  CHECK(models > 50);
-  CHECK(render_svg_elements(all_dot).size() == models);
+  CHECK(graphs.size() > 50);
+  const std::vector<std::string> pictures = render_svg_elements(graphs);
+  CHECK(pictures.size() == graphs.size());
+  CHECK(std::ranges::count(pictures.back(), '<') ==
+        std::ranges::count(render_svg_elements({graphs.back()})[0], '<'));
 }
 
 TEST_CASE("draw: a tensor enters a frame once, and has its shape once") {

@@ -81,7 +81,7 @@ Object describe_model(const Document& document, const Network& network) {
 
 std::string report_picture(const std::string& dot) try {
   constexpr int most_seconds = 5;  // The end of a run waits for it.
-  return render_svg_elements(dot, most_seconds)[0];
+  return render_svg_elements({dot}, most_seconds)[0];
 } catch (const Error&) {
   return {};
 }
