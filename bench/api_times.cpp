@@ -2,28 +2,17 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <chrono>
-
 #include <dagweft/dagweft.hpp>
 #include <dagweft/ir/random.hpp>
+
+#include "median.hpp"
 
 using namespace dagweft;
 
 namespace {
 
 constexpr int64_t feature_count = 20;
-
-double best_seconds(const std::function<void()>& work) {
-  using Clock = std::chrono::steady_clock;
-  std::vector<double> times(3);
-  for (double& time : times) {
-    const Clock::time_point start = Clock::now();
-    work();
-    time = std::chrono::duration<double>(Clock::now() - start).count();
-  }
-  return std::ranges::min(times);
-}
+constexpr int runs = 3;
 
 Model residual_model(int64_t blocks) {
   Model model;
@@ -58,7 +47,7 @@ void time_one_row() {
   constexpr int calls = 10'000;
   Model model = residual_model(1);
   const Arrays row = {{"x", random_rows(1).at("x")}};
-  const double seconds = best_seconds([&] {
+  const double seconds = median_seconds(runs, [&] {
     for (int call = 0; call < calls; ++call) model.predict(row);
   });
   fmt::println("\n`predict` of one row: {:.1f} us", seconds / calls * 1e6);
@@ -68,14 +57,14 @@ void time_one_row() {
 
 int main() try {
   print_growth("build and `check`", 200, "nodes", [](int64_t nodes) {
-    return best_seconds([&] { residual_model(nodes / 4).check(); });
+    return median_seconds(runs, [&] { residual_model(nodes / 4).check(); });
   });
   Model model = residual_model(1);
   print_growth("`fit`", 20'000, "rows", [&](int64_t rows) {
-    return best_seconds([&, arrays = random_rows(rows)] { model.fit(arrays); });
+    return median_seconds(runs, [&, arrays = random_rows(rows)] { model.fit(arrays); });
   });
   print_growth("`predict`", 20'000, "rows", [&](int64_t rows) {
-    return best_seconds([&, arrays = random_rows(rows)] { model.predict(arrays); });
+    return median_seconds(runs, [&, arrays = random_rows(rows)] { model.predict(arrays); });
   });
   time_one_row();
 } catch (const std::exception& fault) {

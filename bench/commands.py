@@ -2,6 +2,7 @@
 
 import json
 import random
+import statistics
 import subprocess
 import tempfile
 import time
@@ -77,7 +78,7 @@ def model_jobs(folder: Path, blocks: int) -> Iterator[Job]:
     yield "import", "import m.onnx --out imported --overwrite"
 
 
-def best_seconds(command: str, folder: Path) -> float:
+def median_seconds(command: str, folder: Path) -> float:
     def once() -> float:
         start = time.perf_counter()
         done = subprocess.run([BIN / "dagweft", *command.split()], cwd=folder, capture_output=True)
@@ -85,7 +86,7 @@ def best_seconds(command: str, folder: Path) -> float:
             raise SystemExit(f"dagweft {command} failed:\n{done.stderr.decode()}")
         return time.perf_counter() - start
 
-    return min(once() for _ in range(RUNS))
+    return statistics.median(once() for _ in range(RUNS))
 
 
 def main() -> None:
@@ -99,7 +100,7 @@ def main() -> None:
         for times in (1, 10):
             with tempfile.TemporaryDirectory() as folder:
                 for name, command in jobs(Path(folder), times):
-                    seconds.setdefault(name, []).append(best_seconds(command, Path(folder)))
+                    seconds.setdefault(name, []).append(median_seconds(command, Path(folder)))
         for name, (usual, larger) in seconds.items():
             print(f"| `{name}` | {size} | {usual:.3f} | {larger:.3f} | {larger / usual:.1f} |")
     subprocess.run([BIN / "dagweft_api_times"], check=True)
