@@ -63,11 +63,8 @@ void save_run(Runtime& runtime, const std::filesystem::path& folder, Overwrite o
     throw Error(fmt::format("`{}` already holds a run", folder.string()), {},
                 "pass `Overwrite::yes`, or choose another folder");
   }
-  RunFolder run(folder, overwrite == Overwrite::yes ? IfRunExists::overwrite : IfRunExists::refuse,
-                {}, 1);
-  run.clear();
-  run.describe(portable_model(instance), runtime.facts());
-  write_arrays(folder / run_files::weights, weights);
+  RunFolder run(folder, overwrite == Overwrite::yes ? IfRunExists::overwrite : IfRunExists::refuse);
+  run.replace_by(portable_model(instance), runtime.facts(), weights);
   if (const auto& trained = runtime.last_fit)
     write_history(folder, trained->records, trained->outcome);
 }
@@ -96,7 +93,9 @@ Model Model::import_onnx(const std::filesystem::path& file, const Object& shapes
   if (const Json& recorded = imported.preprocessing; !recorded.is_null()) {
     model.state().runtime.set_facts({fitted_from_json(recorded)});
   }
-  model.set_weights(imported.weights);
+  Instance& instance = model.state().runtime.instance_to_write();
+  for (const ArrayEntry& entry : imported.weights.entries)
+    instance.write(entry.name, imported.weights.read(entry.name));
   return model;
 }
 
@@ -183,9 +182,7 @@ std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
                                  .should_stop = options.should_stop};
     const FitResult result = dagweft::fit(instance, splits.train, splits.validation, callbacks);
     runtime.last_fit = {result.records, outcome_of(result)};
-    if (result.ending != Ending::interrupted) {
-      runtime.last_fit->outcome.assessment = assess(instance, splits, result.step);
-    }
+    runtime.last_fit->outcome.assessment = assess(instance, splits, result);
   });
   return runtime.last_fit->records.all();
 }

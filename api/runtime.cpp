@@ -55,7 +55,7 @@ Runtime::Live& Runtime::live() {
   if (is_fitting) throw Error("a model cannot be changed while `fit` runs");
   auto next = std::make_unique<Live>(draft_.document(), threads_ > 0 ? threads_ : claimed_threads_,
                                      facts_.fitted, *ranks_);
-  if (has_weights_) next->instance.load(source_of(present_weights()), {.partial = true});
+  if (has_weights_) next->instance.adopt(present_weights());
   carried_weights_.clear();
   live_ = std::move(next);
   live_version_ = draft_.version();

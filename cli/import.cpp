@@ -47,18 +47,15 @@ int run_import(const Arguments& arguments) {
     throw Error(fmt::format("`{}` already holds a run", folder.string()), {},
                 "replace it with `--overwrite`, or choose another folder");
   }
-  interop::Imported imported =
+  const interop::Imported imported =
       interop::import_onnx(arguments.text("file"), given_shapes(arguments));
   RunFacts facts;
   if (!imported.preprocessing.is_null()) facts.fitted = fitted_from_json(imported.preprocessing);
   int64_t values = 0;
-  for (const auto& [name, array] : imported.weights) values += array.size();
+  for (const ArrayEntry& entry : imported.weights.entries) values += product(entry.shape);
 
   const Json& model = imported.document.root;
-  RunFolder run(folder, policy, {}, 1);
-  run.clear();
-  run.describe(model, facts);
-  write_arrays(folder / run_files::weights, source_of(std::move(imported.weights)));
+  RunFolder(folder, policy).replace_by(model, facts, imported.weights);
 
   std::cout << fmt::format("`{}` has the model, with {} nodes and {} weights:\n", folder.string(),
                            with_commas(std::ssize(model["nodes"].list())), with_commas(values));

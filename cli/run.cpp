@@ -6,6 +6,7 @@ namespace dagweft::cli {
 namespace {
 
 int run_pass(const Arguments& arguments) {
+  require_no_run_file(arguments.text("output"));
   const JobOptions job = job_from(arguments);
   StoredModel model = model_from(arguments);
   Arrays feed = read_safetensors(arguments.text("feed")).arrays;

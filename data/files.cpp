@@ -13,6 +13,7 @@
 
 #include <dagweft/data/memory.hpp>
 #include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/ir/text.hpp>
 
 namespace dagweft {
 namespace {
@@ -77,10 +78,7 @@ Bytes unpacked_text(const fs::path& file) {
 }
 
 std::string format_extension(const fs::path& file) {
-  std::string extension = file.extension();
-  for (char& letter : extension) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
+  const std::string extension = lower_case(file.extension());
   return extension == ".gz" ? format_extension(file.stem()) : extension;
 }
 

@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include <dagweft/ir/types.hpp>
+
 namespace dagweft::interop {
 
 /// The types of ONNX's elements, under the numbers that its files give them.
@@ -24,5 +26,18 @@ enum class ElementType {
 
 /// ONNX's own name for it, such as `float16`. It may be a type that is not listed above.
 std::string to_string(ElementType type);
+/// `undefined` if there is none of that name.
+ElementType element_type_named(std::string_view name);
+
+bool is_real(ElementType type);
+/// Whether dagweft computes in it. For int64 it uses int32.
+bool is_computed(ElementType type);
+/// Whether its values fit one of ours, so that they can be moved, compared and cast.
+bool is_held(ElementType type);
+DType dtype_of(ElementType type);
+ElementType element_type(DType dtype);
+
+/// In a model's `metadata`, this and the name of an input or output give its type in ONNX files.
+inline constexpr std::string_view port_type_prefix = "dagweft.type.";
 
 }  // namespace dagweft::interop

@@ -36,9 +36,19 @@ ArrayEntry entry_of(std::string name, const Array& array) {
   return {std::move(name), array.shape(), array.dtype()};
 }
 
+ArrayEntry packed_entry(std::string name, std::string_view bytes) {
+  return {std::move(name), {std::ssize(bytes) / element_bytes + 1}, DType::int32};
+}
+
+std::vector<double> doubles_of(std::string_view bytes) {
+  std::vector<double> numbers(bytes.size() / sizeof(double));
+  bytes.copy(reinterpret_cast<char*>(numbers.data()), numbers.size() * sizeof(double));
+  return numbers;
+}
+
 // The last byte says how many bytes of padding there are, itself included.
 Array packed(std::string_view bytes) {
-  Array array({std::ssize(bytes) / element_bytes + 1}, DType::int32);
+  Array array(packed_entry({}, bytes).shape, DType::int32);
   std::ranges::copy(std::as_bytes(std::span(bytes)), array.bytes().begin());
   array.bytes().back() = static_cast<std::byte>(array.bytes().size() - bytes.size());
   return array;

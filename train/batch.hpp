@@ -51,6 +51,7 @@ class BatchPrograms {
   Program& program_for(const Batch& batch, const std::function<Graph()>& make_graph);
   /// Returns that program, whose outputs are then the batch's.
   const Program& run(const Batch& batch, const std::function<Graph()>& make_graph);
+  void clear() { by_shape_.clear(); }
 
  private:
   Instance& instance_;

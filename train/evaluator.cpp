@@ -25,9 +25,20 @@ Graph reading_averages(const Graph& graph, const Instance& instance) {
 Evaluator::Evaluator(Instance& instance, Detail detail, bool averaged, Ranks& ranks)
     : instance_(instance),
       ranks_(ranks),
+      detail_(detail),
+      sizes_(instance.fitted().sizes),
       meter_(instance.network(), instance.fitted(), detail),
       averaged_(averaged),
       programs_(instance) {}
+
+// A named dimension may be the count of classes or of columns.
+void Evaluator::adopt_sizes(const DimensionSizes& sizes) {
+  if (sizes == sizes_) return;
+  const Network network = instance_.build(Mode::inference, instance_.batch_size(), sizes);
+  meter_ = Meter(network, instance_.fitted(), detail_);
+  programs_.clear();
+  sizes_ = sizes;
+}
 
 Graph Evaluator::graph(const Batch& batch) {
   Network network = batch.network(instance_, Mode::inference);
@@ -48,6 +59,7 @@ void Evaluator::add(Program& program, const Batch& batch) {
 
 Object Evaluator::evaluate(const Dataset& data, const ShouldStop& should_stop) {
   if (data.size() == 0) throw Error("there are no rows to evaluate");
+  adopt_sizes(data.sizes());
   meter_.clear();
   const bool whole = for_each_batch(data, instance_.batch_size(), [&](const Batch& batch) {
     Program& program = programs_.program_for(batch, [&] { return ranks_.part_of(graph(batch)); });

@@ -21,11 +21,14 @@ class Evaluator {
   Object evaluate(const Dataset& data, const ShouldStop& should_stop = {});
 
  private:
+  void adopt_sizes(const DimensionSizes& sizes);
   Graph graph(const Batch& batch);
   void add(Program& program, const Batch& batch);
 
   Instance& instance_;
   Ranks& ranks_;
+  Detail detail_;
+  DimensionSizes sizes_;  ///< That the meter is for.
   Meter meter_;
   bool averaged_;
   BatchPrograms programs_;

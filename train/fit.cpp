@@ -15,16 +15,27 @@ constexpr std::chrono::milliseconds progress_interval(100);
 /// Between checkpoints, looking for spoilt weights takes one part in this many of the time.
 constexpr int inspection_ratio = 100;
 
+/// Holds no more than going back to a bad step needs.
 class MemoryCheckpoints : public Checkpoints {
  public:
   void save(const Trainer& trainer) override {
-    state_ = {};  // Or there would be two for a moment.
-    state_ = source_of(read_all(trainer.state()));
+    kept_.clear();
+    if (trainer.is_finished()) return;
+    const ArraySource state = trainer.state();
+    for (const ArrayEntry& entry : state.entries) {
+      const bool is_weight = entry.name.find(':') == std::string::npos;
+      if (!is_weight || trainer.changes(entry.name)) kept_[entry.name] = state.read(entry.name);
+    }
   }
-  void restore(Trainer& trainer) override { trainer.restore(state_); }
+
+  void restore(Trainer& trainer) override {
+    trainer.restore({.read = [&](const std::string& name) {
+      return kept_.contains(name) ? kept_.at(name) : trainer.instance().read(name);
+    }});
+  }
 
  private:
-  ArraySource state_;
+  Arrays kept_;
 };
 
 /// Whatever hangs on a clock, a signal or a rank's own numbers is agreed among the ranks, so that
@@ -41,13 +52,18 @@ class Fitter {
     trainer_.follow_leader();
     point_out_unseen_rows();
     save();
+    const int64_t first_step = trainer_.step();
+    const FitClock::time_point start = FitClock::now();
     while (!trainer_.is_finished() && !interrupted_) {
       // A finite loss does not prove finite weights: the update comes after it.
       if (!train_until_checkpoint() || !trainer_.state_is_finite()) fail_at_first_bad_step();
       save();
     }
-    return {ending(), trainer_.timetable().step_of(trainer_.batches()), trainer_.records(),
-            trainer_.best_epoch()};
+    const std::chrono::duration<double> seconds = FitClock::now() - start;
+    return {ending(), trainer_.step(), trainer_.records(), trainer_.best_epoch(),
+            trainer_.step() > first_step
+                ? static_cast<double>(trainer_.step() - first_step) / seconds.count()
+                : 0};
   }
 
  private:
@@ -129,8 +145,7 @@ class Fitter {
       if (!trainer_.state_is_finite()) return false;
       save();
       Diagnostic fault = error.diagnostics()[0];
-      fault.notes.push_back(fmt::format("in the validation data, after step {}",
-                                        trainer_.timetable().step_of(trainer_.batches())));
+      fault.notes.push_back(fmt::format("in the validation data, after step {}", trainer_.step()));
       throw NonFiniteError(Diagnostics{std::move(fault)});
     }
   }

@@ -33,6 +33,7 @@ struct FitResult {
   int64_t step = 0;
   Records records;
   int64_t best_epoch = 0;  ///< As `Trainer::best_epoch`.
+  double steps_per_second = 0;
 };
 
 /// The top layer of training: runs the trainer to its end, saving it first, every

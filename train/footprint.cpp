@@ -14,15 +14,17 @@ constexpr int64_t bytes_touched_by_running = 4 << 20;
 
 TrainingFootprint training_footprint(Instance& instance) {
   Stepper stepper(instance);
-  const ProgramReport report =
-      instance.plan(instance.ranks().part_of(stepper.graph(instance.batch_size())));
+  const Graph step = instance.ranks().part_of(stepper.graph(instance.batch_size()));
+  const ProgramReport report = instance.plan(step);
   TrainingFootprint training{.step_flops = step_flops(instance, stepper),
                              .variable_bytes = report.variable_bytes,
                              .arena_bytes = report.arena_bytes,
                              .program_bytes = resident_bytes() + bytes_touched_by_running,
                              .threads = report.threads};
   if (instance.settings()["early_stopping"].is_object()) {
+    const std::set<std::string> changed = variables_changed_by(step);
     for (const ArrayEntry& weight : instance.weight_entries()) {
+      if (!changed.contains(weight.name)) continue;
       training.best_weight_bytes += product(weight.shape) * element_bytes;
     }
   }

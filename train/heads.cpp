@@ -71,8 +71,13 @@ int64_t width_of(const Graph& graph, const Head& head) {
   if (head.task == Task::binary) return 2;
   const Sizes sizes = sizes_of(graph.type(head.prediction).shape);
   if (head.task == Task::classification) return sizes[head.class_axis];
+  // A target that is fed keeps its columns, and their scales, however the loss sees it.
+  Value target = head.target;
+  while (!head.target_input.empty() && !graph.producer(target).is("input")) {
+    target = graph.producer(target).inputs[0];
+  }
   int64_t columns = 1;
-  for (const Dim& dim : graph.type(head.target).shape) {
+  for (const Dim& dim : graph.type(target).shape) {
     if (!dim.depends_on(batch_name)) columns *= dim.size;
   }
   return columns;

@@ -1,6 +1,7 @@
 #include <dagweft/train/instance.hpp>
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <algorithm>
 
@@ -50,6 +51,7 @@ KeepWhole Instance::keeps() const {
 std::unique_ptr<Program> Instance::compile(const Graph& graph) {
   std::unique_ptr<Program> program = backend_->compile(graph);
   require_room_in_memory(program->report());
+  const size_t used_before = in_use_.size();
   for (const Node* variable : graph.nodes_of("variable")) {
     const std::string& name = (*variable)["name"].text();
     if (is_in_use(name)) continue;
@@ -61,6 +63,8 @@ std::unique_ptr<Program> Instance::compile(const Graph& graph) {
     }
     in_use_.insert(name);
   }
+  // The allocator would keep the room that the largest weights passed through.
+  if (in_use_.size() > used_before) malloc_trim(0);
   return program;
 }
 
@@ -118,6 +122,14 @@ Diagnostics Instance::load(ArraySource source, const LoadOptions& options) {
   if (has_errors(match.diagnostics)) throw Error(std::move(match.diagnostics));
   restart_from(std::move(match.usable));
   return match.diagnostics;
+}
+
+void Instance::adopt(Arrays weights) {
+  for (const ArrayEntry& entry : weight_entries_) {
+    auto given = weights.extract(entry.name);
+    if (given && given.mapped().shape() == entry.shape)
+      write(entry.name, std::move(given.mapped()));
+  }
 }
 
 void Instance::restart_from(ArraySource source) {

@@ -66,6 +66,8 @@ class Instance {
   /// Takes all weights from the source, which it may keep. Throws an Error that lists what is
   /// missing or misshapen, and then changes nothing. Returns warnings, as of unused arrays.
   Diagnostics load(ArraySource source, const LoadOptions& options);
+  /// Takes those that fit, and keeps no copy of them once a program has them.
+  void adopt(Arrays weights);
 
  private:
   Array first_values(const std::string& weight) const;

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <charconv>
 
 #include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/ir/text.hpp>
 
 namespace dagweft {
 
@@ -23,13 +23,12 @@ void require_room_in_memory(const ProgramReport& report) {
 std::optional<int64_t> parse_memory_size(std::string_view text) {
   double number = 0;
   const char* const end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
-  std::string unit(end, text.data() + text.size());
+  std::string unit = lower_case({end, text.data() + text.size()});
   std::erase(unit, ' ');
-  std::ranges::transform(unit, unit.begin(), [](unsigned char c) { return std::toupper(c); });
-  for (const char prefix : {'K', 'M', 'G', 'T'}) {
+  for (const char prefix : {'k', 'm', 'g', 't'}) {
     number *= 1024;
     const bool matches = unit.starts_with(prefix) &&
-                         (unit.size() == 1 || unit.substr(1) == "B" || unit.substr(1) == "IB");
+                         (unit.size() == 1 || unit.substr(1) == "b" || unit.substr(1) == "ib");
     if (matches && number >= 1 && number < 0x1p60) return static_cast<int64_t>(number);
   }
   return std::nullopt;

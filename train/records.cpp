@@ -1,8 +1,13 @@
 #include <dagweft/train/records.hpp>
 
+#include <algorithm>
 #include <cmath>
+#include <ostream>
 
+#include <dagweft/data/files.hpp>
 #include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/ir/file.hpp>
+#include <dagweft/train/array_source.hpp>
 
 namespace dagweft {
 namespace {
@@ -11,7 +16,28 @@ bool is_count(const Json& value) {
   return value.is_integer() && value.integer() >= 0 && value.integer() <= INT32_MAX;
 }
 
+bool names_count(std::string_view key) { return key == "epoch" || key == "step"; }
+
+bool is_record(const Json& record) { return is_count(record["epoch"]) && is_count(record["step"]); }
+
 }  // namespace
+
+Records::Records(std::string_view keys, std::string_view numbers) : numbers_(doubles_of(numbers)) {
+  const Json listed = parse_json({"the saved records", std::string(keys)});
+  const auto require = [](bool holds) {
+    if (!holds) throw Error("the saved records are not those of epochs");
+  };
+  require(listed.is_list() && std::ranges::all_of(listed.list(), &Json::is_text));
+  for (const Json& key : listed.list()) keys_.push_back(key.text());
+  require(numbers_.size() == size() * keys_.size());
+  for (size_t at = 0; at < numbers_.size(); ++at) {
+    require(!names_count(keys_[at % keys_.size()]) ||
+            (numbers_[at] >= 0 && numbers_[at] <= INT32_MAX));
+  }
+  require(size() == 0 || is_record(back()));
+}
+
+std::string_view Records::stored_numbers() const { return bytes_of(numbers_); }
 
 void Records::push_back(const Object& record) {
   if (keys_.empty()) {
@@ -28,7 +54,7 @@ Object Records::operator[](size_t index) const {
   for (const std::string& key : keys_) {
     const double number = numbers_.at(index * keys_.size() + members.size());
     Json& figure = members.emplace_back(key).value;
-    if (key == "epoch" || key == "step") {
+    if (names_count(key)) {
       figure = static_cast<int64_t>(number);
     } else if (!std::isnan(number)) {
       figure = number;
@@ -43,10 +69,11 @@ std::vector<Object> Records::all() const {
   return records;
 }
 
-std::string to_json_lines(const Records& records) {
-  std::string text;
-  for (size_t index = 0; index < records.size(); ++index) text += to_string(records[index]) + '\n';
-  return text;
+void write_json_lines(const std::filesystem::path& file, const Records& records) {
+  write_file(file, [&](std::ostream& out) {
+    for (size_t index = 0; index < records.size(); ++index)
+      out << to_string(records[index]) << '\n';
+  });
 }
 
 Records parse_json_lines(std::string_view text, const std::string& name) {
@@ -58,7 +85,7 @@ Records parse_json_lines(std::string_view text, const std::string& name) {
     const size_t last = line.find_last_not_of(" \t\r");
     if (last == std::string_view::npos || (!is_ended && line[last] != '}')) continue;
     const Json record = parse_json({name, std::string(line), number});
-    if (!is_count(record["epoch"]) || !is_count(record["step"])) {
+    if (!is_record(record)) {
       throw Error("this is not the record of an epoch", record.span);
     }
     records.push_back(record.object());

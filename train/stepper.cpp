@@ -8,6 +8,13 @@
 
 namespace dagweft {
 
+std::set<std::string> variables_changed_by(const Graph& step) {
+  std::set<std::string> names;
+  for (const Update& update : step.updates)
+    names.insert(step.producer(update.variable)["name"].text());
+  return names;
+}
+
 Stepper::Stepper(Instance& instance)
     : instance_(instance), meter_(instance.network(), instance.fitted(), Detail::epoch) {
   Diagnostics faults = check_training(instance.network());
@@ -28,10 +35,7 @@ Program& Stepper::program(int64_t rows, bool updates) {
   std::unique_ptr<Program>& program = programs_[{rows, updates}];
   if (program) return *program;
   const Graph step = instance_.ranks().part_of(graph(rows, updates));
-  for (const Update& update : step.updates) {
-    if (step.type(update.variable).dtype != DType::float32) continue;
-    changed_variables_.insert(step.producer(update.variable)["name"].text());
-  }
+  changed_variables_.merge(variables_changed_by(step));
   program = instance_.compile(step);
   return *program;
 }
@@ -46,7 +50,8 @@ bool Stepper::step(const Batch& batch, bool updates) {
 bool Stepper::state_is_finite() const {
   const bool is_finite = std::ranges::all_of(changed_variables_, [&](const std::string& name) {
     const Array values = instance_.read(name);
-    return std::ranges::all_of(values.floats(), [](float x) { return std::isfinite(x); });
+    return values.dtype() != DType::float32 ||
+           std::ranges::all_of(values.floats(), [](float x) { return std::isfinite(x); });
   });
   return !instance_.ranks().any(!is_finite);
 }

@@ -22,6 +22,8 @@ class Stepper {
   /// finite.
   bool step(const Batch& batch, bool updates = true);
 
+  /// Whether a step that is compiled so far changes it.
+  bool changes(const std::string& variable) const { return changed_variables_.contains(variable); }
   /// Whether all that the steps change is still finite, on every rank. It reads all of that.
   bool state_is_finite() const;
   Meter& meter() { return meter_; }
@@ -33,5 +35,7 @@ class Stepper {
   std::map<std::pair<int64_t, bool>, std::unique_ptr<Program>> programs_;
   std::set<std::string> changed_variables_;
 };
+
+std::set<std::string> variables_changed_by(const Graph& step);
 
 }  // namespace dagweft

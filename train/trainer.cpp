@@ -16,6 +16,7 @@ namespace {
 // Names in a saved state. No variable's name starts or ends like these.
 constexpr const char* batches_key = ":batches";
 constexpr const char* history_key = ":history";
+constexpr const char* history_keys_key = ":history_keys";
 constexpr const char* meter_key = ":meter";
 constexpr std::string_view best_suffix = ":best";
 
@@ -53,8 +54,8 @@ Trainer::Trainer(Instance& instance, Dataset train, std::optional<Dataset> valid
   const int64_t last = timetable_.batches_per_epoch() - 1;
   const int64_t first_update = std::min(instance.settings()["accumulate"].integer() - 1, last);
   for (const int64_t batch : {int64_t{0}, first_update, last}) {
-    threads_ =
-        stepper_.program(timetable_.rows_in(batch), timetable_.updates_at(batch)).report().threads;
+    const Program& step = stepper_.program(timetable_.rows_in(batch), timetable_.updates_at(batch));
+    threads_ = std::max(threads_, step.report().threads);
   }
 }
 
@@ -99,10 +100,9 @@ bool Trainer::train_batch() {
 }
 
 bool Trainer::close_epoch(const ShouldStop& should_stop) {
-  const int64_t step = timetable_.step_of(batches_);
   Object record = {{"epoch", history_.records().size() + 1},
-                   {"step", step},
-                   {"lr", history_.schedule().learning_rate(step)}};
+                   {"step", step()},
+                   {"lr", history_.schedule().learning_rate(step())}};
   for (const Member& figure : stepper_.meter().report(instance_.ranks())) {
     record.set(figure.key, figure.value);
   }
@@ -119,7 +119,7 @@ bool Trainer::close_epoch(const ShouldStop& should_stop) {
   }
   if (history_.is_best(record)) {
     for (const ArrayEntry& weight : instance_.weight_entries()) {
-      best_weights_[weight.name] = current_result(weight.name);
+      if (changes(weight.name)) best_weights_[weight.name] = current_result(weight.name);
     }
   }
   history_.add(record);
@@ -151,16 +151,16 @@ Array Trainer::current_result(const std::string& weight) const {
 ArraySource Trainer::result() const {
   const bool is_stored = best_epoch() > 0 && best_epoch() == history_.best_epoch();
   return {instance_.weight_entries(), [this, is_stored](const std::string& name) {
-            return is_stored ? best_weights_.at(name) : current_result(name);
+            return is_stored && changes(name) ? best_weights_.at(name) : current_result(name);
           }};
 }
 
 ArraySource Trainer::state() const {
-  Arrays progress = {{batches_key, Array({}, {static_cast<int32_t>(batches_)}, DType::int32)},
-                     {meter_key, packed(stepper_.meter().state())}};
-  progress[history_key] =
-      packed(to_json_lines(history_.records()));  // In the list, it would be copied.
-  ArraySource state = source_of(std::move(progress));
+  ArraySource state =
+      source_of(Arrays{{batches_key, Array({}, {static_cast<int32_t>(batches_)}, DType::int32)},
+                       {meter_key, packed(stepper_.meter().state())},
+                       {history_keys_key, packed(history_.records().stored_keys())}});
+  state.entries.push_back(packed_entry(history_key, history_.records().stored_numbers()));
   const auto add = [&](const std::vector<ArrayEntry>& entries) {
     state.entries.insert(state.entries.end(), entries.begin(), entries.end());
   };
@@ -170,7 +170,9 @@ ArraySource Trainer::state() const {
     state.entries.push_back(entry_of(name + std::string(best_suffix), values));
   }
   state.read = [this, read_progress = std::move(state.read)](const std::string& name) {
-    if (name == batches_key || name == history_key || name == meter_key) return read_progress(name);
+    if (name == history_key) return packed(history_.records().stored_numbers());
+    if (name == batches_key || name == meter_key || name == history_keys_key)
+      return read_progress(name);
     if (!name.ends_with(best_suffix)) return instance_.read(name);
     return best_weights_.at(name.substr(0, name.size() - best_suffix.size()));
   };
@@ -189,7 +191,7 @@ void Trainer::restore(const ArraySource& state) {
   batches_ = batches;
   unfinished_record_.reset();
   history_ = History(instance_.settings(), timetable_, validation_.has_value());
-  const Records records = parse_json_lines(unpacked(state.read(history_key)));
+  const Records records(unpacked(state.read(history_keys_key)), unpacked(state.read(history_key)));
   for (size_t epoch = 0; epoch < records.size(); ++epoch) history_.add(records[epoch]);
   require_consistent(batches_in_epoch() >= 0 &&
                      batches_in_epoch() <= timetable_.batches_per_epoch());
@@ -198,7 +200,7 @@ void Trainer::restore(const ArraySource& state) {
   best_weights_.clear();
   for (const ArrayEntry& weight : instance_.weight_entries()) {
     instance_.write(weight.name, state.read(weight.name));
-    if (history_.best_epoch() == 0) continue;
+    if (history_.best_epoch() == 0 || !changes(weight.name)) continue;
     best_weights_[weight.name] = state.read(weight.name + std::string(best_suffix));
   }
   if (batches_ == 0) return instance_.clear_optimizer_state();

@@ -26,6 +26,8 @@ class Trainer {
   int threads() const { return threads_; }
   /// Trained on so far, in all epochs.
   int64_t batches() const { return batches_; }
+  /// The update that the last of them belongs to.
+  int64_t step() const { return timetable_.step_of(batches_); }
   int64_t batches_in_epoch() const;
   /// The mean over this epoch so far.
   double loss() const { return stepper_.meter().loss(); }
@@ -52,6 +54,7 @@ class Trainer {
   /// All that the coming steps depend on. Like `result`, valid until the trainer moves.
   ArraySource state() const;
   void restore(const ArraySource& state);
+  bool changes(const std::string& weight) const { return stepper_.changes(weight); }
   bool state_is_finite() const { return stepper_.state_is_finite(); }
 
   // These two look at the next batch, and change nothing.
@@ -72,7 +75,7 @@ class Trainer {
   int threads_ = 1;
 
   int64_t batches_ = 0;
-  Arrays best_weights_;
+  Arrays best_weights_;  ///< Only those that change.
   /// Of an epoch that `max_steps` cut short. It stays out of the history, so that a run which is
   /// given more steps goes on as if it had never stopped.
   std::optional<Object> unfinished_record_;

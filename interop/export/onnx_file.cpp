@@ -54,7 +54,7 @@ void write_step(onnx::NodeProto& proto, const Sketch::Step& step) {
 void write_port(onnx::ValueInfoProto& proto, const Sketch::Port& port) {
   proto.set_name(port.name);
   onnx::TypeProto::Tensor& type = *proto.mutable_type()->mutable_tensor_type();
-  type.set_elem_type(static_cast<int>(element_type(port.type.dtype)));
+  type.set_elem_type(static_cast<int>(port.element));
   onnx::TensorShapeProto& shape = *type.mutable_shape();
   for (const Dim& dim : port.type.shape) {
     onnx::TensorShapeProto::Dimension& written = *shape.add_dim();

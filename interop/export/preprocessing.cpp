@@ -49,23 +49,14 @@ Units units_of(const Scaling& scaling, const Shape& shape) {
   return units;
 }
 
-/// By the output's name, for those that a loss gives a meaning.
-std::map<std::string, Head> heads_of_outputs(const Network& network) {
-  const std::vector<Head> heads = find_heads(network);
-  std::map<std::string, Head> found;
-  for (const Output& output : network.graph.outputs) {
-    if (const auto head = prediction_of(network.graph, output, heads).head)
-      found[output.name] = *head;
-  }
-  return found;
-}
-
 Object classes_of_outputs(const Instance& instance) {
   const Fitted fitted = with_stated_settings(instance);
   Object classes;
-  for (const auto& [output, head] : heads_of_outputs(instance.network())) {
-    if (head.task == Task::regression || fitted[head.target_input].classes.empty()) continue;
-    classes.set(output, class_names(instance.network().graph, head, fitted));
+  for (const Prediction& output : predictions_of(instance.network())) {
+    const std::optional<Head>& head = output.head;
+    if (!head || head->task == Task::regression || fitted[head->target_input].classes.empty())
+      continue;
+    classes.set(output.name, class_names(instance.network().graph, *head, fitted));
   }
   return classes;
 }
@@ -97,7 +88,8 @@ Object settings_left(const Object& data, const std::vector<Sketch::Port>& inputs
 }  // namespace
 
 Surroundings surroundings_of(const Instance& instance) {
-  Surroundings surroundings{[&instance](const std::string& name) { return instance.read(name); }};
+  Surroundings surroundings{.read_weight = instance.weights().read,
+                            .metadata = instance.document().root["metadata"]};
   const Fitted fitted = with_stated_settings(instance);
   const Graph& graph = instance.network().graph;
   for (const Node* input : graph.nodes_of("input")) {
@@ -106,11 +98,14 @@ Surroundings surroundings_of(const Instance& instance) {
     surroundings.input_units[name] =
         units_of(fitted[name].scaling, graph.type(input->outputs[0]).shape);
   }
-  for (const auto& [name, head] : heads_of_outputs(instance.network())) {
-    const Scaling& scaling = fitted[head.target_input].scaling;
-    if (head.task != Task::regression || scaling.empty()) continue;
-    const Value output = std::ranges::find(graph.outputs, name, &Output::name)->value;
-    surroundings.output_units[name] = units_of(scaling, graph.type(output).shape);
+  const std::vector<Prediction> predictions = predictions_of(instance.network());
+  for (size_t index = 0; index < predictions.size(); ++index) {
+    const std::optional<Head>& head = predictions[index].head;
+    if (!head || head->task != Task::regression) continue;
+    const Scaling& scaling = fitted[head->target_input].scaling;
+    const auto& [name, value] = graph.outputs[index];
+    if (!scaling.empty())
+      surroundings.output_units[name] = units_of(scaling, graph.type(value).shape);
   }
   return surroundings;
 }
@@ -118,7 +113,9 @@ Surroundings surroundings_of(const Instance& instance) {
 Metadata metadata_of(const Instance& instance, const std::vector<Sketch::Port>& inputs) {
   Metadata metadata;
   if (const Json& own = instance.document().root["metadata"]; own.is_object()) {
-    for (const Member& entry : own.object()) metadata[entry.key] = entry.value.text();
+    for (const Member& entry : own.object()) {
+      if (!entry.key.starts_with(port_type_prefix)) metadata[entry.key] = entry.value.text();
+    }
   }
   const auto add = [&](const char* key, const Object& value) {
     if (!value.empty()) metadata[key] = to_string(Json(value));

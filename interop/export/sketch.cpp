@@ -4,38 +4,28 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
+
+#include <dagweft/data/files.hpp>
 
 namespace dagweft::interop::exporter {
 namespace {
 
-std::string text_of(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 Sketch::Constant stored_integers(Sizes shape, const Sizes& values) {
-  return {std::move(shape), ElementType::int64, text_of(std::as_bytes(std::span(values)))};
+  return {std::move(shape), ElementType::int64, std::string(bytes_of(values))};
 }
 
 }  // namespace
 
-ElementType element_type(DType dtype) {
-  if (dtype == DType::float32) return ElementType::float32;
-  return dtype == DType::int32 ? ElementType::int32 : ElementType::boolean;
-}
-
 Sketch::Constant stored(const Array& values) {
   const bool is_bool = values.dtype() == DType::boolean;
-  return {
-      values.shape(), element_type(values.dtype()),
-      is_bool ? std::string(values.ints().begin(), values.ints().end()) : text_of(values.bytes())};
+  return {values.shape(), element_type(values.dtype()),
+          is_bool ? std::string(values.ints().begin(), values.ints().end())
+                  : std::string(bytes_of(values.bytes()))};
 }
 
-std::string Sketch::unique(const std::string& name) {
-  if (names_.insert(name).second) return name;
-  for (size_t count = 2;; ++count) {
-    std::string numbered = fmt::format("{}_{}", name, count);
-    if (names_.insert(numbered).second) return numbered;
-  }
+Sketch::Sketch(const std::vector<std::string>& port_names) {
+  for (const std::string& name : port_names) names_.reserve(name);
 }
 
 Wire Sketch::input(const Port& port) {
@@ -66,7 +56,7 @@ void Sketch::add_outputs(const std::vector<Port>& ports, const Wires& sources) {
 }
 
 Wires Sketch::call(std::string_view op, const Wires& operands, Object attributes, size_t results) {
-  Step step{.name = unique(fmt::format("{}/{}", path, op)),
+  Step step{.name = names_.take(fmt::format("{}/{}", path, op)),
             .op = std::string(op),
             .attributes = std::move(attributes),
             .path = path};
@@ -74,7 +64,7 @@ Wires Sketch::call(std::string_view op, const Wires& operands, Object attributes
   while (step.inputs.back().empty()) step.inputs.pop_back();
   Wires made;
   for (size_t index = 0; index < results; ++index) {
-    step.outputs.push_back(index == 0 ? step.name : unique(step.name));
+    step.outputs.push_back(index == 0 ? step.name : names_.take(step.name));
     made.push_back({this, step.outputs.back()});
   }
   steps.push_back(std::move(step));
@@ -82,7 +72,7 @@ Wires Sketch::call(std::string_view op, const Wires& operands, Object attributes
 }
 
 Wire Sketch::constant(const Array& values, std::string_view role) {
-  const std::string name = unique(fmt::format("{}/{}", path, role));
+  const std::string name = names_.take(fmt::format("{}/{}", path, role));
   constants[name] = stored(values);
   return {this, name};
 }
@@ -91,7 +81,7 @@ Wire Sketch::constant(const Array& values, std::string_view role) {
 Wire Sketch::shared_constant(const std::string& name, Constant values) {
   const auto found = constants.find(name);
   if (found != constants.end() && found->second == values) return {this, name};
-  return {this, constants.emplace(unique(name), std::move(values)).first->first};
+  return {this, constants.emplace(names_.take(name), std::move(values)).first->first};
 }
 
 Wire Sketch::scalar(double value, DType dtype) {
@@ -110,7 +100,7 @@ Wire Sketch::integers(const Sizes& values) {
 }
 
 Wire Sketch::weight(const std::string& name, Weight values) {
-  return {this, weights.emplace(unique(name), std::move(values)).first->first};
+  return {this, weights.emplace(names_.take(name), std::move(values)).first->first};
 }
 
 void Sketch::prune() {
@@ -133,9 +123,11 @@ Wire call(std::string_view op, const Wires& operands, Object attributes) {
   return operands[0].sketch->call(op, operands, std::move(attributes), 1)[0];
 }
 
-Wire cast(const Wire& x, DType dtype) {
-  return call("Cast", {x}, {{"to", static_cast<int>(element_type(dtype))}});
+Wire cast(const Wire& x, ElementType type) {
+  return call("Cast", {x}, {{"to", static_cast<int>(type)}});
 }
+
+Wire cast(const Wire& x, DType dtype) { return cast(x, element_type(dtype)); }
 
 Wire transpose(const Wire& x, const Sizes& axes) {
   return call("Transpose", {x}, {{"perm", axes}});

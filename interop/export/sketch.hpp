@@ -2,9 +2,9 @@
 
 #include <functional>
 #include <optional>
-#include <set>
 
 #include <dagweft/interop/element_type.hpp>
+#include <dagweft/interop/unique_names.hpp>
 #include <dagweft/ir/array.hpp>
 #include <dagweft/ir/json.hpp>
 
@@ -55,10 +55,11 @@ class Sketch {
   struct Port {
     std::string name;
     TensorType type;
+    ElementType element;  ///< In the file. The graph casts, if that is not `type.dtype`.
   };
 
   /// No tensor inside the graph gets one of these names.
-  explicit Sketch(std::set<std::string> port_names) : names_(std::move(port_names)) {}
+  explicit Sketch(const std::vector<std::string>& port_names);
   Sketch(const Sketch&) = delete;
   Sketch& operator=(const Sketch&) = delete;
 
@@ -86,17 +87,16 @@ class Sketch {
   std::string path;
 
  private:
-  std::string unique(const std::string& name);
   Wire shared_constant(const std::string& name, Constant values);
 
-  std::set<std::string> names_;
+  UniqueNames names_;
 };
 
-ElementType element_type(DType dtype);
 Sketch::Constant stored(const Array& values);
 
 /// The first result of a step whose first operand is present.
 Wire call(std::string_view op, const Wires& operands, Object attributes = {});
+Wire cast(const Wire& x, ElementType type);
 Wire cast(const Wire& x, DType dtype);
 Wire transpose(const Wire& x, const Sizes& axes);
 Wire reshape(const Wire& x, const Sizes& lengths);

@@ -13,10 +13,10 @@
 namespace dagweft::interop::exporter {
 namespace {
 
-std::set<std::string> port_names(const Graph& graph) {
-  std::set<std::string> names;
-  for (const Node* input : graph.nodes_of("input")) names.insert((*input)["name"].text());
-  for (const Output& output : graph.outputs) names.insert(output.name);
+std::vector<std::string> port_names(const Graph& graph) {
+  std::vector<std::string> names;
+  for (const Node* input : graph.nodes_of("input")) names.push_back((*input)["name"].text());
+  for (const Output& output : graph.outputs) names.push_back(output.name);
   return names;
 }
 
@@ -98,7 +98,9 @@ Wires Translation::translate_source(const Node& node) {
     return {sketch_.weight(
         name, {sizes_of(type.shape), std::bind_front(surroundings_.read_weight, name)})};
   }
-  const Wire fed = sketch_.input({name, type});
+  const Sketch::Port port = port_of(name, node.outputs[0]);
+  Wire fed = sketch_.input(port);
+  if (port.element != element_type(type.dtype)) fed = cast(fed, type.dtype);
   const auto units = surroundings_.input_units.find(name);
   if (units == surroundings_.input_units.end()) return {fed};
   const auto [mean, deviation] = constants_of(units->second, type.shape);
@@ -189,21 +191,38 @@ std::pair<Wire, Wire> Translation::constants_of(const Units& units, const Shape&
   return {sketch_.constant(units.mean, "mean"), sketch_.constant(units.deviation, "std")};
 }
 
+Sketch::Port Translation::port_of(const std::string& name, Value value) const {
+  const TensorType& type = graph().type(value);
+  const Json& stated = surroundings_.metadata[std::string(port_type_prefix) + name];
+  if (stated.is_null()) return {name, type, element_type(type.dtype)};
+  const ElementType element = element_type_named(stated.text());
+  if ((is_held(element) || is_real(element)) && dtype_of(element) == type.dtype) {
+    return {name, type, element};
+  }
+  throw Error(fmt::format("`{}` is {}, so it cannot be exported as `{}`", name,
+                          dagweft::to_string(type.dtype), stated.text()),
+              stated.span,
+              "remove this entry, or give a type of that kind, such as `int64` for int32");
+}
+
 void Translation::add_outputs() {
   std::vector<Sketch::Port> ports;
   Wires sources;
   for (const Output& output : graph().outputs) {
     sketch_.path = output.name;
-    ports.push_back({output.name, graph().type(output.value)});
+    const Sketch::Port& port = ports.emplace_back(port_of(output.name, output.value));
     Wire& source = sources.emplace_back(wire(output.value));
     const Node& producer = graph().producer(output.value);
     const auto units = surroundings_.output_units.find(output.name);
     if (producer.is("input") && producer["name"].text() == output.name) {
-      source.name = output.name;  // One name is one tensor, so it stays in the user's units.
-    } else if (units != surroundings_.output_units.end()) {
-      const auto [mean, deviation] = constants_of(units->second, ports.back().type.shape);
+      source.name = output.name;  // One name is one tensor, so it stays as it was fed.
+      continue;
+    }
+    if (units != surroundings_.output_units.end()) {
+      const auto [mean, deviation] = constants_of(units->second, port.type.shape);
       source = call("Add", {call("Mul", {source, deviation}), mean});
     }
+    if (port.element != element_type(port.type.dtype)) source = cast(source, port.element);
   }
   sketch_.add_outputs(ports, sources);
 }

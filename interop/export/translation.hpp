@@ -16,6 +16,7 @@ struct Surroundings {
   std::function<Array(const std::string& name)> read_weight;
   std::map<std::string, Units> input_units;
   std::map<std::string, Units> output_units;
+  Json metadata;  ///< The model's, which may give ports other types.
 };
 
 /// For each named dimension whose size is part of the graph, the path of a node that made it so.
@@ -55,6 +56,7 @@ class Translation {
   Wire length_among(const std::vector<Value>& values, const Dim& dim);
   /// The mean and the deviation, for a tensor of that shape.
   std::pair<Wire, Wire> constants_of(const Units& units, const Shape& shape);
+  Sketch::Port port_of(const std::string& name, Value value) const;
   void add_outputs();
 
   Network network_;

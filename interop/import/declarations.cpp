@@ -91,13 +91,13 @@ std::string Declarations::share_or_keep(const Step& step, const std::string& lay
 }
 
 void Declarations::keep(const std::string& name, const Tensor& tensor) {
-  const Known& values = *tensor.known;
-  budget_.spend(values.size());
-  const Sizes shape = values_of(tensor.shape);
-  weights[name] =
-      is_real(tensor.type)
-          ? Array(shape, values.reals)
-          : Array(shape, {values.integers.begin(), values.integers.end()}, dtype_of(tensor.type));
+  budget_.spend(tensor.known->size());
+  weights[name] = {values_of(tensor.shape), dtype_of(tensor.type), tensor.known};
+}
+
+Array KnownWeight::to_array() const {
+  if (dtype == DType::float32) return {shape, values->reals};
+  return {shape, {values->integers.begin(), values->integers.end()}, dtype};
 }
 
 }  // namespace dagweft::importer

@@ -6,6 +6,15 @@
 
 namespace dagweft::importer {
 
+struct KnownWeight {
+  Sizes shape;
+  DType dtype;
+  std::shared_ptr<const Known> values;
+
+  Array to_array() const;
+};
+using KnownWeights = std::map<std::string, KnownWeight>;
+
 /// Gives each known tensor that a step uses its place in the model file or among its weights.
 class Declarations {
  public:
@@ -19,7 +28,7 @@ class Declarations {
 
   std::vector<Member> parameters;
   std::vector<Member> constants;
-  Arrays weights;
+  KnownWeights weights;
 
  private:
   std::string declare(const Tensor& tensor, const std::string& reader);

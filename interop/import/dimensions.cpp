@@ -4,6 +4,7 @@
 
 #include <dagweft/interop/import/naming.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/ir/text.hpp>
 
 namespace dagweft::importer {
 namespace {
@@ -15,9 +16,8 @@ bool is_named(const Json& dim) {
   return dim.is_text() && dim.text() != "?" && dim.text() != "None" && dim.text() != "-1";
 }
 
-bool mentions_batch(std::string name) {
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-  return name.find(batch_name) != std::string::npos;
+bool mentions_batch(const std::string& name) {
+  return lower_case(name).find(batch_name) != std::string::npos;
 }
 
 std::string word_from(std::string name) {

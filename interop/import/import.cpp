@@ -20,7 +20,7 @@ void require_consistent(const Network& network, const WrittenModel& model) {
   for (const Node* variable : network.graph.nodes_of("variable")) {
     const std::string& name = (*variable)["name"].text();
     const Sizes needed = sizes_of(network.graph.type(variable->outputs[0]).shape);
-    const Sizes& given = model.weights.at(name).shape();
+    const Sizes& given = model.weights.at(name).shape;
     if (given == needed) continue;
     faults.push_back({fmt::format("`{}` must be {}, but is {}", name, dagweft::to_string(needed),
                                   dagweft::to_string(given)),
@@ -55,6 +55,25 @@ Json data_section(const Json& recorded) {
     if (!recorded[key].is_null()) data.set(key, recorded[key]);
   }
   return data.empty() ? Json() : data;
+}
+
+Object metadata_section(const OnnxModel& onnx, const WrittenModel& model) {
+  std::vector<Member> entries;
+  for (const auto& [key, text] : onnx.metadata) {
+    if (is_utf8(key) && !key.starts_with(port_type_prefix)) entries.push_back({key, text});
+  }
+  for (const auto& [key, type] : model.port_types) entries.push_back({key, type});
+  return Object(std::move(entries));
+}
+
+ArraySource source_of_known(KnownWeights weights) {
+  ArraySource source;
+  for (const auto& [name, weight] : weights)
+    source.entries.push_back({name, weight.shape, weight.dtype});
+  source.read = [held = std::move(weights)](const std::string& name) {
+    return held.at(name).to_array();
+  };
+  return source;
 }
 
 void replace_shape(OnnxGraph& graph, const std::string& name, const Json& shape) {
@@ -100,17 +119,14 @@ Imported import_onnx_bytes(std::string bytes, const ImportOptions& options) {
   for (Member& section : model.sections) root.set(section.key, std::move(section.value));
   if (Json data = data_section(take_entry(onnx, "dagweft.data")); !data.is_null())
     root.set("data", std::move(data));
-  std::vector<Member> metadata;
-  for (const auto& [key, text] : onnx.metadata) {
-    if (is_utf8(key)) metadata.push_back({key, text});
-  }
-  if (!metadata.empty()) root.set("metadata", Object(std::move(metadata)));
+  if (Object metadata = metadata_section(onnx, model); !metadata.empty())
+    root.set("metadata", std::move(metadata));
   imported.document.root = std::move(root);
 
   // A model past the limits of a JSON file could be written, but never read.
   parse_json({"the imported model", to_pretty_string(imported.document.root)});
   require_consistent(build_network(imported.document), model);
-  imported.weights = std::move(model.weights);
+  imported.weights = source_of_known(std::move(model.weights));
   return imported;
 }
 

@@ -3,15 +3,15 @@
 #include <filesystem>
 
 #include <dagweft/interop/import/limits.hpp>
-#include <dagweft/ir/array.hpp>
 #include <dagweft/ir/model/document.hpp>
+#include <dagweft/train/array_source.hpp>
 
 namespace dagweft::interop {
 
 /// An ONNX model as one of ours. It has passed the validator.
 struct Imported {
   Document document;
-  Arrays weights;
+  ArraySource weights;
   /// What `export` recorded of a run's classes and columns; null in other files.
   Json preprocessing;
 };

@@ -12,6 +12,8 @@ inline constexpr int64_t oldest_opset = 1;
 inline constexpr int64_t newest_opset = 27;
 /// With functions expanded.
 inline constexpr size_t max_onnx_nodes = 200'000;
+/// Messages, texts and single values, in all. Lists of numbers do not count.
+inline constexpr size_t max_onnx_entries = 5'000'000;
 /// Of functions and branches within each other.
 inline constexpr size_t max_nesting = 24;
 /// The nodes and the inputs of nodes that an import may make.

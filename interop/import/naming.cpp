@@ -50,12 +50,6 @@ std::string stem_of_weights(const Step& step) {
 
 }  // namespace
 
-std::string UniqueNames::take(const std::string& wanted) {
-  std::string name = wanted;
-  while (!taken_.insert(name).second) name = fmt::format("{}_{}", wanted, ++last_numbers_[wanted]);
-  return name;
-}
-
 bool is_made_up(std::string_view name) {
   return name.starts_with("onnx::") || name.starts_with("val_") || name.starts_with('/') ||
          name.find_first_not_of("0123456789") == std::string_view::npos;

@@ -1,26 +1,15 @@
 #pragma once
 
-#include <map>
-#include <set>
 #include <string>
 #include <vector>
+
+#include <dagweft/interop/unique_names.hpp>
 
 namespace dagweft::importer {
 
 struct Step;
 
-/// Hands out names, none twice.
-class UniqueNames {
- public:
-  void reserve(const std::string& name) { taken_.insert(name); }
-  /// That name, or else it with the first free number after it.
-  std::string take(const std::string& wanted);
-
- private:
-  /// In a model file, these two are numbers.
-  std::set<std::string> taken_ = {"inf", "-inf"};
-  std::map<std::string, int64_t> last_numbers_;
-};
+using interop::UniqueNames;
 
 /// Exporters number the tensors that they make up: `onnx::MatMul_787`, `val_12`, `43`.
 bool is_made_up(std::string_view name);

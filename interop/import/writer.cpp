@@ -39,6 +39,7 @@ class ModelWriter {
     Json::List& outputs = model.sections.set("outputs", Json::List()).list();
     for (const Port& output : translation_.outputs) outputs.emplace_back(output.name);
     model.weights = std::move(declarations_.weights);
+    model.port_types = port_types();
     return model;
   }
 
@@ -97,6 +98,17 @@ class ModelWriter {
       members.push_back({name, std::move(settings)});
     }
     return members;
+  }
+
+  std::map<std::string, std::string> port_types() const {
+    std::map<std::string, std::string> types;
+    for (const std::vector<Port>* ports : {&translation_.inputs, &translation_.outputs}) {
+      for (const auto& [name, tensor] : *ports) {
+        if (tensor.type == interop::element_type(dtype_of(tensor.type))) continue;
+        types[std::string(interop::port_type_prefix) + name] = to_string(tensor.type);
+      }
+    }
+    return types;
   }
 
   Json reference_to(const Tensor& tensor) const {

@@ -163,7 +163,8 @@ TEST_CASE("predict: a sequence gets a class at each place, and yes-or-no labels 
   const auto table = [](const Overrides& overrides, const Array& scores) {
     Instance instance = instance_of(line, overrides);
     const Sizes shape(scores.shape().begin() + 1, scores.shape().end());
-    const OutputColumns columns = columns_of(instance, Predictor(instance).predictions()[0], shape);
+    const OutputColumns columns =
+        columns_of(instance.network().graph, {}, Predictor(instance).predictions()[0], shape);
     std::string text = columns.headings.back();
     columns.write(text, scores, 0);
     return text;

@@ -137,6 +137,20 @@ TEST_CASE("runs: a non-finite value leaves the weights and the metrics of the st
   CHECK(here.results("run") == here.results("short"));
 }
 
+TEST_CASE("runs: no result is written over a part of one") {
+  const Workspace here;
+  here.ok(training("run"));
+  create_symlink(here / "run/run.json", here / "link.csv");
+  for (const char* file : {"run/weights.safetensors", "run/model.json", "link.csv"}) {
+    CHECK_MENTIONS(here.refusal({"predict", "run", "--data", "pets.csv", "-o", file}),
+                   "is part of a run");
+  }
+  CHECK_MENTIONS(here.refusal({"run", "run", "--feed", "any", "-o", "run/weights.safetensors"}),
+                 "is part of a run");
+  for (int time = 0; time < 2; ++time)
+    here.ok({"predict", "run", "--data", "pets.csv", "-o", "run/out.csv"});
+}
+
 TEST_CASE("runs: SIGINT and SIGTERM save and stop") {
   const Workspace here;
   for (const int signal : {SIGINT, SIGTERM}) {
@@ -147,6 +161,7 @@ TEST_CASE("runs: SIGINT and SIGTERM save and stop") {
     const Outcome stopped = here.wait_for(process);
     CHECK(stopped.code == 128 + signal);
     CHECK_MENTIONS(stopped.err, "stopped and saved");
+    CHECK_MENTIONS(here.read(run + "/outcome.json"), "confusion_matrix");
     here.ok({"eval", run});
 
     const size_t done = lines_of(here.read(run + "/metrics.jsonl")).size();

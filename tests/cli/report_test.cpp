@@ -83,6 +83,9 @@ TEST_CASE("report: the command compares runs, and names what it cannot read") {
     here.write("b/run/metrics.jsonl", R"({"epoch": 1, "step": 6})" + std::string(end));
     CHECK(read_records(here / "b/run").size() == 1);
   }
+  here.write("b/run/metrics.jsonl", R"({"epoch": 1, "step": 6, "perplexity": "inf"})");
+  here.ok({"report", "b/run", "-o", "one.html"});
+  CHECK(runs_on_page(here, "one.html")[0]["records"].list()[0]["perplexity"].is_null());
   here.write("b/run/metrics.jsonl", "{\"epoch\": 1, \"step\": 6}\n[]\n");
   CHECK(here.refusal({"report", "b/run"}).c_str() == Contains("metrics.jsonl:2"));
   here.write("a/run/outcome.json", R"({"version": 1})");

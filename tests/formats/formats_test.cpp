@@ -101,7 +101,8 @@ TEST_CASE_FIXTURE(VersionOne, "version 1: a checkpoint whose parts disagree is r
        {counter(-1), counter(1), counter(15), Array(), Array({0}, DType::int32)}) {
     CHECK_MENTIONS(refusal_with(":batches", batches), "does not fit the saved epochs");
   }
-  CHECK_MENTIONS(refusal_with(":history", packed("[]\n")), "not the record of an epoch");
+  CHECK_MENTIONS(refusal_with(":history", packed("8 bytes.")), "not those of epochs");
+  CHECK_MENTIONS(refusal_with(":history_keys", packed(R"(["loss"])")), "not those of epochs");
   CHECK_MENTIONS(refusal_with(":meter", packed("")), "do not fit the model");
   CHECK_MENTIONS(refusal_with("stem.bias", {}), "has no array `stem.bias`");
 }

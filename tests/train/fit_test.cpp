@@ -25,9 +25,9 @@ struct Training {
   void advance() {
     REQUIRE((trainer.is_at_end_of_epoch() ? trainer.close_epoch() : trainer.train_batch()));
   }
-  std::pair<Arrays, std::string> finish() {
+  std::pair<Arrays, std::vector<Object>> finish() {
     while (!trainer.is_finished()) advance();
-    return {read_all(trainer.result()), to_json_lines(trainer.records())};
+    return {read_all(trainer.result()), trainer.records().all()};
   }
 
   Instance instance;
@@ -85,6 +85,16 @@ TEST_CASE("fit: early stopping keeps the best epoch's weights") {
   CHECK(result.records.size() == 4);
   CHECK(result.best_epoch == 2);
   CHECK(instance.read("w").at(0) == doctest::Approx(0.64));
+}
+
+TEST_CASE("fit: early stopping keeps no copy of a frozen weight") {
+  Training training({"nodes.hidden.trainable=false", "train.early_stopping.patience=1"});
+  const Array frozen = training.instance.read("hidden.weight");
+  CHECK(training.finish().first.at("hidden.weight") == frozen);
+  const Arrays state = read_all(training.trainer.state());
+  CHECK(!state.contains("hidden.weight:best"));
+  CHECK(state.contains("logits.weight:best"));
+  CHECK(state.contains("norm.running_mean:best"));
 }
 
 TEST_CASE("fit: a step limit within the first pass is pointed out") {

@@ -136,6 +136,38 @@ TEST_CASE("metrics: a regression, far from zero") {
   CHECK(report["r2"].number() == Approx(1 - 10.0 / 8));
 }
 
+TEST_CASE("metrics: the data may give the count of classes or of columns") {
+  Instance classes = instance_of(given_scores, {R"(inputs.x.shape=["batch", "choices"])"});
+  Evaluator evaluator(classes);
+  const Dataset two = dataset_of(classes, scored_rows({.9, .1, .2, .8, .6, .4}, {0, 1, 1}));
+  const Dataset three = dataset_of(classes, scored_rows({.1, .2, .7, .2, .7, .1}, {2, 1}));
+  for (int round = 0; round < 2; ++round) {
+    CHECK(evaluator.evaluate(two)["accuracy"].number() == Approx(2.0 / 3));
+    CHECK(evaluator.evaluate(three)["accuracy"].number() == 1);
+  }
+
+  const Object report = evaluation_of(
+      given_scores,
+      {R"(inputs={"x": {"shape": ["batch", "time"]}, "y": {"shape": ["batch", "time"]}})",
+       "nodes.loss.op=mse_loss"},
+      {{"x", Array({1, 3}, std::vector<float>{1, 2, 6})}, {"y", Array({1, 3})}});
+  CHECK(report["mae"].number() == Approx(3));
+}
+
+TEST_CASE("metrics: a target that the loss flattens keeps the units of each column") {
+  constexpr std::string_view model = R"({
+    "inputs": {"x": {"shape": ["batch", 2]}, "y": {"shape": ["batch", 2]}},
+    "nodes": [{"op": "abs"}, {"name": "guess", "op": "reshape", "shape": [-1]},
+              {"name": "truth", "op": "reshape", "inputs": ["y"], "shape": [-1]},
+              {"name": "loss", "op": "mse_loss", "inputs": ["guess", "truth"]}],
+    "train": {"loss": "loss"}})";
+  Instance instance(document_of(model), make_onednn_backend(),
+                    {.inputs = {{"y", {.scaling = {{0, 0}, {1, 1000}}}}}});
+  const Dataset rows =
+      dataset_of(instance, {{"x", Array({1, 2}, std::vector<float>{1, 1})}, {"y", Array({1, 2})}});
+  CHECK(Evaluator(instance).evaluate(rows)["mae"].number() == Approx(500.5));
+}
+
 TEST_CASE("metrics: logits 1000 and -1000 with label 1 give a loss of 2000") {
   const Object report = evaluation_of(
       given_scores, {R"(inputs.x.shape=["batch", 2])"},

@@ -46,7 +46,7 @@ void import_and_run(const fs::path& folder) {
   scratch_file(folder / "model.json") << to_pretty_string(imported.document.root);
   Model model(load_document(folder / "model.json"));
   model.set_threads(1);
-  model.set_weights(imported.weights);
+  model.set_weights(read_all(imported.weights));
   run_feeds(model, folder);
 }
 

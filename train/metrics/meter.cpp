@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include <dagweft/data/files.hpp>
 #include <dagweft/ir/passes/loss_terms.hpp>
+#include <dagweft/train/array_source.hpp>
 #include <dagweft/train/batch.hpp>
 #include <dagweft/train/ranks/replicas.hpp>
 
@@ -13,12 +15,6 @@ namespace {
 void append_counted(std::vector<double>& flat, const std::vector<double>& numbers) {
   flat.push_back(static_cast<double>(numbers.size()));
   flat.insert(flat.end(), numbers.begin(), numbers.end());
-}
-
-std::vector<double> numbers_of_state(std::string_view state) {
-  std::vector<double> numbers(state.size() / sizeof(double));
-  state.copy(reinterpret_cast<char*>(numbers.data()), numbers.size() * sizeof(double));
-  return numbers;
 }
 
 /// Takes from the front of `flat` what `append_counted` put there.
@@ -124,7 +120,7 @@ void Meter::pool(Ranks& ranks) {
 }
 
 void Meter::merge_metrics(std::string_view state) {
-  const std::vector<double> numbers = numbers_of_state(state);
+  const std::vector<double> numbers = doubles_of(state);
   std::span<const double> flat = numbers;
   std::vector<double> part;
   take_counted(flat, part, loss_sums_.size());
@@ -151,7 +147,7 @@ void Meter::clear() {
 
 void Meter::clear_metrics() {
   for (const auto& tally : tallies_) {
-    if (tally) tally->totals.assign(tally->sum_count, 0);
+    if (tally) tally->clear();
   }
 }
 
@@ -161,11 +157,11 @@ std::string Meter::state() const {
   for (const auto& tally : tallies_) {
     if (tally) append_counted(flat, tally->totals);
   }
-  return {reinterpret_cast<const char*>(flat.data()), flat.size() * sizeof(double)};
+  return std::string(bytes_of(flat));
 }
 
 void Meter::restore(std::string_view state) {
-  const std::vector<double> numbers = numbers_of_state(state);
+  const std::vector<double> numbers = doubles_of(state);
   std::span<const double> flat = numbers;
   take_counted(flat, loss_sums_, loss_sums_.size(), false);
   for (const auto& tally : tallies_) {

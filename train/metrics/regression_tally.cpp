@@ -14,11 +14,6 @@ class RegressionTally : public Tally {
     sum_count = place(columns_);
   }
 
-  Exprs taps(Graph& graph, const Head& head) const override {
-    return {cast({&graph, head.prediction}, DType::float32),
-            cast({&graph, head.target}, DType::float32)};
-  }
-
   void add(const Program& program, size_t first_output) override {
     const std::span<const float> predictions = output_as<float>(program, first_output);
     const std::span<const float> targets = output_as<float>(program, first_output + 1);

@@ -14,7 +14,10 @@ class Tally {
   virtual ~Tally() = default;
 
   /// What `add` must see of each batch.
-  virtual Exprs taps(Graph& graph, const Head& head) const = 0;
+  virtual Exprs taps(Graph& graph, const Head& head) const {
+    return {cast({&graph, head.prediction}, DType::float32),
+            cast({&graph, head.target}, DType::float32)};
+  }
   /// The taps are the program's outputs from `first_output` on.
   virtual void add(const Program& program, size_t first_output) = 0;
   /// Counts in the `totals` of a tally like this one.
@@ -24,6 +27,8 @@ class Tally {
   }
   /// Null where it is undefined, as is AUC with only one class present.
   virtual Json value(std::string_view metric) const = 0;
+
+  void clear() { totals.assign(sum_count, 0); }
 
   /// All of its state: first the sums, which start as `sum_count` zeros, then any kept samples.
   std::vector<double> totals;

@@ -63,6 +63,16 @@ Names cells_of(Names texts) {
   return texts;
 }
 
+/// An empty cell if a score is NaN.
+std::string likeliest_class(const Names& cells, const auto& score_of) {
+  size_t best = 0;
+  for (size_t label = 0; label < cells.size(); ++label) {
+    if (std::isnan(score_of(label))) return "";
+    if (score_of(label) > score_of(best)) best = label;
+  }
+  return cells[best];
+}
+
 /// Each of a sample's values as it is.
 OutputColumns value_columns(Names headings) {
   const int64_t width = std::ssize(headings);
@@ -84,8 +94,7 @@ OutputColumns class_columns(const Prediction& prediction, const std::string& hea
     const int64_t width = output.size() / output.shape()[0];
     const std::vector<double> shares =
         probabilities_of(output.floats().subspan(row * width, width), prediction);
-    const auto likeliest = std::ranges::max_element(shares);
-    line += ',' + (std::isnan(*likeliest) ? "" : cells[likeliest - shares.begin()]);
+    line += ',' + likeliest_class(cells, [&](size_t label) { return shares[label]; });
     for (const double share : shares) append_number(line, static_cast<float>(share));
   };
   return columns;
@@ -112,11 +121,8 @@ OutputColumns place_columns(Names headings, const Names& classes, int64_t stride
             for (int64_t place = row * places; place < (row + 1) * places; ++place) {
               const float* const scores =
                   &output.floats()[place / stride * stride * cells.size() + place % stride];
-              size_t best = 0;
-              for (size_t label = 1; label < cells.size(); ++label) {
-                if (scores[label * stride] > scores[best * stride]) best = label;
-              }
-              line += ',' + cells[best];
+              line += ',' +
+                      likeliest_class(cells, [&](size_t label) { return scores[label * stride]; });
             }
           }};
 }
@@ -133,18 +139,17 @@ std::string csv_cell(std::string_view text) {
   return text.find_first_of(",;\t\"\r\n") == std::string_view::npos ? cell : '"' + cell + '"';
 }
 
-OutputColumns columns_of(const Instance& instance, const Prediction& prediction,
+OutputColumns columns_of(const Graph& graph, const Fitted& fitted, const Prediction& prediction,
                          const Sizes& shape) {
   const int64_t width = product(shape);
   if (!prediction.head) return value_columns(headings_for(prediction.name, {}, width));
   const Head& head = *prediction.head;
-  const FittedInput& target = instance.fitted()[head.target_input];
+  const FittedInput& target = fitted[head.target_input];
   if (head.task == Task::regression)
     return value_columns(headings_for(prediction.name, target, width));
 
-  const Graph& graph = instance.network().graph;
   const std::string& label = head.target_input.empty() ? prediction.name : head.target_input;
-  const Names classes = class_names(graph, head, instance.fitted());
+  const Names classes = class_names(graph, head, fitted);
   if (width == (head.task == Task::binary ? 1 : std::ssize(classes))) {
     return class_columns(prediction, headings_for(label, target, 1)[0], classes);
   }

@@ -13,7 +13,7 @@ struct OutputColumns {
 };
 
 /// `shape` is that of one sample's output.
-OutputColumns columns_of(const Instance& instance, const Prediction& prediction,
+OutputColumns columns_of(const Graph& graph, const Fitted& fitted, const Prediction& prediction,
                          const Sizes& shape);
 
 /// The text as a cell of CSV, quoted if need be. What a spreadsheet would run as a formula gets a

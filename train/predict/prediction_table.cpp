@@ -5,18 +5,19 @@
 namespace dagweft {
 
 void PredictionTable::start(const Batch& batch, const std::vector<Array>& outputs) {
+  const Network network = batch.network(instance_, Mode::inference);
+  const std::vector<Prediction> predictions = predictions_of(network);
   std::map<std::string, int> uses = {{id_heading_, batch.data.has_ids() ? 1 : 0}};
   for (size_t index = 0; index < outputs.size(); ++index) {
     const Sizes& shape = outputs[index].shape();
-    columns_.push_back(
-        columns_of(instance_, predictions_[index], {shape.begin() + 1, shape.end()}));
+    columns_.push_back(columns_of(network.graph, instance_.fitted(), predictions[index],
+                                  {shape.begin() + 1, shape.end()}));
     for (const std::string& heading : columns_.back().headings) ++uses[heading];
   }
   std::string line = batch.data.has_ids() ? ',' + csv_cell(id_heading_) : "";
   for (size_t index = 0; index < outputs.size(); ++index) {
     for (const std::string& heading : columns_[index].headings) {
-      line +=
-          ',' + csv_cell(uses[heading] > 1 ? predictions_[index].name + "." + heading : heading);
+      line += ',' + csv_cell(uses[heading] > 1 ? predictions[index].name + "." + heading : heading);
     }
   }
   out_ << std::string_view(line).substr(1) << '\n';

@@ -10,12 +10,8 @@ namespace dagweft {
 class PredictionTable {
  public:
   /// Samples' ids, if they have any, go first, under `id_heading`.
-  PredictionTable(std::ostream& out, const Instance& instance,
-                  const std::vector<Prediction>& predictions, std::string id_heading)
-      : out_(out),
-        instance_(instance),
-        predictions_(predictions),
-        id_heading_(std::move(id_heading)) {}
+  PredictionTable(std::ostream& out, const Instance& instance, std::string id_heading)
+      : out_(out), instance_(instance), id_heading_(std::move(id_heading)) {}
 
   void add(const Batch& batch, const std::vector<Array>& outputs);
 
@@ -24,7 +20,6 @@ class PredictionTable {
 
   std::ostream& out_;
   const Instance& instance_;
-  const std::vector<Prediction>& predictions_;
   std::string id_heading_;
   std::vector<OutputColumns> columns_;
 };

@@ -28,8 +28,6 @@ void require_rows(const Graph& graph, const Output& output) {
   }
 }
 
-}  // namespace
-
 Prediction prediction_of(const Graph& graph, const Output& output, const std::vector<Head>& heads) {
   const TensorType& type = graph.type(output.value);
   const Node& node = graph.producer(before_reshaping(graph, output.value));
@@ -48,14 +46,23 @@ Prediction prediction_of(const Graph& graph, const Output& output, const std::ve
   return prediction;
 }
 
-Predictor::Predictor(Instance& instance) : instance_(instance), programs_(instance) {
+}  // namespace
+
+std::vector<Prediction> predictions_of(const Network& network) {
+  const std::vector<Head> heads = find_heads(network);
+  std::vector<Prediction> predictions;
+  predictions.reserve(network.graph.outputs.size());
+  for (const Output& output : network.graph.outputs) {
+    predictions.push_back(prediction_of(network.graph, output, heads));
+  }
+  return predictions;
+}
+
+Predictor::Predictor(Instance& instance)
+    : instance_(instance), predictions_(predictions_of(instance.network())), programs_(instance) {
   const Graph& graph = instance.network().graph;
   if (graph.outputs.empty()) throw Error("the model has no `outputs` to predict");
-  const std::vector<Head> heads = find_heads(instance.network());
-  for (const Output& output : graph.outputs) {
-    require_rows(graph, output);
-    predictions_.push_back(prediction_of(graph, output, heads));
-  }
+  for (const Output& output : graph.outputs) require_rows(graph, output);
 }
 
 void Predictor::predict(const Dataset& data, const Consume& consume) {

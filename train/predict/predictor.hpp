@@ -13,7 +13,8 @@ struct Prediction {
   bool is_probability = false;  ///< For a head with classes; else it holds logits.
 };
 
-Prediction prediction_of(const Graph& graph, const Output& output, const std::vector<Head>& heads);
+/// For each of the network's outputs.
+std::vector<Prediction> predictions_of(const Network& network);
 
 /// Computes a model's outputs in inference mode. A regression's are in its target's own units.
 class Predictor {

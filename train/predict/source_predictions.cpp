@@ -6,7 +6,9 @@
 
 #include <dagweft/ir/file.hpp>
 #include <dagweft/ir/passes/step.hpp>
+#include <dagweft/ir/text.hpp>
 #include <dagweft/train/predict/prediction_table.hpp>
+#include <dagweft/train/run/stored_model.hpp>
 
 namespace dagweft {
 namespace {
@@ -60,16 +62,15 @@ void require_other_file(const DataSource& source, const std::filesystem::path& f
 
 void write_predictions(Instance& instance, const PredictionRequest& request, std::ostream& out) {
   Predictor predictor(instance);
-  PredictionTable table(out, instance, predictor.predictions(),
-                        request.id_column.empty() ? "file" : request.id_column);
+  PredictionTable table(out, instance, request.id_column.empty() ? "file" : request.id_column);
   predict_source(instance, predictor, request, std::bind_front(&PredictionTable::add, &table));
 }
 
 void write_predictions(Instance& instance, const PredictionRequest& request,
                        const std::filesystem::path& file) {
   require_other_file(request.source, file);
-  std::string ending = file.extension().string();
-  std::ranges::transform(ending, ending.begin(), [](unsigned char c) { return std::tolower(c); });
+  require_no_run_file(file);
+  const std::string ending = lower_case(file.extension().string());
   if (ending != ".npy" && ending != ".safetensors") {
     return write_file(file, [&](std::ostream& out) { write_predictions(instance, request, out); });
   }

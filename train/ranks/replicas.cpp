@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include <dagweft/data/files.hpp>
 #include <dagweft/ir/diagnostic.hpp>
-#include <dagweft/train/run/stored_model.hpp>
 
 namespace dagweft {
 namespace {
@@ -27,7 +27,7 @@ void serve_arrays(Ranks& ranks, const ArraySource& source) {
   leaders_object(ranks, describe_entries(source.entries));
   for (std::string name = ranks.from(1, {}); !name.empty(); name = ranks.from(1, {})) {
     const Array array = source.read(name);
-    ranks.from(0, {reinterpret_cast<const char*>(array.bytes().data()), array.bytes().size()});
+    ranks.from(0, std::string(bytes_of(array.bytes())));
   }
 }
 
@@ -72,8 +72,9 @@ void require_same_model(Ranks& ranks, const Document& document) {
 void require_same_data(Ranks& ranks, const Dataset& train,
                        const std::optional<Dataset>& validation) {
   if (ranks.size() == 1) return;
-  require_same(ranks, fingerprint_of(train), "the training data");
-  require_same(ranks, fingerprint_of(validation), "the validation data");
+  require_same(ranks, std::to_string(train.fingerprint()), "the training data");
+  require_same(ranks, validation ? std::to_string(validation->fingerprint()) : "",
+               "the validation data");
 }
 
 Object leaders_object(Ranks& ranks, const Object& own) {

@@ -12,6 +12,7 @@ namespace {
 
 constexpr int64_t most_assessed_classes = 100;
 constexpr int64_t most_plotted_points = 1000;
+constexpr int64_t trained_rows_per_assessed = 10;
 
 /// Keeps an even sample of a regression's values, in the target's own units.
 class PointTally : public Tally {
@@ -21,11 +22,6 @@ class PointTally : public Tally {
         scaling_(std::move(scaling)) {
     // Or some columns would never be seen.
     while (std::gcd(stride_, columns) > 1) ++stride_;
-  }
-
-  Exprs taps(Graph& graph, const Head& head) const override {
-    return {cast({&graph, head.prediction}, DType::float32),
-            cast({&graph, head.target}, DType::float32)};
   }
 
   void add(const Program& program, size_t first_output) override {
@@ -72,7 +68,7 @@ std::vector<AssessedHead> heads_to_assess(const Instance& instance, int64_t rows
       const std::string figure = "confusion_matrix";
       description.set("classes", class_names(graph, head, instance.fitted()));
       assessed.push_back({index, figure, make_class_tally(graph, head, {figure}, 0), description});
-      assessed.back().tally->totals.resize(assessed.back().tally->sum_count);
+      assessed.back().tally->clear();
     }
   }
   return assessed;
@@ -96,7 +92,8 @@ Json assess(Instance& instance, const Splits& splits, int64_t steps) {
   const Dataset& data = splits.validation ? *splits.validation : splits.train;
   const int64_t batch_size = instance.batch_size();
   const int64_t batches = steps * instance.settings()["accumulate"].integer();
-  const int64_t rows = std::min(data.size(), std::max<int64_t>(batches / 10, 1) * batch_size);
+  const int64_t rows =
+      std::min(data.size(), std::max<int64_t>(batches / trained_rows_per_assessed, 1) * batch_size);
   std::vector<AssessedHead> assessed = heads_to_assess(instance, rows);
   if (assessed.empty()) return {};
 
@@ -120,6 +117,12 @@ Json assess(Instance& instance, const Splits& splits, int64_t steps) {
                 {"rows", rows},
                 {"split_rows", data.size()},
                 {"heads", std::move(heads)}};
+}
+
+Json assess(Instance& instance, const Splits& splits, const FitResult& result) {
+  if (result.ending != Ending::interrupted) return assess(instance, splits, result.step);
+  const auto brief = static_cast<int64_t>(result.steps_per_second * trained_rows_per_assessed);
+  return assess(instance, splits, std::min(result.step, brief));
 }
 
 }  // namespace dagweft

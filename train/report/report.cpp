@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ctime>
 #include <ranges>
 
@@ -32,7 +33,8 @@ Json::List charted_records(const ReportedRun& run) {
     if ((epoch - 1) % stride != 0 && epoch != count && epoch != run.outcome.best_epoch) continue;
     Object figures;
     for (const Member& figure : run.records[epoch - 1]) {
-      if (figure.value.is_number()) figures.set(figure.key, figure.value);
+      const bool has_place = figure.value.is_number() && std::isfinite(figure.value.number());
+      if (has_place) figures.set(figure.key, figure.value);
     }
     charted.emplace_back(std::move(figures));
   }
@@ -123,7 +125,7 @@ std::string report_page(const std::vector<fs::path>& folders) {
 }
 
 void write_history(const fs::path& run, const Records& records, const RunOutcome& outcome) {
-  write_file(run / run_files::metrics, to_json_lines(records));
+  write_json_lines(run / run_files::metrics, records);
   const EventLog events(run / run_files::events, records);
   write_outcome(run, outcome);
   write_file(run / run_files::report, report_page(std::vector{run}));

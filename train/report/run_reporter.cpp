@@ -67,8 +67,7 @@ void RunReporter::follow(const Trainer& trainer) {
   attempt([&] {
     RunOutcome outcome{"training", trainer.best_epoch()};
     if (epochs > 0 && has_room_to_assess(instance_)) {
-      outcome.assessment =
-          assess(instance_, splits_, trainer.timetable().step_of(trainer.batches()));
+      outcome.assessment = assess(instance_, splits_, trainer.step());
     }
     publish(trainer.records(), std::move(outcome));
   });
@@ -79,13 +78,10 @@ void RunReporter::follow(const Trainer& trainer) {
 void RunReporter::finish(const FitResult& result) {
   has_finished_ = true;
   RunOutcome outcome = outcome_of(result);
-  // Whoever interrupts a run is waiting for it to end.
-  if (result.ending != Ending::interrupted) {
-    attempt([&] {
-      load_weights(instance_, folder_);
-      outcome.assessment = assess(instance_, splits_, result.step);
-    });
-  }
+  attempt([&] {
+    load_weights(instance_, folder_);
+    outcome.assessment = assess(instance_, splits_, result);
+  });
   attempt([&] { conclude(result.records, std::move(outcome)); });
 }
 
@@ -96,10 +92,11 @@ void RunReporter::conclude(Records records, RunOutcome outcome) {
 
 void RunReporter::publish(Records records, RunOutcome outcome) {
   write_outcome(folder_, outcome);
-  const ReportedRun run{canonical(folder_).filename(),
-                        describe_model(instance_.document(), instance_.network()),
-                        std::move(records), std::move(outcome), picture_.get()};
-  write_file(folder_ / run_files::report, report_page({run}));
+  std::vector<ReportedRun> runs;
+  runs.push_back({canonical(folder_).filename(),
+                  describe_model(instance_.document(), instance_.network()), std::move(records),
+                  std::move(outcome), picture_.get()});
+  write_file(folder_ / run_files::report, report_page(runs));
 }
 
 void RunReporter::attempt(const std::function<void()>& work) {

@@ -86,13 +86,14 @@ void load_first_weights(Instance& instance, const StoredModel& model,
   }
 }
 
-std::map<std::string, std::vector<std::string>> classes_by_matrix(const Instance& instance) {
+std::map<std::string, std::vector<std::string>> classes_by_matrix(const Instance& instance,
+                                                                  const Dataset& data) {
+  const Network network = instance.build(Mode::inference, instance.batch_size(), data.sizes());
+  const std::vector<Head> heads = find_heads(network);
   std::map<std::string, std::vector<std::string>> classes;
-  const std::vector<Head> heads = find_heads(instance.network());
-  for (const Measure& measure : choose_measures(instance.network(), heads, Detail::full)) {
+  for (const Measure& measure : choose_measures(network, heads, Detail::full)) {
     if (measure.metric != "confusion_matrix") continue;
-    classes[measure.key] =
-        class_names(instance.network().graph, heads[measure.head], instance.fitted());
+    classes[measure.key] = class_names(network.graph, heads[measure.head], instance.fitted());
   }
   return classes;
 }
@@ -116,12 +117,10 @@ FitResult train_run(const StoredModel& model, const TrainingOptions& training,
   std::optional<Trainer> trainer(std::in_place, instance, splits.train, splits.validation);
   if (!ranks.leads()) return follow_fit(*trainer, callbacks);
 
-  RunFolder run(training.folder, training.if_run_exists, identity_of(instance, splits),
-                trainer->threads());
+  RunFolder run(training.folder, training.if_run_exists, identity_of(instance, splits));
   const bool resumed = may_resume && run.resume(*trainer, job.on_warning);
   if (resumed) {
-    pass_on(fmt::format("resuming after step {}", trainer->timetable().step_of(trainer->batches())),
-            job);
+    pass_on(fmt::format("resuming after step {}", trainer->step()), job);
   } else {
     if (may_resume) load_first_weights(instance, model, training, job);
     run.clear();
@@ -179,7 +178,7 @@ Evaluation evaluate_run(const StoredModel& run, const std::optional<DataSource>&
     throw Error("the model has neither test nor validation data", {}, "name some with `--data`");
   }
 
-  Evaluation evaluation{.rows = data->size(), .classes = classes_by_matrix(instance)};
+  Evaluation evaluation{.rows = data->size(), .classes = classes_by_matrix(instance, *data)};
   if (!source) {
     const Json& test = instance.network().data["test"];
     evaluation.split =

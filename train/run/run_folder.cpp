@@ -31,8 +31,8 @@ bool is_abandoned_draft(const fs::path& file) {
   return is_ours && file.extension() == draft_extension;
 }
 
-Object workers_of(const Trainer& trainer, int threads) {
-  return {{"threads", threads}, {"ranks", trainer.instance().ranks().size()}};
+Object workers_of(const Trainer& trainer) {
+  return {{"threads", trainer.threads()}, {"ranks", trainer.instance().ranks().size()}};
 }
 
 std::pair<int64_t, size_t> position_of(const Trainer& trainer) {
@@ -59,11 +59,8 @@ void require_room_for_run(const fs::path& folder, IfRunExists policy) {
       "continue it with `--resume`, replace it with `--overwrite`, or choose another folder");
 }
 
-RunFolder::RunFolder(fs::path folder, IfRunExists policy, Json identity, int threads)
-    : folder_(std::move(folder)),
-      lock_(folder_),
-      identity_(std::move(identity)),
-      threads_(threads) {
+RunFolder::RunFolder(fs::path folder, IfRunExists policy, Json identity)
+    : folder_(std::move(folder)), lock_(folder_), identity_(std::move(identity)) {
   require_room_for_run(folder_, policy);
 }
 
@@ -99,8 +96,8 @@ bool RunFolder::resume(Trainer& trainer, const Warn& warn) {
   require_same_identity(checkpoint->identity, identity_);
   trainer.restore(checkpoint->state);
   saved_position_ = position_of(trainer);
-  for (const Member& now : workers_of(trainer, threads_)) {
-    const Json before = checkpoint->identity[now.key].is_null() ? 1 : checkpoint->identity[now.key];
+  for (const Member& now : workers_of(trainer)) {
+    const Json& before = checkpoint->identity[now.key];
     if (before == now.value || !warn) continue;
     warn({{.message = fmt::format("the run used {} {} and now uses {}, so its rounding will "
                                   "differ from an unbroken run's",
@@ -124,9 +121,15 @@ void RunFolder::describe(const Json& model, const RunFacts& facts) {
   write_file(folder_ / run_files::model, to_pretty_string(model));
 }
 
+void RunFolder::replace_by(const Json& model, const RunFacts& facts, const ArraySource& weights) {
+  clear();
+  describe(model, facts);
+  write_arrays(folder_ / run_files::weights, weights);
+}
+
 void RunFolder::write_next_checkpoint(const Trainer& trainer) {
   Json identity = identity_;
-  for (const Member& count : workers_of(trainer, threads_)) {
+  for (const Member& count : workers_of(trainer)) {
     identity.object().set(count.key, count.value);
   }
   write_checkpoint(folder_ / next_checkpoint, {trainer.state(), std::move(identity)});
@@ -146,7 +149,7 @@ void RunFolder::save(const Trainer& trainer) {
   has_started_ = true;
   const Records records = trainer.records();
   if (records_written_ == records.size()) return;
-  write_file(folder_ / run_files::metrics, to_json_lines(records));
+  write_json_lines(folder_ / run_files::metrics, records);
   records_written_ = records.size();
 }
 

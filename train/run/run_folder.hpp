@@ -22,13 +22,15 @@ void require_room_for_run(const std::filesystem::path& folder, IfRunExists polic
 class RunFolder : public Checkpoints {
  public:
   /// Makes the folder and locks it, but changes no file yet.
-  RunFolder(std::filesystem::path folder, IfRunExists policy, Json identity, int threads);
+  RunFolder(std::filesystem::path folder, IfRunExists policy, Json identity = {});
 
   /// Restores the trainer from the newest sound checkpoint. False if the run never got to one.
   bool resume(Trainer& trainer, const Warn& warn);
   /// Removes an earlier run's results, and no other file.
   void clear();
   void describe(const Json& model, const RunFacts& facts);
+  /// Makes it a run that was not trained here.
+  void replace_by(const Json& model, const RunFacts& facts, const ArraySource& weights);
 
   void save(const Trainer& trainer) override;
   void restore(Trainer& trainer) override;
@@ -41,7 +43,6 @@ class RunFolder : public Checkpoints {
   std::filesystem::path folder_;
   FolderLock lock_;
   Json identity_;
-  int threads_;
   /// The batches and the epochs in the newest checkpoint.
   std::optional<std::pair<int64_t, size_t>> saved_position_;
   /// In the metrics file; empty if it may be out of line.

@@ -15,14 +15,14 @@ RunFacts read_facts(const std::filesystem::path& file) {
   const Json& version = json["version"];
   require_readable_version("this run", version, run_version);
   const Json& budget = json["memory_budget"];
-  if (!version.is_integer() || !json["held_out"].is_text() || !budget.is_integer()) {
+  const Json& ranks = json["ranks"];
+  if (!version.is_integer() || !json["held_out"].is_text() || !budget.is_integer() ||
+      !ranks.is_integer()) {
     throw Error(fmt::format("`{}` is damaged", file.string()), json.span);
   }
-  const Json& ranks = json["ranks"];
   return {fitted_from_json(json["preprocessing"]),
           json["held_out"].text(),
-          {tuning_from_json(json["tuning"]), budget.integer(),
-           ranks.is_integer() ? ranks.integer() : 1}};
+          {tuning_from_json(json["tuning"]), budget.integer(), ranks.integer()}};
 }
 
 std::filesystem::path weights_of_run(const std::filesystem::path& run) {
@@ -82,6 +82,18 @@ StoredModel open_model(const std::filesystem::path& path,
   }
   for (const std::string& assignment : overrides) apply_override(stored.document, assignment);
   return stored;
+}
+
+void require_no_run_file(const std::filesystem::path& file) {
+  using namespace run_files;
+  std::error_code absent;
+  const std::filesystem::path folder = canonical(file, absent).parent_path();
+  if (absent || !exists(folder / model) || !exists(folder / weights)) return;
+  for (const char* own : {model, weights, facts, metrics, checkpoint, previous_checkpoint}) {
+    if (!equivalent(file, folder / own, absent)) continue;
+    throw Error(fmt::format("`{}` is part of a run, and would be lost", file.string()), {},
+                "write to another file");
+  }
 }
 
 Diagnostics load_weights(Instance& instance, const std::filesystem::path& file_or_run,

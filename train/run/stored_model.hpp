@@ -44,6 +44,9 @@ struct StoredModel {
 StoredModel open_model(const std::filesystem::path& path,
                        const std::vector<std::string>& overrides = {});
 
+/// Throws an Error if writing that file would replace a part of a run that nothing can make again.
+void require_no_run_file(const std::filesystem::path& file);
+
 /// Gives the instance the weights of a safetensors file, or of a run. As `Instance::load`.
 Diagnostics load_weights(Instance& instance, const std::filesystem::path& file_or_run,
                          LoadOptions options = {});

@@ -2,6 +2,7 @@
 
 #include <onnx/onnx_pb.h>
 
+#include <dagweft/interop/import/file/census.hpp>
 #include <dagweft/interop/import/file/functions.hpp>
 #include <dagweft/interop/import/file/tensor_reader.hpp>
 #include <dagweft/interop/import/limits.hpp>
@@ -116,7 +117,7 @@ OnnxModel read_onnx(std::string bytes, const std::filesystem::path& file, Budget
     refuse("is a pointer of Git LFS; get the model itself with `git lfs pull`");
   }
   onnx::ModelProto stored;
-  if (!stored.ParseFromString(bytes) || !stored.has_graph()) {
+  if (!passes_census(bytes) || !stored.ParseFromString(bytes) || !stored.has_graph()) {
     refuse("is not an ONNX model, or is damaged");
   }
   budget.earn_by_file(bytes.size());

@@ -7,27 +7,6 @@
 
 namespace dagweft::importer {
 
-bool is_real(ElementType type) {
-  using enum ElementType;
-  return type == float32 || type == float16 || type == bfloat16 || type == float64;
-}
-
-bool is_computed(ElementType type) {
-  using enum ElementType;
-  return type == float32 || type == int32 || type == int64 || type == boolean;
-}
-
-bool is_held(ElementType type) {
-  using enum ElementType;
-  return is_computed(type) || type == float16 || type == bfloat16 || type == int8 ||
-         type == uint8 || type == int16 || type == uint16 || type == uint32;
-}
-
-DType dtype_of(ElementType type) {
-  if (is_real(type)) return DType::float32;
-  return type == ElementType::boolean ? DType::boolean : DType::int32;
-}
-
 int64_t whole_number(double value) {
   if (value == std::trunc(value) && std::abs(value) < 0x1p63) return static_cast<int64_t>(value);
   refuse("needs a whole number where it has {}", value);

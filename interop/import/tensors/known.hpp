@@ -7,12 +7,6 @@ namespace dagweft::importer {
 
 using interop::ElementType;
 
-bool is_real(ElementType type);
-/// Whether dagweft computes in it. For int64 it uses int32.
-bool is_computed(ElementType type);
-/// Whether its values fit one of ours, so that they can be moved, compared and cast.
-bool is_held(ElementType type);
-DType dtype_of(ElementType type);
 /// Refuses a number that is not whole.
 int64_t whole_number(double value);
 

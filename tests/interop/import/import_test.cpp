@@ -45,8 +45,8 @@ TEST_CASE("import: a product and a sum are a linear layer, with PyTorch's names 
   const interop::Imported model = imported(dense_graph);
   CHECK(of_each_node(model, "op") == Words{"linear", "relu"});
   CHECK(of_each_node(model, "name") == Words{"head.fc", "y"});
-  CHECK(model.weights == Arrays{{"head.fc.weight", floats({3, 2}, {1, 4, 2, 5, 3, 6})},
-                                {"head.fc.bias", floats({3}, {10, 20, 30})}});
+  CHECK(read_all(model.weights) == Arrays{{"head.fc.weight", floats({3, 2}, {1, 4, 2, 5, 3, 6})},
+                                          {"head.fc.bias", floats({3}, {10, 20, 30})}});
   CHECK(to_string(model.document.root["inputs"]) == R"({"x": {"shape": ["batch", 2]}})");
   CHECK(model_of(dense_graph).forward({{"x", floats({1, 2}, {1, -4})}})["y"] ==
         floats({1, 3}, {0, 2, 9}));
@@ -69,8 +69,8 @@ TEST_CASE("import: tied weights stay tied, and merely equal ones do not") {
     z = Gemm<transB = 1>(rows, "other.weight")
   })");
   CHECK(model.document.root["nodes"].list()[1]["share"] == Json("words"));
-  CHECK(model.weights.size() == 2);
-  CHECK(model.weights.contains("other.weight"));
+  CHECK(model.weights.entries.size() == 2);
+  CHECK(read_all(model.weights).contains("other.weight"));
 }
 
 TEST_CASE("import: inputs and outputs keep any name") {
@@ -209,6 +209,45 @@ TEST_CASE("import: a small file cannot grow without bound") {
         Words{"tanh"});
 }
 
+TEST_CASE("import: nodes and other entries are counted before they are parsed") {
+  // A later `graph` adds to the first. Here it holds empty nodes, or empty inputs.
+  const auto with_empty = [](char field, size_t count) {
+    std::string bytes = onnx_file(dense_graph) + '\x3a';
+    for (size_t length = 2 * count; length > 0; length >>= 7) {
+      bytes += static_cast<char>((length & 0x7f) | (length > 0x7f ? 0x80 : 0));
+    }
+    while (count-- > 0) bytes += {field, '\0'};
+    return bytes;
+  };
+  CHECK_NOTHROW(interop::import_onnx_bytes(with_empty('\x0a', 3)));
+  // The parser would have called these damaged, for their last byte.
+  CHECK_THROWS_WITH(interop::import_onnx_bytes(with_empty('\x0a', 200'001) + '\xff'),
+                    Contains("limit of 200000 nodes"));
+  CHECK_THROWS_WITH(interop::import_onnx_bytes(with_empty('\x5a', 5'000'000) + '\xff'),
+                    Contains("limit of 5000000 entries"));
+}
+
+TEST_CASE("import: exported again, inputs and outputs have the types that they had") {
+  const Workspace space;
+  space.write("first.onnx", onnx_file(R"(g (int64[N, 2] ids, float16[N] h, int32[N] i)
+      => (int64[N] best, float[N] wide, int32[N] j) {
+    scores = Cast<to = 1>(ids)
+    best = ArgMax<axis = 1, keepdims = 0>(scores)
+    wide = Cast<to = 1>(h)
+    j = Neg(i)
+  })"));
+  space.ok({"import", "first.onnx", "--out", "run"});
+  space.ok({"export", "run", "-o", "second.onnx"});
+  CHECK(
+      to_string(interop::import_onnx(space / "second.onnx").document.root["metadata"]) ==
+      R"({"dagweft.type.best": "int64", "dagweft.type.h": "float16", "dagweft.type.ids": "int64"})");
+
+  std::string model = space.read("run/model.json");
+  space.write("run/model.json", model.replace(model.find("float16"), 7, "int8"));
+  CHECK_MENTIONS(space.refusal({"export", "run", "-o", "third.onnx"}),
+                 "cannot be exported as `int8`");
+}
+
 TEST_CASE("import: external data is read only from the model's folder") {
   const testing::Scratch scratch;
   const std::filesystem::path folder = scratch / "model";
@@ -223,7 +262,7 @@ TEST_CASE("import: external data is read only from the model's folder") {
     write_file(folder / "m.onnx", onnx_file(fmt::format(R"(g (float[2] x) => (float[2] y)
         <float[2] w = ["location": "{}", "offset": "{}"]> {{ y = Mul(x, w) }})",
                                                         location, offset)));
-    return interop::import_onnx(folder / "m.onnx").weights;
+    return read_all(interop::import_onnx(folder / "m.onnx").weights);
   };
   CHECK(weights_from("inside") == Arrays{{"w", floats({2}, {2, 3})}});
   for (const std::string& location : Words{"../outside", "link", scratch / "outside"}) {
