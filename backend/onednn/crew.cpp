@@ -1,8 +1,11 @@
 #include <dagweft/backend/onednn/crew.hpp>
 
 #include <hwy/cache_control.h>
+#include <sched.h>
 
 #include <limits>
+
+#include <dagweft/backend/onednn/threads.hpp>
 
 namespace dagweft::onednn {
 namespace {
@@ -48,7 +51,12 @@ void Crew::announce(const Job& job) {
 
 void Crew::dispatch(const Job& job) {
   while (std::ssize(threads_) + 1 < job.members) {
-    threads_.emplace_back(&Crew::serve, this, static_cast<int>(threads_.size()) + 1, jobs_.load());
+    threads_.emplace_back([this, member = static_cast<int>(threads_.size()) + 1,
+                           seen = jobs_.load(), core = sched_getcpu()] {
+      // A thread may start on its maker's core, and while both yield, stay there for 50 ms.
+      leave_core(core);
+      serve(member, seen);
+    });
   }
   announce(job);
   job.call(job.work, 0);

@@ -53,22 +53,16 @@ Primitive make_slim(const Gemm& gemm) {
   const Steps c = steps_of(gemm.c, gemm.m, gemm.n);
   const auto run = [=](int /*thread*/, void* scratch, void* const* addresses) {
     const auto floats = [&](size_t index) { return static_cast<float*>(addresses[index]); };
-    // This many steps of the sum keep their rows of both operands in the first-level cache.
-    constexpr int64_t depth = 64;
-    SlimProduct product{gemm.m, 0, gemm.n, a.row, a.column, gemm.b.transposed ? gemm.n : b.row,
-                        c.row};
+    const SlimProduct product{
+        gemm.m, gemm.k, gemm.n, a.row, a.column, gemm.b.transposed ? gemm.n : b.row, c.row};
     for (int64_t matrix = 0; matrix < gemm.count; ++matrix) {
       const float* right = floats(1) + matrix * b.matrix;
       if (gemm.b.transposed)
         right = transpose(right, gemm.k, gemm.n, b.column, static_cast<float*>(scratch));
       float* result = floats(2) + matrix * c.matrix;
-      for (int64_t done = 0; done < gemm.k; done += depth) {
-        product.k = std::min(depth, gemm.k - done);
-        const bool adds = gemm.accumulate || done > 0;
-        const float* start = adds ? result : gemm.bias ? floats(3) : nullptr;
-        multiply_slim(product, floats(0) + matrix * a.matrix + done * a.column,
-                      right + done * product.b_row_stride, start, adds ? c.row : 0, result);
-      }
+      const float* start = gemm.accumulate ? result : gemm.bias ? floats(3) : nullptr;
+      multiply_slim(product, floats(0) + matrix * a.matrix, right, start,
+                    gemm.accumulate ? c.row : 0, result);
     }
   };
   return {run, gemm.b.transposed ? gemm.k * gemm.n * element_bytes : 0, "highway"};

@@ -1,6 +1,7 @@
 #include <dagweft/backend/onednn/threads.hpp>
 
 #include <omp.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -39,6 +40,15 @@ int usable_threads(int requested) {
 int64_t core_cache_bytes() {
   static const int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
   return std::clamp<int64_t>(reported, 512 << 10, 2 << 20);
+}
+
+void leave_core(int core) {
+  cpu_set_t allowed;
+  if (sched_getcpu() != core || sched_getaffinity(0, sizeof(allowed), &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (sched_setaffinity(0, sizeof(others), &others) == 0)
+    sched_setaffinity(0, sizeof(allowed), &allowed);
 }
 
 ThreadCount::ThreadCount(int threads)

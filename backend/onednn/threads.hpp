@@ -14,6 +14,9 @@ int usable_threads(int requested);
 /// The size of a core's private cache, which slices are cut to fit.
 int64_t core_cache_bytes();
 
+/// Moves this thread off that core if it may run on another, and leaves it free to go anywhere.
+void leave_core(int core);
+
 /// Sets OpenMP's thread count for a scope. A oneDNN primitive is bound to the count at its
 /// creation, and computes garbage or hangs under any other.
 class ThreadCount {

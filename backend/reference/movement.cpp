@@ -37,7 +37,9 @@ Source slice_source(const Operands& in) {
 
 Source gather_source(const Operands& in) {
   return [&in, axis = in.dim()](const Index& at) {
-    return with(at, axis, static_cast<int64_t>(in.input(1)[at]));
+    const Tensor& index = in.input(1);
+    return with(at, axis,
+                static_cast<int64_t>(index[index.shape.size() == 1 ? Index{at[axis]} : at]));
   };
 }
 

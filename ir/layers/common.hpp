@@ -46,8 +46,6 @@ Object fan_in_init(int64_t fan_in);
 
 /// Broadcasts the axes before the last two.
 Expr expand_matrices(Expr x, Shape leading);
-/// Pads an axis with a value. A negative amount crops.
-Expr pad_constant(Expr x, int64_t axis, int64_t before, int64_t after, double value);
 /// `mode` is `reflect`, `replicate` or `circular`; `attribute` is blamed if the axis is too short.
 Expr pad_from_input(Expr x, int64_t axis, int64_t before, int64_t after, std::string_view mode,
                     std::string_view attribute);

@@ -6,6 +6,7 @@
 
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
+#include <dagweft/ir/ops/frame.hpp>
 #include <dagweft/ir/ops/normalization.hpp>
 
 namespace dagweft {
@@ -127,7 +128,7 @@ Expr convolve_transposed(Layer& layer, int64_t axes) {
   Object attributes = filter.attributes();
   attributes.set("shape", to_json(shape));
   Expr y = emit("convolution_input_grad", {x, weight}, attributes);
-  for (int64_t axis = 0; axis < axes; ++axis) y = pad_constant(y, axis + 2, 0, extra[axis], 0);
+  for (int64_t axis = 0; axis < axes; ++axis) y = pad(y, {{axis + 2, 0, extra[axis]}});
   return bias ? y + per_channel(bias, y) : y;
 }
 

@@ -2,33 +2,22 @@
 
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
+#include <dagweft/ir/ops/scan.hpp>
 
 namespace dagweft {
 namespace {
-
-/// `index` is a vector.
-Expr pick_along(Expr x, int64_t axis, Expr index) {
-  Shape along(x.rank());
-  Shape shape = x.shape();
-  along[axis] = shape[axis] = index.dim(0);
-  return emit("gather", {x, expand(reshape(index, along), shape)}, {{"dim", axis}});
-}
 
 Exprs expand_index_select(Layer& layer) {
   const Expr index = layer.input(1);
   if (index.rank() != 1) {
     throw OpError(fmt::format("needs a vector of indices, but gets {}", to_string(index.shape())));
   }
-  return {pick_along(layer.x(), resolve_axis(layer["dim"].integer(), layer.x().shape()), index)};
+  return {emit("gather", {layer.x(), index}, {{"dim", layer["dim"]}})};
 }
 
 Exprs expand_flip(Layer& layer) {
-  Expr x = layer.x();
-  for (const int64_t axis : resolve_axes(layer["dims"], x.shape(), "dims")) {
-    const Expr last = whole_scalar(layer.graph, x.dim(axis).size - 1);
-    x = pick_along(x, axis, last - positions(layer.graph, listable(x.dim(axis))));
-  }
-  return {x};
+  return {emit("flip", layer.inputs,
+               {{"dims", resolve_axes(layer["dims"], layer.x().shape(), "dims")}})};
 }
 
 Exprs expand_tile(Layer& layer) {
@@ -56,16 +45,12 @@ Exprs keep_triangle(Layer& layer, std::string_view comparison) {
   return {where(compare(comparison, diagonals, layer["diagonal"].number()), x, 0)};
 }
 
-/// Each round doubles how far back an element has combined those before it.
-Exprs accumulate_along(const Layer& layer, std::string_view op) {
-  Expr x = cast(layer.x(), std::max(layer.x().dtype(), DType::int32));
-  const int64_t axis = resolve_axis(layer["dim"].integer(), x.shape());
-  const int64_t length = x.dim(axis).size;
-  for (int64_t reach = 1; reach < length; reach *= 2) {
-    const Expr later = emit(op, {slice(x, axis, reach, length), slice(x, axis, 0, length - reach)});
-    x = reshape(concat({slice(x, axis, 0, reach), later}, axis), x.shape());
-  }
-  return {x};
+Expr as_number(const Layer& layer) {
+  return cast(layer.x(), std::max(layer.x().dtype(), DType::int32));
+}
+
+int64_t running_axis(const Layer& layer) {
+  return resolve_axis(layer["dim"].integer(), layer.x().shape());
 }
 
 }  // namespace
@@ -104,11 +89,15 @@ OpDefs indexing_layers() {
       {.name = "cumsum",
        .doc = "The running sum along an axis. Integers stay exact.",
        .attributes = {along},
-       .expand = [](Layer& layer) { return accumulate_along(layer, "add"); }},
+       .expand = [](Layer& layer) -> Exprs {
+         return {emit("cumsum", {as_number(layer)}, {{"dim", running_axis(layer)}})};
+       }},
       {.name = "cumprod",
        .doc = "The running product along an axis.",
        .attributes = {along},
-       .expand = [](Layer& layer) { return accumulate_along(layer, "mul"); }},
+       .expand = [](Layer& layer) -> Exprs {
+         return {accumulate_along(as_number(layer), running_axis(layer), "mul")};
+       }},
   };
 }
 

@@ -5,6 +5,7 @@
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
 #include <dagweft/ir/layers/windows.hpp>
+#include <dagweft/ir/ops/frame.hpp>
 
 namespace dagweft {
 namespace {
@@ -33,42 +34,28 @@ Exprs expand_pad(Layer& layer) {
   if (mode != "constant" && value != 0) {
     throw OpError(fmt::format("has no use for a `value` in mode `{}`", mode), {}, "value");
   }
+  std::vector<Margin> margins;
   for (int64_t pair = 0; pair < std::ssize(amounts) / 2; ++pair) {
     const int64_t axis = x.rank() - 1 - pair;
     const int64_t before = amounts[2 * pair];
     const int64_t after = amounts[2 * pair + 1];
     require_something_left(x, axis, before, after);
-    x = mode == "constant" ? pad_constant(x, axis, before, after, value)
-                           : pad_from_input(x, axis, before, after, mode, "pad");
+    if (mode == "constant") {
+      margins.push_back({axis, before, after});
+    } else {
+      x = pad_from_input(x, axis, before, after, mode, "pad");
+    }
   }
-  return {x};
-}
-
-Expr crop_negative(Expr x, int64_t axis, int64_t before, int64_t after) {
-  return slice(x, axis, std::max<int64_t>(-before, 0),
-               x.dim(axis).size + std::min<int64_t>(after, 0));
+  return {pad(x, margins, value)};
 }
 
 }  // namespace
-
-Expr pad_constant(Expr x, int64_t axis, int64_t before, int64_t after, double value) {
-  const auto border = [&](int64_t length) {
-    TensorType type = x.type();
-    type.shape[axis] = length;
-    return full(*x.graph, type, value);
-  };
-  Exprs parts;
-  if (before > 0) parts.push_back(border(before));
-  parts.push_back(crop_negative(x, axis, before, after));
-  if (after > 0) parts.push_back(border(after));
-  return concat(parts, axis);
-}
 
 Expr pad_from_input(Expr x, int64_t axis, int64_t before, int64_t after, std::string_view mode,
                     std::string_view attribute) {
   if (before == 0 && after == 0) return x;
   if (mode == "circular") {  // It wraps around what cropping leaves.
-    x = crop_negative(x, axis, before, after);
+    x = pad(x, {{axis, std::min<int64_t>(before, 0), std::min<int64_t>(after, 0)}});
     before = std::max<int64_t>(before, 0);
     after = std::max<int64_t>(after, 0);
   }

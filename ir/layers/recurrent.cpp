@@ -2,6 +2,7 @@
 
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
+#include <dagweft/ir/ops/frame.hpp>
 
 namespace dagweft {
 namespace {
@@ -76,7 +77,7 @@ class RecurrentStack {
   /// What of the hidden bias can join the input's: all but the third that a GRU's reset multiplies.
   Expr addable(Expr hidden_bias) const {
     if (kind_.op != "gru") return hidden_bias;
-    return pad_constant(slice(hidden_bias, 0, 0, 2 * hidden_), 0, 0, hidden_, 0);
+    return pad(slice(hidden_bias, 0, 0, 2 * hidden_), {{0, 0, hidden_}});
   }
 
   Expr initial_state(size_t state, int64_t sweep) const {

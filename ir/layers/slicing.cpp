@@ -104,7 +104,12 @@ Exprs expand_gather(Layer& layer) {
   Expr x = layer.x();
   const Expr index = layer.input(1);
   const int64_t along = axis_of(layer);
-  for (int64_t axis = 0; axis < x.rank() && x.rank() == index.rank(); ++axis) {
+  if (index.rank() != x.rank()) {
+    throw OpError(fmt::format("needs an index with as many axes as its input {}, but gets {}",
+                              to_string(x.shape()), to_string(index.shape())),
+                  "`index_select` takes a vector of indices");
+  }
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
     const Dim& wanted = index.dim(axis);
     if (axis != along && wanted.fixed() && x.dim(axis).fixed() && wanted.size < x.dim(axis).size) {
       x = slice(x, axis, 0, wanted.size);

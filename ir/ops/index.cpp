@@ -22,6 +22,11 @@ Types infer_gather(const Call& call) {
   require_dtype(call.input(1), DType::int32, "its index");
   const int64_t axis = resolve_axis(call["dim"].integer(), call.shape());
   Shape index = call.shape(1);
+  if (index.size() == 1) {
+    TensorType result = call.input();
+    result.shape[axis] = index[0];
+    return {result};
+  }
   if (index.size() == call.shape().size()) index[axis] = call.shape()[axis];
   if (agree(index, call.shape())) return {{call.shape(1), call.input().dtype}};
   throw OpError(fmt::format("cannot index {} with {} along axis {}", to_string(call.shape()),
@@ -60,7 +65,9 @@ OpDefs index_ops() {
        .traits = {.internal = true},
        .infer = stated_shape},
       {.name = "gather",
-       .doc = "For each element of `index`, the input's element at that place along `dim`.",
+       .doc =
+           "For each element of `index`, the input's element at that place along `dim`. A vector "
+           "of indices serves all places of the other axes.",
        .inputs = {"input", "index"},
        .attributes = {dim},
        .traits = {.view = true, .internal = true},

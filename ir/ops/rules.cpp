@@ -24,6 +24,10 @@ Sizes resolve_axes(const Json& axes, const Shape& shape, std::string_view attrib
   throw OpError(fmt::format("is given axis {} twice", *repeated), {}, attribute);
 }
 
+Dim cut_from(const Dim& dim, int64_t length) {
+  return length == 1 ? Dim(1) : (dim + 1).resized(length);
+}
+
 Shape broadcast(const Shape& a, const Shape& b) {
   Shape result = a.size() >= b.size() ? a : b;
   const Shape& shorter = a.size() >= b.size() ? b : a;

@@ -11,6 +11,10 @@ int64_t resolve_axis(int64_t axis, const Shape& shape, std::string_view attribut
 /// Sorted, and without repeats. A null list means every axis.
 Sizes resolve_axes(const Json& axes, const Shape& shape, std::string_view attribute = "dim");
 
+/// What is left of an axis, or made of it, by moving its ends. Even at the same length, that is no
+/// longer the same named dimension.
+Dim cut_from(const Dim& dim, int64_t length);
+
 Shape broadcast(const Shape& a, const Shape& b);
 Shape broadcast_inputs(const Call& call);
 DType promoted_dtype(const Call& call);

@@ -53,9 +53,7 @@ Types infer_slice(const Call& call) {
     throw OpError(
         fmt::format("finds nothing from {} to {} on an axis of length {}", start, end, dim.size));
   }
-  const int64_t length = (end - start - 1) / call["step"].integer() + 1;
-  // A cut that takes all of a named dimension is still no longer that dimension.
-  dim = length == 1 ? Dim(1) : (dim + 1).resized(length);
+  dim = cut_from(dim, (end - start - 1) / call["step"].integer() + 1);
   return {result};
 }
 

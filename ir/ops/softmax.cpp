@@ -9,11 +9,20 @@ Types infer_softmax(const Call& call) {
   return float_like_input(call);
 }
 
+/// Any shift gives the same softmax; this one keeps exp from overflowing.
+Expr less_largest(Expr x, const Sizes& axis) {
+  return x - emit("detach", {emit("amax", {x}, {{"dim", axis}, {"keepdim", true}})});
+}
+
+Exprs decompose_softmax(const Exprs& inputs, const Object& attributes) {
+  const Sizes axis = {attributes["dim"].integer()};
+  const Expr powers = emit("exp", {less_largest(inputs[0], axis)});
+  return {powers * (1 / sum(powers, axis, true))};
+}
+
 Exprs decompose_log_softmax(const Exprs& inputs, const Object& attributes) {
   const Sizes axis = {attributes["dim"].integer()};
-  // Any shift gives the same result; the largest element keeps exp from overflowing.
-  const Expr largest = emit("amax", inputs, {{"dim", axis}, {"keepdim", true}});
-  const Expr shifted = inputs[0] - emit("detach", {largest});
+  const Expr shifted = less_largest(inputs[0], axis);
   return {shifted - emit("log", {sum(emit("exp", {shifted}), axis, true)})};
 }
 
@@ -57,9 +66,7 @@ OpDefs softmax_ops() {
        .gradient = [](const Backward& b) -> Exprs {
          return {b.y() * (b.g() - sum(b.g() * b.y(), {b["dim"].integer()}, true))};
        },
-       .decompose = [](const Exprs& inputs, const Object& attributes) -> Exprs {
-         return {emit("exp", decompose_log_softmax(inputs, attributes))};
-       }},
+       .decompose = decompose_softmax},
       {.name = "log_softmax",
        .doc = "The logarithm of `softmax`, without its overflow.",
        .attributes = {dim},

@@ -44,6 +44,10 @@ bool keeps_samples_apart(const Call& call, const std::vector<const Shape*>& shap
   if (node.is("reshape")) {
     return rows_before_batch(call.shape()) == rows_before_batch(call.output().shape);
   }
+  if (node["dims"].is_list()) {
+    const std::optional<int64_t> axis = batch_axis(call.shape());
+    return axis && std::ranges::count(node["dims"].integers(), *axis) == 0;
+  }
   if (node["dim"].is_integer()) {
     const int64_t along = resolve_axis(node["dim"].integer(), call.shape());
     return std::ranges::none_of(shapes, [&](const Shape* shape) {

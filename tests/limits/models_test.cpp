@@ -102,12 +102,9 @@ TEST_CASE_FIXTURE(CappedCheck, "limits: huge tensors") {
   const std::string relu = R"("nodes": [{"op": "relu"}])";
   CHECK_MENTIONS(faults_of(relu, "4294967296, 4294967296"), "over the limit of 2147483647");
   CHECK_MENTIONS(faults_of(relu, series(1000, "1").c_str()), "over the limit of 12");
-  for (const char* node : {R"("op": "tril")", R"("op": "flip", "dims": [1])"}) {
-    CHECK_MENTIONS(
-        faults_of(fmt::format(R"("train": {{"batch_size": 1}}, "nodes": [{{{}}}])", node),
-                  "2000000000"),
-        "takes no axis longer than 16777216");
-  }
+  CHECK_MENTIONS(
+      faults_of(R"("train": {"batch_size": 1}, "nodes": [{"op": "tril"}])", "2000000000"),
+      "takes no axis longer than 16777216");
 }
 
 TEST_CASE_FIXTURE(Capped, "limits: a model that is larger than the memory") {

@@ -2,39 +2,60 @@
 
 #include <cstring>
 
-namespace dagweft::onednn {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "dagweft/backend/onednn/kernels/copies.cpp"
+#include <hwy/foreach_target.h>
+
+#include <dagweft/backend/onednn/kernels/vector-inl.hpp>
+
+HWY_BEFORE_NAMESPACE();
+namespace dagweft::onednn::HWY_NAMESPACE {
 namespace {
+
+/// A copy of a float need not keep the bits of an integer.
+HWY_INLINE void copy_element(const float* source, float* target) {
+  std::memcpy(target, source, sizeof(float));
+}
+
+HWY_INLINE void fill_array(float* array, int64_t length, float value) {
+  sweep(length, [=](auto at) HWY_ATTR { at.store(splat(value), array); });
+}
+
+HWY_INLINE void copy_singly(Stretches stretches, const float* source, float* target) {
+  int64_t done = 0;
+  if (stretches.target_stride == 1 && stretches.source_stride == -1) {
+    for (; done + lanes <= stretches.count; done += lanes) {
+      const Vec backwards = hn::LoadU(floats, source - done - (lanes - 1));
+      hn::StoreU(hn::Reverse(floats, backwards), floats, target + done);
+    }
+  }
+  if (stretches.target_stride == 1 && stretches.source_stride == 2) {
+    for (; done + lanes < stretches.count; done += lanes) {
+      const float* pair = source + 2 * done;
+      hn::StoreU(hn::ConcatEven(floats, hn::LoadU(floats, pair + lanes), hn::LoadU(floats, pair)),
+                 floats, target + done);
+    }
+  }
+  HWY_UNROLL(8)
+  for (; done < stretches.count; ++done) {
+    copy_element(source + done * stretches.source_stride, target + done * stretches.target_stride);
+  }
+}
 
 /// For lengths from `Piece` to twice that: a call to `memcpy` would cost more than they do.
 template <int64_t Piece>
-void copy_both_ends(Stretches stretches, const float* source, float* target) {
+HWY_INLINE void copy_both_ends(Stretches stretches, const float* source, float* target) {
   const int64_t end = stretches.length - Piece;
   for (int64_t done = 0; done < stretches.count; ++done) {
     std::memcpy(target, source, Piece * sizeof(float));
-    if constexpr (Piece > 1) std::memcpy(target + end, source + end, Piece * sizeof(float));
+    std::memcpy(target + end, source + end, Piece * sizeof(float));
     source += stretches.source_stride;
     target += stretches.target_stride;
   }
 }
 
-/// Calls `visit(place in the indices, place that it names)`.
-template <class Visit>
-void for_each_pick(Picks picks, const int32_t* indices, Visit visit) {
-  const int64_t per_row = picks.picks * picks.inner;
-  for (int64_t row = 0; row < picks.outer; ++row) {
-    int64_t inner = 0;
-    for (int64_t place = row * per_row; place < (row + 1) * per_row; ++place) {
-      const auto index = static_cast<uint32_t>(indices[place]);
-      if (index < picks.length) visit(place, (row * picks.length + index) * picks.inner + inner);
-      inner = inner + 1 == picks.inner ? 0 : inner + 1;
-    }
-  }
-}
-
-}  // namespace
-
-void copy_stretches(const Stretches& stretches, const float* source, float* target) {
-  if (stretches.length == 1) return copy_both_ends<1>(stretches, source, target);
+HWY_INLINE void copy_all(Stretches stretches, const float* source, float* target) {
+  if (stretches.length == 1) return copy_singly(stretches, source, target);
   if (stretches.length <= 4) return copy_both_ends<2>(stretches, source, target);
   if (stretches.length <= 8) return copy_both_ends<4>(stretches, source, target);
   if (stretches.length <= 16) return copy_both_ends<8>(stretches, source, target);
@@ -45,15 +66,116 @@ void copy_stretches(const Stretches& stretches, const float* source, float* targ
   }
 }
 
+void spread_all(Stretches stretches, const float* source, float* target) {
+  for (int64_t done = 0; done < stretches.count; ++done) {
+    fill_array(target + done * stretches.target_stride, stretches.length,
+               source[done * stretches.source_stride]);
+  }
+}
+
+void copy_axes(const BoxAxis& outer, std::span<const BoxAxis> inner, const float* source,
+               float* target, float padding) {
+  const auto [length, first, end, source_stride, stride] = outer;
+  fill_array(target, first * stride, padding);
+  if (!inner.empty()) {
+    for (int64_t place = first; place < end; ++place, source += source_stride) {
+      copy_axes(inner[0], inner.subspan(1), source, target + place * stride, padding);
+    }
+  } else if (source_stride == stride && end > first) {
+    copy_all({1, (end - first) * stride}, source, target + first * stride);
+  } else {
+    copy_all({end - first, stride, source_stride, stride}, source, target + first * stride);
+  }
+  fill_array(target + end * stride, (length - end) * stride, padding);
+}
+
+/// Calls `one(place in the result, place that it comes from)`, or `many` for `inner` such places
+/// at once.
+template <class One, class Many>
+HWY_INLINE void for_each_pick(Picks picks, const int32_t* indices, One one, Many many) {
+  const auto for_each_index = [&](auto visit) HWY_ATTR {
+    for (int64_t row = 0; row < picks.outer; ++row) {
+      const int32_t* own = picks.shared ? indices : indices + row * picks.picks;
+      HWY_UNROLL(4)
+      for (int64_t pick = 0; pick < picks.picks; ++pick) {
+        const auto index = static_cast<uint32_t>(own[pick]);
+        if (HWY_LIKELY(index < picks.length))
+          visit(row * picks.picks + pick, row * picks.length + index);
+      }
+    }
+  };
+  const int64_t inner = picks.inner;
+  if (inner == 1) return for_each_index(one);
+  if (picks.shared) {
+    return for_each_index([=](int64_t place, int64_t source)
+                              HWY_ATTR { many(place * inner, source * inner); });
+  }
+  for (int64_t row = 0, place = 0; row < picks.outer; ++row) {
+    for (int64_t pick = 0; pick < picks.picks; ++pick) {
+      for (int64_t column = 0; column < inner; ++column, ++place) {
+        const auto index = static_cast<uint32_t>(indices[place]);
+        if (index < picks.length) one(place, (row * picks.length + index) * inner + column);
+      }
+    }
+  }
+}
+
+void gather_picks(Picks picks, const float* x, const int32_t* indices, float* y) {
+  for_each_pick(
+      picks, indices,
+      [=](int64_t place, int64_t source) HWY_ATTR { copy_element(x + source, y + place); },
+      [=](int64_t place, int64_t source)
+          HWY_ATTR { copy_all({1, picks.inner}, x + source, y + place); });
+}
+
+void scatter_picks(Picks picks, const float* g, const int32_t* indices, float* x_grad) {
+  for_each_pick(
+      picks, indices, [=](int64_t place, int64_t source) HWY_ATTR { x_grad[source] += g[place]; },
+      [=](int64_t place, int64_t source) HWY_ATTR {
+        sweep(picks.inner, [=](auto at) HWY_ATTR {
+          at.store(at.load(x_grad + source) + at.load(g + place), x_grad + source);
+        });
+      });
+}
+
+}  // namespace
+}  // namespace dagweft::onednn::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace dagweft::onednn {
+
+HWY_EXPORT(fill_array);
+HWY_EXPORT(copy_all);
+HWY_EXPORT(spread_all);
+HWY_EXPORT(copy_axes);
+HWY_EXPORT(gather_picks);
+HWY_EXPORT(scatter_picks);
+
+void fill(float* array, int64_t length, float value) {
+  HWY_DYNAMIC_DISPATCH(fill_array)(array, length, value);
+}
+
+void copy_stretches(const Stretches& stretches, const float* source, float* target) {
+  HWY_DYNAMIC_DISPATCH(copy_all)(stretches, source, target);
+}
+
+void spread_stretches(const Stretches& stretches, const float* source, float* target) {
+  HWY_DYNAMIC_DISPATCH(spread_all)(stretches, source, target);
+}
+
+void copy_box(const BoxAxis& outer, std::span<const BoxAxis> inner, const float* source,
+              float* target, float padding) {
+  HWY_DYNAMIC_DISPATCH(copy_axes)(outer, inner, source, target, padding);
+}
+
 void gather(const Picks& picks, const float* x, const int32_t* indices, float* y) {
-  // Elements may be integers, whose bits a copy of a float need not keep.
-  for_each_pick(picks, indices, [=](int64_t place, int64_t source) {
-    std::memcpy(y + place, x + source, sizeof(float));
-  });
+  HWY_DYNAMIC_DISPATCH(gather_picks)(picks, x, indices, y);
 }
 
 void scatter_add(const Picks& picks, const float* g, const int32_t* indices, float* x_grad) {
-  for_each_pick(picks, indices, [=](int64_t place, int64_t source) { x_grad[source] += g[place]; });
+  HWY_DYNAMIC_DISPATCH(scatter_picks)(picks, g, indices, x_grad);
 }
 
 }  // namespace dagweft::onednn
+#endif

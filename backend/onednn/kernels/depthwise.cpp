@@ -54,6 +54,56 @@ void multiply_line(const DepthwiseLine& line, const float* x, const float* g, fl
   multiply_groups<7>(line, 0, x, g, totals);
 }
 
+struct LineOperands {
+  std::span<const Factors> lines;
+  const float* source;
+  const float* weights;
+  const float* bias;
+  float* target;
+};
+
+/// Several vectors of channels at once, so that no sum waits for itself.
+template <int Vectors, class Place>
+HWY_INLINE void sum_place(const LineSums::Place& place, Factors step, const LineOperands& in,
+                          Place at) {
+  Vec sums[Vectors];
+  HWY_UNROLL(4)
+  for (int vector = 0; vector < Vectors; ++vector)
+    sums[vector] = in.bias ? at.load(in.bias + vector * lanes) : splat(0);
+  for (const Factors line : in.lines) {
+    const float* source = in.source + line.source + place.first.source;
+    const float* weight = in.weights + line.weight + place.first.weight;
+    for (int64_t left = place.count; left > 0;
+         --left, source += step.source, weight += step.weight) {
+      HWY_UNROLL(4)
+      for (int vector = 0; vector < Vectors; ++vector) {
+        sums[vector] = hn::MulAdd(at.load(source + vector * lanes),
+                                  at.load(weight + vector * lanes), sums[vector]);
+      }
+    }
+  }
+  HWY_UNROLL(4)
+  for (int vector = 0; vector < Vectors; ++vector)
+    at.store(sums[vector], in.target + vector * lanes);
+}
+
+HWY_FLATTEN void sum_line(const LineSums& sums, std::span<const Factors> lines, const float* source,
+                          const float* weights, const float* bias, float* target) {
+  const int64_t channels = sums.channels;
+  const Factors step = sums.step;
+  LineOperands in{lines, source, weights, bias, target};
+  for (const LineSums::Place place : sums.places) {
+    int64_t done = 0;
+    for (; done + 4 * lanes <= channels; done += 4 * lanes)
+      sum_place<4>(place, step, in, Whole{done});
+    sweep(channels - done, [&](auto at) HWY_ATTR {
+      at.index += done;
+      sum_place<1>(place, step, in, at);
+    });
+    in.target += channels;
+  }
+}
+
 }  // namespace
 }  // namespace dagweft::onednn::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -62,9 +112,15 @@ HWY_AFTER_NAMESPACE();
 namespace dagweft::onednn {
 
 HWY_EXPORT(multiply_line);
+HWY_EXPORT(sum_line);
 
 void add_line_products(const DepthwiseLine& line, const float* x, const float* g, float* totals) {
   HWY_DYNAMIC_DISPATCH(multiply_line)(line, x, g, totals);
+}
+
+void convolve_line(const LineSums& sums, std::span<const Factors> lines, const float* source,
+                   const float* weights, const float* bias, float* target) {
+  HWY_DYNAMIC_DISPATCH(sum_line)(sums, lines, source, weights, bias, target);
 }
 
 }  // namespace dagweft::onednn

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <vector>
+
+// Depthwise convolution of channels-last images, by lines along their last spatial axis. Weights
+// are [taps, channels].
 
 namespace dagweft::onednn {
 
-/// A depthwise convolution along the last spatial axis of channels-last images.
 struct DepthwiseLine {
   int64_t channels;
   int64_t inputs;
@@ -17,5 +21,28 @@ struct DepthwiseLine {
 
 /// Adds to `totals` [taps, channels] the products of a line of the input and one of the gradient.
 void add_line_products(const DepthwiseLine& line, const float* x, const float* g, float* totals);
+
+/// Where in the source and in the weights a product's factors lie, in floats.
+struct Factors {
+  int64_t source = 0;
+  int64_t weight = 0;
+};
+
+/// What each place of a line sums: products whose factors lie evenly spaced. That describes both
+/// the convolution and its input's gradient.
+struct LineSums {
+  struct Place {
+    Factors first;
+    int64_t count = 0;
+  };
+
+  int64_t channels;
+  Factors step;
+  std::vector<Place> places;
+};
+
+/// Writes one line, as the sums over each of the source's `lines`. `bias` may be null.
+void convolve_line(const LineSums& sums, std::span<const Factors> lines, const float* source,
+                   const float* weights, const float* bias, float* target);
 
 }  // namespace dagweft::onednn

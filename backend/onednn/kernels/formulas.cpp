@@ -234,29 +234,62 @@ Formula lookup_formula(std::string_view name, DType operands) {
   return operands == DType::float32 ? find_for_floats(name) : find_for_ints(name);
 }
 
-void combine_sum(const float* a, const float* b, float* result, int64_t length) {
-  sweep(length, [&](auto at) HWY_ATTR { at.store(at.load(a) + at.load(b), result); });
+struct Sum {
+  static constexpr float identity = 0;
+  static HWY_INLINE Vec of(Vec a, Vec b) { return a + b; }
+  static HWY_INLINE Vec of_lanes(Vec vector) { return hn::SumOfLanes(floats, vector); }
+};
+
+struct Largest {
+  static constexpr float identity = -infinity;
+  static HWY_INLINE Vec of(Vec a, Vec b) { return maximum(a, b); }
+  static HWY_INLINE Vec of_lanes(Vec vector) {
+    return hn::AllFalse(floats, hn::IsNaN(vector)) ? hn::MaxOfLanes(floats, vector)
+                                                   : splat(not_a_number);
+  }
+};
+
+template <class Op>
+void combine(const float* a, const float* b, float* result, int64_t length) {
+  sweep(length, [&](auto at) HWY_ATTR { at.store(Op::of(at.load(a), at.load(b)), result); });
 }
 
-void combine_max(const float* a, const float* b, float* result, int64_t length) {
-  sweep(length, [&](auto at) HWY_ATTR { at.store(maximum(at.load(a), at.load(b)), result); });
+template <class Op>
+void fold(const Stretches& stretches, const float* values, float* totals) {
+  const auto [count, length, source_stride, target_stride] = stretches;
+  for (int64_t done = 0; done < count; ++done, values += source_stride, totals += target_stride) {
+    // Two partial results take turns, so that neither waits for itself.
+    Vec even = splat(Op::identity);
+    Vec odd = even;
+    sweep(length, [&](auto at) HWY_ATTR {
+      const Vec next = Op::of(even, at.load(values, Op::identity));
+      even = odd;
+      odd = next;
+    });
+    *totals = hn::GetLane(Op::of(splat(*totals), Op::of_lanes(Op::of(even, odd))));
+  }
 }
 
-float fold_sum(const float* values, int64_t length) {
-  Vec sum = splat(0);
-  sweep(length, [&](auto at) HWY_ATTR { sum += at.load(values); });
-  return total(sum);
-}
-
-float fold_max(const float* values, int64_t length) {
-  Vec largest = splat(-infinity);
-  sweep(length, [&](auto at) HWY_ATTR { largest = maximum(largest, at.load(values, -infinity)); });
-  return hn::AllFalse(floats, hn::IsNaN(largest)) ? hn::ReduceMax(floats, largest) : not_a_number;
+template <class Op>
+void pile(const Stretches& stretches, const float* values, float* totals) {
+  const auto [count, length, source_stride, target_stride] = stretches;
+  // A load would wait long for a masked store to the same place.
+  const int64_t together = target_stride == 0 ? count : 1;
+  for (int64_t done = 0; done < count; done += together, totals += target_stride) {
+    sweep(length, [&](auto at) HWY_ATTR {
+      Vec total = at.load(totals);
+      for (int64_t row = done; row < done + together; ++row)
+        total = Op::of(total, at.load(values + row * source_stride));
+      at.store(total, totals);
+    });
+  }
 }
 
 Reducer lookup_reducer(std::string_view name) {
-  if (name == "sum") return {0, combine_sum, fold_sum};
-  return {-infinity, combine_max, fold_max};
+  const auto reducer = []<class Op>(Op) {
+    return Reducer{Op::identity, combine<Op>, fold<Op>, pile<Op>};
+  };
+  return name == "sum" ? reducer(Sum()) : reducer(Largest());
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include <dagweft/backend/onednn/kernels/copies.hpp>
 #include <dagweft/ir/types.hpp>
 
 namespace dagweft::onednn {
@@ -35,7 +36,10 @@ struct Reducer {
   float identity;
   /// `result = a op b`, where the result may be an operand.
   void (*combine)(const float* a, const float* b, float* result, int64_t length);
-  float (*fold)(const float* values, int64_t length);
+  /// Combines all of each stretch into one element of the totals.
+  void (*fold)(const Stretches& stretches, const float* values, float* totals);
+  /// Combines each stretch into one of the totals, which may be the same for all.
+  void (*pile)(const Stretches& stretches, const float* values, float* totals);
 };
 
 /// For `sum` or `amax`.

@@ -6,4 +6,6 @@ namespace dagweft::onednn {
 /// for the whole step.
 void match_onednn_isa();
 
+bool has_avx512();
+
 }  // namespace dagweft::onednn

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include <dagweft/backend/onednn/kernels/copies.hpp>
 #include <dagweft/backend/onednn/kernels/walk.hpp>
 #include <dagweft/backend/planner.hpp>
 
@@ -13,12 +14,6 @@ namespace {
 constexpr int64_t floats_per_line = cache_line_bytes / element_bytes;
 /// A longer operand is cheaper to walk than to lay out again for each slice.
 constexpr int64_t longest_period = 2048;
-
-/// In blocks of a fixed size, which the compiler turns into vector stores.
-void fill(float* array, int64_t length, float value) {
-  for (; length >= 8; length -= 8, array += 8) std::fill_n(array, 8, value);
-  std::fill_n(array, length, value);
-}
 
 void repeat(const float* pattern, int64_t period, float* array, int64_t length) {
   if (period == 1) return fill(array, length, *pattern);
@@ -163,15 +158,18 @@ class Loop {
   float* gather(const Route& route, const Slice& slice, int64_t position, int64_t count) const {
     float* tile = static_cast<float*>(slice.scratch) + route.slot * tile_;
     const int64_t stride = route.walk.stride();
-    route.walk.runs(position, count, [&](int64_t done, int64_t offset, int64_t length) {
+    route.walk.cover(position, count, [&](int64_t done, int64_t offset, Walk::Runs runs) {
       float* source = route.data(slice) + (offset - route.skipped(slice));
+      const Stretches stretches{runs.count, runs.length, runs.spacing, runs.length};
       if (stride == 0) {
-        fill(tile + done, length, *source);
+        spread_stretches(stretches, source, tile + done);
       } else if (stride != 1) {
-        for (int64_t index = 0; index < length; ++index)
-          tile[done + index] = source[index * stride];
-      } else if (length < count) {
-        std::memcpy(tile + done, source, length * sizeof(float));
+        for (int64_t row = 0; row < runs.count; ++row) {
+          copy_stretches({runs.length, 1, stride, 1}, source + row * runs.spacing,
+                         tile + done + row * runs.length);
+        }
+      } else if (runs.length < count) {
+        copy_stretches(stretches, source, tile + done);
       } else {
         tile = source;
       }
@@ -181,11 +179,6 @@ class Loop {
 
   static void accumulate(const Route& route, float* totals, const float* values, int64_t length) {
     route.reducer.combine(totals, values, totals, length);
-  }
-
-  static void fold_into(const Route& route, float* total, const float* values, int64_t length) {
-    const float folded = route.reducer.fold(values, length);
-    accumulate(route, total, &folded, 1);
   }
 
   /// A long period wraps, so that every channel is summed in one order and equal ones stay equal.
@@ -202,15 +195,16 @@ class Loop {
   static void reduce(const Route& route, const Slice& slice, const float* tile, int64_t position,
                      int64_t count) {
     if (route.period) return reduce_in_ring(route, slice, tile, position, count);
-    route.walk.runs(position, count, [&](int64_t done, int64_t offset, int64_t length) {
-      float* target = route.data(slice) + (offset - route.skipped(slice));
-      (route.walk.stride() == 0 ? fold_into : accumulate)(route, target, tile + done, length);
+    const auto add = route.walk.stride() == 0 ? route.reducer.fold : route.reducer.pile;
+    route.walk.cover(position, count, [&](int64_t done, int64_t offset, Walk::Runs runs) {
+      add({runs.count, runs.length, runs.length, runs.spacing}, tile + done,
+          route.data(slice) + (offset - route.skipped(slice)));
     });
   }
 
   /// Folds a ring in halves down to one period, and adds that to the result.
   static void drain(const Route& route, float* ring, float* target, int64_t longest) {
-    if (route.period == 1) return fold_into(route, target, ring, longest);
+    if (route.period == 1) return route.reducer.fold({1, longest}, ring, target);
     for (int64_t length = route.period - 1 + longest; length > route.period;) {
       const int64_t kept = round_up((length + 1) / 2, route.period);
       accumulate(route, ring, ring + kept, length - kept);

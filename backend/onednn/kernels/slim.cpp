@@ -54,9 +54,7 @@ HWY_FLATTEN void multiply_band(SlimProduct p, Operands in, int64_t top, Place at
   }
 }
 
-void multiply(const SlimProduct& product, const float* a, const float* b, const float* start,
-              int64_t start_stride, float* c) {
-  const Operands in{a, b, start, start_stride, c};
+void multiply_bands(const SlimProduct& product, const Operands& in) {
   int64_t column = 0;
   for (; lanes >= 16 && column + 4 * lanes <= product.n; column += 4 * lanes)
     multiply_band<4>(product, in, 0, Whole{column});
@@ -65,6 +63,20 @@ void multiply(const SlimProduct& product, const float* a, const float* b, const 
   for (; column < product.n; column += lanes) {
     multiply_band<1>(product, in, 0,
                      Rest{column, static_cast<size_t>(HWY_MIN(product.n - column, lanes))});
+  }
+}
+
+void multiply(const SlimProduct& whole, const float* a, const float* b, const float* start,
+              int64_t start_stride, float* c) {
+  // This many steps of the sum keep their rows of both operands in the first-level cache.
+  constexpr int64_t depth = 64;
+  SlimProduct part = whole;
+  Operands in{a, b, start, start_stride, c};
+  for (int64_t done = 0; done < whole.k; done += depth) {
+    part.k = HWY_MIN(depth, whole.k - done);
+    multiply_bands(part, in);
+    in = {in.a + part.k * whole.a_column_stride, in.b + part.k * whole.b_row_stride, c,
+          whole.c_row_stride, c};
   }
 }
 

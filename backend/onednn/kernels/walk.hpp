@@ -40,22 +40,28 @@ class Walk {
   /// The offset of the run that holds that position.
   int64_t run_at(int64_t position) const { return offset_of_row(position / axes_[0].size); }
 
-  /// Calls `visit(done, offset, length)` for each run of the positions [first, first + count).
+  /// Runs of one length, that follow each other in the loop.
+  struct Runs {
+    int64_t count;
+    int64_t length;
+    int64_t spacing;  ///< In the operand.
+  };
+
+  /// Calls `visit(done, offset, runs)` until it has covered the positions [first, first + count).
   template <class Visit>
-  void runs(int64_t first, int64_t count, Visit visit) const {
+  void cover(int64_t first, int64_t count, Visit visit) const {
     const Axis& inner = axes_[0];
     const Axis& outer = axes_.size() > 1 ? axes_[1] : no_axis;
-    int64_t done = 0;
-    while (done < count) {
-      int64_t column = (first + done) % inner.size;
-      int64_t row = (first + done) / inner.size;
-      int64_t offset = offset_of_row(row);
-      for (row %= outer.size; row < outer.size && done < count; ++row, offset += outer.stride) {
-        const int64_t length = std::min(inner.size - column, count - done);
-        visit(done, offset + column * inner.stride, length);
-        done += length;
-        column = 0;
-      }
+    int64_t column = first % inner.size;
+    int64_t row = first / inner.size;
+    for (int64_t done = 0; done < count; column = 0) {
+      const int64_t left = count - done;
+      Runs runs{1, std::min(inner.size - column, left), outer.stride};
+      if (column == 0 && left >= 2 * inner.size)
+        runs.count = std::min(left / inner.size, outer.size - row % outer.size);
+      visit(done, offset_of_row(row) + column * inner.stride, runs);
+      done += runs.count * runs.length;
+      row += runs.count;
     }
   }
 
@@ -68,10 +74,10 @@ class Walk {
 
   int64_t offset_of_row(int64_t row) const {
     int64_t offset = 0;
-    for (size_t axis = 1; axis < axes_.size(); row /= axes_[axis++].size) {
+    for (size_t axis = 1; axis + 1 < axes_.size(); row /= axes_[axis++].size) {
       offset += row % axes_[axis].size * axes_[axis].stride;
     }
-    return offset;
+    return offset + row * axes_.back().stride;
   }
 
   std::vector<Axis> axes_;  ///< Innermost first.

@@ -48,8 +48,14 @@ void sum_windows(const WindowTable& table, int64_t count, const float* x, float*
 template <class Place>
 HWY_INLINE Vec largest_of(Place at, const float* x, const int32_t* offset, const int32_t* end) {
   Vec largest = at.load(x + *offset);
-  while (++offset < end) largest = maximum(at.load(x + *offset), largest);
-  return largest;
+  // NaN is watched for apart, since each step of `maximum` would wait long for the one before.
+  auto is_broken = hn::IsNaN(largest);
+  while (++offset < end) {
+    const Vec value = at.load(x + *offset);
+    is_broken = hn::Or(is_broken, hn::IsNaN(value));
+    largest = hn::Max(largest, value);
+  }
+  return hn::IfThenElse(is_broken, hn::NaN(floats), largest);
 }
 
 void max_windows(const WindowTable& table, int64_t count, const float* x, float* y) {

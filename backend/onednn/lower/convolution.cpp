@@ -29,6 +29,8 @@ void lower_forward(Lowering& lowering, const Node& node) {
   if (node.inputs.size() > 2) bias = lowering.plain(node.inputs[2]);
   if (is_matmul(geometry)) return add_row_product(lowering, node, {x, weight, false, bias});
   if (has_thin_output(geometry)) return add_thin_forward(lowering, node, geometry, x, bias);
+  if (needs_own_depthwise(geometry))
+    return add_depthwise(lowering, node, geometry, x, weight, bias);
   const auto add =
       suits_winograd(lowering.plan, geometry) ? add_winograd_forward : add_direct_forward;
   add(lowering, node, geometry, x, weight, bias);
@@ -40,6 +42,8 @@ void lower_input_grad(Lowering& lowering, const Node& node) {
   const Tensor weight = lowering.tensor(node.inputs[1], weight_layout(geometry.rank()));
   if (is_matmul(geometry)) return add_row_product(lowering, node, {gradient, weight, true});
   if (has_thin_input(geometry)) return add_thin_input_grad(lowering, node, geometry, gradient);
+  if (needs_own_depthwise(geometry))
+    return add_depthwise(lowering, node, geometry, gradient, weight, std::nullopt);
   if (suits_winograd(lowering.plan, geometry)) {
     Layout transposed = weight.layout;
     std::swap(transposed.end()[-1], transposed.end()[-2]);
@@ -56,8 +60,9 @@ void lower_weight_grad(Lowering& lowering, const Node& node) {
   if (has_thin_output(geometry)) return add_thin_weight_grad(lowering, node, geometry, gradient, x);
   const Tensor result = lowering.define(node.outputs[0], weight_layout(geometry.rank()));
   if (is_matmul(geometry)) return add_outer_sum(lowering, node, x, gradient, result);
-  if (needs_own_depthwise(geometry))
-    return add_depthwise_weight_grad(lowering, node, geometry, gradient, x, result);
+  if (needs_own_depthwise_weight_grad(geometry))
+    return add_weight_grad_by_lines(lowering, node, geometry, gradient, x, result,
+                                    depthwise_products(geometry));
   const auto add =
       suits_winograd(lowering.plan, geometry) ? add_winograd_weight_grad : add_direct_weight_grad;
   add(lowering, node, geometry, gradient, x, result);

@@ -2,6 +2,7 @@
 
 #include <dagweft/backend/onednn/descriptors.hpp>
 #include <dagweft/backend/onednn/kernels/formulas.hpp>
+#include <dagweft/backend/onednn/lower/lines.hpp>
 #include <dagweft/backend/onednn/lower/sharing.hpp>
 #include <dagweft/backend/onednn/threads.hpp>
 #include <dagweft/backend/planner.hpp>
@@ -87,6 +88,11 @@ struct Arrangement {
   int64_t images_per_row;
   Desc weights;
   std::string implementation;
+
+  /// oneDNN has no kernel for the geometry, and would run plain loops or copy out every window.
+  bool is_fallback() const {
+    return implementation.starts_with("ref") || implementation.find("gemm:") != std::string::npos;
+  }
 };
 
 Arrangement arrange(const PlanBuilder& plan, const Passes& passes, const Split& split,
@@ -242,6 +248,10 @@ void add_direct_weight_grad(Lowering& lowering, const Node& node, const Geometry
   if (!sums_by_slices(plan, split, result, x.bytes() + gradient.bytes()))
     split = {Split::Kind::library};
   const Arrangement arranged = arrange(plan, passes, split, describe, DNNL_ARG_DIFF_WEIGHTS);
+  if (arranged.is_fallback()) {
+    return add_weight_grad_by_lines(lowering, node, geometry, gradient, x, result,
+                                    window_products(geometry));
+  }
   const bool as_wanted = arranged.weights == passes.weights_of(result);
   const Tensor total = as_wanted ? result : add_packed(plan, arranged.weights);
   const Operand parts = plan.partial(total, split);

@@ -2,21 +2,27 @@
 
 namespace dagweft::onednn {
 
+std::vector<Link> Geometry::links_along(int64_t axis) const {
+  std::vector<Link> all;
+  for (int64_t place = 0; place < output[axis + 2].size; ++place) {
+    for (int64_t tap = 0; tap < weight[axis + 2].size; ++tap) {
+      const int64_t read = place * stride[axis] + tap * dilation[axis] - padding[axis];
+      if (read >= 0 && read < input[axis + 2].size) all.push_back({read, place, tap});
+    }
+  }
+  return all;
+}
+
 std::vector<Link> Geometry::links(int64_t axes) const {
   if (axes == 0) return {Link()};
   const int64_t axis = axes - 1;
-  const int64_t inputs = input[axis + 2].size;
-  const int64_t outputs = output[axis + 2].size;
-  const int64_t width = weight[axis + 2].size;
+  const std::vector<Link> along = links_along(axis);
   std::vector<Link> all;
   for (const Link& outer : links(axis)) {
-    for (int64_t place = 0; place < outputs; ++place) {
-      for (int64_t tap = 0; tap < width; ++tap) {
-        const int64_t read = place * stride[axis] + tap * dilation[axis] - padding[axis];
-        if (read < 0 || read >= inputs) continue;
-        all.push_back(
-            {outer.input * inputs + read, outer.output * outputs + place, outer.tap * width + tap});
-      }
+    for (const Link& inner : along) {
+      all.push_back({outer.input * input[axis + 2].size + inner.input,
+                     outer.output * output[axis + 2].size + inner.output,
+                     outer.tap * weight[axis + 2].size + inner.tap});
     }
   }
   return all;

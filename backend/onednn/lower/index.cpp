@@ -2,7 +2,6 @@
 
 #include <dagweft/backend/onednn/kernels/copies.hpp>
 #include <dagweft/backend/onednn/kernels/formulas.hpp>
-
 #include <dagweft/backend/onednn/lower/index_check.hpp>
 #include <dagweft/backend/onednn/lower/rules.hpp>
 #include <dagweft/ir/ops/rules.hpp>
@@ -56,49 +55,55 @@ void lower_lookup_backward(Lowering& lowering, const Node& node) {
                       .make_kernel = always(run)});
 }
 
-/// The shapes of a `gather`, and how it is split.
+/// The shapes of a `gather` from `source` to `result`, and how it is split.
 struct Gathering {
-  AxisView input;
-  int64_t picks;  ///< Along the axis.
+  Picks whole;
   Split split;
+  Operand indices;
 
-  Gathering(const Lowering& lowering, const Node& node, const Tensor& source, const Tensor& index)
-      : input(source.around(resolve_axis(node["dim"].integer(), source.shape))),
-        picks(index.elements() / input.outer / input.inner),
-        split(lowering.plan.split_by(input.leading, static_cast<double>(index.elements()))) {}
+  Gathering(Lowering& lowering, const Node& node, const Tensor& source, const Tensor& result) {
+    const int64_t axis = resolve_axis(node["dim"].integer(), source.shape);
+    const AxisView view = source.around(axis);
+    const Value index = node.inputs[1];
+    whole = {view.outer, view.length, result.size(axis), view.inner,
+             lowering.graph.type(index).rank() == 1};
+    split = lowering.plan.split_by(view.leading, static_cast<double>(result.elements()));
+    indices = whole.shared ? reads_whole(lowering.plain(index))
+                           : reads(lowering.tensor(index, source.layout));
+  }
 
   Picks of(const Slice& slice) const {
-    return {input.outer / split.extent * slice.rows, input.length, picks, input.inner};
+    Picks picks = whole;
+    picks.outer = whole.outer / split.extent * slice.rows;
+    return picks;
   }
 };
 
 void lower_gather(Lowering& lowering, const Node& node) {
   const Tensor x = lowering.as_it_is(node.inputs[0]);
-  const Tensor index = lowering.tensor(node.inputs[1], x.layout);
   const Tensor y = lowering.define(node.outputs[0], x.layout);
-  const Gathering gathering(lowering, node, x, index);
+  const Gathering gathering(lowering, node, x, y);
   const auto run = [gathering, check = IndexCheck(lowering.graph, node)](const Slice& slice) {
     const Picks picks = gathering.of(slice);
-    check(slice.ints(1), picks.outer * picks.picks * picks.inner);
+    check(slice.ints(1), picks.shared ? picks.picks : picks.outer * picks.picks * picks.inner);
     gather(picks, slice.floats(0), slice.ints(1), slice.floats(2));
   };
   lowering.add(node, {.split = gathering.split,
-                      .operands = {reads(x), reads(index), writes(y)},
+                      .operands = {reads(x), gathering.indices, writes(y)},
                       .make_kernel = always(run)});
 }
 
 void lower_gather_backward(Lowering& lowering, const Node& node) {
   const Tensor g = lowering.as_it_is(node.inputs[0]);
   const Tensor result = lowering.define(node.outputs[0], g.inherited_layout());
-  const Tensor index = lowering.tensor(node.inputs[1], result.layout);
-  const Gathering gathering(lowering, node, result, index);
+  const Gathering gathering(lowering, node, result, g);
   const auto run = [gathering,
                     row_bytes = result.bytes() / gathering.split.extent](const Slice& slice) {
     std::memset(slice.operands[2], 0, slice.rows * row_bytes);
     scatter_add(gathering.of(slice), slice.floats(0), slice.ints(1), slice.floats(2));
   };
   lowering.add(node, {.split = gathering.split,
-                      .operands = {reads(g), reads(index), writes(result)},
+                      .operands = {reads(g), gathering.indices, writes(result)},
                       .make_kernel = always(run)});
 }
 

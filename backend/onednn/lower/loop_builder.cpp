@@ -1,7 +1,7 @@
 #include <dagweft/backend/onednn/lower/loop_builder.hpp>
 
 #include <algorithm>
-#include <bit>
+
 #include <cmath>
 #include <stdexcept>
 
@@ -94,9 +94,7 @@ void LoopBuilder::compute(Value value) {
 }
 
 int LoopBuilder::immediate(double value, DType dtype) {
-  const float bits = dtype == DType::float32 ? static_cast<float>(value)
-                                             : std::bit_cast<float>(static_cast<int32_t>(value));
-  code_.immediates.push_back({code_.slots, bits});
+  code_.immediates.push_back({code_.slots, element_bits(value, dtype)});
   return code_.slots++;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <dagweft/backend/onednn/kernels/isa.hpp>
 #include <dagweft/backend/onednn/lower/lower.hpp>
 #include <dagweft/backend/onednn/lower/random.hpp>
 #include <dagweft/backend/onednn/lower/rules.hpp>
@@ -15,6 +16,11 @@ bool is_source(const Node& node) {
          node.is("random_uniform");
 }
 
+bool copies_elements(const Node& node) {
+  const bool only_relabels = node.is("reshape") || node.is("permute") || node.is("detach");
+  return node.is("input") || (node.op->traits.view && !only_relabels);
+}
+
 /// Below this much work each, threads lose more in passing weights between caches than they gain.
 int worthwhile_threads(const Graph& graph, const BackendOptions& options) {
   const auto least_work = static_cast<double>(options.tuning.work_per_thread + 1);
@@ -24,6 +30,8 @@ int worthwhile_threads(const Graph& graph, const BackendOptions& options) {
   double work = 0;
   for (const Node& node : graph.nodes()) {
     work += flops(graph, node) * (node.op->flops ? 1 : element_cost);
+    if (copies_elements(node))
+      work += element_cost * static_cast<double>(graph.type(node.outputs[0]).elements());
   }
   return static_cast<int>(std::clamp<double>(work / least_work, 1, options.threads));
 }
@@ -31,7 +39,8 @@ int worthwhile_threads(const Graph& graph, const BackendOptions& options) {
 std::optional<PostOp> post_op_of(const Node& node) {
   if (node.is("add")) return PostOp::add;
   if (node.is("relu")) return PostOp::relu;
-  if (node.is("tanh")) return PostOp::tanh;
+  // Otherwise oneDNN gathers from a table, at ten times the cost of our own loop.
+  if (node.is("tanh") && has_avx512()) return PostOp::tanh;
   if (node.is("sigmoid")) return PostOp::sigmoid;
   return std::nullopt;
 }

@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <cstring>
 
 #include <dagweft/backend/onednn/kernels/copies.hpp>
+#include <dagweft/backend/onednn/kernels/scan.hpp>
 #include <dagweft/backend/onednn/lower/rules.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
-// Ops that only move elements, or better still, only say where they are.
+// Ops that only say where elements are, and those that work along one axis in any layout.
 
 namespace dagweft::onednn {
 namespace {
@@ -29,72 +29,106 @@ void lower_permute(Lowering& lowering, const Node& node) {
   lowering.define_view(node.outputs[0], x.buffer, layout);
 }
 
-/// Where a part lies within a larger tensor, along one axis.
+/// Some outer rows of [outer, length, inner], and some of their inner columns.
+struct AxisPart {
+  int64_t outer;
+  int64_t first_column;
+  int64_t columns;
+};
+
+/// Shares out work along an axis by what lies outside that axis, or failing that, inside it.
+struct AxisSharing {
+  AxisView view;
+  Split split;
+  Access access = Access::sliced;
+
+  AxisSharing(const PlanBuilder& plan, const AxisView& around) : view(around) {
+    constexpr int64_t least_columns = 1024;
+    split = plan.split_by(view.leading, static_cast<double>(view.outer * view.length * view.inner));
+    if (view.outer > 1 || view.inner < least_columns || plan.threads() == 1) return;
+    split = plan.split_by(view.inner, static_cast<double>(view.length * view.inner));
+    access = Access::whole;
+  }
+
+  AxisPart of(const Slice& slice) const {
+    if (access == Access::sliced) return {view.outer / split.extent * slice.rows, 0, view.inner};
+    const int64_t per_row = view.inner / split.extent;
+    return {1, slice.first * per_row, slice.rows * per_row};
+  }
+
+  void add(Lowering& lowering, const Node& node, std::vector<Operand> operands,
+           std::function<void(const Slice&)> run) const {
+    for (Operand& operand : operands) operand.access = access;
+    lowering.add(
+        node,
+        {.split = split, .operands = std::move(operands), .make_kernel = always(std::move(run))});
+  }
+};
+
+/// Where a band lies within a larger tensor, along one axis.
 struct AxisBand {
   AxisView whole;
   int64_t start;
   int64_t length;
   int64_t step = 1;
 
-  void extract(int64_t outer, const float* source, float* part) const {
-    for_each_run(outer, [&](int64_t in_whole, int64_t in_part, const Stretches& stretches) {
-      copy_stretches(stretches, source + in_whole, part + in_part);
+  void extract(const AxisPart& part, const float* source, float* band) const {
+    for_each_run(part, [&](int64_t in_whole, int64_t in_band, const Stretches& stretches) {
+      copy_stretches(stretches, source + in_whole, band + in_band);
     });
   }
 
-  void insert(int64_t outer, const float* part, float* target) const {
-    for_each_run(outer, [&](int64_t in_whole, int64_t in_part, Stretches stretches) {
+  void insert(const AxisPart& part, const float* band, float* target) const {
+    for_each_run(part, [&](int64_t in_whole, int64_t in_band, Stretches stretches) {
       std::swap(stretches.source_stride, stretches.target_stride);
-      copy_stretches(stretches, part + in_part, target + in_whole);
+      copy_stretches(stretches, band + in_band, target + in_whole);
     });
   }
 
-  /// Calls `copy(in whole, in part, stretches from whole to part)`, for `outer` rows of both.
+  /// Calls `copy(in whole, in band, stretches from whole to band)`.
   template <class Copy>
-  void for_each_run(int64_t outer, Copy copy) const {
+  void for_each_run(const AxisPart& part, Copy copy) const {
     const int64_t inner = whole.inner;
-    if (step == 1)
-      return copy(start * inner, 0, {outer, length * inner, whole.length * inner, length * inner});
-    for (int64_t row = 0; row < outer; ++row) {
-      copy((row * whole.length + start) * inner, row * length * inner,
-           {length, inner, step * inner, inner});
+    if (step == 1 && part.columns == inner)
+      return copy(start * inner, 0,
+                  {part.outer, length * inner, whole.length * inner, length * inner});
+    for (int64_t row = 0; row < part.outer; ++row) {
+      copy((row * whole.length + start) * inner + part.first_column,
+           row * length * inner + part.first_column, {length, part.columns, step * inner, inner});
     }
   }
 };
 
-AxisBand band_of(const Node& node, const Tensor& whole, const Tensor& part) {
+AxisBand band_of(const Node& node, const Tensor& whole, const Tensor& band) {
   const int64_t axis = resolve_axis(node["dim"].integer(), whole.shape);
-  return {whole.around(axis), node["start"].integer(), part.size(axis), node["step"].integer()};
-}
-
-Split split_outer(const PlanBuilder& plan, const AxisView& view) {
-  return plan.split_by(view.leading, static_cast<double>(view.outer * view.length * view.inner));
+  return {whole.around(axis), node["start"].integer(), band.size(axis), node["step"].integer()};
 }
 
 void lower_slice(Lowering& lowering, const Node& node) {
   const Tensor x = lowering.as_it_is(node.inputs[0]);
   const Tensor y = lowering.define(node.outputs[0], x.layout);
   const AxisBand band = band_of(node, x, y);
-  const Split split = split_outer(lowering.plan, band.whole);
-  const auto run = [band, per_row = band.whole.outer / split.extent](const Slice& slice) {
-    band.extract(slice.rows * per_row, slice.floats(0), slice.floats(1));
-  };
-  lowering.add(node,
-               {.split = split, .operands = {reads(x), writes(y)}, .make_kernel = always(run)});
+  const AxisSharing sharing(lowering.plan, band.whole);
+  sharing.add(lowering, node, {reads(x), writes(y)}, [=](const Slice& slice) {
+    band.extract(sharing.of(slice), slice.floats(0), slice.floats(1));
+  });
+}
+
+void clear(const AxisView& view, const AxisPart& part, float* tensor) {
+  if (part.columns == view.inner) return fill(tensor, part.outer * view.length * view.inner, 0);
+  constexpr float zero = 0;
+  spread_stretches({view.length, part.columns, 0, view.inner}, &zero, tensor + part.first_column);
 }
 
 void lower_slice_backward(Lowering& lowering, const Node& node) {
   const Tensor g = lowering.as_it_is(node.inputs[0]);
   const Tensor result = lowering.define(node.outputs[0], g.inherited_layout());
   const AxisBand band = band_of(node, result, g);
-  const Split split = split_outer(lowering.plan, band.whole);
-  const auto run = [band, per_row = band.whole.outer / split.extent](const Slice& slice) {
-    const int64_t outer = slice.rows * per_row;
-    std::memset(slice.operands[1], 0, outer * band.whole.length * band.whole.inner * element_bytes);
-    band.insert(outer, slice.floats(0), slice.floats(1));
-  };
-  lowering.add(
-      node, {.split = split, .operands = {reads(g), writes(result)}, .make_kernel = always(run)});
+  const AxisSharing sharing(lowering.plan, band.whole);
+  sharing.add(lowering, node, {reads(g), writes(result)}, [=](const Slice& slice) {
+    clear(band.whole, sharing.of(slice), slice.floats(1));
+    band.insert(sharing.of(slice), slice.floats(0), slice.floats(1));
+  });
 }
 
 Layout concat_layout(const Lowering& lowering, const Node& node) {
@@ -109,21 +143,33 @@ Layout concat_layout(const Lowering& lowering, const Node& node) {
 void lower_concat(Lowering& lowering, const Node& node) {
   const Tensor result = lowering.define(node.outputs[0], concat_layout(lowering, node));
   const int64_t axis = resolve_axis(node["dim"].integer(), result.shape);
-  const AxisView whole = result.around(axis);
-  Task task{.split = split_outer(lowering.plan, whole), .operands = {writes(result)}};
+  const AxisSharing sharing(lowering.plan, result.around(axis));
+  std::vector<Operand> operands = {writes(result)};
   std::vector<AxisBand> bands;
   for (const Value input : node.inputs) {
-    const Tensor part = lowering.tensor(input, result.layout);
-    bands.push_back(
-        {whole, bands.empty() ? 0 : bands.back().start + bands.back().length, part.size(axis)});
-    task.operands.push_back(reads(part));
+    const Tensor band = lowering.tensor(input, result.layout);
+    bands.push_back({sharing.view, bands.empty() ? 0 : bands.back().start + bands.back().length,
+                     band.size(axis)});
+    operands.push_back(reads(band));
   }
-  task.make_kernel = always([bands, per_row = whole.outer / task.split.extent](const Slice& slice) {
+  sharing.add(lowering, node, operands, [=](const Slice& slice) {
     for (size_t index = 0; index < bands.size(); ++index) {
-      bands[index].insert(slice.rows * per_row, slice.floats(index + 1), slice.floats(0));
+      bands[index].insert(sharing.of(slice), slice.floats(index + 1), slice.floats(0));
     }
   });
-  lowering.add(node, std::move(task));
+}
+
+void lower_cumsum(Lowering& lowering, const Node& node) {
+  const Tensor x = lowering.as_it_is(node.inputs[0]);
+  const Tensor y = lowering.define(node.outputs[0], x.layout);
+  const AxisSharing sharing(lowering.plan, x.around(node["dim"].integer()));
+  const auto run = [sharing, dtype = x.dtype,
+                    reverse = node["reverse"].boolean()](const Slice& slice) {
+    const auto [outer, first, columns] = sharing.of(slice);
+    running_sum({outer, sharing.view.length, sharing.view.inner, columns, reverse}, dtype,
+                slice.floats(0) + first, slice.floats(1) + first);
+  };
+  sharing.add(lowering, node, {reads(x), writes(y)}, run);
 }
 
 }  // namespace
@@ -134,7 +180,8 @@ Rules movement_rules() {
           {"permute", lower_permute},
           {"slice", lower_slice},
           {"slice_backward", lower_slice_backward},
-          {"concat", lower_concat}};
+          {"concat", lower_concat},
+          {"cumsum", lower_cumsum}};
 }
 
 }  // namespace dagweft::onednn

@@ -28,11 +28,13 @@ Tensor add_random_draws(Lowering& lowering, const Node& node, const Layout& layo
                     first = node["first"].integer(),
                     per_row = draws.elements() / split.extent](const Slice& slice) {
     const uint64_t step_key = derive_key(key, *slice.ints(0));
-    walk.runs(slice.first * per_row, slice.rows * per_row,
-              [&](int64_t done, int64_t place, int64_t length) {
-                fill_uniform(step_key, first + place, walk.stride(), length,
-                             slice.floats(1) + done);
-              });
+    const auto draw = [&](int64_t done, int64_t place, Walk::Runs runs) {
+      for (int64_t row = 0; row < runs.count; ++row) {
+        fill_uniform(step_key, first + place + row * runs.spacing, walk.stride(), runs.length,
+                     slice.floats(1) + done + row * runs.length);
+      }
+    };
+    walk.cover(slice.first * per_row, slice.rows * per_row, draw);
   };
   lowering.add(
       node,

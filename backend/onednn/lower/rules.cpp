@@ -12,8 +12,8 @@ const std::map<std::string_view, Rule>& rules_by_op() {
   static const auto rules = [] {
     std::map<std::string_view, Rule> all;
     for (const Rules& family :
-         {matmul_rules(), convolution_rules(), movement_rules(), index_rules(), row_rules(),
-          window_rules(), attention_rules(), recurrent_rules(), exchange_rules()}) {
+         {matmul_rules(), convolution_rules(), movement_rules(), frame_rules(), index_rules(),
+          row_rules(), window_rules(), attention_rules(), recurrent_rules(), exchange_rules()}) {
       all.insert(family.begin(), family.end());
     }
     return all;

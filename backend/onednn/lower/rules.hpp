@@ -16,6 +16,7 @@ using Rules = std::vector<std::pair<std::string_view, Rule>>;
 Rules matmul_rules();
 Rules convolution_rules();
 Rules movement_rules();
+Rules frame_rules();
 Rules index_rules();
 Rules row_rules();
 Rules window_rules();

@@ -1,6 +1,14 @@
 #include <dagweft/backend/onednn/lower/tensor.hpp>
 
+#include <bit>
+
 namespace dagweft::onednn {
+
+float element_bits(double value, DType dtype) {
+  if (dtype == DType::float32) return static_cast<float>(value);
+  return std::bit_cast<float>(dtype == DType::boolean ? int32_t{value != 0}
+                                                      : static_cast<int32_t>(value));
+}
 
 AxisView Tensor::around(int64_t axis) const {
   AxisView view{.outer = 1, .length = size(axis)};

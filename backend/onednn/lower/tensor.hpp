@@ -31,6 +31,9 @@ struct Tensor : TensorType {
   Layout inherited_layout() const;
 };
 
+/// The float that has the bits of an element of that type.
+float element_bits(double value, DType dtype);
+
 inline Operand reads(const Tensor& tensor) { return {tensor.buffer}; }
 inline Operand reads_whole(const Tensor& tensor) { return {tensor.buffer, Access::whole}; }
 inline Operand writes(const Tensor& tensor) { return {tensor.buffer, Access::sliced, true}; }

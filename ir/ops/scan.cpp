@@ -1,0 +1,43 @@
+#include <dagweft/ir/ops/scan.hpp>
+
+#include <dagweft/ir/ops/families.hpp>
+#include <dagweft/ir/ops/rules.hpp>
+
+namespace dagweft {
+namespace {
+
+Exprs cumsum_gradient(const Backward& b) {
+  return {emit("cumsum", {b.g()}, {{"dim", b["dim"]}, {"reverse", !b["reverse"].boolean()}})};
+}
+
+Exprs decompose_cumsum(const Exprs& inputs, const Object& attributes) {
+  const int64_t axis = attributes["dim"].integer();
+  if (!attributes["reverse"].boolean()) return {accumulate_along(inputs[0], axis, "add")};
+  const Object along = {{"dims", Sizes{axis}}};
+  return {emit("flip", {accumulate_along(emit("flip", inputs, along), axis, "add")}, along)};
+}
+
+}  // namespace
+
+// Each round doubles how far back an element has combined those before it.
+Expr accumulate_along(Expr x, int64_t axis, std::string_view op) {
+  const int64_t length = x.dim(axis).size;
+  for (int64_t reach = 1; reach < length; reach *= 2) {
+    const Expr later = emit(op, {slice(x, axis, reach, length), slice(x, axis, 0, length - reach)});
+    x = reshape(concat({slice(x, axis, 0, reach), later}, axis), x.shape());
+  }
+  return x;
+}
+
+OpDefs scan_ops() {
+  return {{.name = "cumsum",
+           .doc = "The running sum of float32 or int32 along an axis.",
+           .attributes = {Field::integer("dim", "Counted from the front.").required(),
+                          Field::boolean("reverse", "Start from the end.").defaults_to(false)},
+           .traits = {.internal = true},
+           .infer = same_as_input,
+           .gradient = cumsum_gradient,
+           .decompose = decompose_cumsum}};
+}
+
+}  // namespace dagweft
