@@ -4,10 +4,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
 
 #include <dagweft/tests/ops/trial.hpp>
+
+#include "median.hpp"
 
 namespace dagweft {
 namespace {
@@ -30,19 +31,6 @@ class CopyingFeed : public Feed {
   std::vector<Array> arrays_;
 };
 
-double median_seconds(Program& program, const Feed& feed, double seconds) {
-  using Clock = std::chrono::steady_clock;
-  std::vector<double> times;
-  const auto end = Clock::now() + std::chrono::duration<double>(seconds);
-  while (Clock::now() < end || times.size() < 3) {
-    const Clock::time_point start = Clock::now();
-    program.run(feed);
-    times.push_back(std::chrono::duration<double>(Clock::now() - start).count());
-  }
-  std::ranges::sort(times);
-  return times[times.size() / 2];
-}
-
 /// The model's inputs may have the `range` and `whole` of the tests' table.
 test::Trial trial_of(Json model, int64_t batch) {
   const Object wishes = model["inputs"].object();
@@ -62,8 +50,9 @@ void time_op(const char* path, int64_t batch, double seconds) {
       [&](const Graph& graph, const Node& node) { return backend->keeps(graph, node); }));
   for (const auto& [name, values] : trial.variables) backend->write(name, values);
   const CopyingFeed feed(*program, trial.inputs);
-  program->run(feed);
-  fmt::println("{}", median_seconds(*program, feed, seconds));
+  const auto run = [&] { program->run(feed); };
+  const int runs = std::max(static_cast<int>(seconds / median_seconds(3, run)), 3);
+  fmt::println("{}", median_seconds(runs, run));
   for (const KernelReport& kernel : program->profile(feed, 3).kernels) {
     fmt::println("{:9.1f} us  {} [{}]", kernel.seconds * 1e6, kernel.name, kernel.implementation);
   }

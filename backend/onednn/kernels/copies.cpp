@@ -1,5 +1,6 @@
 #include <dagweft/backend/onednn/kernels/copies.hpp>
 
+#include <bit>
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
@@ -19,6 +20,10 @@ HWY_INLINE void copy_element(const float* source, float* target) {
 
 HWY_INLINE void fill_array(float* array, int64_t length, float value) {
   sweep(length, [=](auto at) HWY_ATTR { at.store(splat(value), array); });
+}
+
+HWY_INLINE void add_array(const float* values, float* totals, int64_t length) {
+  sweep(length, [=](auto at) HWY_ATTR { at.store(at.load(totals) + at.load(values), totals); });
 }
 
 HWY_INLINE void copy_singly(Stretches stretches, const float* source, float* target) {
@@ -131,11 +136,25 @@ void gather_picks(Picks picks, const float* x, const int32_t* indices, float* y)
 void scatter_picks(Picks picks, const float* g, const int32_t* indices, float* x_grad) {
   for_each_pick(
       picks, indices, [=](int64_t place, int64_t source) HWY_ATTR { x_grad[source] += g[place]; },
-      [=](int64_t place, int64_t source) HWY_ATTR {
-        sweep(picks.inner, [=](auto at) HWY_ATTR {
-          at.store(at.load(x_grad + source) + at.load(g + place), x_grad + source);
-        });
-      });
+      [=](int64_t place, int64_t source)
+          HWY_ATTR { add_array(g + place, x_grad + source, picks.inner); });
+}
+
+// Each slice of a large table scans all indices for a few of its own, so they are tested a vector
+// at a time.
+void add_own_rows(TableRows rows, std::span<const int32_t> indices, const float* g, float* totals) {
+  const IntVec first = hn::Set(ints, static_cast<int32_t>(rows.first));
+  const IntVec end = hn::Set(ints, static_cast<int32_t>(rows.first + rows.count));
+  sweep(std::ssize(indices), [&](auto at) HWY_ATTR {
+    const IntVec some = hn::LoadNOr(end, ints, indices.data() + at.index, at.count);
+    for (uint64_t own = hn::BitsFromMask(ints, hn::And(some >= first, some < end)); own != 0;
+         own &= own - 1) {
+      const int64_t place = at.index + std::countr_zero(own);
+      if (indices[place] == rows.frozen) continue;
+      add_array(g + place * rows.width, totals + (indices[place] - rows.first) * rows.width,
+                rows.width);
+    }
+  });
 }
 
 }  // namespace
@@ -151,6 +170,7 @@ HWY_EXPORT(spread_all);
 HWY_EXPORT(copy_axes);
 HWY_EXPORT(gather_picks);
 HWY_EXPORT(scatter_picks);
+HWY_EXPORT(add_own_rows);
 
 void fill(float* array, int64_t length, float value) {
   HWY_DYNAMIC_DISPATCH(fill_array)(array, length, value);
@@ -175,6 +195,11 @@ void gather(const Picks& picks, const float* x, const int32_t* indices, float* y
 
 void scatter_add(const Picks& picks, const float* g, const int32_t* indices, float* x_grad) {
   HWY_DYNAMIC_DISPATCH(scatter_picks)(picks, g, indices, x_grad);
+}
+
+void add_indexed_rows(const TableRows& rows, std::span<const int32_t> indices, const float* g,
+                      float* totals) {
+  HWY_DYNAMIC_DISPATCH(add_own_rows)(rows, indices, g, totals);
 }
 
 }  // namespace dagweft::onednn

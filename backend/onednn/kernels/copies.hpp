@@ -48,4 +48,17 @@ struct Picks {
 void gather(const Picks& picks, const float* x, const int32_t* indices, float* y);
 void scatter_add(const Picks& picks, const float* g, const int32_t* indices, float* x_grad);
 
+/// Some rows of a table, of which one may take nothing.
+struct TableRows {
+  int64_t first;
+  int64_t count;
+  int64_t width;
+  int64_t frozen;
+};
+
+/// Adds each row of `g` whose index is among those rows to its row of `totals`, which holds only
+/// them.
+void add_indexed_rows(const TableRows& rows, std::span<const int32_t> indices, const float* g,
+                      float* totals);
+
 }  // namespace dagweft::onednn

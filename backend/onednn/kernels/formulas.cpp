@@ -18,12 +18,19 @@ namespace {
 constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 
 template <class T, class Function>
-void apply(const float* a, const float* b, const float* c, const float* d, float* result,
+void apply(const FormulaOperand* operands, const std::array<int, 4>& places, float* result,
            int64_t length) {
   using V = hn::Vec<hn::ScalableTag<T>>;
+  const FormulaOperand a = operands[places[0]];
+  const FormulaOperand b = operands[places[1]];
+  const FormulaOperand c = operands[places[2]];
+  const FormulaOperand d = operands[places[3]];
   sweep(length, [&](auto at) HWY_ATTR {
-    const auto load = [&](const float* array)
-                          HWY_ATTR { return hn::BitCast(hn::DFromV<V>(), at.load(array)); };
+    const auto load = [&](FormulaOperand operand) HWY_ATTR {
+      auto own = at;
+      own.index &= operand.mask;
+      return hn::BitCast(hn::DFromV<V>(), own.load(operand.data));
+    };
     if constexpr (std::is_invocable_v<Function, V>) {
       at.store(hn::BitCast(floats, Function()(load(a))), result);
     } else if constexpr (std::is_invocable_v<Function, V, V>) {

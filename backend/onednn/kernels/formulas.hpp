@@ -9,9 +9,16 @@
 
 namespace dagweft::onednn {
 
-/// An elementwise op over arrays, of which it reads as many as it has operands. Arrays of int32 are
-/// passed as their bits. The result may be one of the operands.
-using Formula = void (*)(const float* a, const float* b, const float* c, const float* d,
+/// An operand of a formula. Arrays of int32 are passed as their bits.
+struct FormulaOperand {
+  float* data;
+  /// Of an element's index. With 0, one vector's worth of a single value stands for any length.
+  int64_t mask;
+};
+
+/// An elementwise op over as many of the `places` among the operands as it has inputs. The result
+/// may be one of them.
+using Formula = void (*)(const FormulaOperand* operands, const std::array<int, 4>& places,
                          float* result, int64_t length);
 
 /// The formula of the op of that name for operands of that type; null if there is none. Besides the

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <bitset>
 #include <cstring>
 
 #include <dagweft/backend/onednn/kernels/copies.hpp>
@@ -14,9 +15,10 @@ namespace {
 constexpr int64_t floats_per_line = cache_line_bytes / element_bytes;
 /// A longer operand is cheaper to walk than to lay out again for each slice.
 constexpr int64_t longest_period = 2048;
+/// A value that serves fewer positions is cheaper to spread over them than to end a tile for.
+constexpr int64_t least_held = 256;
 
 void repeat(const float* pattern, int64_t period, float* array, int64_t length) {
-  if (period == 1) return fill(array, length, *pattern);
   std::memcpy(array, pattern, period * sizeof(float));
   for (int64_t done = period; done < length; done *= 2) {
     std::memcpy(array + done, array, std::min(done, length - done) * sizeof(float));
@@ -27,7 +29,7 @@ void repeat(const float* pattern, int64_t period, float* array, int64_t length) 
 struct Route : LoopCode::Stream {
   Walk walk;
   /// If not 0, a ring in scratch memory holds the operand repeated for a tile and a period, so any
-  /// tile is one stretch of it. That is how scalars and per-channel vectors cost nothing a tile.
+  /// tile is one stretch of it. That is how per-channel vectors cost nothing a tile.
   int64_t period;
   int64_t ring = 0;
   int64_t row_elements;
@@ -72,12 +74,17 @@ class Loop {
         scratch_(code.slots * tile_) {
     for (const LoopCode::Stream& stream : code.stores) dense_.push_back(route(stream));
     for (const LoopCode::Stream& stream : code.loads) {
-      const Route load = route(stream);
-      (load.walk.is_dense() ? dense_ : load.period ? repeated_ : walked_).push_back(load);
+      const Route load = route(stream, true);
+      (load.walk.is_dense() ? dense_
+       : load.period == 1   ? held_
+       : load.period        ? repeated_
+                            : walked_)
+          .push_back(load);
     }
     for (const LoopCode::Reduction& reduction : code.reductions) {
       reductions_.push_back(route(reduction.target));
       reductions_.back().reducer = reduction.reducer;
+      is_reduced_[reduction.target.slot] = true;
     }
   }
 
@@ -88,9 +95,8 @@ class Loop {
     const int64_t end = first + slice.rows * row_elements_;
     Slots slots;
     for (int slot = 0; slot < code_.slots; ++slot)
-      slots[slot] = static_cast<float*>(slice.scratch) + slot * tile_;
-    for (const auto& [slot, bits] : code_.immediates)
-      fill(slots[slot], std::min(tile_, end - first), bits);
+      slots[slot] = {static_cast<float*>(slice.scratch) + slot * tile_, -1};
+    for (const auto& [slot, bits] : code_.immediates) hold(slots, slot, bits);
     for (const Route& route : reductions_) {
       const int64_t length = route.sliced ? slice.rows * route.row_elements : route.elements;
       if (route.sliced || slice.opens) fill(route.data(slice), length, route.reducer.identity);
@@ -103,24 +109,32 @@ class Loop {
   }
 
  private:
-  using Slots = std::array<float*, LoopCode::max_slots>;
+  using Slots = std::array<FormulaOperand, LoopCode::max_slots>;
 
-  Route route(const LoopCode::Stream& stream) {
+  Route route(const LoopCode::Stream& stream, bool is_load = false) {
     const Walk walk(code_.sizes, stream.strides);
     Route result{stream, walk, 0, scratch_, stream.elements / code_.extent};
     const auto [period, block, whole] = walk.repetition();
-    if (period == 0 || period > longest_period || (!whole && block < 2 * (period + tile_)))
-      return result;
+    const bool is_held = is_load && period == 1;
+    const int64_t least_block = is_held ? least_held : 2 * (period + tile_);
+    if (period == 0 || period > longest_period || (!whole && block < least_block)) return result;
     result.period = period;
     // Blocks are products of the loop's innermost axes, so the shortest divides the others.
     block_ = std::min(block_, block);
-    scratch_ += round_up(period + tile_, floats_per_line);
+    if (!is_held) scratch_ += round_up(period + tile_, floats_per_line);
     return result;
+  }
+
+  /// Only a reduction reads more of a single value than one vector.
+  void hold(Slots& slots, int slot, float value) const {
+    fill(slots[slot].data, is_reduced_[slot] ? tile_ : floats_per_line, value);
+    slots[slot].mask = 0;
   }
 
   void run_block(const Slice& slice, Slots& slots, int64_t start, int64_t stop) const {
     auto* scratch = static_cast<float*>(slice.scratch);
     const int64_t longest = std::min(tile_, stop - start);
+    for (const Route& route : held_) hold(slots, route.slot, *route.stretch(slice, start));
     for (const Route& route : repeated_) {
       repeat(route.stretch(slice, start), route.period, scratch + route.ring,
              route.period - 1 + longest);
@@ -139,20 +153,22 @@ class Loop {
 
   void run_tile(const Slice& slice, Slots& slots, int64_t position, int64_t length) const {
     for (const Route& route : dense_) {
-      slots[route.slot] = route.data(slice) + (position - route.skipped(slice));
+      slots[route.slot].data = route.data(slice) + (position - route.skipped(slice));
     }
-    for (const Route& route : repeated_) slots[route.slot] = route.in_ring(slice, position);
-    for (const Route& route : walked_) slots[route.slot] = gather(route, slice, position, length);
+    for (const Route& route : repeated_) slots[route.slot].data = route.in_ring(slice, position);
+    for (const Route& route : walked_)
+      slots[route.slot].data = gather(route, slice, position, length);
     int64_t fetched = 0;
     for (const auto& [formula, in, result] : code_.instructions) {
       for (const int64_t stop = std::min(fetched + fetch_step_, tile_); fetched < stop;
            fetched += floats_per_line) {
-        for (const Route& route : dense_) __builtin_prefetch(slots[route.slot] + tile_ + fetched);
+        for (const Route& route : dense_)
+          __builtin_prefetch(slots[route.slot].data + tile_ + fetched);
       }
-      formula(slots[in[0]], slots[in[1]], slots[in[2]], slots[in[3]], slots[result], length);
+      formula(slots.data(), in, slots[result].data, length);
     }
     for (const Route& route : reductions_)
-      reduce(route, slice, slots[route.slot], position, length);
+      reduce(route, slice, slots[route.slot].data, position, length);
   }
 
   float* gather(const Route& route, const Slice& slice, int64_t position, int64_t count) const {
@@ -221,9 +237,11 @@ class Loop {
   int64_t block_;    ///< Rings are laid out again after this many positions.
   int64_t scratch_;  ///< In floats.
   std::vector<Route> dense_;
+  std::vector<Route> held_;  ///< One value for a whole block.
   std::vector<Route> repeated_;
   std::vector<Route> walked_;
   std::vector<Route> reductions_;
+  std::bitset<LoopCode::max_slots> is_reduced_;
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include <cstring>
 
 #include <dagweft/backend/onednn/kernels/copies.hpp>
-#include <dagweft/backend/onednn/kernels/formulas.hpp>
 #include <dagweft/backend/onednn/lower/index_check.hpp>
 #include <dagweft/backend/onednn/lower/rules.hpp>
 #include <dagweft/ir/ops/rules.hpp>
@@ -37,18 +36,12 @@ void lower_lookup_backward(Lowering& lowering, const Node& node) {
   const Tensor indices = lowering.plain(node.inputs[1]);
   const Tensor table = lowering.define_plain(node.outputs[0]);
   const Split split = split_leading(lowering.plan, table, 1, static_cast<double>(g.elements()));
-  const auto run = [add = find_reducer("sum").combine, frozen = node["frozen_row"].integer(),
-                    width = table.size(1), count = indices.elements(),
+  const auto run = [frozen = node["frozen_row"].integer(), width = table.size(1),
+                    count = static_cast<size_t>(indices.elements()),
                     per_row = table.size(0) / split.extent](const Slice& slice) {
-    const int64_t first = slice.first * per_row;
-    const int64_t rows = slice.rows * per_row;
-    std::memset(slice.operands[2], 0, rows * width * element_bytes);
-    for (int64_t place = 0; place < count; ++place) {
-      const int64_t index = slice.ints(1)[place];
-      if (index < first || index >= first + rows || index == frozen) continue;
-      float* total = slice.floats(2) + (index - first) * width;
-      add(total, slice.floats(0) + place * width, total, width);
-    }
+    const TableRows rows{slice.first * per_row, slice.rows * per_row, width, frozen};
+    fill(slice.floats(2), rows.count * width, 0);
+    add_indexed_rows(rows, {slice.ints(1), count}, slice.floats(0), slice.floats(2));
   };
   lowering.add(node, {.split = split,
                       .operands = {reads_whole(g), reads_whole(indices), writes(table)},

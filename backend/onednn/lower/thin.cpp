@@ -1,10 +1,7 @@
 #include <dagweft/backend/onednn/lower/thin.hpp>
 
-#include <algorithm>
-
-#include <dagweft/backend/onednn/kernels/windows.hpp>
 #include <dagweft/backend/onednn/lower/products.hpp>
-
+#include <dagweft/backend/onednn/lower/window.hpp>
 #include <dagweft/ir/expr.hpp>
 
 namespace dagweft::onednn {
@@ -29,32 +26,17 @@ Layout by_wide_channel(int64_t rank, int64_t wide_axis) {
   return layout;
 }
 
-/// Pairs of a place that is written and one that it reads, as a table with that many windows.
-WindowTable table_of_pairs(std::vector<std::pair<int64_t, int64_t>> pairs, int64_t sources,
-                           int64_t targets, int64_t width) {
-  std::ranges::sort(pairs);
-  WindowTable table{.input_places = sources, .width = width};
-  auto pair = pairs.begin();
-  for (int64_t target = 0; target < targets; ++target) {
-    for (; pair != pairs.end() && pair->first == target; ++pair) {
-      table.offsets.push_back(static_cast<int32_t>(pair->second * width));
-    }
-    table.starts.push_back(static_cast<int32_t>(table.offsets.size()));
-  }
-  table.weights.assign(table.offsets.size(), 1);
-  return table;
-}
-
 /// A convolution's two sides, and its products: one for each place of the wide side and each tap.
 class ThinSides {
  public:
   ThinSides(const Geometry& geometry, bool thin_output)
       : thin_(thin_output ? geometry.output : geometry.input),
         wide_(thin_output ? geometry.input : geometry.output),
-        taps_(geometry.taps()) {
+        taps_(geometry.taps()),
+        sums_(places(thin_)) {
     for (const Link& link : geometry.links(geometry.rank() - 2)) {
       const int64_t wide = thin_output ? link.input : link.output;
-      uses_.emplace_back(thin_output ? link.output : link.input, wide * taps_ + link.tap);
+      sums_[thin_output ? link.output : link.input].push_back({wide * taps_ + link.tap});
     }
   }
 
@@ -62,13 +44,9 @@ class ThinSides {
     return plan.add_tensor({{wide_[0], places(wide_), taps_ * thin_[1].size}}, plain_layout(3));
   }
   /// From the products to the thin side.
-  WindowTable summing() const {
-    return table_of_pairs(uses_, places(wide_) * taps_, places(thin_), thin_[1].size);
-  }
+  WindowTable summing() const { return table_of(sums_, places(wide_) * taps_, thin_[1].size); }
   WindowTable spreading() const {
-    auto pairs = uses_;
-    for (auto& [thin, product] : pairs) std::swap(thin, product);
-    return table_of_pairs(pairs, places(thin_), places(wide_) * taps_, thin_[1].size);
+    return table_of(transposed(sums_, places(wide_) * taps_), places(thin_), thin_[1].size);
   }
 
  private:
@@ -77,7 +55,7 @@ class ThinSides {
   Shape thin_;
   Shape wide_;
   int64_t taps_;
-  std::vector<std::pair<int64_t, int64_t>> uses_;  ///< A thin place, and a product that it sums.
+  Windows sums_;  ///< For each thin place, the products that it sums.
 };
 
 void add_window_task(PlanBuilder& plan, const char* name, WindowTable table, const Tensor& source,

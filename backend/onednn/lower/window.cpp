@@ -1,24 +1,12 @@
-#include <dagweft/backend/onednn/kernels/windows.hpp>
+#include <dagweft/backend/onednn/lower/window.hpp>
+
 #include <dagweft/backend/onednn/lower/rules.hpp>
-#include <dagweft/ir/ops/window.hpp>
 
 // oneDNN's pooling skips NaN, lacks adaptive windows, and falls to `ref` when dilated. These
 // kernels serve every kind of pooling, interpolation and padding, and need no workspace.
 
 namespace dagweft::onednn {
 namespace {
-
-WindowTable table_of(const Windows& windows, int64_t input_places, int64_t width) {
-  WindowTable table{.input_places = input_places, .width = width};
-  for (const std::vector<Tap>& window : windows) {
-    for (const Tap& tap : window) {
-      table.offsets.push_back(static_cast<int32_t>(tap.index * width));
-      table.weights.push_back(static_cast<float>(tap.weight));
-    }
-    table.starts.push_back(static_cast<int32_t>(table.offsets.size()));
-  }
-  return table;
-}
 
 /// The windows over two axes, as windows over the one axis that they make together.
 Windows crossed(const Windows& outer, const Windows& inner, int64_t inner_length) {
@@ -78,6 +66,18 @@ void lower_window_max(Lowering& lowering, const Node& node) {
 }
 
 }  // namespace
+
+WindowTable table_of(const Windows& windows, int64_t input_places, int64_t width) {
+  WindowTable table{.input_places = input_places, .width = width};
+  for (const std::vector<Tap>& window : windows) {
+    for (const Tap& tap : window) {
+      table.offsets.push_back(static_cast<int32_t>(tap.index * width));
+      table.weights.push_back(static_cast<float>(tap.weight));
+    }
+    table.starts.push_back(static_cast<int32_t>(table.offsets.size()));
+  }
+  return table;
+}
 
 Rules window_rules() {
   return {{"resample", lower_resample},
