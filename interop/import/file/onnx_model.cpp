@@ -1,5 +1,7 @@
 #include <dagweft/interop/import/file/onnx_model.hpp>
 
+#include <array>
+
 #include <onnx/onnx_pb.h>
 
 #include <dagweft/interop/import/file/census.hpp>
@@ -99,6 +101,22 @@ OnnxGraph take_graph(onnx::GraphProto& stored, TensorReader& tensors) {
   return graph;
 }
 
+/// What people have in place of a model.
+std::string_view what_else_it_is(std::string_view bytes) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> starts = {{
+      {"version https://git-lfs",
+       "is a pointer of Git LFS; get the model itself with `git lfs pull`"},
+      {"<", "is a web page; download the model that it links to"},
+      {"\x1f\x8b", "is gzipped; unpack it first"},
+      {"PK",
+       "is a ZIP archive, as PyTorch's own files are; unpack it, or export the model as ONNX"},
+  }};
+  for (const auto& [start, verdict] : starts) {
+    if (bytes.starts_with(start)) return verdict;
+  }
+  return bytes.empty() ? "is empty" : "is not an ONNX model, or is damaged";
+}
+
 /// A model that names no opset of ONNX's own has either none of its ops, or the first.
 int64_t opset_of(const onnx::ModelProto& stored) {
   int64_t opset = oldest_opset;
@@ -113,12 +131,9 @@ int64_t opset_of(const onnx::ModelProto& stored) {
 }  // namespace
 
 OnnxModel read_onnx(std::string bytes, const std::filesystem::path& file, Budget& budget) try {
-  if (bytes.starts_with("version https://git-lfs")) {
-    refuse("is a pointer of Git LFS; get the model itself with `git lfs pull`");
-  }
   onnx::ModelProto stored;
   if (!passes_census(bytes) || !stored.ParseFromString(bytes) || !stored.has_graph()) {
-    refuse("is not an ONNX model, or is damaged");
+    refuse("{}", what_else_it_is(bytes));
   }
   budget.earn_by_file(bytes.size());
   std::string().swap(bytes);

@@ -189,6 +189,9 @@ TEST_CASE("import: what would come out differently is refused") {
                     Contains("has opset 99"));
   CHECK_THROWS_WITH(interop::import_onnx_bytes(onnx_file(dense_graph).substr(0, 60)),
                     Contains("is damaged"));
+  CHECK_THROWS_WITH(interop::import_onnx_bytes(""), Contains("is empty"));
+  CHECK_THROWS_WITH(interop::import_onnx_bytes("<!DOCTYPE html>"), Contains("is a web page"));
+  CHECK_THROWS_WITH(interop::import_onnx_bytes("version https://git-lfs"), Contains("Git LFS"));
 }
 
 TEST_CASE("import: a small file cannot grow without bound") {
