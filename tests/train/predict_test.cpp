@@ -25,6 +25,11 @@ TEST_CASE("predict: the data may give the count of classes") {
         "y,probability.0,probability.1\n1,0,1\n");
 }
 
+TEST_CASE("predict: only a softmax passes for the probabilities of classes") {
+  CHECK(table_of_shares({"nodes.scores.op=sigmoid"}, Array({1, 2}, std::vector<float>{9, 9}))
+            .ends_with(",0.5,0.5\n"));
+}
+
 TEST_CASE("predict: scores with NaN name no class") {
   CHECK(table_of_shares({}, Array({1, 2}, std::vector<float>{1, -1})).find("\n,") !=
         std::string::npos);

@@ -9,12 +9,15 @@
 namespace dagweft {
 namespace {
 
+bool gives_probabilities(const Node& node, Task task) {
+  return task != Task::regression && node.is(task == Task::binary ? "sigmoid" : "softmax");
+}
+
 /// The scores that a head's kind of normalization was applied to, if it was.
 Value scores_behind(const Graph& graph, Value value, Task task) {
   const Node& node = graph.producer(before_reshaping(graph, value));
-  const bool normalizes = task == Task::binary ? node.is("sigmoid")
-                                               : task == Task::classification &&
-                                                     (node.is("softmax") || node.is("log_softmax"));
+  const bool normalizes =
+      gives_probabilities(node, task) || (task == Task::classification && node.is("log_softmax"));
   return before_reshaping(graph, normalizes ? node.inputs[0] : value);
 }
 
@@ -29,21 +32,15 @@ void require_rows(const Graph& graph, const Output& output) {
 }
 
 Prediction prediction_of(const Graph& graph, const Output& output, const std::vector<Head>& heads) {
-  const TensorType& type = graph.type(output.value);
-  const Node& node = graph.producer(before_reshaping(graph, output.value));
-  Prediction prediction{.name = output.name,
-                        .is_probability = node.is("softmax") || node.is("sigmoid")};
-  for (const Head& head : heads) {
-    const bool same_scores = scores_behind(graph, output.value, head.task) ==
-                             scores_behind(graph, head.prediction, head.task);
-    if (!same_scores || type.dtype != DType::float32) continue;
-    prediction.head = head;
-    if (head.takes_probabilities && node.outputs[0] == before_reshaping(graph, head.prediction)) {
-      prediction.is_probability = true;
-    }
-    break;
-  }
-  return prediction;
+  const auto head = std::ranges::find_if(heads, [&](const Head& one) {
+    return scores_behind(graph, output.value, one.task) ==
+           scores_behind(graph, one.prediction, one.task);
+  });
+  if (head == heads.end() || graph.type(output.value).dtype != DType::float32) return {output.name};
+  const Value shown = before_reshaping(graph, output.value);
+  return {output.name, *head,
+          gives_probabilities(graph.producer(shown), head->task) ||
+              (head->takes_probabilities && shown == before_reshaping(graph, head->prediction))};
 }
 
 }  // namespace
