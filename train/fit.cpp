@@ -213,10 +213,7 @@ FitResult fit(Instance& instance, Dataset train, std::optional<Dataset> validati
   Trainer trainer(instance, std::move(train), std::move(validation));
   MemoryCheckpoints checkpoints;
   FitResult result = fit(trainer, checkpoints, callbacks);
-  const ArraySource weights = trainer.result();
-  for (const ArrayEntry& entry : weights.entries) {
-    instance.write(entry.name, weights.read(entry.name));
-  }
+  trainer.keep_result();
   return result;
 }
 

@@ -119,7 +119,9 @@ bool Trainer::close_epoch(const ShouldStop& should_stop) {
   }
   if (history_.is_best(record)) {
     for (const ArrayEntry& weight : instance_.weight_entries()) {
-      if (changes(weight.name)) best_weights_[weight.name] = current_result(weight.name);
+      if (!changes(weight.name)) continue;
+      best_weights_.erase(weight.name);  // Or there would be two for a moment.
+      best_weights_[weight.name] = instance_.read(current_result(weight.name));
     }
   }
   history_.add(record);
@@ -142,17 +144,29 @@ int64_t Trainer::best_epoch() const {
   return is_last ? std::ssize(history_.records()) + 1 : history_.best_epoch();
 }
 
-Array Trainer::current_result(const std::string& weight) const {
+std::string Trainer::current_result(const std::string& weight) const {
   const std::string average = weight + std::string(average_suffix);
   const bool has_updated = timetable_.step_of(batches_ + 1) > 1;
-  return instance_.read(has_updated && instance_.is_in_use(average) ? average : weight);
+  return has_updated && instance_.is_in_use(average) ? average : weight;
+}
+
+bool Trainer::result_is_stored(const std::string& weight) const {
+  return best_epoch() == history_.best_epoch() && best_weights_.contains(weight);
 }
 
 ArraySource Trainer::result() const {
-  const bool is_stored = best_epoch() > 0 && best_epoch() == history_.best_epoch();
-  return {instance_.weight_entries(), [this, is_stored](const std::string& name) {
-            return is_stored && changes(name) ? best_weights_.at(name) : current_result(name);
+  return {instance_.weight_entries(), [this](const std::string& name) {
+            if (result_is_stored(name)) return best_weights_.at(name);
+            return instance_.read(current_result(name));
           }};
+}
+
+void Trainer::keep_result() {
+  const ArraySource weights = result();
+  for (const ArrayEntry& weight : weights.entries) {
+    if (!result_is_stored(weight.name) && current_result(weight.name) == weight.name) continue;
+    instance_.write(weight.name, weights.read(weight.name));
+  }
 }
 
 ArraySource Trainer::state() const {

@@ -46,6 +46,8 @@ class Trainer {
   int64_t best_epoch() const;
   /// The weights to use: the best epoch's under early stopping, and averaged if they are.
   ArraySource result() const;
+  /// Gives the instance those weights. The trainer must not move afterwards.
+  void keep_result();
 
   /// Moves the ranks' metrics to rank 0, whose `state` is then the whole of it.
   void pool_metrics() { stepper_.meter().pool(instance_.ranks()); }
@@ -63,7 +65,9 @@ class Trainer {
 
  private:
   Batch next_batch();
-  Array current_result(const std::string& weight) const;
+  /// The variable that holds its average, or else the weight itself.
+  std::string current_result(const std::string& weight) const;
+  bool result_is_stored(const std::string& weight) const;
 
   Instance& instance_;
   Dataset train_;

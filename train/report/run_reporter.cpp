@@ -78,10 +78,7 @@ void RunReporter::follow(const Trainer& trainer) {
 void RunReporter::finish(const FitResult& result) {
   has_finished_ = true;
   RunOutcome outcome = outcome_of(result);
-  attempt([&] {
-    load_weights(instance_, folder_);
-    outcome.assessment = assess(instance_, splits_, result);
-  });
+  attempt([&] { outcome.assessment = assess(instance_, splits_, result); });
   attempt([&] { conclude(result.records, std::move(outcome)); });
 }
 

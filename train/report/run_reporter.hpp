@@ -21,7 +21,7 @@ class RunReporter {
 
   /// The callbacks, with the reporter's own added.
   FitCallbacks watching(FitCallbacks callbacks);
-  /// Gives the instance the weights that the run kept, to assess them.
+  /// The instance must have the weights that the run kept.
   void finish(const FitResult& result);
 
  private:

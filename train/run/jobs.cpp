@@ -133,6 +133,7 @@ FitResult train_run(const StoredModel& model, const TrainingOptions& training,
   };
   RunReporter reporter(training.folder, instance, splits, job.on_warning);
   FitResult result = fit(*trainer, run, reporter.watching(std::move(callbacks)));
+  trainer->keep_result();
   trainer.reset();  // Its programs make room for the reporter's.
   reporter.finish(result);
   return result;
