@@ -13,7 +13,7 @@ from jsonschema import Draft7Validator
 from jsonschema.exceptions import best_match
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = ("examples", "bench/workloads", "tests/ir/model/sound")
+FOLDERS = ("examples", "bench/workloads", "bench/further", "tests/ir/model/sound")
 
 
 def models() -> Iterator[tuple[Path, dict[str, Any]]]:
