@@ -6,5 +6,6 @@
 #include <dagweft/api/model.hpp>
 #include <dagweft/api/operators.hpp>
 #include <dagweft/api/ops.hpp>
+#include <dagweft/api/printing.hpp>
 #include <dagweft/backend/backend.hpp>
 #include <dagweft/ir/graph_json.hpp>

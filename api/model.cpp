@@ -6,12 +6,13 @@
 
 #include <dagweft/api/operators.hpp>
 #include <dagweft/api/runtime.hpp>
+#include <dagweft/data/files.hpp>
 #include <dagweft/data/open.hpp>
+#include <dagweft/draw/drawing_file.hpp>
 #include <dagweft/interop/export/export.hpp>
 #include <dagweft/interop/import/import.hpp>
 #include <dagweft/ir/file.hpp>
 #include <dagweft/train/fit.hpp>
-#include <dagweft/train/metrics/meter.hpp>
 #include <dagweft/train/ranks/launch.hpp>
 #include <dagweft/train/report/assessment.hpp>
 #include <dagweft/train/report/report.hpp>
@@ -67,6 +68,18 @@ void save_run(Runtime& runtime, const std::filesystem::path& folder, Overwrite o
   run.replace_by(portable_model(instance), runtime.facts(), weights);
   if (const auto& trained = runtime.last_fit)
     write_history(folder, trained->records, trained->outcome);
+}
+
+Object evaluate_on(Runtime& runtime, const DataSource& source) {
+  const Instance& instance = runtime.instance();
+  Evaluator& evaluator = runtime.evaluator();
+  return evaluator.evaluate(open_dataset({instance.network()}, source, instance.fitted()));
+}
+
+Arrays predict_on(Runtime& runtime, const DataSource& source) {
+  const Instance& instance = runtime.instance();
+  const DataRequest request{.network = instance.network(), .targets = false};
+  return runtime.predictor().predict(open_dataset(request, source, instance.fitted()));
 }
 
 }  // namespace
@@ -145,6 +158,16 @@ Diagnostics Model::check() const {
   }
 }
 
+void Model::draw(const std::filesystem::path& file, std::optional<int> depth) const {
+  const std::string ending = format_extension(file);
+  if (const std::string fault = drawing_ending_fault(ending); !fault.empty()) {
+    throw Error(fmt::format("`{}` {}", file.string(), fault));
+  }
+  const Fitted& fitted = state().runtime.facts().fitted;
+  const Network network = validate(document(), build_options(fitted, Mode::inference));
+  write_file(file, drawing_in(ending, network, {.depth = depth}));
+}
+
 void Model::save_definition(const std::filesystem::path& file) const {
   write_once(
       [&] { write_file(file, to_pretty_string(portable_model(state().runtime.instance()))); });
@@ -169,7 +192,7 @@ std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
     const Notify tell = ranks.leads() ? options.on_message : Notify();
     const Document definition = document();
     const Network network = build_network(definition, {.mode = Mode::training});
-    loss_of(network);
+    if (!network.loss) throw Error("the model has no loss", {}, "give it one with `add_loss`");
     if (tell && !network.diagnostics.empty()) tell(render(network.diagnostics));
     const Splits splits = open_splits({.network = network, .note = tell}, definition.directory,
                                       borrowed_if_any(data), borrowed_if_any(options.validation));
@@ -187,17 +210,20 @@ std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
   return runtime.last_fit->records.all();
 }
 
-Object Model::evaluate(const Arrays& data) {
-  const Instance& instance = state().runtime.instance();
-  Evaluator& evaluator = state().runtime.evaluator();
-  return evaluator.evaluate(open_dataset({instance.network()}, borrowed(data), instance.fitted()));
+Object Model::evaluate(const Arrays& data) { return evaluate_on(state().runtime, borrowed(data)); }
+
+Arrays Model::predict(const Arrays& data) { return predict_on(state().runtime, borrowed(data)); }
+
+Object Model::evaluate_file(const std::filesystem::path& source) {
+  return evaluate_on(state().runtime, {source.string()});
 }
 
-Arrays Model::predict(const Arrays& data) {
-  const Instance& instance = state().runtime.instance();
-  const DataRequest request{.network = instance.network(), .targets = false};
-  return state().runtime.predictor().predict(
-      open_dataset(request, borrowed(data), instance.fitted()));
+Arrays Model::predict_file(const std::filesystem::path& source) {
+  return predict_on(state().runtime, {source.string()});
+}
+
+std::vector<std::string> Model::classes(std::string_view label, CallSite site) const {
+  return state().runtime.facts().fitted[tensor(label, site).name()].classes;
 }
 
 }  // namespace dagweft

@@ -54,6 +54,10 @@ class Model : public Module {
   /// Every fault and warning.
   Diagnostics check() const;
 
+  /// As .dot, .svg, .png, .pdf or .html, by the file's ending. Faults are shown in red. `depth` is
+  /// the levels of blocks to open.
+  void draw(const std::filesystem::path& file, std::optional<int> depth = {}) const;
+
   /// As a model file, which holds no weights.
   void save_definition(const std::filesystem::path& file) const;
   /// As a run, which the command line can use.
@@ -69,6 +73,12 @@ class Model : public Module {
   /// `loss` and the metrics.
   Object evaluate(const Arrays& data);
   Arrays predict(const Arrays& data);
+  /// These two read a table, images or any other source of data, as training did.
+  Object evaluate_file(const std::filesystem::path& source);
+  Arrays predict_file(const std::filesystem::path& source);
+  /// The names that a label's classes had in training, in the order of their scores; else empty.
+  std::vector<std::string> classes(std::string_view label,
+                                   CallSite site = CallSite::current()) const;
 
   /// For `forward`. A model starts in inference mode.
   void set_mode(Mode mode);

@@ -29,11 +29,18 @@ struct Op {
 // The types of options. One that is left out is null, and so takes the default of the definition.
 namespace option {
 
+/// A float as it was typed: 0.1F becomes 0.1, which is the same float, and not 0.10000000149.
+double as_typed(float value);
+template <class T>
+T as_typed(T value) {
+  return value;
+}
+
 struct Any {
   Any() = default;
   Any(const Expression& expression) : json(expression.text) {}
   template <std::convertible_to<Json> T>
-  Any(T value) : json(std::move(value)) {}
+  Any(T value) : json(as_typed(std::move(value))) {}
 
   Json json;
 };
@@ -58,7 +65,7 @@ struct One {
   One(const Expression& expression) : json(expression.text) {}
   template <class T>
     requires takes<T>
-  One(T value) : json(Item(value)) {}
+  One(T value) : json(Item(as_typed(value))) {}
   One(DType dtype)
     requires std::same_as<Item, std::string>
       : json(to_string(dtype)) {}

@@ -81,7 +81,8 @@ struct Argument {
   Argument(Tensor value, CallSite caller = CallSite::current())
       : tensor(std::move(value)), site(caller) {}
   template <option::Real T>
-  Argument(T value, CallSite caller = CallSite::current()) : number(value), site(caller) {}
+  Argument(T value, CallSite caller = CallSite::current())
+      : number(option::as_typed(value)), site(caller) {}
 
   Tensor tensor;
   Json number;  ///< Null for a tensor.

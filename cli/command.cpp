@@ -17,6 +17,11 @@ std::vector<std::string> Option::spellings() const {
   return {names.substr(0, comma), names.substr(comma + 1)};
 }
 
+std::string Option::key() const {
+  const std::string last = spellings().back();
+  return last.substr(last.find_first_not_of('-'));
+}
+
 Option flag_option(std::string names, std::string help) {
   return {.names = std::move(names), .help = std::move(help), .kind = Option::Kind::flag};
 }

@@ -30,6 +30,8 @@ struct Option {
   std::vector<std::string> choices;
 
   std::vector<std::string> spellings() const;
+  /// Its last name without dashes.
+  std::string key() const;
   bool is_positional() const { return !names.starts_with('-'); }
   bool repeats() const { return kind == Kind::texts || kind == Kind::assignments; }
 };
@@ -37,7 +39,7 @@ struct Option {
 Option flag_option(std::string names, std::string help);
 Option required_option(std::string names, std::string value_name, std::string help);
 
-/// What was given, by each option's last name without its dashes. It has passed the kind's check.
+/// What was given, by each option's key. It has passed the kind's check.
 struct Arguments {
   std::map<std::string, std::vector<std::string>, std::less<>> values;
 

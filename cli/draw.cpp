@@ -3,8 +3,7 @@
 #include <dagweft/cli/common.hpp>
 #include <dagweft/cli/print.hpp>
 #include <dagweft/data/files.hpp>
-#include <dagweft/draw/graphviz.hpp>
-#include <dagweft/draw/views.hpp>
+#include <dagweft/draw/drawing_file.hpp>
 #include <dagweft/ir/file.hpp>
 #include <dagweft/ir/passes/step.hpp>
 #include <dagweft/train/benchmark.hpp>
@@ -12,25 +11,6 @@
 
 namespace dagweft::cli {
 namespace {
-
-/// With its dot, in small letters.
-std::string drawing_ending(const std::string& file) {
-  std::string ending = file.empty() ? ".dot" : format_extension(file);
-  for (const char* known : {".dot", ".gv", ".svg", ".png", ".pdf", ".html"}) {
-    if (ending == known) return ending;
-  }
-  throw UsageError("-o: `" + file + "` must end in .dot, .svg, .png, .pdf or .html");
-}
-
-std::string drawing_in(const std::string& ending, const Network& network,
-                       const DrawOptions& options, const Overlay& overlay) {
-  if (ending == ".html") return model_page(network, options, overlay);
-  std::string dot = to_dot(model_diagram(network, options, overlay));
-  if (ending == ".svg") return render_dot(dot, PictureFormat::svg);
-  if (ending == ".png") return render_dot(dot, PictureFormat::png);
-  if (ending == ".pdf") return render_dot(dot, PictureFormat::pdf);
-  return dot;
-}
 
 /// Of the training step, or for a model without a loss, of the forward pass.
 std::vector<DrawnKernel> kernels_to_draw(Instance& instance, bool timed) {
@@ -72,7 +52,10 @@ Overlay overlay_from(const Arguments& arguments, StoredModel model, const Networ
 
 int run_draw(const Arguments& arguments) {
   const std::string file = arguments.text("output");
-  const std::string ending = drawing_ending(file);
+  const std::string ending = file.empty() ? ".dot" : format_extension(file);
+  if (const std::string fault = drawing_ending_fault(ending); !fault.empty()) {
+    throw UsageError("-o: `" + file + "` " + fault);
+  }
   DrawOptions options{.focus = arguments.text("focus"),
                       .left_to_right = arguments.has("left-to-right")};
   if (arguments.has("depth")) options.depth = arguments.count("depth", 0);

@@ -6,6 +6,7 @@
 #include <dagweft/backend/onednn/about.hpp>
 #include <dagweft/cli/command.hpp>
 #include <dagweft/cli/launched.hpp>
+#include <dagweft/cli/misuse.hpp>
 #include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/ir/version.hpp>
 
@@ -41,9 +42,7 @@ std::string objection_to(const std::string& value, Option::Kind kind) {
 }
 
 void declare(CLI::App& parser, const Option& option, Arguments& arguments) {
-  const std::string last_name = option.spellings().back();
-  const std::string key = last_name.substr(last_name.find_first_not_of('-'));
-  const auto store = [&arguments, key](const std::vector<std::string>& values) {
+  const auto store = [&arguments, key = option.key()](const std::vector<std::string>& values) {
     arguments.values[key] = values;
     return true;
   };
@@ -63,6 +62,18 @@ void declare(CLI::App& parser, const Option& option, Arguments& arguments) {
 int report(const std::string& message, int exit_code, const std::string& help = {}) {
   std::cerr << render({{.message = message, .help = help}});
   return exit_code;
+}
+
+UsageError wrong_call(const Command& command, const CLI::App& own, const CLI::ParseError& error) {
+  const auto found = std::ranges::find_if(command.options, [&](const Option& option) {
+    return option.required && own.count(option.spellings().back()) == 0;
+  });
+  const Option* lacking = found == command.options.end() ? nullptr : &*found;
+  const std::vector<std::string> strays = own.get_parent()->remaining(true);
+  if (!strays.empty()) return stray_word_error(command, strays[0], lacking);
+  if (lacking && dynamic_cast<const CLI::RequiredError*>(&error))
+    return lacking_option_error(command, *lacking);
+  return UsageError(error.what(), pointer_to_help(command));
 }
 
 int run_reporting_faults(const Command& command, const Arguments& arguments) {
@@ -101,22 +112,24 @@ int run_program(int count, char** words) {
     for (const Option& option : command.options) declare(own, option, arguments);
   }
 
+  const auto chosen = [&]() -> const Command& {
+    return *std::ranges::find(commands, parser.get_subcommands()[0]->get_name(), &Command::name);
+  };
   try {
     parser.parse(count, words);
   } catch (const CLI::Success& request) {
     return parser.exit(request);
   } catch (const CLI::ParseError& error) {
     if (!parser.get_subcommands().empty()) {
-      const std::string name = parser.get_subcommands()[0]->get_name();
-      return report(error.what(), usage_exit, "see `dagweft " + name + " --help`");
+      const UsageError fault = wrong_call(chosen(), *parser.get_subcommands()[0], error);
+      return report(fault.what(), usage_exit, fault.help);
     }
-    std::cerr << parser.help();
+    const std::string near = count > 1 ? suggest(words[1], names) : "";
+    if (near.empty()) std::cerr << parser.help();
     if (count == 1) return usage_exit;
-    return report("unknown command `" + std::string(words[1]) + "`", usage_exit,
-                  suggest(words[1], names));
+    return report("unknown command `" + std::string(words[1]) + "`", usage_exit, near);
   }
-  const std::string chosen = parser.get_subcommands()[0]->get_name();
-  return run_reporting_faults(*std::ranges::find(commands, chosen, &Command::name), arguments);
+  return run_reporting_faults(chosen(), arguments);
 }
 
 }  // namespace

@@ -10,8 +10,16 @@ dagweft_configure(dagweft)
 target_link_libraries(dagweft PRIVATE ${folders})
 target_link_options(dagweft PRIVATE
   "LINKER:--version-script=${symbols}" LINKER:-Bsymbolic-functions)
-# An older compiler's C++ library lacks symbols that the one in a conda environment has at run time.
+# Where the dependencies bring their own C++ library, as conda's do, an older compiler's lacks some
+# of its symbols. A program from such a compiler must load theirs instead.
 target_link_options(dagweft INTERFACE "$<INSTALL_INTERFACE:LINKER:--allow-shlib-undefined>")
+cmake_path(SET dependencies NORMALIZE "${fmt_DIR}/../..")
+if(EXISTS "${dependencies}/libstdc++.so.6" AND NOT dependencies MATCHES "^/(usr/)?lib")
+  set(is_as_new "$<AND:$<CXX_COMPILER_ID:GNU>,\
+$<VERSION_GREATER_EQUAL:$<CXX_COMPILER_VERSION>,${CMAKE_CXX_COMPILER_VERSION}>>")
+  target_link_options(dagweft INTERFACE
+    "$<INSTALL_INTERFACE:$<$<NOT:${is_as_new}>:LINKER:-rpath$<COMMA>${dependencies}>>")
+endif()
 # The headers hold inline code and layouts, so a program is built anew for each minor release.
 set_target_properties(dagweft PROPERTIES
   VERSION ${PROJECT_VERSION}

@@ -12,17 +12,13 @@
 #include <zlib.h>
 
 #include <dagweft/data/memory.hpp>
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/ir/file.hpp>
 #include <dagweft/ir/text.hpp>
 
 namespace dagweft {
 namespace {
 
 namespace fs = std::filesystem;
-
-Error unreadable_file(const std::string& file, int code) {
-  return Error(fmt::format("cannot read {}: {}", file, std::generic_category().message(code)));
-}
 
 }  // namespace
 
@@ -41,7 +37,7 @@ void require_file(const fs::path& file) {
 Bytes map_file(const fs::path& file) {
   require_file(file);
   if (!fs::is_regular_file(file)) {
-    throw Error(fmt::format("cannot read {}: it is not a regular file", file.string()));
+    throw Error(fmt::format("cannot read `{}`: it is not a regular file", file.string()));
   }
   const size_t size = fs::file_size(file);
   if (size == 0) return {};
@@ -106,12 +102,12 @@ bool FileStream::append_to(std::string& bytes, size_t count) {
 
 bool FileStream::append_text_to(std::string& text, size_t count) {
   constexpr int64_t unchecked_bytes = 16 << 20;
-  constexpr int64_t max_ratio = 500;
   const bool has_more = append_to(text, count);
   const int64_t packed = gzoffset(stream_.get());  // Unknown for a pipe.
-  if (packed < 0 || gztell(stream_.get()) <= unchecked_bytes + max_ratio * packed) return has_more;
-  throw Error(fmt::format("{} unpacks past the limit of {} times its size", name_, max_ratio), {},
-              "if that is as it should be, unpack it first");
+  if (packed < 0 || gztell(stream_.get()) <= unchecked_bytes + max_text_ratio * packed)
+    return has_more;
+  throw Error(fmt::format("{} unpacks past the limit of {} times its size", name_, max_text_ratio),
+              {}, "if that is as it should be, unpack it first");
 }
 
 uint64_t hash_bytes(std::string_view bytes, uint64_t seed) {

@@ -29,6 +29,8 @@ void release_mapped(std::string_view part);
 inline constexpr std::string_view gzip_magic = "\x1f\x8b";
 /// No stream of gzip, ZIP or PNG unpacks to more than this many times its size.
 inline constexpr int64_t best_deflate_ratio = 1032;
+/// No real text unpacks to more than this many times its size.
+inline constexpr int64_t max_text_ratio = 500;
 
 /// As `map_file`, but gzipped text is unpacked into memory.
 Bytes unpacked_text(const std::filesystem::path& file);

@@ -13,8 +13,8 @@ namespace {
 constexpr int64_t fitted_version = 1;
 
 /// In the order of `FittedColumn::Kind`.
-constexpr std::array<std::string_view, 5> column_kind_names = {"number", "boolean", "date",
-                                                               "category", "image"};
+constexpr std::array<std::string_view, 6> column_kind_names = {"number",   "boolean", "date",
+                                                               "category", "image",   "time"};
 
 Fields fitted_column_fields() {
   return {Field::text("name", "").required(),

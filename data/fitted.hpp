@@ -25,7 +25,7 @@ struct Scaling {
 
 /// How one column of a table becomes numbers.
 struct FittedColumn {
-  enum class Kind { number, boolean, date, category, image };
+  enum class Kind { number, boolean, date, category, image, time };
 
   std::string name;
   Kind kind = Kind::number;

@@ -9,6 +9,7 @@
 #include <dagweft/data/files.hpp>
 #include <dagweft/data/images/folder.hpp>
 #include <dagweft/data/tables/table_reader.hpp>
+#include <dagweft/ir/file.hpp>
 
 namespace dagweft {
 namespace {
@@ -38,15 +39,29 @@ Object sole_array_file(const ReadJob& job, const Json& location) {
       location.span ? "write an object that maps each input to its file" : "write " + example);
 }
 
+DataTable images_for(const ReadJob& job, const fs::path& folder) {
+  const bool needs_classes = std::ranges::any_of(
+      job.inputs, [](const InputSpec& input) { return input.is_target && input.is_wanted; });
+  if (const Object splits = split_folders_in(folder); needs_classes && !splits.empty()) {
+    throw Error(
+        fmt::format("the folders in {} are splits, not classes", folder.string()), {},
+        fmt::format("name one of them, such as {}", (folder / splits["train"].text()).string()));
+  }
+  return list_images(folder);
+}
+
 }  // namespace
 
 fs::path resolve_path(const fs::path& directory, const Json& setting) {
   fs::path path = directory == "." ? fs::path(setting.text()) : directory / setting.text();
+  if (setting.text().empty()) throw Error("the path is empty", setting.span);
   std::error_code code;
-  if (fs::exists(fs::status(path, code)) && !setting.text().empty()) return path;
-  throw Error(
-      fmt::format("cannot read {}: {}", path.string(), code ? code.message() : "the path is empty"),
-      setting.span);
+  if (fs::exists(fs::status(path, code))) return path;
+  Diagnostics faults = unreadable_file(path, code.value(), setting.span).diagnostics();
+  if (fs::exists(setting.text(), code)) {
+    faults[0].help = "a path in a model is relative to the model's file, not to the current folder";
+  }
+  throw Error(std::move(faults));
 }
 
 DataSource parse_source(std::string_view argument) {
@@ -92,7 +107,7 @@ std::unique_ptr<SourceReader> open_reader(const ReadJob& job, SourceKind kind,
       return read_array_files(job, sole_array_file(job, source.location), source.directory);
     case SourceKind::archive: return read_array_archive(job, path());
     case SourceKind::text: return read_text_bytes(job, path());
-    case SourceKind::images: return table_reader(job, list_images(path()));
+    case SourceKind::images: return table_reader(job, images_for(job, path()));
     case SourceKind::table: return table_reader(job, read_table(path(), table_options(job)));
   }
   throw std::logic_error("unknown kind of source");

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <stdexcept>
+#include <utility>
+
 #include <dagweft/ir/diagnostic.hpp>
 
 namespace dagweft {
@@ -12,6 +15,32 @@ void require_filled(const Array& array) {
   if (given == array.size()) return;
   throw Error(fmt::format("an array of shape {} needs {} values, but {} were given",
                           to_string(array.shape()), array.size(), given));
+}
+
+std::vector<int32_t> narrowed_integers(const std::vector<int64_t>& values) {
+  for (const int64_t value : values) {
+    if (!std::in_range<int32_t>(value)) throw Error(fmt::format("{} does not fit in int32", value));
+  }
+  return {values.begin(), values.end()};
+}
+
+/// The part of the array that starts at element `first` and has the axes `shape`.
+std::string nested_lists(const Array& array, std::span<const int64_t> shape, int64_t first) {
+  constexpr int64_t shown_at_each_end = 4;
+  if (shape.empty()) {
+    return array.dtype() == DType::float32 ? fmt::to_string(array.floats()[first])
+                                           : fmt::to_string(array.ints()[first]);
+  }
+  std::string text = "[";
+  for (int64_t index = 0; index < shape[0]; ++index) {
+    if (index > 0) text += ", ";
+    if (index == shown_at_each_end && shape[0] > 2 * shown_at_each_end + 2) {
+      text += "..., ";
+      index = shape[0] - shown_at_each_end;
+    }
+    text += nested_lists(array, shape.subspan(1), first + index * product(shape.subspan(1)));
+  }
+  return text + "]";
 }
 
 }  // namespace
@@ -32,6 +61,21 @@ Array::Array(Sizes shape, std::vector<float> values)
 Array::Array(Sizes shape, std::vector<int32_t> values, DType dtype)
     : shape_(std::move(shape)), dtype_(dtype), values_(std::move(values)) {
   require_filled(*this);
+}
+
+Array::Array(Sizes shape, std::initializer_list<float> values)
+    : Array(std::move(shape), std::vector(values)) {}
+
+Array::Array(Sizes shape, const std::vector<double>& values)
+    : Array(std::move(shape), std::vector<float>(values.begin(), values.end())) {}
+
+Array::Array(Sizes shape, const std::vector<int64_t>& values)
+    : Array(std::move(shape), narrowed_integers(values)) {}
+
+void Array::refuse_other_type() const {
+  throw std::logic_error(fmt::format("this array is {}, so its elements are in `{}()`",
+                                     to_string(dtype_),
+                                     dtype_ == DType::float32 ? "floats" : "ints"));
 }
 
 std::span<std::byte> Array::bytes() {
@@ -58,5 +102,7 @@ void Array::set(int64_t index, double value) {
     ints()[index] = dtype_ == DType::boolean ? int32_t{value != 0} : static_cast<int32_t>(value);
   }
 }
+
+std::string to_string(const Array& array) { return nested_lists(array, array.shape(), 0); }
 
 }  // namespace dagweft

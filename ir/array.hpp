@@ -18,16 +18,20 @@ class Array {
   /// These throw an Error unless there is one value for each element.
   Array(Sizes shape, std::vector<float> values);
   Array(Sizes shape, std::vector<int32_t> values, DType dtype = DType::int32);
+  Array(Sizes shape, std::initializer_list<float> values);
+  /// These become float32 and int32, and throw an Error for an integer that does not fit.
+  Array(Sizes shape, const std::vector<double>& values);
+  Array(Sizes shape, const std::vector<int64_t>& values);
 
   const Sizes& shape() const { return shape_; }
   DType dtype() const { return dtype_; }
   int64_t size() const { return product(shape_); }
 
-  std::span<float> floats() { return std::get<0>(values_); }
-  std::span<const float> floats() const { return std::get<0>(values_); }
+  std::span<float> floats() { return elements<float>(values_); }
+  std::span<const float> floats() const { return elements<const float>(values_); }
   /// The elements of an int32 or bool array.
-  std::span<int32_t> ints() { return std::get<1>(values_); }
-  std::span<const int32_t> ints() const { return std::get<1>(values_); }
+  std::span<int32_t> ints() { return elements<int32_t>(values_); }
+  std::span<const int32_t> ints() const { return elements<const int32_t>(values_); }
   std::span<std::byte> bytes();
   std::span<const std::byte> bytes() const;
   /// The bytes of `count` places on the first axis. A scalar has one.
@@ -40,10 +44,21 @@ class Array {
   bool operator==(const Array& other) const = default;
 
  private:
+  template <class T, class Values>
+  std::span<T> elements(Values& values) const {
+    auto* const held = std::get_if<std::vector<std::remove_const_t<T>>>(&values);
+    if (!held) refuse_other_type();
+    return *held;
+  }
+  [[noreturn]] void refuse_other_type() const;
+
   Sizes shape_;
   DType dtype_;
   std::variant<std::vector<float>, std::vector<int32_t>> values_;
 };
+
+/// As nested lists. A long axis shows only its ends.
+std::string to_string(const Array& array);
 
 using Arrays = std::map<std::string, Array, std::less<>>;
 

@@ -27,7 +27,7 @@ struct Field {
     object,  ///< Has the keys `members`.
     map,     ///< Has keys of the user's choice, each an object with the keys `members`.
     typed,  ///< `{"type": NAME, ...}`, or just NAME, where `members` holds an object for each NAME.
-    any,
+    any,    ///< Not checked, even if it has `members`.
   };
 
   static Field boolean(std::string_view name, std::string_view doc);
@@ -79,6 +79,9 @@ struct Field {
 /// object, such as "`conv2d`". A key whose value is at fault is left out. Null stands for absence.
 Object read_fields(const Json& written, const Fields& fields, std::string_view owner,
                    Diagnostics& diagnostics);
+
+/// Where a key like that belongs within one of the fields, such as `optimizer.lr`; else empty.
+std::string inner_path_to(std::string_view key, const Fields& fields);
 
 /// How a message shows a value that a user wrote: `"relu"`, `3`, or "an object" if it is long.
 std::string describe(const Json& value);

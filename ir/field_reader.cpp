@@ -242,6 +242,10 @@ class FieldReader {
     std::string help(why_key_is_needless(member.key));
     const std::string_view meant = help.empty() ? nearest(member.key, names) : "";
     if (help.empty()) help = suggest(member.key, names);
+    if (const std::string path = help.empty() ? inner_path_to(member.key, fields) : "";
+        !path.empty()) {
+      help = fmt::format("did you mean `{}`?", path);
+    }
     if (help.empty() && !names.empty()) help = "it takes " + quoted_list(names, "and");
     report(fmt::format("{} has no key `{}`", owner, member.key), member.key_span, help);
     return meant;
@@ -261,6 +265,30 @@ class FieldReader {
 };
 
 }  // namespace
+
+std::string inner_path_to(std::string_view key, const Fields& fields) {
+  std::vector<std::pair<std::string, const Field*>> holders;
+  for (const Field& field : fields) holders.emplace_back(field.name, &field);
+  std::vector<std::string_view> names;
+  std::vector<std::string> paths;
+  for (size_t next = 0; next < holders.size(); ++next) {
+    const auto [path, holder] = holders[next];
+    // A type is no step of a path, so its keys come next.
+    auto place = holders.begin() + static_cast<std::ptrdiff_t>(next);
+    for (const Field& member : holder->members) {
+      if (holder->kind == Field::Kind::typed) {
+        place = holders.emplace(place + 1, path, &member);
+        continue;
+      }
+      names.push_back(member.name);
+      paths.push_back(fmt::format("{}{}.{}", path, holder->kind == Field::Kind::map ? ".NAME" : "",
+                                  member.name));
+      holders.emplace_back(paths.back(), &member);
+    }
+  }
+  const auto found = std::ranges::find(names, nearest(key, names));
+  return found == names.end() ? "" : paths[found - names.begin()];
+}
 
 std::string describe(const Json& value) {
   std::string text = to_string(value);

@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <fstream>
 #include <memory>
-
-#include <dagweft/ir/diagnostic.hpp>
 
 namespace dagweft {
 namespace {
@@ -22,8 +21,33 @@ using Stream = std::unique_ptr<std::FILE, StreamCloser>;
 
 std::error_code last_system_error() { return {errno, std::generic_category()}; }
 
-Error file_error(std::string_view verb, const fs::path& file, std::string_view cause) {
-  return Error(fmt::format("cannot {} `{}`: {}", verb, file.string(), cause));
+Error file_error(std::string_view verb, const fs::path& file, std::string_view cause,
+                 const Span& span = {}, std::string help = {}) {
+  return Error(fmt::format("cannot {} `{}`: {}", verb, file.string(), cause), span,
+               std::move(help));
+}
+
+/// The path that a misspelt one most likely stands for; empty if there is none.
+fs::path nearest_path(const fs::path& path) {
+  constexpr size_t most_compared = 10'000;
+  std::error_code fault;
+  fs::path found;
+  for (const fs::path& step : path) {
+    if (exists(found / step, fault)) {
+      found /= step;
+      continue;
+    }
+    std::vector<std::string> names;
+    fs::directory_iterator entry(found.empty() ? "." : found, fault);
+    for (; entry != fs::end(entry) && names.size() < most_compared; entry.increment(fault)) {
+      names.push_back(entry->path().filename());
+    }
+    std::ranges::sort(names);
+    const std::string_view meant = nearest(step.string(), {names.begin(), names.end()});
+    if (meant.empty()) return {};
+    found /= meant;
+  }
+  return found == path ? fs::path() : found;
 }
 
 /// Waits until the disk holds a file's bytes, or a folder's names.
@@ -75,9 +99,15 @@ std::error_code write_by_rename(const fs::path& file, const FileContents& conten
 
 }  // namespace
 
+Error unreadable_file(const fs::path& file, int cause, const Span& span) {
+  const std::string meant = cause == ENOENT ? nearest_path(file) : "";
+  return file_error("read", file, std::generic_category().message(cause), span,
+                    meant.empty() ? "" : fmt::format("did you mean `{}`?", meant));
+}
+
 std::string read_file(const fs::path& file, uint64_t max_bytes) {
   const Stream stream(std::fopen(file.c_str(), "rb"));
-  if (!stream) throw file_error("read", file, last_system_error().message());
+  if (!stream) throw unreadable_file(file, errno);
   const auto require_within_limit = [&](uint64_t size) {
     if (size <= max_bytes) return;
     throw file_error("read", file, fmt::format("it is over the limit of {} MiB", max_bytes >> 20));
@@ -94,7 +124,7 @@ std::string read_file(const fs::path& file, uint64_t max_bytes) {
     require_within_limit(bytes.size() + count);
     bytes.append(chunk, count);
   }
-  if (std::ferror(stream.get())) throw file_error("read", file, last_system_error().message());
+  if (std::ferror(stream.get())) throw unreadable_file(file, errno);
   return bytes;
 }
 

@@ -8,7 +8,12 @@
 #include <string>
 #include <string_view>
 
+#include <dagweft/ir/diagnostic.hpp>
+
 namespace dagweft {
+
+/// Names the file and the cause, an `errno`. For a file that is not there, it proposes a near one.
+Error unreadable_file(const std::filesystem::path& file, int cause, const Span& span = {});
 
 /// Throws an Error that names the file and the cause, also if it holds more than `max_bytes`.
 std::string read_file(const std::filesystem::path& file,

@@ -65,8 +65,6 @@ class GraphReader {
       read_parts(json);
     } catch (const Error&) {
       throw;
-    } catch (const std::bad_variant_access&) {
-      throw Error("this graph is damaged: a value is missing or of the wrong kind", place_);
     } catch (const std::exception& fault) {
       throw Error(fmt::format("this graph is damaged: {}", fault.what()), place_);
     }

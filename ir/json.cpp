@@ -1,6 +1,7 @@
 #include <dagweft/ir/json.hpp>
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace dagweft {
 namespace {
@@ -8,6 +9,19 @@ namespace {
 const Json& null_json() {
   static const Json null;
   return null;
+}
+
+[[noreturn]] void refuse_reading_as(const Json& json, const char* wanted) {
+  const std::string found =
+      json.is_null() ? "a value that is missing" : to_string(json).substr(0, 40);
+  throw std::logic_error(found + " was read as " + wanted);
+}
+
+template <class T, class Variant>
+auto& held_as(Variant& value, const Json& json, const char* wanted) {
+  auto* const held = std::get_if<T>(&value);
+  if (!held) refuse_reading_as(json, wanted);
+  return *held;
 }
 
 }  // namespace
@@ -73,16 +87,16 @@ Json& Json::operator=(const Json& other) = default;
 Json& Json::operator=(Json&& other) noexcept = default;
 Json::~Json() = default;
 
-bool Json::boolean() const { return std::get<bool>(value_); }
-int64_t Json::integer() const { return std::get<int64_t>(value_); }
-const std::string& Json::text() const { return std::get<std::string>(value_); }
-const Json::List& Json::list() const { return std::get<List>(value_); }
-Json::List& Json::list() { return std::get<List>(value_); }
-const Object& Json::object() const { return std::get<Object>(value_); }
-Object& Json::object() { return std::get<Object>(value_); }
+bool Json::boolean() const { return held_as<bool>(value_, *this, "true or false"); }
+int64_t Json::integer() const { return held_as<int64_t>(value_, *this, "an integer"); }
+const std::string& Json::text() const { return held_as<std::string>(value_, *this, "text"); }
+const Json::List& Json::list() const { return held_as<List>(value_, *this, "a list"); }
+Json::List& Json::list() { return held_as<List>(value_, *this, "a list"); }
+const Object& Json::object() const { return held_as<Object>(value_, *this, "an object"); }
+Object& Json::object() { return held_as<Object>(value_, *this, "an object"); }
 
 double Json::number() const {
-  return is_integer() ? static_cast<double>(integer()) : std::get<double>(value_);
+  return is_integer() ? static_cast<double>(integer()) : held_as<double>(value_, *this, "a number");
 }
 
 std::vector<int64_t> Json::integers() const {

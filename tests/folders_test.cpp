@@ -29,7 +29,7 @@ TEST_CASE("folders: each includes only those below it") {
       {"mpi", {"backend"}},
       {"interop", {"ir", "data", "train"}},
       {"train", {"ir", "backend", "data", "draw"}},
-      {"api", {"ir", "backend", "data", "interop", "train"}},
+      {"api", {"ir", "backend", "data", "draw", "interop", "train"}},
   };
   int includes = 0;
   for (const auto& [folder, allowed] : may_use) {

@@ -50,6 +50,11 @@ case $1 in
     try_program "$scratch/moved"
     try_ranks "$scratch/moved" mpiexec
     try_project -DCMAKE_PREFIX_PATH="$scratch/moved"
+    # The system's compiler may be older than the one that built the library.
+    if [[ -x /usr/bin/g++ ]] && (($(/usr/bin/g++ -dumpversion | cut -d. -f1) >= 12)); then
+      rm -rf project/build
+      try_project -DCMAKE_PREFIX_PATH="$scratch/moved" -DCMAKE_CXX_COMPILER=/usr/bin/g++
+    fi
     ;;
   conda)
     quietly rattler-build build --recipe "$root/packaging/conda" --channel conda-forge --output-dir channel

@@ -42,8 +42,10 @@ void require_weights_under(const std::string& path, const std::vector<ArrayEntry
     if (is_under(weight.name, path)) return;
     owners.push_back(owner_of(weight.name));
   }
+  std::string help = suggest(path, owners);
+  if (help.empty() && !owners.empty()) help = fmt::format("its last are in `{}`", owners.back());
   throw Error(fmt::format("`{}` is to be fresh, but the model has no weights of that name", path),
-              {}, suggest(path, owners));
+              {}, help);
 }
 
 /// How the arrays of a source differ from a model's weights.

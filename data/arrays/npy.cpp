@@ -86,12 +86,11 @@ void write_elements(std::ostream& out, const Array& array) {
   }
 }
 
-void write_npy(std::ostream& out, const Array& array) {
-  const DType dtype = array.dtype();
+void write_npy_header(std::ostream& out, const Sizes& shape, DType dtype) {
   std::string header =
       fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
                   dtype == DType::float32 ? "<f4" : (dtype == DType::int32 ? "<i4" : "|b1"),
-                  fmt::join(array.shape(), ", "), array.shape().size() == 1 ? "," : "");
+                  fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
   // The elements start at a multiple of 64 bytes.
   header.append(63 - (10 + header.size()) % 64, ' ').push_back('\n');
   out << npy_magic;
@@ -100,6 +99,10 @@ void write_npy(std::ostream& out, const Array& array) {
       .put(static_cast<char>(header.size()))
       .put(static_cast<char>(header.size() >> 8));
   out << header;
+}
+
+void write_npy(std::ostream& out, const Array& array) {
+  write_npy_header(out, array.shape(), array.dtype());
   write_elements(out, array);
 }
 

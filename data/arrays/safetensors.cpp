@@ -118,9 +118,8 @@ Safetensors read_safetensors(const std::filesystem::path& file) {
   return result;
 }
 
-void write_safetensors(std::ostream& out, std::vector<ArrayEntry> entries,
-                       const std::function<Array(const std::string&)>& produce,
-                       const Metadata& metadata) {
+std::vector<ArrayEntry> write_safetensors_header(std::ostream& out, std::vector<ArrayEntry> entries,
+                                                 const Metadata& metadata) {
   // Bools go last, so that every wider element is aligned.
   std::ranges::stable_partition(
       entries, [](const ArrayEntry& entry) { return entry.dtype != DType::boolean; });
@@ -146,7 +145,15 @@ void write_safetensors(std::ostream& out, std::vector<ArrayEntry> entries,
   header.resize((header.size() + 7) / 8 * 8, ' ');
   for (int shift = 0; shift < 64; shift += 8) out.put(static_cast<char>(header.size() >> shift));
   out << header;
-  for (const ArrayEntry& entry : entries) write_elements(out, produce(entry.name));
+  return entries;
+}
+
+void write_safetensors(std::ostream& out, std::vector<ArrayEntry> entries,
+                       const std::function<Array(const std::string&)>& produce,
+                       const Metadata& metadata) {
+  for (const ArrayEntry& entry : write_safetensors_header(out, std::move(entries), metadata)) {
+    write_elements(out, produce(entry.name));
+  }
 }
 
 void write_safetensors(std::ostream& out, const Arrays& arrays, const Metadata& metadata) {

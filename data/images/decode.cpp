@@ -203,8 +203,8 @@ class PngDecoder {
 
 Picture decode_picture(const std::filesystem::path& file, int64_t least_side) {
   const std::string bytes = read_file(file);
-  if (bytes.starts_with("\xff\xd8")) return decode_jpeg(file, bytes, least_side);
-  if (bytes.starts_with("\x89PNG")) return PngDecoder(file, bytes).decode();
+  if (bytes.starts_with(jpeg_magic)) return decode_jpeg(file, bytes, least_side);
+  if (bytes.starts_with(png_magic)) return PngDecoder(file, bytes).decode();
   throw damaged_image(file, bytes.empty() ? "the file is empty" : "it is neither JPEG nor PNG");
 }
 

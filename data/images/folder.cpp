@@ -1,11 +1,13 @@
 #include <dagweft/data/images/folder.hpp>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <fmt/format.h>
 
 #include <dagweft/data/files.hpp>
+#include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/ir/diagnostic.hpp>
 
 namespace dagweft {
@@ -19,12 +21,16 @@ bool is_hidden(const std::string& name) {
   return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir";
 }
 
-void refuse_other_image(const fs::path& file) {
-  static const std::set<std::string> others = {".avif", ".bmp", ".gif",  ".heic", ".pgm",
-                                               ".ppm",  ".tif", ".tiff", ".webp"};
-  if (!others.contains(format_extension(file))) return;
-  throw Error(fmt::format("{} is an image, but neither JPEG nor PNG", file.string()), {},
-              "convert it, or move it out of the folder");
+std::vector<std::string> subfolders_of(const fs::path& folder) {
+  std::vector<std::string> names;
+  std::error_code fault;  // Listing the images will report it.
+  for (fs::directory_iterator entry(folder, fault); entry != fs::end(entry);
+       entry.increment(fault)) {
+    const std::string name = entry->path().filename();
+    if (!is_hidden(name) && entry->is_directory(fault)) names.push_back(name);
+  }
+  std::ranges::sort(names);
+  return names;
 }
 
 std::vector<fs::path> images_under(const fs::path& folder) {
@@ -38,9 +44,8 @@ std::vector<fs::path> images_under(const fs::path& folder) {
     }
     if (is_hidden(entry->path().filename())) {
       entry.disable_recursion_pending();
-    } else if (!entry->is_directory()) {
-      refuse_other_image(entry->path());
-      if (is_image_name(entry->path())) images.push_back(entry->path().lexically_relative(folder));
+    } else if (!entry->is_directory() && is_image_name(entry->path())) {
+      images.push_back(entry->path().lexically_relative(folder));
     }
   }
   std::ranges::sort(images);
@@ -50,8 +55,25 @@ std::vector<fs::path> images_under(const fs::path& folder) {
 }  // namespace
 
 bool is_image_name(const fs::path& file) {
-  static const std::set<std::string> extensions = {".jfif", ".jpeg", ".jpg", ".png"};
+  static const std::set<std::string> extensions = {".avif", ".bmp",  ".gif", ".heic", ".jfif",
+                                                   ".jpeg", ".jpg",  ".pgm", ".png",  ".ppm",
+                                                   ".tif",  ".tiff", ".webp"};
   return extensions.contains(format_extension(file));
+}
+
+Object split_folders_in(const fs::path& folder) {
+  static const std::map<std::string, std::string> splits = {
+      {"train", "train"},      {"training", "train"},        {"val", "validation"},
+      {"valid", "validation"}, {"validation", "validation"}, {"dev", "validation"},
+      {"test", "test"},        {"testing", "test"}};
+  Object found;
+  for (const std::string& name : subfolders_of(folder)) {
+    const auto split = splits.find(loose_key(name));
+    if (split == splits.end()) return {};
+    // Images without classes are there to be predicted.
+    if (!subfolders_of(folder / name).empty()) found.set(split->second, name);
+  }
+  return found.find("train") ? found : Object();
 }
 
 DataTable list_images(const fs::path& folder) {

@@ -4,12 +4,16 @@
 
 namespace dagweft {
 
-/// Whether it ends as a JPEG or PNG file does.
+/// Whether it ends as an image does, even in a format that is not decoded.
 bool is_image_name(const std::filesystem::path& file);
+
+/// If the folder holds splits such as `train/` and `val/`, each with folders of classes: their
+/// names, under the keys of a model's `data`. Else empty.
+Object split_folders_in(const std::filesystem::path& folder);
 
 /// The images in and under a folder, sorted, or one image. The table's first column holds their
 /// paths. If they lie in subfolders, a second holds the subfolder's name, which is the class.
-/// Hidden files and those that are no images are passed over; images in other formats are refused.
+/// Hidden files and those that are no images are passed over.
 DataTable list_images(const std::filesystem::path& folder);
 
 }  // namespace dagweft

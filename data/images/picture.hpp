@@ -2,11 +2,14 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <vector>
 
 namespace dagweft {
 
 inline constexpr int64_t max_image_pixels = int64_t{1} << 28;
+inline constexpr std::string_view jpeg_magic = "\xff\xd8";
+inline constexpr std::string_view png_magic = "\x89PNG";
 
 /// An image with its channels interleaved: grey, grey and alpha, RGB, or RGB and alpha.
 struct Picture {
@@ -21,6 +24,10 @@ struct Picture {
 /// A JPEG may come smaller, which is faster, but no side below `least_side` if that is above 0.
 /// Throws an Error that names the file.
 Picture decode_picture(const std::filesystem::path& file, int64_t least_side = 0);
+
+/// Throws an Error that lists the files that are empty, cut short or in another format. It decodes
+/// only those that start or end otherwise than they should, so damage within shows later.
+void require_whole_pictures(const std::vector<std::string>& files, int threads);
 
 /// Part of a picture, in pixels.
 struct Region {

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <ranges>
 
 #include <fmt/format.h>
 
 #include <dagweft/data/images/picture.hpp>
 #include <dagweft/data/input_spec.hpp>
+#include <dagweft/data/shuffle.hpp>
+#include <dagweft/data/starter/column_facts.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/column_choice.hpp>
 #include <dagweft/data/tables/encoding.hpp>
@@ -22,51 +23,25 @@ constexpr int64_t most_one_hot = 100;
 /// Whole numbers with no more values than this are taken for classes.
 constexpr int64_t most_numbered_classes = 20;
 constexpr int64_t largest_image_side = 64;
+constexpr const char* time_reason = "a time, as a number: 1:30 is 1.5";
+constexpr size_t rows_searched_for_leaks = 1000;
 
-struct ColumnFacts {
-  ColumnSurvey survey;
-  int64_t distinct = 0;
-  bool is_whole = true;
-  bool is_unbroken = false;        ///< Its numbers are a range with hardly a gap.
-  std::vector<std::string> words;  ///< Its first few texts that are no numbers.
-};
-
-ColumnFacts column_facts(const TableColumn& column) {
-  ColumnFacts facts{survey_column(column)};
-  std::vector<double> numbers;
-  for (const TableCell cell : column.cells) {
-    if (!cell.is_text()) numbers.push_back(cell.number());
-  }
-  for (const std::string& text : column.texts) {
-    if (const auto number = any_number(text, column.decimal)) {
-      numbers.push_back(*number);
-    } else if (!means_missing(text, facts.survey.kind() != Kind::category)) {
-      if (facts.words.size() < 3) facts.words.emplace_back(trimmed(text));
-      ++facts.distinct;
-    }
-  }
-  std::ranges::sort(numbers);
-  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
-  facts.distinct += std::ssize(numbers);
-  facts.is_whole =
-      std::ranges::all_of(numbers, [](double value) { return value == std::trunc(value); });
-  facts.is_unbroken = !numbers.empty() &&
-                      numbers.back() - numbers.front() < 1.05 * static_cast<double>(numbers.size());
-  return facts;
+bool is_among(const std::vector<TableColumn*>& columns, const TableColumn& column) {
+  return std::ranges::count(columns, &column) > 0;
 }
 
-bool is_named_as_identifier(const std::string& name) {
-  const std::string key = loose_key(name);
-  for (const char* word :
-       {"id", "index", "key", "row", "rowid", "rownames", "uuid", "unnamed:0", "no", "#"}) {
-    if (key == word) return true;
+/// Of the rarest class, if there are too few to learn it or to judge it.
+std::string remark_on_rare_class(const std::vector<std::string>& classes,
+                                 const ColumnValues& labels, int64_t rows) {
+  constexpr int64_t enough = 5;
+  Sizes counts(classes.size());
+  for (int64_t row = 0; row < rows; ++row) {
+    if (labels[row] >= 0) ++counts[static_cast<size_t>(labels[row])];
   }
-  for (const char* ending : {"_id", " id", ".id", "-id", "Id", "_ID", " ID"}) {
-    if (name.ends_with(ending)) return true;
-  }
-  const bool is_capitals =
-      std::ranges::none_of(name, [](unsigned char letter) { return std::islower(letter); });
-  return (name.ends_with("ID") && !is_capitals) || name.starts_with("id_");
+  const auto rarest = std::ranges::min_element(counts);
+  if (rarest == counts.end() || *rarest >= enough) return {};
+  return fmt::format("; {} has only {} of the rows", shown_cell(classes[rarest - counts.begin()]),
+                     *rarest);
 }
 
 std::string with_gaps(std::string reason, const ColumnSurvey& survey, std::string_view fate) {
@@ -77,11 +52,15 @@ std::string with_gaps(std::string reason, const ColumnSurvey& survey, std::strin
 /// [channels, height, width]: that of a typical image, or less.
 Sizes typical_image_shape(const DataTable& table, const TableColumn& column) {
   constexpr int64_t looked_at = 25;
+  std::vector<std::string> files;
+  for (int64_t row = 0; row < table.rows(); ++row)
+    files.push_back(table.directory / trimmed(column.text_at(row)));
+  require_whole_pictures(files, 0);
   Sizes heights;
   Sizes widths;
   int64_t channels = 1;
   for (int64_t row = 0; row < table.rows(); row += 1 + table.rows() / looked_at) {
-    const Picture picture = decode_picture(table.directory / trimmed(column.text_at(row)));
+    const Picture picture = decode_picture(files[row]);
     heights.push_back(picture.height);
     widths.push_back(picture.width);
     if (picture.channels > 2) channels = 3;
@@ -105,6 +84,8 @@ class TablePlanner {
   TablePlan run() {
     plan_.verdicts.resize(table_.columns.size());
     const std::vector<TableColumn*> targets = find_targets();
+    excluded_ = columns_named(request_.excluded);
+    categorical_ = columns_named(request_.categorical);
     std::vector<bool> labelled(table_.rows(), true);
     for (TableColumn* target : targets) verdict_on(*target) = plan_target(*target, labelled);
     plan_.targets_have_gaps = std::ranges::count(labelled, false) > 0;
@@ -112,9 +93,10 @@ class TablePlanner {
 
     std::vector<std::pair<TableColumn*, ColumnFacts>> others;
     for (TableColumn& column : table_.columns) {
-      if (std::ranges::count(targets, &column) > 0) continue;
+      if (is_among(targets, column)) continue;
       const ColumnSurvey& survey = others.emplace_back(&column, column_facts(column)).second.survey;
-      if (survey.kind() == Kind::image && plan_.image_column.empty())
+      if (survey.kind() == Kind::image && plan_.image_column.empty() &&
+          !is_among(excluded_, column))
         plan_.image_column = column.name;
     }
     is_sole_feature_ = others.size() == 1;
@@ -124,6 +106,7 @@ class TablePlanner {
           fmt::format("{} has no column to learn from", table_.name), {},
           "besides the target, it holds only identifiers, free text and columns that never change");
     }
+    if (!is_sole_feature_) find_leaks(targets);
     return std::move(plan_);
   }
 
@@ -138,21 +121,46 @@ class TablePlanner {
       throw Error("say which column to predict, with --target", {},
                   fmt::format("{} has {}", table_.name, listed_names(table_.header)));
     }
+    return columns_named({request_.target});
+  }
+
+  /// Each list is a column's name, or else several with commas between them.
+  std::vector<TableColumn*> columns_named(const std::vector<std::string>& lists) {
     const ReadJob job;
     const ColumnChoice choice(job, table_);
-    if (!NameIndex(table_.header).find(request_.target).empty())
-      return {&choice.named(request_.target)};
-    std::vector<TableColumn*> targets;
-    for (const auto name : std::views::split(request_.target, ',')) {
-      targets.push_back(&choice.named({name.begin(), name.end()}));
+    std::vector<TableColumn*> columns;
+    for (const std::string& list : lists) {
+      if (!NameIndex(table_.header).find(list).empty()) {
+        columns.push_back(&choice.named(list));
+        continue;
+      }
+      for (const auto name : std::views::split(list, ',')) {
+        columns.push_back(&choice.named({name.begin(), name.end()}));
+      }
     }
-    return targets;
+    return columns;
+  }
+
+  void find_leaks(const std::vector<TableColumn*>& targets) {
+    if (!plan_.image_column.empty()) return;
+    std::vector<int64_t> rows = shuffled(table_.rows(), 0);
+    rows.resize(std::min(rows.size(), rows_searched_for_leaks));
+    for (const TableColumn* target : targets) {
+      const bool has_classes = std::ranges::count(plan_.number_targets, target->name) == 0;
+      for (const TableColumn& column : table_.columns) {
+        if (verdict_on(column).role != "feature" || !gives_away(column, *target, has_classes, rows))
+          continue;
+        plan_.leaks.push_back({column.name, target->name});
+      }
+    }
   }
 
   bool holds_classes(const TableColumn& column, const ColumnFacts& facts) const {
     if (table_.is_image_folder) return true;
     if (request_.task != LearningTask::unknown)
       return request_.task == LearningTask::classification;
+    if (is_among(categorical_, column)) return true;
+    if (facts.survey.kind() == Kind::time) return facts.distinct <= most_numbered_classes;
     if (facts.survey.kind() != Kind::number || facts.distinct == 2) return true;
     const std::string key = loose_key(column.name);
     const bool is_named_so = key == "class" || key == "label" || key == "category";
@@ -182,6 +190,8 @@ class TablePlanner {
     }
     if (!holds_classes(column, facts)) {
       plan_.number_targets.push_back(column.name);
+      if (facts.survey.kind() == Kind::time)
+        return with_unlabelled(time_reason, time_values(table_, column));
       return with_unlabelled("a number", number_values(table_, column));
     }
 
@@ -195,7 +205,8 @@ class TablePlanner {
     std::string reason = fmt::format("{} classes", classes.size());
     if (is_numbered && classes.size() > 2 && request_.task == LearningTask::unknown)
       reason += " (for an amount, pass --task regression)";
-    return with_unlabelled(reason, category_values(column, classes));
+    const ColumnValues labels = category_values(column, classes);
+    return with_unlabelled(reason + remark_on_rare_class(classes, labels, table_.rows()), labels);
   }
 
   std::string_view reason_to_leave_out(const TableColumn& column, const ColumnFacts& facts,
@@ -206,29 +217,44 @@ class TablePlanner {
     if (facts.distinct == 1 && (kind != Kind::category || facts.survey.missing == 0))
       return "always the same";
     if (filled < 5 && filled * 10 < table_.rows()) return "almost empty";
-    const bool is_mostly_distinct = facts.distinct * 2 > filled;
+    if (is_among(categorical_, column)) return "";
     if (kind == Kind::category) {
       const bool is_many =
           facts.distinct > 10 || (facts.distinct == table_.rows() && !is_sole_feature_);
-      return is_mostly_distinct && is_many ? "an identifier or free text: its values hardly repeat"
-                                           : "";
+      if (!facts.is_mostly_distinct() || !is_many) return "";
+      return facts.survey.kind() == Kind::number
+                 ? "an identifier"
+                 : "an identifier or free text: its values hardly repeat";
     }
     if (kind != Kind::number || !facts.is_whole || is_sole_feature_) return "";
-    if (is_named_as_identifier(column.name) &&
-        (is_mostly_distinct || facts.distinct > most_one_hot))
+    if (hint_in_name(column.name) == NameHint::serial && facts.distinct * 10 > filled * 9)
       return "an identifier";
     return facts.distinct == filled && facts.is_unbroken && filled > 20
                ? "an identifier: it counts the rows"
                : "";
   }
 
-  /// Words among numbers may be slips, which are errors; marks of a missing value; or categories.
-  Kind feature_kind(const ColumnFacts& facts) {
+  Kind feature_kind(const TableColumn& column, const ColumnFacts& facts) {
     const Kind kind = facts.survey.kind();
+    if (kind == Kind::image || is_among(categorical_, column)) return Kind::category;
+    if (kind != Kind::number) return kind;
+    const bool holds_codes = facts.has_padded_codes || hint_in_name(column.name) == NameHint::code;
+    if (holds_codes && facts.is_whole && !is_sole_feature_) return Kind::category;
+    return kind_with_words(column, facts);
+  }
+
+  /// Words among numbers may be slips, which are errors; marks of a missing value; or categories.
+  Kind kind_with_words(const TableColumn& column, const ColumnFacts& facts) {
     const int64_t others = facts.survey.filled() - facts.survey.numbers;
-    if (kind == Kind::image) return Kind::category;
-    if (kind != Kind::number || others < 2 || others * 50 < facts.survey.filled()) return kind;
-    if (facts.words.size() > 2 || facts.distinct <= most_numbered_classes) return Kind::category;
+    const bool are_common = others * 50 >= facts.survey.filled();
+    const bool are_marks =
+        facts.words.size() <= most_missing_words &&
+        std::ranges::none_of(facts.words, [&](const std::string& word) {
+          return word == column.name || word.find_first_of("0123456789") != std::string::npos;
+        });
+    if (others < 2 || (!are_common && !are_marks)) return Kind::number;
+    const bool are_many = facts.words.size() > 2 && !are_marks;
+    if (are_common && (are_many || facts.distinct <= most_numbered_classes)) return Kind::category;
     for (const std::string& word : facts.words) {
       if (std::ranges::count(plan_.missing_words, word) == 0) plan_.missing_words.push_back(word);
     }
@@ -236,21 +262,24 @@ class TablePlanner {
   }
 
   ColumnVerdict plan_feature(TableColumn& column, const ColumnFacts& facts) {
+    if (is_among(excluded_, column)) return {column.name, "left out", "as asked"};
     if (column.name == plan_.image_column) {
       const Sizes& shape = plan_.image_shape = typical_image_shape(table_, column);
       return {column.name, "feature",
               fmt::format("{} images, at {} by {}", shape[0] == 1 ? "grey" : "colour", shape[2],
                           shape[1])};
     }
-    const Kind kind = feature_kind(facts);
+    const Kind kind = feature_kind(column, facts);
     if (const std::string_view reason = reason_to_leave_out(column, facts, kind); !reason.empty()) {
       return {column.name, "left out", std::string(reason)};
     }
     if (kind == Kind::category) return plan_category(column, facts);
     plan_.features.push_back(column.name);
     plan_.feature_width += kind == Kind::date ? date_width : 1;
-    std::string reason = "a number";
+    const Json& unit = request_.table_format["units"][column.name];
+    std::string reason = unit.is_text() ? "a number, in " + unit.text() : "a number";
     if (kind == Kind::boolean) reason = "true or false";
+    if (kind == Kind::time) reason = time_reason;
     if (kind == Kind::date) reason = "a date: its trend, and its place in the year, week and day";
     return {column.name, "feature", with_gaps(reason, facts.survey, "filled with the mean")};
   }
@@ -269,6 +298,8 @@ class TablePlanner {
   DataTable& table_;
   const StarterRequest& request_;
   TablePlan plan_;
+  std::vector<TableColumn*> excluded_;
+  std::vector<TableColumn*> categorical_;
   bool is_sole_feature_ = false;
 };
 

@@ -29,6 +29,7 @@ struct TablePlan {
   bool targets_have_gaps = false;
 
   std::vector<ColumnVerdict> verdicts;
+  std::vector<Leak> leaks;
 };
 
 TablePlan plan_table(DataTable& table, const StarterRequest& request);

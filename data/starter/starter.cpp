@@ -1,13 +1,16 @@
 #include <dagweft/data/starter/starter.hpp>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include <dagweft/data/images/folder.hpp>
 #include <dagweft/data/input_spec.hpp>
+#include <dagweft/data/starter/column_facts.hpp>
 #include <dagweft/data/starter/plan.hpp>
+#include <dagweft/ir/model/sections.hpp>
 
 namespace dagweft {
 namespace {
@@ -138,16 +141,24 @@ class StarterWriter {
       add_to_loss(name, outputs_.size() == count);
     };
     for (const TablePlan::ClassTarget& target : plan_.class_targets) {
-      const std::string number =
-          plan_.class_targets.size() == 1 ? "" : std::to_string(outputs_.size() + 1);
-      add_input("label" + number, {}, true,
-                {{"column", target.column}, {"classes", target.classes}});
-      add_head("logits" + number, "label" + number, target.classes.size(), "cross_entropy");
+      const bool is_sole = plan_.class_targets.size() == 1;
+      const std::string label = is_sole ? "label" : input_name_for(target.column);
+      add_input(label, {}, true, {{"column", target.column}, {"classes", target.classes}});
+      add_head(is_sole ? "logits" : label + "_logits", label, target.classes.size(),
+               "cross_entropy");
     }
     if (plan_.number_targets.empty()) return;
     add_input("target", {plan_.number_targets.size()}, false,
               {{"columns", plan_.number_targets}, {"standardize", true}});
     add_head("prediction", "target", plan_.number_targets.size(), "mse_loss");
+  }
+
+  /// Metrics go by it, so it shows the column.
+  std::string input_name_for(const std::string& column) const {
+    std::string name = column + "_label";
+    std::ranges::replace_if(name, std::not_fn(is_word_letter), '_');
+    const bool suits = name_fault(name + "_logits", false).empty() && !inputs_.find(name);
+    return suits ? name : fmt::format("label{}", outputs_.size() + 1);
   }
 
   void add_to_loss(const std::string& name, bool is_last) {
@@ -186,30 +197,70 @@ class StarterWriter {
   std::string loss_so_far_;
 };
 
+DataTable rows_to_learn_from(DataTable table) {
+  if (table.rows() >= 2) return table;
+  throw Error(fmt::format("{} has too few rows of data to learn from", table.name));
+}
+
+/// Whether it found any. They change what the cells are, so the table must be read again.
+bool add_units(const DataTable& table, Json& format) {
+  Object units = members_of(format["units"]);
+  const size_t given = units.size();
+  for (const TableColumn& column : table.columns) {
+    if (const std::string unit = common_unit(column); !unit.empty()) units.set(column.name, unit);
+  }
+  if (units.size() > given) format.object().set("units", units);
+  return units.size() > given;
+}
+
+/// Adds to the request's format what it finds out.
+TablePlan plan_file(StarterRequest& request) {
+  TableOptions options{.columns = {request.target}, .all_columns = true, .note = request.note};
+  const auto read = [&] {
+    options.format = request.table_format;
+    DataTable table = rows_to_learn_from(read_table(request.data, options));
+    options.note = TableOptions().note;
+    return table;
+  };
+  DataTable table = read();
+  if (add_units(table, request.table_format)) table = read();
+  TablePlan plan = plan_table(table, request);
+  if (plan.missing_words.empty() && plan.categorical.empty()) return plan;
+
+  // Both change how the file is read, and so what is counted in it.
+  if (!plan.missing_words.empty()) {
+    request.note(fmt::format("{}: took {} among numbers to mark missing values", table.name,
+                             listed_names(plan.missing_words)));
+    std::vector<std::string> words = setting_texts(request.table_format["missing"]);
+    words.insert(words.end(), plan.missing_words.begin(), plan.missing_words.end());
+    request.table_format.object().set("missing", words);
+  }
+  options.text_columns = plan.categorical;
+  table = {};
+  table = read();
+  return plan_table(table, request);
+}
+
+/// The sources of a model's `data`. `splits` are folders within the path.
+Object sources_at(const fs::path& path, const Object& splits) {
+  Object data = {{"train", path.string()}, {"validation", 0.15}};
+  for (const Member& split : splits) data.set(split.key, (path / split.value.text()).string());
+  return data;
+}
+
 }  // namespace
 
-Starter make_starter(const StarterRequest& request) {
+Starter make_starter(StarterRequest request) {
+  if (!request.table_format.is_object()) request.table_format = Object();
   const bool is_folder = fs::is_directory(request.data);
-  Object format = request.table_format.is_object() ? request.table_format.object() : Object();
-  TableOptions options{
-      .columns = {request.target}, .all_columns = true, .format = format, .note = request.note};
-  const auto read_and_plan = [&] {
-    DataTable table = is_folder ? list_images(request.data) : read_table(request.data, options);
-    if (table.rows() < 2)
-      throw Error(fmt::format("{} has too few rows of data to learn from", table.name));
-    return plan_table(table, request);
-  };
-  TablePlan plan = read_and_plan();
-  // Both change how the file is read, and so what is counted in it.
-  if (!plan.missing_words.empty() || !plan.categorical.empty()) {
-    std::vector<std::string> words = setting_texts(format["missing"]);
-    words.insert(words.end(), plan.missing_words.begin(), plan.missing_words.end());
-    if (!words.empty()) format.set("missing", words);
-    options = {.columns = options.columns,
-               .all_columns = true,
-               .text_columns = plan.categorical,
-               .format = format};
-    plan = read_and_plan();
+  const Object splits = split_folders_in(request.data);
+  TablePlan plan;
+  if (is_folder) {
+    DataTable images = rows_to_learn_from(
+        list_images(splits.empty() ? request.data : request.data / splits["train"].text()));
+    plan = plan_table(images, request);
+  } else {
+    plan = plan_file(request);
   }
 
   // A file that is a link keeps its own name, whose ending says what it is.
@@ -217,11 +268,11 @@ Starter make_starter(const StarterRequest& request) {
   const fs::path place =
       is_folder ? fs::canonical(full) : fs::canonical(full.parent_path()) / full.filename();
   const fs::path directory = fs::weakly_canonical(fs::absolute(request.directory / "."));
-  Object data = {{"train", place.lexically_relative(directory).string()}, {"validation", 0.15}};
-  if (!format.empty()) data.set("table", format);
+  Object data = sources_at(place.lexically_relative(directory), splits);
+  if (!request.table_format.object().empty()) data.set("table", request.table_format);
   const std::string name = place.filename().string();
   return {StarterWriter(plan, is_folder).write(name.substr(0, name.find('.', 1)), std::move(data)),
-          std::move(plan.verdicts)};
+          std::move(plan.verdicts), std::move(plan.leaks)};
 }
 
 }  // namespace dagweft

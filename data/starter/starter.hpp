@@ -13,6 +13,9 @@ struct StarterRequest {
   std::filesystem::path data;  ///< A table, or a folder of images by class.
   /// A table's column to predict, or several with commas between them.
   std::string target;
+  /// Columns to leave out, and columns whose numbers are names. Each is written as `target` is.
+  std::vector<std::string> excluded;
+  std::vector<std::string> categorical;
   LearningTask task = LearningTask::unknown;
   /// Where the model will be saved, which its path to the data is relative to.
   std::filesystem::path directory;
@@ -27,12 +30,19 @@ struct ColumnVerdict {
   std::string reason;
 };
 
+/// A feature that alone tells a target, so that it may be a copy or a consequence of it.
+struct Leak {
+  std::string feature;
+  std::string target;
+};
+
 struct Starter {
   Json model;
   std::vector<ColumnVerdict> verdicts;
+  std::vector<Leak> leaks;
 };
 
 /// A model that trains on that data as it is. Throws an Error if there is nothing to learn from.
-Starter make_starter(const StarterRequest& request);
+Starter make_starter(StarterRequest request);
 
 }  // namespace dagweft

@@ -34,10 +34,17 @@ bool strip_suffix(std::string_view& text, Words suffixes) {
   return found != suffixes.end();
 }
 
+bool strip_brackets(std::string_view& text) {
+  const bool has_them = text.size() > 2 && text.front() == '(' && text.back() == ')';
+  if (has_them) text = text.substr(1, text.size() - 2);
+  return has_them;
+}
+
 bool is_any_of(std::string_view text, Words lower_case_words) {
   return std::ranges::any_of(lower_case_words, [&](std::string_view word) {
-    return std::ranges::equal(text, word, {},
-                              [](unsigned char letter) { return std::tolower(letter); });
+    return std::ranges::equal(text, word, {}, [](unsigned char letter) {
+      return static_cast<char>(std::tolower(letter));
+    });
   });
 }
 
@@ -107,21 +114,39 @@ double plain_number(std::string_view text, char decimal) {
 
 std::optional<double> any_number(std::string_view text, char decimal) {
   const Words minus_signs = {"-", "−"};
-  const Words currencies = {"$", "€", "£", "¥", "₹"};
+  const Words currencies = {"$", "€", "£", "¥", "₹", "₩", "₽", "₺", "₪", "₫", "฿", "₴", "₦", "₱"};
   text = trimmed(text);
-  int negations = 0;
-  if (text.size() > 2 && text.front() == '(' && text.back() == ')') {
-    text = text.substr(1, text.size() - 2);
-    ++negations;
-  }
+  if (std::string_view rest = text; strip_suffix(rest, currencies) && trimmed(rest) == "-")
+    return 0;
+  int negations = strip_brackets(text);
   if (!strip_prefix(text, {"+"})) negations += strip_prefix(text, minus_signs);
-  if (strip_prefix(text, currencies)) negations += strip_prefix(text, minus_signs);
+  if (strip_prefix(text, currencies)) {
+    // A spreadsheet's accounting format writes `$ -` for 0, and `$ (5)` for -5.
+    text = trimmed(text);
+    if (text == "-") return 0;
+    negations += strip_brackets(text) || strip_prefix(text, minus_signs);
+  }
   negations += strip_suffix(text, minus_signs);
   const bool is_percent = strip_suffix(text, {"%"});
   strip_suffix(text, currencies);
   const std::optional<double> value = unsigned_number(trimmed(text), decimal);
   if (!value || negations > 1) return std::nullopt;
   return (negations == 1 ? -*value : *value) / (is_percent ? 100 : 1);
+}
+
+std::optional<Quantity> quantity_in(std::string_view text) {
+  text = trimmed(text);
+  const size_t first = text.find_first_of("0123456789");
+  if (first == std::string_view::npos) return std::nullopt;
+  const size_t start =
+      text.find_first_not_of("+-") == first ? 0 : text.find_last_not_of("+-", first - 1) + 1;
+  const size_t end = start > 0
+                         ? text.size()
+                         : std::min(text.find_first_not_of("0123456789.,' ", first), text.size());
+  const Quantity quantity{trimmed(text.substr(start, end - start)),
+                          trimmed(start > 0 ? text.substr(0, start) : text.substr(end)), start > 0};
+  const bool is_number = any_number(quantity.number, '.') || any_number(quantity.number, ',');
+  return is_number && !quantity.unit.empty() ? std::optional(quantity) : std::nullopt;
 }
 
 std::optional<double> boolean_value(std::string_view text) {
@@ -135,13 +160,20 @@ bool means_missing(std::string_view text, bool among_numbers) {
   // In other cases, `na` and `nan` are words and names.
   if (text == "NA" || text == "NaN" || text == "nan") return true;
   if (is_any_of(text, {"", "n/a", "#n/a", "<na>", "null", "?", "\\n"})) return true;
-  return among_numbers && is_any_of(text, {"na", "nan", "-nan", "nat", "none", "-", "."});
+  // A formula that failed.
+  if (is_any_of(text, {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"})) return true;
+  return among_numbers &&
+         is_any_of(text, {"na", "nan", "-nan", "nat", "none", "-", "--", "–", "—", "."});
 }
 
 bool means_total(std::string_view text) {
   text = trimmed(text);
   strip_suffix(text, {":"});
-  return is_any_of(text, {"total", "totals", "grand total", "sum"});
+  return is_any_of(text, {"total",      "totals",         "grand total", "sum",   "summe",
+                          "gesamt",     "gesamtergebnis", "gesamtsumme", "somme", "total général",
+                          "totale",     "total general",  "total geral", "suma",  "totaal",
+                          "eindtotaal", "summa",          "razem",       "Итого", "合计",
+                          "总计",       "合計",           "総計"});
 }
 
 std::string category_name(std::string_view text) {

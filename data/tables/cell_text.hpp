@@ -18,6 +18,15 @@ double plain_number(std::string_view text, char decimal);
 /// Also takes marks between thousands, a currency sign, a percent sign and accountants' negatives.
 std::optional<double> any_number(std::string_view text, char decimal);
 
+/// A number with other text on one side, such as `90 kg` or `CHF 12.50`.
+struct Quantity {
+  std::string_view number;
+  std::string_view unit;
+  bool has_unit_first;
+};
+
+std::optional<Quantity> quantity_in(std::string_view text);
+
 std::optional<double> boolean_value(std::string_view text);
 
 /// Such as `NA`. Words such as `none` count only `among_numbers`, since they can be categories.
@@ -28,6 +37,9 @@ bool means_total(std::string_view text);
 
 /// The days since 1970, in UTC if the text has an offset. `day_first` is the order of `01/02/2024`.
 std::optional<double> date_value(std::string_view text, bool day_first);
+
+/// A time of day or a duration, in units of its first part: 1.5 for `1:30` and for `1:30:00`.
+std::optional<double> clock_value(std::string_view text);
 
 /// The one spelling of a category: trimmed, with accents composed, and `3` for `3.0`.
 std::string category_name(std::string_view text);

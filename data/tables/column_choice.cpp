@@ -47,6 +47,15 @@ const std::vector<FittedColumn>& fitted_columns(const ReadJob& job, const InputS
   return (job.fitted ? *job.fitted : nothing)[input.name].columns;
 }
 
+/// One that is spelt nearly alike, or that holds the name, as `age_years` does `Age`.
+std::string_view likely_new_name(const std::string& name, const std::vector<std::string>& others) {
+  const std::string key = loose_key(name);
+  for (const std::string& other : others) {
+    if (key.size() > 2 && loose_key(other).find(key) != std::string::npos) return other;
+  }
+  return nearest(name, {others.begin(), others.end()});
+}
+
 }  // namespace
 
 TableOptions table_options(const ReadJob& job) {
@@ -84,6 +93,37 @@ TableColumn& ColumnChoice::named(const std::string& name, const Span& span) cons
   const std::string near = suggest(name, {table_.header.begin(), table_.header.end()});
   throw Error(fmt::format("{} has no column `{}`", table_.name, name), span,
               near.empty() ? "its columns are " + listed_names(table_.header) : near);
+}
+
+void ColumnChoice::require_fitted_columns() const {
+  if (table_.is_image_folder) return;
+  std::vector<std::string> absent;
+  std::vector<std::string> needed;
+  bool may_be_empty = true;
+  for (const InputSpec& input : job_.inputs) {
+    if (!input.is_wanted) continue;
+    for (const FittedColumn& column : fitted_columns(job_, input)) {
+      const bool is_absent = index_.find(column.name).empty();
+      (is_absent ? absent : needed).push_back(column.name);
+      if (is_absent)
+        may_be_empty &= !input.is_target && input["missing"].is_null() &&
+                        column.kind != FittedColumn::Kind::image;
+    }
+  }
+  if (absent.empty()) return;
+  const NameIndex is_needed(needed);
+  std::vector<std::string> spare = table_.header;
+  std::erase_if(spare, [&](const std::string& name) {
+    return name.empty() || !is_needed.find(name).empty();
+  });
+  Diagnostic fault{.message = fmt::format("{} has no column{} {}", table_.name,
+                                          absent.size() == 1 ? "" : "s", listed_names(absent))};
+  if (!spare.empty()) fault.notes.push_back("the model does not read " + listed_names(spare));
+  if (may_be_empty) fault.help = "a column that is there but empty gets filled in";
+  if (const std::string_view renamed = likely_new_name(absent[0], spare); !renamed.empty()) {
+    fault.help = fmt::format("if `{}` is meant, rename it `{}`", renamed, absent[0]);
+  }
+  throw Error(Diagnostics{fault});
 }
 
 std::vector<TableColumn*> ColumnChoice::of(const InputSpec& input) const {

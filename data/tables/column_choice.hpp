@@ -16,6 +16,8 @@ class ColumnChoice {
 
   /// Throws an Error at `span` unless exactly one column answers to the name.
   TableColumn& named(const std::string& name, const Span& span = {}) const;
+  /// Throws an Error that lists all that training had and the table lacks.
+  void require_fitted_columns() const;
   /// In order: those that it was fitted on, else those that its settings name, else the one with
   /// its own name, else for a feature all that no other input takes.
   std::vector<TableColumn*> of(const InputSpec& input) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -37,12 +38,22 @@ ColumnValues read_texts(const TableColumn& column, const TextReading& read,
   return {column, std::move(meanings)};
 }
 
+/// Likewise, where a plain number is refused too.
+ColumnValues read_only_texts(const TableColumn& column, const TextReading& read,
+                             const std::function<Error(int64_t)>& refusal) {
+  const auto number = std::ranges::find_if_not(column.cells, &TableCell::is_text);
+  if (number != column.cells.end()) throw refusal(number - column.cells.begin());
+  return read_texts(column, read, refusal);
+}
+
 /// `Oslo` and `OSLO` are one category. Codes such as `a` and `A`, or `1.1` and `1.10`, are two.
 std::string category_identity(const std::string& name) {
   std::string key = loose_key(name);
   const bool has_digits = key.find_first_of("0123456789") != std::string::npos;
   const auto letters = std::ranges::count_if(key, [](char byte) { return (byte & 0xc0) != 0x80; });
-  return !has_digits && (letters > 2 || key == "no") ? key : " " + name;
+  const bool is_word =
+      letters > 2 || std::set<std::string>{"no", "ja", "si", "sí", "da", "ne", "ok"}.contains(key);
+  return !has_digits && is_word ? key : " " + name;
 }
 
 std::string shown_date_order(const TableColumn& column) {
@@ -62,6 +73,7 @@ FittedColumn::Kind ColumnSurvey::kind() const {
   if (numbers * 2 >= filled()) return Kind::number;
   if (booleans * 10 > filled() * 9) return Kind::boolean;
   if (dates * 2 > filled()) return Kind::date;
+  if (times * 2 > filled()) return Kind::time;
   return images * 2 > filled() ? Kind::image : Kind::category;
 }
 
@@ -74,6 +86,7 @@ ColumnSurvey survey_column(const TableColumn& column) {
     if (date_value(text, true) || date_value(text, false)) return survey.dates;
     if (any_number(text, '.') || any_number(text, ',')) return survey.numbers;
     if (boolean_value(text)) return survey.booleans;
+    if (clock_value(text)) return survey.times;
     return is_image_name(trimmed(text)) ? survey.images : survey.words;
   };
   for (size_t text = 0; text < uses.size(); ++text) tally_of(column.texts[text]) += uses[text];
@@ -104,7 +117,7 @@ ColumnValues number_values(const DataTable& table, const TableColumn& column) {
           set_decimal);
     }
     return table.cell_error(column, row, "is not a number",
-                            "correct it, remove a row of units, list the text in "
+                            "correct it, remove a row of units or totals, list the text in "
                             "`data.table.missing`, or list the column as `categorical`");
   });
 }
@@ -118,6 +131,23 @@ ColumnValues boolean_values(const DataTable& table, const TableColumn& column) {
     if (!std::isnan(values[row]) && values[row] != 0 && values[row] != 1) throw refusal(row);
   }
   return values;
+}
+
+ColumnValues time_values(const DataTable& table, const TableColumn& column) {
+  const auto first_with_colons = [&](int count) {
+    return first_row_with(column, [&](size_t text) {
+      return std::ranges::count(column.texts[text], ':') == count &&
+             clock_value(column.texts[text]);
+    });
+  };
+  if (const auto row = first_with_colons(1); row && first_with_colons(2)) {
+    throw table.cell_error(
+        column, *row, "is ambiguous among times of three parts: it may start with hours or minutes",
+        "write them all as H:MM:SS");
+  }
+  return read_only_texts(column, clock_value, [&](int64_t row) {
+    return table.cell_error(column, row, "is not a time such as 14:30");
+  });
 }
 
 ColumnValues date_values(const DataTable& table, const TableColumn& column, DateOrder& order) {
@@ -137,12 +167,10 @@ ColumnValues date_values(const DataTable& table, const TableColumn& column, Date
         has_other_order ? "is not a date in the order `" + known + "`" : "is not a date",
         "dates such as 2024-01-31 are always understood");
   };
-  const auto number = std::ranges::find_if_not(column.cells, &TableCell::is_text);
-  if (number != column.cells.end()) throw refusal(number - column.cells.begin());
   const auto reading = [&](std::string_view text) {
     return date_value(text, known == "day_first");
   };
-  return read_texts(column, reading, refusal);
+  return read_only_texts(column, reading, refusal);
 }
 
 std::vector<std::string> categories_in(TableColumn& column, std::span<const int64_t> rows) {

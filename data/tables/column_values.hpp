@@ -11,10 +11,11 @@ struct ColumnSurvey {
   int64_t numbers = 0;
   int64_t booleans = 0;
   int64_t dates = 0;
+  int64_t times = 0;
   int64_t images = 0;
   int64_t words = 0;
 
-  int64_t filled() const { return numbers + booleans + dates + images + words; }
+  int64_t filled() const { return numbers + booleans + dates + times + images + words; }
   /// The kind of most cells. The others are then faults, unless it is `category`.
   FittedColumn::Kind kind() const;
 };
@@ -43,6 +44,7 @@ class ColumnValues {
 
 ColumnValues number_values(const DataTable& table, const TableColumn& column);
 ColumnValues boolean_values(const DataTable& table, const TableColumn& column);
+ColumnValues time_values(const DataTable& table, const TableColumn& column);
 
 struct DateOrder {
   std::string given;  ///< `day_first` or `month_first` by the user's word, or empty.

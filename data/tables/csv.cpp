@@ -166,7 +166,9 @@ class CsvSource final : public RowSource {
     } while (!has_ended_ && line_ends() < 10 && pending_.size() <= max_csv_row_bytes);
     if (pending_.starts_with("PK\3\4") || pending_.starts_with("\xd0\xcf\x11\xe0")) {
       throw Error(fmt::format("{} is a workbook or an archive, not a table in text", outline_.name),
-                  {}, "save the sheet as \"CSV UTF-8\"");
+                  {},
+                  format_extension(outline_.name) == ".zip" ? "unpack it"
+                                                            : "save the sheet as \"CSV UTF-8\"");
     }
     if (pending_.starts_with("\xef\xbb\xbf")) pending_.erase(0, 3);
     const size_t end = pending_.find_last_of("\r\n");

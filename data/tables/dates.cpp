@@ -25,6 +25,18 @@ class DateScanner {
     return static_cast<double>(days) + *seconds / 86400;
   }
 
+  /// In hours.
+  std::optional<double> scan_clock() {
+    // One digit after the colon makes a score or a ratio.
+    const size_t colon = rest_.find(':');
+    if (colon > 3 ||
+        rest_.substr(colon + 1, 2).find_first_not_of("0123456789") != std::string_view::npos ||
+        rest_.size() < colon + 3)
+      return std::nullopt;
+    const std::optional<double> seconds = clock_seconds(999);
+    return seconds && rest_.empty() ? std::optional(*seconds / 3600) : std::nullopt;
+  }
+
  private:
   /// Passes over one of those letters, and returns it; 0 if none comes next.
   char take(std::string_view letters) {
@@ -102,11 +114,16 @@ class DateScanner {
   /// In seconds.
   std::optional<double> time_of_day() {
     take(",");
-    const auto hour = take("T ") ? number(2) : std::nullopt;
+    const std::optional<double> seconds = take("T ") ? clock_seconds(24) : std::nullopt;
+    return seconds ? std::optional(*seconds - utc_offset()) : std::nullopt;
+  }
+
+  std::optional<double> clock_seconds(int most_hours) {
+    const auto hour = number(3);
     const auto minute = take(":") ? number(2) : std::nullopt;
     const auto second = take(":") ? number(2) : DateField{};
     if (!hour || !minute || !second) return std::nullopt;
-    if (hour->value > 24 || minute->value > 59 || second->value > 60) return std::nullopt;
+    if (hour->value > most_hours || minute->value > 59 || second->value > 60) return std::nullopt;
     double seconds = hour->value * 3600 + minute->value * 60 + second->value;
     if (take(".")) {
       double unit = 0.1;
@@ -120,7 +137,7 @@ class DateScanner {
     } else if (!suffix.empty() && suffix != "z" && suffix != "utc" && suffix != "gmt") {
       return std::nullopt;
     }
-    return seconds - utc_offset();
+    return seconds;
   }
 
   int utc_offset() {
@@ -138,6 +155,10 @@ class DateScanner {
 
 std::optional<double> date_value(std::string_view text, bool day_first) {
   return DateScanner(trimmed(text)).scan(day_first);
+}
+
+std::optional<double> clock_value(std::string_view text) {
+  return DateScanner(trimmed(text)).scan_clock();
 }
 
 }  // namespace dagweft

@@ -16,6 +16,9 @@ namespace {
 
 using ColumnKind = FittedColumn::Kind;
 
+/// A value this far from the mean is likelier a slip, another unit or a mark such as 99999.
+constexpr double far_deviations = 100;
+
 /// Slots of a stored row that lie together in the input. A category's slot holds its index, and
 /// is spread to `one_hot` numbers only when read, so that memory does not grow with their count.
 struct SlotRun {
@@ -87,6 +90,8 @@ class ColumnEncoder {
       const size_t entry = element / fitted.scaling.run % fitted.scaling.mean.size();
       mean_ = fitted.scaling.mean[entry];
       factor_ = 1 / fitted.scaling.deviation[entry];
+      // A column that never varied has a deviation of 1, which is no measure.
+      if (factor_ != 1) usual_limit_ = far_deviations;
     }
   }
 
@@ -94,7 +99,7 @@ class ColumnEncoder {
     const bool is_plain = input_.dtype == DType::float32 && column_.kind == ColumnKind::number;
     for (int64_t row = first; row < end; ++row, slot += stride) {
       const double scaled = (values_[row] - mean_) * factor_;
-      if (is_plain && std::abs(scaled) <= std::numeric_limits<float>::max()) {
+      if (is_plain && std::abs(scaled) <= usual_limit_) {
         *slot = float_slot(scaled);
       } else if (column_.kind == ColumnKind::category) {
         *slot = category_slot(row);
@@ -102,12 +107,18 @@ class ColumnEncoder {
         write_date(row, slot);
       } else {
         *slot = number_slot(row, std::isnan(values_[row]) ? filled(row) : values_[row]);
+        if (is_plain && !std::isnan(scaled)) ++far_;
       }
     }
   }
 
-  /// What the user should know of the rows written; empty if nothing.
-  std::string remark() const {
+  /// Of the rows written, those whose values lie far out; empty if none.
+  std::string far_remark() const {
+    return far_ == 0 ? "" : fmt::format("`{}` ({})", values_.column().name, far_.load());
+  }
+
+  /// Likewise, those that were filled in.
+  std::string fill_remark() const {
     std::string text;
     if (missing_ > 0) text = fmt::format("{} missing", missing_.load());
     if (unknown_ > 0) {
@@ -207,21 +218,24 @@ class ColumnEncoder {
   std::vector<double> given_values_;
   double mean_ = 0;
   double factor_ = 1;
+  double usual_limit_ = std::numeric_limits<float>::max();
+  std::atomic<int64_t> far_ = 0;
   std::atomic<int64_t> missing_ = 0;
   std::atomic<int64_t> unknown_ = 0;
 };
 
 void note_remarks(const ReadJob& job, const DataTable& table,
-                  const std::deque<ColumnEncoder>& encoders) {
+                  const std::deque<ColumnEncoder>& encoders, std::string_view subject,
+                  std::string (ColumnEncoder::*remark_of)() const) {
   constexpr int most_named = 8;
   std::string text;
   int count = 0;
   for (const ColumnEncoder& encoder : encoders) {
-    const std::string remark = encoder.remark();
+    const std::string remark = (encoder.*remark_of)();
     if (!remark.empty() && ++count <= most_named) text += (text.empty() ? "" : ", ") + remark;
   }
   if (count > most_named) text += fmt::format(" and {} more columns", count - most_named);
-  if (count > 0) job.note(fmt::format("{}: filled in cells of {}", table.name, text));
+  if (count > 0) job.note(fmt::format("{}: {} {}", table.name, subject, text));
 }
 
 }  // namespace
@@ -276,7 +290,11 @@ SharedSamples encode_columns(const ReadJob& job, const DataTable& table, const I
                             encoded->slots_of(first) + first_slots[index], slots);
     }
   });
-  note_remarks(job, table, encoders);
+  note_remarks(job, table, encoders, "filled in cells of", &ColumnEncoder::fill_remark);
+  note_remarks(
+      job, table, encoders,
+      fmt::format("cells lie over {} deviations from the training mean in", far_deviations),
+      &ColumnEncoder::far_remark);
   return encoded;
 }
 

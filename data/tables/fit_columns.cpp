@@ -41,6 +41,22 @@ void note_near_twins(const ReadJob& job, const DataTable& table, const FittedCol
   }
 }
 
+/// Initial weights and learning rates are made for numbers near 1.
+void note_unscaled(const ReadJob& job, const InputSpec& input,
+                   const std::vector<FittedColumn>& columns, const std::vector<Moments>& moments) {
+  constexpr double largest_usual = 50;
+  if (input.dtype != DType::float32 || input.standardized() || !input["std"].is_null()) return;
+  for (size_t index = 0; index < columns.size(); ++index) {
+    if (columns[index].kind != Kind::number || moments[index].empty()) continue;
+    const double size = std::hypot(moments[index].mean(), moments[index].deviation());
+    if (size <= largest_usual) continue;
+    return job.note(
+        fmt::format("`{}` holds numbers around {:.0f}, which train badly unless "
+                    "`data.inputs.{}.standardize` is true",
+                    columns[index].name, size, input.name));
+  }
+}
+
 }  // namespace
 
 ColumnFitter::ColumnFitter(const ReadJob& job, const DataTable& table, const ColumnChoice& choice)
@@ -54,7 +70,8 @@ Kind ColumnFitter::kind_of(const InputSpec& input, const TableColumn& column) co
   if (choice_.is_categorical(input, column)) return Kind::category;
   const Kind kind = survey_column(column).kind();
   if (kind == Kind::image && input.shape.size() < 2) return Kind::category;
-  if (kind == Kind::date && input.dtype != DType::float32) return Kind::category;
+  if ((kind == Kind::date || kind == Kind::time) && input.dtype != DType::float32)
+    return Kind::category;
   // A label of true and false has names to predict.
   const bool is_label = input.is_target && std::ranges::all_of(input.shape, &Dim::is_one);
   return kind == Kind::boolean && is_label ? Kind::category : kind;
@@ -65,6 +82,7 @@ ColumnValues ColumnFitter::values_of(TableColumn& column, const FittedColumn& fi
     case Kind::number: return number_values(table_, column);
     case Kind::boolean: return boolean_values(table_, column);
     case Kind::date: return date_values(table_, column, date_order_);
+    case Kind::time: return time_values(table_, column);
     default: return category_values(column, fitted.categories);
   }
 }
@@ -94,6 +112,7 @@ FittedInput ColumnFitter::fit(const InputSpec& input, Rows rows) {
   run_jobs(std::ssize(columns), threads, [&](int64_t index) {
     moments[index] = column_moments(values[index], fitted.columns[index].kind, rows);
   });
+  if (!rows.empty()) note_unscaled(job_, input, fitted.columns, moments);
   if (is_scaled_by_column(input)) require_training_rows(input, rows, "mean and deviation");
   for (size_t index = 0; index < columns.size(); ++index) {
     FittedColumn& column = fitted.columns[index];
@@ -106,7 +125,7 @@ FittedInput ColumnFitter::fit(const InputSpec& input, Rows rows) {
     if (input.dtype != DType::float32) column.fill = std::round(column.fill);
     if (!is_scaled_by_column(input)) continue;
     // What is 0 or 1, or a sine, is on the right scale already.
-    const bool scales = column.kind == Kind::number || column.kind == Kind::date;
+    const bool scales = column.kind != Kind::category && column.kind != Kind::boolean;
     Scaling& scaling = fitted.scaling;
     const size_t end = scaling.mean.size() + encoded_width(input, column);
     scaling.mean.push_back(scales ? moments[index].mean() : 0);
@@ -152,12 +171,21 @@ void ColumnFitter::place_indices(const InputSpec& input, std::vector<FittedColum
     column.first_index = are_shared ? next : 0;
     next = column.first_index + std::ssize(column.categories) + 1;
     const int64_t room = input.index_count(place).value_or(next);
+    const int64_t count = std::ssize(column.categories);
+    if (input.is_target && !input.limits.empty() && room > count + column.unseen) {
+      job_.note(fmt::format("{}: `{}` has {} classes, but the model scores {}", table_.name,
+                            column.name, count, room));
+    }
     if (next - 1 <= room) continue;
-    throw Error(fmt::format("{}: `{}` has {} {}, but the model has room for {} in `{}`",
-                            table_.name, column.name, column.categories.size(),
-                            input.is_target ? "classes" : "categories", room - column.first_index,
-                            input.name),
-                input.span, "they are " + listed_names(column.categories));
+    throw Error(
+        fmt::format("{}: `{}` has {} {}, but the model has room for {} in `{}`", table_.name,
+                    column.name, count, input.is_target ? "classes" : "categories",
+                    room - column.first_index, input.name),
+        input.span,
+        fmt::format("{}; they are {}",
+                    input.is_target ? "the last layer needs an output for each"
+                                    : "the embedding needs a row for each",
+                    listed_names(column.categories)));
   }
 }
 

@@ -1,14 +1,18 @@
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include <arrow/array/array_binary.h>
+#include <arrow/array/array_dict.h>
 #include <arrow/array/array_primitive.h>
 #include <arrow/compute/cast.h>
 #include <arrow/io/file.h>
+#include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <fmt/format.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/exception.h>
 #include <parquet/metadata.h>
 
 #include <dagweft/data/files.hpp>
@@ -19,13 +23,41 @@
 namespace dagweft {
 namespace {
 
+constexpr int64_t cells_in_a_batch = 1 << 20;
+
+/// On what Arrow holds at once, and on the texts that are kept.
+int64_t unpacking_limit(const std::filesystem::path& file) {
+  constexpr int64_t for_any_file = 256 << 20;
+  require_file(file);
+  std::error_code unknown;
+  const auto size = static_cast<int64_t>(std::filesystem::file_size(file, unknown));
+  return for_any_file + (unknown ? 0 : max_text_ratio * size);
+}
+
+/// Whether its texts are stored once and then referred to, so that they need not be copied for
+/// each row. Arrow cannot keep that form where a writer went over to another than plain.
+bool has_texts_by_number(const parquet::FileMetaData& metadata, int column) {
+  if (metadata.schema()->Column(column)->physical_type() != parquet::Type::BYTE_ARRAY) return false;
+  for (int group = 0; group < metadata.num_row_groups(); ++group) {
+    const auto chunk = metadata.RowGroup(group)->ColumnChunk(column);
+    const auto has = [&](parquet::Encoding::type encoding) {
+      return std::ranges::count(chunk->encodings(), encoding) > 0;
+    };
+    if (!has(parquet::Encoding::RLE_DICTIONARY) && !has(parquet::Encoding::PLAIN_DICTIONARY))
+      return false;
+    if (has(parquet::Encoding::DELTA_BYTE_ARRAY) || has(parquet::Encoding::DELTA_LENGTH_BYTE_ARRAY))
+      return false;
+  }
+  return true;
+}
+
 class ParquetSource final : public RowSource {
  public:
   ParquetSource(const std::filesystem::path& file, const TableOptions& options)
-      : threads_(options.threads), outline_{.name = file, .directory = file.parent_path()} {
-    require_file(file);
-    file_ = checked(parquet::arrow::OpenFile(checked(arrow::io::ReadableFile::Open(file)),
-                                             arrow::system_memory_pool()));
+      : threads_(options.threads),
+        outline_{.name = file, .directory = file.parent_path()},
+        limit_(unpacking_limit(file)) {
+    open(file);
     const auto& fields = file_->manifest().schema_fields;
     for (const parquet::arrow::SchemaField& field : fields) {
       // pandas stores an index that has no name under one like this.
@@ -51,6 +83,8 @@ class ParquetSource final : public RowSource {
     }
     std::vector<int> groups(file_->num_row_groups());
     std::iota(groups.begin(), groups.end(), 0);
+    file_->set_batch_size(
+        std::clamp<int64_t>(cells_in_a_batch / (std::ssize(leaves) + 1), 1, 1 << 16));
     batches_ = checked(file_->GetRecordBatchReader(groups, leaves));
   }
 
@@ -71,19 +105,55 @@ class ParquetSource final : public RowSource {
     run_jobs(std::ssize(chosen_), threads_, [&](int64_t index) {
       if (arrow::is_numeric(columns[index]->type_id()) && !chosen_[index].as_text) {
         add_numbers(*columns[index], batch.columns[index]);
+      } else if (columns[index]->type_id() == arrow::Type::DICTIONARY) {
+        add_entries(static_cast<const arrow::DictionaryArray&>(*columns[index]),
+                    batch.columns[index]);
       } else {
-        add_texts(columns[index], batch.columns[index]);
+        const auto texts = as_texts(columns[index]);
+        for (const auto text : *texts) batch.columns[index].add_text(text.value_or(""));
       }
     });
+    for (const ColumnBuilder& column : batch.columns) text_bytes_ += column.text_bytes();
+    if (text_bytes_ > limit_) throw over_limit();
     return result;
   }
 
  private:
+  Error over_limit() const {
+    return Error(fmt::format("{} unpacks past the limit of {} MiB for its size", outline_.name,
+                             limit_ >> 20),
+                 {}, "if that is as it should be, save it uncompressed, or as CSV");
+  }
+
+  void check(const arrow::Status& status) const {
+    if (status.IsOutOfMemory() || status.message().find("Out of memory") != std::string::npos)
+      throw over_limit();
+    if (!status.ok())
+      throw Error(fmt::format("cannot read {} as Parquet: {}", outline_.name, status.message()));
+  }
+
   template <class T>
   T checked(arrow::Result<T> result) const {
-    if (result.ok()) return std::move(result).ValueUnsafe();
-    throw Error(
-        fmt::format("cannot read {} as Parquet: {}", outline_.name, result.status().message()));
+    check(result.status());
+    return std::move(result).ValueUnsafe();
+  }
+
+  void open(const std::filesystem::path& file) {
+    parquet::arrow::FileReaderBuilder builder;
+    check(builder.Open(checked(arrow::io::ReadableFile::Open(file, &pool_)),
+                       parquet::ReaderProperties(&pool_)));
+    const auto metadata = builder.raw_reader()->metadata();
+    parquet::ArrowReaderProperties properties;
+    // Else the whole file would be held.
+    properties.set_pre_buffer(false);
+    try {
+      for (int column = 0; column < metadata->num_columns(); ++column) {
+        properties.set_read_dictionary(column, has_texts_by_number(*metadata, column));
+      }
+    } catch (const parquet::ParquetException& fault) {
+      check(arrow::Status::Invalid(fault.what()));
+    }
+    file_ = checked(builder.memory_pool(&pool_)->properties(properties)->Build());
   }
 
   void add_numbers(const arrow::Array& values, ColumnBuilder& column) const {
@@ -98,21 +168,40 @@ class ParquetSource final : public RowSource {
     }
   }
 
+  /// Looks at each entry once, however many rows it stands in.
+  void add_entries(const arrow::DictionaryArray& values, ColumnBuilder& column) const {
+    const auto texts = as_texts(values.dictionary());
+    std::unordered_map<int64_t, TableCell> cells;
+    for (int64_t row = 0; row < values.length(); ++row) {
+      const int64_t entry = values.IsNull(row) ? -1 : values.GetValueIndex(row);
+      if (const auto known = cells.find(entry); known != cells.end()) {
+        column.add_again(known->second);
+      } else if (values.IsNull(row) || (entry >= 0 && entry < texts->length())) {
+        cells[entry] = column.add_text(entry < 0 ? "" : texts->GetView(entry));
+      } else {
+        check(arrow::Status::Invalid("a row points outside its dictionary"));
+      }
+    }
+  }
+
   /// Booleans, dates and decimals become the text that a CSV file would hold.
-  void add_texts(std::shared_ptr<arrow::Array> values, ColumnBuilder& column) const {
+  std::shared_ptr<arrow::LargeStringArray> as_texts(std::shared_ptr<arrow::Array> values) const {
     if (values->type_id() == arrow::Type::TIMESTAMP) {
       // Without its zone it is UTC, and needs no database of zones.
       const auto unit = static_cast<const arrow::TimestampType&>(*values->type()).unit();
       values = checked(values->View(arrow::timestamp(unit)));
     }
-    const auto cast = checked(arrow::compute::Cast(*values, arrow::large_utf8()));
-    for (const auto text : static_cast<const arrow::LargeStringArray&>(*cast)) {
-      column.add_text(text.value_or(""));
-    }
+    return std::static_pointer_cast<arrow::LargeStringArray>(
+        checked(arrow::compute::Cast(*values, arrow::large_utf8())));
   }
 
   int threads_;
   DataTable outline_;
+  int64_t limit_;
+  /// The proxy counts only this file's bytes.
+  arrow::ProxyMemoryPool counted_{arrow::system_memory_pool()};
+  arrow::CappedMemoryPool pool_{&counted_, limit_};
+  int64_t text_bytes_ = 0;
   std::vector<ChosenColumn> chosen_;
   std::unique_ptr<parquet::arrow::FileReader> file_;
   std::unique_ptr<arrow::RecordBatchReader> batches_;

@@ -13,6 +13,7 @@
 #include <dagweft/data/parallel.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/row_source.hpp>
+#include <dagweft/ir/model/sections.hpp>
 
 namespace dagweft {
 namespace {
@@ -41,6 +42,16 @@ void empty_missing_cells(TableColumn& column, const std::vector<std::string>& sp
   }
 }
 
+void strip_units(TableColumn& column, const Json& units) {
+  for (const Member& unit : members_of(units)) {
+    if (!unit.value.is_text() || loose_key(unit.key) != loose_key(column.name)) continue;
+    for (std::string& text : column.texts) {
+      const std::optional<Quantity> quantity = quantity_in(text);
+      if (quantity && quantity->unit == unit.value.text()) text = std::string(quantity->number);
+    }
+  }
+}
+
 DataTable assembled(const DataTable& outline, RowBatch& rows, const TableOptions& options) {
   DataTable table = outline;
   table.row_numbers = std::exchange(rows.row_numbers, {});
@@ -49,6 +60,7 @@ DataTable assembled(const DataTable& outline, RowBatch& rows, const TableOptions
     TableColumn built = rows.columns[index].take(column.name);
     column.cells = std::move(built.cells);
     column.texts = std::move(built.texts);
+    strip_units(column, options.format["units"]);
     empty_missing_cells(column, setting_texts(options.format["missing"]));
   }
   return table;
@@ -90,6 +102,12 @@ void ColumnBuilder::append(const ColumnBuilder& other) {
   for (TableCell& cell : std::span(cells_).subspan(first)) {
     if (cell.is_text()) cell = renumbered[cell.text()];
   }
+}
+
+int64_t ColumnBuilder::text_bytes() const {
+  int64_t bytes = 0;
+  for (const std::string& text : texts_) bytes += std::ssize(text);
+  return bytes;
 }
 
 TableColumn ColumnBuilder::take(std::string name) {
@@ -154,6 +172,10 @@ std::vector<ChosenColumn> choose_columns(const std::vector<std::string>& header,
 void read_table_parts(const std::filesystem::path& file, const TableOptions& options,
                       int64_t cells_in_a_part, const std::function<void(DataTable)>& consume) {
   const std::string extension = format_extension(file);
+  if (extension == ".json" || extension == ".jsonl" || extension == ".ndjson") {
+    throw Error(fmt::format("{} is JSON, which is not read as a table", file.string()), {},
+                "convert it to CSV or Parquet");
+  }
   const auto source =
       (extension == ".parquet" || extension == ".pq" ? open_parquet : open_csv)(file, options);
   const int64_t width = std::ssize(source->outline().columns);

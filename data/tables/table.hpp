@@ -57,8 +57,14 @@ class ColumnBuilder {
 
   void reserve(size_t rows) { cells_.reserve(rows); }
   void add_number(double value) { cells_.push_back(TableCell::of_number(value)); }
-  void add_text(std::string_view text) { cells_.push_back(TableCell::of_text(intern(text))); }
+  /// Returns the cell, which `add_again` takes without looking at the text.
+  TableCell add_text(std::string_view text) {
+    return cells_.emplace_back(TableCell::of_text(intern(text)));
+  }
+  void add_again(TableCell cell) { cells_.push_back(cell); }
   void append(const ColumnBuilder& other);
+  /// Each text counts once.
+  int64_t text_bytes() const;
   /// Leaves the builder empty.
   TableColumn take(std::string name);
 

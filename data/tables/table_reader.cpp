@@ -7,6 +7,7 @@
 
 #include <dagweft/data/images/augment.hpp>
 #include <dagweft/data/images/image_samples.hpp>
+#include <dagweft/data/images/picture.hpp>
 #include <dagweft/data/scaling.hpp>
 #include <dagweft/data/split.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
@@ -23,6 +24,7 @@ bool is_image_input(const FittedInput& fitted) {
 class TableReader final : public SourceReader {
  public:
   TableReader(const ReadJob& job, DataTable table) : job_(job), table_(std::move(table)) {
+    choice_.require_fitted_columns();
     for (const InputSpec& input : job.inputs) {
       if (!input.is_wanted) continue;
       // A column that is not there is a better thing to be told than a lack of rows.
@@ -150,6 +152,7 @@ class TableReader final : public SourceReader {
       throw table_.cell_error(column, row, "is not a file",
                               table_.is_image_folder ? "" : "paths are relative to the table");
     }
+    require_whole_pictures(files, job_.request->threads);
     return files;
   }
 
@@ -173,6 +176,9 @@ class TableReader final : public SourceReader {
         fmt::format("{} gives it {} column{}", name(), names.size(), names.size() == 1 ? "" : "s");
     if (width != std::ssize(names)) found += fmt::format(", which make {} values", width);
     Diagnostics diagnostics = input.mismatch(found, sizes).diagnostics();
+    const bool is_flat = input.shape.size() == 1 && !job_.settings["window"].is_object();
+    if (is_flat)
+      diagnostics[0].help = fmt::format(R"(to take them all, make its shape ["batch", {}])", width);
     diagnostics[0].notes.push_back("the columns are " + listed_names(names));
     diagnostics[0].notes.insert(diagnostics[0].notes.end(), wide.begin(), wide.end());
     throw Error(std::move(diagnostics));

@@ -75,6 +75,8 @@ Fields table_format_fields() {
       Field::text("dates", "The order of a date such as 01/02/2024.")
           .one_of({"day_first", "month_first"}),
       Field::texts("missing", "Further spellings of a missing value, such as `-999`."),
+      Field::any("units",
+                 "For a column, the text that stands beside each of its numbers, such as `kg`."),
   };
 }
 
@@ -123,6 +125,13 @@ class DataSettingsCheck {
     if (valid(validation) && valid(test) && validation.number() + test.number() >= 1) {
       fault("`validation` and `test` leave nothing to train on", test.span);
     }
+  }
+
+  void units(const Json& units) {
+    if (units.is_null()) return;
+    if (units.is_object() && std::ranges::all_of(units.object(), &Json::is_text, &Member::value))
+      return;
+    fault("`units` must map columns to texts", units.span, R"(as in {"weight": "kg"})");
   }
 
   void input(const Member& input) {
@@ -194,6 +203,7 @@ void check_data_settings(const Object& data, const std::vector<std::string_view>
   DataSettingsCheck check(input_names, diagnostics);
   for (const std::string_view split : {"train", "validation", "test"}) check.source(data, split);
   check.fractions(data["validation"], data["test"]);
+  check.units(data["table"]["units"]);
   if (!data["inputs"].is_object()) return;
   for (const Member& input : data["inputs"].object()) check.input(input);
 }

@@ -137,9 +137,28 @@ void anchor_data_typed_in(const Source& typed, Json& model) {
   }
 }
 
+/// For a file whose ending says that it is no model; else empty.
+std::string_view advice_on_other_file(const std::filesystem::path& file) {
+  static constexpr std::pair<std::string_view, std::string_view> kinds[] = {
+      {" .csv .tsv .parquet .xlsx ", "`dagweft init` writes a model for a table"},
+      {" .onnx ", "`dagweft import` makes a run of an ONNX file"},
+      {" .safetensors .pt .pth ",
+       "weights go with a model, as `--weights`; a run is its whole folder"},
+  };
+  for (const auto& [endings, advice] : kinds) {
+    if (endings.find(fmt::format(" {} ", file.extension().string())) != std::string_view::npos)
+      return advice;
+  }
+  return {};
+}
+
 }  // namespace
 
 Document load_document(const std::filesystem::path& file) {
+  // First, since such a file may be over the limit of a model's size.
+  if (const std::string_view advice = advice_on_other_file(file); !advice.empty() && exists(file)) {
+    throw Error(fmt::format("`{}` is not a model file", file.string()), {}, std::string(advice));
+  }
   return {parse_json({file.string(), read_file(file, max_json_bytes)}), file.parent_path()};
 }
 

@@ -5,6 +5,7 @@
 #include <dagweft/ir/model/block_files.hpp>
 #include <dagweft/ir/model/data_settings.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/ir/model/stand_ins.hpp>
 #include <dagweft/ir/model/train_settings.hpp>
 #include <dagweft/ir/model/validator/outline.hpp>
 #include <dagweft/ir/version.hpp>
@@ -44,8 +45,13 @@ void check_metadata(const Json& metadata, Reporter& reporter) {
 void read_settings(const Scope& model, Vars& vars, Network& network, Reporter& reporter) {
   static const Fields train = train_fields();
   static const Fields data = data_fields();
-  network.train = reporter.read(vars.substitute(model.section("train")), train, "`train`");
-  network.data = reporter.read(vars.substitute(model.section("data")), data, "`data`");
+  const auto read = [&](std::string_view key, const Fields& fields, std::string_view example) {
+    const Json written = vars.substitute(model.section(key));
+    reporter.require_object(written, key, example);
+    return reporter.read(written.is_object() ? written : Json(), fields, fmt::format("`{}`", key));
+  };
+  network.train = read("train", train, R"({"loss": NODE})");
+  network.data = read("data", data, R"({"train": FILE})");
   if (model.faulty) return;
   std::vector<std::string_view> inputs;
   for (const Entry& input : std::span(model.entries).first(model.input_count)) {
@@ -92,13 +98,6 @@ Network validate_once(const Document& document, const BuildOptions& options) {
   return network;
 }
 
-BuildOptions with_stand_ins(BuildOptions options, const Network& network, int64_t size) {
-  for (const auto& [name, present] : network.sizes) {
-    if (name != batch_name) options.sizes.emplace(name, size);
-  }
-  return options;
-}
-
 }  // namespace
 
 std::string_view to_string(Part::Kind kind) {
@@ -107,18 +106,8 @@ std::string_view to_string(Part::Kind kind) {
 }
 
 Network validate(const Document& document, const BuildOptions& options) {
-  Network network = validate_once(document, options);
-  if (!has_errors(network.diagnostics)) return network;
-  // The stand-in for a named dimension may be what the model refuses, as a long filter would.
-  // These are multiples of the strides of images, the length of a second of sound, and lengths
-  // within a short table of positions.
-  for (const int64_t size : {448, 480, 48'000, 16, 4}) {
-    const BuildOptions other = with_stand_ins(options, network, size);
-    if (other.sizes == options.sizes) break;
-    Network retried = validate_once(document, other);
-    if (!has_errors(retried.diagnostics)) return retried;
-  }
-  return network;
+  const auto build = [&](const BuildOptions& sized) { return validate_once(document, sized); };
+  return with_best_stand_ins(build(options), options, build);
 }
 
 Network build_network(const Document& document, const BuildOptions& options) {

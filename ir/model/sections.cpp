@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include <dagweft/ir/initializer.hpp>
+#include <dagweft/ir/model/data_settings.hpp>
 #include <dagweft/ir/model/limits.hpp>
+#include <dagweft/ir/model/train_settings.hpp>
 
 namespace dagweft {
 namespace {
@@ -20,6 +22,13 @@ Field sizes_field(std::string_view doc) { return Field::shape("shape", doc); }
 
 Field parameters_section() {
   return Field::any("parameters", "Learned tensors that belong to no layer, by name.");
+}
+
+/// Its keys are checked only once vars are replaced. Here they tell where a stray key belongs.
+Field settings_section(std::string_view name, std::string_view doc, Fields keys) {
+  Field section = Field::any(name, doc);
+  section.members = std::move(keys);
+  return section;
 }
 
 Field constants_section() { return Field::any("constants", "Fixed tensors, by name."); }
@@ -41,8 +50,8 @@ const Fields& model_fields() {
       blocks_section(),
       nodes_section(),
       Field::texts("outputs", "What the model produces: by default, its last node but the loss."),
-      Field::any("train", "How the model is trained."),
-      Field::any("data", "What the model is trained on."),
+      settings_section("train", "How the model is trained.", train_fields()),
+      settings_section("data", "What the model is trained on.", data_fields()),
       Field::any("metadata", "Texts by name, for other tools. ONNX files carry them."),
   };
   return fields;

@@ -1,8 +1,11 @@
 #include <doctest/doctest.h>
 
 #include <cmath>
+#include <sstream>
 
 #include <dagweft/dagweft.hpp>
+#include <dagweft/ir/file.hpp>
+#include <dagweft/tests/scratch.hpp>
 
 namespace dagweft {
 namespace {
@@ -248,6 +251,35 @@ TEST_CASE("api: a model from a file can be looked at and built on") {
   model.output(argmax(model.tensor("logits"), {.dim = 1}));
   CHECK(names_of(model.outputs()) == "logits rnn:h_n argmax_0");
   CHECK(render(model.check()) == "");
+}
+
+TEST_CASE(
+    "api: arrays come from any usual numbers, and all that a newcomer prints can be printed") {
+  const Array floats({2, 2}, {1, 2.5, 3, 4});
+  CHECK(Array({2, 2}, std::vector{1.0, 2.5, 3.0, 4.0}) == floats);
+  CHECK(Array({1}, std::vector<int64_t>{7}) == Array({1}, std::vector{7}));
+  CHECK_THROWS_AS(Array({1}, std::vector{int64_t{1} << 40}), Error);
+  CHECK_THROWS_WITH(floats.ints(), doctest::Contains("`floats()`"));
+  CHECK_THROWS_WITH(Object()["los"].number(), doctest::Contains("missing"));
+
+  Model model;
+  const Tensor y = 0.9F * model.input("x", {"batch", 4});
+  std::ostringstream out;
+  out << floats << Array({20}, DType::int32) << y.shape() << Object{{"a", 1}} << model.check()
+      << model;
+  CHECK(out.str().starts_with(
+      R"([[1, 2.5], [3, 4]][0, 0, 0, 0, ..., 0, 0, 0, 0][batch, 4]{"a": 1})"));
+  CHECK(out.str().find("mul(0.9, x)") != std::string::npos);
+}
+
+TEST_CASE("api: a model draws itself, and asks for a loss in its own words") {
+  const testing::Scratch folder;
+  Model model;
+  linear(model.input("x", {"batch", 4}), {.out_features = 2}).named("head");
+  model.draw(folder / "model.dot");
+  CHECK(read_file(folder / "model.dot").find("head") != std::string::npos);
+  CHECK_THROWS_WITH(model.draw(folder / "model.jpg"), doctest::Contains(".svg"));
+  CHECK_THROWS_WITH(model.fit(), doctest::Contains("add_loss"));
 }
 
 }  // namespace

@@ -186,5 +186,22 @@ TEST_CASE("api: a layer used inside and outside a block is one, after saving, lo
         doctest::Approx(learnt[0] * (learnt[0] + learnt[1]) + learnt[1]));
 }
 
+TEST_CASE("api: a model that was trained on a table reads others, and names its classes") {
+  const testing::Scratch folder;
+  write_file(folder / "train.csv", "town,label\nOslo,cold\nRome,warm\n");
+  write_file(folder / "new.csv", "note,TOWN\nx,rome\ny,Oslo\n");
+  Model model;
+  const Tensor scores =
+      linear(model.input("town", {"batch", 2}), {.out_features = 2}).named("scores");
+  model.add_loss(cross_entropy(scores, model.input("label", {"batch"}, DType::int32)));
+  model.set("data.train", (folder / "train.csv").string());
+  model.configure({.optimizer = Object{{"type", "sgd"}, {"lr", 1}}, .epochs = 20});
+  model.fit();
+  CHECK(model.classes("label") == std::vector<std::string>{"cold", "warm"});
+  CHECK(model.evaluate_file(folder / "train.csv")["accuracy"].number() == 1);
+  CHECK(model.predict_file(folder / "new.csv") ==
+        model.predict({{"town", Array({2, 2}, {0, 1, 1, 0})}}));
+}
+
 }  // namespace
 }  // namespace dagweft

@@ -22,6 +22,30 @@ TEST_CASE("cli: a wrong call exits 2, and a fault in a file 1") {
   CHECK_MENTIONS(here.ok({"ops", "conv2d"}).out, "kernel_size");
 }
 
+TEST_CASE("cli: a slip is answered with what was probably meant") {
+  const Workspace here;
+  CHECK_MENTIONS(here.refusal({"predict", "run", "--dta", "x"}, 2), "did you mean `--data`?");
+  CHECK_MENTIONS(here.refusal({"predict", "run", "x.csv"}, 2), "`--data x.csv`");
+  CHECK_MENTIONS(here.refusal({"train", "model.json", "--output", "run"}, 2),
+                 "did you mean `--out`?");
+  CHECK_MENTIONS(here.refusal({"check"}, 2), "`check` needs MODEL");
+  CHECK_MENTIONS(here.refusal(training("run", {"--batch-size=3"}), 2), "--set train.batch_size=");
+  CHECK_MENTIONS(here.refusal(training("run", {"--set", "lr=1"})), "`train.optimizer.lr`");
+  CHECK_MENTIONS(here.refusal(training("run", {"--set", "train.learning_rate=1"})),
+                 "`optimizer.lr`");
+  CHECK_MENTIONS(here.refusal(training("run", {"--set", "train.loss=null"})),
+                 R"({"loss": "loss"})");
+  CHECK_MENTIONS(here.refusal({"check", "modle.json"}), "did you mean `model.json`?");
+  CHECK_MENTIONS(here.refusal({"check", "pets.csv"}), "dagweft init");
+  create_directory(here / "sub");
+  CHECK_MENTIONS(here.refusal({"eval", "sub"}), "`sub` is not a run");
+  here.write("sub/m.json", here.read("model.json"));
+  CHECK_MENTIONS(here.refusal({"train", "sub/m.json", "-o", "run"}),
+                 "relative to the model's file");
+  CHECK_MENTIONS(here.ok(training("run", {"--set", "nodes.hidden.trainable=false"})).err,
+                 "`hidden` is frozen at its initial weights");
+}
+
 TEST_CASE("cli: check reports every fault, and reads no data") {
   const Workspace here;
   remove(here / "pets.csv");

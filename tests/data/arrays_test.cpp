@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include <dagweft/data/arrays/formats.hpp>
+#include <dagweft/data/arrays/spool.hpp>
 #include <dagweft/ir/file.hpp>
 #include <dagweft/tests/data/fixture.hpp>
 
@@ -131,6 +132,26 @@ TEST_CASE("arrays: the data sizes named dimensions, and images are standardized 
   CHECK(fixture.values(splits.train, "x", 4) == Numbers{-1, 1, 0, 0});
   fixture.write("y.npy", Array({1}, Floats{1}));
   CHECK(fixture.splits().train.fingerprint() != splits.train.fingerprint());
+}
+
+TEST_CASE("arrays: rows that were spooled in parts give the files of the whole") {
+  const Scratch folder;
+  const Arrays whole = {{"a", Array({3, 1}, std::vector{1, 0, 1}, DType::boolean)},
+                        {"b", Array({3, 2}, {1, 2, 3, 4, 5, 6})}};
+  const auto filled = [&] {
+    ArraySpool spool(folder / "out");
+    spool.append("a", Array({2, 1}, std::vector{1, 0}, DType::boolean));
+    spool.append("b", Array({2, 2}, {1, 2, 3, 4}));
+    spool.append("a", Array({1, 1}, std::vector{1}, DType::boolean));
+    spool.append("b", Array({1, 2}, {5, 6}));
+    return spool;
+  };
+  ArraySpool spool = filled();
+  CHECK(is_empty(folder / ""));
+  write_file(folder / "out", [&](std::ostream& out) { spool.write_safetensors(out); });
+  CHECK(read_safetensors(folder / "out").arrays == whole);
+  write_file(folder / "out", [&](std::ostream& out) { filled().write_npy(out); });
+  CHECK(read_npy(folder / "out") == whole.at("a"));
 }
 
 }  // namespace

@@ -73,6 +73,7 @@ TEST_CASE("images: folders give the classes, and stray files are passed over") {
     if (cache == "1") CHECK(fixture.values(splits.train, "x", 256) == white_corner(2, 16));
     if (cache == "0")
       CHECK_THROWS_WITH(fixture.values(splits.train, "x", 256), doctest::Contains("a.PNG"));
+    fixture.write("pictures/10/a.PNG", image);
     fixture.write("pictures/loose.png", image);
     CHECK_MENTIONS(fixture.failure(), "loose.png", "folder named after its class");
   }
@@ -106,6 +107,27 @@ TEST_CASE("images: flips and shifts make just the images that they should") {
   for (uint64_t key = 0; key < 200; ++key) seen.insert(fixture.values(data, "x", 3, key));
   CHECK(seen == std::set<Numbers>{
                     {0, 0, 0}, {1, 2, 3}, {0, 1, 2}, {2, 3, 0}, {3, 2, 1}, {2, 1, 0}, {0, 3, 2}});
+}
+
+TEST_CASE("images: all files that cannot be read are listed before training") {
+  DataFixture fixture = DataFixture::classifier("1, 16, 16", R"("train": "pictures")");
+  const std::string image = read_file(data_file("colour.jpg"));
+  fixture.write("pictures/a/trailer.jpg", image + "a phone's own data");
+  CHECK(fixture.failure().empty());
+  fixture.write("pictures/a/cut.jpg", image.substr(0, image.size() - 20));
+  fixture.write("pictures/a/empty.png", "");
+  fixture.write("pictures/b/other.webp", "RIFF....WEBP");
+  CHECK_MENTIONS(fixture.failure(), "3 of the 4 images", "cut.jpg", "empty.png", "other.webp");
+}
+
+TEST_CASE("images: folders of splits are not taken for classes, but a class may be `train`") {
+  const std::string image = read_file(data_file("grey.png"));
+  DataFixture fixture = DataFixture::classifier("1, 16, 16", R"("train": "pictures")");
+  for (const char* name : {"pictures/train/cat/a.png", "pictures/val/cat/a.png"})
+    fixture.write(name, image);
+  CHECK_MENTIONS(fixture.failure(), "splits, not classes", "pictures/train");
+  fixture.write("pictures/bus/a.png", image);
+  CHECK(fixture.failure().empty());
 }
 
 }  // namespace

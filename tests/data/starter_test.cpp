@@ -10,10 +10,12 @@ namespace dagweft::testing {
 namespace {
 
 /// What was made of each column, once the model has proved to fit its data.
-std::string starter_report(const Scratch& folder, std::string_view data,
-                           const std::string& target) {
-  const Starter starter =
-      make_starter({.data = folder / data, .target = target, .directory = folder / ""});
+std::string starter_report(const Scratch& folder, std::string_view data, const std::string& target,
+                           StarterRequest request = {}) {
+  request.data = folder / data;
+  request.target = target;
+  request.directory = folder / "";
+  const Starter starter = make_starter(request);
   const Network network = build_network({starter.model});
   CHECK(network.diagnostics.empty());
   CHECK(open_splits({network}, folder / "").validation.has_value());
@@ -21,7 +23,9 @@ std::string starter_report(const Scratch& folder, std::string_view data,
   for (const ColumnVerdict& verdict : starter.verdicts) {
     report += fmt::format("{}: {}: {}\n", verdict.column, verdict.role, verdict.reason);
   }
-  return report;
+  for (const Leak& leak : starter.leaks)
+    report += leak.feature + " gives away " + leak.target + "\n";
+  return report + to_string(starter.model);
 }
 
 TEST_CASE("starter: it says what it made of each column") {
@@ -69,6 +73,53 @@ TEST_CASE("starter: a folder of images") {
     copy_file(data_file("grey.png"), folder / "pets" / name);
   }
   CHECK_MENTIONS(starter_report(folder, "pets", ""), "grey images, at 16 by 16", "2 classes");
+
+  create_directories(folder / "set/test");
+  for (const char* split : {"set/Train", "set/val"}) {
+    copy(folder / "pets", folder / split, std::filesystem::copy_options::recursive);
+  }
+  CHECK_MENTIONS(starter_report(folder, "set", ""), R"(["cats", "dogs"])",
+                 R"("train": "set/Train", "validation": "set/val", "inputs")");
+}
+
+TEST_CASE("starter: units, times, codes, serial numbers and marks of a missing value") {
+  const Scratch folder;
+  std::string table = "Order No.,weight,fee,room,call,PLZ,store_id,VALID,age,grade,y\n";
+  for (int row = 0; row < 400; ++row) {
+    const Json::List marks = {"unknown", "k.A.", "refused"};
+    table += fmt::format("{},{} kg,CHF {}.50,Room {},{}:30:00,0106{},{},{},{},{},{} m²\n", row * 7,
+                         row % 47, row % 31, row % 9, row % 30, row % 5, row % 7, row % 11,
+                         row < 6 ? marks[row % 3].text() : std::to_string(row % 61), row % 4,
+                         row * 37 % 101);
+  }
+  write_file(folder / "t.csv", table);
+  CHECK_MENTIONS(starter_report(folder, "t.csv", "y"), "Order No.: left out: an identifier",
+                 "weight: feature: a number, in kg", "fee: feature: a number, in CHF",
+                 "room: feature: 9 categories", "call: feature: a time",
+                 "PLZ: feature: 5 categories", "store_id: feature: 7 categories",
+                 "VALID: feature: a number", "age: feature: a number; 6 missing",
+                 "y: target: a number");
+  CHECK_MENTIONS(
+      starter_report(folder, "t.csv", "y", {.excluded = {"age,room"}, .categorical = {"grade"}}),
+      "age: left out: as asked", "room: left out", "grade: feature: 4 categories");
+  CHECK_MENTIONS(starter_report(folder, "t.csv", "room,grade"), "room_label_loss",
+                 "grade_label_loss");
+}
+
+TEST_CASE("starter: it points out a feature that gives the target away, and a rare class") {
+  const Scratch folder;
+  std::string table = "noise,flag,reason,tax,price,left\n";
+  for (int row = 0; row < 300; ++row) {
+    // Sorted by `left`, which must not make every feature look like it.
+    const int price = row * 37 % 293;
+    table += fmt::format("{}.5,{},{},{},{},{}\n", row * 53 % 97, row % 2, row < 100 ? "moved" : "",
+                         price * 0.19, price, row < 100 ? "yes" : (row < 298 ? "no" : "died"));
+  }
+  write_file(folder / "t.csv", table);
+  const std::string report = starter_report(folder, "t.csv", "price,left");
+  CHECK_MENTIONS(report, "\ntax gives away price\nreason gives away left\n{",
+                 "`died` has only 2 of the rows");
+  CHECK(report.find("noise gives") == std::string::npos);
 }
 
 }  // namespace

@@ -35,6 +35,7 @@ TEST_CASE("tables: every ordinary form gives the clean file's result") {
            "body mass,town,label\n1250.5,Oslo,0,\n-2,Zürich,2,\n",
            "```csv\nbody mass,town,label\n1250.5,Oslo,0\n-2,Zürich,2\n```\n",
            "town,body mass,label\nOslo,1250.5,0\nZürich,-2,2\nTotal,1248.5,2\n",
+           "town;body mass;label\nOslo;1.250,5 €;0\nZürich;€ (2);2\nSumme;1.248,5 €;2\n",
        }) {
     INFO(table);
     DataFixture fixture = DataFixture::classifier("3", named_csv);
@@ -85,7 +86,7 @@ TEST_CASE("tables: what could be read two ways is refused") {
 
 TEST_CASE("tables: four features declared and three columns given") {
   CHECK_MENTIONS(table_failure("a,b,c,label\n1,2,3,0\n", "4"), "input `x` is [batch, 4]",
-                 "t.csv gives it 3 columns");
+                 "t.csv gives it 3 columns", R"(["batch", 3])");
 }
 
 TEST_CASE("tables: a bad label names the row and the range") {
@@ -209,6 +210,43 @@ TEST_CASE("tables: spellings of dates") {
   CHECK(date_value("1/31/2024 6:00:00 PM", false) == 19753.75);
   for (const char* other : {"2024-02-30", "1.2.3", "12-34", "May", "555-12-3456"})
     CHECK(!date_value(other, true));
+}
+
+TEST_CASE("tables: accounting zeros, failed formulas, units and times") {
+  DataFixture fixture =
+      DataFixture::classifier("3", R"("train": "t.csv", "table": {"units": {"Mass": "kg"}})");
+  fixture.write("t.csv",
+                "fee,mass,at,label\n $-   ,-2 kg,1:30 PM,0\n$4,3.5kg,06:15,1\n#DIV/0!,1,36:00,2\n");
+  CHECK(fixture.values(fixture.splits().train, "x", 3) ==
+        Numbers{0, -2, 13.5, 4, 3.5, 6.25, 2, 1, 36});
+  fixture.write("t.csv", "fee,mass,at,label\n1,2 kg,1:30,0\n1,3 lb,1:30,1\n");
+  CHECK_MENTIONS(fixture.failure(), "row 3", "`3 lb` is not a number");
+  CHECK_MENTIONS(table_failure("a,b,label\n1,59:30,0\n1,1:02:03,1\n"), "row 2",
+                 "`59:30` is ambiguous");
+  for (const char* other : {"2:1", "12:75", "1:30 x", "a:bc"}) CHECK(!clock_value(other));
+}
+
+TEST_CASE("tables: a later file is told all that it lacks, and what lies far out") {
+  DataFixture fixture =
+      DataFixture::classifier("3", R"("train": "t.csv", "inputs": {"x": {"standardize": true}})");
+  fixture.write("t.csv", "age,mass_a,mass_b,label\n1,2,3,0\n2,3,4,1\n");
+  const Fitted fitted = fixture.splits().fitted;
+  fixture.write("new.csv", "age_years,mass_b\n1,2\n");
+  CHECK_THROWS_WITH(fixture.unlabelled("new.csv", fitted),
+                    doctest::Contains("no columns `age` and `mass_a`"));
+  CHECK_THROWS_WITH(fixture.unlabelled("new.csv", fitted),
+                    doctest::Contains("if `age_years` is meant"));
+  fixture.write("new.csv", "age,mass_a,mass_b\n1,2500,3\n");
+  fixture.unlabelled("new.csv", fitted);
+  CHECK_MENTIONS(fixture.notes, "from the training mean in `mass_a` (1)");
+}
+
+TEST_CASE("tables: numbers that need scaling, and classes that the data lacks, get a note") {
+  DataFixture fixture = DataFixture::classifier("1", plain_csv);
+  fixture.write("t.csv", "mass,label\n4000,big\n4000,small\n");
+  fixture.splits();
+  CHECK_MENTIONS(fixture.notes, "`mass` holds numbers around 4000",
+                 "2 classes, but the model scores 3");
 }
 
 }  // namespace

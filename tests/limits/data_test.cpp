@@ -126,5 +126,11 @@ TEST_CASE_FIXTURE(CappedTraining, "limits: indices out of range, in the data or 
   }
 }
 
+TEST_CASE_FIXTURE(CappedTraining, "limits: Parquet's texts are kept once, or else refused") {
+  faults_of("x.parquet", sample_file("dictionary.parquet"), R"("shape": ["batch", 2])",
+            R"("op": "linear", "out_features": 1)", 0);
+  CHECK_MENTIONS(faults_of("x.parquet", sample_file("prefixes.parquet")), "unpacks past the limit");
+}
+
 }  // namespace
 }  // namespace dagweft::fixtures

@@ -33,7 +33,14 @@ void take_counted(std::span<const double>& flat, std::vector<double>& numbers, s
 
 const Output& loss_of(const Network& network) {
   if (network.loss) return *network.loss;
-  throw Error("the model names no loss", {}, R"(add "train": {"loss": NODE})");
+  std::string help =
+      R"(add a node such as a `cross_entropy`, and name it in "train": {"loss": NODE})";
+  for (const Part& part : network.parts) {
+    const bool is_scalar = part.kind == Part::Kind::op && !part.parent && !part.outputs.empty() &&
+                           network.graph.type(part.outputs[0]).rank() == 0;
+    if (is_scalar) help = R"(add "train": {"loss": )" + to_string(Json(part.origin->path)) + "}";
+  }
+  throw Error("the model names no loss", {}, help);
 }
 
 Meter::Meter(const Network& network, const Fitted& fitted, Detail detail)

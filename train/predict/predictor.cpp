@@ -80,32 +80,20 @@ void Predictor::predict(const Dataset& data, const Consume& consume) {
 }
 
 Arrays Predictor::predict(const Dataset& data) {
-  PredictionArrays arrays;
-  predict(data, std::bind_front(&PredictionArrays::add, &arrays));
-  return std::move(arrays).finish(predictions_);
-}
-
-void PredictionArrays::add(const Batch& batch, const std::vector<Array>& outputs) {
-  outputs_.resize(outputs.size());
-  for (size_t index = 0; index < outputs.size(); ++index) {
-    Joined& joined = outputs_[index];
-    const Array& output = outputs[index];
-    const int64_t rows = batch.rows() + (joined.shape.empty() ? 0 : joined.shape[0]);
-    joined.shape = output.shape();
-    joined.shape[0] = rows;
-    joined.dtype = output.dtype();
-    joined.bytes.insert(joined.bytes.end(), output.bytes().begin(), output.bytes().end());
-  }
-}
-
-Arrays PredictionArrays::finish(const std::vector<Prediction>& predictions) && {
-  if (outputs_.empty()) throw Error("there are no rows to predict for");
   Arrays arrays;
-  for (size_t index = 0; index < outputs_.size(); ++index) {
-    const Joined joined = std::move(outputs_[index]);
-    Array& array = arrays[predictions[index].name] = Array(joined.shape, joined.dtype);
-    std::ranges::copy(joined.bytes, array.bytes().begin());
-  }
+  int64_t rows_done = 0;
+  predict(data, [&](const Batch& batch, const std::vector<Array>& outputs) {
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      const Array& output = outputs[index];
+      Sizes shape = output.shape();
+      shape[0] = data.size();
+      Array& whole =
+          arrays.try_emplace(predictions_[index].name, shape, output.dtype()).first->second;
+      const size_t start = rows_done * output.rows(0, 1).size();
+      std::ranges::copy(output.bytes(), whole.bytes().subspan(start).begin());
+    }
+    rows_done += batch.rows();
+  });
   return arrays;
 }
 

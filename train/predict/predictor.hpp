@@ -35,19 +35,4 @@ class Predictor {
   BatchPrograms programs_;
 };
 
-/// Joins batches of outputs into whole arrays.
-class PredictionArrays {
- public:
-  void add(const Batch& batch, const std::vector<Array>& outputs);
-  Arrays finish(const std::vector<Prediction>& predictions) &&;
-
- private:
-  struct Joined {
-    Sizes shape;
-    DType dtype;
-    std::vector<std::byte> bytes;
-  };
-  std::vector<Joined> outputs_;
-};
-
 }  // namespace dagweft

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <dagweft/data/arrays/spool.hpp>
 #include <dagweft/ir/file.hpp>
 #include <dagweft/ir/passes/step.hpp>
 #include <dagweft/ir/text.hpp>
@@ -81,12 +82,15 @@ void write_predictions(Instance& instance, const PredictionRequest& request,
     throw Error(fmt::format("the model has {} outputs, and an .npy file holds one", count), {},
                 "write a .safetensors file");
   }
-  PredictionArrays batches;
-  predict_source(instance, predictor, request, std::bind_front(&PredictionArrays::add, &batches));
-  const Arrays arrays = std::move(batches).finish(predictor.predictions());
+  ArraySpool spool(file);
+  predict_source(instance, predictor, request,
+                 [&](const Batch&, const std::vector<Array>& outputs) {
+                   for (size_t index = 0; index < outputs.size(); ++index) {
+                     spool.append(predictor.predictions()[index].name, outputs[index]);
+                   }
+                 });
   write_file(file, [&](std::ostream& out) {
-    if (ending == ".npy") return write_npy(out, arrays.begin()->second);
-    write_safetensors(out, arrays);
+    ending == ".npy" ? spool.write_npy(out) : spool.write_safetensors(out);
   });
 }
 

@@ -15,7 +15,9 @@ struct PredictionRequest {
   int threads = 0;  ///< For reading; 0 means one a core.
 };
 
-/// As CSV. It streams, so a source of any length takes little memory.
+// Both stream, so a source of any length takes little memory.
+
+/// As CSV.
 void write_predictions(Instance& instance, const PredictionRequest& request, std::ostream& out);
 
 /// As CSV, or as the outputs themselves if the file ends in `.npy` or `.safetensors`. The file

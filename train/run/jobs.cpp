@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include <dagweft/train/memory.hpp>
 #include <dagweft/train/ranks/replicas.hpp>
 #include <dagweft/train/report/run_reporter.hpp>
@@ -72,6 +74,13 @@ Splits open_training_data(const StoredModel& model, const JobOptions& job) {
                      model.document.directory);
 }
 
+const Part* first_frozen_layer(const Network& network) {
+  const auto found = std::ranges::find_if(network.parts, [](const Part& part) {
+    return part.kind == Part::Kind::op && part.frozen && !part.variables.empty();
+  });
+  return found == network.parts.end() ? nullptr : &*found;
+}
+
 void load_first_weights(Instance& instance, const StoredModel& model,
                         const TrainingOptions& training, const JobOptions& job) {
   std::filesystem::path source = training.weights;
@@ -83,6 +92,11 @@ void load_first_weights(Instance& instance, const StoredModel& model,
     pass_on(load_weights(instance, source, {.fresh = training.fresh}), job);
   } else if (!training.fresh.empty()) {
     throw Error("`--fresh` needs weights to start the rest from", {}, "name them with `--weights`");
+  } else if (const Part* frozen = first_frozen_layer(instance.network())) {
+    pass_on({{.message = fmt::format("`{}` is frozen at its initial weights", frozen->origin->path),
+              .help = "to start from trained ones, pass `--weights`",
+              .severity = Severity::warning}},
+            job);
   }
 }
 

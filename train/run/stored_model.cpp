@@ -25,8 +25,16 @@ RunFacts read_facts(const std::filesystem::path& file) {
           {tuning_from_json(json["tuning"]), budget.integer(), ranks.integer()}};
 }
 
+void require_run(const std::filesystem::path& folder, std::string help) {
+  if (exists(folder / run_files::model)) return;
+  throw Error(fmt::format("the folder `{}` is not a run: it has no `{}`", folder.string(),
+                          run_files::model),
+              {}, std::move(help));
+}
+
 std::filesystem::path weights_of_run(const std::filesystem::path& run) {
   if (exists(run / run_files::weights)) return run / run_files::weights;
+  require_run(run, "name the .safetensors file itself");
   throw Error(fmt::format("the run `{}` has no `{}`", run.string(), run_files::weights), {},
               "if its training was cut off, finish it with `train --resume`");
 }
@@ -69,6 +77,7 @@ StoredModel open_model(const std::filesystem::path& path,
   std::error_code unreadable;  // Then reading it as a file says why.
   StoredModel stored;
   if (is_directory(path, unreadable)) {
+    require_run(path, "`dagweft train MODEL --out RUN` makes a run, and `dagweft init` a model");
     stored.run = path;
     stored.document = load_document(path / run_files::model);
     if (exists(path / run_files::facts)) {

@@ -66,6 +66,30 @@ void advise_on_pair(Diagnostic& diagnostic, size_t part, const Types& types, con
   }
 }
 
+/// The input behind an operand, if a model that trains has no `batch` there.
+std::optional<size_t> input_without_batch(const Operand& operand, const Outline& outline,
+                                          const Graph& graph) {
+  if (!outline.loss || !operand.link) return std::nullopt;
+  size_t index = operand.link->part;
+  while (!outline.parts[index].inputs.empty()) index = outline.parts[index].inputs[0].part;
+  const Part& first = outline.parts[index];
+  if (first.kind != Part::Kind::input || graph.type(first.outputs[0]).depends_on(batch_name)) {
+    return std::nullopt;
+  }
+  return index;
+}
+
+/// `f(time)` hides the lengths that disagree.
+void note_derived_lengths(Diagnostic& diagnostic, const Types& types) {
+  for (const TensorType& type : types) {
+    Shape known = type.shape;
+    for (Dim& dim : known) dim.name = dim.name == batch_name ? dim.name : "";
+    const std::string written = to_string(type.shape);
+    if (written.find("f(") == std::string::npos) continue;
+    diagnostic.notes.push_back(fmt::format("{} is {} here", written, to_string(known)));
+  }
+}
+
 }  // namespace
 
 Diagnostic explain(const OpError& error, size_t part, const Types& types, const Outline& outline,
@@ -93,6 +117,13 @@ Diagnostic explain(const OpError& error, size_t part, const Types& types, const 
   if (!diagnostic.span) diagnostic.notes.push_back(fmt::format("at `{}`", refused.origin->path));
   if (types.size() == 2 && step.op->traits.elementwise) {
     advise_on_pair(diagnostic, part, types, outline, graph);
+  }
+  note_derived_lengths(diagnostic, types);
+  const auto input =
+      types.empty() ? std::nullopt : input_without_batch(step.operands[0], outline, graph);
+  if (input) {
+    diagnostic.notes.push_back(
+        fmt::format("the shape of input `{}` does not start with \"batch\"", outline.path(*input)));
   }
   return diagnostic;
 }

@@ -195,6 +195,9 @@ void Scope::report_unknown(std::string_view unknown, const Span& span, Reporter&
   names.reserve(entries.size());
   for (const Entry& entry : entries) names.push_back(entry.name);
   std::string help = suggest(unknown, names);
+  const auto applies_it = [&](const Entry& entry) {
+    return (*entry.written)["op"] == Json(unknown);
+  };
   const std::string_view stem = unknown.substr(0, unknown.rfind('.'));
   if (outer && outer->by_name_.contains(unknown)) {
     help = "a block sees only its own names; pass this one in as an input";
@@ -202,6 +205,10 @@ void Scope::report_unknown(std::string_view unknown, const Span& span, Reporter&
     help = fmt::format("what is inside `{}` is hidden; pick one of its outputs with a colon", stem);
   } else if (!members_of(section("vars"))[unknown].is_null()) {
     help = fmt::format("the var is written `${}`", unknown);
+  } else if (const auto use = std::ranges::find_if(entries, applies_it); use != entries.end()) {
+    help = fmt::format("that is an op; the node that applies it is named `{}`", use->name);
+  } else if (help.empty() && !names.empty()) {
+    help = "the names here are " + quoted_list(names, "and");
   }
   reporter.error(fmt::format("nothing is named `{}`", unknown), span, help);
 }

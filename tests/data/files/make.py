@@ -38,6 +38,26 @@ table = {
     "lists": [[1], [2], []],
 }
 pq.write_table(pa.table(table), here / "table.parquet", row_group_size=2)
+# Three gigabytes of text in a few kilobytes, by a dictionary and by shared prefixes.
+long_texts = pa.DictionaryArray.from_arrays(
+    np.arange(30_000, dtype="i4") % 2, ["a" * 100_000, "b" * 100_000]
+)
+pq.write_table(
+    pa.table({"x": long_texts}),
+    here / "dictionary.parquet",
+    compression="zstd",
+    store_schema=False,
+    write_statistics=False,
+)
+prefixed = pa.chunked_array([pa.array(["a" * 100_000] * 100)] * 300)
+pq.write_table(
+    pa.table({"x": prefixed}),
+    here / "prefixes.parquet",
+    compression="zstd",
+    use_dictionary=False,
+    column_encoding="DELTA_BYTE_ARRAY",
+    write_statistics=False,
+)
 (here / "table.csv.gz").write_bytes(
     gzip.compress(
         b"size,price,ok,day,town,label\n1.5,1.25,true,2024-01-31,Oslo,0\n"

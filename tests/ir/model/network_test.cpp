@@ -172,6 +172,27 @@ TEST_CASE("model: a fault leaves the rest standing") {
   CHECK(type_at(network, "apart") == "[batch, 4]");
 }
 
+TEST_CASE("model: a named dimension gets a size that suits the model, if there is one") {
+  const auto faults = [](const std::string& nodes) {
+    const std::string text =
+        R"({"inputs": {"x": {"shape": ["batch", 1, "h", "w"]}}, "nodes": [)" + nodes + "]}";
+    return render(validate({parse_json({"model.json", text})}).diagnostics);
+  };
+  CHECK(faults(R"({"op": "reshape", "shape": ["batch", "h", "w / 11", 11]})") == "");
+  CHECK(faults(R"({"op": "narrow", "dim": 2, "start": 50000, "length": 3})") == "");
+  const std::string halve_and_restore = R"(
+      {"op": "conv2d", "out_channels": 1, "kernel_size": 3, "stride": 2, "padding": 1},
+      {"name": "up", "op": "conv_transpose2d", "out_channels": 1, "kernel_size": 3, "stride": 2, "padding": 1},
+      {"op": "add", "inputs": ["x", "up"]})";
+  CHECK(faults(halve_and_restore) == "");
+  const std::string later_fault = faults(halve_and_restore + R"(, {"op": "softmax", "dim": 7})");
+  CHECK(later_fault.starts_with("error: `softmax`"));
+  const std::string hopeless = faults(R"(
+      {"name": "half", "op": "max_pool2d", "kernel_size": 2}, {"op": "add", "inputs": ["x", "half"]})");
+  CHECK(hopeless.find("is [batch, 1, 32, 32] here") != std::string::npos);
+  CHECK(hopeless.find("`h` is 64 and `w` is 64") != std::string::npos);
+}
+
 TEST_CASE("model: no attribute is hidden by a key that every node has") {
   for (const OpDef* op : public_ops()) {
     for (const Field& attribute : op->attributes) {

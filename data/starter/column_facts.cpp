@@ -1,0 +1,127 @@
+#include <dagweft/data/starter/column_facts.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include <dagweft/data/tables/cell_text.hpp>
+
+namespace dagweft {
+namespace {
+
+bool is_all_digits(std::string_view text) {
+  return text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+/// In small letters: `id` of `userId`, `USER_ID` and `userID`, but not of `VALID`.
+std::string last_word_of(std::string_view name) {
+  const auto is = [&](int (*test)(int), size_t at) {
+    return test(static_cast<unsigned char>(name[at])) != 0;
+  };
+  while (!name.empty() && (name.back() == '.' || name.back() == ' ')) name.remove_suffix(1);
+  size_t start = name.size();
+  while (start > 0 && !is(std::ispunct, start - 1) && !is(std::isspace, start - 1)) {
+    if (--start > 0 && is(std::isupper, start) && is(std::islower, start - 1)) break;
+  }
+  return loose_key(name.substr(start));
+}
+
+/// A number sorts by its value, and any other text before all numbers.
+using CellOrder = std::pair<double, size_t>;
+
+CellOrder order_of(const TableColumn& column, int64_t row) {
+  const TableCell cell = column.cells[row];
+  if (!cell.is_text()) return {cell.number(), 0};
+  const std::optional<double> number = any_number(column.texts[cell.text()], column.decimal);
+  return number ? CellOrder(*number, 0) : CellOrder(-INFINITY, cell.text());
+}
+
+}  // namespace
+
+ColumnFacts column_facts(const TableColumn& column) {
+  ColumnFacts facts{survey_column(column)};
+  std::vector<double> numbers;
+  for (const TableCell cell : column.cells) {
+    if (!cell.is_text()) numbers.push_back(cell.number());
+  }
+  for (const std::string& text : column.texts) {
+    if (const auto number = any_number(text, column.decimal)) {
+      numbers.push_back(*number);
+      facts.has_padded_codes |= text.size() >= 5 && text[0] == '0' && is_all_digits(text);
+    } else if (!means_missing(text, facts.survey.kind() != FittedColumn::Kind::category)) {
+      if (facts.words.size() <= most_missing_words) facts.words.emplace_back(trimmed(text));
+      ++facts.distinct;
+    }
+  }
+  std::ranges::sort(numbers);
+  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+  facts.distinct += std::ssize(numbers);
+  facts.is_whole =
+      std::ranges::all_of(numbers, [](double value) { return value == std::trunc(value); });
+  facts.is_unbroken = !numbers.empty() &&
+                      numbers.back() - numbers.front() < 1.05 * static_cast<double>(numbers.size());
+  return facts;
+}
+
+NameHint hint_in_name(const std::string& name) {
+  static const std::set<std::string> codes = {"id", "code", "zip", "zipcode", "postcode", "plz"};
+  static const std::set<std::string> serials = {"no",  "nr",    "number",   "key",
+                                                "row", "rowid", "rownames", "uuid"};
+  const std::string word = last_word_of(name);
+  const std::string whole = loose_key(name);
+  if (codes.contains(word) || name.starts_with("id_")) return NameHint::code;
+  const bool is_serial =
+      serials.contains(word) || whole == "index" || whole == "unnamed:0" || name.ends_with('#');
+  return is_serial ? NameHint::serial : NameHint::none;
+}
+
+std::string common_unit(const TableColumn& column) {
+  constexpr int64_t least_values = 6;
+  constexpr size_t longest_unit = 12;
+  const ColumnSurvey survey = survey_column(column);
+  if (survey.words < survey.filled()) return {};
+  std::string_view unit;
+  int64_t values = 0;
+  size_t words = 0;
+  bool are_amounts = false;
+  for (const std::string& text : column.texts) {
+    const std::optional<Quantity> quantity = quantity_in(text);
+    if (!quantity) {
+      words += !means_missing(text, true);
+      continue;
+    }
+    if (values++ > 0 && quantity->unit != unit) return {};
+    unit = quantity->unit;
+    // Whole numbers after a word are codes, such as `Room 12`.
+    are_amounts |=
+        !quantity->has_unit_first || quantity->number.find_first_of(".,") != std::string_view::npos;
+  }
+  if (values < least_values || words > most_missing_words || !are_amounts) return {};
+  const bool is_word =
+      unit.size() <= longest_unit && !std::ispunct(static_cast<unsigned char>(unit[0]));
+  return is_word ? std::string(unit) : "";
+}
+
+bool gives_away(const TableColumn& feature, const TableColumn& target, bool target_has_classes,
+                std::span<const int64_t> shuffled_rows) {
+  constexpr size_t least_rows = 50;
+  std::vector<std::pair<CellOrder, CellOrder>> rows;
+  for (const int64_t row : shuffled_rows)
+    rows.emplace_back(order_of(feature, row), order_of(target, row));
+  if (rows.size() < least_rows) return false;
+  const auto jumps = [&] {
+    double sum = 0;
+    for (size_t at = 1; at < rows.size(); ++at) {
+      const CellOrder& before = rows[at - 1].second;
+      const CellOrder& after = rows[at].second;
+      sum += target_has_classes ? before != after : std::abs(before.first - after.first);
+    }
+    return sum;
+  };
+  // In the order of such a feature, the target hardly changes from one row to the next.
+  const double by_chance = jumps();
+  std::ranges::stable_sort(rows, {}, &std::pair<CellOrder, CellOrder>::first);
+  return jumps() < 0.06 * by_chance;
+}
+
+}  // namespace dagweft

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <dagweft/data/tables/column_values.hpp>
+
+// What a column's cells and name say of it, before any model does.
+
+namespace dagweft {
+
+/// Of different words among numbers, more than this many are no marks of a missing value.
+inline constexpr size_t most_missing_words = 5;
+
+struct ColumnFacts {
+  ColumnSurvey survey;
+  int64_t distinct = 0;
+  bool is_whole = true;
+  bool is_unbroken = false;        ///< Its numbers are a range with hardly a gap.
+  bool has_padded_codes = false;   ///< Such as the postcode `01067`.
+  std::vector<std::string> words;  ///< Its first few texts that are no numbers.
+
+  bool is_mostly_distinct() const { return distinct * 2 > survey.filled(); }
+};
+
+ColumnFacts column_facts(const TableColumn& column);
+
+enum class NameHint {
+  none,
+  code,    ///< Its numbers are names, as in `store_id` or `ZIP`.
+  serial,  ///< They are if they differ from row to row, as in `Order No.` or `index`.
+};
+
+NameHint hint_in_name(const std::string& name);
+
+/// The text that stands beside every one of its numbers, such as `kg`; else empty.
+std::string common_unit(const TableColumn& column);
+
+/// Whether that feature alone tells the target, nearly without fail, in those rows.
+bool gives_away(const TableColumn& feature, const TableColumn& target, bool target_has_classes,
+                std::span<const int64_t> shuffled_rows);
+
+}  // namespace dagweft
