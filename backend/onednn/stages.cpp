@@ -102,7 +102,7 @@ void keep_exchange_order(const Plan& plan, std::vector<Edge>& edges) {
 
 /// Places the setup tasks, or the others, each as early as it can be after the stages so far.
 void place_early(const Plan& plan, bool setup, Stages& stages) {
-  const size_t first = stages.count;
+  size_t first = stages.count;
   auto edge = stages.edges.begin();
   for (size_t task = 0; task < plan.tasks.size(); ++task) {
     size_t stage = first;
@@ -111,6 +111,9 @@ void place_early(const Plan& plan, bool setup, Stages& stages) {
     }
     if (plan.tasks[task].setup != setup) continue;
     stages.of[task] = stage;
+    // The setup keeps its order, or what it makes on the way to each weight would all exist at
+    // once.
+    if (setup) first = stage;
     stages.count = std::max(stages.count, stage + 1);
   }
 }
