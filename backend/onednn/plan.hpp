@@ -68,7 +68,11 @@ struct Task {
 
 /// The `make_kernel` of a kernel that is the same for every length of slice.
 inline auto always(std::function<void(const Slice&)> run, int64_t scratch_bytes = 0) {
-  return [kernel = Kernel{std::move(run), scratch_bytes}](int64_t /*rows*/) { return kernel; };
+  // It may hold large tables, which each length would otherwise copy.
+  const auto shared = std::make_shared<const decltype(run)>(std::move(run));
+  return [=](int64_t /*rows*/) {
+    return Kernel{[=](const Slice& slice) { (*shared)(slice); }, scratch_bytes};
+  };
 }
 
 struct Plan {

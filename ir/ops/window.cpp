@@ -33,6 +33,34 @@ Exprs window_max_gradient(const Backward& b) {
                {{"windows", b["windows"]}, {"shape", to_json(b.x().shape())}})};
 }
 
+Expr emit_window_max(Expr x, const std::vector<Windows>& windows, const Shape& result) {
+  Json::List tables;
+  for (const Windows& table : windows) tables.push_back(to_json(table));
+  return emit("window_max", {x}, {{"windows", tables}, {"shape", to_json(result)}});
+}
+
+/// Whether large windows overlap so much that a pass for each axis reads under half as much.
+bool is_quicker_by_axes(const Shape& input, const std::vector<Windows>& windows) {
+  double at_once = 1;
+  double by_axes = 0;
+  double places = static_cast<double>(product(std::span(input).subspan(2)).size);
+  for (size_t axis = windows.size(); axis-- > 0;) {
+    double taps = 0;
+    for (const std::vector<Tap>& window : windows[axis]) taps += static_cast<double>(window.size());
+    places /= static_cast<double>(input[axis + 2].size);
+    at_once *= taps;
+    by_axes += places * taps;
+    places *= static_cast<double>(windows[axis].size());
+  }
+  return 2 * by_axes < at_once;
+}
+
+Windows unchanged(int64_t length) {
+  Windows windows;
+  for (int64_t index = 0; index < length; ++index) windows.push_back({{index}});
+  return windows;
+}
+
 }  // namespace
 
 Windows transposed(const Windows& windows, int64_t input_length) {
@@ -53,9 +81,18 @@ Expr resample(Expr x, int64_t axis, const Windows& windows, const Dim& length) {
 }
 
 Expr window_max(Expr x, const std::vector<Windows>& windows, const Shape& result) {
-  Json::List tables;
-  for (const Windows& table : windows) tables.push_back(to_json(table));
-  return emit("window_max", {x}, {{"windows", tables}, {"shape", to_json(result)}});
+  if (!is_quicker_by_axes(x.shape(), windows)) return emit_window_max(x, windows, result);
+  // With the last axis first, the first of equal maxima still takes the gradient.
+  for (int64_t axis = x.rank() - 1; axis >= 2; --axis) {
+    std::vector<Windows> along;
+    for (int64_t other = 2; other < x.rank(); ++other) {
+      along.push_back(other == axis ? windows[axis - 2] : unchanged(x.dim(other).size));
+    }
+    Shape shape = x.shape();
+    shape[axis] = result[axis];
+    x = emit_window_max(x, along, shape);
+  }
+  return x;
 }
 
 Windows windows_of(const Node& node, size_t table) {

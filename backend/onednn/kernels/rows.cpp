@@ -15,11 +15,11 @@ namespace {
 
 void softmax_rows(RowShape shape, bool logarithm, const float* x, float* y) {
   for (int64_t row = 0; row < shape.rows; ++row, x += shape.width, y += shape.width) {
-    const Exponentials powers = exponentiate(x, y, shape.width);
-    if (!logarithm) {
-      scale(y, shape.width, 1 / powers.sum);
-      continue;
-    }
+    const Exponentials powers =
+        exponentiate(x, y, shape.width, 1, [&](auto at, Vec shares) HWY_ATTR {
+          if (!logarithm) at.store(shares, y);
+        });
+    if (!logarithm) continue;
     const Vec log_sum = splat(std::log(powers.sum));
     sweep(shape.width,
           [&](auto at) HWY_ATTR { at.store(at.load(x) - splat(powers.shift) - log_sum, y); });
@@ -36,10 +36,13 @@ void cross_entropy_rows(RowShape shape, int32_t ignored, const float* logits, co
       std::fill_n(residual, width, 0.F);
       continue;
     }
-    const Exponentials powers = exponentiate(logits, residual, width);
+    const Exponentials powers =
+        exponentiate(logits, residual, width, 1, [&](auto at, Vec shares) HWY_ATTR {
+          const auto is_label =
+              hn::RebindMask(floats, hn::Iota(ints, at.index) == hn::Set(ints, label));
+          at.store(hn::MaskedSubOr(shares, is_label, shares, splat(1)), residual);
+        });
     loss[row] = std::log(powers.sum) + (powers.shift - logits[label]);
-    scale(residual, width, 1 / powers.sum);
-    residual[label] -= 1;
   }
 }
 

@@ -16,21 +16,18 @@ void weigh(RowShape shape, float factor, const ScoreMask& mask, float* scores) {
   const bool scales_first = mask.values || factor <= 0;
   for (int64_t row = 0; row < shape.rows; ++row, scores += shape.width) {
     const int64_t seen = std::min(mask.first_sees + row, shape.width);
-    if (scales_first) scale(scores, seen, factor);
-    if (mask.values) {
+    if (scales_first) {
       const float* added = mask.values + row * mask.query_stride;
       sweep(seen, [&](auto at) HWY_ATTR {
-        at.store(at.load(scores) + (mask.per_key ? at.load(added) : splat(*added)), scores);
+        const Vec offset = !mask.values ? splat(0) : mask.per_key ? at.load(added) : splat(*added);
+        at.store(hn::MulAdd(at.load(scores), splat(factor), offset), scores);
       });
     }
-    const Exponentials powers = exponentiate(scores, scores, seen, scales_first ? 1 : factor);
+    const Exponentials powers =
+        exponentiate(scores, scores, seen, scales_first ? 1 : factor,
+                     [&](auto at, Vec weights) HWY_ATTR { at.store(weights, scores); });
     const int64_t weighted = powers.shift == -infinity ? 0 : seen;
-    const Vec share = splat(1 / powers.sum);
-    const IntVec end = hn::Set(ints, static_cast<int32_t>(weighted));
-    sweep(shape.width, [&](auto at) HWY_ATTR {
-      const auto counts = hn::RebindMask(floats, hn::Iota(ints, at.index) < end);
-      at.store(hn::IfThenElseZero(counts, at.load(scores) * share), scores);
-    });
+    sweep(shape.width - weighted, [&](auto at) HWY_ATTR { at.store(splat(0), scores + weighted); });
   }
 }
 

@@ -118,28 +118,37 @@ HWY_INLINE Vec tanh(Vec x) {
   return hn::IfThenElse(hn::Abs(x) < splat(0.25F), near_zero, elsewhere);
 }
 
+/// Those of a softmax: `exp(factor * (x - shift))`, where the shift is the largest `x`.
 struct Exponentials {
   float shift;
   float sum;
 };
 
-/// Writes `exp(factor * (x - max(x)))` for a positive factor, and returns that maximum and the sum.
-HWY_INLINE Exponentials exponentiate(const float* x, float* result, int64_t length,
-                                     float factor = 1) {
+/// Calls `finish(at, exponentials over their sum)` along a row, for a positive factor. `scratch` is
+/// as long, and may be the row itself.
+template <class Finish>
+HWY_INLINE Exponentials exponentiate(const float* x, float* scratch, int64_t length, float factor,
+                                     Finish finish) {
   Vec largest = splat(-infinity);
   sweep(length, [&](auto at) HWY_ATTR { largest = hn::Max(largest, at.load(x, -infinity)); });
   const Vec shift = hn::MaxOfLanes(floats, largest);
-  Vec sum = splat(0);
-  sweep(length, [&](auto at) HWY_ATTR {
-    const Vec power = at.trim(exp((at.load(x) - shift) * splat(factor)));
-    sum += power;
-    at.store(power, result);
-  });
-  return {hn::GetLane(shift), total(sum)};
-}
-
-HWY_INLINE void scale(float* x, int64_t length, float factor) {
-  sweep(length, [&](auto at) HWY_ATTR { at.store(at.load(x) * splat(factor), x); });
+  const auto power = [&](auto at)
+                         HWY_ATTR { return at.trim(exp((at.load(x) - shift) * splat(factor))); };
+  // The end stays in a register: a load would wait long for a masked store.
+  const int64_t body = (length - 1) / lanes * lanes;
+  const Rest end{body, static_cast<size_t>(length - body)};
+  const Vec last = power(end);
+  Vec sum = last;
+  for (Whole at{0}; at.index < body; at.index += lanes) {
+    const Vec some = power(at);
+    sum += some;
+    at.store(some, scratch);
+  }
+  sum = hn::SumOfLanes(floats, sum);
+  const Vec share = splat(1) / sum;
+  for (Whole at{0}; at.index < body; at.index += lanes) finish(at, at.load(scratch) * share);
+  finish(end, last * share);
+  return {hn::GetLane(shift), hn::GetLane(sum)};
 }
 
 }  // namespace dagweft::onednn::HWY_NAMESPACE

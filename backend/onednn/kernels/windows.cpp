@@ -15,27 +15,29 @@ namespace {
 /// Calls `body(at, input, output, first, last)` for each vector of each window, with the offsets of
 /// its input and its output, and its range of taps.
 template <class Body>
-HWY_INLINE void for_each_window(const WindowTable& table, int64_t count, Body body) {
+HWY_INLINE void for_each_window(const WindowTable& table, Places places, Body body) {
   const int64_t width = table.width;
-  const int64_t places = table.output_places();
+  const int64_t per_output = table.output_places();
+  const int64_t input_step = table.input_places * width;
   const int32_t* starts = table.starts.data();
-  for (int64_t item = 0; item < count; ++item) {
-    const int64_t input = item * table.input_places * width;
-    for (int64_t place = 0; place < places; ++place) {
-      const int64_t output = (item * places + place) * width;
-      const int32_t first = starts[place];
-      const int32_t last = starts[place + 1];
-      sweep(width, [&](auto at) HWY_ATTR { body(at, input, output, first, last); });
-    }
+  int64_t input = places.first / per_output * input_step;
+  int64_t place = places.first % per_output;
+  for (int64_t output = 0; output < places.count * width; output += width) {
+    const int32_t first = starts[place];
+    const int32_t last = starts[place + 1];
+    sweep(width, [&](auto at) HWY_ATTR { body(at, input, output, first, last); });
+    if (++place < per_output) continue;
+    place = 0;
+    input += input_step;
   }
 }
 
-void sum_windows(const WindowTable& table, int64_t count, const float* x, float* y,
+void sum_windows(const WindowTable& table, Places places, const float* x, float* y,
                  const float* bias) {
   const int32_t* offsets = table.offsets.data();
   const float* weights = table.weights.data();
   for_each_window(
-      table, count,
+      table, places,
       [=](auto at, int64_t input, int64_t output, int32_t first, int32_t last) HWY_ATTR {
         Vec sum = bias ? at.load(bias) : splat(0);
         for (int32_t tap = first; tap < last; ++tap) {
@@ -58,10 +60,10 @@ HWY_INLINE Vec largest_of(Place at, const float* x, const int32_t* offset, const
   return hn::IfThenElse(is_broken, hn::NaN(floats), largest);
 }
 
-void max_windows(const WindowTable& table, int64_t count, const float* x, float* y) {
+void max_windows(const WindowTable& table, Places places, const float* x, float* y) {
   const int32_t* offsets = table.offsets.data();
   for_each_window(
-      table, count,
+      table, places,
       [=](auto at, int64_t input, int64_t output, int32_t first, int32_t last) HWY_ATTR {
         at.store(largest_of(at, x + input, offsets + first, offsets + last), y + output);
       });
@@ -73,7 +75,7 @@ void max_windows_backward(const WindowTable& table, int64_t count, const float* 
   const int32_t* offsets = table.offsets.data();
   std::fill_n(x_grad, count * table.input_places * table.width, 0.F);
   for_each_window(
-      table, count,
+      table, {0, count * table.output_places()},
       [=](auto at, int64_t input, int64_t output, int32_t first, int32_t last) HWY_ATTR {
         const Vec largest = largest_of(at, x + input, offsets + first, offsets + last);
         Vec unclaimed = at.load(g + output);
@@ -99,13 +101,13 @@ HWY_EXPORT(sum_windows);
 HWY_EXPORT(max_windows);
 HWY_EXPORT(max_windows_backward);
 
-void window_sum(const WindowTable& table, int64_t count, const float* x, float* y,
+void window_sum(const WindowTable& table, Places places, const float* x, float* y,
                 const float* bias) {
-  HWY_DYNAMIC_DISPATCH(sum_windows)(table, count, x, y, bias);
+  HWY_DYNAMIC_DISPATCH(sum_windows)(table, places, x, y, bias);
 }
 
-void window_max(const WindowTable& table, int64_t count, const float* x, float* y) {
-  HWY_DYNAMIC_DISPATCH(max_windows)(table, count, x, y);
+void window_max(const WindowTable& table, Places places, const float* x, float* y) {
+  HWY_DYNAMIC_DISPATCH(max_windows)(table, places, x, y);
 }
 
 void window_max_backward(const WindowTable& table, int64_t count, const float* g, const float* x,

@@ -14,13 +14,26 @@ struct WindowTable {
   std::vector<float> weights;
 
   int64_t output_places() const { return static_cast<int64_t>(starts.size()) - 1; }
+  void add_tap(int64_t place, double weight = 1) {
+    offsets.push_back(static_cast<int32_t>(place * width));
+    weights.push_back(static_cast<float>(weight));
+  }
+  void end_window() { starts.push_back(static_cast<int32_t>(offsets.size())); }
 };
 
-// Each runs over `count` inputs that follow one another.
+/// The places [first, first + count) of outputs that follow one another, as their inputs do.
+struct Places {
+  int64_t first;
+  int64_t count;
+};
+
+// `y` is where the first of the places goes.
 /// Each sum starts from `bias`, which is one place wide, unless that is null.
-void window_sum(const WindowTable& table, int64_t count, const float* x, float* y,
+void window_sum(const WindowTable& table, Places places, const float* x, float* y,
                 const float* bias = nullptr);
-void window_max(const WindowTable& table, int64_t count, const float* x, float* y);
+void window_max(const WindowTable& table, Places places, const float* x, float* y);
+
+/// Of `count` whole inputs, since windows may overlap.
 void window_max_backward(const WindowTable& table, int64_t count, const float* g, const float* x,
                          float* x_grad);
 

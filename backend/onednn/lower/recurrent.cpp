@@ -6,6 +6,7 @@
 #include <dagweft/backend/onednn/lower/rules.hpp>
 #include <dagweft/backend/onednn/lower/sharing.hpp>
 #include <dagweft/backend/onednn/scratch.hpp>
+#include <dagweft/backend/onednn/threads.hpp>
 #include <dagweft/ir/op.hpp>
 
 // Samples do not meet in a recurrence, so each thread takes its slice through all times alone: a
@@ -13,6 +14,16 @@
 
 namespace dagweft::onednn {
 namespace {
+
+/// With too few samples, oneDNN shares out each step's product, so that a weight which is too large
+/// for one core's cache stays in those of all.
+Split split_recurrence(const PlanBuilder& plan, const Tensor& weight, const Dim& samples,
+                       double work) {
+  const Split split = plan.split_by(samples, work);
+  const bool leaves_idle = 2 * split.extent <= plan.threads();
+  return leaves_idle && weight.bytes() > core_cache_bytes() / 2 ? Split{Split::Kind::library}
+                                                                : split;
+}
 
 struct Recurrence {
   Cell cell;
@@ -38,7 +49,7 @@ struct Recurrence {
         width(weight.size(1)),
         gates(weight.size(0)),
         traced(trace.size(2)),
-        split(lowering.plan.split_by(trace.shape[0], flops(lowering.graph, node))),
+        split(split_recurrence(lowering.plan, weight, trace.shape[0], flops(lowering.graph, node))),
         samples_per_row(trace.size(0) / split.extent) {}
 
   /// The rows of a [batch, time, length] operand at the time of that turn of the forward pass.

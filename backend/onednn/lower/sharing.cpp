@@ -15,8 +15,9 @@ bool divides_matrix(const PlanBuilder& plan, int64_t rows, int64_t k, int64_t n)
 bool sums_by_slices(const PlanBuilder& plan, const Split& split, const Tensor& gradient,
                     int64_t activation_bytes) {
   const int64_t copies = gradient.bytes() * workers(split, plan.threads());
-  return split.kind == Split::Kind::batch &&
-         copies <= std::max(activation_bytes, core_cache_bytes() / 8);
+  const bool by_activations = split.kind == Split::Kind::batch ||
+                              (split.kind == Split::Kind::rows && !plan.has_enough_samples());
+  return by_activations && copies <= std::max(activation_bytes, core_cache_bytes() / 8);
 }
 
 Split or_library(const PlanBuilder& plan, const Split& split, const Tensor& weight, int64_t rows) {

@@ -33,42 +33,57 @@ class ThinSides {
       : thin_(thin_output ? geometry.output : geometry.input),
         wide_(thin_output ? geometry.input : geometry.output),
         taps_(geometry.taps()),
-        sums_(places(thin_)) {
+        owners_(places(wide_) * taps_, no_owner) {
     for (const Link& link : geometry.links(geometry.rank() - 2)) {
       const int64_t wide = thin_output ? link.input : link.output;
-      sums_[thin_output ? link.output : link.input].push_back({wide * taps_ + link.tap});
+      owners_[wide * taps_ + link.tap] =
+          static_cast<int32_t>(thin_output ? link.output : link.input);
     }
   }
 
   Tensor add_products(PlanBuilder& plan) const {
     return plan.add_tensor({{wide_[0], places(wide_), taps_ * thin_[1].size}}, plain_layout(3));
   }
+
   /// From the products to the thin side.
-  WindowTable summing() const { return table_of(sums_, places(wide_) * taps_, thin_[1].size); }
+  WindowTable summing() const {
+    Windows sums(places(thin_));
+    for (int64_t product = 0; product < std::ssize(owners_); ++product) {
+      if (owners_[product] != no_owner) sums[owners_[product]].push_back({product});
+    }
+    return table_of(sums, std::ssize(owners_), thin_[1].size);
+  }
+
   WindowTable spreading() const {
-    return table_of(transposed(sums_, places(wide_) * taps_), places(thin_), thin_[1].size);
+    WindowTable table{.input_places = places(thin_), .width = thin_[1].size};
+    for (const int32_t owner : owners_) {
+      if (owner != no_owner) table.add_tap(owner);
+      table.end_window();
+    }
+    return table;
   }
 
  private:
+  static constexpr int32_t no_owner = -1;
   static int64_t places(const Shape& shape) { return product(std::span(shape).subspan(2)).size; }
 
   Shape thin_;
   Shape wide_;
   int64_t taps_;
-  Windows sums_;  ///< For each thin place, the products that it sums.
+  std::vector<int32_t> owners_;  ///< For each product, the thin place that sums it.
 };
 
 void add_window_task(PlanBuilder& plan, const char* name, WindowTable table, const Tensor& source,
                      const Tensor& target, const std::optional<Tensor>& bias = std::nullopt) {
-  const Split split = plan.split_by(source.shape[0], static_cast<double>(source.elements()));
-  const auto run = [table = std::move(table), per_row = source.size(0) / split.extent,
+  const WindowSharing sharing(plan, table, source.shape[0], source, target);
+  const auto run = [sharing, table = std::move(table),
                     biased = bias.has_value()](const Slice& slice) {
-    window_sum(table, slice.rows * per_row, slice.floats(0), slice.floats(1),
+    window_sum(table, sharing.of(slice), slice.floats(0), slice.floats(1),
                biased ? slice.floats(2) : nullptr);
   };
   Task task{.name = name,
-            .split = split,
-            .operands = {reads(source), writes(target)},
+            .split = sharing.split,
+            .operands = {sharing.source, writes(target)},
             .make_kernel = always(run)};
   if (bias) task.operands.push_back(reads_whole(*bias));
   plan.add(std::move(task));

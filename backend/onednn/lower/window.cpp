@@ -39,30 +39,44 @@ void lower_resample(Lowering& lowering, const Node& node) {
   }
   const Tensor y = lowering.define(node.outputs[0], x.layout);
   const AxisView view = x.around(axis);
-  const Split split = lowering.plan.split_by(view.leading, static_cast<double>(x.elements()));
-  const auto run = [table = table_of(windows_of(node), view.length, view.inner),
-                    per_row = view.outer / split.extent](const Slice& slice) {
-    window_sum(table, slice.rows * per_row, slice.floats(0), slice.floats(1));
+  const WindowTable table = table_of(windows_of(node), view.length, view.inner);
+  const WindowSharing sharing(lowering.plan, table, view.leading, x, y);
+  const auto run = [=](const Slice& slice) {
+    window_sum(table, sharing.of(slice), slice.floats(0), slice.floats(1));
   };
-  lowering.add(node,
-               {.split = split, .operands = {reads(x), writes(y)}, .make_kernel = always(run)});
+  lowering.add(node, {.split = sharing.split,
+                      .operands = {sharing.source, writes(y)},
+                      .make_kernel = always(run)});
 }
 
-/// Both directions: the input is the last operand, and the gradient, if any, the first.
 void lower_window_max(Lowering& lowering, const Node& node) {
-  const Layout layout = channels_last(lowering.graph.type(node.outputs[0]).rank());
-  const Tensor x = lowering.tensor(node.inputs.back(), layout);
-  Task task{.split = lowering.plan.split_by(x.shape[0], static_cast<double>(x.elements()))};
-  for (const Value input : node.inputs)
-    task.operands.push_back(reads(lowering.tensor(input, layout)));
-  task.operands.push_back(writes(lowering.define(node.outputs[0], layout)));
-  task.make_kernel = always([table = pooling_table(node, x), forward = node.is("window_max"),
-                             per_row = x.size(0) / task.split.extent](const Slice& slice) {
-    if (forward) return window_max(table, slice.rows * per_row, slice.floats(0), slice.floats(1));
+  const Tensor x =
+      lowering.tensor(node.inputs[0], channels_last(lowering.graph.type(node.inputs[0]).rank()));
+  const Tensor y = lowering.define(node.outputs[0], x.layout);
+  const WindowTable table = pooling_table(node, x);
+  const WindowSharing sharing(lowering.plan, table, x.shape[0], x, y);
+  const auto run = [=](const Slice& slice) {
+    window_max(table, sharing.of(slice), slice.floats(0), slice.floats(1));
+  };
+  lowering.add(node, {.split = sharing.split,
+                      .operands = {sharing.source, writes(y)},
+                      .make_kernel = always(run)});
+}
+
+void lower_window_max_backward(Lowering& lowering, const Node& node) {
+  const Tensor x =
+      lowering.tensor(node.inputs[1], channels_last(lowering.graph.type(node.inputs[1]).rank()));
+  const Tensor g = lowering.tensor(node.inputs[0], x.layout);
+  const Tensor x_grad = lowering.define(node.outputs[0], x.layout);
+  const Split split = lowering.plan.split_by(x.shape[0], static_cast<double>(x.elements()));
+  const auto run = [table = pooling_table(node, x),
+                    per_row = x.size(0) / split.extent](const Slice& slice) {
     window_max_backward(table, slice.rows * per_row, slice.floats(0), slice.floats(1),
                         slice.floats(2));
-  });
-  lowering.add(node, std::move(task));
+  };
+  lowering.add(node, {.split = split,
+                      .operands = {reads(g), reads(x), writes(x_grad)},
+                      .make_kernel = always(run)});
 }
 
 }  // namespace
@@ -70,19 +84,27 @@ void lower_window_max(Lowering& lowering, const Node& node) {
 WindowTable table_of(const Windows& windows, int64_t input_places, int64_t width) {
   WindowTable table{.input_places = input_places, .width = width};
   for (const std::vector<Tap>& window : windows) {
-    for (const Tap& tap : window) {
-      table.offsets.push_back(static_cast<int32_t>(tap.index * width));
-      table.weights.push_back(static_cast<float>(tap.weight));
-    }
-    table.starts.push_back(static_cast<int32_t>(table.offsets.size()));
+    for (const Tap& tap : window) table.add_tap(tap.index, tap.weight);
+    table.end_window();
   }
   return table;
+}
+
+WindowSharing::WindowSharing(const PlanBuilder& plan, const WindowTable& table, const Dim& leading,
+                             const Tensor& from, const Tensor& to)
+    : split(plan.split_by(leading, static_cast<double>(from.elements()))), source(reads(from)) {
+  const int64_t places = to.elements() / table.width;
+  if (!plan.shares_evenly(split.extent)) {
+    split = plan.split_by(places, static_cast<double>(std::max(from.elements(), to.elements())));
+    source = reads_whole(from);
+  }
+  places_per_row = places / split.extent;
 }
 
 Rules window_rules() {
   return {{"resample", lower_resample},
           {"window_max", lower_window_max},
-          {"window_max_backward", lower_window_max}};
+          {"window_max_backward", lower_window_max_backward}};
 }
 
 }  // namespace dagweft::onednn
