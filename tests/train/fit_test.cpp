@@ -97,6 +97,15 @@ TEST_CASE("fit: early stopping keeps no copy of a frozen weight") {
   CHECK(state.contains("norm.running_mean:best"));
 }
 
+TEST_CASE("fit: going back from NaN leaves frozen weights as they were given") {
+  Instance instance =
+      instance_of(classifier, {"nodes.hidden.trainable=false", "train.optimizer.lr=1e38"});
+  const Array given({16, 4}, std::vector<float>(64, 0.5F));
+  instance.write("hidden.weight", given);
+  CHECK_THROWS_AS(fit(instance, dataset_of(instance, classifier_rows(40))), NonFiniteError);
+  CHECK(instance.read("hidden.weight") == given);
+}
+
 TEST_CASE("fit: a step limit within the first pass is pointed out") {
   Instance instance = instance_of(classifier, {"train.max_steps=2"});
   std::string notes;
