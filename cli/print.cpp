@@ -6,18 +6,22 @@
 #include <cmath>
 #include <iostream>
 
+#include <dagweft/ir/terminal_text.hpp>
+
 namespace dagweft::cli {
 namespace {
 
-size_t characters_in(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
+/// A spreadsheet's heading may have several lines.
+std::string on_one_line(std::string cell) {
+  std::ranges::replace(cell, '\n', ' ');
+  return printable(cell);
 }
 
 }  // namespace
 
-void print_note(const std::string& note) { std::cerr << "note: " + note + '\n'; }
+void print_note(const std::string& note) { std::cerr << "note: " + printable(note) + '\n'; }
 
-void print_debug(const std::string& line) { std::cerr << "debug: " + line + '\n'; }
+void print_debug(const std::string& line) { std::cerr << "debug: " + printable(line) + '\n'; }
 
 void print_diagnostics(const Diagnostics& diagnostics) { std::cerr << render(diagnostics); }
 
@@ -27,14 +31,15 @@ void print_table(const std::vector<Row>& rows, std::string_view alignment) {
   std::vector<size_t> widths(alignment.size());
   for (const Row& row : rows) {
     for (size_t column = 0; column < row.size(); ++column) {
-      widths[column] = std::max(widths[column], characters_in(row[column]));
+      widths[column] = std::max(widths[column], terminal_width(on_one_line(row[column])));
     }
   }
   for (const Row& row : rows) {
     std::string line;
     for (size_t column = 0; column < row.size(); ++column) {
-      const std::string padding(widths[column] - characters_in(row[column]), ' ');
-      line += (alignment[column] == '<' ? row[column] + padding : padding + row[column]) + "  ";
+      const std::string cell = on_one_line(row[column]);
+      const std::string padding(widths[column] - terminal_width(cell), ' ');
+      line += (alignment[column] == '<' ? cell + padding : padding + cell) + "  ";
     }
     std::cout << line.erase(line.find_last_not_of(' ') + 1) << '\n';
   }

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/ir/terminal_text.hpp>
 
 namespace dagweft {
 namespace {
@@ -15,28 +16,6 @@ constexpr size_t most_rendered = 100;
 /// A longer line is cut down to the marks on it, with `excerpt_margin` bytes on either side.
 constexpr size_t excerpt_bytes = 160;
 constexpr size_t excerpt_margin = 30;
-
-/// Users' text must not steer the terminal, and a tab has no known width.
-std::string printable(std::string_view text) {
-  std::string shown;
-  for (const char byte : text) {
-    if (byte == '\t') {
-      shown += "  ";
-    } else if ((byte >= 0 && byte < ' ' && byte != '\n') || byte == '\x7f') {
-      shown += "\uFFFD";
-    } else {
-      shown += byte;
-    }
-  }
-  return shown;
-}
-
-/// fmt knows which characters are wide, and shows it in how much it pads.
-size_t terminal_width(std::string_view text) {
-  const std::string shown = printable(text);
-  const size_t field = 2 * shown.size();
-  return field - (fmt::formatted_size("{:<{}}", shown, field) - shown.size());
-}
 
 /// A stretch of one line, and the marks on it from left to right.
 struct Excerpt {
