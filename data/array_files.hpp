@@ -50,9 +50,6 @@ class SafetensorsFile {
   std::map<std::string, std::function<Array()>> readers_;
 };
 
-Array read_npy(const std::filesystem::path& file);
-void write_npy(std::ostream& out, const Array& array);
-
 /// The array in another type, such as integers for a float input. Throws an Error that starts
 /// with `what` if a value would change by more than a float's rounding.
 Array converted(Array array, DType dtype, std::string_view what);

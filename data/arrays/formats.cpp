@@ -51,9 +51,4 @@ StoredArray open_array(const std::filesystem::path& file) {
                       std::bind_front(&FileStream::append_to, &stream));
 }
 
-Array read_npy(const std::filesystem::path& file) {
-  const StoredArray stored = open_array(file);
-  return stored.to_array(stored.element().dtype());
-}
-
 }  // namespace dagweft

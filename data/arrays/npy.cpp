@@ -101,9 +101,4 @@ void write_npy_header(std::ostream& out, const Sizes& shape, DType dtype) {
   out << header;
 }
 
-void write_npy(std::ostream& out, const Array& array) {
-  write_npy_header(out, array.shape(), array.dtype());
-  write_elements(out, array);
-}
-
 }  // namespace dagweft

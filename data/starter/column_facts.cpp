@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include <dagweft/data/images/picture.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 
 namespace dagweft {
@@ -122,6 +123,33 @@ bool gives_away(const TableColumn& feature, const TableColumn& target, bool targ
   const double by_chance = jumps();
   std::ranges::stable_sort(rows, {}, &std::pair<CellOrder, CellOrder>::first);
   return jumps() < 0.06 * by_chance;
+}
+
+Sizes typical_image_shape(const DataTable& table, const TableColumn& column) {
+  constexpr int64_t largest_image_side = 64;
+  constexpr int64_t looked_at = 25;
+  std::vector<std::string> files;
+  for (int64_t row = 0; row < table.rows(); ++row)
+    files.push_back(table.directory / trimmed(column.text_at(row)));
+  require_whole_pictures(files, 0);
+  Sizes heights;
+  Sizes widths;
+  int64_t channels = 1;
+  for (int64_t row = 0; row < table.rows(); row += 1 + table.rows() / looked_at) {
+    const Picture picture = decode_picture(files[row]);
+    heights.push_back(picture.height);
+    widths.push_back(picture.width);
+    if (picture.channels > 2) channels = 3;
+  }
+  std::ranges::sort(heights);
+  std::ranges::sort(widths);
+  const int64_t height = heights[heights.size() / 2];
+  const int64_t width = widths[widths.size() / 2];
+  const int64_t longer = std::max({height, width, largest_image_side});
+  const auto side = [&](int64_t length) {
+    return std::max<int64_t>(1, length * largest_image_side / longer);
+  };
+  return {channels, side(height), side(width)};
 }
 
 }  // namespace dagweft

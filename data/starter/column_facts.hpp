@@ -1,6 +1,7 @@
 #pragma once
 
 #include <dagweft/data/tables/column_values.hpp>
+#include <dagweft/ir/types.hpp>
 
 // What a column's cells and name say of it, before any model does.
 
@@ -36,5 +37,8 @@ std::string common_unit(const TableColumn& column);
 /// Whether that feature alone tells the target, nearly without fail, in those rows.
 bool gives_away(const TableColumn& feature, const TableColumn& target, bool target_has_classes,
                 std::span<const int64_t> shuffled_rows);
+
+/// [channels, height, width]: that of a typical image of the column, or less.
+Sizes typical_image_shape(const DataTable& table, const TableColumn& column);
 
 }  // namespace dagweft

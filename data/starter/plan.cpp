@@ -6,7 +6,6 @@
 
 #include <fmt/format.h>
 
-#include <dagweft/data/images/picture.hpp>
 #include <dagweft/data/input_spec.hpp>
 #include <dagweft/data/shuffle.hpp>
 #include <dagweft/data/starter/column_facts.hpp>
@@ -22,7 +21,6 @@ using Kind = FittedColumn::Kind;
 constexpr int64_t most_one_hot = 100;
 /// Whole numbers with no more values than this are taken for classes.
 constexpr int64_t most_numbered_classes = 20;
-constexpr int64_t largest_image_side = 64;
 constexpr const char* time_reason = "a time, as a number: 1:30 is 1.5";
 constexpr size_t rows_searched_for_leaks = 1000;
 
@@ -47,33 +45,6 @@ std::string remark_on_rare_class(const std::vector<std::string>& classes,
 std::string with_gaps(std::string reason, const ColumnSurvey& survey, std::string_view fate) {
   if (survey.missing > 0) reason += fmt::format("; {} missing, {}", survey.missing, fate);
   return reason;
-}
-
-/// [channels, height, width]: that of a typical image, or less.
-Sizes typical_image_shape(const DataTable& table, const TableColumn& column) {
-  constexpr int64_t looked_at = 25;
-  std::vector<std::string> files;
-  for (int64_t row = 0; row < table.rows(); ++row)
-    files.push_back(table.directory / trimmed(column.text_at(row)));
-  require_whole_pictures(files, 0);
-  Sizes heights;
-  Sizes widths;
-  int64_t channels = 1;
-  for (int64_t row = 0; row < table.rows(); row += 1 + table.rows() / looked_at) {
-    const Picture picture = decode_picture(files[row]);
-    heights.push_back(picture.height);
-    widths.push_back(picture.width);
-    if (picture.channels > 2) channels = 3;
-  }
-  std::ranges::sort(heights);
-  std::ranges::sort(widths);
-  const int64_t height = heights[heights.size() / 2];
-  const int64_t width = widths[widths.size() / 2];
-  const int64_t longer = std::max({height, width, largest_image_side});
-  const auto side = [&](int64_t length) {
-    return std::max<int64_t>(1, length * largest_image_side / longer);
-  };
-  return {channels, side(height), side(width)};
 }
 
 class TablePlanner {

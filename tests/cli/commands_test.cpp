@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include <dagweft/tests/cli/workspace.hpp>
+#include <dagweft/tests/npy.hpp>
 #include <dagweft/train/predict/columns.hpp>
 
 namespace dagweft::fixtures {
@@ -44,6 +45,13 @@ TEST_CASE("cli: a slip is answered with what was probably meant") {
                  "relative to the model's file");
   CHECK_MENTIONS(here.ok(training("run", {"--set", "nodes.hidden.trainable=false"})).err,
                  "`hidden` is frozen at its initial weights");
+}
+
+TEST_CASE("cli: any heading keeps a table straight, and cannot steer the terminal") {
+  const Workspace here;
+  here.write("t.csv", "身長,\"a\nb\",\"c\x1b[2J\",y\n1.5,2,3,a\n2.5,4,1,b\n3.5,1,2,a\n0.5,3,7,b\n");
+  const std::string out = here.ok({"init", "t.csv", "--target", "y", "-o", "t.json"}).out;
+  CHECK_MENTIONS(out, "身長   feature", "\na b    feature", "\nc\uFFFD[2J  feature");
 }
 
 TEST_CASE("cli: check reports every fault, and reads no data") {

@@ -7,6 +7,7 @@
 #include <dagweft/data/arrays/spool.hpp>
 #include <dagweft/ir/file.hpp>
 #include <dagweft/tests/data/fixture.hpp>
+#include <dagweft/tests/npy.hpp>
 
 namespace dagweft::testing {
 namespace {

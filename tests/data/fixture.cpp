@@ -8,6 +8,7 @@
 
 #include <dagweft/data/array_files.hpp>
 #include <dagweft/ir/file.hpp>
+#include <dagweft/tests/npy.hpp>
 
 namespace dagweft::testing {
 
