@@ -51,7 +51,9 @@ TEST_CASE("cli: any heading keeps a table straight, and cannot steer the termina
   const Workspace here;
   here.write("t.csv", "身長,\"a\nb\",\"c\x1b[2J\",y\n1.5,2,3,a\n2.5,4,1,b\n3.5,1,2,a\n0.5,3,7,b\n");
   const std::string out = here.ok({"init", "t.csv", "--target", "y", "-o", "t.json"}).out;
-  CHECK_MENTIONS(out, "身長   feature", "\na b    feature", "\nc\uFFFD[2J  feature");
+  CHECK_MENTIONS(out, "身長   feature");
+  CHECK_MENTIONS(out, "\na b    feature");
+  CHECK_MENTIONS(out, "\nc\uFFFD[2J  feature");
 }
 
 TEST_CASE("cli: check reports every fault, and reads no data") {
