@@ -1,19 +1,27 @@
 #include <doctest/doctest.h>
 
 #include <dagweft/data/open.hpp>
+#include <dagweft/ir/file.hpp>
 #include <dagweft/train/fit.hpp>
 
 namespace dagweft {
 namespace {
 
 /// The last epoch's record, after training the example as it ships.
-Object trained_example(const std::string& name) {
-  const Document document = load_document(DAGWEFT_SOURCE_DIR "/examples/" + name + "/model.json");
+Object trained_example(const std::string& name, const std::string& file = "model.json") {
+  const Document document = load_document(DAGWEFT_SOURCE_DIR "/examples/" + name + "/" + file);
   const Network network = build_network(document);
   CHECK(render(network.diagnostics) == "");
   Splits splits = open_splits({network}, document.directory);
   Instance instance(document, make_onednn_backend({.threads = 1}), splits.fitted);
   return fit(instance, std::move(splits.train), std::move(splits.validation)).records.back();
+}
+
+TEST_CASE("examples: the README shows the short model whole, and it learns") {
+  CHECK(read_file(DAGWEFT_SOURCE_DIR "/README.md")
+            .find(read_file(DAGWEFT_SOURCE_DIR "/examples/digits/short.json")) !=
+        std::string::npos);
+  CHECK(trained_example("digits", "short.json")["val_accuracy"].number() > 0.95);
 }
 
 TEST_CASE("examples: the sequence models name held-out digits") {

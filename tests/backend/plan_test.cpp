@@ -14,9 +14,10 @@ namespace {
 
 struct Planned : ProgramReport {
   explicit Planned(const std::string& workload, Mode mode = Mode::training,
-                   const BackendOptions& options = {.threads = 2}) {
+                   const BackendOptions& options = {.threads = 2},
+                   const decltype(BuildOptions::sizes)& sizes = {}) {
     const Network network = build_network(
-        load_document(DAGWEFT_SOURCE_DIR "/bench/" + workload + ".json"), {.mode = mode});
+        load_document(DAGWEFT_SOURCE_DIR "/bench/" + workload + ".json"), {mode, sizes});
     const auto backend = make_onednn_backend(options);
     const auto keep = [&](const Graph& graph, const Node& node) {
       return backend->keeps(graph, node);
@@ -151,6 +152,11 @@ TEST_CASE("plan: inference folds batch norm and packs its weights once") {
   CHECK(plan.count("pack") == 0);
   CHECK(plan.count("reorder") == 1);
   CHECK(plan.count_with("convolution+relu") > 0);
+}
+
+TEST_CASE("plan: inference holds one packed copy of each weight") {
+  const Planned plan("../examples/resnet18/model", Mode::inference, {.threads = 2}, {{"batch", 1}});
+  CHECK(plan.arena_bytes < 2 * plan.variable_bytes);
 }
 
 TEST_CASE("plan: a memory limit is met by recomputing, or by shorter slices") {

@@ -1,11 +1,12 @@
 // Results must not depend on how work is cut, shared, recomputed or rounded.
 
 #include <doctest/doctest.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <random>
 
 #include <dagweft/ir/passes/step.hpp>
 #include <dagweft/tests/ops/trial.hpp>
@@ -45,6 +46,19 @@ void check_every_schedule(const Trial& trial) {
   }
 }
 
+TEST_CASE("schedule: no convolution of a signal falls to oneDNN's general code") {
+  for (const std::string settings :
+       {R"("kernel_size": 64, "padding": 32)", R"("kernel_size": 5, "groups": 32)",
+        R"("kernel_size": 3, "stride": 2, "groups": 32)"}) {
+    CAPTURE(settings);
+    const Trial trial(model_of(R"(["batch", 32, 200])",
+                               R"({"op": "conv1d", "out_channels": 64, )" + settings + "}"),
+                      Mode::training, 4);
+    CHECK_FALSE(uses(trial, {}, "ref"));
+    CHECK_FALSE(uses(trial, {}, "gemm:"));
+  }
+}
+
 TEST_CASE("schedule: Winograd equals direct convolution, at odd sizes and any padding") {
   for (const std::string padding : {"0", "1", "2", "[3, 1]"}) {
     CAPTURE(padding);
@@ -56,6 +70,43 @@ TEST_CASE("schedule: Winograd equals direct convolution, at odd sizes and any pa
     REQUIRE(uses(trial, {.threads = 3, .split_small_work = true}, "winograd"));
     check_every_schedule(trial);
   }
+}
+
+TEST_CASE("schedule: convolutions of any geometry") {
+  std::mt19937 random(1);
+  const auto pick = [&](const Sizes& choices) { return choices[random() % choices.size()]; };
+  for (int turn = 0; turn < 80; ++turn) {
+    const int64_t axes = pick({1, 1, 2, 2, 3});
+    const int64_t groups = pick({1, 1, 2, 19});
+    const int64_t inputs = groups * (groups == 19 ? 1 : pick({1, 3, 17}));
+    const int64_t outputs = groups * pick({1, 1, 2});
+    const bool transposed = random() % 4 == 0;
+    Sizes lengths, kernel, stride, dilation, padding;
+    for (int64_t axis = 0; axis < axes; ++axis) {
+      kernel.push_back(pick({1, 2, 3, axes == 1 ? 40 : 4}));
+      stride.push_back(pick({1, 1, 2, 3}));
+      dilation.push_back(pick({1, 1, 2, 5 - axes}));
+      const int64_t reach = (kernel.back() - 1) * dilation.back();
+      padding.push_back(pick({0, reach / 2, transposed ? 0 : reach + 1}));
+      lengths.push_back((transposed ? 0 : std::max<int64_t>(reach - 2 * padding.back(), 0)) +
+                        pick({1, 2, 7 - axes}));
+    }
+    const std::string node = fmt::format(
+        R"({{"op": "conv{}{}d", "out_channels": {}, "groups": {}, "kernel_size": {}, "stride": {}, "dilation": {}, "padding": {}}})",
+        transposed ? "_transpose" : "", axes, outputs, groups, kernel, stride, dilation, padding);
+    const std::string shape = fmt::format(R"(["batch", {}, {}])", inputs, fmt::join(lengths, ", "));
+    INFO(node, " on ", shape);
+    check_every_schedule({model_of(shape, node), Mode::training, pick({1, 2})});
+  }
+}
+
+TEST_CASE("schedule: one sample is shared out within windows and recurrences") {
+  check_every_schedule({model_of(R"(["batch", 5, 41, 43])",
+                                 R"({"op": "interpolate", "scale_factor": 2, "mode": "bilinear"},
+      {"op": "avg_pool2d", "kernel_size": 3}, {"op": "pad", "pad": [1, -1, 2, 0]}, {"op": "flip", "dims": [2]})"),
+                        Mode::training, 1});
+  check_every_schedule(
+      {model_of(R"(["batch", 2, 3])", R"({"op": "gru", "hidden_size": 300})"), Mode::training, 1});
 }
 
 TEST_CASE("schedule: Winograd shares out bands of channels, or one image's tiles") {
