@@ -2,7 +2,7 @@
 
 #include <dagweft/cli/command.hpp>
 #include <dagweft/ir/diagnostic.hpp>
-#include <dagweft/ir/model/reference.hpp>
+#include <dagweft/ir/model/op_reference.hpp>
 
 namespace dagweft::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include <dagweft/ir/model/reference.hpp>
+#include <dagweft/ir/model/op_reference.hpp>
 #include <dagweft/ir/model/train_settings.hpp>
 
 #include "generators.hpp"

@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <dagweft/ir/initializer.hpp>
-#include <dagweft/ir/model/reference.hpp>
+#include <dagweft/ir/model/op_reference.hpp>
 
 #include "generators.hpp"
 

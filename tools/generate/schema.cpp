@@ -4,7 +4,7 @@
 
 #include <dagweft/ir/initializer.hpp>
 #include <dagweft/ir/model/data_settings.hpp>
-#include <dagweft/ir/model/reference.hpp>
+#include <dagweft/ir/model/op_reference.hpp>
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/ir/model/train_settings.hpp>
 

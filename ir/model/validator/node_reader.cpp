@@ -7,7 +7,7 @@
 
 #include <dagweft/ir/initializer.hpp>
 #include <dagweft/ir/model/limits.hpp>
-#include <dagweft/ir/model/reference.hpp>
+#include <dagweft/ir/model/op_reference.hpp>
 #include <dagweft/ir/model/sections.hpp>
 
 namespace dagweft::validator {

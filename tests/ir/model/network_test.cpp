@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include <dagweft/ir/array.hpp>
-#include <dagweft/ir/model/reference.hpp>
+#include <dagweft/ir/model/op_reference.hpp>
 #include <dagweft/ir/model/sections.hpp>
 
 #include "models.hpp"

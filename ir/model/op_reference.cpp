@@ -1,4 +1,4 @@
-#include <dagweft/ir/model/reference.hpp>
+#include <dagweft/ir/model/op_reference.hpp>
 
 #include <fmt/ranges.h>
 
