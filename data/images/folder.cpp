@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/files.hpp>
+#include <dagweft/data/images/picture.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/ir/diagnostic.hpp>
 
@@ -99,6 +100,21 @@ DataTable list_images(const fs::path& folder) {
                   .is_image_folder = true};
   table.row_numbers.resize(images.size());
   return table;
+}
+
+std::vector<std::string> image_files(const DataTable& table, const TableColumn& column,
+                                     int threads) {
+  std::vector<std::string> files;
+  for (int64_t row = 0; row < table.rows(); ++row) {
+    const std::string text = column.text_at(row);
+    if (trimmed(text).empty()) throw table.cell_error(column, row, "is empty");
+    files.push_back(table.directory / (table.is_image_folder ? text : trimmed(text)));
+    if (std::error_code ignored; std::filesystem::is_regular_file(files.back(), ignored)) continue;
+    throw table.cell_error(column, row, "is not a file",
+                           table.is_image_folder ? "" : "paths are relative to the table");
+  }
+  require_whole_pictures(files, threads);
+  return files;
 }
 
 }  // namespace dagweft

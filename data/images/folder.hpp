@@ -16,4 +16,8 @@ Object split_folders_in(const std::filesystem::path& folder);
 /// Hidden files and those that are no images are passed over.
 DataTable list_images(const std::filesystem::path& folder);
 
+/// The paths that a column holds. Throws an Error unless each is a whole image, by its looks.
+std::vector<std::string> image_files(const DataTable& table, const TableColumn& column,
+                                     int threads);
+
 }  // namespace dagweft

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include <dagweft/data/images/folder.hpp>
 #include <dagweft/data/images/picture.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 
@@ -22,7 +23,8 @@ std::string last_word_of(std::string_view name) {
   while (!name.empty() && (name.back() == '.' || name.back() == ' ')) name.remove_suffix(1);
   size_t start = name.size();
   while (start > 0 && !is(std::ispunct, start - 1) && !is(std::isspace, start - 1)) {
-    if (--start > 0 && is(std::isupper, start) && is(std::islower, start - 1)) break;
+    --start;
+    if (start > 0 && is(std::isupper, start) && is(std::islower, start - 1)) break;
   }
   return loose_key(name.substr(start));
 }
@@ -93,9 +95,9 @@ std::string common_unit(const TableColumn& column) {
     }
     if (values++ > 0 && quantity->unit != unit) return {};
     unit = quantity->unit;
-    // Whole numbers after a word are codes, such as `Room 12`.
-    are_amounts |=
-        !quantity->has_unit_first || quantity->number.find_first_of(".,") != std::string_view::npos;
+    // Whole numbers after a word are codes, such as `Room 12`, and so is `v1.2`.
+    const bool has_marks = quantity->number.find_first_of(".,") != std::string_view::npos;
+    are_amounts |= !quantity->has_unit_first || (has_marks && unit.size() > 1);
   }
   if (values < least_values || words > most_missing_words || !are_amounts) return {};
   const bool is_word =
@@ -107,6 +109,7 @@ bool gives_away(const TableColumn& feature, const TableColumn& target, bool targ
                 std::span<const int64_t> shuffled_rows) {
   constexpr size_t least_rows = 50;
   std::vector<std::pair<CellOrder, CellOrder>> rows;
+  rows.reserve(shuffled_rows.size());
   for (const int64_t row : shuffled_rows)
     rows.emplace_back(order_of(feature, row), order_of(target, row));
   if (rows.size() < least_rows) return false;
@@ -128,10 +131,7 @@ bool gives_away(const TableColumn& feature, const TableColumn& target, bool targ
 Sizes typical_image_shape(const DataTable& table, const TableColumn& column) {
   constexpr int64_t largest_image_side = 64;
   constexpr int64_t looked_at = 25;
-  std::vector<std::string> files;
-  for (int64_t row = 0; row < table.rows(); ++row)
-    files.push_back(table.directory / trimmed(column.text_at(row)));
-  require_whole_pictures(files, 0);
+  const std::vector<std::string> files = image_files(table, column, 0);
   Sizes heights;
   Sizes widths;
   int64_t channels = 1;

@@ -6,11 +6,10 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/images/augment.hpp>
+#include <dagweft/data/images/folder.hpp>
 #include <dagweft/data/images/image_samples.hpp>
-#include <dagweft/data/images/picture.hpp>
 #include <dagweft/data/scaling.hpp>
 #include <dagweft/data/split.hpp>
-#include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/encoding.hpp>
 #include <dagweft/data/tables/fit_columns.hpp>
 
@@ -130,7 +129,8 @@ class TableReader final : public SourceReader {
     if (made) return made;
     const std::vector<TableColumn*> columns = choice_.of(input);
     if (is_image_input(learnt))
-      return made = image_samples(job_, input, image_files(*columns[0]), sizes);
+      return made = image_samples(job_, input,
+                                  image_files(table_, *columns[0], job_.request->threads), sizes);
     const Sizes shape = matched_shape(input, learnt, sizes);
     std::vector<ColumnValues> values;
     values.reserve(columns.size());
@@ -139,21 +139,6 @@ class TableReader final : public SourceReader {
     }
     return made =
                augmented(input, encode_columns(job_, table_, input, learnt, values, shape), shape);
-  }
-
-  std::vector<std::string> image_files(const TableColumn& column) const {
-    std::vector<std::string> files;
-    for (int64_t row = 0; row < rows(); ++row) {
-      const std::string text = column.text_at(row);
-      if (trimmed(text).empty()) throw table_.cell_error(column, row, "is empty");
-      files.push_back(table_.directory / (table_.is_image_folder ? text : trimmed(text)));
-      if (std::error_code ignored; std::filesystem::is_regular_file(files.back(), ignored))
-        continue;
-      throw table_.cell_error(column, row, "is not a file",
-                              table_.is_image_folder ? "" : "paths are relative to the table");
-    }
-    require_whole_pictures(files, job_.request->threads);
-    return files;
   }
 
   Sizes matched_shape(const InputSpec& input, const FittedInput& learnt,

@@ -39,7 +39,7 @@ bool are_near(const Numbers& actual, const Numbers& expected, double tolerance =
 
 #define CHECK_MENTIONS(text, ...)                   \
   do {                                              \
-    const std::string whole = text;                 \
+    const std::string& whole = text;                \
     for (const std::string part : {__VA_ARGS__}) {  \
       INFO(whole, " lacks: ", part);                \
       CHECK(whole.find(part) != std::string::npos); \

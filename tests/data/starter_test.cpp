@@ -66,6 +66,14 @@ TEST_CASE("starter: names with a dollar are not taken for vars") {
   CHECK_MENTIONS(starter_report(folder, "t.csv", "price"), "$width: feature", "3 classes");
 }
 
+TEST_CASE("starter: a path that leads to no image is named with its row") {
+  const Scratch folder;
+  copy_file(data_file("grey.png"), folder / "a.png");
+  write_file(folder / "t.csv", "photo,y\na.png,cat\nb.png,dog\n");
+  CHECK_THROWS_WITH(starter_report(folder, "t.csv", "y"),
+                    doctest::Contains("row 3, column `photo`"));
+}
+
 TEST_CASE("starter: a folder of images") {
   const Scratch folder;
   for (const char* name : {"cats/a.png", "cats/b.png", "dogs/a.png", "dogs/b.png"}) {
