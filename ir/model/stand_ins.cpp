@@ -48,12 +48,11 @@ void add_whole_numbers(const Json& value, Sizes& numbers) {
   }
 }
 
-bool shows_dimension(std::string_view message, std::string_view name) {
-  for (size_t at = message.find('['); (at = message.find(name, at)) != std::string_view::npos;
-       ++at) {
-    const std::string_view after = message.substr(at + name.size());
-    if (!is_word_letter(message[at - 1]) && !after.empty() && !is_word_letter(after[0]))
-      return true;
+bool shows_word(std::string_view text, std::string_view word) {
+  for (size_t at = 0; (at = text.find(word, at)) != std::string_view::npos; ++at) {
+    const std::string_view after = text.substr(at + word.size());
+    const bool starts_here = at == 0 || !is_word_letter(text[at - 1]);
+    if (starts_here && (after.empty() || !is_word_letter(after[0]))) return true;
   }
   return false;
 }
@@ -85,9 +84,16 @@ class StandInSearch {
     return !free_.empty() && has_errors(best_.diagnostics) && first_refusal(best_);
   }
 
-  /// What the numbers of the refusing op and those before it suggest, and then every small size.
+  /// What the numbers of the refusing op and those before it suggest. Lengths that were derived may
+  /// agree at sizes that no number shows, as in a U-Net, so for them every small size follows.
   Sizes candidates() const {
     constexpr size_t most_numbers = 24;
+    // A formula may give a length that shows in no shape.
+    const std::string attributes = to_string(best_.parts[*first_refusal(best_)].attributes);
+    const auto is_involved = [&](const std::string& name) {
+      return errors_show(name) || shows_word(attributes, name);
+    };
+    if (std::ranges::none_of(free_, is_involved)) return {};
     Sizes numbers;
     for (size_t part = *first_refusal(best_) + 1; part-- > 0 && numbers.size() < most_numbers;) {
       if (best_.parts[part].kind != Part::Kind::op) continue;
@@ -101,9 +107,18 @@ class StandInSearch {
     for (const int64_t number : numbers) {
       sizes.insert(sizes.end(), {std::lcm(number, best_.sizes.at(free_[0])), number, 2 * number});
     }
+    if (!errors_show("f")) return sizes;
     for (int64_t size = least_stand_in; size <= last_counted_stand_in; ++size)
       sizes.push_back(size);
     return sizes;
+  }
+
+  bool errors_show(std::string_view word) const {
+    const auto shows = [&](std::string_view text) { return shows_word(text, word); };
+    return std::ranges::any_of(best_.diagnostics, [&](const Diagnostic& error) {
+      return shows(error.message) || std::ranges::any_of(error.notes, shows) ||
+             std::ranges::any_of(error.labels, shows, &Label::text);
+    });
   }
 
   bool improves_any(int64_t size) {
@@ -129,9 +144,11 @@ class StandInSearch {
   /// On the errors that show such a dimension, and have no better advice.
   void note_sizes() {
     for (Diagnostic& error : best_.diagnostics) {
+      const std::string shapes =
+          error.message.substr(std::min(error.message.find('['), error.message.size()));
       std::vector<std::string> taken;
       for (const std::string& name : free_) {
-        if (shows_dimension(error.message, name))
+        if (shows_word(shapes, name))
           taken.push_back(fmt::format("`{}` is {}", name, best_.sizes.at(name)));
       }
       if (taken.empty() || !error.help.empty()) continue;
