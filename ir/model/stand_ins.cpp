@@ -26,13 +26,14 @@ size_t parts_built(const Network& network) {
                                [](const Part& part) { return !part.outputs.empty(); });
 }
 
-/// The first op that was not built though all that it reads was.
+/// The first part that was not built though all that it reads was.
 std::optional<size_t> first_refusal(const Network& network) {
   const auto is_built = [&](Part::Link link) { return !network.parts[link.part].outputs.empty(); };
   for (size_t index = 0; index < network.parts.size(); ++index) {
     const Part& part = network.parts[index];
     const bool is_reached = std::ranges::all_of(part.inputs, is_built);
-    if (part.kind == Part::Kind::op && part.outputs.empty() && is_reached) return index;
+    const bool holds_others = part.kind == Part::Kind::block || part.kind == Part::Kind::repeat;
+    if (!holds_others && part.outputs.empty() && is_reached) return index;
   }
   return std::nullopt;
 }

@@ -181,6 +181,10 @@ TEST_CASE("model: a named dimension gets a size that suits the model, if there i
   CHECK(faults(R"({"op": "reshape", "shape": ["batch", "h", "w / 11", 11]})") == "");
   CHECK(faults(R"({"op": "narrow", "dim": 2, "start": 50000, "length": 3})") == "");
   CHECK(faults(R"({"op": "arange", "end": "w - 60000"})").starts_with("warning: `x` is never"));
+  const std::string too_large_at_64 =
+      R"({"inputs": {"x": {"shape": ["batch", "a", "b", "c", "d", "e"]}},
+                                          "nodes": [{"op": "relu"}]})";
+  CHECK(validate({parse_json({"model.json", too_large_at_64})}).diagnostics.empty());
   const std::string halve_and_restore = R"(
       {"op": "conv2d", "out_channels": 1, "kernel_size": 3, "stride": 2, "padding": 1},
       {"name": "up", "op": "conv_transpose2d", "out_channels": 1, "kernel_size": 3, "stride": 2, "padding": 1},
