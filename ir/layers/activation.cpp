@@ -127,7 +127,7 @@ OpDefs activation_layers() {
                         [](Layer& layer) -> Exprs { return {saturate(as_float(layer), 0, 6)}; }),
       elementwise_layer(
           "hardsigmoid", "`relu6(x + 3) / 6`.", {},
-          [](Layer& layer) -> Exprs { return {saturate(as_float(layer) + 3, 0, 6) * (1.0 / 6)}; }),
+          [](Layer& layer) -> Exprs { return {emit("hardsigmoid", {as_float(layer)})}; }),
       elementwise_layer(
           "hardswish", "`x * hardsigmoid(x)`.", {},
           [](Layer& layer) -> Exprs { return {emit("hardswish", {as_float(layer)})}; }),

@@ -36,15 +36,26 @@ OpDef silu() {
   return op;
 }
 
+OpDef hardsigmoid() {
+  OpDef op = float_function("hardsigmoid", "`relu6(x + 3) / 6`.", [](const Backward& b) -> Exprs {
+    return {emit("hardsigmoid_backward", {b.g(), b.x()})};
+  });
+  op.decompose = [](const Exprs& inputs, const Object&) -> Exprs {
+    const Expr x = inputs[0];
+    return {where(compare("ge", x, 3), scalar(*x.graph, 1),
+                  where(compare("le", x, -3), scalar(*x.graph, 0), x * (1.0 / 6) + 0.5))};
+  };
+  op.traits.internal = true;
+  return op;
+}
+
 OpDef hardswish() {
   OpDef op = float_function("hardswish", "`x * hardsigmoid(x)`.", [](const Backward& b) -> Exprs {
     return {emit("hardswish_backward", {b.g(), b.x()})};
   });
   op.traits.internal = true;
   op.decompose = [](const Exprs& inputs, const Object&) -> Exprs {
-    const Expr x = inputs[0];
-    return {where(compare("ge", x, 3), x,
-                  x * where(compare("le", x, -3), scalar(*x.graph, 0), x * (1.0 / 6) + 0.5))};
+    return {inputs[0] * emit("hardsigmoid", inputs)};
   };
   return op;
 }
@@ -67,6 +78,8 @@ OpDefs activation_ops() {
       backward_of("gelu_backward", "input"),
       silu(),
       backward_of("silu_backward", "input"),
+      hardsigmoid(),
+      backward_of("hardsigmoid_backward", "input"),
       hardswish(),
       backward_of("hardswish_backward", "input"),
   };

@@ -56,6 +56,9 @@ Graph merge_equal_nodes(const Graph& graph) {
   Rewriter rewriter(graph);
   return rewriter.run([&](const Node& node) {
     if (node.op->traits.random) return rewriter.copy(node);
+    if (node.is("cast") && graph.type(node.inputs[0]) == graph.type(node.outputs[0])) {
+      return rewriter.replace(node, {rewriter.image(node.inputs[0])});
+    }
     Node translated = rewriter.translate(node);
     const size_t hash = hash_of(translated);
     auto [match, last] = seen.equal_range(hash);

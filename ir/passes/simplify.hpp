@@ -10,7 +10,8 @@ std::vector<bool> live_nodes(const Graph& graph, const std::vector<Value>& resul
 /// Drops every node that no output or update depends on, inputs and variables too.
 Graph remove_dead_nodes(const Graph& graph);
 
-/// Computes once what equal nodes would compute from the same inputs. Random nodes stay apart.
+/// Computes once what equal nodes would compute from the same inputs. Random nodes stay apart, and
+/// a cast that changes nothing is its input.
 Graph merge_equal_nodes(const Graph& graph);
 
 /// Turns `max_pool(relu(x))` into `relu(max_pool(x))`, which has the same values and gradients, and

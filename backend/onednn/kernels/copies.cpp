@@ -59,7 +59,7 @@ HWY_INLINE void copy_both_ends(Stretches stretches, const float* source, float* 
   }
 }
 
-HWY_INLINE void copy_all(Stretches stretches, const float* source, float* target) {
+HWY_INLINE void copy_all(const Stretches& stretches, const float* source, float* target) {
   if (stretches.length == 1) return copy_singly(stretches, source, target);
   if (stretches.length <= 4) return copy_both_ends<2>(stretches, source, target);
   if (stretches.length <= 8) return copy_both_ends<4>(stretches, source, target);
@@ -71,10 +71,11 @@ HWY_INLINE void copy_all(Stretches stretches, const float* source, float* target
   }
 }
 
-void spread_all(Stretches stretches, const float* source, float* target) {
-  for (int64_t done = 0; done < stretches.count; ++done) {
-    fill_array(target + done * stretches.target_stride, stretches.length,
-               source[done * stretches.source_stride]);
+void spread_all(const Stretches& stretches, const float* source, float* target) {
+  for (int64_t left = stretches.count; left > 0; --left) {
+    fill_array(target, stretches.length, *source);
+    source += stretches.source_stride;
+    target += stretches.target_stride;
   }
 }
 

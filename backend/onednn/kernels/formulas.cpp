@@ -149,6 +149,11 @@ HWY_INLINE Normal normal_at(Vec x) {
 
 HWY_INLINE Vec relu(Vec x) { return hn::IfThenZeroElse(x < splat(0), x); }
 
+HWY_INLINE Vec hard_sigmoid(Vec x) {
+  const Vec line = relu(hn::MulAdd(x, splat(1 / 6.F), splat(0.5F)));
+  return hn::IfThenElse(line > splat(1), splat(1), line);
+}
+
 Formula find_activation(std::string_view name) {
   if (name == "relu") return formula<float>([](Vec x) HWY_ATTR { return relu(x); });
   if (name == "tanh") return formula<float>([](Vec x) HWY_ATTR { return tanh(x); });
@@ -166,9 +171,12 @@ Formula find_activation(std::string_view name) {
       return g * gate * hn::MulAdd(x, splat(1) - gate, splat(1));
     });
   }
-  if (name == "hardswish") {
-    return formula<float>([](Vec x) HWY_ATTR {
-      return x * hn::Min(hn::Max(hn::MulAdd(x, splat(1 / 6.F), splat(0.5F)), splat(0)), splat(1));
+  if (name == "hardsigmoid") return formula<float>([](Vec x) HWY_ATTR { return hard_sigmoid(x); });
+  if (name == "hardswish")
+    return formula<float>([](Vec x) HWY_ATTR { return x * hard_sigmoid(x); });
+  if (name == "hardsigmoid_backward") {
+    return formula<float>([](Vec g, Vec x) HWY_ATTR {
+      return hn::IfThenZeroElse(hn::Abs(x) >= splat(3), g * splat(1 / 6.F));
     });
   }
   if (name == "hardswish_backward") {

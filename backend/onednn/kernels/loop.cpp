@@ -25,6 +25,11 @@ void repeat(const float* pattern, int64_t period, float* array, int64_t length) 
   }
 }
 
+void prefetch(const float* array, int64_t length) {
+#pragma GCC unroll 4
+  for (int64_t done = 0; done < length; done += floats_per_line) __builtin_prefetch(array + done);
+}
+
 /// A stream, with how it is best reached.
 struct Route : LoopCode::Stream {
   Walk walk;
@@ -117,7 +122,11 @@ class Loop {
     const auto [period, block, whole] = walk.repetition();
     const bool is_held = is_load && period == 1;
     const int64_t least_block = is_held ? least_held : 2 * (period + tile_);
-    if (period == 0 || period > longest_period || (!whole && block < least_block)) return result;
+    if (period == 0 || period > longest_period || (!whole && block < least_block)) {
+      if (!walk.is_dense() && walk.run_length() <= tile_)
+        short_run_ = std::max(short_run_, walk.run_length());
+      return result;
+    }
     result.period = period;
     // Blocks are products of the loop's innermost axes, so the shortest divides the others.
     block_ = std::min(block_, block);
@@ -143,8 +152,9 @@ class Loop {
       if (route.period)
         fill(scratch + route.ring, route.period - 1 + longest, route.reducer.identity);
     }
-    for (int64_t position = start; position < stop; position += tile_) {
-      run_tile(slice, slots, position, std::min(tile_, stop - position));
+    const int64_t step = tile_ / short_run_ * short_run_;
+    for (int64_t position = start; position < stop; position += step) {
+      run_tile(slice, slots, position, std::min(step, stop - position));
     }
     for (const Route& route : reductions_) {
       if (route.period) drain(route, scratch + route.ring, route.stretch(slice, start), longest);
@@ -160,11 +170,12 @@ class Loop {
       slots[route.slot].data = gather(route, slice, position, length);
     int64_t fetched = 0;
     for (const auto& [formula, in, result] : code_.instructions) {
-      for (const int64_t stop = std::min(fetched + fetch_step_, tile_); fetched < stop;
-           fetched += floats_per_line) {
+      const int64_t stop = std::min(fetched + fetch_step_, length);
+      if (fetched < stop) {
         for (const Route& route : dense_)
-          __builtin_prefetch(slots[route.slot].data + tile_ + fetched);
+          prefetch(slots[route.slot].data + length + fetched, stop - fetched);
       }
+      fetched = stop;
       formula(slots.data(), in, slots[result].data, length);
     }
     for (const Route& route : reductions_)
@@ -236,6 +247,8 @@ class Loop {
   int64_t fetch_step_;
   int64_t block_;    ///< Rings are laid out again after this many positions.
   int64_t scratch_;  ///< In floats.
+  int64_t short_run_ =
+      1;  ///< Tiles hold whole runs of this length, so that a walk takes them at once.
   std::vector<Route> dense_;
   std::vector<Route> held_;  ///< One value for a whole block.
   std::vector<Route> repeated_;

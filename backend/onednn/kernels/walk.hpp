@@ -22,6 +22,7 @@ class Walk {
 
   /// Between the elements of a run.
   int64_t stride() const { return axes_[0].stride; }
+  int64_t run_length() const { return axes_[0].size; }
   bool is_dense() const { return axes_.size() == 1 && stride() == 1; }
 
   /// Within each block of positions, the loop reads one stretch of the operand over and over.
