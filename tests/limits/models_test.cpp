@@ -60,6 +60,12 @@ TEST_CASE_FIXTURE(CappedCheck, "limits: layers and waits that multiply") {
                               {"op": "relu", "repeat": 2000, "after": [)" +
                            series(5000, R"("a")") + "]}]"),
                  too_many);
+  CHECK_MENTIONS(
+      faults_of(
+          R"("nodes": [{"op": "avg_pool1d", "kernel_size": 3, "stride": 1, "padding": 1, "repeat": 5000}])",
+          "1, 100000"),
+      too_many);
+  CHECK_MENTIONS(faults_of(R"("nodes": [{"op": "tril", "repeat": 5000}])", "1000000"), too_many);
 }
 
 TEST_CASE_FIXTURE(CappedCheck, "limits: a large var that is used many times") {

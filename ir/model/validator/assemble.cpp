@@ -86,6 +86,15 @@ class LayerUse final : public Layer {
   size_t part_;
 };
 
+/// Of the positions or the windows that a layer has listed in the node.
+size_t table_bytes(const Node& node) {
+  size_t bytes = node.data ? node.data->bytes().size() : 0;
+  for (const Json& table : items_of(node["windows"])) {
+    for (const Json& window : table.list()) bytes += (1 + window.list().size()) * sizeof(Json);
+  }
+  return bytes;
+}
+
 class Assembler {
  public:
   Assembler(Outline& outline, const BuildOptions& options, Network& network, Reporter& reporter)
@@ -128,12 +137,16 @@ class Assembler {
     size_t parts_begun = 0;
   };
 
-  size_t operations() const { return graph_.nodes().size() + waits_; }
+  size_t operations() const {
+    return graph_.nodes().size() + waits_ + table_bytes_ / table_bytes_per_node;
+  }
 
   void require_room(size_t count, const Part& part) {
     if (count <= max_graph_nodes) return;
     reporter_.abandon(
-        fmt::format("the model expands past the limit of {} operations", max_graph_nodes),
+        fmt::format(
+            "the model expands past the limit of {} operations, or as much in tables of places",
+            max_graph_nodes),
         part.origin->span);
   }
 
@@ -229,10 +242,15 @@ class Assembler {
     require_room(operations(), part);
     try {
       const auto first_new = static_cast<uint32_t>(graph_.value_count());
+      const size_t nodes_before = graph_.nodes().size();
       const Exprs outputs =
           part.kind == Part::Kind::op ? apply(index, *inputs) : Exprs{declare(index)};
       for (Value made{first_new}; made.id < graph_.value_count(); ++made.id) {
         require_within_limits(graph_.type(made));
+      }
+      for (size_t made = nodes_before; part.kind == Part::Kind::op && made < graph_.nodes().size();
+           ++made) {
+        table_bytes_ += table_bytes(graph_.nodes()[made]);
       }
       for (const Expr output : outputs) part.outputs.push_back(output.value);
     } catch (const OpError& error) {
@@ -325,6 +343,7 @@ class Assembler {
   Assembly assembly_;
   std::vector<Holder> open_;
   size_t waits_ = 0;
+  size_t table_bytes_ = 0;
 };
 
 }  // namespace
