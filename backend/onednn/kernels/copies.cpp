@@ -26,6 +26,7 @@ HWY_INLINE void add_array(const float* values, float* totals, int64_t length) {
   sweep(length, [=](auto at) HWY_ATTR { at.store(at.load(totals) + at.load(values), totals); });
 }
 
+/// Flipping and halving, the usual steps, go by vectors.
 HWY_INLINE void copy_singly(Stretches stretches, const float* source, float* target) {
   int64_t done = 0;
   if (stretches.target_stride == 1 && stretches.source_stride == -1) {

@@ -80,11 +80,7 @@ class Loop {
     for (const LoopCode::Stream& stream : code.stores) dense_.push_back(route(stream));
     for (const LoopCode::Stream& stream : code.loads) {
       const Route load = route(stream, true);
-      (load.walk.is_dense() ? dense_
-       : load.period == 1   ? held_
-       : load.period        ? repeated_
-                            : walked_)
-          .push_back(load);
+      loads_like(load).push_back(load);
     }
     for (const LoopCode::Reduction& reduction : code.reductions) {
       reductions_.push_back(route(reduction.target));
@@ -132,6 +128,12 @@ class Loop {
     block_ = std::min(block_, block);
     if (!is_held) scratch_ += round_up(period + tile_, floats_per_line);
     return result;
+  }
+
+  std::vector<Route>& loads_like(const Route& load) {
+    if (load.walk.is_dense()) return dense_;
+    if (load.period == 0) return walked_;
+    return load.period == 1 ? held_ : repeated_;
   }
 
   /// Only a reduction reads more of a single value than one vector.
@@ -247,8 +249,8 @@ class Loop {
   int64_t fetch_step_;
   int64_t block_;    ///< Rings are laid out again after this many positions.
   int64_t scratch_;  ///< In floats.
-  int64_t short_run_ =
-      1;  ///< Tiles hold whole runs of this length, so that a walk takes them at once.
+  /// Tiles hold whole runs of this length, so that a walk takes them at once.
+  int64_t short_run_ = 1;
   std::vector<Route> dense_;
   std::vector<Route> held_;  ///< One value for a whole block.
   std::vector<Route> repeated_;
