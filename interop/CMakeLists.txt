@@ -4,3 +4,5 @@ dagweft_library(dagweft_interop)
 target_link_libraries(dagweft_interop
   PUBLIC dagweft_train
   PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+# Under ThreadSanitizer, protobuf's headers add a member to each message, which libonnx lacks.
+target_compile_options(dagweft_interop PRIVATE -fno-sanitize=thread)

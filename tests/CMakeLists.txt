@@ -22,3 +22,6 @@ add_dependencies(dagweft_tests dagweft_cli example_ranks)
 add_test(NAME all COMMAND dagweft_tests)
 add_test(NAME all_on_avx2 COMMAND dagweft_tests --test-case-exclude=mpi:*)
 set_tests_properties(all_on_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
+
+# For the reason that interop/CMakeLists.txt gives.
+set_source_files_properties(interop/import/onnx_text.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
