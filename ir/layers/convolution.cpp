@@ -127,8 +127,9 @@ Expr convolve_transposed(Layer& layer, int64_t axes) {
   const auto [weight, bias] = filter_parameters(layer, filter, true);
   Object attributes = filter.attributes();
   attributes.set("shape", to_json(shape));
-  Expr y = emit("convolution_input_grad", {x, weight}, attributes);
-  for (int64_t axis = 0; axis < axes; ++axis) y = pad(y, {{axis + 2, 0, extra[axis]}});
+  std::vector<Margin> margins(axes);
+  for (int64_t axis = 0; axis < axes; ++axis) margins[axis] = {axis + 2, 0, extra[axis]};
+  const Expr y = pad(emit("convolution_input_grad", {x, weight}, attributes), margins);
   return bias ? y + per_channel(bias, y) : y;
 }
 

@@ -30,7 +30,7 @@ struct Places {
 // `y` is where the first of the places goes.
 /// Each sum starts from `bias`, which is one place wide, unless that is null.
 void window_sum(const WindowTable& table, Places places, const float* x, float* y,
-                const float* bias = nullptr);
+                const float* bias);
 void window_max(const WindowTable& table, Places places, const float* x, float* y);
 
 /// Of `count` whole inputs, since windows may overlap.

@@ -75,17 +75,9 @@ class ThinSides {
 
 void add_window_task(PlanBuilder& plan, const char* name, WindowTable table, const Tensor& source,
                      const Tensor& target, const std::optional<Tensor>& bias = std::nullopt) {
-  const WindowSharing sharing(plan, table, source.shape[0], source, target);
-  const auto run = [sharing, table = std::move(table),
-                    biased = bias.has_value()](const Slice& slice) {
-    window_sum(table, sharing.of(slice), slice.floats(0), slice.floats(1),
-               biased ? slice.floats(2) : nullptr);
-  };
-  Task task{.name = name,
-            .split = sharing.split,
-            .operands = {sharing.source, writes(target)},
-            .make_kernel = always(run)};
-  if (bias) task.operands.push_back(reads_whole(*bias));
+  Task task =
+      window_task(plan, window_sum, std::move(table), source.shape[0], source, target, bias);
+  task.name = name;
   plan.add(std::move(task));
 }
 

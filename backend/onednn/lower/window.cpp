@@ -39,28 +39,19 @@ void lower_resample(Lowering& lowering, const Node& node) {
   }
   const Tensor y = lowering.define(node.outputs[0], x.layout);
   const AxisView view = x.around(axis);
-  const WindowTable table = table_of(windows_of(node), view.length, view.inner);
-  const WindowSharing sharing(lowering.plan, table, view.leading, x, y);
-  const auto run = [=](const Slice& slice) {
-    window_sum(table, sharing.of(slice), slice.floats(0), slice.floats(1));
-  };
-  lowering.add(node, {.split = sharing.split,
-                      .operands = {sharing.source, writes(y)},
-                      .make_kernel = always(run)});
+  lowering.add(
+      node, window_task(lowering.plan, window_sum,
+                        table_of(windows_of(node), view.length, view.inner), view.leading, x, y));
 }
 
 void lower_window_max(Lowering& lowering, const Node& node) {
   const Tensor x =
       lowering.tensor(node.inputs[0], channels_last(lowering.graph.type(node.inputs[0]).rank()));
   const Tensor y = lowering.define(node.outputs[0], x.layout);
-  const WindowTable table = pooling_table(node, x);
-  const WindowSharing sharing(lowering.plan, table, x.shape[0], x, y);
-  const auto run = [=](const Slice& slice) {
-    window_max(table, sharing.of(slice), slice.floats(0), slice.floats(1));
-  };
-  lowering.add(node, {.split = sharing.split,
-                      .operands = {sharing.source, writes(y)},
-                      .make_kernel = always(run)});
+  const WindowKernel largest = [](const WindowTable& table, Places places, const float* from,
+                                  float* to,
+                                  const float* /*bias*/) { window_max(table, places, from, to); };
+  lowering.add(node, window_task(lowering.plan, largest, pooling_table(node, x), x.shape[0], x, y));
 }
 
 void lower_window_max_backward(Lowering& lowering, const Node& node) {
@@ -90,15 +81,25 @@ WindowTable table_of(const Windows& windows, int64_t input_places, int64_t width
   return table;
 }
 
-WindowSharing::WindowSharing(const PlanBuilder& plan, const WindowTable& table, const Dim& leading,
-                             const Tensor& from, const Tensor& to)
-    : split(plan.split_by(leading, static_cast<double>(from.elements()))), source(reads(from)) {
-  const int64_t places = to.elements() / table.width;
-  if (!plan.shares_evenly(split.extent)) {
-    split = plan.split_by(places, static_cast<double>(std::max(from.elements(), to.elements())));
-    source = reads_whole(from);
-  }
-  places_per_row = places / split.extent;
+Task window_task(const PlanBuilder& plan, WindowKernel kernel, WindowTable table,
+                 const Dim& leading, const Tensor& source, const Tensor& target,
+                 const std::optional<Tensor>& bias) {
+  const int64_t places = target.elements() / table.width;
+  Split split = plan.split_by(leading, static_cast<double>(source.elements()));
+  const bool by_places = !plan.shares_evenly(split.extent);
+  if (by_places)
+    split =
+        plan.split_by(places, static_cast<double>(std::max(source.elements(), target.elements())));
+  auto run = [=, table = std::move(table), per_row = places / split.extent,
+              biased = bias.has_value()](const Slice& slice) {
+    kernel(table, {by_places ? slice.first * per_row : 0, slice.rows * per_row}, slice.floats(0),
+           slice.floats(1), biased ? slice.floats(2) : nullptr);
+  };
+  Task task{.split = split,
+            .operands = {by_places ? reads_whole(source) : reads(source), writes(target)},
+            .make_kernel = always(std::move(run))};
+  if (bias) task.operands.push_back(reads_whole(*bias));
+  return task;
 }
 
 Rules window_rules() {
