@@ -6,7 +6,6 @@
 
 #include <dagweft/api/operators.hpp>
 #include <dagweft/api/runtime.hpp>
-#include <dagweft/data/files.hpp>
 #include <dagweft/data/open.hpp>
 #include <dagweft/draw/drawing_file.hpp>
 #include <dagweft/interop/export/export.hpp>
@@ -17,6 +16,7 @@
 #include <dagweft/train/report/assessment.hpp>
 #include <dagweft/train/report/report.hpp>
 #include <dagweft/train/run/identity.hpp>
+#include <dagweft/train/run/output_file.hpp>
 #include <dagweft/train/run/run_folder.hpp>
 #include <dagweft/train/settings_check.hpp>
 
@@ -67,7 +67,7 @@ void save_run(Runtime& runtime, const std::filesystem::path& folder, Overwrite o
   RunFolder run(folder, overwrite == Overwrite::yes ? IfRunExists::overwrite : IfRunExists::refuse);
   run.replace_by(portable_model(instance), runtime.facts(), weights);
   if (const auto& trained = runtime.last_fit)
-    write_history(folder, trained->records, trained->outcome);
+    write_history(run.path(), trained->records, trained->outcome);
 }
 
 Object evaluate_on(Runtime& runtime, const DataSource& source) {
@@ -103,9 +103,9 @@ Model Model::load(const std::filesystem::path& path) {
 Model Model::import_onnx(const std::filesystem::path& file, const Object& shapes) {
   const interop::Imported imported = interop::import_onnx(file, shapes);
   Model model(imported.document);
-  if (const Json& recorded = imported.preprocessing; !recorded.is_null()) {
-    model.state().runtime.set_facts({fitted_from_json(recorded)});
-  }
+  RunFacts facts{.sources = {absolute(file)}};
+  if (!imported.preprocessing.is_null()) facts.fitted = fitted_from_json(imported.preprocessing);
+  model.state().runtime.set_facts(std::move(facts));
   Instance& instance = model.state().runtime.instance_to_write();
   for (const ArrayEntry& entry : imported.weights.entries)
     instance.write(entry.name, imported.weights.read(entry.name));
@@ -159,18 +159,22 @@ Diagnostics Model::check() const {
 }
 
 void Model::draw(const std::filesystem::path& file, std::optional<int> depth) const {
-  const std::string ending = format_extension(file);
+  const std::string ending = drawing_ending(file);
   if (const std::string fault = drawing_ending_fault(ending); !fault.empty()) {
     throw Error(fmt::format("`{}` {}", file.string(), fault));
   }
+  require_safe_output(file, ending, {document(), state().runtime.facts()});
   const Fitted& fitted = state().runtime.facts().fitted;
   const Network network = validate(document(), build_options(fitted, Mode::inference));
   write_file(file, drawing_in(ending, network, {.depth = depth}));
 }
 
 void Model::save_definition(const std::filesystem::path& file) const {
-  write_once(
-      [&] { write_file(file, to_pretty_string(portable_model(state().runtime.instance()))); });
+  write_once([&] {
+    // Without the facts, since a model may be saved to the file that it was loaded from.
+    require_safe_output(file, ".json", {document()});
+    write_file(file, to_pretty_string(portable_model(state().runtime.instance())));
+  });
 }
 
 void Model::save(const std::filesystem::path& folder, Overwrite overwrite) const {
@@ -179,7 +183,10 @@ void Model::save(const std::filesystem::path& folder, Overwrite overwrite) const
 
 Diagnostics Model::export_onnx(const std::filesystem::path& file) const {
   Diagnostics warnings;
-  write_once([&] { warnings = interop::export_onnx(state().runtime.instance(), file); });
+  write_once([&] {
+    require_safe_output(file, ".onnx", {document(), state().runtime.facts()});
+    warnings = interop::export_onnx(state().runtime.instance(), file);
+  });
   return warnings;
 }
 

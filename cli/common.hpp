@@ -2,6 +2,7 @@
 
 #include <dagweft/cli/command.hpp>
 #include <dagweft/train/run/jobs.hpp>
+#include <dagweft/train/run/output_file.hpp>
 
 // The arguments that several commands share, and what they turn into.
 

@@ -2,7 +2,6 @@
 
 #include <dagweft/cli/common.hpp>
 #include <dagweft/cli/print.hpp>
-#include <dagweft/data/files.hpp>
 #include <dagweft/draw/drawing_file.hpp>
 #include <dagweft/ir/file.hpp>
 #include <dagweft/ir/passes/step.hpp>
@@ -52,7 +51,7 @@ Overlay overlay_from(const Arguments& arguments, StoredModel model, const Networ
 
 int run_draw(const Arguments& arguments) {
   const std::string file = arguments.text("output");
-  const std::string ending = file.empty() ? ".dot" : format_extension(file);
+  const std::string ending = file.empty() ? ".dot" : drawing_ending(file);
   if (const std::string fault = drawing_ending_fault(ending); !fault.empty()) {
     throw UsageError("-o: `" + file + "` " + fault);
   }
@@ -61,6 +60,7 @@ int run_draw(const Arguments& arguments) {
   if (arguments.has("depth")) options.depth = arguments.count("depth", 0);
 
   const StoredModel model = model_from(arguments);
+  if (!file.empty()) require_safe_output(file, ending, model);
   const Network network =
       validate(model.document, build_options(model.facts.fitted, Mode::inference));
   print_diagnostics(network.diagnostics);

@@ -8,12 +8,12 @@ namespace {
 
 int run_export(const Arguments& arguments) {
   const std::filesystem::path file = arguments.text("output");
-  // So that a slip of the hand cannot replace the run's own files.
   if (file.extension() != ".onnx")
     throw UsageError("-o: `" + file.string() + "` must end in .onnx");
   const StoredModel model = model_from(arguments);
   const std::filesystem::path weights =
       arguments.has("weights") ? std::filesystem::path(arguments.text("weights")) : model.weights();
+  require_safe_output(file, ".onnx", model, {weights});
   const Instance instance = instantiate(model, weights, job_from(arguments));
   print_diagnostics(interop::export_onnx(instance, file));
   return 0;

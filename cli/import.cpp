@@ -49,7 +49,7 @@ int run_import(const Arguments& arguments) {
   }
   const interop::Imported imported =
       interop::import_onnx(arguments.text("file"), given_shapes(arguments));
-  RunFacts facts;
+  RunFacts facts{.sources = {std::filesystem::absolute(arguments.text("file"))}};
   if (!imported.preprocessing.is_null()) facts.fitted = fitted_from_json(imported.preprocessing);
   int64_t values = 0;
   for (const ArrayEntry& entry : imported.weights.entries) values += product(entry.shape);

@@ -69,9 +69,7 @@ int run_init(const Arguments& arguments) {
                          .directory = file.parent_path(),
                          .table_format = table_format_from(arguments),
                          .note = print_note};
-  if (std::error_code absent; equivalent(file, request.data, absent)) {
-    throw UsageError("-o: that is the data itself");
-  }
+  require_safe_output(file, ".json", {}, {request.data});
   if (arguments.has("task")) {
     request.task = arguments.text("task") == "regression" ? LearningTask::regression
                                                           : LearningTask::classification;

@@ -1,3 +1,4 @@
+#include <unistd.h>
 #include <CLI/CLI.hpp>
 
 #include <csignal>
@@ -8,6 +9,7 @@
 #include <dagweft/cli/launched.hpp>
 #include <dagweft/cli/misuse.hpp>
 #include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/ir/terminal_text.hpp>
 #include <dagweft/ir/version.hpp>
 
 namespace dagweft::cli {
@@ -77,6 +79,8 @@ UsageError wrong_call(const Command& command, const CLI::App& own, const CLI::Pa
 }
 
 int run_reporting_faults(const Command& command, const Arguments& arguments) {
+  std::optional<PrintableFilter> on_terminal;
+  if (isatty(STDOUT_FILENO) == 1) on_terminal.emplace(std::cout);
   try {
     const int exit_code = command.run(arguments);
     if (std::cout.flush() && std::fflush(stdout) == 0) return exit_code;

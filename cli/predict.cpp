@@ -1,17 +1,10 @@
 #include <iostream>
 
 #include <dagweft/cli/common.hpp>
-#include <dagweft/cli/print.hpp>
 #include <dagweft/train/predict/source_predictions.hpp>
 
 namespace dagweft::cli {
 namespace {
-
-void note_misleading_ending(const std::filesystem::path& file) {
-  for (const char* ending : {".xlsx", ".parquet", ".json", ".jsonl", ".tsv", ".npz", ".gz"}) {
-    if (file.extension() == ending) print_note(file.string() + " holds CSV, despite its ending");
-  }
-}
 
 int run_predict(const Arguments& arguments) {
   const JobOptions job = job_from(arguments);
@@ -20,8 +13,9 @@ int run_predict(const Arguments& arguments) {
   const PredictionRequest request{parse_source(arguments.text("data")), arguments.text("id"),
                                   job.on_note, job.backend.threads};
   if (arguments.has("output")) {
-    write_predictions(instance, request, arguments.text("output"));
-    note_misleading_ending(arguments.text("output"));
+    const std::filesystem::path file = arguments.text("output");
+    require_safe_output(file, predictions_ending(file), run, files_of(request.source));
+    write_predictions(instance, request, file);
   } else {
     write_predictions(instance, request, std::cout);
   }

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include <dagweft/cli/print.hpp>
+#include <dagweft/ir/terminal_text.hpp>
 
 namespace dagweft::cli {
 namespace {
@@ -99,7 +100,7 @@ void ProgressDisplay::erase_bar() {
 void ProgressDisplay::show_epoch(const Object& record) {
   std::string line = epoch_label(record["epoch"].integer(), epochs_);
   for (const Member& figure : figures_of(record)) {
-    line += fmt::format("  {} {}", figure.key, figure_text(figure.value));
+    line += fmt::format("  {} {}", printable(figure.key), figure_text(figure.value));
   }
   last_line_ = Clock::now();
   const std::chrono::duration<double> took = last_line_ - std::exchange(epoch_start_, last_line_);

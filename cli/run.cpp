@@ -6,9 +6,10 @@ namespace dagweft::cli {
 namespace {
 
 int run_pass(const Arguments& arguments) {
-  require_no_run_file(arguments.text("output"));
   const JobOptions job = job_from(arguments);
   StoredModel model = model_from(arguments);
+  require_safe_output(arguments.text("output"), ".safetensors", model,
+                      {arguments.text("feed"), arguments.text("weights")});
   Arrays feed = read_safetensors(arguments.text("feed")).arrays;
   for (const auto& [name, size] : sizes_from_feed(model.document, feed)) {
     model.facts.fitted.sizes[name] = size;

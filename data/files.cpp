@@ -1,6 +1,5 @@
 #include <dagweft/data/files.hpp>
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include <xxhash.h>
 #include <zlib.h>
 
+#include <dagweft/data/mapped_file.hpp>
 #include <dagweft/data/memory.hpp>
 #include <dagweft/ir/file.hpp>
 #include <dagweft/ir/text.hpp>
@@ -39,16 +39,9 @@ Bytes map_file(const fs::path& file) {
   if (!fs::is_regular_file(file)) {
     throw Error(fmt::format("cannot read `{}`: it is not a regular file", file.string()));
   }
-  const size_t size = fs::file_size(file);
-  if (size == 0) return {};
-  const int descriptor = ::open(file.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) throw unreadable_file(file, errno);
-  void* start = ::mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
-  const int code = errno;
-  ::close(descriptor);
-  if (start == MAP_FAILED) throw unreadable_file(file, code);
-  return {{static_cast<const char*>(start), size},
-          std::shared_ptr<void>(start, [size](void* mapped) { ::munmap(mapped, size); })};
+  if (fs::file_size(file) == 0) return {};
+  const auto mapped = std::make_shared<const MappedFile>(file);
+  return {mapped->bytes(), mapped};
 }
 
 void release_mapped(std::string_view part) {

@@ -20,7 +20,7 @@ Bytes own_bytes(std::string bytes);
 /// Throws an Error that says why, unless the file is there and is no folder.
 void require_file(const std::filesystem::path& file);
 
-/// The file's bytes, which the system pages in as they are read.
+/// The file's bytes, which the system pages in as they are read. See `MappedFile`.
 Bytes map_file(const std::filesystem::path& file);
 
 /// Gives back the memory that this part of a mapped file takes. It can still be read.

@@ -1,8 +1,13 @@
 #include <dagweft/draw/drawing_file.hpp>
 
 #include <dagweft/draw/graphviz.hpp>
+#include <dagweft/ir/text.hpp>
 
 namespace dagweft {
+
+std::string drawing_ending(const std::filesystem::path& file) {
+  return lower_case(file.extension());
+}
 
 std::string drawing_ending_fault(std::string_view ending) {
   for (const char* known : {".dot", ".gv", ".svg", ".png", ".pdf", ".html"}) {

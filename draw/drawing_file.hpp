@@ -6,6 +6,8 @@
 
 namespace dagweft {
 
+std::string drawing_ending(const std::filesystem::path& file);
+
 /// Continues a sentence that starts with the file's name; empty if the ending is known.
 std::string drawing_ending_fault(std::string_view ending);
 

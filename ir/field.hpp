@@ -27,6 +27,7 @@ struct Field {
     object,  ///< Has the keys `members`.
     map,     ///< Has keys of the user's choice, each an object with the keys `members`.
     typed,  ///< `{"type": NAME, ...}`, or just NAME, where `members` holds an object for each NAME.
+            ///< Without `type`, it is of the default type.
     any,    ///< Not checked, even if it has `members`.
   };
 

@@ -202,7 +202,9 @@ class FieldReader {
 
   Json variant(const Json& written, const Field& field) {
     if (!written.is_text() && !written.is_object()) return wrong_kind(written, field);
-    const Json& name = written.is_text() ? written : written["type"];
+    const Json& stated = written.is_text() ? written : written["type"];
+    const Json name =
+        stated.is_null() && field.fallback.is_text() ? placed(field.fallback, written) : stated;
     const Field selector =
         Field::text(written.is_text() ? field.name : "type", "").one_of(field_names(field.members));
     if (name.is_null()) {

@@ -1,18 +1,24 @@
 #include <dagweft/ir/file.hpp>
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
+#include <ext/stdio_filebuf.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <fstream>
 #include <memory>
+#include <optional>
+
+#include <dagweft/ir/terminal_text.hpp>
 
 namespace dagweft {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::string_view descriptor_folder = "/proc/self/fd/";
 
 struct StreamCloser {
   void operator()(std::FILE* stream) const { std::fclose(stream); }
@@ -23,7 +29,7 @@ std::error_code last_system_error() { return {errno, std::generic_category()}; }
 
 Error file_error(std::string_view verb, const fs::path& file, std::string_view cause,
                  const Span& span = {}, std::string help = {}) {
-  return Error(fmt::format("cannot {} `{}`: {}", verb, file.string(), cause), span,
+  return Error(fmt::format("cannot {} `{}`: {}", verb, shown_path(file).string(), cause), span,
                std::move(help));
 }
 
@@ -56,17 +62,36 @@ std::error_code sync_to_disk(const fs::path& path) {
   return stream && fsync(fileno(stream.get())) == 0 ? std::error_code() : last_system_error();
 }
 
-std::error_code write_in_place(const fs::path& file, const FileContents& contents) {
-  std::ofstream out;
-  out.exceptions(std::ios::failbit | std::ios::badbit);
+/// The descriptor of this process that a path such as `/dev/stdout` leads to, if it does.
+std::optional<int> descriptor_behind(fs::path file) {
+  constexpr int most_links = 40;
+  std::error_code fault;
+  for (int links = 0; links < most_links && is_symlink(file, fault); ++links) {
+    if (equivalent(file.parent_path(), descriptor_folder, fault)) return std::stoi(file.filename());
+    file = file.parent_path() / read_symlink(file, fault);
+  }
+  return std::nullopt;
+}
+
+/// Closes the descriptor, which is -1 if it could not be opened.
+std::error_code write_to(int descriptor, const FileContents& contents) {
+  if (descriptor < 0) return last_system_error();
+  __gnu_cxx::stdio_filebuf<char> buffer(descriptor, std::ios::out);
+  std::ostream out(&buffer);
   try {
-    out.open(file, std::ios::binary);
+    std::optional<PrintableFilter> on_terminal;
+    if (isatty(descriptor) == 1) on_terminal.emplace(out);
+    out.exceptions(std::ios::failbit | std::ios::badbit);
     contents(out);
-    out.close();
+    out.flush();
   } catch (const std::ios::failure&) {
     return last_system_error();
   }
-  return {};
+  return buffer.close() ? std::error_code() : last_system_error();
+}
+
+std::error_code write_in_place(const fs::path& file, const FileContents& contents) {
+  return write_to(open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), contents);
 }
 
 std::error_code rename_durably(const fs::path& from, const fs::path& to) {
@@ -86,7 +111,8 @@ struct Draft {
 std::error_code write_by_rename(const fs::path& file, const FileContents& contents) {
   std::error_code fault;
   std::error_code ignored;
-  const fs::path target = fs::weakly_canonical(file, fault);  // A link stays a link.
+  // A link stays a link.
+  const fs::path target = is_symlink(file, ignored) ? fs::weakly_canonical(file, fault) : file;
   if (fault) return fault;
   const Draft draft{fmt::format("{}.{}{}", target.string(), getpid(), draft_extension)};
   fault = write_in_place(draft.path, contents);
@@ -99,10 +125,25 @@ std::error_code write_by_rename(const fs::path& file, const FileContents& conten
 
 }  // namespace
 
+fs::path path_of_descriptor(int descriptor) {
+  return fmt::format("{}{}", descriptor_folder, descriptor);
+}
+
+fs::path shown_path(const fs::path& path) {
+  if (!path.native().starts_with(descriptor_folder)) return path;
+  std::error_code fault;
+  const fs::path present = fs::proximate(path, fault);
+  return fault ? path : present;
+}
+
 Error unreadable_file(const fs::path& file, int cause, const Span& span) {
   const std::string meant = cause == ENOENT ? nearest_path(file) : "";
   return file_error("read", file, std::generic_category().message(cause), span,
                     meant.empty() ? "" : fmt::format("did you mean `{}`?", meant));
+}
+
+Error unwritable_file(const fs::path& file, int cause) {
+  return file_error("write", file, std::generic_category().message(cause));
 }
 
 std::string read_file(const fs::path& file, uint64_t max_bytes) {
@@ -130,10 +171,16 @@ std::string read_file(const fs::path& file, uint64_t max_bytes) {
 
 void write_file(const fs::path& file, const FileContents& contents) {
   std::error_code ignored;
-  const bool is_device_or_pipe = fs::is_other(file, ignored);
-  const std::error_code fault =
-      is_device_or_pipe ? write_in_place(file, contents) : write_by_rename(file, contents);
-  if (fault) throw file_error("write", file, fault.message());
+  std::error_code fault;
+  if (const std::optional<int> descriptor = descriptor_behind(file)) {
+    // Opening it by name would start at its beginning, even after a shell's `>>`.
+    fault = write_to(dup(*descriptor), contents);
+  } else if (fs::is_other(file, ignored)) {
+    fault = write_in_place(file, contents);
+  } else {
+    fault = write_by_rename(file, contents);
+  }
+  if (fault) throw unwritable_file(file, fault.value());
 }
 
 void write_file(const fs::path& file, std::string_view bytes) {
@@ -142,7 +189,7 @@ void write_file(const fs::path& file, std::string_view bytes) {
 
 void move_file(const fs::path& from, const fs::path& to) {
   const std::error_code fault = rename_durably(from, to);
-  if (fault) throw file_error("write", to, fault.message());
+  if (fault) throw unwritable_file(to, fault.value());
 }
 
 }  // namespace dagweft

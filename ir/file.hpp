@@ -12,14 +12,21 @@
 
 namespace dagweft {
 
+/// A path that leads to an open file or folder even after that is renamed.
+std::filesystem::path path_of_descriptor(int descriptor);
+/// For messages: a path through such a one under its present name, and any other as it is.
+std::filesystem::path shown_path(const std::filesystem::path& path);
+
 /// Names the file and the cause, an `errno`. For a file that is not there, it proposes a near one.
 Error unreadable_file(const std::filesystem::path& file, int cause, const Span& span = {});
+Error unwritable_file(const std::filesystem::path& file, int cause);
 
 /// Throws an Error that names the file and the cause, also if it holds more than `max_bytes`.
 std::string read_file(const std::filesystem::path& file,
                       uint64_t max_bytes = std::numeric_limits<uint64_t>::max());
 
 /// Replaces the file in one step, so that a failure or a kill leaves what was there before.
+/// A device, a pipe or a stream such as `/dev/stdout` is written where it stands.
 /// Throws an Error that names the file and the cause.
 void write_file(const std::filesystem::path& file, std::string_view bytes);
 

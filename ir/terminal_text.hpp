@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ostream>
 #include <string>
 #include <string_view>
 
@@ -10,5 +11,22 @@ std::string printable(std::string_view text);
 
 /// The columns that its printable form takes.
 size_t terminal_width(std::string_view text);
+
+/// While it lasts, all that is written to the stream is made printable, a line at a time.
+class PrintableFilter : private std::streambuf {
+ public:
+  explicit PrintableFilter(std::ostream& stream) : stream_(stream), sink_(stream.rdbuf(this)) {}
+  PrintableFilter(const PrintableFilter&) = delete;
+  PrintableFilter& operator=(const PrintableFilter&) = delete;
+  ~PrintableFilter() override;
+
+ private:
+  int overflow(int byte) override;
+  int sync() override;
+
+  std::ostream& stream_;
+  std::streambuf* sink_;
+  std::string line_;
+};
 
 }  // namespace dagweft

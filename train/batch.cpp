@@ -6,6 +6,7 @@
 #include <cstring>
 #include <numeric>
 
+#include <dagweft/data/mapped_file.hpp>
 #include <dagweft/ir/passes/update.hpp>
 
 namespace dagweft {
@@ -33,6 +34,7 @@ bool StepScalars::fill(std::string_view input, void* destination) const {
   if (input == step_input) value = &batch;
   if (input == update_input) value = &update;
   if (input == learning_rate_input) value = &learning_rate;
+  if (input == momentum_input) value = &momentum;
   if (input == average_share_input) value = &average_share;
   if (value) std::memcpy(destination, value, element_bytes);
   return value != nullptr;
@@ -45,8 +47,11 @@ void StepScalars::add_to(Arrays& arrays, const Program& program) const {
   }
 }
 
-void run_on(Program& program, const Batch& batch) {
+void run_on(Program& program, const Batch& batch) try {
   program.run(BatchFeed(program.inputs(), batch));
+} catch (const Error&) {
+  MappedFile::require_all_unchanged();  // That would be the cause of a label out of range.
+  throw;
 }
 
 void require_feedable(const Graph& graph, const Dataset& data) {

@@ -10,6 +10,7 @@ struct StepScalars {
   int32_t batch = 1;  ///< Counts from 1 over the whole run, as does `update`.
   int32_t update = 1;
   float learning_rate = 0;
+  float momentum = 0.9F;
   float average_share = 1;
 
   /// Writes the value of the input of that name. False if it is none of these.

@@ -4,6 +4,7 @@
 
 #include <chrono>
 
+#include <dagweft/data/mapped_file.hpp>
 #include <dagweft/train/ranks/replicas.hpp>
 
 namespace dagweft {
@@ -83,6 +84,7 @@ class Fitter {
   }
 
   void save() {
+    MappedFile::require_all_unchanged();
     trainer_.pool_metrics();
     if (ranks_.leads()) checkpoints_.save(trainer_);
     ranks_.meet();

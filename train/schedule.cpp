@@ -83,6 +83,8 @@ Schedule::Schedule(const Object& train, const Timetable& timetable)
     first_rate_ = rate_ / settings_["div_factor"].number();
     last_rate_ = first_rate_ / settings_["final_div_factor"].number();
     peak_step_ = settings_["pct_start"].number() * last_step_;
+    base_momentum_ = settings_["base_momentum"].number();
+    max_momentum_ = settings_["max_momentum"].number();
   } else if (type == "plateau") {
     curve_ = Curve::plateau;
   }
@@ -94,15 +96,18 @@ Schedule::Schedule(const Object& train, const Timetable& timetable)
   }
 }
 
+double Schedule::cycled(int64_t step, double first, double peak, double last) const {
+  const auto now = static_cast<double>(step);
+  if (now <= peak_step_) return anneal(first, peak, now - 1, peak_step_ - 1);
+  return anneal(peak, last, now - peak_step_, last_step_ - peak_step_);
+}
+
 double Schedule::scheduled_rate(int64_t step) const {
   const auto now = static_cast<double>(step);
   if (curve_ == Curve::cosine) {
     return anneal(rate_, last_rate_, now - 1 - warmup_steps_, last_step_ - warmup_steps_);
   }
-  if (curve_ == Curve::one_cycle) {
-    if (now <= peak_step_) return anneal(first_rate_, rate_, now - 1, peak_step_ - 1);
-    return anneal(rate_, last_rate_, now - peak_step_, last_step_ - peak_step_);
-  }
+  if (curve_ == Curve::one_cycle) return cycled(step, first_rate_, rate_, last_rate_);
   const int64_t stairs = (step - 1) / stair_steps_;
   return gamma_ == 1 ? rate_ : rate_ * std::pow(gamma_, stairs);
 }
@@ -110,6 +115,10 @@ double Schedule::scheduled_rate(int64_t step) const {
 double Schedule::learning_rate(int64_t step) const {
   const auto now = static_cast<double>(step);
   return scheduled_rate(step) * (now < warmup_steps_ ? now / warmup_steps_ : 1);
+}
+
+double Schedule::momentum(int64_t step) const {
+  return cycled(step, max_momentum_, base_momentum_, max_momentum_);
 }
 
 double Schedule::average_share(int64_t step) const {

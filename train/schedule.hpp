@@ -37,13 +37,16 @@ class Timetable {
   int64_t steps_;
 };
 
-/// What changes from step to step: the learning rate, and the step's share in averaged weights.
+/// What changes from step to step: the learning rate, the momentum, and the step's share in
+/// averaged weights.
 class Schedule {
  public:
   Schedule(const Object& train, const Timetable& timetable);
 
   /// Steps count from 1.
   double learning_rate(int64_t step) const;
+  /// Only `one_cycle` has one.
+  double momentum(int64_t step) const;
   double average_share(int64_t step) const;
   /// Tells `plateau` of an epoch's monitored figure, negated if higher is better.
   void observe(double cost);
@@ -52,6 +55,8 @@ class Schedule {
   enum class Curve { stairs, cosine, one_cycle, plateau };
 
   double scheduled_rate(int64_t step) const;
+  /// From `first` to `peak`, and on to `last`.
+  double cycled(int64_t step, double first, double peak, double last) const;
 
   Object settings_;
   Curve curve_ = Curve::stairs;
@@ -64,6 +69,8 @@ class Schedule {
   double last_rate_ = 0;
   double peak_step_ = 0;
   double last_step_;
+  double base_momentum_ = 0;
+  double max_momentum_ = 0;
 
   double average_decay_ = 1;
   int64_t steps_before_average_ = 0;

@@ -90,6 +90,7 @@ Batch Trainer::next_batch() {
           {.batch = static_cast<int32_t>(batches_ + 1),
            .update = static_cast<int32_t>(step),
            .learning_rate = static_cast<float>(schedule.learning_rate(step)),
+           .momentum = static_cast<float>(schedule.momentum(step)),
            .average_share = static_cast<float>(schedule.average_share(step))}};
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/arrays/formats.hpp>
+#include <dagweft/data/mapped_file.hpp>
 #include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/ir/json.hpp>
 
@@ -98,6 +99,7 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& file) : name_(file
     readers_[name] = [stored] {
       Array array = stored.to_array(stored.element().dtype());
       release_mapped(stored.bytes());
+      MappedFile::require_all_unchanged();
       return array;
     };
   }

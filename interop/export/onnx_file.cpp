@@ -120,7 +120,9 @@ void write_onnx(const std::filesystem::path& file, const Sketch& sketch, const s
   write_graph(*model.mutable_graph(), sketch);
   require_room_in_protobuf(static_cast<int64_t>(model.ByteSizeLong()));
   write_file(file, [&](std::ostream& out) {
-    if (!model.SerializeToOstream(&out)) out.setstate(std::ios::failbit);
+    // protobuf writes from a destructor, where an exception would end the process.
+    std::ostream quiet(out.rdbuf());
+    if (!model.SerializeToOstream(&quiet)) out.setstate(std::ios::failbit);
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <span>
 
 #include <dagweft/ir/model/limits.hpp>
@@ -88,6 +89,8 @@ class BlockImporter {
       }
     }
   }
+
+  const std::map<fs::path, Json>& files() const { return files_; }
 
  private:
   struct Import {
@@ -211,6 +214,15 @@ Json inline_block_files(const Json& blocks, const fs::path& directory, Diagnosti
   Json inlined = blocks;
   BlockImporter(diagnostics).inline_all(inlined, directory, 1);
   return inlined;
+}
+
+std::vector<fs::path> block_files(const Document& document) {
+  Json blocks = document.root["blocks"];
+  Diagnostics ignored;
+  BlockImporter importer(ignored);
+  importer.inline_all(blocks, document.directory, 1);
+  const auto files = std::views::keys(importer.files());
+  return {files.begin(), files.end()};
 }
 
 }  // namespace dagweft

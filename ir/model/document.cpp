@@ -8,9 +8,16 @@
 #include <dagweft/ir/file.hpp>
 #include <dagweft/ir/model/block_files.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/ir/model/train_settings.hpp>
 
 namespace dagweft {
 namespace {
+
+/// The model's `train` with all its defaults, of which a path may change one item.
+Json with_default_settings(const Json& model) {
+  Diagnostics ignored;
+  return Object{{"train", read_fields(model["train"], train_fields(), "", ignored)}};
+}
 
 /// Follows a path such as `train.optimizer.lr` into a model, making the objects that it lacks.
 class PathWalker {
@@ -25,10 +32,14 @@ class PathWalker {
   Json& find(Json& root) {
     Json* place = &root;
     std::string_view section;
+    const Json defaults = with_default_settings(root);
+    const Json* fallback = &defaults;
     while (!rest_.empty()) {
       const std::string_view before = rest_;
+      if (place->is_null() && fallback->is_list()) *place = *fallback;
       place = place->is_list() ? &enter_list(*place) : &enter_object(*place, section);
       section = before.substr(0, before.find('.'));
+      fallback = &(*fallback)[section];
     }
     return *place;
   }
@@ -57,10 +68,11 @@ class PathWalker {
 
   /// By a node's name, or by a place counted from 0.
   Json& enter_list(Json& list) {
-    std::vector<std::string_view> names;
-    for (const Json& item : list.list()) {
-      names.push_back(item["name"].is_text() ? item["name"].text() : std::string_view());
-    }
+    std::vector<std::string> owned;
+    DefaultNames nodes;
+    for (const Json& item : list.list())
+      owned.push_back(item.is_object() ? nodes.name_of(item) : "");
+    const std::vector<std::string_view> names(owned.begin(), owned.end());
     if (const auto named = take_name(names)) return list.list()[*named];
     const std::string_view step = next_step();
     size_t index = names.size();

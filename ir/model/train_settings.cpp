@@ -17,18 +17,29 @@ Field decay_setting(std::string_view name, double fallback) {
       .defaults_to(fallback);
 }
 
+Field momentum_bound(std::string_view name, std::string_view doc, double fallback) {
+  return Field::number(name, doc).at_least(0).below(1).defaults_to(fallback);
+}
+
 Field one_cycle_schedule() {
-  return Field::object("one_cycle", "Rises to `lr`, then falls to almost 0, step by step.",
-                       {Field::number("pct_start", "The share of the run that is spent rising.")
-                            .above(0)
-                            .below(1)
-                            .defaults_to(0.3),
-                        Field::number("div_factor", "The first rate is `lr` divided by this.")
-                            .at_least(1)
-                            .defaults_to(25),
-                        Field::number("final_div_factor", "The first rate divided by the last.")
-                            .above(0)
-                            .defaults_to(10000)});
+  return Field::object(
+      "one_cycle", "Rises to `lr`, then falls to almost 0, step by step.",
+      {Field::number("pct_start", "The share of the run that is spent rising.")
+           .above(0)
+           .below(1)
+           .defaults_to(0.3),
+       Field::number("div_factor", "The first rate is `lr` divided by this.")
+           .at_least(1)
+           .defaults_to(25),
+       Field::number("final_div_factor", "The first rate divided by the last.")
+           .above(0)
+           .defaults_to(10000),
+       Field::boolean("cycle_momentum",
+                      "Replaces the optimizer's `momentum`, or the first of its `betas`, by one "
+                      "that falls as the rate rises.")
+           .defaults_to(true),
+       momentum_bound("base_momentum", "The momentum at the highest rate.", 0.85),
+       momentum_bound("max_momentum", "The momentum at the start and at the end.", 0.95)});
 }
 
 Field plateau_schedule() {

@@ -6,6 +6,7 @@
 
 // An optimizer is a compound op: its formula is its decomposition, which the backend fuses into one
 // pass over the parameter. Inputs after the first four are its state, which starts as zeros.
+// A schedule may add a last one, the momentum.
 
 namespace dagweft {
 namespace {
@@ -19,6 +20,18 @@ struct Operands {
 
 Operands operands(const Exprs& inputs) { return {inputs[0], inputs[1], inputs[2], inputs[3]}; }
 
+/// The momentum that follows `state_count` inputs of state; empty if the schedule gives none.
+Expr scheduled_momentum(const Exprs& inputs, size_t state_count) {
+  return inputs.size() > 4 + state_count ? inputs.back() : Expr();
+}
+
+/// The scheduled momentum, else the one in the settings; empty if that is 0.
+Expr momentum_of(const Exprs& inputs, size_t state_count, const Object& settings) {
+  if (const Expr scheduled = scheduled_momentum(inputs, state_count)) return scheduled;
+  const double stated = settings["momentum"].number();
+  return stated == 0 ? Expr() : scalar(*inputs[0].graph, stated);
+}
+
 Expr decayed_gradient(const Operands& in, const Object& settings) {
   const double decay = settings["weight_decay"].number();
   return decay == 0 ? in.gradient : in.parameter * decay + in.gradient;
@@ -26,10 +39,10 @@ Expr decayed_gradient(const Operands& in, const Object& settings) {
 
 Exprs sgd(const Exprs& inputs, const Object& settings) {
   const Operands in = operands(inputs);
-  const double momentum = settings["momentum"].number();
+  const Expr momentum = momentum_of(inputs, 1, settings);
   const double dampening = settings["dampening"].number();
   const Expr gradient = decayed_gradient(in, settings);
-  if (momentum == 0) return {gradient * -in.learning_rate + in.parameter, inputs[4]};
+  if (!momentum) return {gradient * -in.learning_rate + in.parameter, inputs[4]};
 
   // The first step takes the gradient whole.
   Expr damped = gradient;
@@ -44,34 +57,46 @@ Expr bias_correction(Expr step, double beta) {
   return -emit("expm1", {step * std::max(std::log(beta), -100.0)});
 }
 
-Exprs adam_step(const Operands& in, Expr average, Expr square, const Object& settings) {
-  const std::vector<double> betas = settings["betas"].numbers();
+Expr bias_correction(Expr step, Expr beta) {
+  return -emit("expm1", {step * emit("maximum", {emit("log", {beta}), scalar(*beta.graph, -100)})});
+}
+
+/// `beta1` is a number, or an Expr where a schedule gives it.
+Exprs adam_update(const Operands& in, Expr average, Expr square, auto beta1,
+                  const Object& settings) {
+  const double beta2 = settings["betas"].numbers()[1];
   const Expr g = in.gradient;
-  average = average * betas[0] + g * (1 - betas[0]);
-  square = square * betas[1] + g * (1 - betas[1]) * g;
+  average = average * beta1 + g * (1 - beta1);
+  square = square * beta2 + g * (1 - beta2) * g;
   // Both corrections are moved into scalars, to save a pass.
-  const Expr root = emit("sqrt", {bias_correction(in.step, betas[1])});
-  const Expr rate = -in.learning_rate * root / bias_correction(in.step, betas[0]);
+  const Expr root = emit("sqrt", {bias_correction(in.step, beta2)});
+  const Expr rate = -in.learning_rate * root / bias_correction(in.step, beta1);
   const Expr ratio = average / (emit("sqrt", {square}) + root * settings["eps"].number());
   return {ratio * rate + in.parameter, average, square};
+}
+
+Exprs adam_step(const Operands& in, const Exprs& inputs, const Object& settings) {
+  const Expr scheduled = scheduled_momentum(inputs, 2);
+  if (scheduled) return adam_update(in, inputs[4], inputs[5], scheduled, settings);
+  return adam_update(in, inputs[4], inputs[5], settings["betas"].numbers()[0], settings);
 }
 
 Exprs adam(const Exprs& inputs, const Object& settings) {
   Operands in = operands(inputs);
   in.gradient = decayed_gradient(in, settings);
-  return adam_step(in, inputs[4], inputs[5], settings);
+  return adam_step(in, inputs, settings);
 }
 
 Exprs adamw(const Exprs& inputs, const Object& settings) {
   Operands in = operands(inputs);
   in.parameter = in.parameter * (1 - in.learning_rate * settings["weight_decay"].number());
-  return adam_step(in, inputs[4], inputs[5], settings);
+  return adam_step(in, inputs, settings);
 }
 
 Exprs rmsprop(const Exprs& inputs, const Object& settings) {
   const Operands in = operands(inputs);
   const double alpha = settings["alpha"].number();
-  const double momentum = settings["momentum"].number();
+  const Expr momentum = momentum_of(inputs, 3, settings);
   const Expr g = decayed_gradient(in, settings);
   const Expr square = inputs[4] * alpha + g * (1 - alpha) * g;
   Expr average = inputs[6];
@@ -82,7 +107,7 @@ Exprs rmsprop(const Exprs& inputs, const Object& settings) {
     variance = emit("abs", {square - average * average});
   }
   const Expr ratio = g / (emit("sqrt", {variance}) + settings["eps"].number());
-  if (momentum == 0) return {ratio * -in.learning_rate + in.parameter, square, inputs[5], average};
+  if (!momentum) return {ratio * -in.learning_rate + in.parameter, square, inputs[5], average};
   const Expr velocity = inputs[5] * momentum + ratio;
   return {velocity * -in.learning_rate + in.parameter, square, velocity, average};
 }
@@ -134,15 +159,17 @@ Fields adam_settings(double decay) {
 OpDef optimizer(std::string_view name, std::string_view doc,
                 const std::vector<std::string_view>& state, Fields settings,
                 Exprs (*formula)(const Exprs&, const Object&)) {
-  OpDef op = {.name = name,
-              .doc = doc,
-              .inputs = {"parameter", "gradient", "learning_rate", "step"},
-              .outputs = {"parameter"},
-              .attributes = std::move(settings),
-              .traits = {.optimizer = true, .internal = true},
-              .infer = [](const Call& call) { return Types(call.size() - 3, call.input()); },
-              .decompose = formula};
+  OpDef op = {
+      .name = name,
+      .doc = doc,
+      .inputs = {"parameter", "gradient", "learning_rate", "step"},
+      .outputs = {"parameter"},
+      .attributes = std::move(settings),
+      .traits = {.optimizer = true, .internal = true},
+      .infer = [](const Call& call) { return Types(call.node.op->outputs.size(), call.input()); },
+      .decompose = formula};
   op.inputs.insert(op.inputs.end(), state.begin(), state.end());
+  op.inputs.emplace_back("momentum?");
   op.outputs.insert(op.outputs.end(), state.begin(), state.end());
   return op;
 }

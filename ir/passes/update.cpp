@@ -96,6 +96,9 @@ void apply_optimizer(Graph& graph, const Learned& learned, const Object& train) 
   for (const std::string_view slot : std::span(optimizer.outputs).subspan(1)) {
     changed.push_back(inputs.emplace_back(state_of(learned.parameter, ":" + std::string(slot))));
   }
+  if (train["schedule"]["cycle_momentum"] == Json(true)) {
+    inputs.push_back(input(graph, momentum_input, {}));
+  }
   const Exprs results = emit_all(graph, optimizer.name, inputs, std::move(settings));
   for (size_t index = 0; index < results.size(); ++index) assign(changed[index], results[index]);
 }

@@ -10,6 +10,8 @@ namespace dagweft {
 // Scalar inputs that the trainer supplies, where the settings call for them.
 /// int32, from 1: the count of updates under `train.accumulate`, where `step_input` counts batches.
 inline constexpr std::string_view update_input = ":update";
+/// Under a schedule that cycles it, in place of the optimizer's own momentum or first beta.
+inline constexpr std::string_view momentum_input = ":momentum";
 /// The share of the new weights in the averaged ones.
 inline constexpr std::string_view average_share_input = ":average_share";
 

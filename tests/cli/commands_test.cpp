@@ -160,7 +160,7 @@ TEST_CASE("cli: a run that is moved still evaluates, and predicts by name") {
   CHECK(read_npy(here / "logits.npy") ==
         read_safetensors(here / "logits.safetensors").arrays.at("logits"));
   CHECK_MENTIONS(here.refusal({"predict", "far/away", "--data", "new.csv", "-o", "./new.csv"}),
-                 "their own data");
+                 "is an input");
 }
 
 TEST_CASE("cli: a regression is trained scaled, and reported in its own units") {

@@ -4,6 +4,7 @@
 
 #include <dagweft/tests/cli/workspace.hpp>
 #include <dagweft/train/report/report.hpp>
+#include <dagweft/train/run/stored_model.hpp>
 
 namespace dagweft::fixtures {
 namespace {
@@ -16,6 +17,14 @@ Json::List runs_on_page(const Workspace& here, const std::string& file) {
   const size_t begin = page.find('>', page.find(R"(<script id="data")")) + 1;
   return parse_json({file, page.substr(begin, page.find("</script>", begin) - begin)})["runs"]
       .list();
+}
+
+/// The name of the run's one TensorBoard file that is not empty.
+std::string events_of(const Workspace& here, const std::string& run) {
+  Paths files = event_files(here / run);
+  std::erase_if(files, [](const auto& file) { return is_empty(file); });
+  REQUIRE(files.size() == 1);
+  return run + "/" + files.begin()->filename().string();
 }
 
 TEST_CASE("report: its confusion matrix is that of the weights that the run kept") {
@@ -38,18 +47,29 @@ TEST_CASE("report: its confusion matrix is that of the weights that the run kept
 
 TEST_CASE("report: a resumed run has an unbroken run's, and each epoch's event once") {
   const Workspace here;
-  const std::string events = "/events.out.tfevents.dagweft";
   here.ok(training("whole"));
   here.ok(training("run", {"--set", "train.max_steps=15"}));
-  const std::string first = here.read("run" + events);
-  here.write("run" + events, first + "cut off by a kill");
+  const std::string first = here.read(events_of(here, "run"));
+  here.write(events_of(here, "run"), first + "cut off by a kill");
   here.ok(training("run", {"--resume"}));
   for (const char* key : {"state", "records", "assessment"}) {
     CHECK(runs_on_page(here, "run/report.html")[0][key] ==
           runs_on_page(here, "whole/report.html")[0][key]);
   }
-  CHECK(here.read("run" + events).size() == here.read("whole" + events).size());
-  CHECK(here.read("run" + events).starts_with(first.substr(0, first.size() / 2)));
+  CHECK(here.read(events_of(here, "run")).size() == here.read(events_of(here, "whole")).size());
+  CHECK(here.read(events_of(here, "run")).starts_with(first.substr(0, first.size() / 2)));
+}
+
+TEST_CASE("report: a watching TensorBoard gets a longer file, or one of a later name") {
+  const Workspace here;
+  here.ok(training("run", {"--set", "train.epochs=2"}));
+  const std::string first = events_of(here, "run");
+  const std::string bytes = here.read(first);
+  here.ok(training("run", {"--resume"}));
+  CHECK(events_of(here, "run") == first);
+  CHECK(here.read(first).starts_with(bytes));
+  here.ok(training("run", {"--overwrite"}));
+  CHECK(events_of(here, "run") > first);
 }
 
 TEST_CASE("report: a run says that it failed, and does not fail for want of a report") {
@@ -57,7 +77,7 @@ TEST_CASE("report: a run says that it failed, and does not fail for want of a re
   here.refusal(training("run", {"--set", "train.optimizer.lr=1e38"}));
   CHECK(runs_on_page(here, "run/report.html")[0]["state"] == Json("failed"));
 
-  for (const char* file : {"run/report.html", "run/events.out.tfevents.dagweft"}) {
+  for (const std::string& file : {std::string("run/report.html"), events_of(here, "run")}) {
     remove(here / file);
     create_directories(here / file / "in the way");
   }

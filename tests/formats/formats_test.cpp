@@ -32,13 +32,13 @@ struct VersionOne : Workspace {
     }
   }
 
-  /// Of that command, while the file says that it is of version 2 at its last or first `version`.
+  /// Of that command, while the file says that it is of version 9 at its last or first `version`.
   std::string refusal_of_later(const std::string& file, const Words& command,
                                bool last = false) const {
     const std::string original = read(file);
     constexpr std::string_view key = R"("version": 1)";
     const size_t place = last ? original.rfind(key) : original.find(key);
-    write(file, std::string(original).replace(place, key.size(), R"("version": 2, "new": 0)"));
+    write(file, std::string(original).replace(place, key.size(), R"("version": 9, "new": 0)"));
     std::string message = refusal(command);
     write(file, original);
     return message;
@@ -85,6 +85,51 @@ TEST_CASE_FIXTURE(VersionOne, "version 1: the checkpoint resumes in the middle o
   check_records("run");
 }
 
+TEST_CASE("version 1: one_cycle goes on with the constant momentum that it began with") {
+  const Workspace here;
+  Words one_cycle = {"--set", "train.schedule=one_cycle"};
+  std::string path = "train.schedule";
+  SUBCASE("by its name") {}
+  SUBCASE("from a var") {
+    one_cycle = {"--set", R"(vars={"curve": "one_cycle"})", "--set", "train.schedule=$curve"};
+    path = "vars.curve";
+  }
+  const auto train = [&](const std::string& run, Words more) {
+    more.insert(more.begin(), one_cycle.begin(), one_cycle.end());
+    here.ok(training(run, more));
+  };
+  const auto resume = [&](const std::string& run) {
+    for (const char* epochs : {"train.epochs=4", "train.epochs=6"})
+      train(run, {"--resume", "--set", epochs});
+  };
+  const std::string constant = path + ".cycle_momentum=false";
+  for (const char* run : {"old", "new"}) train(run, {"--set", constant, "--set", "train.epochs=2"});
+
+  // Version 1 trained like that, but had no such setting.
+  const auto as_version_one = [&](const Json& model) {
+    Document document{model};
+    apply_override(document, path + "=one_cycle");
+    return document.root;
+  };
+  here.write("old/model.json",
+             to_string(as_version_one(load_document(here / "old/model.json").root)));
+  Json facts = parse_json({"run.json", here.read("old/run.json")});
+  facts.object().set("version", 1);
+  here.write("old/run.json", to_string(facts));
+  Checkpoint checkpoint = read_checkpoint(here / "old/checkpoint.safetensors");
+  std::erase_if(checkpoint.state.entries,
+                [](const auto& entry) { return entry.name == ":identity"; });
+  checkpoint.identity = Object{{"model", as_version_one(checkpoint.identity["model"])},
+                               {"data", checkpoint.identity["data"]}};
+  write_checkpoint(here / "old/checkpoint.safetensors", checkpoint);
+
+  resume("old");
+  one_cycle.insert(one_cycle.end(), {"--set", constant});
+  resume("new");
+  CHECK(here.results("old") == here.results("new"));
+  CHECK(here.read("old/model.json") == here.read("new/model.json"));
+}
+
 TEST_CASE_FIXTURE(VersionOne, "version 1: a checkpoint whose parts disagree is refused") {
   const auto file = *this / "run/checkpoint.safetensors";
   const Checkpoint sound = read_checkpoint(file);
@@ -108,7 +153,7 @@ TEST_CASE_FIXTURE(VersionOne, "version 1: a checkpoint whose parts disagree is r
 }
 
 TEST_CASE_FIXTURE(VersionOne, "versions: a later one of each format is refused by name") {
-  const std::string later = " is of version 2, but this dagweft reads version 1";
+  const std::string later = " is of version 9, but this dagweft reads version ";
   const auto check_names = [&](const std::string& message, const std::string& what) {
     CHECK_MENTIONS(message, (what + later).c_str());
   };
@@ -117,14 +162,14 @@ TEST_CASE_FIXTURE(VersionOne, "versions: a later one of each format is refused b
   check_names(refusal_of_later("run/model.json", {"eval", "run"}), "this model");
   check_names(refusal_of_later("run/run.json", resuming()), "this run");
   check_names(refusal_of_later("run/run.json", {"eval", "run"}, true), "the run's preprocessing");
-  write("run/outcome.json", R"({"version": 2})");
+  write("run/outcome.json", R"({"version": 9})");
   check_names(refusal({"report", "run", "-o", "report.html"}), "the run's outcome");
-  check_names(error_of([] { graph_from_json(Object{{"version", 2}}); }), "this graph");
+  check_names(error_of([] { graph_from_json(Object{{"version", 9}}); }), "this graph");
 
   // It is not taken for a damaged one, whose place the one before would take.
   write("run/checkpoint.previous.safetensors", read("run/checkpoint.safetensors"));
   const std::string checkpoint =
-      forged::safetensors(R"({"__metadata__": {"dagweft_checkpoint": "2"}, "w": {"dtype": "F4"}})");
+      forged::safetensors(R"({"__metadata__": {"dagweft_checkpoint": "9"}, "w": {"dtype": "F4"}})");
   write("run/checkpoint.safetensors", checkpoint);
   check_names(refusal(resuming()), "the checkpoint `run/checkpoint.safetensors`");
   CHECK(read("run/checkpoint.safetensors") == checkpoint);

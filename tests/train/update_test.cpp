@@ -32,6 +32,26 @@ TEST_CASE("training: five steps of each optimizer end where PyTorch's do") {
   }
 }
 
+TEST_CASE("training: one_cycle moves the momentum against the rate, as PyTorch's does") {
+  const auto check = [](const std::string& optimizer, const std::string& setting, double slope) {
+    INFO(optimizer, ", ", setting);
+    CHECK(slope_after({"train.optimizer=" + optimizer, "train.optimizer.lr=0.1",
+                       "train.schedule=one_cycle", "train.schedule." + setting},
+                      line_rows({1, 2, -1, 0.5, 1.5}, {2, 1, 3, -1, 0})) ==
+          doctest::Approx(slope).epsilon(2e-6));
+  };
+  check("sgd", "pct_start=0.3", 0.0036957);
+  check("adam", "pct_start=0.3", 0.8749741);
+  check("rmsprop", "pct_start=0.3", 0.2509151);
+  check("adagrad", "pct_start=0.3", 0.8628954);
+  check("adam", "cycle_momentum=false", 0.9140132);
+  CHECK(slope_after(
+            {R"(train.optimizer={"lr": 0.1})",
+             R"(train.schedule={"type": "one_cycle", "base_momentum": 0, "max_momentum": 0.5})"},
+            line_rows({1, 2, -1, 0.5, 1.5}, {2, 1, 3, -1, 0})) ==
+        doctest::Approx(0.7882195).epsilon(2e-6));
+}
+
 TEST_CASE("training: gradients are clipped by value and by their joint norm") {
   // Under SGD at a rate of 1, the gradients are 3 for `a` and -4 for `b`.
   constexpr std::string_view model = R"({

@@ -73,9 +73,12 @@ Object typed_schema(const Field& field) {
     Fields members = type.members;
     members.push_back(Field::any("type", type.doc));
     cases.push_back(when("type", type.name, object_schema(members)));
+    if (field.fallback != Json(type.name)) continue;
+    cases.push_back(
+        {{"if", Object{{"required", Words{"type"}}}}, {"else", object_schema(members)}});
   }
   names.push_back({{"type", "object"},
-                   {"required", Words{"type"}},
+                   {"required", field.fallback.is_text() ? Words() : Words{"type"}},
                    {"properties", Object{{"type", any_of(names)}}},
                    {"allOf", cases}});
   return any_of(names);

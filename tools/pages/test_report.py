@@ -9,6 +9,7 @@ import pytest
 from fixture import HOSTILE, ROOT, dagweft, example, opened, records
 from playwright.sync_api import Browser, expect
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.backend.event_processing.plugin_event_multiplexer import EventMultiplexer
 
 
 def train(model: Path, run: Path, *words: str) -> Path:
@@ -110,3 +111,11 @@ def test_tensorboard_reads_every_figure_once_after_a_resume(tmp_path: Path) -> N
         scalars = reader.Scalars(tag)
         assert [scalar.step for scalar in scalars] == [epoch["step"] for epoch in epochs]
         assert [scalar.value for scalar in scalars] == pytest.approx([e[tag] for e in epochs])
+
+
+def test_a_watching_tensorboard_shows_only_the_run_that_overwrote(tmp_path: Path) -> None:
+    run = train(example("sunspots"), tmp_path / "run", "--set", "train.epochs=5")
+    watcher = EventMultiplexer({"run": str(run)}).Reload()
+    train(example("sunspots"), run, "--overwrite", "--set", "train.epochs=2")
+    steps = [event.step for event in watcher.Reload().Tensors("run", "loss")]
+    assert steps == [epoch["step"] for epoch in records(run)]

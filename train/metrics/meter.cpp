@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <dagweft/data/files.hpp>
+#include <dagweft/data/mapped_file.hpp>
 #include <dagweft/ir/passes/loss_terms.hpp>
 #include <dagweft/train/array_source.hpp>
 #include <dagweft/train/batch.hpp>
@@ -139,6 +140,7 @@ void Meter::merge_metrics(std::string_view state) {
 }
 
 Object Meter::report(Ranks& ranks) {
+  MappedFile::require_all_unchanged();
   pool(ranks);
   Object report = {{"loss", loss()}};
   for (const Measure& measure : measures_) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <dagweft/data/mapped_file.hpp>
 #include <dagweft/ir/passes/step.hpp>
 
 namespace dagweft {
@@ -74,6 +75,7 @@ void Predictor::predict(const Dataset& data, const Consume& consume) {
       if (!prediction.head || prediction.head->task != Task::regression) continue;
       instance_.fitted()[prediction.head->target_input].scaling.undo(output.floats());
     }
+    MappedFile::require_all_unchanged();
     consume(batch, outputs);
     return true;
   });

@@ -9,7 +9,6 @@
 #include <dagweft/ir/passes/step.hpp>
 #include <dagweft/ir/text.hpp>
 #include <dagweft/train/predict/prediction_table.hpp>
-#include <dagweft/train/run/stored_model.hpp>
 
 namespace dagweft {
 namespace {
@@ -47,19 +46,12 @@ void predict_source(const Instance& instance, Predictor& predictor,
                  [&](const Dataset& part) { predictor.predict(part, consume); });
 }
 
-void require_other_file(const DataSource& source, const std::filesystem::path& file) {
-  Json::List paths = {source.location};
-  if (source.location.is_object()) {
-    for (const Member& input : source.location.object()) paths.push_back(input.value);
-  }
-  for (const Json& path : paths) {
-    std::error_code absent;
-    if (!path.is_text() || !equivalent(source.directory / path.text(), file, absent)) continue;
-    throw Error(fmt::format("the predictions would replace their own data, `{}`", file.string()));
-  }
-}
-
 }  // namespace
+
+std::string predictions_ending(const std::filesystem::path& file) {
+  const std::string ending = lower_case(file.extension());
+  return ending == ".npy" || ending == ".safetensors" ? ending : ".csv";
+}
 
 void write_predictions(Instance& instance, const PredictionRequest& request, std::ostream& out) {
   Predictor predictor(instance);
@@ -69,10 +61,8 @@ void write_predictions(Instance& instance, const PredictionRequest& request, std
 
 void write_predictions(Instance& instance, const PredictionRequest& request,
                        const std::filesystem::path& file) {
-  require_other_file(request.source, file);
-  require_no_run_file(file);
-  const std::string ending = lower_case(file.extension().string());
-  if (ending != ".npy" && ending != ".safetensors") {
+  const std::string ending = predictions_ending(file);
+  if (ending == ".csv") {
     return write_file(file, [&](std::ostream& out) { write_predictions(instance, request, out); });
   }
 

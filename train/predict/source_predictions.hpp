@@ -15,6 +15,9 @@ struct PredictionRequest {
   int threads = 0;  ///< For reading; 0 means one a core.
 };
 
+/// That of the format in which predictions are written to the file.
+std::string predictions_ending(const std::filesystem::path& file);
+
 // Both stream, so a source of any length takes little memory.
 
 /// As CSV.

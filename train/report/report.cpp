@@ -124,9 +124,13 @@ std::string report_page(const std::vector<fs::path>& folders) {
   return report_page(runs);
 }
 
+bool is_report(const fs::path& file) {
+  return read_file(file).find(page_asset("report.html")) != std::string::npos;
+}
+
 void write_history(const fs::path& run, const Records& records, const RunOutcome& outcome) {
   write_json_lines(run / run_files::metrics, records);
-  const EventLog events(run / run_files::events, records);
+  const EventLog events(run, records);
   write_outcome(run, outcome);
   write_file(run / run_files::report, report_page(std::vector{run}));
 }

@@ -25,6 +25,8 @@ Records read_records(const std::filesystem::path& run);
 std::string report_page(const std::vector<ReportedRun>& runs);
 /// Of the runs in those folders, which may still be training.
 std::string report_page(const std::vector<std::filesystem::path>& folders);
+/// Whether the file is such a page.
+bool is_report(const std::filesystem::path& file);
 
 /// Gives a run that was trained in memory its metrics, its report and its TensorBoard file.
 void write_history(const std::filesystem::path& run, const Records& records,

@@ -55,7 +55,7 @@ FitCallbacks RunReporter::watching(FitCallbacks callbacks) {
 
 void RunReporter::follow(const Trainer& trainer) {
   if (!std::exchange(has_started_, true)) {
-    events_.emplace(folder_ / run_files::events, trainer.records());
+    events_.emplace(folder_, trainer.records());
   }
   const Clock::time_point start = Clock::now();
   const size_t epochs = trainer.history().records().size();
@@ -83,7 +83,7 @@ void RunReporter::finish(const FitResult& result) {
 }
 
 void RunReporter::conclude(Records records, RunOutcome outcome) {
-  if (!events_) attempt([&] { events_.emplace(folder_ / run_files::events, records); });
+  if (!events_) attempt([&] { events_.emplace(folder_, records); });
   publish(std::move(records), std::move(outcome));
 }
 

@@ -5,13 +5,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <chrono>
 #include <cstring>
 
-#include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/ir/file.hpp>
+#include <dagweft/train/run/stored_model.hpp>
 
 namespace dagweft {
 namespace {
@@ -23,6 +24,8 @@ constexpr char event_wall_time = 1 << 3 | 1;
 constexpr char event_step = 2 << 3 | 0;
 constexpr char event_file_version = 3 << 3 | 2;
 constexpr char event_summary = 5 << 3 | 2;
+constexpr char event_session_log = 7 << 3 | 2;
+constexpr char session_status = 1 << 3 | 0;
 constexpr char summary_value = 1 << 3 | 2;
 constexpr char value_tag = 1 << 3 | 2;
 constexpr char value_simple_value = 2 << 3 | 5;
@@ -73,43 +76,60 @@ std::string scalar_fields(const Object& record) {
   return event_step + varint(record["step"].integer()) + delimited(event_summary, summary);
 }
 
-/// The size of the record with which the bytes start, if it has those fields; else 0.
-size_t matching_record_size(std::string_view bytes, std::string_view fields) {
+/// Takes from the front of the bytes a record that has those fields; empty if there is none.
+std::string_view take_record(std::string_view& bytes, std::string_view fields) {
   double wall_time = 0;
-  if (bytes.size() < wall_time_offset + sizeof wall_time) return 0;
+  if (bytes.size() < wall_time_offset + sizeof wall_time) return {};
   std::memcpy(&wall_time, bytes.data() + wall_time_offset, sizeof wall_time);
   const std::string expected = event_record(wall_time, fields);
-  return bytes.starts_with(expected) ? expected.size() : 0;
+  const std::string_view taken = bytes.substr(0, bytes.starts_with(expected) ? expected.size() : 0);
+  bytes.remove_prefix(taken.size());
+  return taken;
+}
+
+double seconds_now() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+/// The start of a session at step 0 makes TensorBoard drop what it has read from earlier files.
+std::vector<std::string> events_of(const Records& records) {
+  constexpr char start = 1;
+  std::vector<std::string> events = {delimited(event_file_version, "brain.Event:2"),
+                                     delimited(event_session_log, {session_status, start})};
+  for (size_t epoch = 0; epoch < records.size(); ++epoch) {
+    events.push_back(scalar_fields(records[epoch]));
+  }
+  return events;
 }
 
 }  // namespace
 
-EventLog::EventLog(std::filesystem::path file, const Records& records) : file_(std::move(file)) {
-  const auto event = [&](size_t index) {
-    return index == 0 ? delimited(event_file_version, "brain.Event:2")
-                      : scalar_fields(records[index - 1]);
-  };
-
-  const std::string old = is_regular_file(file_) ? read_file(file_) : "";
-  size_t kept = 0;
-  size_t next = 0;
-  for (; next <= records.size(); ++next) {
-    const size_t size = matching_record_size(std::string_view(old).substr(kept), event(next));
-    if (size == 0) break;
-    kept += size;
+EventLog::EventLog(const std::filesystem::path& run, const Records& records) {
+  Paths earlier = event_files(run);
+  if (!earlier.empty()) file_ = *earlier.rbegin();
+  const std::string old = earlier.empty() ? "" : read_file(file_);
+  std::string_view unmatched = old;
+  std::string bytes;
+  for (const std::string& event : events_of(records)) {
+    const std::string_view kept = take_record(unmatched, event);
+    bytes += kept.empty() ? event_record(seconds_now(), event) : std::string(kept);
   }
-  // The same file goes on, since a TensorBoard that is watching keeps it open.
-  if (kept < old.size()) resize_file(file_, kept);
+
+  // A TensorBoard that is watching reads only what is appended, and files of later names.
+  const bool goes_on = !old.empty() && bytes.starts_with(old);
+  if (!goes_on) file_ = run / fmt::format("{}.{:.0f}", run_files::events, seconds_now() * 1e6);
   out_.open(file_, std::ios::binary | std::ios::app);
-  for (; next <= records.size(); ++next) write(event(next));
+  write(std::string_view(bytes).substr(goes_on ? old.size() : 0));
+  earlier.erase(file_);
+  std::ranges::for_each(earlier, retire_event_file);
 }
 
-void EventLog::append(const Object& record) { write(scalar_fields(record)); }
+void EventLog::append(const Object& record) {
+  write(event_record(seconds_now(), scalar_fields(record)));
+}
 
-void EventLog::write(std::string_view event) {
-  const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
-  if (out_ << event_record(now.count(), event) << std::flush) return;
-  throw Error(fmt::format("cannot write `{}`: {}", file_.string(), std::strerror(errno)));
+void EventLog::write(std::string_view bytes) {
+  if (!(out_ << bytes << std::flush)) throw unwritable_file(file_, errno);
 }
 
 }  // namespace dagweft

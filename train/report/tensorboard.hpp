@@ -11,13 +11,14 @@ namespace dagweft {
 /// Throws an Error if the file cannot be written.
 class EventLog {
  public:
-  /// Brings the file in line with the records. The events that it has of them keep their times.
-  EventLog(std::filesystem::path file, const Records& records);
+  /// Brings the run's file in line with the records. The events that it has of them keep their
+  /// times.
+  EventLog(const std::filesystem::path& run, const Records& records);
 
   void append(const Object& record);
 
  private:
-  void write(std::string_view event);
+  void write(std::string_view bytes);
 
   std::filesystem::path file_;
   std::ofstream out_;

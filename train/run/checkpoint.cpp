@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include <dagweft/data/arrays/formats.hpp>
+#include <dagweft/ir/file.hpp>
 #include <dagweft/ir/version.hpp>
 
 namespace dagweft {
@@ -86,10 +87,11 @@ void write_checkpoint(const std::filesystem::path& file, const Checkpoint& check
 }
 
 Checkpoint read_checkpoint(const std::filesystem::path& file) {
-  const std::string name = fmt::format("the checkpoint `{}`", file.string());
-  require_readable_version(name, or_damaged(name, [&] { return stored_version(file); }),
+  const std::filesystem::path shown = shown_path(file);
+  const std::string name = fmt::format("the checkpoint `{}`", shown.string());
+  require_readable_version(name, or_damaged(name, [&] { return stored_version(shown); }),
                            checkpoint_version);
-  return or_damaged(name, [&] { return verified(source_of(file)); });
+  return or_damaged(name, [&] { return verified(source_of(shown)); });
 }
 
 }  // namespace dagweft

@@ -5,11 +5,13 @@
 #include <array>
 
 #include <dagweft/ir/field.hpp>
+#include <dagweft/train/run/migration.hpp>
 #include <dagweft/train/run/stored_model.hpp>
 
 namespace dagweft {
 namespace {
 
+constexpr int64_t identity_version = 2;  // Version 1 did not state its number.
 constexpr std::array split_names = {"train", "validation", "test"};
 
 Json with_absolute_paths(const Json& source, const std::filesystem::path& directory) {
@@ -87,13 +89,16 @@ Json portable_model(const Instance& instance) {
 }
 
 Json identity_of(const Instance& instance, const Splits& splits) {
-  return Object{{"model", lasting_part(instance)},
+  return Object{{"version", identity_version},
+                {"model", lasting_part(instance)},
                 {"data", Object{{"training", fingerprint_of(splits.train)},
                                 {"validation", fingerprint_of(splits.validation)}}}};
 }
 
 void require_same_identity(const Json& saved, const Json& present) {
-  require_equal(saved["model"], present["model"], "");
+  Document saved_model{saved["model"]};
+  if (saved["version"].is_null()) keep_momentum_constant(saved_model);
+  require_equal(saved_model.root, present["model"], "");
   for (const Member& split : present["data"].object()) {
     if (saved["data"][split.key] == split.value) continue;
     throw Error(

@@ -4,10 +4,13 @@
 
 #include <algorithm>
 
+#include <dagweft/ir/file.hpp>
 #include <dagweft/train/memory.hpp>
 #include <dagweft/train/ranks/replicas.hpp>
 #include <dagweft/train/report/run_reporter.hpp>
 #include <dagweft/train/run/identity.hpp>
+#include <dagweft/train/run/migration.hpp>
+#include <dagweft/train/run/output_file.hpp>
 #include <dagweft/train/settings_check.hpp>
 
 namespace dagweft {
@@ -64,6 +67,30 @@ RunFacts facts_for_training(StoredModel model, const Splits& splits, int64_t dat
   return model.facts;
 }
 
+/// The model as the run in the folder began it, where that differs without the user's doing.
+StoredModel as_it_began(StoredModel model, const TrainingOptions& training, Ranks& ranks) {
+  const bool resumes = ranks.leads() && training.if_run_exists == IfRunExists::resume &&
+                       has_run_facts(training.folder) && exists(training.folder / run_files::model);
+  const StoredModel begun = resumes ? open_model(training.folder) : StoredModel();
+  if (ranks.any(keeps_momentum_constant(begun.document))) keep_momentum_constant(model.document);
+  model.facts.sources.insert(begun.facts.sources.begin(), begun.facts.sources.end());
+  return model;
+}
+
+RunFacts with_sources(RunFacts facts, const StoredModel& model, const TrainingOptions& training) {
+  facts.sources = files_of(model);
+  if (!training.weights.empty()) facts.sources.insert(absolute(training.weights));
+  return facts;
+}
+
+void warn_unless_locked(const RunFolder& run, const JobOptions& job) {
+  if (run.is_locked()) return;
+  pass_on({{.message = "this file system has no locks, so nothing keeps a second process from "
+                       "writing the same run",
+            .severity = Severity::warning}},
+          job);
+}
+
 /// Every fault that needs no data is found before any is read.
 Splits open_training_data(const StoredModel& model, const JobOptions& job) {
   const Network network = build_network(model.document, {.mode = Mode::training});
@@ -114,11 +141,12 @@ std::map<std::string, std::vector<std::string>> classes_by_matrix(const Instance
 
 }  // namespace
 
-FitResult train_run(const StoredModel& model, const TrainingOptions& training,
+FitResult train_run(const StoredModel& given, const TrainingOptions& training,
                     const JobOptions& job, FitCallbacks callbacks) {
   Ranks& ranks = *job.ranks;
   require_same(ranks, training.folder.string(), "the run's folder");
   if (ranks.leads()) require_room_for_run(training.folder, training.if_run_exists);
+  const StoredModel model = as_it_began(given, training, ranks);
   const int64_t bytes_before_data = resident_bytes();
   const Splits splits = open_training_data(model, job);
   require_same_model(ranks, model.document);
@@ -132,6 +160,7 @@ FitResult train_run(const StoredModel& model, const TrainingOptions& training,
   if (!ranks.leads()) return follow_fit(*trainer, callbacks);
 
   RunFolder run(training.folder, training.if_run_exists, identity_of(instance, splits));
+  warn_unless_locked(run, job);
   const bool resumed = may_resume && run.resume(*trainer, job.on_warning);
   if (resumed) {
     pass_on(fmt::format("resuming after step {}", trainer->step()), job);
@@ -139,17 +168,20 @@ FitResult train_run(const StoredModel& model, const TrainingOptions& training,
     if (may_resume) load_first_weights(instance, model, training, job);
     run.clear();
   }
-  run.describe(portable_model(instance), facts);
+  run.describe(portable_model(instance), with_sources(facts, model, training));
 
   callbacks.on_epoch = [&, tell = std::move(callbacks.on_epoch)](const Object& record) {
     run.append_record(record);
     if (tell) tell(record);
   };
-  RunReporter reporter(training.folder, instance, splits, job.on_warning);
+  RunReporter reporter(run.path(), instance, splits, job.on_warning);
   FitResult result = fit(*trainer, run, reporter.watching(std::move(callbacks)));
   trainer->keep_result();
   trainer.reset();  // Its programs make room for the reporter's.
   reporter.finish(result);
+  if (std::error_code absent; !equivalent(run.path(), training.folder, absent)) {
+    pass_on(fmt::format("the run has been moved to `{}`", shown_path(run.path()).string()), job);
+  }
   return result;
 }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <fstream>
 
 #include <dagweft/ir/file.hpp>
@@ -20,7 +19,7 @@ constexpr const char* next_checkpoint = "checkpoint.next.safetensors";
 constexpr std::array result_files = {run_files::weights, run_files::metrics, next_checkpoint,
                                      run_files::previous_checkpoint, run_files::checkpoint};
 /// They only show the results, and a run is whole without them.
-constexpr std::array report_files = {run_files::outcome, run_files::report, run_files::events};
+constexpr std::array report_files = {run_files::outcome, run_files::report};
 
 /// Whether it is what a kill left of one of the run's own files.
 bool is_abandoned_draft(const fs::path& file) {
@@ -28,7 +27,15 @@ bool is_abandoned_draft(const fs::path& file) {
   const bool is_ours = name == run_files::model || name == run_files::facts ||
                        std::ranges::count(result_files, name) > 0 ||
                        std::ranges::count(report_files, name) > 0;
-  return is_ours && file.extension() == draft_extension;
+  const std::string process = file.stem().extension().string();
+  return is_ours && file.extension() == draft_extension &&
+         process.find_first_not_of(".0123456789") == std::string::npos;
+}
+
+/// So that a folder which is refused does not get a lock file.
+const fs::path& with_room_for_run(const fs::path& folder, IfRunExists policy) {
+  require_room_for_run(folder, policy);
+  return folder;
 }
 
 Object workers_of(const Trainer& trainer) {
@@ -48,7 +55,7 @@ void require_room_for_run(const fs::path& folder, IfRunExists policy) {
   if (!has_results && !has_reports && !holds(run_files::model) && !holds(run_files::facts)) return;
 
   // Training writes the facts first, and an imported run has weights.
-  if (!holds(run_files::facts) && !(holds(run_files::model) && holds(run_files::weights))) {
+  if (!has_run_facts(folder) && !(holds(run_files::model) && holds(run_files::weights))) {
     throw Error(fmt::format("`{}` is not a run, but has files of the names that a run would write",
                             folder.string()),
                 {}, "choose another folder");
@@ -59,9 +66,11 @@ void require_room_for_run(const fs::path& folder, IfRunExists policy) {
       "continue it with `--resume`, replace it with `--overwrite`, or choose another folder");
 }
 
-RunFolder::RunFolder(fs::path folder, IfRunExists policy, Json identity)
-    : folder_(std::move(folder)), lock_(folder_), identity_(std::move(identity)) {
-  require_room_for_run(folder_, policy);
+RunFolder::RunFolder(const fs::path& folder, IfRunExists policy, Json identity)
+    : lock_(with_room_for_run(folder, policy)),
+      folder_(lock_.folder()),
+      identity_(std::move(identity)) {
+  require_room_for_run(folder, policy);  // Another process may have held the lock meanwhile.
 }
 
 std::optional<Checkpoint> RunFolder::newest_checkpoint(const Warn& warn) const {
@@ -90,8 +99,9 @@ bool RunFolder::resume(Trainer& trainer, const Warn& warn) {
   const std::optional<Checkpoint> checkpoint = newest_checkpoint(warn);
   if (!checkpoint) {
     if (!exists(folder_ / run_files::weights)) return false;
-    throw Error(fmt::format("cannot resume `{}`: it has no checkpoint", folder_.string()), {},
-                "to go on from its weights, train into a new folder with `--weights RUN`");
+    throw Error(
+        fmt::format("cannot resume `{}`: it has no checkpoint", shown_path(folder_).string()), {},
+        "to go on from its weights, train into a new folder with `--weights RUN`");
   }
   require_same_identity(checkpoint->identity, identity_);
   trainer.restore(checkpoint->state);
@@ -110,6 +120,7 @@ bool RunFolder::resume(Trainer& trainer, const Warn& warn) {
 void RunFolder::clear() {
   std::error_code ignored;
   for (const char* file : report_files) remove(folder_ / file, ignored);
+  std::ranges::for_each(event_files(folder_), retire_event_file);
   for (const char* file : result_files) remove(folder_ / file);
 }
 
@@ -117,8 +128,12 @@ void RunFolder::describe(const Json& model, const RunFacts& facts) {
   for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(folder_), {})) {
     if (is_abandoned_draft(file)) remove(file);
   }
-  write_file(folder_ / run_files::facts, to_pretty_string(to_json(facts)));
+  const std::string facts_text = to_pretty_string(to_json(facts));
+  // A new folder first needs the facts, which mark it as a run. An old run's facts must keep their
+  // version until its model has been migrated.
+  if (!has_run_facts(folder_)) write_file(folder_ / run_files::facts, facts_text);
   write_file(folder_ / run_files::model, to_pretty_string(model));
+  write_file(folder_ / run_files::facts, facts_text);
 }
 
 void RunFolder::replace_by(const Json& model, const RunFacts& facts, const ArraySource& weights) {
@@ -162,7 +177,7 @@ void RunFolder::append_record(const Object& record) {
   const fs::path file = folder_ / run_files::metrics;
   std::ofstream out(file, std::ios::app);
   if (!(out << to_string(record) << '\n' << std::flush)) {
-    throw Error(fmt::format("cannot write `{}`: {}", file.string(), std::strerror(errno)));
+    throw unwritable_file(file, errno);
   }
   if (records_written_) ++*records_written_;
 }

@@ -22,7 +22,11 @@ void require_room_for_run(const std::filesystem::path& folder, IfRunExists polic
 class RunFolder : public Checkpoints {
  public:
   /// Makes the folder and locks it, but changes no file yet.
-  RunFolder(std::filesystem::path folder, IfRunExists policy, Json identity = {});
+  RunFolder(const std::filesystem::path& folder, IfRunExists policy, Json identity = {});
+
+  /// All writing must go through this path, which follows the folder if it is renamed.
+  const std::filesystem::path& path() const { return folder_; }
+  bool is_locked() const { return lock_.is_held(); }
 
   /// Restores the trainer from the newest sound checkpoint. False if the run never got to one.
   bool resume(Trainer& trainer, const Warn& warn);
@@ -40,8 +44,8 @@ class RunFolder : public Checkpoints {
   std::optional<Checkpoint> newest_checkpoint(const Warn& warn) const;
   void write_next_checkpoint(const Trainer& trainer);
 
-  std::filesystem::path folder_;
   FolderLock lock_;
+  std::filesystem::path folder_;
   Json identity_;
   /// The batches and the epochs in the newest checkpoint.
   std::optional<std::pair<int64_t, size_t>> saved_position_;

@@ -2,27 +2,38 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include <dagweft/ir/file.hpp>
+#include <dagweft/ir/model/sections.hpp>
 #include <dagweft/ir/version.hpp>
+#include <dagweft/train/run/migration.hpp>
 
 namespace dagweft {
 namespace {
 
-constexpr int64_t run_version = 1;
+constexpr int64_t run_version = 2;
 
-RunFacts read_facts(const std::filesystem::path& file) {
-  const Json json = parse_json({file.string(), read_file(file, max_json_bytes)});
+Json load_facts(const std::filesystem::path& run) {
+  const std::filesystem::path file = run / run_files::facts;
+  return parse_json({file.string(), read_file(file, max_json_bytes)});
+}
+
+RunFacts facts_from_json(const Json& json) {
   const Json& version = json["version"];
   require_readable_version("this run", version, run_version);
   const Json& budget = json["memory_budget"];
   const Json& ranks = json["ranks"];
+  const std::span<const Json> sources = items_of(json["sources"]);
   if (!version.is_integer() || !json["held_out"].is_text() || !budget.is_integer() ||
-      !ranks.is_integer()) {
-    throw Error(fmt::format("`{}` is damaged", file.string()), json.span);
+      !ranks.is_integer() || !std::ranges::all_of(sources, &Json::is_text)) {
+    throw Error(fmt::format("`{}` is damaged", json.span.source->name), json.span);
   }
-  return {fitted_from_json(json["preprocessing"]),
-          json["held_out"].text(),
-          {tuning_from_json(json["tuning"]), budget.integer(), ranks.integer()}};
+  RunFacts facts{fitted_from_json(json["preprocessing"]),
+                 json["held_out"].text(),
+                 {tuning_from_json(json["tuning"]), budget.integer(), ranks.integer()}};
+  for (const Json& source : sources) facts.sources.insert(source.text());
+  return facts;
 }
 
 void require_run(const std::filesystem::path& folder, std::string help) {
@@ -53,12 +64,37 @@ ArraySource open_weights(const std::filesystem::path& file) {
 
 }  // namespace
 
+Paths event_files(const std::filesystem::path& run) {
+  Paths files;
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(run)) {
+    if (file.filename().string().starts_with(run_files::events) && is_regular_file(file))
+      files.insert(file);
+  }
+  return files;
+}
+
+void retire_event_file(const std::filesystem::path& file) {
+  const auto age = std::filesystem::file_time_type::clock::now() - last_write_time(file);
+  if (!is_empty(file)) return resize_file(file, 0);
+  if (age > std::chrono::minutes(10)) remove(file);
+}
+
+bool has_run_facts(const std::filesystem::path& folder) try {
+  if (!is_regular_file(folder / run_files::facts)) return false;
+  const Json facts = load_facts(folder);
+  return facts["version"].is_integer() && facts["held_out"].is_text() &&
+         facts["preprocessing"].is_object();
+} catch (const Error&) {
+  return false;
+}
+
 Json to_json(const RunFacts& facts) {
   return Object{{"version", run_version},
                 {"held_out", facts.held_out_fingerprint},
                 {"tuning", to_json(facts.choices.tuning)},
                 {"memory_budget", facts.choices.memory_budget},
                 {"ranks", facts.choices.ranks},
+                {"sources", std::vector<std::string>(facts.sources.begin(), facts.sources.end())},
                 {"preprocessing", to_json(facts.fitted)}};
 }
 
@@ -81,28 +117,19 @@ StoredModel open_model(const std::filesystem::path& path,
     stored.run = path;
     stored.document = load_document(path / run_files::model);
     if (exists(path / run_files::facts)) {
-      stored.facts = read_facts(path / run_files::facts);
+      const Json facts = load_facts(path);
+      stored.facts = facts_from_json(facts);
+      if (facts["version"] == Json(1)) keep_momentum_constant(stored.document);
     } else if (exists(path / run_files::metrics) || exists(path / run_files::checkpoint)) {
       // Without it, classes and scales would silently be others than in training.
       throw Error(fmt::format("the run `{}` has lost its `{}`", path.string(), run_files::facts));
     }
   } else {
     stored.document = load_document(path);
+    stored.facts.sources = {absolute(path)};
   }
   for (const std::string& assignment : overrides) apply_override(stored.document, assignment);
   return stored;
-}
-
-void require_no_run_file(const std::filesystem::path& file) {
-  using namespace run_files;
-  std::error_code absent;
-  const std::filesystem::path folder = canonical(file, absent).parent_path();
-  if (absent || !exists(folder / model) || !exists(folder / weights)) return;
-  for (const char* own : {model, weights, facts, metrics, checkpoint, previous_checkpoint}) {
-    if (!equivalent(file, folder / own, absent)) continue;
-    throw Error(fmt::format("`{}` is part of a run, and would be lost", file.string()), {},
-                "write to another file");
-  }
 }
 
 Diagnostics load_weights(Instance& instance, const std::filesystem::path& file_or_run,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include <dagweft/data/dataset.hpp>
 #include <dagweft/train/backend_choices.hpp>
 
@@ -15,14 +17,27 @@ inline constexpr const char* checkpoint = "checkpoint.safetensors";
 inline constexpr const char* previous_checkpoint = "checkpoint.previous.safetensors";
 inline constexpr const char* outcome = "outcome.json";
 inline constexpr const char* report = "report.html";
+/// How the name of a TensorBoard file starts.
 inline constexpr const char* events = "events.out.tfevents.dagweft";
 }  // namespace run_files
+
+using Paths = std::set<std::filesystem::path>;
+
+/// The run's TensorBoard files, from the oldest to the newest.
+Paths event_files(const std::filesystem::path& run);
+/// Empties it, or removes it if it has long been empty. TensorBoard's reader in Python never moves
+/// on from a file that vanishes while it is being watched.
+void retire_event_file(const std::filesystem::path& file);
+/// Whether the folder has a `run.json` of dagweft's. Other tools write files of that name too.
+bool has_run_facts(const std::filesystem::path& folder);
 
 /// What a run knows of the data and the machine that it was trained on.
 struct RunFacts {
   Fitted fitted;
   std::string held_out_fingerprint;  ///< Of what `eval` defaults to; empty if there is none.
   BackendChoices choices;
+  /// The absolute paths of the files that it was made from, which no output may replace.
+  Paths sources;
 };
 
 Json to_json(const RunFacts& facts);
@@ -43,9 +58,6 @@ struct StoredModel {
 /// Applies the overrides, each `PATH=VALUE`. The model is not yet validated.
 StoredModel open_model(const std::filesystem::path& path,
                        const std::vector<std::string>& overrides = {});
-
-/// Throws an Error if writing that file would replace a part of a run that nothing can make again.
-void require_no_run_file(const std::filesystem::path& file);
 
 /// Gives the instance the weights of a safetensors file, or of a run. As `Instance::load`.
 Diagnostics load_weights(Instance& instance, const std::filesystem::path& file_or_run,

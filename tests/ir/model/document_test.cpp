@@ -27,6 +27,23 @@ TEST_CASE("document: --set reaches settings, vars and nodes") {
         std::filesystem::current_path() / "a=b.csv");
 }
 
+TEST_CASE("document: --set reaches what the model leaves to its defaults") {
+  const auto built_with = [](std::string_view assignment) {
+    Document document = document_from(R"({"inputs": {"x": {"shape": ["batch", 2]}},
+        "nodes": [{"op": "linear", "out_features": 3}]})");
+    apply_override(document, assignment);
+    return build_network(document);
+  };
+  const Json optimizer = built_with("train.optimizer.lr=0.1").train["optimizer"];
+  CHECK(optimizer["type"].text() == "adam");
+  CHECK(optimizer["lr"].number() == 0.1);
+  CHECK(built_with("train.optimizer.betas.0=0.5").train["optimizer"]["betas"].numbers() ==
+        std::vector{0.5, 0.999});
+  CHECK(type_at(built_with("nodes.linear_0.out_features=7"), "linear_0") == "[batch, 7]");
+  CHECK_THROWS_WITH(built_with("train.schedule.gamma=0.5"),
+                    doctest::Contains("`constant` has no key `gamma`"));
+}
+
 TEST_CASE("document: a wrong --set is blamed, and not the file") {
   CHECK_THROWS_WITH(overridden("vars.widht=3"), doctest::Contains("did you mean `width`?"));
   CHECK_THROWS_WITH(overridden("nodes.logit.bias=false"),

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <dagweft/data/open.hpp>
+#include <dagweft/train/run/stored_model.hpp>
+
+namespace dagweft {
+
+/// The files and folders that a source names.
+Paths files_of(const DataSource& source);
+/// The model's data, its files of blocks, and the sources of its run. The model may be broken.
+Paths files_of(const StoredModel& model);
+
+/// The check before any named output is written. Throws an Error if the file is a part of a run,
+/// one of the model's files or of the further `inputs`, or if its name promises another format
+/// than the one that `ending`, such as `.csv`, stands for.
+void require_safe_output(const std::filesystem::path& file, std::string_view ending,
+                         const StoredModel& model, Paths inputs = {});
+
+}  // namespace dagweft
