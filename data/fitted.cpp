@@ -33,6 +33,7 @@ Fields fitted_fields() {
                         Field::numbers("std", "").above(0).defaults_to(Json::List{}),
                         Field::integer("run", "").at_least(1).defaults_to(1),
                         Field::boolean("pixels", "").defaults_to(false),
+                        Field::integers("class_counts", "").defaults_to(Json::List{}),
                         Field::any("columns", "").defaults_to(Json::List{})};
   return {Field::integer("version", "").required(), Field::any("sizes", "").required(),
           Field::text("date_order", "").defaults_to(""),
@@ -73,6 +74,7 @@ FittedColumn column_from_json(const Json& json) {
 Json input_to_json(const FittedInput& input) {
   Object object;
   if (!input.classes.empty()) object.set("classes", input.classes);
+  if (!input.class_counts.empty()) object.set("class_counts", input.class_counts);
   if (input.pixels) object.set("pixels", true);
   if (!input.scaling.empty()) {
     object.set("mean", input.scaling.mean);
@@ -89,7 +91,8 @@ FittedInput input_from_json(const Json& json) {
   FittedInput input{
       .classes = setting_texts(json["classes"]),
       .scaling = {json["mean"].numbers(), json["std"].numbers(), json["run"].integer()},
-      .pixels = json["pixels"].boolean()};
+      .pixels = json["pixels"].boolean(),
+      .class_counts = json["class_counts"].integers()};
   require_intact(input.scaling.mean.size() == input.scaling.deviation.size(), json);
   require_intact(json["columns"].is_list(), json);
   for (const Json& column : json["columns"].list()) {

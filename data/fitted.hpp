@@ -49,6 +49,8 @@ struct FittedInput {
   std::vector<FittedColumn> columns;
   /// Whether 8-bit values are pixels, which become 0 to 1.
   bool pixels = false;
+  /// For a label of one class a sample, how many training samples each class has. Else empty.
+  std::vector<int64_t> class_counts;
 };
 
 /// All that was learnt from the training split. A run stores it, so that other data is read alike.

@@ -130,6 +130,21 @@ class OpenSource {
   std::unique_ptr<SourceReader> reader_;
 };
 
+/// Empty unless each sample has one label, which is a class.
+std::vector<int64_t> count_classes(const InputSpec& input, const FittedInput& fitted,
+                                   const Samples& labels, Rows rows) {
+  const int64_t classes = input.index_count(0).value_or(std::ssize(fitted.classes));
+  if (!input.is_target || labels.size() != 1 || classes == 0) return {};
+  Array values({std::ssize(rows)}, input.dtype);
+  labels.read(rows, values.bytes().data(), {});
+  std::vector<int64_t> counts(classes);
+  for (int64_t row = 0; row < std::ssize(rows); ++row) {
+    const double label = values.at(row);
+    if (label >= 0 && label < static_cast<double>(classes)) ++counts[static_cast<size_t>(label)];
+  }
+  return counts;
+}
+
 double share_of(const Json& split) { return split.is_number() ? split.number() : 0; }
 
 bool names_source(const Json& split) { return split.is_text() || split.is_object(); }
@@ -155,6 +170,12 @@ Splits open_splits(const DataRequest& request, const fs::path& directory,
   const Dataset::Contents contents = source->contents(fitted);
   source.reset();
   fitted.sizes = contents.sizes;
+  for (const InputSpec& input : job.inputs) {
+    if (!input.is_wanted) continue;
+    FittedInput& learnt = fitted.inputs[input.name];
+    learnt.class_counts =
+        count_classes(input, learnt, *contents.inputs.at(input.name), partition.train);
+  }
 
   job.fitted = &fitted;
   const auto held_out = [&](const Json& split,
