@@ -11,6 +11,7 @@ include(cmake/targets.cmake)
 
 find_package(fmt REQUIRED)
 
+add_subdirectory(support)
 add_subdirectory(ir)
 add_subdirectory(backend)
 add_subdirectory(data)

@@ -4,7 +4,7 @@ find_package(OpenMP REQUIRED)
 
 dagweft_library(dagweft_backend)
 target_link_libraries(dagweft_backend
-  PUBLIC dagweft_ir
+  PUBLIC dagweft_ir dagweft_support
   PRIVATE DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX)
 
 # Kernels are built for AVX2, AVX-512 and the baseline. Each further target would add to the build's

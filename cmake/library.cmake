@@ -10,6 +10,8 @@ dagweft_configure(dagweft)
 target_link_libraries(dagweft PRIVATE ${folders})
 target_link_options(dagweft PRIVATE
   "LINKER:--version-script=${symbols}" LINKER:-Bsymbolic-functions)
+# The pool's threads last as long as the process, so their code must never be unloaded.
+target_link_options(dagweft PRIVATE LINKER:-z,nodelete)
 # Where the dependencies bring their own C++ library, as conda's do, an older compiler's lacks some
 # of its symbols. A program from such a compiler must load theirs instead.
 target_link_options(dagweft INTERFACE "$<INSTALL_INTERFACE:LINKER:--allow-shlib-undefined>")

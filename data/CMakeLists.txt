@@ -1,7 +1,6 @@
 find_package(Arrow REQUIRED)
 find_package(Parquet REQUIRED)
 find_package(PNG REQUIRED)
-find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(TURBOJPEG_LIBRARY turbojpeg REQUIRED)
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
@@ -9,8 +8,8 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 dagweft_library(dagweft_data)
 target_link_libraries(dagweft_data
-  PUBLIC dagweft_ir
-  PRIVATE Arrow::arrow_shared Parquet::parquet_shared PNG::PNG Threads::Threads ZLIB::ZLIB
+  PUBLIC dagweft_ir dagweft_support
+  PRIVATE Arrow::arrow_shared Parquet::parquet_shared PNG::PNG ZLIB::ZLIB
     ${TURBOJPEG_LIBRARY} ${UTF8PROC_LIBRARY} ${XXHASH_LIBRARY})
 
 # These run for every element that is loaded or fed, so they are optimized fully in every build.

@@ -1,5 +1,5 @@
 dagweft_library(dagweft_draw)
-target_link_libraries(dagweft_draw PUBLIC dagweft_ir)
+target_link_libraries(dagweft_draw PUBLIC dagweft_ir PRIVATE dagweft_support)
 
 # Graphviz runs as a program, so commands that draw nothing do not pay for loading it. The one
 # found here needs no PATH; without one, or once it is gone, the PATH is searched.

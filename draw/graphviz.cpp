@@ -11,11 +11,11 @@
 #include <cstdio>
 #include <deque>
 #include <memory>
-#include <thread>
 
 #include <fmt/format.h>
 
 #include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/cores.hpp>
 
 namespace dagweft {
 namespace {
@@ -104,10 +104,10 @@ class Graphviz {
 /// The graphs in order, joined into about as many texts as are worth a process each.
 std::vector<std::string> in_shares(const std::vector<std::string>& graphs) {
   constexpr size_t least_bytes = 64 << 10;
-  constexpr unsigned most_processes = 8;
+  constexpr int most_processes = 8;
   size_t bytes = 0;
   for (const std::string& graph : graphs) bytes += graph.size();
-  const size_t processes = std::clamp(std::thread::hardware_concurrency(), 1U, most_processes);
+  const size_t processes = std::min(default_threads(), most_processes);
   const size_t share = std::max(bytes / processes, least_bytes);
   std::vector<std::string> shares(1);
   for (const std::string& graph : graphs) {

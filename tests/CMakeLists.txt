@@ -1,12 +1,13 @@
 find_package(doctest REQUIRED)
 find_package(ONNX REQUIRED)
+find_package(OpenMP REQUIRED)
 find_package(ZLIB REQUIRED)
 
 dagweft_folder(sources)
 add_executable(dagweft_tests ${sources})
 dagweft_configure(dagweft_tests)
 target_link_libraries(dagweft_tests PRIVATE dagweft_api dagweft_backend dagweft_data dagweft_draw
-  doctest::doctest ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf ZLIB::ZLIB)
+  doctest::doctest ONNX::onnx ONNX::onnx_proto OpenMP::OpenMP_CXX protobuf::libprotobuf ZLIB::ZLIB)
 # Tests spend their time in the libraries; optimizing them would only slow the build.
 target_compile_options(dagweft_tests PRIVATE -O0)
 target_compile_definitions(dagweft_tests PRIVATE DAGWEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -18,6 +19,17 @@ target_compile_definitions(dagweft_tests PRIVATE
 target_compile_definitions(dagweft_tests PRIVATE $<$<CXX_COMPILER_ID:Clang>:DOCTEST_COUNTER=__COUNTER__>)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(dagweft_tests dagweft_cli example_ranks)
+
+# The tests of the pool and the executor once more, with no more than they need. This is all that
+# CI builds under ThreadSanitizer.
+add_executable(dagweft_thread_tests EXCLUDE_FROM_ALL main.cpp ../data/parallel.cpp
+  backend/bands_test.cpp backend/executor_test.cpp backend/schedule_test.cpp backend/schedules.cpp
+  ops/trial.cpp support/thread_pool_test.cpp)
+dagweft_configure(dagweft_thread_tests)
+target_link_libraries(dagweft_thread_tests PRIVATE dagweft_backend doctest::doctest OpenMP::OpenMP_CXX)
+target_compile_options(dagweft_thread_tests PRIVATE -O0)
+target_compile_definitions(dagweft_thread_tests PRIVATE $<$<CXX_COMPILER_ID:Clang>:DOCTEST_COUNTER=__COUNTER__>)
+set_target_properties(dagweft_thread_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_test(NAME all COMMAND dagweft_tests)
 add_test(NAME all_on_avx2 COMMAND dagweft_tests --test-case-exclude=mpi:*)

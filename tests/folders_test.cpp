@@ -22,14 +22,15 @@ std::string folder_included_by(std::string_view line) {
 
 TEST_CASE("folders: each includes only those below it") {
   const std::map<std::string, std::set<std::string>> may_use = {
-      {"ir", {}},
-      {"backend", {"ir"}},
-      {"data", {"ir"}},
-      {"draw", {"ir"}},
+      {"support", {}},
+      {"ir", {"support"}},
+      {"backend", {"support", "ir"}},
+      {"data", {"support", "ir"}},
+      {"draw", {"support", "ir"}},
       {"mpi", {"backend"}},
-      {"interop", {"ir", "data", "train"}},
-      {"train", {"ir", "backend", "data", "draw"}},
-      {"api", {"ir", "backend", "data", "draw", "interop", "train"}},
+      {"interop", {"support", "ir", "data", "train"}},
+      {"train", {"support", "ir", "backend", "data", "draw"}},
+      {"api", {"support", "ir", "backend", "data", "draw", "interop", "train"}},
   };
   int includes = 0;
   for (const auto& [folder, allowed] : may_use) {

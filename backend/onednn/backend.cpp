@@ -5,6 +5,7 @@
 #include <dagweft/backend/onednn/kernels/isa.hpp>
 #include <dagweft/backend/onednn/lower/lower.hpp>
 #include <dagweft/backend/onednn/lower/recomputation.hpp>
+#include <dagweft/backend/onednn/threads.hpp>
 #include <dagweft/backend/onednn/variables.hpp>
 #include <dagweft/ir/op.hpp>
 
@@ -15,14 +16,13 @@ namespace {
 struct Workspace {
   Variables variables;
   Pages arena;
-  Crew crew;
   uint64_t revision = 1;  ///< Counts changes to variables, so that a program knows when to set up.
 };
 
 class OneDnnProgram : public Program {
  public:
   OneDnnProgram(const Graph& graph, const BackendOptions& options, Workspace& workspace)
-      : executor_(lower(graph, workspace.variables, options), options, workspace.crew),
+      : executor_(lower(graph, workspace.variables, options), options),
         workspace_(workspace),
         updates_variables_(!graph.updates.empty()) {
     for (const Node* node : graph.nodes_of("input")) {
@@ -86,6 +86,7 @@ class OneDnnBackend : public Backend {
   bool keeps(const Graph& /*graph*/, const Node& /*node*/) const override { return true; }
 
   std::unique_ptr<Program> compile(const Graph& graph) override {
+    const SerialOneDnn serial;
     // One that no kernel turns out to need, such as the momentum of plain SGD, can still be read.
     for (const Node* variable : graph.nodes_of("variable")) {
       const TensorType& type = graph.type(variable->outputs[0]);

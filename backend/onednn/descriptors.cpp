@@ -1,6 +1,9 @@
 #include <dagweft/backend/onednn/descriptors.hpp>
 
-#include <limits>
+#include <new>
+
+#include <dagweft/backend/onednn/kernels/relu.hpp>
+#include <dagweft/support/memory.hpp>
 
 namespace dagweft::onednn {
 namespace {
@@ -17,25 +20,18 @@ struct Caller {
   }
 };
 
-/// oneDNN's relu turns NaN into 0, which would pass off a broken result as a number. Its leaky relu
-/// keeps NaN, and with denormals flushed this slope multiplies as 0.
-constexpr float relu_slope = -std::numeric_limits<float>::denorm_min();
-
-dnnl::algorithm algorithm_of(PostOp op) {
-  switch (op) {
-    case PostOp::add: return dnnl::algorithm::binary_add;
-    case PostOp::relu: return dnnl::algorithm::eltwise_relu;
-    case PostOp::tanh: return dnnl::algorithm::eltwise_tanh;
-    case PostOp::sigmoid: return dnnl::algorithm::eltwise_logistic;
-  }
-  return dnnl::algorithm::undef;
+/// oneDNN crashes if an allocation fails while it describes a primitive or generates its code. So
+/// under `ulimit`, each of those begins by making sure of room.
+void require_room_for_onednn() {
+  if (!can_map(16 << 20)) throw std::bad_alloc();
 }
 
 }  // namespace
 
 Primitive make_primitive(const dnnl::primitive_desc_base& descriptor,
                          const std::vector<int>& arguments, int threads) {
-  const auto scratch_bytes = static_cast<int64_t>(descriptor.scratchpad_desc().get_size());
+  require_room_for_onednn();
+  const int64_t scratch_bytes = size_in_bytes(descriptor.scratchpad_desc());
   std::vector<Caller> callers(threads);
   for (Caller& caller : callers) {
     for (const int argument : arguments)
@@ -58,6 +54,18 @@ Primitive make_primitive(const dnnl::primitive_desc_base& descriptor,
   return {run, scratch_bytes, descriptor.impl_info_str()};
 }
 
+Primitive with_final_relu(Primitive primitive, const std::vector<PostOp>& post_ops,
+                          const ResultRows& result) {
+  if (post_ops.empty() || post_ops.back() != PostOp::relu) return primitive;
+  primitive.run = [result, run = std::move(primitive.run)](int thread, void* scratch,
+                                                           void* const* addresses) {
+    run(thread, scratch, addresses);
+    relu_in_place(static_cast<float*>(addresses[result.argument]), result.rows, result.length,
+                  result.stride);
+  };
+  return primitive;
+}
+
 const dnnl::engine& cpu_engine() {
   static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   return engine;
@@ -74,13 +82,12 @@ dnnl::memory::desc strided_floats(const Sizes& sizes, const Sizes& strides, Prec
 
 dnnl::primitive_attr make_attributes(const std::vector<PostOp>& post_ops,
                                      const dnnl::memory::desc& result) {
+  require_room_for_onednn();
   dnnl::post_ops chain;
   for (const PostOp op : post_ops) {
-    if (op == PostOp::add) {
-      chain.append_binary(algorithm_of(op), result);
-    } else {
-      chain.append_eltwise(algorithm_of(op), op == PostOp::relu ? relu_slope : 0, 0);
-    }
+    if (op == PostOp::add) chain.append_binary(dnnl::algorithm::binary_add, result);
+    if (op == PostOp::tanh) chain.append_eltwise(dnnl::algorithm::eltwise_tanh, 0, 0);
+    if (op == PostOp::sigmoid) chain.append_eltwise(dnnl::algorithm::eltwise_logistic, 0, 0);
   }
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(chain);

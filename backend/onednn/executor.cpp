@@ -1,6 +1,6 @@
 #include <dagweft/backend/onednn/executor.hpp>
 
-#include <omp.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>
@@ -9,32 +9,35 @@
 
 #include <dagweft/backend/communicator.hpp>
 #include <dagweft/backend/onednn/guards.hpp>
+#include <dagweft/backend/onednn/threads.hpp>
+#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/memory.hpp>
+#include <dagweft/support/thread_pool.hpp>
 
 namespace dagweft::onednn {
 namespace {
 
-bool is_library(const Group& group) { return group.split.kind == Split::Kind::library; }
-
 /// All ones is NaN as a float, and out of range as an index.
 void poison(void* address, int64_t bytes) { std::memset(address, 0xff, bytes); }
 
-void on_each_thread(int threads, void (*action)()) {
-#pragma omp parallel num_threads(threads)
-  action();
+Error threads_refused(int threads, const ThreadPool::StartError& error) {
+  // The system gives one code for too many threads and for no room for a stack.
+  const std::string cause = has_mapping_limit() ? out_of_memory_message() : error.code().message();
+  return Error(fmt::format("cannot start {} threads: {}", threads, cause), {},
+               "use fewer threads, or raise the limits on memory and processes");
 }
 
 }  // namespace
 
-Executor::Executor(Plan plan, const BackendOptions& options, Crew& crew)
+Executor::Executor(Plan plan, const BackendOptions& options)
     : plan_(std::move(plan)),
       schedule_(schedule(plan_)),
       kernels_(plan_.tasks.size()),
       poison_(options.poison_dead_buffers),
-      crew_(crew) {
+      stage_barrier_(plan_.threads) {
   if (std::ranges::any_of(plan_.tasks, &Task::exchanges)) communicator_ = options.communicator;
   std::vector<int64_t> scratch_bytes(plan_.tasks.size());
   for (const Stage& stage : schedule_.stages) {
-    for (const Group& group : stage.library) make_kernels(group, scratch_bytes);
     for (const Group& group : stage.groups) make_kernels(group, scratch_bytes);
   }
   memory_ = plan_memory(plan_, schedule_, scratch_bytes, options.reuse_buffers);
@@ -42,7 +45,10 @@ Executor::Executor(Plan plan, const BackendOptions& options, Crew& crew)
 }
 
 void Executor::make_kernels(const Group& group, std::vector<int64_t>& scratch_bytes) {
-  const ThreadCount count(is_library(group) ? plan_.threads : 1);
+  for (const size_t task : group.tasks) {
+    if (plan_.tasks[task].synchronizes)
+      task_barriers_.try_emplace(task, workers(group.split, plan_.threads));
+  }
   for (int thread = 0; thread < plan_.threads; ++thread) {
     for (const Rows slice : slices_of(group, share_of(group, thread, plan_.threads))) {
       for (const size_t task : group.tasks) {
@@ -79,12 +85,11 @@ std::byte* Executor::address(const Operand& operand, const Group& group, int thr
   return nullptr;
 }
 
-Executor::Calls Executor::bind_calls(const std::vector<Group>& groups, int thread) const {
+Executor::Calls Executor::bind_calls(const std::vector<Group>& groups, int thread) {
   Calls calls;
   for (const Group& group : groups) {
     const Rows share = share_of(group, thread, plan_.threads);
-    std::byte* scratch = arena_;
-    if (!is_library(group)) scratch += memory_.shared_bytes + thread * memory_.thread_bytes;
+    std::byte* scratch = arena_ + memory_.shared_bytes + thread * memory_.thread_bytes;
     for (const Rows rows : slices_of(group, share)) {
       for (const size_t task : group.tasks) {
         Call call{.kernel = &kernels_[task].at(rows.count), .task = task};
@@ -97,6 +102,7 @@ Executor::Calls Executor::bind_calls(const std::vector<Group>& groups, int threa
                       .opens = rows.first == share.first,
                       .operands = call.operands.data(),
                       .scratch = scratch + memory_.scratch[task]};
+        if (plan_.tasks[task].synchronizes) call.slice.barrier = &task_barriers_.at(task);
         calls.push_back(std::move(call));
       }
     }
@@ -106,11 +112,11 @@ Executor::Calls Executor::bind_calls(const std::vector<Group>& groups, int threa
 
 void Executor::bind(std::byte* arena) {
   if (std::exchange(arena_, arena) == arena) return;
-  stages_.clear();
+  calls_.clear();
   for (const Stage& stage : schedule_.stages) {
-    BoundStage& bound = stages_.emplace_back(bind_calls(stage.library, 0));
+    std::vector<Calls>& threads = calls_.emplace_back();
     for (int thread = 0; thread < plan_.threads; ++thread) {
-      bound.threads.push_back(bind_calls(stage.groups, thread));
+      threads.push_back(bind_calls(stage.groups, thread));
     }
   }
 }
@@ -120,54 +126,33 @@ const std::byte* Executor::output(size_t index) const {
 }
 
 void Executor::run_stages(size_t first, size_t last, const Feed* feed) {
-  const auto has_library = [](const BoundStage& stage) { return !stage.library.empty(); };
-  const auto next_library = [&](size_t from) -> size_t {
-    return std::find_if(stages_.begin() + from, stages_.begin() + last, has_library) -
-           stages_.begin();
-  };
-  const bool lends_threads = next_library(first) != last;
-  const ThreadCount count(plan_.threads);
+  if (first == last) return;
   if (poison_) poison(arena_, arena_bytes());
   raise_guards(arena_, memory_.guards);
-
-  if (lends_threads) on_each_thread(plan_.threads, flush_denormals);
-  while (first < last) {
-    const size_t end = next_library(first + 1);
-    run_calls(stages_[first].library, feed);
-    // A crew would contend with OpenMP's spinning threads, or inherit the one core that it binds us
-    // to.
-    run_region(first, end, feed, lends_threads || omp_get_proc_bind() != omp_proc_bind_false);
-    first = end;
+  try {
+    ThreadPool::shared().run(plan_.threads,
+                             [&](int thread) { run_thread(thread, first, last, feed); });
+  } catch (const ThreadPool::StartError& error) {
+    lower_guards(arena_, memory_.guards);
+    throw threads_refused(plan_.threads, error);
   }
-  if (lends_threads) on_each_thread(plan_.threads, restore_denormals);
   lower_guards(arena_, memory_.guards);
-  if (failed_) {
-    failed_ = false;
-    std::rethrow_exception(failure_);
-  }
+  if (!failed_) return;
+  failed_ = false;
+  for (auto& [task, barrier] : task_barriers_) barrier.reset();
+  std::rethrow_exception(failure_);
 }
 
-void Executor::run_region(size_t first, size_t last, const Feed* feed, bool in_openmp) {
-  // A team that is smaller than planned takes turns at the planned threads' shares.
-  const auto work = [&](int member, int team) {
-    // Outside OpenMP's region, a primitive would otherwise start threads of its own.
-    const ThreadCount alone(1);
-    flush_denormals();
-    for (size_t stage = first; stage < last; ++stage) {
-      for (int thread = member; thread < plan_.threads; thread += team) {
-        run_calls(stages_[stage].threads[thread], feed);
-      }
-      if (team > 1 && (stage + 1 < last || poison_)) barrier_.wait(team);
-      if (!poison_) continue;
-      if (member == 0) poison_after(stage);
-      barrier_.wait(team);
-    }
-    restore_denormals();
-  };
-  if (plan_.threads == 1) return work(0, 1);
-  if (!in_openmp) return crew_.run(plan_.threads, [&](int member) { work(member, plan_.threads); });
-#pragma omp parallel num_threads(plan_.threads)
-  work(omp_get_thread_num(), omp_get_num_threads());
+void Executor::run_thread(int thread, size_t first, size_t last, const Feed* feed) noexcept {
+  const SerialOneDnn serial;
+  const KernelFloatMode float_mode;
+  for (size_t stage = first; stage < last; ++stage) {
+    run_calls(calls_[stage][thread], feed);
+    if (plan_.threads > 1 && (stage + 1 < last || poison_)) stage_barrier_.wait();
+    if (!poison_) continue;
+    if (thread == 0) poison_after(stage);
+    stage_barrier_.wait();
+  }
 }
 
 // After a failure threads still meet at each barrier, but start no later stage. They go through
@@ -188,9 +173,14 @@ void Executor::run_calls(Calls& calls, const Feed* feed) noexcept {
       seconds_[call.slice.thread][call.task] += elapsed.count();
     } catch (...) {
       failed = true;
-      if (!failed_.exchange(true)) failure_ = std::current_exception();
+      record_failure();
     }
   }
+}
+
+void Executor::record_failure() noexcept {
+  if (!failed_.exchange(true)) failure_ = std::current_exception();
+  for (auto& [task, barrier] : task_barriers_) barrier.cancel();
 }
 
 void Executor::poison_after(const Call& call) const {
@@ -229,11 +219,10 @@ ProgramReport Executor::report(int timed_runs) const {
                                 .layout = task.layout,
                                 .stage = static_cast<int>(stage - schedule_.setup_stages),
                                 .flops = task.flops,
-                                .seconds = is_library(group) ? seconds : seconds / plan_.threads});
+                                .seconds = seconds / plan_.threads});
     }
   };
   for (size_t stage = schedule_.setup_stages; stage < schedule_.stages.size(); ++stage) {
-    for (const Group& group : schedule_.stages[stage].library) add(group, stage);
     for (const Group& group : schedule_.stages[stage].groups) add(group, stage);
   }
   for (const Buffer& buffer : plan_.buffers) {

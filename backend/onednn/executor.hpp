@@ -5,10 +5,10 @@
 #include <map>
 #include <vector>
 
-#include <dagweft/backend/onednn/crew.hpp>
 #include <dagweft/backend/onednn/memory.hpp>
 #include <dagweft/backend/onednn/pages.hpp>
-#include <dagweft/backend/onednn/threads.hpp>
+#include <dagweft/backend/planner.hpp>
+#include <dagweft/support/barrier.hpp>
 
 namespace dagweft::onednn {
 
@@ -16,7 +16,7 @@ namespace dagweft::onednn {
 class Executor {
  public:
   /// Schedules the plan, makes its kernels and places its buffers.
-  Executor(Plan plan, const BackendOptions& options, Crew& crew);
+  Executor(Plan plan, const BackendOptions& options);
 
   int64_t arena_bytes() const;
   /// Must be called before a run, and again whenever the arena has moved.
@@ -42,18 +42,14 @@ class Executor {
   };
   using Calls = std::vector<Call>;
 
-  struct BoundStage {
-    Calls library;
-    std::vector<Calls> threads;
-  };
-
   void make_kernels(const Group& group, std::vector<int64_t>& scratch_bytes);
   std::byte* address(const Operand& operand, const Group& group, int thread, Rows slice) const;
-  Calls bind_calls(const std::vector<Group>& groups, int thread) const;
+  Calls bind_calls(const std::vector<Group>& groups, int thread);
 
   void run_stages(size_t first, size_t last, const Feed* feed);
-  void run_region(size_t first, size_t last, const Feed* feed, bool in_openmp);
+  void run_thread(int thread, size_t first, size_t last, const Feed* feed) noexcept;
   void run_calls(Calls& calls, const Feed* feed) noexcept;
+  void record_failure() noexcept;
   void poison_after(const Call& call) const;
   void poison_after(size_t stage) const;
 
@@ -63,13 +59,13 @@ class Executor {
   Memory memory_;
   Pages kept_;
   std::byte* arena_ = nullptr;
-  std::vector<BoundStage> stages_;
+  std::vector<std::vector<Calls>> calls_;  ///< By stage and thread.
   bool poison_;
   std::vector<std::vector<double>> seconds_;  ///< By thread and task; empty unless timing.
 
   Communicator* communicator_ = nullptr;  ///< Null unless the plan has collectives.
-  Crew& crew_;
-  Barrier barrier_;
+  Barrier stage_barrier_;
+  std::map<size_t, Barrier> task_barriers_;  ///< Of the tasks that synchronize.
   alignas(cache_line_bytes) std::atomic<bool> failed_ = false;
   std::exception_ptr failure_;
 };

@@ -4,7 +4,6 @@
 
 #include <dagweft/backend/onednn/descriptors.hpp>
 #include <dagweft/backend/onednn/kernels/slim.hpp>
-#include <dagweft/backend/onednn/threads.hpp>
 
 namespace dagweft::onednn {
 namespace {
@@ -99,10 +98,9 @@ dnnl::memory::desc describe_packed(const Gemm& gemm) {
 }  // namespace
 
 int64_t packed_bytes(const Gemm& gemm) {
-  const ThreadCount alone(1);
   const Gemm bare{.m = 64, .k = gemm.k, .n = gemm.n, .b = gemm.b, .precision = gemm.precision};
   const bool copies = describe_product(bare, describe_b(bare)).scratchpad_desc().get_size() > 4096;
-  return copies && !is_slim(gemm) ? static_cast<int64_t>(describe_packed(gemm).get_size()) : 0;
+  return copies && !is_slim(gemm) ? size_in_bytes(describe_packed(gemm)) : 0;
 }
 
 Primitive make_packing(const Gemm& gemm, int threads) {
@@ -114,9 +112,11 @@ Primitive make_gemm(const Gemm& gemm, int threads) {
   std::vector<int> arguments = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST};
   if (gemm.bias) arguments.push_back(DNNL_ARG_BIAS);
   add_post_op_arguments(arguments, gemm.post_ops);
-  return make_primitive(
-      describe_product(gemm, gemm.packed ? describe_packed(gemm) : describe_b(gemm)), arguments,
-      threads);
+  const dnnl::memory::desc b = gemm.packed ? describe_packed(gemm) : describe_b(gemm);
+  const Steps c = steps_of(gemm.c, gemm.m, gemm.n);
+  return with_final_relu(make_primitive(describe_product(gemm, b), arguments, threads),
+                         gemm.post_ops,
+                         {.argument = 2, .rows = gemm.m, .length = gemm.n, .stride = c.row});
 }
 
 }  // namespace dagweft::onednn

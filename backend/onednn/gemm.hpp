@@ -22,8 +22,8 @@ struct Gemm {
   Matrices b;
   Matrices c;
   bool bias = false;
-  bool accumulate = false;  ///< Adds to `c`. Not together with post-ops.
-  std::vector<PostOp> post_ops;
+  bool accumulate = false;               ///< Adds to `c`. Not together with post-ops.
+  std::vector<PostOp> post_ops;          ///< Only for one product whose `c` is not transposed.
   Precision precision = Precision::f32;  ///< Of `a` and `b`.
   bool packed = false;                   ///< `b` is what `make_packing` wrote.
 

@@ -6,8 +6,9 @@
 #include <string>
 
 namespace dagweft {
+class Barrier;
 class Feed;
-}
+}  // namespace dagweft
 
 namespace dagweft::onednn {
 
@@ -20,6 +21,8 @@ struct Slice {
   void* const* operands;
   void* scratch;
   const Feed* feed;
+  /// For a task that synchronizes. It is cancelled if the step fails, and the kernel then returns.
+  Barrier* barrier;
 
   std::byte* bytes(size_t operand) const { return static_cast<std::byte*>(operands[operand]); }
   float* floats(size_t operand) const { return static_cast<float*>(operands[operand]); }

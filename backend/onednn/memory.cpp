@@ -26,12 +26,10 @@ struct Moment {
 std::vector<Moment> timeline(const Schedule& schedule) {
   std::vector<Moment> moments;
   for (int64_t stage = 0; stage < std::ssize(schedule.stages); ++stage) {
-    for (const auto groups : {&Stage::library, &Stage::groups}) {
-      for (const Group& group : schedule.stages[stage].*groups) {
-        const int64_t start = std::ssize(moments);
-        for (const size_t task : group.tasks) {
-          moments.push_back({&group, task, stage, std::ssize(moments), start});
-        }
+    for (const Group& group : schedule.stages[stage].groups) {
+      const int64_t start = std::ssize(moments);
+      for (const size_t task : group.tasks) {
+        moments.push_back({&group, task, stage, std::ssize(moments), start});
       }
     }
   }
@@ -46,7 +44,7 @@ struct Usage {
 };
 
 bool same_owners(const Group& a, const Group& b) {
-  return a.split == b.split && a.thread == b.thread && a.split.kind != Split::Kind::library;
+  return a.split == b.split && a.thread == b.thread;
 }
 
 std::vector<Usage> find_usage(const Plan& plan, const std::vector<Moment>& moments) {
@@ -143,10 +141,7 @@ Memory plan_memory(const Plan& plan, const Schedule& schedule,
   }
   for (const Moment& moment : moments) {
     if (scratch_bytes[moment.task] == 0) continue;
-    const bool library = moment.group->split.kind == Split::Kind::library;
-    const int64_t time = library ? moment.stage : moment.tick;
-    (library ? shared : own)
-        .add({scratch_bytes[moment.task], time, time}, memory.scratch[moment.task]);
+    own.add({scratch_bytes[moment.task], moment.tick, moment.tick}, memory.scratch[moment.task]);
   }
 
   const Placement common = shared.settle(reuse);

@@ -26,8 +26,7 @@ struct Home {
 /// The arena holds the shared buffers, and then a part for each thread.
 struct Memory {
   std::vector<Home> buffers;
-  std::vector<int64_t> scratch;  ///< Each task's offset in a thread's part, or the shared part if
-                                 ///< it is a library task.
+  std::vector<int64_t> scratch;  ///< Each task's offset in a thread's part.
   int64_t kept_bytes = 0;
   int64_t shared_bytes = 0;
   int64_t thread_bytes = 0;

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/memory.hpp>
 
 namespace dagweft::onednn {
 
@@ -13,7 +14,10 @@ Pages::Pages(int64_t bytes) : size_(bytes) {
   size_t length = bytes + 2 * huge_page;
   void* start = mmap(nullptr, length, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (start == MAP_FAILED) throw Error(fmt::format("cannot reserve {} MB of memory", bytes >> 20));
+  if (start == MAP_FAILED) {
+    throw Error(
+        fmt::format("cannot reserve {}: {}", memory_size_text(bytes), out_of_memory_message()));
+  }
   mapping_.reset(start, [length](void* address) { munmap(address, length); });
 #ifdef MADV_HUGEPAGE
   madvise(start, length, MADV_HUGEPAGE);

@@ -24,10 +24,9 @@ struct Buffer {
 /// How a task's work is shared among threads.
 struct Split {
   enum class Kind {
-    batch,    ///< By samples.
-    rows,     ///< By the leading axis of something else, such as a weight.
-    single,   ///< Not at all: it is too small.
-    library,  ///< By oneDNN, outside our parallel region.
+    batch,   ///< By samples.
+    rows,    ///< By the leading axis of something else, such as a weight.
+    single,  ///< Not at all: it is too small.
   };
 
   Kind kind = Kind::single;
@@ -63,6 +62,8 @@ struct Task {
   bool feeds = false;
   /// Starts or awaits a collective. Such tasks keep their order, and run on the first thread.
   bool exchanges = false;
+  /// Its threads wait for each other within it, at `Slice::barrier`. Each must have just one row.
+  bool synchronizes = false;
   bool setup = false;  ///< Depends on nothing that a run changes, so it is not part of the step.
 };
 

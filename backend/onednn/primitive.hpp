@@ -9,8 +9,12 @@
 namespace dagweft::onednn {
 
 /// An op that a matmul or a convolution applies to its result while that is still in registers.
-/// Each `add` takes one more operand, shaped like the result.
+/// Each `add` takes one more operand, shaped like the result. A `relu` can only be the last.
 enum class PostOp { add, relu, tanh, sigmoid };
+
+inline constexpr size_t most_post_ops = 8;
+/// Two operands, a result, a bias, and one for each post-op.
+inline constexpr size_t most_arguments = 4 + most_post_ops;
 
 /// Ready code of fixed sizes, that each thread can call at once on any addresses.
 struct Primitive {

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include <dagweft/backend/onednn/stages.hpp>
-#include <dagweft/backend/onednn/threads.hpp>
+#include <dagweft/support/cores.hpp>
 
 namespace dagweft::onednn {
 namespace {
@@ -95,10 +95,7 @@ Schedule schedule(const Plan& plan) {
   Schedule result{.setup_stages = stages.setup_count};
   for (const std::vector<Chain>& chains : chains_by_stage(plan, stages)) {
     Stage& stage = result.stages.emplace_back();
-    for (const Chain& chain : chains) {
-      const bool library = plan.tasks[chain[0]].split.kind == Kind::library;
-      add_groups(plan, chain, library ? stage.library : stage.groups);
-    }
+    for (const Chain& chain : chains) add_groups(plan, chain, stage.groups);
     balance(plan, stage.groups);
   }
   return result;

@@ -14,10 +14,8 @@ struct Group {
   int thread = 0;          ///< The one that runs it, if it is not split.
 };
 
-/// What runs between two barriers. oneDNN's own threads run the library tasks first; then each of
-/// our threads runs its share of every group.
+/// What runs between two barriers. Each thread runs its share of every group.
 struct Stage {
-  std::vector<Group> library;
   std::vector<Group> groups;
 };
 

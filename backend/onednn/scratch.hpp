@@ -25,11 +25,15 @@ class Scratch {
     return part;
   }
 
+  Part reserve_bytes(int64_t bytes) {
+    return reserve(round_up(bytes, element_bytes) / element_bytes);
+  }
+
   /// For primitives that run one after another.
   Part reserve_for(const std::vector<Primitive>& primitives) {
     int64_t most = 0;
     for (const Primitive& primitive : primitives) most = std::max(most, primitive.scratch_bytes);
-    return reserve(round_up(most, element_bytes) / element_bytes);
+    return reserve_bytes(most);
   }
 
   int64_t bytes() const { return bytes_; }

@@ -18,7 +18,6 @@ struct Touch {
 
 bool needs_barrier(const Plan& plan, const Touch& earlier, const Touch& later) {
   const Split& split = plan.tasks[earlier.task].split;
-  if (split.kind == Kind::library) return false;
   if (split != plan.tasks[later.task].split) return true;
   return split.kind != Kind::single &&
          (earlier.operand.access != Access::sliced || later.operand.access != Access::sliced);

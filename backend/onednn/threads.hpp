@@ -1,38 +1,43 @@
 #pragma once
 
-#include <cstdint>
+#include <cfenv>
+
+// What a thread must set before it makes or runs kernels.
 
 namespace dagweft::onednn {
 
-/// The whole cores that the control group's quota pays for.
-int quota_cores();
-
-/// `requested`, or for 0 the cores that affinity and a container's quota leave this process; never
-/// more than OpenMP will grant.
+/// `requested`, or for 0 the default number. Within the caller's own OpenMP region, that is 1.
 int usable_threads(int requested);
 
-/// The size of a core's private cache, which slices are cut to fit.
-int64_t core_cache_bytes();
-
-/// Moves this thread off that core if it may run on another, and leaves it free to go anywhere.
-void leave_core(int core);
-
-/// Sets OpenMP's thread count for a scope. A oneDNN primitive is bound to the count at its
-/// creation, and computes garbage or hangs under any other.
-class ThreadCount {
+/// Holds oneDNN to the calling thread for a scope. It would otherwise plan a primitive for all of
+/// OpenMP's threads, and that computes garbage or hangs if OpenMP later grants fewer.
+class SerialOneDnn {
  public:
-  explicit ThreadCount(int threads);
-  ThreadCount(const ThreadCount&) = delete;
-  ThreadCount& operator=(const ThreadCount&) = delete;
-  ~ThreadCount();
+  SerialOneDnn();
+  SerialOneDnn(const SerialOneDnn&) = delete;
+  SerialOneDnn& operator=(const SerialOneDnn&) = delete;
+  ~SerialOneDnn();
 
  private:
-  int previous_;
-  bool was_dynamic_;
+  int callers_threads_;
 };
 
-/// Denormals cost a hundred cycles each, and decaying moments are full of them. These two nest.
-void flush_denormals();
-void restore_denormals();
+/// Gives kernels the same arithmetic whatever the caller has set, for a scope: rounding to the
+/// nearest, no traps, and denormals as 0. Those cost a hundred cycles each on x86, and decaying
+/// moments are full of them. No kernel relies on their being flushed.
+class KernelFloatMode {
+ public:
+  KernelFloatMode();
+  KernelFloatMode(const KernelFloatMode&) = delete;
+  KernelFloatMode& operator=(const KernelFloatMode&) = delete;
+  ~KernelFloatMode();
+
+ private:
+#if defined(__x86_64__)
+  unsigned callers_mode_;
+#else
+  std::fenv_t callers_mode_;
+#endif
+};
 
 }  // namespace dagweft::onednn

@@ -9,42 +9,10 @@
 #include <random>
 
 #include <dagweft/ir/passes/step.hpp>
-#include <dagweft/tests/ops/trial.hpp>
+#include <dagweft/tests/backend/schedules.hpp>
 
 namespace dagweft::test {
 namespace {
-
-constexpr double rounding = 2e-5;
-
-/// Smooth ops only: at these sizes some relu or maximum would fall within rounding of its corner.
-Json model_of(const std::string& shape, const std::string& nodes, const std::string& more = "") {
-  return parse_json({"model.json", R"({"inputs": {"x": {"shape": )" + shape + "}}, " + more +
-                                       R"("nodes": [)" + nodes + "]}"});
-}
-
-bool uses(const Trial& trial, const BackendOptions& options, std::string_view implementation) {
-  const auto backend = make_onednn_backend(options);
-  const Graph graph = trial.graph([](const Graph&, const Node&) { return true; });
-  for (const KernelReport& kernel : backend->compile(graph)->report().kernels) {
-    if (kernel.implementation.find(implementation) != std::string::npos) return true;
-  }
-  return false;
-}
-
-void check_every_schedule(const Trial& trial) {
-  const Arrays expected = trial.run(*make_reference_backend());
-  for (const int threads : {1, 2, 3}) {
-    for (const int64_t slice_percent : {0, 100}) {
-      CAPTURE(threads);
-      CAPTURE(slice_percent);
-      const auto backend = make_onednn_backend({.threads = threads,
-                                                .tuning = {.slice_percent = slice_percent},
-                                                .poison_dead_buffers = true,
-                                                .split_small_work = true});
-      CHECK(mismatch(trial.run(*backend), expected, rounding) == "");
-    }
-  }
-}
 
 TEST_CASE("schedule: no convolution of a signal falls to oneDNN's general code") {
   for (const std::string settings :
@@ -208,7 +176,7 @@ TEST_CASE("schedule: sums over many slices, and operands that repeat within a sa
       {model_of(R"(["batch", 4, 1500])", R"({"op": "instance_norm"})"), Mode::training, 1});
 }
 
-TEST_CASE("schedule: one large image is left to oneDNN's threads") {
+TEST_CASE("schedule: one large image is shared out within each layer") {
   check_every_schedule(
       {model_of(
            R"(["batch", 9, 30, 30])",

@@ -210,6 +210,30 @@ TEST_CASE("mpi: ranks share `bench`, and leave other commands to the first" *
   CHECK(here.ok_on(2, {"check", "model.json"}).out == here.ok({"check", "model.json"}).out);
 }
 
+TEST_CASE("mpi: a rank keeps its cores when OpenMP binds threads" *
+          doctest::skip(mpiexec.empty())) {
+  const Cluster here;
+  const Words large = {"bench", "model.json", "--json",     "--seconds",
+                       "0.001", "--size",     "batch=65536"};
+  const Json usual = here.ok(large).json()["threads"];
+  for (const std::string setting : {"OMP_PROC_BIND=true", "OMP_PLACES=threads"}) {
+    CAPTURE(setting);
+    CHECK(here.on(1, large, "export " + setting).json()["threads"] == usual);
+  }
+}
+
+TEST_CASE("mpi: a task that MPI takes for a world of its own is refused" *
+          doctest::skip(mpiexec.empty())) {
+  const Cluster here;
+  for (const char* task : {"PMI_ID=0", "PMI_ID=1", "PALS_RANKID=1"}) {
+    const Outcome outcome =
+        here.wait_for(here.start(training("run"), fmt::format("{} {}", mpi_settings, task)));
+    CHECK(outcome.code == 1);
+    CHECK_MENTIONS(outcome.err, "but MPI sees no other");
+    CHECK(!exists(here / "run"));
+  }
+}
+
 TEST_CASE("mpi: a C++ program runs unchanged" * doctest::skip(mpiexec.empty())) {
   const Cluster here;
   const Outcome outcome = here.wait_for(here.launch(3, {DAGWEFT_RANKS_EXAMPLE, "run"}));
@@ -226,7 +250,9 @@ TEST_CASE("mpi: several ranks that cannot join are refused, and a single task is
     return here.wait_for(here.start_command({"./bare", "train", "model.json", "--out", "run"},
                                             "export " + variables));
   };
-  for (const char* several : {"PMI_RANK=0 PMI_SIZE=2", "SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2"}) {
+  for (const char* several : {"PMI_RANK=0 PMI_SIZE=2", "SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2",
+                              "PMI_ID=0", "PMI_ID=1 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1",
+                              "MV2_COMM_WORLD_RANK=0 MV2_COMM_WORLD_SIZE=2", "PALS_RANKID=1"}) {
     const Outcome outcome = train_under(several);
     CHECK(outcome.code == 1);
     CHECK_MENTIONS(outcome.err, "has no MPI support");

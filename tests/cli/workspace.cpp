@@ -63,8 +63,7 @@ pid_t Workspace::start(const Words& arguments, const std::string& setup) const {
 
 pid_t Workspace::start_command(const Words& command, const std::string& setup) const {
   Words environment;
-  for (const char* name : {"ONEDNN_MAX_CPU_ISA", "OMP_TOOL_LIBRARIES", "ASAN_OPTIONS",
-                           "TSAN_OPTIONS", "UBSAN_OPTIONS"}) {
+  for (const char* name : {"ONEDNN_MAX_CPU_ISA", "ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"}) {
     if (const char* value = std::getenv(name))
       environment.push_back(fmt::format("{}={}", name, value));
   }

@@ -287,10 +287,10 @@ TEST_CASE("ranks: one that ends or takes another way leaves none waiting") {
 }
 
 TEST_CASE("ranks: a host's cores are divided among those that may use them") {
-  CHECK(fair_share_of_cores("1100", {"1100", "0011"}) == 2);
-  CHECK(fair_share_of_cores("111111", {"111111", "111111", "111111"}) == 2);
-  CHECK(fair_share_of_cores("11110", {"11110", "11110", "00001"}) == 2);
-  CHECK(fair_share_of_cores("11", {"11", "11", "11", "11"}) == 1);
+  CHECK(fair_share_of_cores(0b1100, {0b1100, 0b0011}) == 2);
+  CHECK(fair_share_of_cores(0b111111, {0b111111, 0b111111, 0b111111}) == 2);
+  CHECK(fair_share_of_cores(0b11110, {0b11110, 0b11110, 0b00001}) == 2);
+  CHECK(fair_share_of_cores(0b11, {0b11, 0b11, 0b11, 0b11}) == 1);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <dagweft/support/cores.hpp>
 #include <dagweft/train/ranks/ranks.hpp>
 
 namespace dagweft {
@@ -11,7 +12,7 @@ namespace dagweft {
 /// few, this frees the calling thread to use all the cores that `mpirun` itself may.
 int claim_cores(Ranks& ranks, int requested);
 
-/// A part of the cores in `own`, each divided equally among the masks that hold it. At least 1.
-int fair_share_of_cores(const std::string& own, const std::vector<std::string>& masks);
+/// A part of the cores in `own`, each divided equally among the sets that hold it. At least 1.
+int fair_share_of_cores(const CoreSet& own, const std::vector<CoreSet>& all);
 
 }  // namespace dagweft

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <array>
 #include <charconv>
 #include <cstdlib>
 #include <filesystem>
@@ -15,6 +16,31 @@ namespace dagweft {
 namespace {
 
 constexpr const char* mpi_module_name = "libdagweft_mpi.so";
+
+struct LaunchVariables {
+  const char* rank;
+  const char* size = nullptr;  ///< Null if the launcher does not tell.
+  Launcher launcher = Launcher::other;
+};
+
+/// MPI's own launchers come before Slurm, because they start their helpers with `srun`, and ranks
+/// inherit its variables. SLURM_NTASKS is no sign of a launch: a batch script has it too.
+constexpr auto launch_variables = std::to_array<LaunchVariables>({
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", Launcher::open_mpi},
+    {"PMI_RANK", "PMI_SIZE"},
+    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
+    {"PMI_ID", nullptr, Launcher::hydra_by_port},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+    {"PMIX_RANK"},
+    {"PALS_RANKID"},
+});
+
+/// An MPI that does not understand the launcher makes each process a world of its own. Under
+/// Hydra's `-pmi-port`, nothing tells the first of those from a launch of one rank.
+bool has_joined(const Launch& launch, int ranks_seen) {
+  if (launch.size > 0) return ranks_seen == launch.size;
+  return ranks_seen > 1 || (launch.rank == 0 && launch.launcher != Launcher::hydra_by_port);
+}
 
 std::optional<int> number_in_environment(const char* name) {
   const char* const value = std::getenv(name);
@@ -72,34 +98,31 @@ class World {
 
 }  // namespace
 
-// SLURM_NTASKS is no sign of a launch: it is also set for a batch script, which is one process.
 Launch read_launch() {
   if (number_in_environment("DAGWEFT_MPI") == 0) return {};
-  constexpr std::array<std::pair<const char*, const char*>, 3> launchers = {{
-      {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-      {"PMI_RANK", "PMI_SIZE"},
-      {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
-  }};
-  for (const auto& [rank_name, size_name] : launchers) {
+  for (const auto& [rank_name, size_name, launcher] : launch_variables) {
     const std::optional<int> rank = number_in_environment(rank_name);
-    const std::optional<int> size = number_in_environment(size_name);
-    if (rank && size) return {*rank, *size, rank_name == launchers[0].first};
+    const std::optional<int> size = size_name ? number_in_environment(size_name) : 0;
+    if (rank && size) return {*rank, *size, launcher};
   }
-  const std::optional<int> rank = number_in_environment("PMIX_RANK");
-  return rank ? Launch{*rank, 0} : Launch{};
+  return {};
 }
 
 Ranks& launched_ranks() {
   static const Launch launch = read_launch();
   if (launch.size == 1) return Ranks::alone();
   static World world;
-  if (launch.size == 0 || launch.size == world.ranks().size()) return world.ranks();
-  throw Error(
-      fmt::format("the launcher started {} ranks, but MPI sees {}", launch.size,
-                  world.ranks().size()),
-      {},
-      "use the `mpirun` of the MPI that dagweft was built with, or give `srun` the `--mpi` option "
-      "that this MPI needs, such as `--mpi=pmix`");
+  const int seen = world.ranks().size();
+  if (has_joined(launch, seen)) return world.ranks();
+  throw Error(launch.size > 0
+                  ? fmt::format("the launcher started {} ranks, but MPI sees {}", launch.size, seen)
+                  : fmt::format("the launcher started this process as rank {}, but MPI sees no "
+                                "other",
+                                launch.rank),
+              {},
+              "use the `mpirun` of the MPI that dagweft was built with, or give `srun` the `--mpi` "
+              "option that this MPI needs, such as `--mpi=pmix`; with DAGWEFT_MPI=0 each task "
+              "runs alone");
 }
 
 }  // namespace dagweft

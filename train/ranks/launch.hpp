@@ -4,11 +4,13 @@
 
 namespace dagweft {
 
+enum class Launcher { other, open_mpi, hydra_by_port };
+
 /// What a launcher such as `mpirun` or `srun` has told this process through its environment.
 struct Launch {
   int rank = 0;
   int size = 1;  ///< 0 if only MPI can tell.
-  bool is_open_mpi = false;
+  Launcher launcher = Launcher::other;
 };
 
 Launch read_launch();

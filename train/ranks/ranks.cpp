@@ -8,6 +8,7 @@
 #include <limits>
 
 #include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/memory.hpp>
 
 namespace dagweft {
 namespace {
@@ -21,7 +22,7 @@ std::string present_failure() {
   try {
     throw;
   } catch (const std::bad_alloc&) {
-    return "out of memory";
+    return out_of_memory_message();
   } catch (const std::exception& error) {
     constexpr std::string_view heading = "error: ";
     std::string_view text = error.what();

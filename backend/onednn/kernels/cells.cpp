@@ -15,11 +15,12 @@ template <class Place>
 struct Units {
   Place at;
   int64_t row;
-  int64_t width;
 
-  HWY_INLINE Vec load(RowsAt rows, int gate = 0) const { return at.load(rows[row] + gate * width); }
+  HWY_INLINE Vec load(RowsAt rows, int gate = 0) const {
+    return at.load(rows[row] + gate * rows.gate_stride);
+  }
   HWY_INLINE Vec store(Vec vector, RowsAt rows, int gate = 0) const {
-    at.store(vector, rows[row] + gate * width);
+    at.store(vector, rows[row] + gate * rows.gate_stride);
     return vector;
   }
 };
@@ -27,7 +28,7 @@ struct Units {
 template <class Step, class Body>
 HWY_INLINE void for_units(const Step& step, Body body) {
   for (int64_t row = 0; row < step.rows; ++row) {
-    sweep(step.width, [&](auto at) HWY_ATTR { body(Units<decltype(at)>{at, row, step.width}); });
+    sweep(step.units, [&](auto at) HWY_ATTR { body(Units<decltype(at)>{at, row}); });
   }
 }
 

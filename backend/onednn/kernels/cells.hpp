@@ -11,13 +11,14 @@ namespace dagweft::onednn {
 struct RowsAt {
   float* first;
   int64_t stride;
+  int64_t gate_stride = 0;  ///< If a row holds several gates.
 
   float* operator[](int64_t row) const { return first + row * stride; }
 };
 
 struct ForwardStep {
   int64_t rows;
-  int64_t width;  ///< Of the hidden state.
+  int64_t units;  ///< The hidden units to compute, counted from where each tensor is given.
   RowsAt projected;
   RowsAt recurrent;  ///< The incoming hidden state times the weights.
   RowsAt hidden;     ///< Updated in place, like an LSTM's `extra`.
@@ -29,7 +30,7 @@ struct ForwardStep {
 
 struct BackwardStep {
   int64_t rows;
-  int64_t width;
+  int64_t units;
   RowsAt upstream;
   RowsAt previous;
   RowsAt trace;

@@ -147,8 +147,6 @@ HWY_INLINE Normal normal_at(Vec x) {
           hn::IfThenElse(x < splat(0), tail, splat(1) - tail)};
 }
 
-HWY_INLINE Vec relu(Vec x) { return hn::IfThenZeroElse(x < splat(0), x); }
-
 HWY_INLINE Vec hard_sigmoid(Vec x) {
   const Vec line = relu(hn::MulAdd(x, splat(1 / 6.F), splat(0.5F)));
   return hn::IfThenElse(line > splat(1), splat(1), line);

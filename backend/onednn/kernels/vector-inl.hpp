@@ -76,6 +76,7 @@ HWY_INLINE Vec polynomial(Vec x, float coefficient, Floats... rest) {
 
 /// Unlike the processor's own, this keeps a NaN from either side.
 HWY_INLINE Vec maximum(Vec a, Vec b) { return hn::IfThenElse(hn::Or(a > b, hn::IsNaN(a)), a, b); }
+HWY_INLINE Vec relu(Vec x) { return hn::IfThenZeroElse(x < splat(0), x); }
 
 /// For whole powers from -250 to 250.
 HWY_INLINE Vec times_power_of_two(Vec x, Vec power) {

@@ -4,7 +4,7 @@
 #include <dagweft/backend/onednn/kernels/scores.hpp>
 #include <dagweft/backend/onednn/lower/rules.hpp>
 #include <dagweft/backend/onednn/scratch.hpp>
-#include <dagweft/backend/onednn/threads.hpp>
+#include <dagweft/support/cores.hpp>
 
 // Attention runs on a few heads and a band of queries at a time, so its scores never leave the
 // cache and are never stored: backward computes them again. Heads are strided views, and need no
@@ -24,7 +24,7 @@ struct Headed {
 };
 
 /// Some queries, and the keys that any of them sees.
-struct Band {
+struct QueryBand {
   int64_t first;
   int64_t queries;
   int64_t keys;
@@ -105,15 +105,15 @@ class Attention {
   int64_t score_elements() const { return together_ * bands_[0].queries * bands_.back().keys; }
 
   /// Scores from `left` [queries, width] and `right` [keys, width].
-  Gemm scoring(const Band& band, const Headed& left, const Headed& right) const {
+  Gemm scoring(const QueryBand& band, const Headed& left, const Headed& right) const {
     return {together_, band.queries, left.width, band.keys, left.matrices(), right.matrices(true)};
   }
   /// For each query, a sum of the rows of `rows` weighted by its scores.
-  Gemm mixing(const Band& band, const Headed& rows) const {
+  Gemm mixing(const QueryBand& band, const Headed& rows) const {
     return {together_, band.queries, band.keys, rows.width, {}, rows.matrices(), rows.matrices()};
   }
   /// The same for each key, added over the bands.
-  Gemm gathering(const Band& band, const Headed& rows) const {
+  Gemm gathering(const QueryBand& band, const Headed& rows) const {
     return {together_,       band.keys,       band.queries, rows.width,   {.transposed = true},
             rows.matrices(), rows.matrices(), false,        accumulates()};
   }
@@ -134,7 +134,7 @@ class Attention {
       std::fill_n(piece.at(operand, shape, time), together_ * shape.width, 0.F);
   }
 
-  void weigh(const Piece& piece, const Band& band, float* scores) const {
+  void weigh(const Piece& piece, const QueryBand& band, float* scores) const {
     ScoreMask mask{.first_sees = causal_ ? band.first + 1 : band.keys};
     for (int64_t head = 0; head < together_; ++head) {
       if (const Sizes& strides = mask_strides_; !strides.empty()) {
@@ -151,14 +151,14 @@ class Attention {
 
   Kernel forward_kernel(int threads) const {
     std::vector<Primitive> calls;
-    for (const Band& band : bands_) {
+    for (const QueryBand& band : bands_) {
       for (const Gemm& gemm : {scoring(band, query_, key_), mixing(band, value_)})
         calls.push_back(make_gemm(gemm, threads));
     }
     Scratch scratch;
     const auto run = [=, *this, scores = scratch.reserve(score_elements()),
                       workspace = scratch.reserve_for(calls)](const Slice& slice) {
-      for_each_piece(slice, [&](const Piece& piece, const Band& band) {
+      for_each_piece(slice, [&](const Piece& piece, const QueryBand& band) {
         const Primitive* call = &calls[2 * piece.band];
         float* weights = scores.in(slice);
         call[0](slice.thread, workspace.in(slice),
@@ -171,8 +171,8 @@ class Attention {
     return {run, scratch.bytes(), calls[0].implementation};
   }
 
-  void backward_piece(const Piece& piece, const Band& band, const Primitive* call, float* weights,
-                      float* gradient, float* workspace) const {
+  void backward_piece(const Piece& piece, const QueryBand& band, const Primitive* call,
+                      float* weights, float* gradient, float* workspace) const {
     if (accumulates() && piece.band == 0) {
       clear(piece, key_grads, key_);
       clear(piece, value_grads, value_);
@@ -192,7 +192,7 @@ class Attention {
 
   Kernel backward_kernel(int threads) const {
     std::vector<Primitive> calls;
-    for (const Band& band : bands_) {
+    for (const QueryBand& band : bands_) {
       for (const Gemm& gemm :
            {scoring(band, query_, key_), gathering(band, result_), scoring(band, result_, value_),
             mixing(band, key_), gathering(band, query_)}) {
@@ -203,7 +203,7 @@ class Attention {
     const auto run = [=, *this, weights = scratch.reserve(score_elements()),
                       gradient = scratch.reserve(score_elements()),
                       workspace = scratch.reserve_for(calls)](const Slice& slice) {
-      for_each_piece(slice, [&](const Piece& piece, const Band& band) {
+      for_each_piece(slice, [&](const Piece& piece, const QueryBand& band) {
         backward_piece(piece, band, &calls[5 * piece.band], weights.in(slice), gradient.in(slice),
                        workspace.in(slice));
       });
@@ -219,7 +219,7 @@ class Attention {
   Headed value_{};
   Headed result_{};
   Sizes mask_strides_;  ///< Empty if there is no mask.
-  std::vector<Band> bands_;
+  std::vector<QueryBand> bands_;
   int64_t together_ = 1;  ///< Heads in one matmul.
   Split split_;
   Access access_ = Access::sliced;

@@ -21,9 +21,11 @@ class PlanBuilder {
   PlanBuilder(int threads, int64_t batch_size, const BackendOptions& options)
       : plan_{.threads = threads, .tuning = options.tuning},
         batch_size_(batch_size),
-        precision_(options.precision) {}
+        precision_(options.precision),
+        splits_small_work_(options.split_small_work) {}
 
   int threads() const { return plan_.threads; }
+  bool splits_small_work() const { return splits_small_work_; }
   const Tuning& tuning() const { return plan_.tuning; }
   /// For a product whose smallest dimension is `width`: narrow ones do not repay the conversion.
   Precision precision_for(int64_t width) const { return width >= 16 ? precision_ : Precision::f32; }
@@ -80,6 +82,7 @@ class PlanBuilder {
   Plan plan_;
   int64_t batch_size_;
   Precision precision_;
+  bool splits_small_work_;
   std::map<BufferId, BufferId> narrowed_;
   std::vector<History> history_;
   std::vector<Draft> drafts_;  ///< Empty where one has moved away.

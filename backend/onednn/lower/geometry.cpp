@@ -2,6 +2,12 @@
 
 namespace dagweft::onednn {
 
+Geometry Geometry::with_images(int64_t images) const {
+  Geometry geometry = *this;
+  geometry.input[0] = geometry.output[0] = images;
+  return geometry;
+}
+
 std::vector<Link> Geometry::links_along(int64_t axis) const {
   std::vector<Link> all;
   for (int64_t place = 0; place < output[axis + 2].size; ++place) {

@@ -27,6 +27,7 @@ struct Geometry {
   int64_t rank() const { return std::ssize(input); }
   int64_t taps() const { return product(std::span(weight).subspan(2)).size; }
   int64_t output_places() const { return product(std::span(output).subspan(2)).size; }
+  Geometry with_images(int64_t images) const;
   /// Those of one spatial axis, in the order of their outputs and then of their taps.
   std::vector<Link> links_along(int64_t axis) const;
   /// All of them over that many of the first spatial axes, whose places they count row-major.

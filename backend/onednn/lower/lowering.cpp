@@ -156,9 +156,8 @@ void Lowering::define_view(Value value, BufferId buffer, const Layout& layout) {
 }
 
 Epilogue Lowering::absorb_epilogue(const Node& node, const Layout& layout, bool can_add) {
-  constexpr size_t longest = 8;
   Epilogue epilogue{.nodes = {&node}};
-  while (fuse_ && epilogue.post_ops.size() < longest) {
+  while (fuse_ && epilogue.post_ops.size() < most_post_ops) {
     const Value result = epilogue.result();
     const Node* reader = uses.sole_reader(result);
     const std::optional<PostOp> post_op = reader ? post_op_of(*reader) : std::nullopt;
@@ -173,6 +172,7 @@ Epilogue Lowering::absorb_epilogue(const Node& node, const Layout& layout, bool 
     epilogue.post_ops.push_back(*post_op);
     epilogue.nodes.push_back(reader);
     absorbed_[graph.position(reader->outputs[0])] = true;
+    if (post_op == PostOp::relu) break;
   }
   return epilogue;
 }

@@ -5,7 +5,7 @@
 
 #include <dagweft/backend/onednn/lower/rules.hpp>
 #include <dagweft/backend/onednn/lower/sharing.hpp>
-#include <dagweft/backend/onednn/threads.hpp>
+#include <dagweft/support/cores.hpp>
 
 namespace dagweft::onednn {
 namespace {
@@ -25,7 +25,7 @@ Kernel accumulating_kernel(Gemm gemm, bool has_later_slices, int threads) {
 /// Gives each thread all rows of a band of the result's columns, in whole vectors if they divide
 /// so.
 void split_by_columns(Task& task, Gemm whole, int threads) {
-  const int64_t unit = std::gcd(whole.n, 16);
+  const int64_t unit = std::gcd(whole.n, widest_vector);
   task.split = {Split::Kind::rows, whole.n / unit};
   for (Operand& operand : task.operands) operand.access = Access::whole;
   whole.b.leading = whole.b.transposed ? whole.k : whole.n;
@@ -65,9 +65,17 @@ Gemm gemm_of(const RowProduct& product) {
           .bias = product.bias.has_value()};
 }
 
-bool is_divided(const PlanBuilder& plan, const RowProduct& product) {
+Split split_rows(const Lowering& lowering, const Node& node, const RowProduct& product) {
+  return split_leading(lowering.plan, product.x, 1, product_work(lowering.graph, node));
+}
+
+/// Whether threads take columns of the matrix, and not rows of `x`.
+bool is_divided(const Lowering& lowering, const Node& node, const RowProduct& product) {
   const Gemm gemm = gemm_of(product);
-  return divides_matrix(plan, gemm.m, gemm.k, gemm.n);
+  const Split rows = split_rows(lowering, node, product);
+  return divides_matrix(lowering.plan, gemm.m, gemm.k, gemm.n) ||
+         (leaves_threads_idle(lowering.plan, rows, product.matrix, gemm.m) &&
+          gemm.n / widest_vector > rows.extent);
 }
 
 void add_product_task(Lowering& lowering, const Epilogue& epilogue, const RowProduct& product,
@@ -75,7 +83,7 @@ void add_product_task(Lowering& lowering, const Epilogue& epilogue, const RowPro
   PlanBuilder& plan = lowering.plan;
   const Node& node = *epilogue.nodes[0];
   const Tensor& x = product.x;
-  const bool divided = is_divided(plan, product);
+  const bool divided = is_divided(lowering, node, product);
   Gemm whole = gemm_of(product);
   whole.post_ops = epilogue.post_ops;
   whole.precision = plan.precision_for(std::min({whole.m, whole.k, whole.n}));
@@ -89,8 +97,7 @@ void add_product_task(Lowering& lowering, const Epilogue& epilogue, const RowPro
   if (divided) {
     split_by_columns(task, whole, plan.threads());
   } else {
-    task.split = or_library(plan, split_leading(plan, x, 1, product_work(lowering.graph, node)),
-                            product.matrix, whole.m);
+    task.split = split_rows(lowering, node, product);
     task.min_rows = rows_worth_reading(plan, product.matrix, whole.m / task.split.extent);
     task.make_kernel = [whole, extent = task.split.extent, threads = plan.threads()](int64_t rows) {
       Gemm gemm = whole;
@@ -120,7 +127,7 @@ Operand reused_matrix(PlanBuilder& plan, const Tensor& matrix, Gemm& gemm) {
 void add_row_product(Lowering& lowering, const Node& node, const RowProduct& product) {
   // oneDNN adds only a dense operand, which a band of columns is not.
   const Epilogue epilogue =
-      lowering.absorb_epilogue(node, product.x.layout, !is_divided(lowering.plan, product));
+      lowering.absorb_epilogue(node, product.x.layout, !is_divided(lowering, node, product));
   add_product_task(lowering, epilogue, product,
                    lowering.define(epilogue.result(), product.x.layout));
 }

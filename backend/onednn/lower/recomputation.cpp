@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <optional>
 
-#include <dagweft/backend/onednn/threads.hpp>
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/passes/recompute.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
+#include <dagweft/support/cores.hpp>
 
 namespace dagweft::onednn {
 namespace {

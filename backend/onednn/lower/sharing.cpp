@@ -2,9 +2,20 @@
 
 #include <algorithm>
 
-#include <dagweft/backend/onednn/threads.hpp>
+#include <dagweft/support/cores.hpp>
 
 namespace dagweft::onednn {
+
+std::vector<Range> divide(int64_t length, int64_t unit, int64_t parts) {
+  const int64_t units = (length + unit - 1) / unit;
+  parts = std::min(parts, units);
+  std::vector<Range> ranges;
+  for (int64_t part = 0; part < parts; ++part) {
+    const int64_t first = units * part / parts * unit;
+    ranges.push_back({first, std::min(units * (part + 1) / parts * unit, length) - first});
+  }
+  return ranges;
+}
 
 bool divides_matrix(const PlanBuilder& plan, int64_t rows, int64_t k, int64_t n) {
   const bool is_large = k * n * element_bytes > core_cache_bytes() / 4;
@@ -20,12 +31,15 @@ bool sums_by_slices(const PlanBuilder& plan, const Split& split, const Tensor& g
   return by_activations && copies <= std::max(activation_bytes, core_cache_bytes() / 8);
 }
 
-Split or_library(const PlanBuilder& plan, const Split& split, const Tensor& weight, int64_t rows) {
+bool leaves_threads_idle(const PlanBuilder& plan, const Split& split, const Tensor& weight,
+                         int64_t rows) {
   constexpr int64_t large_task = 1 << 20;
-  const bool leaves_idle =
-      !plan.shares_evenly(split.extent) && weight.elements() * rows > large_task;
-  const bool streams = weight.bytes() > core_cache_bytes() && rows < 64 * plan.threads();
-  return plan.threads() > 1 && (leaves_idle || streams) ? Split{Split::Kind::library} : split;
+  return !plan.shares_evenly(split.extent) &&
+         (weight.elements() * rows > large_task || plan.splits_small_work());
+}
+
+bool streams_weight(const PlanBuilder& plan, const Tensor& weight, int64_t rows) {
+  return plan.threads() > 1 && weight.bytes() > core_cache_bytes() && rows < 64 * plan.threads();
 }
 
 int64_t rows_worth_reading(const PlanBuilder& plan, const Tensor& weight,

@@ -6,6 +6,19 @@
 
 namespace dagweft::onednn {
 
+/// In floats. Channels, columns and hidden units are shared out in multiples of it.
+inline constexpr int64_t widest_vector = 16;
+
+struct Range {
+  int64_t first;
+  int64_t count;
+
+  int64_t end() const { return first + count; }
+};
+
+/// At most that many ranges, as equal as can be, that start at multiples of `unit`.
+std::vector<Range> divide(int64_t length, int64_t unit, int64_t parts);
+
 /// What a product's FLOPs are worth in elements passed over, the unit of `split_by`.
 inline double product_work(const Graph& graph, const Node& node) { return flops(graph, node) / 16; }
 
@@ -18,9 +31,12 @@ bool divides_matrix(const PlanBuilder& plan, int64_t rows, int64_t k, int64_t n)
 bool sums_by_slices(const PlanBuilder& plan, const Split& split, const Tensor& gradient,
                     int64_t activation_bytes);
 
-/// `split`, unless it would leave threads idle on a large task or make each stream all of a large
-/// weight for a few rows; then oneDNN divides the work.
-Split or_library(const PlanBuilder& plan, const Split& split, const Tensor& weight, int64_t rows);
+/// Whether that split of a large task, which takes `rows` through the weight, is far from even.
+bool leaves_threads_idle(const PlanBuilder& plan, const Split& split, const Tensor& weight,
+                         int64_t rows);
+
+/// Whether threads that shared out those few rows would each fetch all of a large weight for them.
+bool streams_weight(const PlanBuilder& plan, const Tensor& weight, int64_t rows);
 
 /// The slice, in rows of the split, that makes it worth reading a weight.
 int64_t rows_worth_reading(const PlanBuilder& plan, const Tensor& weight,

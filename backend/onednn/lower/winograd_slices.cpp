@@ -4,7 +4,7 @@
 
 #include <dagweft/backend/onednn/gemm.hpp>
 #include <dagweft/backend/onednn/scratch.hpp>
-#include <dagweft/backend/onednn/threads.hpp>
+#include <dagweft/support/cores.hpp>
 
 namespace dagweft::onednn {
 namespace {

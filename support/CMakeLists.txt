@@ -1,0 +1,9 @@
+find_package(OpenMP REQUIRED)
+find_package(Threads REQUIRED)
+
+dagweft_library(dagweft_support)
+target_link_libraries(dagweft_support PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
+
+# Threads poll in these between the stages of a step.
+set_source_files_properties(barrier.cpp thread_pool.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
