@@ -113,6 +113,7 @@ Model Model::import_onnx(const std::filesystem::path& file, const Object& shapes
 }
 
 void Model::add_loss(const Tensor& loss, double weight, CallSite site) {
+  const std::scoped_lock lock(state().mutex);
   const Span span = span_at(site);
   Draft& draft = state().draft;
   state().slot_of(loss, span);
@@ -125,6 +126,7 @@ void Model::add_loss(const Tensor& loss, double weight, CallSite site) {
 }
 
 void Model::configure(const TrainSettings& settings, CallSite site) {
+  const std::scoped_lock lock(state().mutex);
   const Span span = span_at(site);
   Object& train = train_section(state().draft, span);
   for (const Member& setting : Object(settings)) set_at(train, setting.key, setting.value, span);
@@ -132,6 +134,7 @@ void Model::configure(const TrainSettings& settings, CallSite site) {
 }
 
 void Model::set(std::string_view path, const option::Any& value, CallSite site) {
+  const std::scoped_lock lock(state().mutex);
   const Span span = span_at(site);
   if (!path.starts_with("vars.") && !path.starts_with("train.") && !path.starts_with("data.")) {
     throw Error(fmt::format("`{}` is not within `vars`, `train` or `data`", path), span);
@@ -142,11 +145,18 @@ void Model::set(std::string_view path, const option::Any& value, CallSite site) 
   state().draft.forget_types();
 }
 
-void Model::set_threads(int threads) { state().runtime.set_threads(threads); }
+void Model::set_threads(int threads) {
+  const std::scoped_lock lock(state().mutex);
+  state().runtime.set_threads(threads);
+}
 
-Document Model::document() const { return state().draft.document(); }
+Document Model::document() const {
+  const std::scoped_lock lock(state().mutex);
+  return state().draft.document();
+}
 
 Diagnostics Model::check() const {
+  const std::scoped_lock lock(state().mutex);
   try {
     const Network& network = state().draft.network();
     Diagnostics found = network.diagnostics;
@@ -159,6 +169,7 @@ Diagnostics Model::check() const {
 }
 
 void Model::draw(const std::filesystem::path& file, std::optional<int> depth) const {
+  const std::scoped_lock lock(state().mutex);
   const std::string ending = drawing_ending(file);
   if (const std::string fault = drawing_ending_fault(ending); !fault.empty()) {
     throw Error(fmt::format("`{}` {}", file.string(), fault));
@@ -170,6 +181,7 @@ void Model::draw(const std::filesystem::path& file, std::optional<int> depth) co
 }
 
 void Model::save_definition(const std::filesystem::path& file) const {
+  const std::scoped_lock lock(state().mutex);
   write_once([&] {
     // Without the facts, since a model may be saved to the file that it was loaded from.
     require_safe_output(file, ".json", {document()});
@@ -178,10 +190,12 @@ void Model::save_definition(const std::filesystem::path& file) const {
 }
 
 void Model::save(const std::filesystem::path& folder, Overwrite overwrite) const {
+  const std::scoped_lock lock(state().mutex);
   write_once([&] { save_run(state().runtime, folder, overwrite); });
 }
 
 Diagnostics Model::export_onnx(const std::filesystem::path& file) const {
+  const std::scoped_lock lock(state().mutex);
   Diagnostics warnings;
   write_once([&] {
     require_safe_output(file, ".onnx", {document(), state().runtime.facts()});
@@ -191,8 +205,10 @@ Diagnostics Model::export_onnx(const std::filesystem::path& file) const {
 }
 
 std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
+  const std::scoped_lock lock(state().mutex);
   Runtime& runtime = state().runtime;
   if (runtime.is_fitting) throw Error("`fit` cannot be called while it runs");
+  state().mutex.mark_fitting();
   Ranks& ranks = launched_ranks();
   ranks.together([&] {
     runtime.join(ranks);
@@ -217,19 +233,28 @@ std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
   return runtime.last_fit->records.all();
 }
 
-Object Model::evaluate(const Arrays& data) { return evaluate_on(state().runtime, borrowed(data)); }
+Object Model::evaluate(const Arrays& data) {
+  const std::scoped_lock lock(state().mutex);
+  return evaluate_on(state().runtime, borrowed(data));
+}
 
-Arrays Model::predict(const Arrays& data) { return predict_on(state().runtime, borrowed(data)); }
+Arrays Model::predict(const Arrays& data) {
+  const std::scoped_lock lock(state().mutex);
+  return predict_on(state().runtime, borrowed(data));
+}
 
 Object Model::evaluate_file(const std::filesystem::path& source) {
+  const std::scoped_lock lock(state().mutex);
   return evaluate_on(state().runtime, {source.string()});
 }
 
 Arrays Model::predict_file(const std::filesystem::path& source) {
+  const std::scoped_lock lock(state().mutex);
   return predict_on(state().runtime, {source.string()});
 }
 
 std::vector<std::string> Model::classes(std::string_view label, CallSite site) const {
+  const std::scoped_lock lock(state().mutex);
   return state().runtime.facts().fitted[tensor(label, site).name()].classes;
 }
 

@@ -27,8 +27,8 @@ enum class Overwrite { no, yes };
 int this_rank();
 
 /// A network with its weights. It builds the same document as a model file, so one validator checks
-/// both. An edit keeps each weight whose name and shape stay the same. One thread at a time may use
-/// a model and its tensors.
+/// both. An edit keeps each weight whose name and shape stay the same. Threads that call one model
+/// take turns, but only one may add or change nodes, while no other uses it.
 class Model : public Module {
  public:
   Model();

@@ -24,21 +24,38 @@ std::vector<ArrayEntry> parameter_entries(const Instance& instance) {
 
 }  // namespace
 
-void Model::set_mode(Mode mode) { state().runtime.mode = mode; }
+void Model::set_mode(Mode mode) {
+  const std::scoped_lock lock(state().mutex);
+  state().runtime.mode = mode;
+}
 
-Mode Model::mode() const { return state().runtime.mode; }
+Mode Model::mode() const {
+  const std::scoped_lock lock(state().mutex);
+  return state().runtime.mode;
+}
 
-Arrays Model::forward(const Arrays& feed) { return state().runtime.forward(feed); }
+Arrays Model::forward(const Arrays& feed) {
+  const std::scoped_lock lock(state().mutex);
+  return state().runtime.forward(feed);
+}
 
 Arrays Model::backward(const Arrays& upstream) {
+  const std::scoped_lock lock(state().mutex);
   return state().runtime.manual_pass().backward(upstream);
 }
 
-Arrays Model::weights() const { return read_all(state().runtime.instance().weights()); }
+Arrays Model::weights() const {
+  const std::scoped_lock lock(state().mutex);
+  return read_all(state().runtime.instance().weights());
+}
 
-Array Model::weight(const std::string& name) const { return state().runtime.instance().read(name); }
+Array Model::weight(const std::string& name) const {
+  const std::scoped_lock lock(state().mutex);
+  return state().runtime.instance().read(name);
+}
 
 void Model::set_weights(const Arrays& weights) {
+  const std::scoped_lock lock(state().mutex);
   const Instance& instance = state().runtime.instance();
   for (const auto& [name, values] : weights) {
     const ArrayEntry& wanted = instance.weight_entry(name);
@@ -50,12 +67,17 @@ void Model::set_weights(const Arrays& weights) {
 
 Diagnostics Model::load_weights(const std::filesystem::path& path,
                                 const std::vector<std::string>& fresh) {
+  const std::scoped_lock lock(state().mutex);
   return dagweft::load_weights(state().runtime.instance_to_write(), path, {.fresh = fresh});
 }
 
-void Model::reset() { state().runtime.reset(); }
+void Model::reset() {
+  const std::scoped_lock lock(state().mutex);
+  state().runtime.reset();
+}
 
 std::vector<std::string> Model::parameter_names() const {
+  const std::scoped_lock lock(state().mutex);
   std::vector<std::string> names;
   for (const ArrayEntry& entry : parameter_entries(state().runtime.instance()))
     names.push_back(entry.name);
@@ -63,6 +85,7 @@ std::vector<std::string> Model::parameter_names() const {
 }
 
 int64_t Model::parameter_count() const {
+  const std::scoped_lock lock(state().mutex);
   int64_t count = 0;
   for (const ArrayEntry& entry : parameter_entries(state().runtime.instance()))
     count += product(entry.shape);
@@ -70,6 +93,7 @@ int64_t Model::parameter_count() const {
 }
 
 std::vector<float> Model::flat_parameters() const {
+  const std::scoped_lock lock(state().mutex);
   std::vector<float> flat;
   for (const std::string& name : parameter_names()) {
     const Array values = weight(name);
@@ -79,6 +103,7 @@ std::vector<float> Model::flat_parameters() const {
 }
 
 void Model::set_flat_parameters(std::span<const float> values) {
+  const std::scoped_lock lock(state().mutex);
   if (const int64_t count = parameter_count(); std::ssize(values) != count) {
     throw Error(
         fmt::format("the model has {} parameters, but {} were given", count, values.size()));
@@ -92,6 +117,7 @@ void Model::set_flat_parameters(std::span<const float> values) {
 }
 
 std::vector<float> Model::flat_gradients() const {
+  const std::scoped_lock lock(state().mutex);
   const Arrays& gradients = state().runtime.manual_pass().gradients();
   std::vector<float> flat;
   for (const ArrayEntry& entry : parameter_entries(state().runtime.instance())) {

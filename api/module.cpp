@@ -9,11 +9,19 @@
 #include <dagweft/ir/passes/step.hpp>
 
 namespace dagweft {
+namespace {
 
-Module::Module(const Module& other) : state_(std::make_shared<ModuleState>(other.state())) {}
+std::shared_ptr<ModuleState> copy_of_state(ModuleState& state) {
+  const std::scoped_lock lock(state.mutex);
+  return std::make_shared<ModuleState>(state);
+}
+
+}  // namespace
+
+Module::Module(const Module& other) : state_(copy_of_state(other.state())) {}
 
 Module& Module::operator=(const Module& other) {
-  if (this != &other) state_ = std::make_shared<ModuleState>(other.state());
+  if (this != &other) state_ = copy_of_state(other.state());
   return *this;
 }
 
@@ -131,6 +139,9 @@ bool Module::is_supported_by(Backend& backend) const {
   return true;
 }
 
-std::string to_string(const Module& module) { return to_text(module.state().draft); }
+std::string to_string(const Module& module) {
+  const std::scoped_lock lock(module.state().mutex);
+  return to_text(module.state().draft);
+}
 
 }  // namespace dagweft

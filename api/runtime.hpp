@@ -2,6 +2,7 @@
 
 #include <dagweft/api/draft.hpp>
 #include <dagweft/api/manual_pass.hpp>
+#include <dagweft/api/model_mutex.hpp>
 #include <dagweft/train/evaluator.hpp>
 #include <dagweft/train/predict/predictor.hpp>
 #include <dagweft/train/report/outcome.hpp>
@@ -88,6 +89,7 @@ struct ModuleState : std::enable_shared_from_this<ModuleState> {
 
   Draft draft;
   Runtime runtime;
+  ModelMutex mutex;
 };
 
 }  // namespace dagweft

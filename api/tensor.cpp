@@ -35,6 +35,7 @@ std::string Tensor::name() const { return state().draft.name_of({item_, output_}
 TensorKind Tensor::kind() const { return state().draft.item(item_).kind; }
 
 TensorType Tensor::type() const {
+  const std::scoped_lock lock(state().mutex);
   const Types& types = known_types(state().draft, item_);
   if (output_ < types.size()) return types[output_];
   throw Error(fmt::format("there is no output `{}`", name()),
@@ -85,6 +86,7 @@ Tensor Tensor::output(std::string_view output_name) const {
 }
 
 bool Tensor::requires_grad() const {
+  const std::scoped_lock lock(state().mutex);
   Draft& draft = state().draft;
   const Json& written = draft.item(item_).written;
   if (kind() == TensorKind::input) return written["requires_grad"] == Json(true);
@@ -108,6 +110,7 @@ Tensor Tensor::set_requires_grad(bool required, CallSite site) const {
 }
 
 Array Tensor::grad(CallSite site) const {
+  const std::scoped_lock lock(state().mutex);
   if (!requires_grad()) {
     throw Error(fmt::format("`{}` does not require a gradient", name()), span_at(site),
                 "call `set_requires_grad(true)` on the input that it comes from");

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <mutex>
+
+namespace dagweft {
+
+/// Makes the threads that use one model take turns. The thread that has it may lock it again.
+class ModelMutex {
+ public:
+  /// Throws an Error where the wait might never end: if another thread is in `fit`, whose callbacks
+  /// could be waiting for this one, or had the model when this process was forked.
+  void lock();
+  void unlock();
+
+  /// The thread that has it is in `fit` until it lets go.
+  void mark_fitting() { is_fitting_ = true; }
+
+ private:
+  std::recursive_timed_mutex mutex_;
+  int depth_ = 0;
+  std::atomic<pid_t> process_ = 0;  ///< Of the thread that has it; 0 if none has.
+  std::atomic<bool> is_fitting_ = false;
+};
+
+}  // namespace dagweft
