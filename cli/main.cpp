@@ -8,9 +8,12 @@
 #include <dagweft/cli/command.hpp>
 #include <dagweft/cli/launched.hpp>
 #include <dagweft/cli/misuse.hpp>
+#include <dagweft/cli/out_of_memory.hpp>
 #include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/ir/terminal_text.hpp>
 #include <dagweft/ir/version.hpp>
+#include <dagweft/support/cores.hpp>
+#include <dagweft/support/memory.hpp>
 
 namespace dagweft::cli {
 namespace {
@@ -91,7 +94,8 @@ int run_reporting_faults(const Command& command, const Arguments& arguments) {
   } catch (const UsageError& error) {
     return report(error.what(), usage_exit, error.help);
   } catch (const std::bad_alloc&) {
-    return report("out of memory", fault_exit, "`dagweft summary` shows what the model takes");
+    return report(out_of_memory_message(), fault_exit,
+                  "`dagweft summary` shows what the model takes");
   } catch (const std::system_error& error) {
     return report(error.what(), fault_exit);
   }
@@ -142,10 +146,14 @@ int run_program(int count, char** words) {
 int main(int count, char** words) {
   // Past a limit on file size, a write then fails with a message, as it does on a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+  dagweft::cli::save_address_space();
+  // Under OMP_PROC_BIND, the main threads of all trainings on a host would share its first core.
+  dagweft::run_on_cores(dagweft::allowed_cores());
   try {
     return dagweft::cli::run_as_launched(count > 1 ? words[1] : "",
                                          [&] { return dagweft::cli::run_program(count, words); });
   } catch (const std::exception& error) {
+    dagweft::cli::exit_if_out_of_memory();
     std::cerr << "error: a fault in dagweft itself: " << error.what() << '\n';
     return dagweft::cli::fault_exit;
   }

@@ -86,6 +86,7 @@ bool FileStream::append_to(std::string& bytes, size_t count) {
   int status = Z_OK;
   gzerror(stream_.get(), &status);
   if (status == Z_ERRNO) throw unreadable_file(name_, errno);
+  if (status == Z_MEM_ERROR) throw std::bad_alloc();
   if (status != Z_OK) {
     throw Error(fmt::format("{} is a gzip file that is {}", name_,
                             status == Z_BUF_ERROR ? "cut short" : "damaged"));

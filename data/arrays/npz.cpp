@@ -46,6 +46,7 @@ class Inflater {
       stream_.avail_in = next.size();
       status_ = inflate(&stream_, Z_NO_FLUSH);
     }
+    if (status_ == Z_MEM_ERROR) throw std::bad_alloc();
     bytes.resize(bytes.size() - stream_.avail_out);
     return status_ == Z_OK;
   }

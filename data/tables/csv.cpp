@@ -234,6 +234,7 @@ class CsvSource final : public RowSource {
                                    std::numeric_limits<int32_t>::max());
     uint32_t used = 0;
     const arrow::Status status = parser.Parse(text, &used);
+    if (status.IsOutOfMemory()) throw std::bad_alloc();
     if (block.fault) return block;
     if (!status.ok()) return {.fault = RowFault{1, status.message()}};
     block.row_count = parser.total_num_rows();

@@ -126,6 +126,7 @@ class ParquetSource final : public RowSource {
   }
 
   void check(const arrow::Status& status) const {
+    if (status.message().find("alloc of size") != std::string::npos) throw std::bad_alloc();
     if (status.IsOutOfMemory() || status.message().find("Out of memory") != std::string::npos)
       throw over_limit();
     if (!status.ok())
