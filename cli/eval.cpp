@@ -8,16 +8,36 @@ namespace {
 
 constexpr size_t max_printed_classes = 20;
 
-void print_confusion(const std::string& key, const Json& matrix,
-                     const std::vector<std::string>& classes) {
-  if (!matrix.is_list() || classes.size() > max_printed_classes) return;
+/// The figures of the same head as that key, without the head's name in front.
+Object figures_beside(const std::string& key, const Object& figures) {
+  const std::string prefix = key.substr(0, key.rfind('.') + 1);
+  Object own;
+  for (const Member& figure : figures) {
+    if (figure.key.starts_with(prefix)) own.set(figure.key.substr(prefix.size()), figure.value);
+  }
+  return own;
+}
+
+std::string metric_in(const std::string& key) { return key.substr(key.rfind('.') + 1); }
+
+void print_per_class(const std::string& key, const Object& classes) {
+  std::cout << '\n';
+  std::vector<Row> rows = {{key, "precision", "recall", "f1", "support"}};
+  for (const Member& one : classes) {
+    Row& row = rows.emplace_back(Row{one.key});
+    for (const Member& figure : one.value.object()) row.push_back(figure_text(figure.value));
+  }
+  print_table(rows, "<>>>>");
+}
+
+void print_confusion(const std::string& key, const Json::List& matrix, const Json::List& classes) {
+  if (classes.size() > max_printed_classes) return;
   std::cout << '\n' << key << " (a row for each true class, a column for each predicted one)\n";
-  std::vector<Row> rows = {classes};
-  rows[0].insert(rows[0].begin(), "");
+  std::vector<Row> rows = {{""}};
   for (size_t label = 0; label < classes.size(); ++label) {
-    Row& row = rows.emplace_back(Row{classes[label]});
-    for (const int64_t count : matrix.list()[label].integers())
-      row.push_back(std::to_string(count));
+    rows[0].push_back(classes[label].text());
+    Row& row = rows.emplace_back(Row{classes[label].text()});
+    for (const Json& count : matrix[label].list()) row.push_back(to_string(count));
   }
   print_table(rows, '<' + std::string(classes.size(), '>'));
 }
@@ -25,21 +45,22 @@ void print_confusion(const std::string& key, const Json& matrix,
 void print_evaluation(const Evaluation& evaluation) {
   std::vector<Row> rows = {{"rows", with_commas(evaluation.rows)}};
   if (!evaluation.split.empty()) rows.insert(rows.begin(), {"split", evaluation.split});
-  for (const Member& figure : evaluation.figures) {
-    if (!evaluation.classes.contains(figure.key))
-      rows.push_back({figure.key, figure_text(figure.value)});
+  for (const auto& [key, value, span] : evaluation.figures) {
+    if (!with_infinity(value).is_number() && !value.is_null()) continue;
+    rows.push_back({key, figure_text(value),
+                    remark_on(metric_in(key), figures_beside(key, evaluation.figures))});
   }
-  print_table(rows, "<<");
-  for (const auto& [key, classes] : evaluation.classes) {
-    print_confusion(key, evaluation.figures[key], classes);
+  print_table(rows, "<<<");
+  for (const auto& [key, value, span] : evaluation.figures) {
+    if (metric_in(key) == "per_class") print_per_class(key, value.object());
+    if (metric_in(key) == "confusion_matrix" && value.is_list()) {
+      print_confusion(key, value.list(), figures_beside(key, evaluation.figures)["classes"].list());
+    }
   }
 }
 
 Json evaluation_json(const Evaluation& evaluation) {
   Object json = evaluation.figures;
-  for (const auto& [key, classes] : evaluation.classes) {
-    json.set(key.substr(0, key.rfind("confusion_matrix")) + "classes", classes);
-  }
   json.set("rows", evaluation.rows);
   if (!evaluation.split.empty()) json.set("split", evaluation.split);
   return json;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <chrono>
 
 #include <dagweft/data/mapped_file.hpp>
@@ -52,6 +53,9 @@ class Fitter {
   FitResult run() {
     trainer_.follow_leader();
     point_out_unseen_rows();
+    if (callbacks_.on_note && ranks_.leads()) {
+      std::ranges::for_each(trainer_.remarks_on_metrics(), callbacks_.on_note);
+    }
     save();
     const int64_t first_step = trainer_.step();
     const FitClock::time_point start = FitClock::now();

@@ -1,7 +1,11 @@
 #include <dagweft/train/heads.hpp>
 
-#include <algorithm>
+#include <fmt/format.h>
 
+#include <algorithm>
+#include <set>
+
+#include <dagweft/data/input_spec.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
 
 namespace dagweft {
@@ -15,17 +19,25 @@ std::optional<Task> task_of(std::string_view op) {
   return std::nullopt;
 }
 
+/// The losses of regression are symmetric, so people write their operands either way round.
+bool is_target_first(const Graph& graph, const Head& head, std::string_view op) {
+  if (!input_behind(graph, head.prediction).empty()) return true;
+  return op != "sub" && !depends_on_weights(graph, head.prediction) &&
+         depends_on_weights(graph, head.target);
+}
+
 Head head_of(const Network& network, const Part& part, Task task) {
   const Graph& graph = network.graph;
   const auto operand = [&](size_t index) {
     return network.parts[part.inputs[index].part].outputs[part.inputs[index].output];
   };
   Head head{part.origin->path, task, operand(0), operand(1)};
-  // These losses are symmetric, so people write their operands either way round.
-  if (task == Task::regression && !input_behind(graph, head.prediction).empty()) {
+  if (task == Task::regression && is_target_first(graph, head, part.origin->op)) {
     std::swap(head.prediction, head.target);
   }
   head.target_input = input_behind(graph, head.target);
+  head.attributes = part.attributes;
+  head.listed_classes = network.data["inputs"][head.target_input]["classes"];
   head.takes_probabilities = part.origin->op == "binary_cross_entropy";
   const int64_t rank = graph.type(head.prediction).rank();
   const int64_t dim = part.attributes["dim"].is_integer() ? part.attributes["dim"].integer() : -1;
@@ -84,11 +96,33 @@ int64_t width_of(const Graph& graph, const Head& head) {
 }
 
 std::vector<std::string> class_names(const Graph& graph, const Head& head, const Fitted& fitted) {
-  std::vector<std::string> names = fitted[head.target_input].classes;
-  const int64_t count = width_of(graph, head);
-  while (std::ssize(names) < count) names.push_back(std::to_string(names.size()));
+  const FittedInput& target = fitted[head.target_input];
+  const auto count = static_cast<size_t>(width_of(graph, head));
+  const auto padded = [&](std::vector<std::string> names) {
+    while (names.size() < count) names.push_back(std::to_string(names.size()));
+    return names;
+  };
+  std::vector<std::string> names = padded(target.classes);
+  const std::vector<std::string> listed = setting_texts(head.listed_classes);
+  const std::set<std::string> known(names.begin(), names.end());
+  const auto unknown =
+      std::ranges::find_if(listed, [&](const auto& name) { return !known.contains(name); });
+  if (unknown != listed.end()) {
+    if (!target.classes.empty() && !target.columns.empty()) {
+      throw Error(fmt::format("`{}` is not a class that the run was trained on", *unknown),
+                  head.listed_classes.span, "its classes are " + listed_names(target.classes));
+    }
+    names = padded(listed);
+  }
   names.resize(count);
   return names;
+}
+
+bool depends_on_weights(const Graph& graph, Value value) {
+  const std::vector<bool> is_behind = live_nodes(graph, {value});
+  return std::ranges::any_of(graph.nodes_of("variable"), [&](const Node* variable) {
+    return is_behind[graph.position(variable->outputs[0])];
+  });
 }
 
 Value before_reshaping(const Graph& graph, Value value) {

@@ -17,6 +17,8 @@ struct Head {
   int64_t class_axis = 0;    ///< For a classification.
   std::optional<int64_t> ignored_label;
   bool takes_probabilities = false;  ///< For a binary one; else logits.
+  Object attributes;                 ///< Of the loss node.
+  Json listed_classes;               ///< The target's `classes` in `data.inputs`.
 };
 
 /// The heads that the network's loss depends on, in the model's order.
@@ -25,8 +27,11 @@ std::vector<Head> find_heads(const Network& network);
 /// The classes of a classification, 2 for a binary head, or the values a sample of a regression.
 int64_t width_of(const Graph& graph, const Head& head);
 
-/// As the data spelt them, or else their numbers.
+/// In the order of the scores: as the data spelt them, as `classes` names plain indices, or else
+/// their numbers. Throws an Error if `classes` has a name that training did not know.
 std::vector<std::string> class_names(const Graph& graph, const Head& head, const Fitted& fitted);
+
+bool depends_on_weights(const Graph& graph, Value value);
 
 /// What the value is a reshaped copy of.
 Value before_reshaping(const Graph& graph, Value value);

@@ -31,6 +31,7 @@ class Trainer {
   int64_t batches_in_epoch() const;
   /// The mean over this epoch so far.
   double loss() const { return stepper_.meter().loss(); }
+  std::vector<std::string> remarks_on_metrics() const { return stepper_.meter().remarks(); }
 
   bool is_at_end_of_epoch() const;
   bool is_finished() const;

@@ -143,7 +143,10 @@ class StarterWriter {
     for (const TablePlan::ClassTarget& target : plan_.class_targets) {
       const bool is_sole = plan_.class_targets.size() == 1;
       const std::string label = is_sole ? "label" : input_name_for(target.column);
-      add_input(label, {}, true, {{"column", target.column}, {"classes", target.classes}});
+      // Listing two classes would make the second the positive one, and not the rarer.
+      const Member classes = target.classes.size() == 2 ? Member{"categorical", target.column}
+                                                        : Member{"classes", target.classes};
+      add_input(label, {}, true, {{"column", target.column}, classes});
       add_head(is_sole ? "logits" : label + "_logits", label, target.classes.size(),
                "cross_entropy");
     }

@@ -81,3 +81,15 @@ function scatterChart({ points }) {
   );
   return chart;
 }
+
+/** Each class's figures, and how well the commonest class alone would do. */
+function classFigures({ classes, per_class: figures, majority_class, majority_rate }) {
+  const metrics = ["precision", "recall", "f1"];
+  const rows = classes.map((name) => [
+    className(name),
+    ...metrics.map((metric) => figure(figures[name]?.[metric])),
+    count(figures[name]?.support ?? 0),
+  ]);
+  const baseline = `Always answering ${majority_class} has an accuracy of ${figure(majority_rate)}.`;
+  return [table(rows, ["class", ...metrics, "support"]), html("p", { class: "quiet" }, baseline)];
+}

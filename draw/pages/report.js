@@ -61,13 +61,28 @@ function heading() {
   );
 }
 
-function resultTiles({ kept, best_epoch: best }) {
+/** The metric's key, and the class that it is of or the units that it is in. */
+function metricTitle({ assessment }, key) {
+  const metric = key.split(".").at(-1);
+  const heads = (assessment?.heads ?? []).filter(
+    ({ name }) => key === metric || key === `${name}.${metric}`,
+  );
+  const fact = (name) => heads.find((head) => name in head)?.[name];
+  if (["precision", "recall", "f1"].includes(metric) && fact("positive_class") != null) {
+    return `${key} of ${fact("positive_class")}`;
+  }
+  return ["mae", "rmse"].includes(metric) && fact("units") ? `${key} (${fact("units")})` : key;
+}
+
+function resultTiles(run) {
+  const { kept, best_epoch: best } = run;
   const tile = (key) => {
     const held = kept[`val_${key}`];
+    const split = held == null ? "training" : "validation";
     return html(
       "div",
       { class: "card" },
-      html("p", { class: "quiet" }, `${held == null ? "training" : "validation"} ${key}`),
+      html("p", { class: "quiet" }, `${split} ${metricTitle(run, key)}`),
       html("strong", {}, figure(held ?? kept[key])),
       held != null && html("p", { class: "quiet" }, `${figure(kept[key])} in training`),
     );
@@ -115,7 +130,8 @@ function seriesOf(run, key) {
 function curveCard(key) {
   const series = runs.flatMap((run) => seriesOf(run, key));
   if (series.length === 0) return [];
-  const title = key === "lr" ? "learning rate" : key;
+  const titles = new Set(runs.map((run) => metricTitle(run, key)));
+  const title = key === "lr" ? "learning rate" : [...titles].join(", ");
   const [low, high] = extent(series.flatMap((one) => one.points.map(([, value]) => value)));
   const holder = html("div");
   const toggle = html("button", { class: "toggle", title: "Logarithmic scale" }, "log");
@@ -134,9 +150,13 @@ function predictionCards({ name, assessment }) {
   if (!assessment) return [];
   const { rows, split_rows: all, split, heads } = assessment;
   const source = `${rows < all ? `${count(rows)} of ` : ""}${count(all)} ${split} rows`;
-  return heads.map((head) => {
-    const title = `${compares ? `${name}: ` : ""}predicted ${head.target || head.name}`;
-    return card(title, source, head.points ? scatterChart(head) : confusionChart(head));
+  const run = compares ? `${name}: ` : "";
+  return heads.flatMap((head) => {
+    const target = head.units || head.target || head.name;
+    const chart = head.points ? scatterChart(head) : confusionChart(head);
+    const cards = [card(`${run}predicted ${target}`, source, chart)];
+    if (head.per_class) cards.push(card(`${run}classes of ${target}`, source, classFigures(head)));
+    return cards;
   });
 }
 

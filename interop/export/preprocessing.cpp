@@ -52,7 +52,7 @@ Units units_of(const Scaling& scaling, const Shape& shape) {
 Object classes_of_outputs(const Instance& instance) {
   const Fitted fitted = with_stated_settings(instance);
   Object classes;
-  for (const Prediction& output : predictions_of(instance.network())) {
+  for (const Prediction& output : predictions_of(instance.network(), fitted)) {
     const std::optional<Head>& head = output.head;
     if (!head || head->task == Task::regression || fitted[head->target_input].classes.empty())
       continue;
@@ -98,11 +98,9 @@ Surroundings surroundings_of(const Instance& instance) {
     surroundings.input_units[name] =
         units_of(fitted[name].scaling, graph.type(input->outputs[0]).shape);
   }
-  const std::vector<Prediction> predictions = predictions_of(instance.network());
+  const std::vector<Prediction> predictions = predictions_of(instance.network(), fitted);
   for (size_t index = 0; index < predictions.size(); ++index) {
-    const std::optional<Head>& head = predictions[index].head;
-    if (!head || head->task != Task::regression) continue;
-    const Scaling& scaling = fitted[head->target_input].scaling;
+    const Scaling& scaling = predictions[index].units.scaling;
     const auto& [name, value] = graph.outputs[index];
     if (!scaling.empty())
       surroundings.output_units[name] = units_of(scaling, graph.type(value).shape);

@@ -36,6 +36,9 @@ def test_a_classifier_has_curves_a_matrix_its_graph_and_its_settings(
         for name, curves in (("loss", 2), ("accuracy", 2), ("learning rate", 1)):
             expect(page.get_by_label(name, exact=True).locator(".curve")).to_have_count(curves)
         expect(page.locator(".confusion .cell")).to_have_count(100)
+        classes = page.locator(".card", has_text="classes of label")
+        expect(classes.locator("tbody tr")).to_have_count(10)
+        expect(classes).to_contain_text("Always answering")
         expect(page.locator(".drawing")).to_contain_text("logits")
         expect(page.locator(".settings")).to_contain_text("train.optimizer.lr")
 

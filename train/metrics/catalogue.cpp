@@ -1,5 +1,7 @@
 #include <dagweft/train/metrics/catalogue.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
@@ -69,6 +71,18 @@ std::vector<Measure> choose_measures(const Network& network, const std::vector<H
     }
   }
   return measures;
+}
+
+std::string remark_on(std::string_view metric, const Object& context) {
+  const auto from = [&](std::string_view key, fmt::format_string<const std::string&> sentence) {
+    return context[key].is_text() ? fmt::format(sentence, context[key].text()) : "";
+  };
+  if (metric == "precision" || metric == "recall" || metric == "f1") {
+    return from("positive_class", "of the class `{}`");
+  }
+  if (metric == "majority_rate") return from("majority_class", "of always answering `{}`");
+  if (metric == "mae" || metric == "rmse") return from("units", "in units of {}");
+  return metric == "loss" ? from("loss_units", "in {} units") : "";
 }
 
 bool higher_is_better(std::string_view key) {

@@ -35,8 +35,9 @@ std::optional<double> area_under_curve(std::vector<std::pair<double, bool>> scor
 
 class ClassTally : public Tally {
  public:
-  ClassTally(const Graph& graph, const Head& head, const MetricNames& metrics, int64_t top_k)
-      : classes_(width_of(graph, head)),
+  ClassTally(const Head& head, ClassList list, const MetricNames& metrics, int64_t top_k)
+      : list_(std::move(list)),
+        classes_(std::ssize(list_.names)),
         scores_a_row_(head.task == Task::binary ? 1 : classes_),
         binary_(head.task == Task::binary),
         threshold_(head.takes_probabilities ? 0.5F : 0.0F),
@@ -86,7 +87,28 @@ class ClassTally : public Tally {
     if (metric == "perplexity") return std::exp(totals[surprise] / rows);
     if (metric == "auc") return mean_auc();
     if (metric == "confusion_matrix") return confusion_matrix();
-    return mean_hit_rate(metric == "recall" ? 0 : metric == "precision" ? 1 : 0.5);
+    return list_.positive ? hit_rate(metric, *list_.positive) : mean_hit_rate(metric);
+  }
+
+  Object context() const override {
+    Object context;
+    if (const double rows = sum_over_classes(actual(0)); rows > 0) {
+      const int64_t majority =
+          std::ranges::max(list_.order, {}, [&](int64_t label) { return totals[actual(label)]; });
+      context.set("majority_rate", totals[actual(majority)] / rows);
+      context.set("majority_class", list_.names[majority]);
+    }
+    if (list_.positive) context.set("positive_class", list_.names[*list_.positive]);
+    if (!keeps_confusion_) return context;
+    Json::List names;
+    Object figures;
+    for (const int64_t label : list_.order) {
+      names.emplace_back(list_.names[label]);
+      figures.set(list_.names[label], figures_of_class(label));
+    }
+    context.set("classes", std::move(names));
+    context.set("per_class", std::move(figures));
+    return context;
   }
 
  private:
@@ -138,25 +160,39 @@ class ClassTally : public Tally {
     for (const float score : scores) totals.push_back(score - largest - std::log(sum));
   }
 
-  /// Of two classes the second is the positive one. More are averaged.
+  /// Two classes have the same area, so one curve serves.
   int64_t first_scored_class() const { return classes_ == 2 ? 1 : 0; }
 
   double sum_over_classes(size_t first) const {
     return std::accumulate(&totals[first], &totals[first] + classes_, 0.0);
   }
 
+  bool occurs(int64_t label) const { return totals[predicted(label)] + totals[actual(label)] > 0; }
+
   /// Precision, recall and F1 all divide hits by a blend of the predicted and the actual count.
-  double mean_hit_rate(double share_of_predicted) const {
+  double hit_rate(std::string_view metric, int64_t label) const {
+    const double share = metric == "recall" ? 0 : metric == "precision" ? 1 : 0.5;
+    const double base = share * totals[predicted(label)] + (1 - share) * totals[actual(label)];
+    return base > 0 ? totals[hits(label)] / base : 0;
+  }
+
+  double mean_hit_rate(std::string_view metric) const {
     double sum = 0;
     double present = 0;
-    for (int64_t label = first_scored_class(); label < classes_; ++label) {
-      const double predictions = totals[predicted(label)];
-      const double cases = totals[actual(label)];
-      const double base = share_of_predicted * predictions + (1 - share_of_predicted) * cases;
-      if (base > 0) sum += totals[hits(label)] / base;
-      if (predictions + cases > 0) ++present;
+    for (int64_t label = 0; label < classes_; ++label) {
+      sum += hit_rate(metric, label);
+      if (occurs(label)) ++present;
     }
-    return present > 0 ? sum / present : 0;
+    return sum / present;
+  }
+
+  Object figures_of_class(int64_t label) const {
+    Object figures;
+    for (const char* metric : {"precision", "recall", "f1"}) {
+      figures.set(metric, occurs(label) ? Json(hit_rate(metric, label)) : Json());
+    }
+    figures.set("support", static_cast<int64_t>(totals[actual(label)]));
+    return figures;
   }
 
   Json mean_auc() const {
@@ -178,13 +214,17 @@ class ClassTally : public Tally {
 
   Json confusion_matrix() const {
     Json::List rows;
-    for (int64_t label = 0; label < classes_; ++label) {
-      const double* const first = &totals[confusion(label, 0)];
-      rows.emplace_back(std::vector<int64_t>(first, first + classes_));
+    for (const int64_t label : list_.order) {
+      Sizes counts;
+      for (const int64_t choice : list_.order) {
+        counts.push_back(static_cast<int64_t>(totals[confusion(label, choice)]));
+      }
+      rows.emplace_back(counts);
     }
     return rows;
   }
 
+  ClassList list_;
   int64_t classes_;
   int64_t scores_a_row_;
   bool binary_;
@@ -198,9 +238,9 @@ class ClassTally : public Tally {
 
 }  // namespace
 
-std::unique_ptr<Tally> make_class_tally(const Graph& graph, const Head& head,
+std::unique_ptr<Tally> make_class_tally(const Graph& graph, const Head& head, const Fitted& fitted,
                                         const MetricNames& metrics, int64_t top_k) {
-  return std::make_unique<ClassTally>(graph, head, metrics, top_k);
+  return std::make_unique<ClassTally>(head, classes_of(graph, head, fitted), metrics, top_k);
 }
 
 }  // namespace dagweft

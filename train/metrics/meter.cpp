@@ -1,5 +1,7 @@
 #include <dagweft/train/metrics/meter.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -45,7 +47,9 @@ const Output& loss_of(const Network& network) {
 }
 
 Meter::Meter(const Network& network, const Fitted& fitted, Detail detail)
-    : loss_sums_(2 + 2 * weighted_terms(network.graph, loss_of(network).value).size()) {
+    : detail_(detail),
+      is_loss_standardized_(has_standardized_loss(network, fitted)),
+      loss_sums_(2 + 2 * weighted_terms(network.graph, loss_of(network).value).size()) {
   const std::vector<Head> heads = find_heads(network);
   measures_ = choose_measures(network, heads, detail);
   for (size_t index = 0; index < heads.size(); ++index) {
@@ -56,9 +60,9 @@ Meter::Meter(const Network& network, const Fitted& fitted, Detail detail)
     }
     std::unique_ptr<Tally>& tally = tallies_.emplace_back();
     if (metrics.empty()) continue;
-    tally = head.task == Task::regression
-                ? make_regression_tally(network.graph, head, fitted[head.target_input].scaling)
-                : make_class_tally(network.graph, head, metrics, network.train["top_k"].integer());
+    tally = head.task == Task::regression ? make_regression_tally(network.graph, head, fitted)
+                                          : make_class_tally(network.graph, head, fitted, metrics,
+                                                             network.train["top_k"].integer());
   }
   clear();
 }
@@ -143,10 +147,25 @@ Object Meter::report(Ranks& ranks) {
   MappedFile::require_all_unchanged();
   pool(ranks);
   Object report = {{"loss", loss()}};
+  if (detail_ == Detail::full && is_loss_standardized_) report.set("loss_units", "standardized");
+  std::set<size_t> explained;
   for (const Measure& measure : measures_) {
-    report.set(measure.key, tallies_[measure.head]->value(measure.metric));
+    const Tally& tally = *tallies_[measure.head];
+    report.set(measure.key, tally.value(measure.metric));
+    if (detail_ != Detail::full || !explained.insert(measure.head).second) continue;
+    const std::string prefix = measure.key.substr(0, measure.key.size() - measure.metric.size());
+    for (const Member& fact : tally.context()) report.set(prefix + fact.key, fact.value);
   }
   return leaders_object(ranks, report);
+}
+
+std::vector<std::string> Meter::remarks() const {
+  std::vector<std::string> remarks;
+  for (const Measure& measure : measures_) {
+    const std::string remark = remark_on(measure.metric, tallies_[measure.head]->context());
+    if (!remark.empty()) remarks.push_back(fmt::format("`{}` is {}", measure.key, remark));
+  }
+  return remarks;
 }
 
 void Meter::clear() {

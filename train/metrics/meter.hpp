@@ -22,8 +22,11 @@ class Meter {
   // Every rank must call these two.
   /// Moves all that the ranks have counted to rank 0.
   void pool(Ranks& ranks);
-  /// `loss`, then each metric.
+  /// `loss`, then each metric. In full detail, also what they are of or in.
   Object report(Ranks& ranks);
+
+  /// A sentence for each metric that is of one class, or in other units than the user's.
+  std::vector<std::string> remarks() const;
 
   void clear();
   void clear_metrics();
@@ -34,6 +37,8 @@ class Meter {
  private:
   void merge_metrics(std::string_view state);
 
+  Detail detail_;
+  bool is_loss_standardized_;
   std::vector<Measure> measures_;
   std::vector<std::unique_ptr<Tally>> tallies_;  ///< By head; null for one without metrics.
   std::vector<size_t> first_outputs_;            ///< By head.

@@ -9,8 +9,7 @@ namespace {
 /// Keeps each column apart, since each has its own units and its own variance.
 class RegressionTally : public Tally {
  public:
-  RegressionTally(int64_t columns, Scaling scaling)
-      : columns_(columns), scaling_(std::move(scaling)) {
+  RegressionTally(int64_t columns, ValueUnits units) : columns_(columns), units_(std::move(units)) {
     sum_count = place(columns_);
   }
 
@@ -61,6 +60,8 @@ class RegressionTally : public Tally {
     return metric == "rmse" ? std::sqrt(mean) : mean;
   }
 
+  Object context() const override { return context_of(units_); }
+
  private:
   // `totals` holds the rows, then these for each column. Targets are summed as offsets from the
   // first one, or a large mean would swallow their variance.
@@ -69,8 +70,8 @@ class RegressionTally : public Tally {
   static size_t place(int64_t column) { return 1 + column * column_sums; }
 
   double unit_of(int64_t column) const {
-    if (scaling_.empty()) return 1;
-    return scaling_.deviation[column / scaling_.run % scaling_.deviation.size()];
+    const Scaling& scaling = units_.scaling;
+    return scaling.empty() ? 1 : scaling.deviation[column / scaling.run % scaling.deviation.size()];
   }
 
   double explained_share(const double* sums) const {
@@ -80,14 +81,20 @@ class RegressionTally : public Tally {
   }
 
   int64_t columns_;
-  Scaling scaling_;
+  ValueUnits units_;
 };
 
 }  // namespace
 
 std::unique_ptr<Tally> make_regression_tally(const Graph& graph, const Head& head,
-                                             Scaling scaling) {
-  return std::make_unique<RegressionTally>(width_of(graph, head), std::move(scaling));
+                                             const Fitted& fitted) {
+  return std::make_unique<RegressionTally>(width_of(graph, head),
+                                           units_of_target(graph, head, fitted));
+}
+
+Object context_of(const ValueUnits& units) {
+  if (units.name.empty()) return {};
+  return {{"units", units.name}};
 }
 
 }  // namespace dagweft

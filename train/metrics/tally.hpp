@@ -2,7 +2,8 @@
 
 #include <dagweft/backend/backend.hpp>
 #include <dagweft/ir/expr.hpp>
-#include <dagweft/train/heads.hpp>
+#include <dagweft/train/metrics/classes.hpp>
+#include <dagweft/train/units/units.hpp>
 
 namespace dagweft {
 
@@ -27,6 +28,8 @@ class Tally {
   }
   /// Null where it is undefined, as is AUC with only one class present.
   virtual Json value(std::string_view metric) const = 0;
+  /// What a full report adds, so that the metrics can be read: which class, or which units.
+  virtual Object context() const = 0;
 
   void clear() { totals.assign(sum_count, 0); }
 
@@ -36,9 +39,13 @@ class Tally {
 };
 
 /// For a binary head too, where each element of the target is a decision of its own.
-std::unique_ptr<Tally> make_class_tally(const Graph& graph, const Head& head,
+std::unique_ptr<Tally> make_class_tally(const Graph& graph, const Head& head, const Fitted& fitted,
                                         const MetricNames& metrics, int64_t top_k);
-/// Reports in the units that `scaling` took the target from.
-std::unique_ptr<Tally> make_regression_tally(const Graph& graph, const Head& head, Scaling scaling);
+/// Reports in the units of the user's data, where the target has them.
+std::unique_ptr<Tally> make_regression_tally(const Graph& graph, const Head& head,
+                                             const Fitted& fitted);
+
+/// The `context` of a regression.
+Object context_of(const ValueUnits& units);
 
 }  // namespace dagweft

@@ -39,6 +39,12 @@ Names headings_for(const std::string& name, const FittedInput& target, int64_t c
   return headings;
 }
 
+Names with_units(Names headings, const ValueUnits& units) {
+  if (units.name.empty()) return headings;
+  for (std::string& heading : headings) heading += fmt::format(" ({})", units.name);
+  return headings;
+}
+
 std::vector<double> softmax_of(std::span<const float> logits) {
   const double largest = std::ranges::max(logits);
   std::vector<double> shares(logits.begin(), logits.end());
@@ -142,11 +148,13 @@ std::string csv_cell(std::string_view text) {
 OutputColumns columns_of(const Graph& graph, const Fitted& fitted, const Prediction& prediction,
                          const Sizes& shape) {
   const int64_t width = product(shape);
-  if (!prediction.head) return value_columns(headings_for(prediction.name, {}, width));
+  if (!prediction.head)
+    return value_columns(with_units(headings_for(prediction.name, {}, width), prediction.units));
   const Head& head = *prediction.head;
   const FittedInput& target = fitted[head.target_input];
   if (head.task == Task::regression)
-    return value_columns(headings_for(prediction.name, target, width));
+    return value_columns(
+        with_units(headings_for(prediction.name, target, width), prediction.units));
 
   const std::string& label = head.target_input.empty() ? prediction.name : head.target_input;
   const Names classes = class_names(graph, head, fitted);

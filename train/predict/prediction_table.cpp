@@ -6,7 +6,7 @@ namespace dagweft {
 
 void PredictionTable::start(const Batch& batch, const std::vector<Array>& outputs) {
   const Network network = batch.network(instance_, Mode::inference);
-  const std::vector<Prediction> predictions = predictions_of(network);
+  const std::vector<Prediction> predictions = predictions_of(network, instance_.fitted());
   std::map<std::string, int> uses = {{id_heading_, batch.data.has_ids() ? 1 : 0}};
   for (size_t index = 0; index < outputs.size(); ++index) {
     const Sizes& shape = outputs[index].shape();

@@ -46,18 +46,25 @@ Prediction prediction_of(const Graph& graph, const Output& output, const std::ve
 
 }  // namespace
 
-std::vector<Prediction> predictions_of(const Network& network) {
+std::vector<Prediction> predictions_of(const Network& network, const Fitted& fitted) {
   const std::vector<Head> heads = find_heads(network);
   std::vector<Prediction> predictions;
   predictions.reserve(network.graph.outputs.size());
   for (const Output& output : network.graph.outputs) {
-    predictions.push_back(prediction_of(network.graph, output, heads));
+    Prediction& prediction = predictions.emplace_back(prediction_of(network.graph, output, heads));
+    if (!prediction.head) {
+      prediction.units = units_of_output(network, output.value, fitted);
+    } else if (prediction.head->task == Task::regression) {
+      prediction.units = units_of_target(network.graph, *prediction.head, fitted);
+    }
   }
   return predictions;
 }
 
 Predictor::Predictor(Instance& instance)
-    : instance_(instance), predictions_(predictions_of(instance.network())), programs_(instance) {
+    : instance_(instance),
+      predictions_(predictions_of(instance.network(), instance.fitted())),
+      programs_(instance) {
   const Graph& graph = instance.network().graph;
   if (graph.outputs.empty()) throw Error("the model has no `outputs` to predict");
   for (const Output& output : graph.outputs) require_rows(graph, output);
@@ -72,8 +79,7 @@ void Predictor::predict(const Dataset& data, const Consume& consume) {
     std::vector<Array> outputs;
     for (const Prediction& prediction : predictions_) {
       Array& output = outputs.emplace_back(output_array(program, outputs.size()));
-      if (!prediction.head || prediction.head->task != Task::regression) continue;
-      instance_.fitted()[prediction.head->target_input].scaling.undo(output.floats());
+      if (!prediction.units.scaling.empty()) prediction.units.scaling.undo(output.floats());
     }
     MappedFile::require_all_unchanged();
     consume(batch, outputs);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <dagweft/train/batch.hpp>
-#include <dagweft/train/heads.hpp>
 #include <dagweft/train/instance.hpp>
+#include <dagweft/train/units/units.hpp>
 
 namespace dagweft {
 
@@ -11,12 +11,13 @@ struct Prediction {
   std::string name;
   std::optional<Head> head;
   bool is_probability = false;  ///< For a head with classes; else it holds logits.
+  ValueUnits units;
 };
 
 /// For each of the network's outputs.
-std::vector<Prediction> predictions_of(const Network& network);
+std::vector<Prediction> predictions_of(const Network& network, const Fitted& fitted);
 
-/// Computes a model's outputs in inference mode. A regression's are in its target's own units.
+/// Computes a model's outputs in inference mode. They are in the user's units where they have them.
 class Predictor {
  public:
   /// Throws an Error unless each output has a row for each sample.

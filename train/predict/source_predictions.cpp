@@ -2,41 +2,25 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include <dagweft/data/arrays/spool.hpp>
 #include <dagweft/ir/file.hpp>
-#include <dagweft/ir/passes/step.hpp>
 #include <dagweft/ir/text.hpp>
 #include <dagweft/train/predict/prediction_table.hpp>
 
 namespace dagweft {
 namespace {
 
-void point_out_scaled_units(const Instance& instance, const Predictor& predictor,
-                            const Notify& note) {
-  if (!note || std::ranges::all_of(predictor.predictions(),
-                                   [](const Prediction& p) { return p.head.has_value(); }))
-    return;
-  const Network& network = instance.network();
-  const Graph predicting = forward_step(network.graph, network.graph.outputs);
-  std::set<std::string> explained;
-  for (const Node* input : predicting.nodes_of("input")) explained.insert((*input)["name"].text());
+void point_out_other_units(const Predictor& predictor, const Notify& note) {
   for (const Prediction& prediction : predictor.predictions()) {
-    if (prediction.head) explained.insert(prediction.head->target_input);
-  }
-  for (const auto& [name, input] : instance.fitted().inputs) {
-    if (input.scaling.empty() || explained.contains(name)) continue;
-    note(
-        fmt::format("no output is compared with `{}` directly, so none is turned back from the "
-                    "standardized units that it was trained in",
-                    name));
+    if (!note || prediction.units.name.empty()) continue;
+    note(fmt::format("`{}` cannot be given in the data's own units; it is in: {}", prediction.name,
+                     prediction.units.name));
   }
 }
 
 void predict_source(const Instance& instance, Predictor& predictor,
                     const PredictionRequest& request, const Predictor::Consume& consume) {
-  point_out_scaled_units(instance, predictor, request.on_note);
+  point_out_other_units(predictor, request.on_note);
   stream_dataset({.network = instance.network(),
                   .targets = false,
                   .id_column = request.id_column,

@@ -17,9 +17,9 @@ constexpr int64_t trained_rows_per_assessed = 10;
 /// Keeps an even sample of a regression's values, in the target's own units.
 class PointTally : public Tally {
  public:
-  PointTally(int64_t columns, int64_t rows, Scaling scaling)
+  PointTally(int64_t columns, int64_t rows, ValueUnits units)
       : stride_((columns * rows + most_plotted_points - 1) / most_plotted_points),
-        scaling_(std::move(scaling)) {
+        units_(std::move(units)) {
     // Or some columns would never be seen.
     while (std::gcd(stride_, columns) > 1) ++stride_;
   }
@@ -27,8 +27,8 @@ class PointTally : public Tally {
   void add(const Program& program, size_t first_output) override {
     Array predicted = output_array(program, first_output);
     Array actual = output_array(program, first_output + 1);
-    scaling_.undo(predicted.floats());
-    scaling_.undo(actual.floats());
+    units_.scaling.undo(predicted.floats());
+    units_.scaling.undo(actual.floats());
     for (; next_ < actual.size(); next_ += stride_) {
       points_.emplace_back(std::vector<double>{actual.floats()[next_], predicted.floats()[next_]});
     }
@@ -36,11 +36,12 @@ class PointTally : public Tally {
   }
 
   Json value(std::string_view /*metric*/) const override { return points_; }
+  Object context() const override { return context_of(units_); }
 
  private:
   int64_t stride_;
   int64_t next_ = 0;
-  Scaling scaling_;
+  ValueUnits units_;
   Json::List points_;
 };
 
@@ -59,15 +60,16 @@ std::vector<AssessedHead> heads_to_assess(const Instance& instance, int64_t rows
   for (size_t index = 0; index < heads.size(); ++index) {
     const Head& head = heads[index];
     const int64_t width = width_of(graph, head);
-    Object description = {{"name", head.name}, {"target", head.target_input}};
+    const Object description = {{"name", head.name}, {"target", head.target_input}};
     if (head.task == Task::regression) {
-      const Scaling& scaling = instance.fitted()[head.target_input].scaling;
+      const ValueUnits units = units_of_target(graph, head, instance.fitted());
       assessed.push_back(
-          {index, "points", std::make_unique<PointTally>(width, rows, scaling), description});
+          {index, "points", std::make_unique<PointTally>(width, rows, units), description});
     } else if (width <= most_assessed_classes) {
       const std::string figure = "confusion_matrix";
-      description.set("classes", class_names(graph, head, instance.fitted()));
-      assessed.push_back({index, figure, make_class_tally(graph, head, {figure}, 0), description});
+      assessed.push_back({index, figure,
+                          make_class_tally(graph, head, instance.fitted(), {figure}, 0),
+                          description});
       assessed.back().tally->clear();
     }
   }
@@ -111,6 +113,7 @@ Json assess(Instance& instance, const Splits& splits, int64_t steps) {
   Json::List heads;
   for (AssessedHead& head : assessed) {
     head.description.set(head.figure, head.tally->value(head.figure));
+    for (const Member& fact : head.tally->context()) head.description.set(fact.key, fact.value);
     heads.emplace_back(std::move(head.description));
   }
   return Object{{"split", splits.validation ? "validation" : "training"},

@@ -127,18 +127,6 @@ void load_first_weights(Instance& instance, const StoredModel& model,
   }
 }
 
-std::map<std::string, std::vector<std::string>> classes_by_matrix(const Instance& instance,
-                                                                  const Dataset& data) {
-  const Network network = instance.build(Mode::inference, instance.batch_size(), data.sizes());
-  const std::vector<Head> heads = find_heads(network);
-  std::map<std::string, std::vector<std::string>> classes;
-  for (const Measure& measure : choose_measures(network, heads, Detail::full)) {
-    if (measure.metric != "confusion_matrix") continue;
-    classes[measure.key] = class_names(network.graph, heads[measure.head], instance.fitted());
-  }
-  return classes;
-}
-
 }  // namespace
 
 FitResult train_run(const StoredModel& given, const TrainingOptions& training,
@@ -225,7 +213,7 @@ Evaluation evaluate_run(const StoredModel& run, const std::optional<DataSource>&
     throw Error("the model has neither test nor validation data", {}, "name some with `--data`");
   }
 
-  Evaluation evaluation{.rows = data->size(), .classes = classes_by_matrix(instance, *data)};
+  Evaluation evaluation{.rows = data->size()};
   if (!source) {
     const Json& test = instance.network().data["test"];
     evaluation.split =

@@ -40,8 +40,6 @@ struct Evaluation {
   std::string split;  ///< `test` or `validation`; empty for a source of the caller's.
   int64_t rows = 0;
   Object figures;
-  /// For each confusion matrix among the figures, the names of its classes.
-  std::map<std::string, std::vector<std::string>> classes;
 };
 
 /// On the source, else on the run's test split, else on its validation split.

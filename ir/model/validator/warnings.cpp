@@ -5,24 +5,11 @@
 #include <algorithm>
 #include <ranges>
 
+#include <dagweft/ir/model/validator/misfits.hpp>
 #include <dagweft/ir/model/validator/outline.hpp>
 
 namespace dagweft::validator {
 namespace {
-
-/// A loss, an op whose result it misreads, and what it expects instead.
-struct Misfit {
-  std::string_view loss;
-  std::string_view source;
-  std::string_view help;
-};
-
-constexpr Misfit loss_misfits[] = {
-    {"cross_entropy", "softmax", "it applies softmax itself, so give it the logits"},
-    {"binary_cross_entropy_with_logits", "sigmoid",
-     "it applies sigmoid itself, so give it the logits"},
-    {"nll_loss", "softmax", "it expects logarithms, so use `log_softmax`"},
-};
 
 class WarningFinder {
  public:
@@ -115,14 +102,13 @@ class WarningFinder {
     const Step& step = outline_.steps[index];
     if (parts_[index].kind != Part::Kind::op || step.operands.empty() || !step.operands[0].link)
       return;
-    const size_t source = step.operands[0].link->part;
-    for (const Misfit& misfit : loss_misfits) {
-      if (step.op->name != misfit.loss || parts_[source].origin->op != misfit.source) continue;
-      add(index,
-          fmt::format("`{}` is given the result of a `{}`, `{}`", misfit.loss, misfit.source,
-                      outline_.path(source)),
-          misfit.help, step.operands[0].written);
-    }
+    const std::optional<Misfit> misfit =
+        find_misfit(parts_, step.op->name, step.operands[0].link->part);
+    if (!misfit) return;
+    add(index,
+        fmt::format("`{}` is given the result of a `{}`, `{}`", step.op->name,
+                    parts_[misfit->source].origin->op, outline_.path(misfit->source)),
+        misfit->help, step.operands[0].written);
   }
 
   /// Once for a node, however often its block is used.
