@@ -32,6 +32,7 @@ Fields fitted_fields() {
                         Field::numbers("mean", "").defaults_to(Json::List{}),
                         Field::numbers("std", "").above(0).defaults_to(Json::List{}),
                         Field::integer("run", "").at_least(1).defaults_to(1),
+                        Field::boolean("mask", "").defaults_to(false),
                         Field::boolean("pixels", "").defaults_to(false),
                         Field::integers("class_counts", "").defaults_to(Json::List{}),
                         Field::any("columns", "").defaults_to(Json::List{})};
@@ -75,6 +76,7 @@ Json input_to_json(const FittedInput& input) {
   Object object;
   if (!input.classes.empty()) object.set("classes", input.classes);
   if (!input.class_counts.empty()) object.set("class_counts", input.class_counts);
+  if (input.mask) object.set("mask", true);
   if (input.pixels) object.set("pixels", true);
   if (!input.scaling.empty()) {
     object.set("mean", input.scaling.mean);
@@ -93,6 +95,7 @@ FittedInput input_from_json(const Json& json) {
       .scaling = {json["mean"].numbers(), json["std"].numbers(), json["run"].integer()},
       .pixels = json["pixels"].boolean(),
       .class_counts = json["class_counts"].integers()};
+  input.mask = json["mask"].boolean();
   require_intact(input.scaling.mean.size() == input.scaling.deviation.size(), json);
   require_intact(json["columns"].is_list(), json);
   for (const Json& column : json["columns"].list()) {

@@ -51,6 +51,8 @@ struct FittedInput {
   bool pixels = false;
   /// For a label of one class a sample, how many training samples each class has. Else empty.
   std::vector<int64_t> class_counts;
+  /// Whether the image files of a float input are masks, which become exactly 0 and 1.
+  bool mask = false;
 };
 
 /// All that was learnt from the training split. A run stores it, so that other data is read alike.

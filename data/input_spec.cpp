@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/arrays/stored_array.hpp>
+#include <dagweft/data/images/augment.hpp>
 #include <dagweft/ir/op.hpp>
 
 namespace dagweft {
@@ -96,9 +97,7 @@ void inherit_augmentation(InputSpec& target, const InputSpec& image) {
   if (!target.is_target || target["augment"].is_object() || !image["augment"].is_object()) return;
   if (target.shape.size() < 2 || image.shape.size() < 2) return;
   if (!std::equal(target.shape.end() - 2, target.shape.end(), image.shape.end() - 2)) return;
-  Object geometry = image["augment"].object();
-  for (const char* change : {"brightness", "contrast", "erase"}) geometry.set(change, 0);
-  target.settings.set("augment", geometry);
+  target.settings.set("augment", geometry_of(image["augment"].object()));
 }
 
 /// Gives the named dimensions their sizes, if the fixed and the known ones agree.

@@ -233,6 +233,11 @@ class AugmentedImages final : public DerivedSamples {
 
 }  // namespace
 
+Object geometry_of(Object augment) {
+  for (const char* change : {"brightness", "contrast", "erase"}) augment.set(change, 0);
+  return augment;
+}
+
 SharedSamples augmented(const InputSpec& input, SharedSamples images, const Sizes& shape) {
   const Json& given = input["augment"];
   if (given.is_null() && shape == images->shape()) return images;

@@ -10,4 +10,7 @@ namespace dagweft {
 /// with the same settings move alike.
 SharedSamples augmented(const InputSpec& input, SharedSamples images, const Sizes& shape);
 
+/// An image's `augment` for its target, which moves with it but keeps its values.
+Object geometry_of(Object augment);
+
 }  // namespace dagweft

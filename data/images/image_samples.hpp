@@ -1,13 +1,15 @@
 #pragma once
 
+#include <dagweft/data/images/masks.hpp>
 #include <dagweft/data/source_reader.hpp>
 
 namespace dagweft {
 
 /// The files as the input's images, from 0 to 1: sized, and augmented in training. Each is decoded
-/// when first read, and kept while the job's cache has room. Named dimensions that are not in
-/// `sizes` are added from the first image.
-SharedSamples image_samples(const ReadJob& job, const InputSpec& input,
+/// when first read, and kept while the job's cache has room. They are masks, all checked at once,
+/// if the input is not float or `learnt` says so. Named dimensions that are not in `sizes` are
+/// added from the first image.
+SharedSamples image_samples(const ReadJob& job, const InputSpec& input, const FittedInput& learnt,
                             std::vector<std::string> files, DimensionSizes& sizes);
 
 }  // namespace dagweft

@@ -18,12 +18,17 @@ struct Picture {
   int64_t channels = 0;
   int64_t depth = 1;  ///< The bytes in a value: 1, or 2 in the processor's order.
   std::vector<uint8_t> bytes;
+  bool has_palette = false;  ///< Whether its file has.
 };
+
+/// `stored` leaves a palette's indices, and grey of under 8 bits, as the numbers that they are.
+enum class PngValues { colours, stored };
 
 /// Decodes a JPEG or PNG file, whatever its name, and turns it upright as its EXIF data says.
 /// A JPEG may come smaller, which is faster, but no side below `least_side` if that is above 0.
 /// Throws an Error that names the file.
-Picture decode_picture(const std::filesystem::path& file, int64_t least_side = 0);
+Picture decode_picture(const std::filesystem::path& file, int64_t least_side = 0,
+                       PngValues values = PngValues::colours);
 
 /// Throws an Error that lists the files that are empty, cut short or in another format. It decodes
 /// only those that start or end otherwise than they should, so damage within shows later.

@@ -1,5 +1,4 @@
 #include <algorithm>
-
 #include <array>
 #include <bit>
 #include <cmath>
@@ -54,6 +53,38 @@ Colour recoloured(Colour pixel, int64_t from, int64_t to, float white) {
   return pixel;
 }
 
+/// Colours are mixed in proportion to their opacity. This much is added to it, so that pixels which
+/// are all transparent keep their colour.
+constexpr float least_opacity = 1e-4F;
+
+/// As `mix_rows`, but with each colour premultiplied by its opacity.
+template <class Level>
+void mix_premultiplied_rows(const Picture& picture, const Taps& taps, int64_t first,
+                            std::span<float> line) {
+  const int64_t alpha = picture.channels - 1;
+  const int64_t row_size = picture.width * picture.channels;
+  const uint8_t* row = &picture.bytes[(taps.first * row_size + first) * sizeof(Level)];
+  std::ranges::fill(line, 0);
+  for (const float weight : taps.weights) {
+    for (size_t at = 0; at < line.size(); at += picture.channels) {
+      std::array<Level, 4> pixel{};
+      std::memcpy(pixel.data(), row + at * sizeof(Level), picture.channels * sizeof(Level));
+      const float share = weight * (pixel[alpha] + least_opacity);
+      for (int64_t colour = 0; colour < alpha; ++colour) line[at + colour] += share * pixel[colour];
+      line[at + alpha] += share;
+    }
+    row += row_size * sizeof(Level);
+  }
+}
+
+Colour unpremultiplied(Colour pixel, int64_t alpha) {
+  const float opacity = pixel[alpha];
+  // With grey and alpha, the last two lanes hold the next pixel.
+  pixel = (alpha == 1 ? Colour{pixel[0]} : pixel) / opacity;
+  pixel[alpha] = opacity - least_opacity;
+  return pixel;
+}
+
 /// Mixes the picture's rows into one line, for the values from `first` on.
 template <class Level>
 void mix_rows(const Picture& picture, const Taps& taps, int64_t first, std::span<float> line) {
@@ -88,6 +119,7 @@ std::vector<uint8_t> resample_levels(const Picture& picture, const Region& regio
   const auto down = triangle_taps(region.top, region.height, picture.height, height);
   const auto across = triangle_taps(region.left, region.width, picture.width, width);
   const int64_t given = picture.channels;
+  const bool has_alpha = given % 2 == 0;
   const int64_t first = across.front().first * given;
   const int64_t end = (across.back().first + std::ssize(across.back().weights)) * given;
   std::vector<uint8_t> planes(channels * height * width * sizeof(Level));
@@ -95,10 +127,12 @@ std::vector<uint8_t> resample_levels(const Picture& picture, const Region& regio
   std::vector<float> line(end + 3);
   std::vector<std::array<int32_t, 4>> pixels(width);
   for (int64_t y = 0; y < height; ++y) {
-    mix_rows<Level>(picture, down[y], first, {&line[first], &line[end]});
+    (has_alpha ? mix_premultiplied_rows<Level> : mix_rows<Level>)(picture, down[y], first,
+                                                                  {&line[first], &line[end]});
     for (int64_t x = 0; x < width; ++x) {
-      const Colour colour = recoloured(mixed_pixel(line.data(), across[x], given), given, channels,
-                                       std::numeric_limits<Level>::max());
+      Colour colour = mixed_pixel(line.data(), across[x], given);
+      if (has_alpha) colour = unpremultiplied(colour, given - 1);
+      colour = recoloured(colour, given, channels, std::numeric_limits<Level>::max());
       pixels[x] =
           std::bit_cast<std::array<int32_t, 4>>(__builtin_convertvector(colour + 0.5F, Levels));
     }

@@ -67,6 +67,7 @@ class TableReader final : public SourceReader {
     FittedInput& learnt = fitted.inputs[input.name] = fitter_.fit(input, rows);
     fitted.date_order = fitter_.date_order();
     learnt.pixels = is_image_input(learnt);
+    learnt.mask = learnt.pixels && are_binary_masks(input, images_of(input), job_.request->threads);
     if (!learnt.scaling.empty()) return;
     learnt.scaling = fit_scaling(input, *unscaled(input, learnt, fitted.sizes), learnt.pixels, rows,
                                  job_.request->threads);
@@ -123,14 +124,19 @@ class TableReader final : public SourceReader {
     return columns;
   }
 
+  const std::vector<std::string>& images_of(const InputSpec& input) {
+    std::vector<std::string>& files = images_[input.name];
+    if (files.empty()) files = image_files(table_, *choice_.of(input)[0], job_.request->threads);
+    return files;
+  }
+
   /// Made once, since fitting may need them too.
   SharedSamples unscaled(const InputSpec& input, const FittedInput& learnt, DimensionSizes& sizes) {
     SharedSamples& made = made_[input.name];
     if (made) return made;
     const std::vector<TableColumn*> columns = choice_.of(input);
     if (is_image_input(learnt))
-      return made = image_samples(job_, input,
-                                  image_files(table_, *columns[0], job_.request->threads), sizes);
+      return made = image_samples(job_, input, learnt, images_of(input), sizes);
     const Sizes shape = matched_shape(input, learnt, sizes);
     std::vector<ColumnValues> values;
     values.reserve(columns.size());
@@ -174,6 +180,7 @@ class TableReader final : public SourceReader {
   ColumnChoice choice_{job_, table_};
   ColumnFitter fitter_{job_, table_, choice_};
   std::map<std::string, SharedSamples> made_;
+  std::map<std::string, std::vector<std::string>> images_;
 };
 
 }  // namespace

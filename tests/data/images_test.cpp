@@ -5,16 +5,22 @@
 
 #include <dagweft/ir/file.hpp>
 #include <dagweft/tests/data/fixture.hpp>
+#include <dagweft/tests/data/png.hpp>
 
 namespace dagweft::testing {
 namespace {
 
-Numbers pixels_of(std::string_view file, std::string_view shape, int64_t size,
+Numbers pixels_in(std::string_view bytes, std::string_view shape, int64_t size,
                   const std::string& settings = {}) {
   DataFixture fixture =
       DataFixture::classifier(shape, R"("train": "pictures", "inputs": {"x": {)" + settings + "}}");
-  fixture.write("pictures/a/one.png", read_file(data_file(file)));
+  fixture.write("pictures/a/one.png", bytes);
   return fixture.values(fixture.splits().train, "x", size);
+}
+
+Numbers pixels_of(std::string_view file, std::string_view shape, int64_t size,
+                  const std::string& settings = {}) {
+  return pixels_in(read_file(data_file(file)), shape, size, settings);
 }
 
 /// Of an image that is white in its top left 8 by 8 pixels.
@@ -41,6 +47,39 @@ TEST_CASE("images: EXIF turns them upright") {
     const std::string file = "turned" + std::to_string(orientation) + ".jpg";
     CHECK(are_near(pixels_of(file, "1, 16, 32", 512), white_corner(1, 32), 0.02));
   }
+}
+
+TEST_CASE("images: oddities of a JPEG file that harm no pixel are passed over") {
+  using namespace std::string_literals;
+  const std::string sound = read_file(data_file("turned6.jpg"));
+  const size_t exif = sound.find("Exif") - 4;
+  const size_t scan = sound.find("\xff\xda");
+  const size_t scan_end = scan + 2 + sound[scan + 3];
+  const auto changed = [&](size_t at, size_t count, const std::string& bytes) {
+    return std::string(sound).replace(at, count, bytes);
+  };
+  for (const std::string& file :
+       {changed(exif, 0, "\xff"), changed(exif, 0, "stray"), changed(scan_end - 2, 1, "\0"s),
+        changed(sound.find("JFIF") + 5, 1, "\x07"),
+        changed(exif, 0, "\xff\xe2\0\x12ICC_PROFILE\0\x05\x01xx"s)}) {
+    CHECK(pixels_in(file, "1, 16, 32", 512) == pixels_in(sound, "1, 16, 32", 512));
+  }
+  // The first warning must not hide the one that matters.
+  const std::string cut = changed(exif, 0, "stray").substr(0, (scan_end + sound.size()) / 2);
+  CHECK_THROWS_WITH(pixels_in(cut, "1, 16, 32", 512), doctest::Contains("Premature end"));
+  CHECK_THROWS_WITH(pixels_in(cut + "\xff\xd9", "1, 16, 32", 512),
+                    doctest::Contains("premature end"));
+}
+
+TEST_CASE("images: what is transparent does not tint its neighbours in resizing") {
+  const std::string stripes = Png{2, {{255, 255, 255, 255, 0, 0, 0, 0}}, PngColours::rgba}.bytes();
+  const std::string stretch = R"("fit": "stretch")";
+  CHECK(pixels_in(stripes, "3, 1, 1", 3, stretch) == Numbers{1, 1, 1});
+  CHECK(are_near(pixels_in(stripes, "4, 1, 1", 4, stretch), {1, 1, 1, 0.5}, 0.003));
+  const std::string grey = Png{2, {{0, 255, 200, 0}}, PngColours::grey_alpha}.bytes();
+  CHECK(are_near(pixels_in(grey, "1, 1, 1", 1, stretch), {0.5}, 0.003));
+  CHECK(are_near(pixels_in(Png{1, {{51, 102, 153, 0}}, PngColours::rgba}.bytes(), "4, 1, 1", 4),
+                 {0.2, 0.4, 0.6, 0}));
 }
 
 TEST_CASE("images: resizing, cropping and normalizing") {
