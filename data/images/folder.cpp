@@ -56,9 +56,9 @@ std::vector<fs::path> images_under(const fs::path& folder) {
 }  // namespace
 
 bool is_image_name(const fs::path& file) {
-  static const std::set<std::string> extensions = {".avif", ".bmp",  ".gif", ".heic", ".jfif",
-                                                   ".jpeg", ".jpg",  ".pgm", ".png",  ".ppm",
-                                                   ".tif",  ".tiff", ".webp"};
+  static const std::set<std::string> extensions = {
+      ".avif", ".bmp",  ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe",  ".jxl", ".pbm",
+      ".pnm",  ".jpeg", ".jpg", ".pgm",  ".png",  ".ppm",  ".tif", ".tiff", ".webp"};
   return extensions.contains(format_extension(file));
 }
 

@@ -59,6 +59,8 @@ TEST_CASE_FIXTURE(RareClass, "figures: a model that catches no rare case has a r
   const Object other = Model::load(*this / "run").evaluate_file(*this / "other.csv");
   CHECK(other["positive_class"].text() == "bad");
   CHECK(other["per_class"]["bad"]["support"] == Json(380));
+  write_table("other.csv", "good", "good");
+  CHECK(figures({"--data", "other.csv"})["recall"].is_null());
 }
 
 TEST_CASE_FIXTURE(RareClass, "figures: `classes` on eval chooses the class, and renumbers none") {

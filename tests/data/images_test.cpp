@@ -65,7 +65,7 @@ TEST_CASE("images: oddities of a JPEG file that harm no pixel are passed over") 
     CHECK(pixels_in(file, "1, 16, 32", 512) == pixels_in(sound, "1, 16, 32", 512));
   }
   // The first warning must not hide the one that matters.
-  const std::string cut = changed(exif, 0, "stray").substr(0, (scan_end + sound.size()) / 2);
+  const std::string cut = changed(exif, 0, "stray").substr(0, scan_end + 7);
   CHECK_THROWS_WITH(pixels_in(cut, "1, 16, 32", 512), doctest::Contains("Premature end"));
   CHECK_THROWS_WITH(pixels_in(cut + "\xff\xd9", "1, 16, 32", 512),
                     doctest::Contains("premature end"));

@@ -86,7 +86,7 @@ TEST_CASE("starter: a folder of images") {
   for (const char* split : {"set/Train", "set/val"}) {
     copy(folder / "pets", folder / split, std::filesystem::copy_options::recursive);
   }
-  CHECK_MENTIONS(starter_report(folder, "set", ""), R"(["cats", "dogs"])",
+  CHECK_MENTIONS(starter_report(folder, "set", ""), R"("categorical": "class")",
                  R"("train": "set/Train", "validation": "set/val", "inputs")");
 }
 

@@ -87,7 +87,7 @@ class ClassTally : public Tally {
     if (metric == "perplexity") return std::exp(totals[surprise] / rows);
     if (metric == "auc") return mean_auc();
     if (metric == "confusion_matrix") return confusion_matrix();
-    return list_.positive ? hit_rate(metric, *list_.positive) : mean_hit_rate(metric);
+    return list_.positive ? figure_of_class(metric, *list_.positive) : mean_hit_rate(metric);
   }
 
   Object context() const override {
@@ -186,10 +186,14 @@ class ClassTally : public Tally {
     return sum / present;
   }
 
+  Json figure_of_class(std::string_view metric, int64_t label) const {
+    return occurs(label) ? Json(hit_rate(metric, label)) : Json();
+  }
+
   Object figures_of_class(int64_t label) const {
     Object figures;
     for (const char* metric : {"precision", "recall", "f1"}) {
-      figures.set(metric, occurs(label) ? Json(hit_rate(metric, label)) : Json());
+      figures.set(metric, figure_of_class(metric, label));
     }
     figures.set("support", static_cast<int64_t>(totals[actual(label)]));
     return figures;
