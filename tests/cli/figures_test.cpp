@@ -78,6 +78,16 @@ TEST_CASE_FIXTURE(RareClass, "figures: `classes` on eval chooses the class, and 
                  "`ugly` is not a class");
 }
 
+TEST_CASE_FIXTURE(RareClass, "figures: a run that stored no counts resumes with the second class") {
+  ok(training("run", {"--set", "train.metrics=recall", "--set", "train.epochs=2"}));
+  Document facts{parse_json({"run.json", read("run/run.json")})};
+  apply_override(facts, "preprocessing.inputs.label.class_counts=null");
+  write("run/run.json", to_string(facts.root));
+  CHECK_MENTIONS(ok(training("run", {"--set", "train.metrics=recall", "--resume"})).err,
+                 "of the class `good`");
+  CHECK(figures()["positive_class"].text() == "good");
+}
+
 TEST_CASE_FIXTURE(RareClass, "figures: the loss may say which class counts") {
   Words binary = {"nodes.logits.out_features=1", "inputs.label.dtype=float32",
                   "nodes.loss.op=binary_cross_entropy_with_logits"};

@@ -46,6 +46,13 @@ BackendChoices leaders_choices(Ranks& ranks, const BackendChoices& own) {
   return {tuning_from_json(told["tuning"]), told["budget"].integer(), told["ranks"].integer()};
 }
 
+/// A run without counts of its classes has measured the second, and must not turn to the rarer.
+void keep_choices(RunFacts& facts, const RunFacts& stored) {
+  facts.choices = stored.choices;
+  for (auto& [name, input] : facts.fitted.inputs)
+    input.class_counts = stored.fitted[name].class_counts;
+}
+
 /// A run that goes on keeps the choices that it made, unless its shares of a batch have changed.
 RunFacts facts_for_training(StoredModel model, const Splits& splits, int64_t data_bytes,
                             const TrainingOptions& training, const JobOptions& job) {
@@ -57,7 +64,7 @@ RunFacts facts_for_training(StoredModel model, const Splits& splits, int64_t dat
   const bool goes_on =
       ranks.any(ranks.leads() && training.if_run_exists == IfRunExists::resume && has_checkpoint);
   if (goes_on) {
-    if (ranks.leads()) choices = open_model(training.folder).facts.choices;
+    if (ranks.leads()) keep_choices(model.facts, open_model(training.folder).facts);
     choices = leaders_choices(ranks, choices);
   }
   if (!goes_on || choices.ranks != ranks.size()) {
