@@ -67,9 +67,9 @@ ColumnFitter::ColumnFitter(const ReadJob& job, const DataTable& table, const Col
 }
 
 Kind ColumnFitter::kind_of(const InputSpec& input, const TableColumn& column) const {
-  if (choice_.is_categorical(input, column)) return Kind::category;
   const Kind kind = survey_column(column).kind();
-  if (kind == Kind::image && input.shape.size() < 2) return Kind::category;
+  if (kind == Kind::image) return input.shape.size() < 2 ? Kind::category : kind;
+  if (choice_.is_categorical(input, column)) return Kind::category;
   if ((kind == Kind::date || kind == Kind::time) && input.dtype != DType::float32)
     return Kind::category;
   // A label of true and false has names to predict.

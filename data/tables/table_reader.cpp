@@ -67,6 +67,7 @@ class TableReader final : public SourceReader {
     FittedInput& learnt = fitted.inputs[input.name] = fitter_.fit(input, rows);
     fitted.date_order = fitter_.date_order();
     learnt.pixels = is_image_input(learnt);
+    if (learnt.pixels) learnt.classes = setting_texts(input["classes"]);
     learnt.mask = learnt.pixels && are_binary_masks(input, images_of(input), job_.request->threads);
     if (!learnt.scaling.empty()) return;
     learnt.scaling = fit_scaling(input, *unscaled(input, learnt, fitted.sizes), learnt.pixels, rows,

@@ -121,6 +121,12 @@ TEST_CASE("masks: they are fitted and moved as their images are, and keep their 
   CHECK(seen == std::set<double>{0, 4});
 }
 
+TEST_CASE("masks: `classes` names their values") {
+  Segmenter model(2, R"(}, "y": {"classes": ["sky", "bird"])");
+  CHECK(model.with({diagonal(1)}).masks() == Numbers{1, 0, 0, 1});
+  CHECK(model.splits().fitted["y"].classes == std::vector<std::string>{"sky", "bird"});
+}
+
 TEST_CASE("masks: a feature of 0 and 1 is one too") {
   Segmenter model(1);
   CHECK(model.values(model.with({diagonal(1)}).splits().train, "x", 4) == Numbers{1, 0, 0, 1});

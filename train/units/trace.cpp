@@ -88,7 +88,8 @@ class ScaleTracer {
     if (!is_known(node.inputs[0])) return {};
     if (node.is("mul") && node.provenance.origin->op == "mean") return averaged(node);
     if (!std::ranges::all_of(node.inputs, is_known)) return {};
-    if (node.is("reshape") || node.is("detach")) return of(node.inputs[0]);
+    const bool widens = node.is("cast") && graph_.type(node.outputs[0]).dtype == DType::float32;
+    if (widens || node.is("reshape") || node.is("detach")) return of(node.inputs[0]);
     if (node.is("slice")) return sliced(node);
     if (node.is("permute")) return permuted(node);
     if (node.is("concat")) return joined(node);
