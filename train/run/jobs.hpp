@@ -25,7 +25,7 @@ struct TrainingOptions {
 
 /// Trains the model on its data, into a run. An existing run is touched only once the model, the
 /// data and the weights have all proved sound. Among ranks, only rank 0 sees the folder.
-FitResult train_run(const StoredModel& model, const TrainingOptions& training,
+FitResult train_run(const StoredModel& given, const TrainingOptions& training,
                     const JobOptions& job, FitCallbacks callbacks);
 
 /// The model on the fast backend, with the weights of that file or run if there is one.

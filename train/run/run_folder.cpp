@@ -33,7 +33,7 @@ bool is_abandoned_draft(const fs::path& file) {
 }
 
 /// So that a folder which is refused does not get a lock file.
-const fs::path& with_room_for_run(const fs::path& folder, IfRunExists policy) {
+fs::path with_room_for_run(const fs::path& folder, IfRunExists policy) {
   require_room_for_run(folder, policy);
   return folder;
 }
