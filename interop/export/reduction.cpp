@@ -14,7 +14,7 @@ Rule reduction_by(const char* op) {
 
 Rule search_by(const char* op) {
   return [op](const Use& use) -> Wires {
-    if (use["dim"].is_null()) return {};
+    if (use["dim"].is_null() || use.type().dtype == DType::int32) return {};
     const Object settings = {{"axis", use["dim"]}, {"keepdims", int{use["keepdim"].boolean()}}};
     return {cast(call(op, {use.input_as(0, DType::float32)}, settings), DType::int32)};
   };

@@ -29,12 +29,28 @@ Exprs expand_reduction(Layer& layer) {
   return {reduce(x, axes, layer["keepdim"].boolean())};
 }
 
-Expr place_of_largest(const Layer& layer, Expr x) {
+/// Floats whose first maximum along the axis is at the wanted extreme of `x`. float32 cannot tell
+/// large integers apart, so those that round to the extreme are ranked by what rounding lost.
+Expr search_keys(Expr x, int64_t axis, bool wants_smallest) {
+  const auto oriented = [&](Expr value) { return wants_smallest ? -value : value; };
+  const Expr rounded = cast(x, DType::float32);
+  if (x.dtype() != DType::int32) return oriented(rounded);
+  const Expr in_range = where(compare("lt", rounded, 0x1p31), rounded, 0x1p31 - 128);
+  const Expr lost = cast(x - cast(in_range, DType::int32), DType::float32);
+  const Expr coarse = oriented(rounded);
+  return where(emit("eq", {coarse, largest(coarse, {axis}, true)}), oriented(lost), -INFINITY);
+}
+
+template <bool wants_smallest>
+Exprs expand_search(Layer& layer) {
+  const Expr x = layer.x();
   const bool keepdim = layer["keepdim"].boolean();
-  if (!layer["dim"].is_null())
-    return emit("argmax", {x}, {{"dim", layer["dim"]}, {"keepdim", keepdim}});
-  const Expr place = emit("argmax", {reshape(x, {product(x.shape())})}, {{"dim", 0}});
-  return reshape(place, Shape(keepdim ? x.rank() : 0));
+  if (layer["dim"].is_null()) {
+    const Expr keys = search_keys(reshape(x, {product(x.shape())}), 0, wants_smallest);
+    return {reshape(emit("argmax", {keys}, {{"dim", 0}}), Shape(keepdim ? x.rank() : 0))};
+  }
+  const Expr keys = search_keys(x, resolve_axis(layer["dim"].integer(), x.shape()), wants_smallest);
+  return {emit("argmax", {keys}, {{"dim", layer["dim"]}, {"keepdim", keepdim}})};
 }
 
 }  // namespace
@@ -69,15 +85,11 @@ OpDefs reduction_layers() {
       {.name = "argmax",
        .doc = "The first place of the maximum.",
        .attributes = one,
-       .expand = [](Layer& layer) -> Exprs {
-         return {place_of_largest(layer, cast(layer.x(), DType::float32))};
-       }},
+       .expand = expand_search<false>},
       {.name = "argmin",
        .doc = "The first place of the minimum.",
        .attributes = one,
-       .expand = [](Layer& layer) -> Exprs {
-         return {place_of_largest(layer, -cast(layer.x(), DType::float32))};
-       }},
+       .expand = expand_search<true>},
   };
 }
 

@@ -60,6 +60,25 @@ TEST_CASE("known values: rounding leaves large and infinite floats, and halves g
   });
 }
 
+TEST_CASE("known values: argmax and argmin tell apart integers that float32 cannot") {
+  Trial trial = trial_of(R"({"inputs": {"x": {"shape": ["batch", 4], "dtype": "int32"}},
+      "outputs": ["most", "least", "overall"], "nodes": [
+      {"name": "most", "op": "argmax", "dim": 1}, {"name": "least", "op": "argmin", "inputs": ["x"], "dim": -1},
+      {"name": "overall", "op": "argmax", "inputs": ["x"]}]})",
+                         4, Mode::inference);
+  trial.inputs["x"] = Array({4, 4}, std::vector<int32_t>{
+      1'700'000'001, 1'700'000'000, 1'700'000'002, 1'700'000'002,
+      INT32_MAX - 1, INT32_MAX, INT32_MAX - 127, INT32_MAX - 128,
+      INT32_MIN + 1, INT32_MIN + 2, INT32_MIN, INT32_MIN,
+      3, -5, -5, 7});
+  on_both_backends([&](Backend& backend) {
+    Arrays results = trial.run(backend);
+    CHECK(results["most"] == labels_of({2, 1, 1, 3}));
+    CHECK(results["least"] == labels_of({1, 3, 2, 1}));
+    CHECK(results["overall"].at(0) == 5);
+  });
+}
+
 TEST_CASE("known values: fan-out adds up, and nothing is left over for the next step") {
   Trial trial = trial_of(R"({"parameters": {"w": {"shape": [3]}}, "nodes": [
       {"name": "a", "op": "mul", "inputs": ["w", 2]}, {"name": "b", "op": "mul", "inputs": ["w", 3]},
