@@ -96,15 +96,15 @@ void copy_runs(const Region& region, const void* source, int64_t source_stride, 
   }
 }
 
-/// One band of a pass, over all images.
+/// One band of a pass, over all images. Only one thread runs it, so its primitive has one caller.
 class BandKernel {
  public:
-  BandKernel(const ConvolutionPass& pass, const Band& band, int threads)
+  BandKernel(const ConvolutionPass& pass, const Band& band)
       : regions_(regions_of(pass, band)),
         calls_(pass.geometry.input[0].size / band.geometry.input[0].size) {
     const ConvolutionPass own = pass.over(band.geometry);
     const dnnl::primitive_desc descriptor = own.describe();
-    primitive_ = own.make(descriptor, threads);
+    primitive_ = own.make(descriptor, 1);
     workspace_ = scratch_.reserve_for({primitive_});
     for (Region& region : regions_) {
       if (!region.is_dense()) region.copy = scratch_.reserve_bytes(region.runs * region.run_bytes);
@@ -142,7 +142,7 @@ class BandKernel {
         copy_runs(region, place_of(index), region.run_stride, addresses[index], region.run_bytes);
     }
     addresses[regions_.size()] = weights;
-    primitive_.run(slice.thread, workspace_.in(slice), addresses.data());
+    primitive_.run(0, workspace_.in(slice), addresses.data());
     if (const Region& result = regions_[1]; result.is_written && !result.is_dense())
       copy_runs(result, addresses[1], result.run_bytes, place_of(1), result.run_stride);
   }
@@ -197,12 +197,11 @@ Task band_task(const PlanBuilder& plan, const ConvolutionPass& pass, const Bands
   for (Operand& operand : std::span(operands).first(packed)) operand.access = Access::whole;
   const int64_t row_floats =
       plan.buffer(operands[packed].buffer).bytes / element_bytes / std::ssize(bands);
-  const auto make = [=, threads = plan.threads()](int64_t) -> Kernel {
+  const auto make = [=](int64_t) -> Kernel {
     std::vector<BandKernel> kernels;
     int64_t scratch_bytes = 0;
     for (const Band& band : bands) {
-      scratch_bytes =
-          std::max(scratch_bytes, kernels.emplace_back(pass, band, threads).scratch_bytes());
+      scratch_bytes = std::max(scratch_bytes, kernels.emplace_back(pass, band).scratch_bytes());
     }
     const auto run = [=](const Slice& slice) {
       for (int64_t row = 0; row < slice.rows; ++row)
@@ -240,7 +239,7 @@ Task convolving_by_bands(PlanBuilder& plan, const ConvolutionPass& pass, const B
                          std::vector<Operand> operands, const Tensor& weight) {
   const BufferId packed = add_band_weights(plan, pass, bands);
   plan.add(reordering_task("pack", band_reorders(plan, pass, bands, weight, packed),
-                           {reads_whole(weight), {packed, Access::sliced, true}}, plan.threads()));
+                           {reads_whole(weight), {packed, Access::sliced, true}}));
   operands.push_back({packed});
   return band_task(plan, pass, bands, std::move(operands));
 }
@@ -258,7 +257,7 @@ void add_band_unpacking(PlanBuilder& plan, const ConvolutionPass& pass, const Ba
   const Operand target =
       are_lines ? plan.partial(result, split_bands(bands)) : writes_own_part(result);
   plan.add(reordering_task("unpack", band_reorders(plan, pass, bands, result, packed),
-                           {{packed}, target}, plan.threads()));
+                           {{packed}, target}));
   plan.combine(target, result);
 }
 

@@ -38,19 +38,20 @@ bool has_whole_blocks(const dnnl::memory::desc& layout) {
 }  // namespace
 
 Task reordering_task(std::string name, std::vector<PartReorder> parts,
-                     std::vector<Operand> operands, int threads) {
+                     std::vector<Operand> operands) {
   const Split split = parts.size() > 1 ? Split{Split::Kind::rows, std::ssize(parts)} : Split();
-  const auto make = [parts = std::move(parts), threads](int64_t) -> Kernel {
+  const auto make = [parts = std::move(parts)](int64_t) -> Kernel {
+    // Only one thread runs each part, so its primitive has one caller.
     std::vector<Primitive> reorders;
     int64_t scratch_bytes = 0;
     for (const PartReorder& part : parts) {
-      reorders.push_back(make_reorder(part.from.layout, part.to.layout, threads));
+      reorders.push_back(make_reorder(part.from.layout, part.to.layout, 1));
       scratch_bytes = std::max(scratch_bytes, reorders.back().scratch_bytes);
     }
     const auto run = [=](const Slice& slice) {
       for (int64_t row = 0; row < slice.rows; ++row) {
         const auto& [from, to] = parts[slice.first + row];
-        reorders[slice.first + row](slice.thread, slice.scratch,
+        reorders[slice.first + row](0, slice.scratch,
                                     {slice.bytes(0) + from.offset + row * from.row_bytes,
                                      slice.bytes(1) + to.offset + row * to.row_bytes});
       }
@@ -81,7 +82,7 @@ void add_repacking(PlanBuilder& plan, std::string name, const Tensor& source,
     parts = {{{from}, {to}}};
     operands = {reads(source), writes(target)};
   }
-  plan.add(reordering_task(std::move(name), std::move(parts), std::move(operands), plan.threads()));
+  plan.add(reordering_task(std::move(name), std::move(parts), std::move(operands)));
 }
 
 }  // namespace dagweft::onednn

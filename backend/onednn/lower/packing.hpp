@@ -21,7 +21,7 @@ struct PartReorder {
 
 /// Shares out the parts. The operands are the source and the target.
 Task reordering_task(std::string name, std::vector<PartReorder> parts,
-                     std::vector<Operand> operands, int threads);
+                     std::vector<Operand> operands);
 
 /// oneDNN's layouts may hold padding, so to the plan such weights are just an array.
 Tensor add_packed(PlanBuilder& plan, const dnnl::memory::desc& layout);

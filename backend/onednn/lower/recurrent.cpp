@@ -157,26 +157,30 @@ Kernel backward_kernel(const Recurrence& r, int64_t rows, Range units, int threa
   return {run, product.scratch_bytes, product.implementation};
 }
 
-/// Gives each slice, which is one band, the kernel of that band.
+/// Gives each slice, which is one band, the kernel of that band. No other thread calls that kernel,
+/// so it is made for one caller.
 Kernel kernel_by_bands(const Recurrence& r, const std::function<Kernel(Range units)>& make) {
   std::vector<Kernel> kernels;
   int64_t scratch_bytes = 0;
   for (const Range units : r.bands)
     scratch_bytes = std::max(scratch_bytes, kernels.emplace_back(make(units)).scratch_bytes);
-  return {[=](const Slice& slice) { kernels[slice.first].run(slice); }, scratch_bytes,
-          "bands+" + kernels[0].implementation};
+  const auto run = [=](Slice slice) {
+    slice.thread = 0;
+    kernels[slice.first].run(slice);
+  };
+  return {run, scratch_bytes, "bands+" + kernels[0].implementation};
 }
 
 /// In either direction the weights are runs of one element for each hidden unit. This copies a
 /// band's part of each run into a matrix of its own.
-Kernel band_packing_kernel(const Recurrence& r, const Gemm& gemm, Range units, int threads) {
+Kernel band_packing_kernel(const Recurrence& r, const Gemm& gemm, Range units) {
   const Stretches runs{r.gates, units.count, r.width, units.count};
   if (!r.packed) {
     return {[=](const Slice& slice) {
       copy_stretches(runs, slice.floats(0) + units.first, slice.floats(1));
     }};
   }
-  const Primitive packing = make_packing(gemm, threads);
+  const Primitive packing = make_packing(gemm, 1);
   Scratch scratch;
   const auto run = [=, plain = scratch.reserve(gemm.k * gemm.n),
                     workspace = scratch.reserve_for({packing})](const Slice& slice) {
@@ -202,9 +206,9 @@ Operand add_band_matrices(PlanBuilder& plan, Recurrence& r, const Tensor& weight
   r.packed = all_pack;
   const BufferId matrices =
       plan.add_buffer({.bytes = round_up(row_bytes, cache_line_bytes) * r.split.extent});
-  const auto make = [=, threads = plan.threads()](int64_t) {
+  const auto make = [=](int64_t) {
     return kernel_by_bands(r, [&](Range units) {
-      return band_packing_kernel(r, describe(r, r.samples, units), units, threads);
+      return band_packing_kernel(r, describe(r, r.samples, units), units);
     });
   };
   plan.add({.name = "pack",
@@ -223,7 +227,7 @@ void add_recurrence(Lowering& lowering, const Node& node, const Recurrence& r, c
   if (r.is_by_units()) {
     for (Operand& operand : std::span(task.operands).subspan(1)) operand.access = Access::whole;
     task.make_kernel = [=](int64_t) {
-      return kernel_by_bands(r, [&](Range units) { return kernel(r, r.samples, units, threads); });
+      return kernel_by_bands(r, [&](Range units) { return kernel(r, r.samples, units, 1); });
     };
   } else {
     const int64_t per_row = r.samples / r.split.extent;
