@@ -66,11 +66,11 @@ TEST_CASE("known values: argmax and argmin tell apart integers that float32 cann
       {"name": "most", "op": "argmax", "dim": 1}, {"name": "least", "op": "argmin", "inputs": ["x"], "dim": -1},
       {"name": "overall", "op": "argmax", "inputs": ["x"]}]})",
                          4, Mode::inference);
-  trial.inputs["x"] = Array({4, 4}, std::vector<int32_t>{
-      1'700'000'001, 1'700'000'000, 1'700'000'002, 1'700'000'002,
-      INT32_MAX - 1, INT32_MAX, INT32_MAX - 127, INT32_MAX - 128,
-      INT32_MIN + 1, INT32_MIN + 2, INT32_MIN, INT32_MIN,
-      3, -5, -5, 7});
+  trial.inputs["x"] =
+      Array({4, 4},
+            std::vector<int32_t>{1'700'000'001, 1'700'000'000, 1'700'000'002, 1'700'000'002,
+                                 INT32_MAX - 1, INT32_MAX, INT32_MAX - 127, INT32_MAX - 128,
+                                 INT32_MIN + 1, INT32_MIN + 2, INT32_MIN, INT32_MIN, 3, -5, -5, 7});
   on_both_backends([&](Backend& backend) {
     Arrays results = trial.run(backend);
     CHECK(results["most"] == labels_of({2, 1, 1, 3}));
