@@ -6,9 +6,11 @@ set -uo pipefail
 files() { git ls-files --cached --others --exclude-standard -- "${chosen[@]}" | grep -E "$1"; }
 
 # What the build compiles for each source: its folder's unity file, or else the source itself.
+# Those of the sanitizers would only repeat them.
 units() {
   for source in $(files '\.cpp$'); do
-    grep -rlF --include='unity_*.cxx' "\"$PWD/$source\"" build || echo "$source"
+    grep -rlF --include='unity_*.cxx' --exclude-dir={sanitize,races,dagweft_thread_tests.dir} \
+      "\"$PWD/$source\"" build || echo "$source"
   done | sort -u
 }
 

@@ -20,7 +20,8 @@ TEST_CASE("host: OpenMP's settings change neither the threads nor the results") 
   for (const std::string setting :
        {"OMP_PROC_BIND=true", "OMP_PLACES=threads", "OMP_MAX_ACTIVE_LEVELS=0 OMP_DYNAMIC=true"}) {
     CAPTURE(setting);
-    CHECK(threads_under("export " + setting) == usual);
+    // The sanitizers' builds load two OpenMP runtimes, and only oneDNN's knows what it has bound.
+    if (!is_sanitized) CHECK(threads_under("export " + setting) == usual);
     CHECK(here.wait_for(here.start(training("run", {"--overwrite"}), "export " + setting)).code ==
           0);
     CHECK(here.results("run") == here.results("usual"));

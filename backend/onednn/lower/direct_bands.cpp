@@ -25,7 +25,7 @@ int64_t parts_for(const Bands& bands, int threads) {
 
 /// Lines are contiguous within an image, so such a band is convolved where it lies, image by image.
 Bands lines_first(const ConvolutionPass& pass, int threads) {
-  const Bands bands = cut_lines({{pass.geometry.with_images(1)}}, result_side(pass), threads);
+  Bands bands = cut_lines({{pass.geometry.with_images(1)}}, result_side(pass), threads);
   if (pass.kind == PassKind::weight_grad) return bands;
   return cut_channels(bands, result_side(pass), parts_for(bands, threads));
 }
