@@ -26,6 +26,7 @@ struct ArrayEntry {
   std::string name;
   Sizes shape;
   DType dtype = DType::float32;
+  std::string fault = {};  ///< Why it cannot be read, which matters only if it is wanted.
 };
 
 /// Holds one array at a time: `produce` is asked for each entry in turn, bools last.

@@ -1,11 +1,32 @@
 #include <dagweft/train/array_source.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <memory>
 
+#include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/ir/file.hpp>
+#include <dagweft/ir/json.hpp>
 
 namespace dagweft {
+namespace {
+
+/// An index from elsewhere must not name files in other folders.
+std::filesystem::path shard_file(const std::filesystem::path& index, const Member& place) {
+  const std::filesystem::path name = place.value.is_text() ? place.value.text() : "";
+  if (!name.empty() && name == name.filename()) return index.parent_path() / name;
+  throw Error(fmt::format("`{}` must be in a file beside the index", place.key), place.value.span);
+}
+
+const ArrayEntry& listed_entry(const SafetensorsFile& shard, const Member& place) {
+  const auto found = std::ranges::lower_bound(shard.entries(), place.key, {}, &ArrayEntry::name);
+  if (found != shard.entries().end() && found->name == place.key) return *found;
+  throw Error(fmt::format("`{}` has no array `{}`", place.value.text(), place.key),
+              place.value.span, "get the index and all its shards from one version of the model");
+}
+
+}  // namespace
 
 ArraySource source_of(Arrays arrays) {
   const auto held = std::make_shared<const Arrays>(std::move(arrays));
@@ -17,6 +38,26 @@ ArraySource source_of(Arrays arrays) {
 ArraySource source_of(const std::filesystem::path& file) {
   const auto opened = std::make_shared<const SafetensorsFile>(file);
   return {opened->entries(), [opened](const std::string& name) { return opened->read(name); }};
+}
+
+ArraySource source_of_shards(const std::filesystem::path& index) {
+  const Json listing = parse_json({index.string(), read_file(index, max_json_bytes)});
+  if (!listing["weight_map"].is_object()) {
+    throw Error(fmt::format("`{}` is no index of shards: it has no `weight_map`", index.string()));
+  }
+  using Shard = std::shared_ptr<const SafetensorsFile>;
+  std::map<std::filesystem::path, Shard> by_file;
+  const auto by_array = std::make_shared<std::map<std::string, Shard>>();
+  ArraySource source{
+      .read = [by_array](const std::string& name) { return by_array->at(name)->read(name); }};
+  for (const Member& place : listing["weight_map"].object()) {
+    const std::filesystem::path file = shard_file(index, place);
+    Shard& shard = by_file[file];
+    if (!shard) shard = std::make_shared<const SafetensorsFile>(file);
+    source.entries.push_back(listed_entry(*shard, place));
+    by_array->emplace(place.key, shard);
+  }
+  return source;
 }
 
 Arrays read_all(const ArraySource& source) {

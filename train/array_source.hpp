@@ -14,6 +14,8 @@ struct ArraySource {
 ArraySource source_of(Arrays arrays);
 /// Keeps the safetensors file open.
 ArraySource source_of(const std::filesystem::path& file);
+/// The shards that a `model.safetensors.index.json` lists, which lie beside it.
+ArraySource source_of_shards(const std::filesystem::path& index);
 Arrays read_all(const ArraySource& source);
 /// As safetensors, atomically and durably.
 void write_arrays(const std::filesystem::path& file, const ArraySource& source,

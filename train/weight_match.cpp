@@ -108,6 +108,7 @@ WeightMatch match_weights(const std::vector<ArrayEntry>& wanted, ArraySource off
   for (const ArrayEntry& weight : wanted) {
     const auto found = left.extract(weight.name);
     if (is_fresh(weight.name) || (!found && is_batch_counter(weight.name))) continue;
+    if (found && !found.mapped()->fault.empty()) throw Error(found.mapped()->fault);
     if (found && found.mapped()->shape == weight.shape) {
       match.usable.entries.push_back(weight);
       continue;

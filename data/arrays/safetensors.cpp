@@ -15,7 +15,8 @@ namespace {
 
 constexpr std::string_view metadata_key = "__metadata__";
 
-Element safetensors_element(const std::string& type, const std::string& name) {
+/// Null for a type that dagweft does not read.
+const Element* find_element(std::string_view type) {
   using Kind = Element::Kind;
   static const std::map<std::string_view, Element> elements = {
       {"BOOL", {Kind::boolean, 1}},         {"BF16", {Kind::bfloat, 2}},
@@ -25,8 +26,8 @@ Element safetensors_element(const std::string& type, const std::string& name) {
       {"I64", {Kind::signed_integer, 8}},   {"U8", {Kind::unsigned_integer, 1}},
       {"U16", {Kind::unsigned_integer, 2}}, {"U32", {Kind::unsigned_integer, 4}},
       {"U64", {Kind::unsigned_integer, 8}}};
-  if (const auto found = elements.find(type); found != elements.end()) return found->second;
-  throw Error(fmt::format("{} has the type {}, which dagweft does not read", name, type));
+  const auto found = elements.find(type);
+  return found == elements.end() ? nullptr : &found->second;
 }
 
 bool is_list_of_sizes(const Json& json) {
@@ -35,18 +36,26 @@ bool is_list_of_sizes(const Json& json) {
          });
 }
 
-StoredArray safetensors_array(const std::string& name, const Json& entry, const Bytes& body) {
+/// Why the array cannot be read; empty if it can. Throws an Error if its entry is damaged.
+std::string unknown_type(const std::string& name, const Json& entry) {
   const Json& offsets = entry["data_offsets"];
   if (!entry["dtype"].is_text() || !is_list_of_sizes(entry["shape"]) ||
       !is_list_of_sizes(offsets) || offsets.list().size() != 2 ||
       !std::ranges::is_sorted(offsets.integers())) {
     throw Error(fmt::format("{} has a damaged header", name));
   }
-  const Sizes range = offsets.integers();
+  if (find_element(entry["dtype"].text())) return "";
+  return fmt::format("{} has the type {}, which dagweft does not read", name,
+                     entry["dtype"].text());
+}
+
+StoredArray safetensors_array(const std::string& name, const Json& entry, const Bytes& body) {
+  if (const std::string fault = unknown_type(name, entry); !fault.empty()) throw Error(fault);
+  const Sizes range = entry["data_offsets"].integers();
   const size_t start = std::min<size_t>(range[0], body.view.size());
   return {name,
           {body.view.substr(start, range[1] - range[0]), body.owner},
-          safetensors_element(entry["dtype"].text(), name),
+          *find_element(entry["dtype"].text()),
           entry["shape"].integers()};
 }
 
@@ -59,9 +68,12 @@ Json safetensors_header(std::string_view text, const std::string& name) {
   }
 }
 
-}  // namespace
+struct Contents {
+  std::map<std::string, Json> entries;
+  Bytes body;
+};
 
-Archive open_safetensors(const std::string& name, const Bytes& bytes, Metadata& metadata) {
+Contents safetensors_contents(const std::string& name, const Bytes& bytes, Metadata& metadata) {
   if (bytes.view.size() < 10 || bytes.view[8] != '{') {
     throw Error(fmt::format("{} is not a safetensors file, or is cut short", name));
   }
@@ -70,17 +82,27 @@ Archive open_safetensors(const std::string& name, const Bytes& bytes, Metadata& 
     throw Error(fmt::format("{} is cut short in its header", name));
   }
   const Json header = safetensors_header(bytes.view.substr(8, length), name);
-  const Bytes body{bytes.view.substr(8 + length), bytes.owner};
-  Archive archive;
+  Contents contents{.body = {bytes.view.substr(8 + length), bytes.owner}};
   for (const Member& entry : header.object()) {
     if (entry.key != metadata_key) {
-      const std::string array = fmt::format("`{}` of {}", entry.key, name);
-      archive[entry.key] = [=] { return safetensors_array(array, entry.value, body); };
+      contents.entries[entry.key] = entry.value;
     } else if (entry.value.is_object()) {
       for (const Member& note : entry.value.object()) {
         if (note.value.is_text()) metadata[note.key] = note.value.text();
       }
     }
+  }
+  return contents;
+}
+
+}  // namespace
+
+Archive open_safetensors(const std::string& name, const Bytes& bytes, Metadata& metadata) {
+  const Contents contents = safetensors_contents(name, bytes, metadata);
+  Archive archive;
+  for (const auto& [key, entry] : contents.entries) {
+    archive[key] = std::bind_front(safetensors_array, fmt::format("`{}` of {}", key, name), entry,
+                                   contents.body);
   }
   return archive;
 }
@@ -88,8 +110,15 @@ Archive open_safetensors(const std::string& name, const Bytes& bytes, Metadata& 
 SafetensorsFile::SafetensorsFile(const std::filesystem::path& file) : name_(file) {
   const Bytes bytes = map_file(file);
   size_t claimed = 0;
-  for (const auto& [name, open] : open_safetensors(file, bytes, metadata_)) {
-    const StoredArray stored = open();
+  const Contents contents = safetensors_contents(file, bytes, metadata_);
+  for (const auto& [name, entry] : contents.entries) {
+    const std::string subject = fmt::format("`{}` of {}", name, name_);
+    if (const std::string fault = unknown_type(subject, entry); !fault.empty()) {
+      entries_.push_back({.name = name, .shape = entry["shape"].integers(), .fault = fault});
+      readers_[name] = [fault]() -> Array { throw Error(fault); };
+      continue;
+    }
+    const StoredArray stored = safetensors_array(subject, entry, contents.body);
     // Or a small file could hold any amount, by placing all its arrays on the same bytes.
     claimed += stored.bytes().size();
     if (claimed > bytes.view.size()) {

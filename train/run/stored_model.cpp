@@ -50,7 +50,16 @@ std::filesystem::path weights_of_run(const std::filesystem::path& run) {
               "if its training was cut off, finish it with `train --resume`");
 }
 
+/// A folder is a run, or a checkpoint as Hugging Face lays them out.
+std::filesystem::path weights_in(const std::filesystem::path& folder) {
+  for (const char* name : {"model.safetensors.index.json", "model.safetensors"}) {
+    if (!exists(folder / run_files::weights) && exists(folder / name)) return folder / name;
+  }
+  return weights_of_run(folder);
+}
+
 ArraySource open_weights(const std::filesystem::path& file) {
+  if (file.string().ends_with(".index.json")) return source_of_shards(file);
   try {
     return source_of(file);
   } catch (const Error& error) {
@@ -135,7 +144,7 @@ StoredModel open_model(const std::filesystem::path& path,
 Diagnostics load_weights(Instance& instance, const std::filesystem::path& file_or_run,
                          LoadOptions options) {
   const std::filesystem::path file =
-      is_directory(file_or_run) ? weights_of_run(file_or_run) : file_or_run;
+      is_directory(file_or_run) ? weights_in(file_or_run) : file_or_run;
   options.source_name = fmt::format("`{}`", file.string());
   return instance.load(open_weights(file), options);
 }
