@@ -100,8 +100,10 @@ Model Model::load(const std::filesystem::path& path) {
   return model;
 }
 
-Model Model::import_onnx(const std::filesystem::path& file, const Object& shapes) {
+Model Model::import_onnx(const std::filesystem::path& file, const Object& shapes,
+                         Diagnostics* warnings) {
   const interop::Imported imported = interop::import_onnx(file, shapes);
+  if (warnings) *warnings = imported.warnings;
   Model model(imported.document);
   RunFacts facts{.sources = {absolute(file)}};
   if (!imported.preprocessing.is_null()) facts.fitted = fitted_from_json(imported.preprocessing);

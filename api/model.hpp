@@ -38,8 +38,10 @@ class Model : public Module {
   /// A model file, or a run with its weights.
   static Model load(const std::filesystem::path& path);
   /// An ONNX file, with its weights. Throws an Error that lists all that is not supported.
-  /// `shapes` replaces what inputs declare, as lists of sizes and names.
-  static Model import_onnx(const std::filesystem::path& file, const Object& shapes = {});
+  /// `shapes` replaces what inputs declare, as lists of sizes and names. `warnings` gets what the
+  /// file has lost that training needs, such as batch norms that its exporter folded away.
+  static Model import_onnx(const std::filesystem::path& file, const Object& shapes = {},
+                           Diagnostics* warnings = nullptr);
 
   /// Adds a scalar, times a weight, to what training minimizes.
   void add_loss(const Tensor& loss, double weight = 1, CallSite site = CallSite::current());

@@ -60,6 +60,7 @@ int run_import(const Arguments& arguments) {
   std::cout << fmt::format("`{}` has the model, with {} nodes and {} weights:\n", folder.string(),
                            with_commas(std::ssize(model["nodes"].list())), with_commas(values));
   print_ports(imported.document);
+  print_diagnostics(imported.warnings);
   return 0;
 }
 

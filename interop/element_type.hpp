@@ -39,5 +39,7 @@ ElementType element_type(DType dtype);
 
 /// In a model's `metadata`, this and the name of an input or output give its type in ONNX files.
 inline constexpr std::string_view port_type_prefix = "dagweft.type.";
+/// In a file's metadata, what `export` records so that an import trains as the model did.
+inline constexpr std::string_view training_key = "dagweft.training";
 
 }  // namespace dagweft::interop

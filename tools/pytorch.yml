@@ -1,4 +1,5 @@
-# PyTorch, the peer of `./dev crosscheck` and `./dev bench`. torch.compile needs the compiler.
+# PyTorch, the peer of `./dev crosscheck`, `./dev onnx` and `./dev bench`. torch.compile needs the
+# compiler, and the ONNX exporter a newer onnxscript than conda-forge has.
 channels:
   - conda-forge
 dependencies:
@@ -8,3 +9,6 @@ dependencies:
   - numpy
   - jsonschema
   - gxx=15.2
+  - pip
+  - pip:
+      - onnxscript==0.7.*

@@ -10,6 +10,7 @@
 #include <dagweft/data/input_spec.hpp>
 #include <dagweft/data/starter/column_facts.hpp>
 #include <dagweft/data/starter/plan.hpp>
+#include <dagweft/ir/model/escaping.hpp>
 #include <dagweft/ir/model/sections.hpp>
 
 namespace dagweft {
@@ -17,13 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using List = Json::List;
-
-/// So that names from the data, such as the prices `$` and `$$`, are not taken for vars.
-void escape_dollars(Json& json) {
-  if (json.is_text() && json.text().starts_with('$')) json = '$' + json.text();
-  if (json.is_list()) std::ranges::for_each(json.list(), escape_dollars);
-  if (json.is_object()) std::ranges::for_each(json.object(), escape_dollars, &Member::value);
-}
 
 /// The sections of a model, as they are built up.
 class StarterWriter {

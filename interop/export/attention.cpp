@@ -29,12 +29,19 @@ Wire without_future(const Use& use, const Wire& mask) {
                         mask ? mask : use.number(0), use.number(hidden)});
 }
 
+double dropout_of_layer(const Use& use) {
+  const Object& settings = use.translation.layer_attributes();
+  const Json& p = settings["dropout_p"].is_null() ? settings["dropout"] : settings["dropout_p"];
+  return p.is_number() ? p.number() : 0;
+}
+
 Wire attend(const Use& use, const Attention& given) {
   const Wire mask = use["is_causal"].boolean() ? without_future(use, given.mask) : given.mask;
   Wire scores = call("MatMul", {given.query, given.transposed_key});
   scores = call("Mul", {scores, use.number(given.scale)});
   if (mask) scores = call("Add", {scores, mask});
-  Wire mixed = call("MatMul", {call("Softmax", {scores}, {{"axis", -1}}), given.value});
+  const Wire weights = call("Softmax", {scores}, {{"axis", -1}});
+  Wire mixed = call("MatMul", {dropout(weights, dropout_of_layer(use)), given.value});
   if (!given.mask) return mixed;
   // A query that sees no key gives zeros, where the softmax has NaN.
   const Wire is_blind = call("Equal", {reduce("ReduceMax", mask, {-1}, true), use.number(hidden)});

@@ -167,7 +167,6 @@ void add_elementwise_rules(Rules& rules) {
   rules.ops.insert({
       {"ne", [](const Use& use) -> Wires { return {call("Not", {comparison(use, "Equal")})}; }},
       {"cast", [](const Use& use) { return operands_as(use, use.result().dtype); }},
-      {"detach", [](const Use& use) -> Wires { return {use.x()}; }},
       {"mul", export_mul},
       {"where", export_where},
       {"expm1", export_expm1},

@@ -100,6 +100,21 @@ class Dimensions {
   std::vector<std::string> free_;
 };
 
+/// What ONNX has no place for, but an import needs in order to train as the model did.
+Object training_record(const Sketch& sketch) {
+  Json::List parameters;
+  Json::List frozen;
+  for (const auto& [name, weight] : sketch.weights) {
+    if (weight.use == Weight::Use::parameter) parameters.emplace_back(name);
+    if (weight.use == Weight::Use::frozen) frozen.emplace_back(name);
+  }
+  std::vector<Member> layers;
+  for (const Sketch::Step& step : sketch.steps) {
+    if (!step.training.empty()) layers.push_back({step.name, step.training});
+  }
+  return {{"parameters", parameters}, {"frozen", frozen}, {"layers", Object(std::move(layers))}};
+}
+
 }  // namespace
 }  // namespace exporter
 
@@ -110,7 +125,9 @@ Diagnostics export_onnx(const Instance& instance, const std::filesystem::path& f
   Translation translation(instance.network(), surroundings);
   Diagnostics warnings = Dimensions(instance, surroundings, translation).settle();
   const Sketch& sketch = translation.sketch();
-  write_onnx(file, sketch, instance.network().name, metadata_of(instance, sketch.inputs));
+  Metadata metadata = metadata_of(instance, sketch.inputs);
+  metadata[std::string(training_key)] = to_string(Json(training_record(sketch)));
+  write_onnx(file, sketch, instance.network().name, metadata);
   return warnings;
 }
 

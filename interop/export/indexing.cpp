@@ -79,6 +79,21 @@ Wires export_pad(const Use& use) {
   return {pad(use, before, after, mode, use["value"].number())};
 }
 
+Rule gathering(const char* op) {
+  return [op](const Use& use) -> Wires {
+    const int64_t axis = use["dim"].is_null() ? 0 : use["dim"].integer();
+    return {call(op, {use.x(), use.input(1)}, {{"axis", axis}})};
+  };
+}
+
+Wires export_lookup(const Use& use) {
+  Wires rows = gathering("Gather")(use);
+  const Json& padding = use.translation.layer_attributes()["padding_idx"];
+  if (padding.is_null()) return rows;
+  const int64_t count = use.shape()[0].size;
+  return {use.sketch().with_training({{"padding_idx", (padding.integer() + count) % count}})};
+}
+
 }  // namespace
 
 Wire pad(const Use& use, const Sizes& before, const Sizes& after, std::string_view mode,
@@ -96,15 +111,9 @@ Wire pad(const Use& use, const Sizes& before, const Sizes& after, std::string_vi
 }
 
 void add_indexing_rules(Rules& rules) {
-  const auto gathering = [](const char* op) -> Rule {
-    return [op](const Use& use) -> Wires {
-      const int64_t axis = use["dim"].is_null() ? 0 : use["dim"].integer();
-      return {call(op, {use.x(), use.input(1)}, {{"axis", axis}})};
-    };
-  };
   rules.ops.insert({{"slice", export_slice},
                     {"concat", export_concat},
-                    {"lookup", gathering("Gather")},
+                    {"lookup", export_lookup},
                     {"gather", gathering("GatherElements")}});
   rules.layers.insert({{"slice", export_slice_layer},
                        {"narrow", export_narrow},

@@ -19,10 +19,12 @@ Object epsilon_of(const Use& use) { return {{"epsilon", use["eps"].number()}}; }
 
 Wires export_batch_norm(const Use& use) {
   if (!use["track_running_stats"].boolean()) return {};
+  Object settings = epsilon_of(use);
+  settings.set("momentum", 1 - use["momentum"].number());
   return {call("BatchNormalization",
                {use.x(), channel_weight(use, "weight", 1), channel_weight(use, "bias", 0),
                 use.weight("running_mean"), use.weight("running_var")},
-               epsilon_of(use))};
+               settings)};
 }
 
 Wires export_instance_norm(const Use& use) {

@@ -27,6 +27,7 @@ class RecurrentLevels {
     Wire x = transpose(use_.x(), {1, 0, 2});
     std::vector<Wires> last_states(form_.states);
     for (int64_t level = 0; level < depth_; ++level) {
+      if (level > 0) x = dropout(x, use_["dropout"].number());
       const Wires results =
           use_.sketch().call(form_.op, operands(x, level), settings(), 1 + form_.states);
       x = directions_ == 1 ? call("Squeeze", {results[0], use_.sketch().integers({1})})
@@ -65,6 +66,12 @@ class RecurrentLevels {
   /// [directions, rows...], where the rows are the gates of each of those weights in turn.
   Wire packed(std::string_view name, const std::vector<std::string_view>& kinds,
               int64_t level) const {
+    // Layers that share their weights find those of the first under its name.
+    const std::string first = use_.weight(fmt::format("{}_l{}", kinds[0], level)).name;
+    const std::string packed_name =
+        fmt::format("{}.{}_l{}", first.substr(0, first.rfind('.')), name, level);
+    if (use_.sketch().weights.at(first).is_tied && use_.sketch().weights.contains(packed_name))
+      return {&use_.sketch(), packed_name};
     std::vector<Weight> parts;
     for (int64_t direction = 0; direction < directions_; ++direction) {
       for (const std::string_view kind : kinds) {
@@ -87,8 +94,7 @@ class RecurrentLevels {
       }
       return joined;
     };
-    return use_.sketch().weight(fmt::format("{}.{}_l{}", use_.sketch().path, name, level),
-                                {shape, read});
+    return use_.sketch().weight(packed_name, {shape, read, parts[0].use});
   }
 
   const Use& use_;

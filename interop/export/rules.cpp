@@ -7,9 +7,10 @@
 namespace dagweft::interop::exporter {
 namespace {
 
+/// Null unless the file may hold a rearranged copy of it.
 const Weight* weight_behind(const Wire& x) {
   const auto found = x.sketch->weights.find(x.name);
-  return found == x.sketch->weights.end() ? nullptr : &found->second;
+  return found == x.sketch->weights.end() || found->second.is_tied ? nullptr : &found->second;
 }
 
 Array filled_with(const Sizes& shape, DType dtype, std::span<const std::byte> bytes) {
@@ -61,7 +62,7 @@ const Rules& all_rules() {
     for (const auto add :
          {add_attention_rules, add_elementwise_rules, add_indexing_rules, add_interpolation_rules,
           add_shape_rules, add_normalization_rules, add_product_rules, add_recurrent_rules,
-          add_reduction_rules, add_window_rules}) {
+          add_reduction_rules, add_training_rules, add_window_rules}) {
       add(all);
     }
     return all;
@@ -82,7 +83,7 @@ Wire reshape_fixed(const Wire& x, const Sizes& shape) {
     const Array values = whole();
     return filled_with(shape, values.dtype(), values.bytes());
   };
-  return x.sketch->weight(x.name + "/reshaped", {shape, read});
+  return x.sketch->weight(x.name + "/reshaped", {shape, read, weight->use});
 }
 
 Wire take_rows(const Wire& x, int64_t first, int64_t end) {
@@ -94,14 +95,15 @@ Wire take_rows(const Wire& x, int64_t first, int64_t end) {
     const Array values = whole();
     return filled_with(shape, values.dtype(), values.rows(first, shape[0]));
   };
-  return x.sketch->weight(x.name + "/rows", {shape, read});
+  return x.sketch->weight(x.name + "/rows", {shape, read, weight->use});
 }
 
 Wire swap_last_axes(const Wire& x, int64_t rank) {
   if (const Weight* weight = weight_behind(x); weight && rank == 2) {
     return x.sketch->weight(x.name + "/transposed",
                             {{weight->shape[1], weight->shape[0]},
-                             [whole = weight->read] { return transposed_matrix(whole()); }});
+                             [whole = weight->read] { return transposed_matrix(whole()); },
+                             weight->use});
   }
   Sizes axes = axis_range(0, rank);
   std::swap(axes[rank - 1], axes[rank - 2]);

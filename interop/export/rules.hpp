@@ -52,6 +52,7 @@ void add_product_rules(Rules& rules);
 void add_recurrent_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
 void add_shape_rules(Rules& rules);
+void add_training_rules(Rules& rules);
 void add_window_rules(Rules& rules);
 
 // What several families share. Each of the first three makes a weight of a weight, so that the file
@@ -64,6 +65,8 @@ Sizes both_ends(Sizes before, const Sizes& after);
 /// `before` and `after` are for the last axes, and `mode` is one of the layer `pad`'s.
 Wire pad(const Use& use, const Sizes& before, const Sizes& after, std::string_view mode,
          double value = 0);
+/// `Dropout` in inference mode, which changes nothing; or `x` itself if `p` is 0.
+Wire dropout(const Wire& x, double p);
 /// `ReduceMean`, if this `mul` is how a layer turns its sum into a mean.
 Wire as_mean(const Use& mul);
 

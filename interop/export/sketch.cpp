@@ -71,6 +71,11 @@ Wires Sketch::call(std::string_view op, const Wires& operands, Object attributes
   return made;
 }
 
+Wire Sketch::with_training(Object settings) {
+  steps.back().training = std::move(settings);
+  return {this, steps.back().outputs[0]};
+}
+
 Wire Sketch::constant(const Array& values, std::string_view role) {
   const std::string name = names_.take(fmt::format("{}/{}", path, role));
   constants[name] = stored(values);

@@ -30,6 +30,8 @@ using Wires = std::vector<Wire>;
 struct Weight {
   Sizes shape;
   std::function<Array()> read;
+  enum class Use { buffer, parameter, frozen } use = Use::buffer;
+  bool is_tied = false;  ///< Several nodes read it, so a rearranged copy would untie it.
 };
 
 /// An ONNX graph as plain values: cheap to make and to compare, and free of protobuf.
@@ -42,6 +44,7 @@ class Sketch {
     std::vector<std::string> outputs;
     Object attributes;  ///< An integer is an INT, and any other number a FLOAT.
     std::string path;   ///< Of the model's node that it comes from.
+    Object training;    ///< The settings of that node that matter only in training.
   };
 
   struct Constant {
@@ -72,6 +75,9 @@ class Sketch {
   Wire integers(const Sizes& values);
   /// Under that name, or one like it.
   Wire weight(const std::string& name, Weight values);
+
+  /// Notes such settings on the latest step, whose first result it returns.
+  Wire with_training(Object settings);
 
   /// Comes last, since it renames tensors.
   void add_outputs(const std::vector<Port>& ports, const Wires& sources);

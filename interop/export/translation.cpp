@@ -52,9 +52,25 @@ void Translation::index_graph() {
       if (graph().producer(value).is("detach")) value = graph().producer(value).inputs[0];
       if (!graph().producer(value).is("variable")) continue;
       variables_read_[node.provenance.origin.get()].push_back(value);
+      readers_[value].insert(node.provenance.origin.get());
     }
   }
   std::ranges::stable_partition(inputs_, needed());
+}
+
+/// A part that reads one value both with and without such a layer gets it without.
+std::map<Value, Wire> Translation::wires_passed_to(const Part& part) const {
+  std::map<Value, Wire> passed;
+  std::set<Value> read;
+  for (const Part::Link& link : part.inputs) {
+    const Part& source = network_.parts[link.part];
+    const Value value = source.outputs[link.output];
+    const auto found = passed_on_.find(&source);
+    const Wire wire = found == passed_on_.end() ? Wire() : found->second;
+    if (read.insert(value).second && wire) passed[value] = wire;
+    if (passed.contains(value) && passed[value].name != wire.name) passed.erase(value);
+  }
+  return passed;
 }
 
 void Translation::translate_part(const Part& part) {
@@ -62,14 +78,25 @@ void Translation::translate_part(const Part& part) {
   part_ = &part;
   nearby_ = operands;
   sketch_.path = part.origin->path;
+  passed_here_ = wires_passed_to(part);
   const auto rule = all_rules().layers.find(part.origin->op);
+  Wires results;
   if (part.kind == Part::Kind::op && rule != all_rules().layers.end() && part.numbers.empty()) {
-    bind(part.outputs, rule->second({*this, rule->first, part.attributes, operands, part.outputs}));
+    results = rule->second({*this, rule->first, part.attributes, operands, part.outputs});
   }
+  if (!operands.empty() && part.outputs == std::vector{operands[0]}) {
+    const Wire own = wire(operands[0]);
+    const Wire given = results.empty() ? own : results[0];
+    if (given.name != wires_.at(operands[0]).name) passed_on_[&part] = given;
+  }
+  bind(part.outputs, results);
   for (const Value output : part.outputs | std::views::filter(needed())) wire(output);
+  passed_here_.clear();
 }
 
 Wire Translation::wire(Value value) {
+  if (const auto passed = passed_here_.find(value); passed != passed_here_.end())
+    return passed->second;
   if (!wires_.contains(value)) translate_node(graph().producer(value));
   return wires_.at(value);
 }
@@ -90,14 +117,21 @@ void Translation::translate_node(const Node& node) {
               origin.span);
 }
 
+Weight Translation::weight_of(const Node& variable) const {
+  const Value value = variable.outputs[0];
+  Weight weight{sizes_of(graph().type(value).shape),
+                std::bind_front(surroundings_.read_weight, variable["name"].text())};
+  if (variable["role"].text() == "parameter")
+    weight.use = variable["trainable"].boolean() ? Weight::Use::parameter : Weight::Use::frozen;
+  weight.is_tied = readers_.contains(value) && readers_.at(value).size() > 1;
+  return weight;
+}
+
 Wires Translation::translate_source(const Node& node) {
   if (node.data) return {sketch_.constant(*node.data)};
   const std::string& name = node["name"].text();
+  if (node.is("variable")) return {sketch_.weight(name, weight_of(node))};
   const TensorType& type = graph().type(node.outputs[0]);
-  if (node.is("variable")) {
-    return {sketch_.weight(
-        name, {sizes_of(type.shape), std::bind_front(surroundings_.read_weight, name)})};
-  }
   const Sketch::Port port = port_of(name, node.outputs[0]);
   Wire fed = sketch_.input(port);
   if (port.element != element_type(type.dtype)) fed = cast(fed, type.dtype);

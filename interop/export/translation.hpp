@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include <dagweft/interop/export/sketch.hpp>
 #include <dagweft/ir/model/network.hpp>
 
@@ -36,6 +38,7 @@ class Translation {
   Wire wire(Value value);
   /// The variable that the present layer reads under that name; empty if there is none.
   Wire weight(std::string_view name);
+  const Object& layer_attributes() const { return part_->attributes; }
   /// The length when the graph runs, as int64 [1].
   Wire length(const Dim& dim);
   /// Likewise, of a length as a layer's attribute has it: an integer or a formula.
@@ -49,6 +52,8 @@ class Translation {
   }
   void index_graph();
   void translate_part(const Part& part);
+  std::map<Value, Wire> wires_passed_to(const Part& part) const;
+  Weight weight_of(const Node& variable) const;
   void translate_node(const Node& node);
   Wires translate_source(const Node& node);
   Wires decomposed(const Node& node);
@@ -68,6 +73,11 @@ class Translation {
   std::map<Value, Wire> wires_;
   std::vector<Value> inputs_;  ///< Those that the outputs need come first.
   std::map<const Origin*, std::vector<Value>> variables_read_;
+  std::map<Value, std::set<const Origin*>> readers_;  ///< Of each variable.
+  /// In inference, a layer such as dropout gives the very value that it reads. So the wire of such
+  /// a value depends on the part that it is read from.
+  std::map<const Part*, Wire> passed_on_;
+  std::map<Value, Wire> passed_here_;  ///< Those that the present part reads.
   const Part* part_ = nullptr;
   std::vector<Value> nearby_;  ///< What the present part reads and has made, the latest last.
 };

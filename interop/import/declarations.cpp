@@ -33,17 +33,11 @@ bool can_be_number(const Step& step, const Tensor& operand) {
   });
 }
 
-bool is_uniform(const auto& values) {
-  return std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
-}
-
-bool has_weight(const Step& owner, const Weight& weight) {
-  return std::ranges::any_of(owner.weights, [&](const Weight& own) {
-    const Tensor& a = own.values;
-    const Tensor& b = weight.values;
-    return own.name == weight.name && a.source == b.source && a.shape == b.shape &&
-           (a.known == b.known || *a.known == *b.known);
-  });
+/// A name means the layout that it had, so a rearranged buffer does not keep it.
+std::string own_name(const Tensor& tensor) {
+  const bool is_whole = !tensor.path().empty() && tensor.order == Order::same &&
+                        tensor.shape == lengths_of(tensor.sources[0]->shape);
+  return is_whole ? path_from(tensor.path()) : "";
 }
 
 }  // namespace
@@ -52,21 +46,20 @@ Json Declarations::operand(const Step& step, size_t index, const std::string& re
   const Tensor& tensor = step.inputs[index];
   if (can_be_number(step, tensor)) return written_element(tensor, 0);
   std::string& name = declared_[{tensor.known.get(), values_of(tensor.shape)}];
-  if (name.empty()) name = declare(tensor, reader);
+  if (name.empty()) name = add_constant(tensor, reader);
   return name;
 }
 
-std::string Declarations::declare(const Tensor& tensor, const std::string& reader) {
-  const std::string source = is_made_up(tensor.source) ? "" : path_from(tensor.source);
-  // PyTorch's newer exporter stores its constants as initializers too, under such names.
-  const bool is_learned = tensor.is_weight() && !tensor.source.starts_with("val_");
-  std::string name = names_.take(
-      source.empty() ? path_from(reader) + (is_learned ? ".learned" : ".constant") : source);
+std::string Declarations::add_constant(const Tensor& tensor, const std::string& reader) {
+  const std::string own = own_name(tensor);
+  std::string name = names_.take(own.empty() ? path_from(reader) + ".constant" : own);
+  // The model's own buffers stay with its weights, as they do in PyTorch.
+  const bool is_buffer = !own.empty() && is_real(tensor.type) && tensor.sources[0]->is_original;
   Object settings = {{"shape", written(tensor.shape)}};
   if (!is_real(tensor.type)) settings.set("dtype", to_string(dtype_of(tensor.type)));
   const Known& values = *tensor.known;
-  const bool is_one_value = is_uniform(values.reals) && is_uniform(values.integers);
-  if (is_learned || holds_nan(values) || (!is_one_value && values.size() > most_listed_elements)) {
+  const bool is_one_value = values.is_uniform();
+  if (is_buffer || holds_nan(values) || (!is_one_value && values.size() > most_listed_elements)) {
     keep(name, tensor);
   } else if (is_one_value) {
     settings.set("value", written_element(tensor, 0));
@@ -75,19 +68,20 @@ std::string Declarations::declare(const Tensor& tensor, const std::string& reade
     for (int64_t index = 0; index < values.size(); ++index)
       listed.push_back(written_element(tensor, index));
   }
-  (is_learned ? parameters : constants).push_back({name, std::move(settings)});
+  constants.push_back({name, std::move(settings)});
   return name;
 }
 
-std::string Declarations::share_or_keep(const Step& step, const std::string& layer) {
-  if (step.weights.empty()) return "";
-  const std::string& source = step.weights[0].values.source;
-  const auto [found, is_new] = owners_.emplace(source, std::pair(&step, layer));
-  const auto& [owner, owner_name] = found->second;
-  const auto is_owners = [&](const Weight& weight) { return has_weight(*owner, weight); };
-  if (!is_new && !source.empty() && std::ranges::all_of(step.weights, is_owners)) return owner_name;
-  for (const auto& [name, values] : step.weights) keep(fmt::format("{}.{}", layer, name), values);
-  return "";
+void Declarations::add_parameter(const std::string& name, const OnnxTensor& stored) {
+  Object settings = {{"shape", stored.shape}};
+  if (stored.role == Role::frozen) settings.set("trainable", false);
+  parameters.push_back({name, std::move(settings)});
+  budget_.spend(stored.values->size());
+  weights[name] = {stored.shape, DType::float32, stored.values};
+}
+
+void Declarations::add_weights(const Step& layer, const std::string& name) {
+  for (const Weight& weight : layer.weights) keep(name + "." + weight.name, weight.values);
 }
 
 void Declarations::keep(const std::string& name, const Tensor& tensor) {

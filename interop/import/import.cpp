@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include <dagweft/interop/import/naming.hpp>
+#include <dagweft/interop/import/source/source.hpp>
 #include <dagweft/interop/import/writer.hpp>
 #include <dagweft/ir/file.hpp>
+#include <dagweft/ir/model/escaping.hpp>
 #include <dagweft/ir/model/network.hpp>
 #include <dagweft/ir/model/sections.hpp>
 
@@ -42,19 +44,15 @@ void require_consistent(const Network& network, const WrittenModel& model) {
   if (!faults.empty()) throw Error(std::move(faults));
 }
 
-/// Removes that entry, which holds JSON. Null if there is none.
-Json take_entry(OnnxModel& model, const std::string& key) {
-  const auto entry = model.metadata.extract(key);
-  return entry ? parse_json({fmt::format("the metadata `{}`", key), entry.mapped()}) : Json();
-}
-
 /// Only how the inputs are made: a file from elsewhere must not name files to read.
 Json data_section(const Json& recorded) {
   Object data;
   for (const char* key : {"inputs", "window"}) {
     if (!recorded[key].is_null()) data.set(key, recorded[key]);
   }
-  return data.empty() ? Json() : data;
+  Json section = data.empty() ? Json() : data;
+  escape_dollars(section);
+  return section;
 }
 
 Object metadata_section(const OnnxModel& onnx, const WrittenModel& model) {
@@ -95,8 +93,12 @@ void replace_shape(OnnxGraph& graph, const std::string& name, const Json& shape)
   input->shape = shape;
 }
 
-WrittenModel written_from(const OnnxModel& model, const Budget& budget) try {
-  return write_model(translate(model, budget));
+WrittenModel written_from(OnnxModel& onnx, const Budget& budget, Diagnostics& warnings) try {
+  Recovery recovery = recover_source(onnx, budget);
+  WrittenModel model = write_model(translate(onnx, budget));
+  if (recovery.is_guessed) warn_of_guesses(model.sections, recovery);
+  warnings = std::move(recovery.warnings);
+  return model;
 } catch (const Refusal& refusal) {
   throw Error(fmt::format("the ONNX model {}", refusal.what()));
 }
@@ -111,9 +113,10 @@ Imported import_onnx_bytes(std::string bytes, const ImportOptions& options) {
   Budget budget(options.folded_elements);
   OnnxModel onnx = read_onnx(std::move(bytes), options.file, budget);
   for (const Member& shape : options.shapes) replace_shape(onnx.graph, shape.key, shape.value);
-  WrittenModel model = written_from(onnx, budget);
+  Imported imported;
+  WrittenModel model = written_from(onnx, budget, imported.warnings);
 
-  Imported imported{.preprocessing = take_entry(onnx, "dagweft.preprocessing")};
+  imported.preprocessing = take_entry(onnx, "dagweft.preprocessing");
   Object root = {{"version", model_version}};
   if (!options.file.empty()) root.set("name", options.file.stem().string());
   for (Member& section : model.sections) root.set(section.key, std::move(section.value));

@@ -14,6 +14,8 @@ struct Imported {
   ArraySource weights;
   /// What `export` recorded of a run's classes and columns; null in other files.
   Json preprocessing;
+  /// Where the file has lost something that training needs, or leaves it to a guess.
+  Diagnostics warnings;
 };
 
 struct ImportOptions {

@@ -3,15 +3,35 @@
 #include <algorithm>
 #include <ranges>
 
-#include <dagweft/interop/import/file/onnx_model.hpp>
-#include <dagweft/interop/import/tensors/tensor.hpp>
-
 namespace dagweft::importer {
 namespace {
 
 constexpr size_t longest_path = 200;
 
-/// `/layer1/layer1.0/conv1/Conv` lies in `layer1.0.conv1`.
+/// The module whose parameter one of the weights is named as.
+std::string owner_of_weights(const Step& step) {
+  for (const Weight& weight : step.weights) {
+    if (const std::string_view module = module_of(weight); !module.empty())
+      return path_from(module);
+  }
+  return "";
+}
+
+/// `conv1_w_0` and `conv1_b_0` belong to `conv1`.
+std::string stem_of_weights(const Step& step) {
+  if (step.weights.empty()) return "";
+  const std::string_view first = step.weights[0].values.path();
+  std::string_view stem = first;
+  for (const Weight& weight : step.weights) {
+    const std::string_view other = weight.values.path();
+    if (!other.empty()) stem = {stem.begin(), std::ranges::mismatch(stem, other).in1};
+  }
+  if (stem != first) stem = stem.substr(0, stem.find_last_of("_./") + 1);
+  return path_from(stem.substr(0, stem.find_last_not_of('_') + 1));
+}
+
+}  // namespace
+
 std::string module_around(const OnnxNode& node) {
   if (!node.module.empty()) return path_from(node.module);
   std::string path;
@@ -24,35 +44,6 @@ std::string module_around(const OnnxNode& node) {
     last = segment;
   }
   return path_from(path);
-}
-
-/// The module whose parameter one of the weights is named as.
-std::string owner_of_weights(const Step& step) {
-  for (const auto& [name, values] : step.weights) {
-    const std::string_view source = values.source;
-    if (source.ends_with("." + name))
-      return path_from(source.substr(0, source.size() - name.size()));
-  }
-  return "";
-}
-
-/// `conv1_w_0` and `conv1_b_0` belong to `conv1`.
-std::string stem_of_weights(const Step& step) {
-  if (step.weights.empty() || is_made_up(step.weights[0].values.source)) return "";
-  std::string_view stem = step.weights[0].values.source;
-  for (const Weight& weight : step.weights) {
-    const std::string_view other = weight.values.source;
-    if (!is_made_up(other)) stem = {stem.begin(), std::ranges::mismatch(stem, other).in1};
-  }
-  if (stem != step.weights[0].values.source) stem = stem.substr(0, stem.find_last_of("_./") + 1);
-  return path_from(stem.substr(0, stem.find_last_not_of('_') + 1));
-}
-
-}  // namespace
-
-bool is_made_up(std::string_view name) {
-  return name.starts_with("onnx::") || name.starts_with("val_") || name.starts_with('/') ||
-         name.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
 bool is_utf8(const std::string& text) {
@@ -71,11 +62,12 @@ std::string path_from(std::string_view name) {
   return path.substr(0, path.find_last_not_of('.') + 1);
 }
 
-std::vector<std::string> natural_names(const std::vector<const Step*>& steps) {
+std::vector<std::string> natural_names(const std::vector<const Step*>& steps,
+                                       const Owners& owners) {
   std::vector<std::string> modules;
   std::map<std::string, int64_t> steps_within;
   for (const Step* step : steps) {
-    std::string module = owner_of_weights(*step);
+    std::string module = owners.contains(step) ? "" : owner_of_weights(*step);
     if (module.empty()) module = module_around(*step->origin);
     if (module.empty()) module = stem_of_weights(*step);
     for (size_t end = module.size(); end != std::string::npos && end > 0;
@@ -89,12 +81,14 @@ std::vector<std::string> natural_names(const std::vector<const Step*>& steps) {
   for (size_t index = 0; index < steps.size(); ++index) {
     const Step& step = *steps[index];
     const std::string& module = modules[index];
+    const std::string kind(step.purpose.empty() ? step.op : step.purpose);
     if (module.empty()) {
       // Not `relu_0`, which an unnamed node that the user adds would also be called.
-      names.push_back(fmt::format("{}-{}", step.op, unnamed[step.op]++));
+      names.push_back(fmt::format("{}-{}", kind, unnamed[kind]++));
     } else {
-      names.push_back(!step.weights.empty() || steps_within[module] == 1 ? module
-                                                                         : module + "." + step.op);
+      names.push_back(!step.weights.empty() || steps_within[module] == 1
+                          ? module
+                          : fmt::format("{}.{}", module, kind));
     }
   }
   return names;

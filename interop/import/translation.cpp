@@ -8,13 +8,16 @@
 #include <dagweft/interop/import/limits.hpp>
 #include <dagweft/interop/import/naming.hpp>
 #include <dagweft/interop/import/ops/rule.hpp>
+#include <dagweft/interop/import/overflow.hpp>
+#include <dagweft/interop/import/ownership.hpp>
 #include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/ir/model/sections.hpp>
 
 namespace dagweft::importer {
 namespace {
 
-/// A pass that finds two named dimensions to be one is repeated with that known.
+/// A pass that finds two named dimensions to be one is repeated with that known. So is one that
+/// finds parameters that no layer can own.
 constexpr int most_passes = 8;
 
 using NameSet = std::set<std::string_view>;
@@ -83,11 +86,15 @@ class Refusals {
 /// One pass over a model.
 class Pass {
  public:
-  Pass(int64_t opset, const NameSet& needed, const Budget& budget)
+  Pass(const OnnxModel& model, const NameSet& needed, const Parameters& unowned,
+       const Budget& budget)
       : result{std::make_unique<Builder>(budget)},
         builder_(*result.builder),
-        opset_(opset),
-        needed_(needed) {}
+        opset_(model.opset),
+        needed_(needed),
+        unowned_(unowned) {
+    builder_.constants_may_learn = model.constants_may_learn;
+  }
 
   void add_input(const OnnxInput& input, const Lengths& shape) {
     Tensor tensor;
@@ -123,7 +130,8 @@ class Pass {
         refuse("is of type {}, which is not supported", to_string(value.type));
       if (value.is_empty()) refuse("has no elements, which is not supported");
       static const OnnxNode port{.op = "Identity"};
-      const bool is_input = value.step && !value.step->origin && value.step->op == name;
+      const bool is_input =
+          value.step && !value.step->origin && !value.step->parameter && value.step->op == name;
       result.outputs.push_back(
           {name, is_input ? value : emit({"identity", {value}, {}, {}, &port}, value.shape)});
     });
@@ -148,10 +156,11 @@ class Pass {
 
   void add_initializer(const OnnxTensor& stored) {
     Tensor tensor;
-    if (stored.values) {
+    if (unowned_.contains(&stored)) {
+      tensor = builder_.parameter(stored);
+    } else if (stored.values) {
       tensor = tensor_of(builder_, stored);
-      tensor.source = stored.name;
-      tensor.is_initializer = true;
+      tensor.sources = {&stored};
     } else {
       refusals.add("an initializer " + stored.fault, stored.name);
     }
@@ -198,6 +207,7 @@ class Pass {
     const Use use(builder_, node, opset_, std::move(inputs));
     Tensors outputs = rule->translate(use);
     use.require_all_read();
+    if (!outputs.empty()) outputs[0] = checked_for_overflow(use, *rule, outputs[0]);
     return outputs;
   }
 
@@ -223,6 +233,7 @@ class Pass {
   Builder& builder_;
   int64_t opset_;
   const NameSet& needed_;
+  const Parameters& unowned_;
   std::map<std::string_view, Tensor> values_;
   NameSet listed_;
 };
@@ -244,24 +255,44 @@ std::string label_of(const OnnxNode& node) {
   return node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
 }
 
+std::vector<const Step*> Translation::needed_steps() const {
+  std::vector<bool> is_needed(builder->steps().size());
+  for (const Port& output : outputs) is_needed[output.tensor.step->index] = true;
+  std::vector<const Step*> needed;
+  for (const Step& step : builder->steps() | std::views::reverse) {
+    if (!step.origin || !(is_needed[step.index] || step.checks_sizes)) continue;
+    needed.push_back(&step);
+    for (const Tensor& input : step.inputs) {
+      if (input.step) is_needed[input.step->index] = true;
+    }
+  }
+  std::ranges::reverse(needed);
+  return needed;
+}
+
 Translation translate(const OnnxModel& model, const Budget& budget) {
   if (model.graph.outputs.empty()) throw Error("the ONNX model has no outputs");
   NameSet needed;
   add_needed_values(model.graph, needed);
   const std::vector<const OnnxInput*> inputs = fed_inputs(model.graph);
   InputShapes shapes(inputs);
-  for (int passes = 1;; ++passes) {
-    Pass pass(model.opset, needed, budget);
+  Parameters unowned;
+  for (int passes = 1; passes <= 2 * most_passes; ++passes) {
+    Pass pass(model, needed, unowned, budget);
     for (size_t index = 0; index < inputs.size(); ++index)
       pass.add_input(*inputs[index], shapes[index]);
     pass.add_graph(model.graph);
     for (const std::string& name : model.graph.outputs) pass.add_output(name);
-    if (pass.result.builder->settled.empty() || passes == most_passes) {
-      pass.refusals.throw_if_any();
-      return std::move(pass.result);
+    if (!pass.result.builder->settled.empty() && passes < most_passes) {
+      shapes.settle(pass.result.builder->settled);
+      continue;
     }
-    shapes.settle(pass.result.builder->settled);
+    pass.refusals.throw_if_any();
+    Parameters more = parameters_without_owner(pass.result.needed_steps());
+    if (more.empty()) return std::move(pass.result);
+    unowned.merge(more);
   }
+  refuse("ties its parameters in chains past the limit of {} links", most_passes);
 }
 
 }  // namespace dagweft::importer

@@ -17,6 +17,9 @@ struct Translation {
   std::vector<Port> inputs;
   /// Each is the input of its name, or an `identity` step.
   std::vector<Port> outputs;
+
+  /// Those that the outputs need, in order, without the inputs and parameters.
+  std::vector<const Step*> needed_steps() const;
 };
 
 /// Throws an Error that lists all refusals.

@@ -1,6 +1,6 @@
 #include <dagweft/interop/import/writer.hpp>
 
-#include <ranges>
+#include <algorithm>
 #include <utility>
 
 #include <dagweft/interop/import/declarations.hpp>
@@ -9,15 +9,21 @@
 namespace dagweft::importer {
 namespace {
 
+bool is_frozen(const Step& layer) {
+  return !layer.weights.empty() &&
+         std::ranges::count(layer.weights[0].values.sources, Role::frozen, &OnnxTensor::role) > 0;
+}
+
 class ModelWriter {
  public:
   explicit ModelWriter(const Translation& translation)
       : translation_(translation),
+        steps_(translation.needed_steps()),
+        owners_(owners_of_shared_weights(steps_)),
         name_of_(translation.builder->steps().size()),
         declarations_(names_, translation.builder->budget) {}
 
   WrittenModel write() {
-    find_needed_steps();
     name_steps();
     WrittenModel model;
     Json::List nodes;
@@ -44,23 +50,10 @@ class ModelWriter {
   }
 
  private:
-  void find_needed_steps() {
-    std::vector<bool> is_needed(name_of_.size());
-    for (const Port& output : translation_.outputs) is_needed[output.tensor.step->index] = true;
-    for (const Step& step : translation_.builder->steps() | std::views::reverse) {
-      if (step.checks_sizes) is_needed[step.index] = true;
-      for (const Tensor& input : step.inputs) {
-        if (is_needed[step.index] && input.step) is_needed[input.step->index] = true;
-      }
-    }
-    for (const Step& step : translation_.builder->steps()) {
-      if (is_needed[step.index] && step.origin) steps_.push_back(&step);
-    }
-  }
-
-  /// The model's inputs and outputs choose first, then the layers with weights.
+  /// The model's inputs and outputs choose first, then the layers that own weights, then the
+  /// parameters.
   void name_steps() {
-    const std::vector<std::string> natural = natural_names(steps_);
+    const std::vector<std::string> natural = natural_names(steps_, owners_);
     std::map<const Step*, std::string> wanted;
     for (size_t index = 0; index < steps_.size(); ++index) wanted[steps_[index]] = natural[index];
     for (const Port& input : translation_.inputs) name_exactly(*input.tensor.step, input.name);
@@ -69,19 +62,34 @@ class ModelWriter {
       const Step* step = output.tensor.step;
       const Step* maker =
           step->origin && step->inputs[0].output == 0 ? step->inputs[0].step : nullptr;
-      if (maker && name_of_[maker->index].empty() &&
+      if (maker && !maker->parameter && name_of_[maker->index].empty() &&
           (maker->weights.empty() || wanted[maker] == output.name)) {
         needless.insert(std::exchange(step, maker));
       }
       name_exactly(*step, output.name);
     }
     std::erase_if(steps_, [&](const Step* step) { return needless.contains(step); });
-    for (const bool has_weights : {true, false}) {
-      for (const Step* step : steps_) {
-        std::string& name = name_of_[step->index];
-        if (name.empty() && step->weights.empty() != has_weights) name = names_.take(wanted[step]);
-        for (const Weight& weight : step->weights) names_.reserve(name + "." + weight.name);
-      }
+    const auto give_name = [&](const Step* step) -> const std::string& {
+      std::string& name = name_of_[step->index];
+      if (name.empty()) name = names_.take(wanted[step]);
+      return name;
+    };
+    for (const Step* step : steps_) {
+      if (owners_.contains(step)) continue;
+      for (const Weight& weight : step->weights)
+        names_.reserve(give_name(step) + "." + weight.name);
+    }
+    for (const Step* step : steps_) declare_parameters(*step, wanted[step]);
+    std::ranges::for_each(steps_, give_name);
+  }
+
+  void declare_parameters(const Step& reader, const std::string& reader_name) {
+    for (const Tensor& input : reader.inputs) {
+      if (!input.step || !input.step->parameter || !name_of_[input.step->index].empty()) continue;
+      const std::string path = path_from(input.step->parameter->path);
+      std::string& name = name_of_[input.step->index];
+      name = names_.take(path.empty() ? reader_name + ".learned" : path);
+      declarations_.add_parameter(name, *input.step->parameter);
     }
   }
 
@@ -129,8 +137,12 @@ class ModelWriter {
     }
     if (!reads_above) node.set("inputs", std::move(inputs));
     for (const Member& attribute : step.attributes) node.set(attribute.key, attribute.value);
-    if (const std::string owner = declarations_.share_or_keep(step, name); !owner.empty())
-      node.set("share", owner);
+    if (const auto owner = owners_.find(&step); owner != owners_.end()) {
+      node.set("share", name_of_[owner->second->index]);
+    } else {
+      declarations_.add_weights(step, name);
+      if (is_frozen(step)) node.set("trainable", false);
+    }
 
     Json placed = std::move(node);
     const std::string place =
@@ -141,6 +153,7 @@ class ModelWriter {
 
   const Translation& translation_;
   std::vector<const Step*> steps_;
+  Owners owners_;
   std::vector<std::string> name_of_;  ///< By a step's index.
   UniqueNames names_;
   Declarations declarations_;

@@ -21,7 +21,7 @@ from onnx import numpy_helper
 from program import Arrays, Refusal, dagweft, run
 
 DATA = Path(onnx.__file__).parent / "backend/test/data"
-LEAST_NODE_PASSES = 1064
+LEAST_NODE_PASSES = 1066
 LIGHT_MODELS = (
     "resnet50",
     "densenet121",
@@ -109,9 +109,11 @@ def with_constant_weights(case: Case) -> bool:
 
 
 def with_all_constant(case: Case) -> bool:
-    """Reaches the folding."""
+    """Reaches the folding. Dropout in training mode is random, so it has no one right result."""
     case.make_constant(list(case.feed))
-    return True
+    return not any(
+        node.op_type == "Dropout" and len(node.input) == 3 for node in case.model.graph.node
+    )
 
 
 def with_named_dimensions(case: Case) -> bool:

@@ -14,15 +14,20 @@ class Refusal(Exception):
     """dagweft ended with exit code 1, and this message."""
 
 
-def dagweft(*arguments: str | Path) -> str:
-    """Returns standard output. Any end but success or a refusal is a RuntimeError."""
-    call = [ROOT / "build/bin/dagweft", *arguments]
-    result = subprocess.run(call, capture_output=True, text=True, errors="replace", check=False)
+def call(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
+    """Any end but success or a refusal is a RuntimeError."""
+    command = [ROOT / "build/bin/dagweft", *arguments]
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if result.returncode == 1:
         raise Refusal(result.stderr)
     if result.returncode != 0:
         raise RuntimeError(f"exit code {result.returncode}: {result.stderr}")
-    return result.stdout
+    return result
+
+
+def dagweft(*arguments: str | Path) -> str:
+    """Returns standard output."""
+    return call(*arguments).stdout
 
 
 def run(folder: Path, feed: Arrays) -> Arrays:

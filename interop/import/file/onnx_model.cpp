@@ -55,22 +55,26 @@ OnnxInput input_from(const onnx::ValueInfoProto& declared) {
   return input;
 }
 
+Notes notes_of(const auto& stored) {
+  Notes notes;
+  for (const auto& entry : stored.metadata_props()) notes[entry.key()] = entry.value();
+  return notes;
+}
+
 /// PyTorch notes the modules around a node, and then its own name: `['', 'a', 'a.b', 'relu']`.
-std::string module_of(const onnx::NodeProto& stored) {
-  for (const onnx::StringStringEntryProto& entry : stored.metadata_props()) {
-    if (entry.key() != "pkg.torch.onnx.name_scopes") continue;
-    const std::string scopes = entry.value().substr(0, entry.value().rfind("', '"));
-    return scopes == entry.value() ? "" : scopes.substr(scopes.rfind('\'') + 1);
-  }
-  return "";
+std::string module_in(const std::string& scopes) {
+  const std::string modules = scopes.substr(0, scopes.rfind("', '"));
+  return modules == scopes ? "" : modules.substr(modules.rfind('\'') + 1);
 }
 
 OnnxGraph take_graph(onnx::GraphProto& stored, TensorReader& tensors);
 
 OnnxNode take_node(onnx::NodeProto& stored, TensorReader& tensors) {
+  Notes notes = notes_of(stored);
   OnnxNode node{.op = stored.op_type(),
                 .name = stored.name(),
-                .module = module_of(stored),
+                .module = module_in(notes["pkg.torch.onnx.name_scopes"]),
+                .call = std::move(notes["pkg.torch.onnx.fx_node"]),
                 .inputs = {stored.input().begin(), stored.input().end()},
                 .outputs = {stored.output().begin(), stored.output().end()}};
   if (!is_own_domain(stored.domain())) node.op = stored.domain() + "." + node.op;
@@ -87,10 +91,15 @@ OnnxNode take_node(onnx::NodeProto& stored, TensorReader& tensors) {
 }
 
 OnnxGraph take_graph(onnx::GraphProto& stored, TensorReader& tensors) {
-  OnnxGraph graph;
+  OnnxGraph graph{.notes = notes_of(stored)};
   for (const auto& input : stored.input()) graph.inputs.push_back(input_from(input));
+  std::map<std::string, Notes> notes;
+  for (const auto* values : {&stored.input(), &stored.value_info()}) {
+    for (const auto& value : *values) notes[value.name()].merge(notes_of(value));
+  }
   for (auto& tensor : *stored.mutable_initializer()) {
-    graph.initializers.push_back(tensors.take(tensor));
+    OnnxTensor& taken = graph.initializers.emplace_back(tensors.take(tensor));
+    taken.notes = std::move(notes[taken.name]);
   }
   for (const auto& sparse : stored.sparse_initializer()) {
     graph.initializers.push_back(
@@ -99,6 +108,25 @@ OnnxGraph take_graph(onnx::GraphProto& stored, TensorReader& tensors) {
   for (auto& node : *stored.mutable_node()) graph.nodes.push_back(take_node(node, tensors));
   for (const auto& output : stored.output()) graph.outputs.push_back(output.name());
   return graph;
+}
+
+/// We have no sequences of tensors. So a `SequenceAt` of a `SplitToSequence` takes over its inputs
+/// and attributes, and cuts its own part.
+void bypass_sequences(OnnxGraph& graph) {
+  std::map<std::string_view, const OnnxNode*> splits;
+  for (OnnxNode& node : graph.nodes) {
+    const bool is_split = node.op == "SplitToSequence" && node.inputs.size() <= 2;
+    if (is_split && node.outputs.size() == 1) splits[node.outputs[0]] = &node;
+    if (node.op != "SequenceAt" || node.inputs.size() != 2 || !splits.contains(node.inputs[0]))
+      continue;
+    const OnnxNode& split = *splits[node.inputs[0]];
+    std::vector<std::string> inputs = split.inputs;
+    inputs.resize(2);
+    inputs.push_back(node.inputs[1]);
+    node.inputs = std::move(inputs);
+    node.attributes = split.attributes;
+    node.call = split.call;
+  }
 }
 
 /// What people have in place of a model.
@@ -138,15 +166,21 @@ OnnxModel read_onnx(std::string bytes, const std::filesystem::path& file, Budget
   budget.earn_by_file(bytes.size());
   std::string().swap(bytes);
 
-  OnnxModel model{.opset = opset_of(stored)};
+  OnnxModel model{
+      .opset = opset_of(stored), .producer = stored.producer_name(), .metadata = notes_of(stored)};
   expand_functions(stored);
   TensorReader tensors(file, budget);
   model.graph = take_graph(*stored.mutable_graph(), tensors);
-  for (const auto& entry : stored.metadata_props()) model.metadata[entry.key()] = entry.value();
+  bypass_sequences(model.graph);
   return model;
 } catch (const Refusal& refusal) {
   const std::string name = file.empty() ? "the file" : fmt::format("`{}`", file.string());
   throw Error(fmt::format("{} {}", name, refusal.what()));
+}
+
+Json take_entry(OnnxModel& model, const std::string& key) {
+  const auto entry = model.metadata.extract(key);
+  return entry ? parse_json({fmt::format("the metadata `{}`", key), entry.mapped()}) : Json();
 }
 
 }  // namespace dagweft::importer

@@ -47,7 +47,7 @@ Known decoded(ElementType type, int64_t count, const auto& element) {
     } else if (type == ElementType::bfloat16) {
       known.reals.push_back(static_cast<float>(BrainFloat{static_cast<uint16_t>(stored)}));
     } else if (is_real(type)) {
-      known.reals.push_back(static_cast<float>(stored));
+      known.append_real(static_cast<double>(stored), type);
     } else {
       known.integers.push_back(type == ElementType::boolean ? stored != 0
                                                             : static_cast<int64_t>(stored));

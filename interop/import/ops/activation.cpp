@@ -65,7 +65,7 @@ Tensor translate_prelu(const Use& use) {
   const Length count = product_of(slope.shape);
   const bool is_by_channel = x.rank() >= 2 && slope.rank() >= x.rank() - 1 &&
                              slope.dim(1 - x.rank()) == count && x.dim(1) == count;
-  if (slope.is_constant() && slope.type == x.type && slope.rank() <= x.rank() &&
+  if (slope.can_be_weight() && slope.type == x.type && slope.rank() <= x.rank() &&
       (count == 1 || is_by_channel)) {
     return emit(
         {"prelu", {x}, {{"num_parameters", written(count)}}, {{"weight", reshape(slope, {count})}}},
@@ -102,17 +102,17 @@ Tensor one_at_maximum(const Tensor& x, int64_t axis) {
   return cast(elementwise("eq", {place, places}), x.type);
 }
 
-/// It changes nothing in inference, and stays for the sake of fine-tuning.
+/// Our layer acts in training and not in inference, whichever mode the file was written in.
 Results translate_dropout(const Use& use) {
   const Tensor& x = use.x();
   const std::optional<double> ratio = use.has(1) ? use.input(1).number() : use.number("ratio", 0.5);
   const bool trains = use.opset < 7 ? !use.flag("is_test")
                                     : use.has(2) && use.known(2, "training_mode").number() != 0;
-  if (trains && ratio != 0) refuse("is not supported in training mode, where it is random");
+  if (trains && !ratio) refuse("needs its input `ratio` to be a constant");
   Tensors results = {x};
-  if (const double p = ratio.value_or(0); p > 0 && p < 1)
+  if (const double p = ratio.value_or(0); p > 0 && p <= 1)
     results[0] = emit({"dropout", {x}, {{"p", written_real(p)}}}, x.shape);
-  if (use.node.outputs.size() > 1 && use.opset >= 10) {
+  if (use.node.outputs.size() > 1 && use.opset >= 10 && (!trains || ratio == 0)) {
     results.push_back(filled(x.shape, use.builder.scalar(ElementType::boolean, 1)));
   }
   return results;

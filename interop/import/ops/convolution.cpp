@@ -12,12 +12,12 @@ Window window_of_weight(const Use& use) {
   return {use, Sizes(weight.begin() + 2, weight.end())};
 }
 
-/// A layer that learns the weights if they are constants, and otherwise takes them as inputs.
+/// A layer that learns the weights if it may, and otherwise takes them as inputs.
 Tensor convolved(const Use& use, const Tensor& x, const Window& window, const Object& particular,
                  Lengths shape) {
   const bool is_transposed = use.node.op == "ConvTranspose";
   const Tensor& weight = use.input(1);
-  const Tensor bias = use.optional_input(2);
+  const Tensor bias = use.has(2) && !use.input(2).is_fixed_at(0) ? use.input(2) : Tensor();
   const int64_t groups = use.integer("group", 1);
   shape[1] = is_transposed ? weight.dim(1) * groups : weight.dim(0);
   if (!use.builder.common(x.dim(1), is_transposed ? weight.dim(0) : weight.dim(1) * groups)) {
@@ -25,7 +25,7 @@ Tensor convolved(const Use& use, const Tensor& x, const Window& window, const Ob
            to_string(x.shape));
   }
   Step step{"convolution", {x}};
-  if (weight.is_constant() && (!bias || bias.is_constant())) {
+  if (weight.can_be_weight() && (!bias || bias.can_be_weight())) {
     step.op = window.named(is_transposed ? "conv_transpose" : "conv");
     step.attributes.set("out_channels", written(shape[1]));
     set_per_axis(step.attributes, "kernel_size", window.kernel);

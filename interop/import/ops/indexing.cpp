@@ -24,27 +24,34 @@ Tensor translate_slice(const Use& use) {
   return x;
 }
 
+Tensor embedding(const Tensor& table, const Tensor& indices, const Json& padding_idx) {
+  Lengths shape = indices.shape;
+  shape.push_back(table.dim(1));
+  Step layer{"embedding",
+             {indices},
+             {{"num_embeddings", written(table.dim(0))}, {"embedding_dim", written(table.dim(1))}},
+             {{"weight", table}}};
+  if (padding_idx.is_integer()) layer.attributes.set("padding_idx", padding_idx);
+  return table.builder->emit(std::move(layer), table.type, shape);
+}
+
 Tensor translate_gather(const Use& use) {
   const Tensor& x = use.x();
   const Tensor& indices = index_input(use);
   const int64_t axis = x.axis(use.integer("axis", 0));
+  const bool is_table = is_real(x.type) && x.rank() == 2 && axis == 0;
+  const Json& padding_idx = use.node.training["padding_idx"];
   // A table of this name is PyTorch's embedding, which takes no negative index. Ours checks that.
-  const bool is_embedding = x.source.ends_with(".weight") && !indices.known;
-  const bool is_table = x.is_constant() && is_real(x.type) && x.rank() == 2 && axis == 0;
-  if (is_table &&
-      (!indices.known || (indices.rank() > 0 && x.is_weight() && x.source.ends_with(".weight")))) {
-    Lengths shape = indices.shape;
-    shape.push_back(x.dim(1));
-    return use.builder.emit(
-        {"embedding",
-         {is_embedding ? indices : from_start(indices, x.dim(0))},
-         {{"num_embeddings", written(x.dim(0))}, {"embedding_dim", written(x.dim(1))}},
-         {{"weight", x}}},
-        x.type, shape);
+  const bool is_embedding = x.path().ends_with(".weight");
+  if (is_table && x.can_be_weight() && (!indices.known || (is_embedding && indices.rank() > 0))) {
+    return embedding(x, is_embedding && !indices.known ? indices : from_start(indices, x.dim(0)),
+                     padding_idx);
   }
   if (indices.rank() == 0 && indices.is_constant())
     return select(x, axis, indices.known->integers[0]);
-  return gather(x, axis, from_start(indices, x.shape[axis]));
+  Tensor rows = gather(x, axis, from_start(indices, x.shape[axis]));
+  if (!is_table || !padding_idx.is_integer()) return rows;
+  return where(unsqueeze(compare("eq", indices, padding_idx.number()), -1), detach(rows), rows);
 }
 
 Tensor translate_gather_elements(const Use& use) {

@@ -5,7 +5,7 @@
 #include <dagweft/ir/expr.hpp>
 
 // Most norms are made without weights, or spelt out, and then scaled and shifted. The patterns make
-// one layer of that, which learns the weights if they are constants.
+// one layer of that, which learns the weights if it may.
 
 namespace dagweft::importer {
 namespace {
@@ -21,35 +21,53 @@ void set_epsilon(Step& layer, const Use& use) {
   if (eps != Json(1e-5)) layer.attributes.set("eps", eps);
 }
 
-Tensor translate_batch_norm(const Use& use) {
-  const Tensor& x = use.x();
+bool is_in_training_mode(const Use& use) {
+  if (use.opset < 7) return !use.flag("is_test");
   const auto is_named = [](const std::string& output) { return !output.empty(); };
-  if (use.opset < 7 ? !use.flag("is_test")
-                    : std::ranges::count_if(use.node.outputs, is_named) > 1) {
-    refuse("is not supported in training mode");
-  }
-  Step layer{"batch_norm", {x}};
-  for (const char* name : {"weight", "bias", "running_mean", "running_var"}) {
-    layer.weights.push_back({name, use.input(layer.weights.size() + 1)});
-  }
-  if (x.rank() < 2 || !std::ranges::all_of(layer.weights, &Tensor::is_constant, &Weight::values)) {
-    const Tensor deviation = elementwise("sqrt", {by_channel(use, 4) + epsilon_of(use)});
-    return (x - by_channel(use, 3)) / deviation * by_channel(use, 1) + by_channel(use, 2);
-  }
-  use.builder.common(x.dim(1), use.input(1).dim(0));
-  layer.weights.push_back({"num_batches_tracked", use.builder.whole(0)});
-  set_epsilon(layer, use);
-  // ONNX's momentum is the share that stays. Six digits undo the rounding of the difference.
+  return use.flag("training_mode") || std::ranges::count_if(use.node.outputs, is_named) > 1;
+}
+
+/// ONNX's momentum is the share that stays. Six digits undo the rounding of the difference.
+void set_momentum(Step& layer, const Use& use) {
   const double momentum = std::round((1 - use.number("momentum", 0.9)) * 1e6) / 1e6;
   if (momentum != 0.1 && momentum >= 0 && momentum <= 1) layer.attributes.set("momentum", momentum);
-  return emit(std::move(layer), x.shape);
+}
+
+Tensor by_given_statistics(const Use& use) {
+  if (is_in_training_mode(use)) refuse("needs constant statistics in training mode");
+  const Tensor deviation = elementwise("sqrt", {by_channel(use, 4) + epsilon_of(use)});
+  return scaled_and_shifted((use.x() - by_channel(use, 3)) / deviation, by_channel(use, 1),
+                            by_channel(use, 2));
+}
+
+/// Our layer takes the batch's statistics in training and the stored ones in inference, whichever
+/// mode the file was written in.
+Tensor translate_batch_norm(const Use& use) {
+  const Tensor& x = use.x();
+  if (x.rank() < 2 || !use.input(3).is_constant() || !use.input(4).is_constant()) {
+    return by_given_statistics(use);
+  }
+  use.builder.common(x.dim(1), use.input(3).dim(0));
+  Step layer{"batch_norm", {x}};
+  set_epsilon(layer, use);
+  set_momentum(layer, use);
+  layer.weights = {{"running_mean", use.input(3)},
+                   {"running_var", use.input(4)},
+                   {"num_batches_tracked", use.builder.whole(0)}};
+  if (use.input(1).can_be_weight() && use.input(2).can_be_weight()) {
+    layer.weights.insert(layer.weights.begin(), {{"weight", use.input(1)}, {"bias", use.input(2)}});
+    return emit(std::move(layer), x.shape);
+  }
+  layer.attributes.set("affine", false);
+  return scaled_and_shifted(emit(std::move(layer), x.shape), by_channel(use, 1),
+                            by_channel(use, 2));
 }
 
 Tensor translate_instance_norm(const Use& use) {
   Step layer{"instance_norm", {use.x()}};
   set_epsilon(layer, use);
   const Tensor normalized = emit(std::move(layer), use.x().shape);
-  return normalized * by_channel(use, 1) + by_channel(use, 2);
+  return scaled_and_shifted(normalized, by_channel(use, 1), by_channel(use, 2));
 }
 
 Tensor translate_group_norm(const Use& use) {
@@ -63,7 +81,7 @@ Tensor translate_group_norm(const Use& use) {
     const Tensor each = expand(reshape(use.input(index), {groups, 1}), {groups, x.dim(1) / groups});
     return with_trailing_axes(reshape(each, {x.dim(1)}), x.rank() - 1);
   };
-  return emit(std::move(layer), x.shape) * weights(1) + weights(2);
+  return scaled_and_shifted(emit(std::move(layer), x.shape), weights(1), weights(2));
 }
 
 Results translate_row_norm(const Use& use) {
@@ -74,9 +92,9 @@ Results translate_row_norm(const Use& use) {
   const Tensor deviation = is_centred ? x - centre : x;
   const Tensor spread = elementwise(
       "sqrt", {reduce("mean", deviation * deviation, axes, true) + like(x, epsilon_of(use))});
-  Tensor y = deviation / spread * use.input(1);
+  const Tensor y = scaled_and_shifted(deviation / spread, use.input(1),
+                                      is_centred ? use.optional_input(2) : Tensor());
   if (!is_centred) return y;
-  if (use.has(2)) y = y + use.input(2);
   return Tensors{y, centre, like(x, 1) / spread};
 }
 
@@ -114,7 +132,7 @@ Tensor translate_mean_variance_norm(const Use& use) {
 Rules normalization_rules() {
   using enum Takes;
   return {
-      {"BatchNormalization", floats, "epsilon momentum is_test spatial=1 training_mode=0",
+      {"BatchNormalization", floats, "epsilon momentum is_test spatial=1 training_mode",
        translate_batch_norm},
       {"InstanceNormalization", floats, "epsilon", translate_instance_norm},
       {"GroupNormalization", floats, "epsilon num_groups stash_type=1", translate_group_norm},

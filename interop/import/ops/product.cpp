@@ -9,12 +9,13 @@ Tensor translate_gemm(const Use& use) {
   if (use.x().rank() != 2 || use.input(1).rank() != 2) refuse("needs two matrices");
   const Tensor a = use.flag("transA") ? transposed(use.x()) : use.x();
   const Tensor& b = use.input(1);
-  const bool is_layer = use.flag("transB") && b.is_constant() && a.dim(1).fixed();
+  const bool is_layer = use.flag("transB") && b.can_be_weight() && a.dim(1).fixed();
   const Tensor product =
       is_layer ? linear(a, b) : matmul(a, use.flag("transB") ? transposed(b) : b);
-  const Tensor scaled = product * use.number("alpha", 1);
   const Tensor shift = use.optional_input(2);
-  return shift && use.number("beta", 1) != 0 ? scaled + shift * use.number("beta", 1) : scaled;
+  const double beta = use.number("beta", 1);
+  return scaled_and_shifted(product * use.number("alpha", 1), {},
+                            shift && beta != 0 ? shift * beta : Tensor());
 }
 
 /// An operand of Einsum, with a letter for each axis. The axes of `...` get digits' codes, which

@@ -19,7 +19,7 @@ bool is_all(const Tensor& x, const Length& value) {
     const Json& fill = full->attributes["fill_value"];
     return fill == written(value) || (fill == Json(0.0) && value == 0);
   }
-  if (!x.is_constant() || !value.fixed()) return false;
+  if (!x.is_constant() || x.learns() || !value.fixed()) return false;
   const auto is_value = [&](auto element) {
     return static_cast<double>(element) == static_cast<double>(value.value());
   };

@@ -75,6 +75,8 @@ std::vector<std::string> attribute_faults(const Rule& rule, const OnnxNode& node
 void require_types(const Rule& rule, const Tensors& inputs) {
   const bool computes = rule.takes != Takes::held && rule.takes != Takes::any;
   for (const Tensor& input : inputs) {
+    // Constant doubles are worked out at once. A step that reads one is refused.
+    if (input.type == ElementType::float64 && input.is_constant()) continue;
     const bool is_later = &input != inputs.data();
     if (!input ||
         (is_later && computes ? is_computed(input.type) : takes_type(rule.takes, input.type)))

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include <dagweft/interop/import/ops/rule.hpp>
 #include <dagweft/interop/import/patterns/patterns.hpp>
@@ -93,6 +94,27 @@ Results translate_split(const Use& use) {
   return parts;
 }
 
+/// Its inputs are those of a `SplitToSequence`, and then the place of the part.
+Tensor translate_sequence_at(const Use& use) {
+  if (use.size() != 3) refuse("is supported only on the result of `SplitToSequence`");
+  const Tensor& x = use.x();
+  const int64_t axis = use.integer("axis", 0);
+  const bool is_listed = use.has(1) && use.input(1).rank() > 0;
+  const Lengths sections = use.has(1) ? use.lengths(1, "split") : Lengths{1};
+  if (!is_listed && !sections[0].is_at_least(1)) refuse("needs a positive `split`");
+  const Length count =
+      is_listed ? std::ssize(sections) : (x.dim(axis) + sections[0] - 1) / sections[0];
+  Length place = use.length(2, "position").value();
+  if (place.value() < 0) place = place + count;
+  if ((place - count).is_at_least(0) || (-1 - place).is_at_least(0))
+    refuse("finds no such part among {}", to_string(count));
+  Length start = is_listed ? 0 : place * sections[0];
+  for (int64_t part = 0; is_listed && part < place.value(); ++part) start = start + sections[part];
+  const Length end = start + sections[is_listed ? place.value() : 0];
+  const Tensor part = slice(x, axis, start, smaller(end, x.dim(axis)));
+  return use.has(1) || use.flag("keepdims", true) ? part : select(part, axis, 0);
+}
+
 Tensor translate_tile(const Use& use) {
   Tensor x = use.x();
   const Lengths copies = use.lengths(1, "repeats");
@@ -143,11 +165,17 @@ Tensor translate_space_to_depth(const Use& use) {
                  {from[0], from[1] * block * block, height, width});
 }
 
-/// Exporters store equal weights once, and name the others with an Identity. Those are not tied.
+/// It may stand for a layer that acts only in training.
 Tensor translate_identity(const Use& use) {
-  Tensor x = use.x();
-  if (x.is_initializer) x.source = use.node.outputs.at(0);
-  return x;
+  constexpr std::array layers = {"detach", "dropout1d", "dropout2d", "dropout3d", "gaussian_noise"};
+  const Json& op = use.node.training["op"];
+  const auto is_op = [&](const char* layer) { return op == Json(layer); };
+  if (use.x().type != ElementType::float32 || std::ranges::none_of(layers, is_op)) return use.x();
+  Object settings;
+  for (const char* key : {"p", "std"}) {
+    if (const Json& value = use.node.training[key]; value.is_number()) settings.set(key, value);
+  }
+  return emit({op.text(), {use.x()}, std::move(settings)}, use.x().shape);
 }
 
 }  // namespace
@@ -164,6 +192,7 @@ Rules shape_rules() {
       {"Concat", held, "axis",
        [](const Use& use) { return concat(use.all_inputs(), use.integer("axis", 1)); }},
       {"Split", held, "axis split num_outputs", translate_split},
+      {"SequenceAt", held, "axis keepdims", translate_sequence_at},
       {"Expand", held, "", [](const Use& use) { return expand(use.x(), use.lengths(1, "shape")); }},
       {"Tile", held, "", translate_tile},
       {"DepthToSpace", held, "blocksize mode=DCR|CRD", translate_depth_to_space},

@@ -11,7 +11,7 @@ namespace {
 
 /// Whether the constant has one value for each place of the axes from `first` up to `last`.
 bool spans(const Tensor& constant, const Tensor& x, int64_t first, int64_t last) {
-  if (!constant.is_constant() || constant.rank() > x.rank()) return false;
+  if (!constant.can_be_weight() || constant.rank() > x.rank()) return false;
   // The validator has yet to refuse a layer whose input lacks those axes.
   if (first < 0 || last > x.rank()) return false;
   // A mask's infinities could not be trained.
@@ -64,7 +64,7 @@ Tensor with_channel_weights(const Tensor& x, const Tensor& constant, bool scales
   if (scales && layer.weights.empty()) {
     layer.attributes.set("affine", true);
     layer.weights = {{"weight", values}, {"bias", everywhere(values, 0)}};
-  } else if (!scales && !layer.weights.empty() &&
+  } else if (!scales && !layer.weights.empty() && layer.weights[1].values.sources.empty() &&
              layer.weights[1].values.known->reals == std::vector<float>(values.known->size())) {
     layer.weights[1].values = values;
   } else {
@@ -89,7 +89,7 @@ Tensor as_learned_scale_or_shift(const Tensor& x) {
   const bool scales = x.made_by("mul");
   if (!scales && !x.made_by("add")) return {};
   const Tensors& operands = x.step->inputs;
-  const size_t constant = operands[0].is_constant() ? 0 : 1;
+  const size_t constant = operands[0].can_be_weight() ? 0 : 1;
   return absorbed(operands[1 - constant], operands[constant], scales);
 }
 

@@ -1,24 +1,23 @@
 // PyTorch writes a group norm as an instance norm of [batch, groups, rest], with unit weights.
 
-#include <algorithm>
-
 #include <dagweft/interop/import/patterns/patterns.hpp>
 
 namespace dagweft::importer {
 namespace {
 
-bool is_fixed_at(const Weight& weight, float value) {
-  const std::vector<float>& reals = weight.values.known->reals;
-  return std::ranges::count(reals, value) == std::ssize(reals);
+bool is_all(const Weight& weight, float value) {
+  return weight.values.known->number(0) == value && weight.values.known->is_uniform();
+}
+
+bool has_unit_weights(const Step& norm) {
+  return norm.weights.empty() || (is_all(norm.weights[0], 1) && is_all(norm.weights[1], 0));
 }
 
 }  // namespace
 
 Tensor as_group_norm(const Tensor& x) {
   const Step* norm = x.made_by("reshape") ? x.step->inputs[0].made_by("instance_norm") : nullptr;
-  if (!norm || norm->weights.empty() || !is_fixed_at(norm->weights[0], 1) ||
-      !is_fixed_at(norm->weights[1], 0))
-    return {};
+  if (!norm || !has_unit_weights(*norm)) return {};
   const Tensor& grouped = norm->inputs[0];
   if (!grouped.made_by("reshape") || x.rank() < 3 || x.dim(0) != grouped.dim(0)) return {};
   const Tensor& input = grouped.step->inputs[0];

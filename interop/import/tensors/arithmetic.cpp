@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <utility>
 
-#include <dagweft/interop/import/limits.hpp>
 #include <dagweft/interop/import/patterns/patterns.hpp>
 #include <dagweft/interop/import/tensors/folding.hpp>
 #include <dagweft/interop/import/tensors/movement.hpp>
@@ -16,23 +14,6 @@ namespace {
 bool is_comparison(std::string_view op) {
   constexpr std::array<std::string_view, 6> comparisons = {"eq", "ne", "lt", "le", "gt", "ge"};
   return std::ranges::count(comparisons, op) > 0;
-}
-
-bool casts_as_onnx_does(ElementType from, ElementType to) {
-  if (from == ElementType::float64) return to == ElementType::float32;
-  return is_computed(to) || (from == ElementType::boolean && is_held(to));
-}
-
-Known cast_elements(const Known& values, ElementType type) {
-  Known result;
-  for (int64_t index = 0; index < values.size(); ++index) {
-    if (values.reals.empty() || values.formulas.contains(index)) {
-      result.append(values.length(index), type);
-    } else {
-      result.append(whole_number(std::trunc(values.reals[index])), type);
-    }
-  }
-  return result;
 }
 
 }  // namespace
@@ -53,30 +34,6 @@ Tensor elementwise(std::string_view op, const Tensors& operands, Object attribut
     return builder.known(result, shape, std::move(*values));
   }
   return recovered(builder.emit({std::string(op), operands, std::move(attributes)}, result, shape));
-}
-
-Tensor cast(const Tensor& x, ElementType type) {
-  if (x.type == type) return x;
-  if (!casts_as_onnx_does(x.type, type)) {
-    refuse("cannot cast {} to {}", to_string(x.type), to_string(type));
-  }
-  if (type == ElementType::boolean) return compare("ne", x, 0);
-  if (x.is_known() && (is_real(x.type) != is_real(type) || x.type == ElementType::boolean)) {
-    x.builder->budget.spend(x.known->size());
-    return x.builder->known(type, x.shape, cast_elements(*x.known, type));
-  }
-  if (dtype_of(x.type) != dtype_of(type)) {
-    return x.builder->emit({"cast", {x}, {{"dtype", to_string(dtype_of(type))}}}, type, x.shape);
-  }
-  if (x.is_known() && type == ElementType::int32) {
-    x.builder->budget.spend(x.known->size());
-    for (const int64_t value : x.known->integers) {
-      if (!std::in_range<int32_t>(value)) refuse("casts {} to int32, which it does not fit", value);
-    }
-  }
-  Tensor result = x;
-  result.type = type;
-  return result;
 }
 
 Tensor like(const Tensor& x, double value) { return x.builder->scalar(x.type, value); }
@@ -101,6 +58,13 @@ Tensor operator/(const Tensor& a, const Tensor& b) { return elementwise("div", {
 Tensor operator+(const Tensor& a, double b) { return b == 0 ? a : a + like(a, b); }
 Tensor operator*(const Tensor& a, double b) { return b == 1 ? a : a * like(a, b); }
 Tensor operator/(const Tensor& a, double b) { return b == 1 ? a : a / like(a, b); }
+
+Tensor scaled_and_shifted(Tensor x, const Tensor& scale, const Tensor& shift) {
+  if (scale && !scale.is_fixed_at(1)) x = x * scale;
+  return shift && !shift.is_fixed_at(0) ? x + shift : x;
+}
+
+Tensor detach(const Tensor& x) { return emit({"detach", {x}}, x.shape); }
 
 Tensor from_start(const Tensor& indices, const Length& length) {
   const auto is_negative = [](int64_t index) { return index < 0; };
@@ -141,7 +105,7 @@ Tensor linear(const Tensor& x, const Tensor& weight) {
 }
 
 Tensor matmul(const Tensor& a, const Tensor& b) {
-  if (b.is_constant() && b.rank() == 2 && a.dim(-1).fixed()) return linear(a, transposed(b));
+  if (b.can_be_weight() && b.rank() == 2 && a.dim(-1).fixed()) return linear(a, transposed(b));
   if (!a.builder->common(a.dim(-1), b.dim(b.rank() == 1 ? 0 : -2))) {
     refuse("cannot multiply {} by {}", to_string(a.shape), to_string(b.shape));
   }

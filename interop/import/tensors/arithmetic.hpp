@@ -8,7 +8,7 @@ namespace dagweft::importer {
 
 /// One of our elementwise ops. Its operands broadcast, and must be of one type.
 Tensor elementwise(std::string_view op, const Tensors& operands, Object attributes = {});
-/// Refuses a cast that would round or wrap otherwise than ONNX's.
+/// Rounds and wraps as ONNX does, or refuses.
 Tensor cast(const Tensor& x, ElementType type);
 /// A scalar of the type of `x`.
 Tensor like(const Tensor& x, double value);
@@ -25,6 +25,10 @@ Tensor operator+(const Tensor& a, double b);
 Tensor operator*(const Tensor& a, double b);
 Tensor operator/(const Tensor& a, double b);
 
+/// Leaves out what is absent, and the fixed ones and zeros that stand for a layer's absent weights.
+Tensor scaled_and_shifted(Tensor x, const Tensor& scale, const Tensor& shift);
+Tensor detach(const Tensor& x);
+
 /// With each negative index counted from the end of an axis of that length.
 Tensor from_start(const Tensor& indices, const Length& length);
 
@@ -32,7 +36,7 @@ Tensor from_start(const Tensor& indices, const Length& length);
 Tensor reduce(std::string_view op, const Tensor& x, const Sizes& axes, bool keepdim);
 Lengths reduced_shape(const Tensor& x, const Sizes& axes, bool keepdim);
 
-/// As NumPy's. With a constant matrix it is a `linear` layer.
+/// As NumPy's. With a matrix that can be a weight, it is a `linear` layer.
 Tensor matmul(const Tensor& a, const Tensor& b);
 /// A `linear` layer without bias, whose weight is [out, in].
 Tensor linear(const Tensor& x, const Tensor& weight);

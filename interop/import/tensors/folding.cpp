@@ -9,9 +9,6 @@
 namespace dagweft::importer {
 namespace {
 
-/// Few weights are this small, and scales and bounds, which must be folded, are no larger.
-constexpr int64_t most_folded_of_weight = 12;
-
 using Outcome = std::optional<Length>;
 using Operand = const Length&;
 
@@ -62,6 +59,8 @@ const std::map<std::string_view, Formula>& formulas() {
       {"sqrt", {[](D a, D) { return std::sqrt(a); }}},
       {"exp", {[](D a, D) { return std::exp(a); }}},
       {"log", {[](D a, D) { return std::log(a); }}},
+      {"sin", {[](D a, D) { return std::sin(a); }}},
+      {"cos", {[](D a, D) { return std::cos(a); }}},
       {"floor", {[](D a, D) { return std::floor(a); }}},
       {"ceil", {[](D a, D) { return std::ceil(a); }}},
       {"round", {[](D a, D) { return std::nearbyint(a); }}},
@@ -98,11 +97,12 @@ const std::map<std::string_view, Formula>& formulas() {
 
 std::optional<Known> fold_reals(const Formula& formula, const Known& a, const Known& b) {
   if (!formula.of_reals || !a.formulas.empty() || !b.formulas.empty()) return std::nullopt;
+  const ElementType type = a.doubles.empty() ? ElementType::float32 : ElementType::float64;
   Known result;
   for (int64_t index = 0; index < a.size(); ++index) {
     const double value = formula.of_reals(a.number(index), b.number(index));
     formula.gives_truth ? result.integers.push_back(static_cast<int64_t>(value))
-                        : result.reals.push_back(static_cast<float>(value));
+                        : result.append_real(value, type);
   }
   return result;
 }
@@ -133,13 +133,12 @@ std::optional<Known> fold(std::string_view op, const Tensors& operands, const Le
   const auto formula = formulas().find(op);
   if (formula == formulas().end() && op != "where") return std::nullopt;
   if (!std::ranges::all_of(operands, &Tensor::is_known)) return std::nullopt;
+  if (std::ranges::any_of(operands, &Tensor::learns)) return std::nullopt;
   const int64_t count = product(values_of(shape));
   if (count > max_computed_elements) return std::nullopt;
   Tensors whole;
-  for (Tensor operand : operands) {
-    if (count > most_folded_of_weight && operand.is_weight()) return std::nullopt;
+  for (const Tensor& operand : operands) {
     if (count > max_formulas && !operand.is_constant()) return std::nullopt;
-    operand.is_initializer = false;
     whole.push_back(expand(operand, shape));
   }
   whole[0].builder->budget.spend(count * cost_of_computing);

@@ -1,5 +1,6 @@
 #include <dagweft/interop/import/tensors/known.hpp>
 
+#include <algorithm>
 #include <cmath>
 
 #include <dagweft/interop/import/limits.hpp>
@@ -14,12 +15,25 @@ int64_t whole_number(double value) {
 
 double Known::number(int64_t index) const {
   if (formulas.contains(index)) return static_cast<double>(formulas.at(index).value());
+  if (!doubles.empty()) return doubles[index];
   return reals.empty() ? static_cast<double>(integers[index]) : reals[index];
 }
 
 Length Known::length(int64_t index) const {
   if (formulas.contains(index)) return formulas.at(index);
-  return reals.empty() ? integers[index] : whole_number(reals[index]);
+  return reals.empty() ? integers[index] : whole_number(number(index));
+}
+
+bool Known::is_uniform() const {
+  const auto is_flat = [](const auto& values) {
+    return std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
+  };
+  return formulas.empty() && is_flat(reals) && is_flat(integers) && is_flat(doubles);
+}
+
+void Known::append_real(double value, ElementType type) {
+  reals.push_back(static_cast<float>(value));
+  if (type == ElementType::float64) doubles.push_back(value);
 }
 
 void Known::append(const Length& length, ElementType type) {
@@ -28,7 +42,7 @@ void Known::append(const Length& length, ElementType type) {
     refuse("makes a tensor of over {} lengths that depend on named dimensions", max_formulas);
   }
   const int64_t value = length.fixed() ? length.value() : 0;
-  is_real(type) ? reals.push_back(static_cast<float>(value)) : integers.push_back(value);
+  is_real(type) ? append_real(static_cast<double>(value), type) : integers.push_back(value);
 }
 
 void Known::append(const Known& other, int64_t index) {
@@ -36,6 +50,7 @@ void Known::append(const Known& other, int64_t index) {
   if (other.formulas.contains(index)) {
     return append(other.formulas.at(index), are_reals ? ElementType::float32 : ElementType::int64);
   }
+  if (!other.doubles.empty()) doubles.push_back(other.doubles[index]);
   are_reals ? reals.push_back(other.reals[index]) : integers.push_back(other.integers[index]);
 }
 

@@ -15,6 +15,8 @@ int64_t whole_number(double value);
 struct Known {
   std::vector<float> reals;
   std::vector<int64_t> integers;
+  /// For float64, the same as `reals` with all their digits. Otherwise empty.
+  std::vector<double> doubles;
   /// Takes the place of each element that depends on named dimensions.
   std::map<int64_t, Length> formulas;
 
@@ -23,8 +25,11 @@ struct Known {
   double number(int64_t index) const;
   /// Refuses a number that is not whole.
   Length length(int64_t index) const;
+  void append_real(double value, ElementType type);
   void append(const Length& length, ElementType type);
   void append(const Known& other, int64_t index);
+  /// Whether all elements are one number.
+  bool is_uniform() const;
   bool operator==(const Known& other) const = default;
 };
 

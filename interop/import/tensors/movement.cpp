@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include <dagweft/interop/import/limits.hpp>
 #include <dagweft/ir/expr.hpp>
@@ -61,7 +62,24 @@ Tensor concat_known(const Tensors& parts, int64_t axis, const Lengths& shape) {
     }
   }
   Tensor result = parts[0].builder->known(parts[0].type, shape, std::move(joined));
-  result.is_initializer = std::ranges::all_of(parts, &Tensor::is_initializer);
+  std::set<const OnnxTensor*> sources;
+  for (const Tensor& part : parts) sources.insert(part.sources.begin(), part.sources.end());
+  result.sources.assign(sources.begin(), sources.end());
+  result.order = Order::other;
+  return result;
+}
+
+Tensor transposed_known(const Tensor& x) {
+  const Sizes sizes = values_of(x.shape);
+  if (x.order == Order::transposed && x.sources[0]->type == x.type) {
+    Tensor original = x;
+    original.known = x.sources[0]->values;
+    original.shape = {sizes[1], sizes[0]};
+    original.order = Order::same;
+    return original;
+  }
+  Tensor result = strided(x, {sizes[1], sizes[0]}, {1, sizes[1]});
+  if (x.order == Order::same && !x.sources.empty()) result.order = Order::transposed;
   return result;
 }
 
@@ -76,6 +94,7 @@ Tensor reshape(const Tensor& x, const Lengths& shape) {
     Tensor result = x;
     require_possible(shape);
     result.shape = shape;
+    if (x.order == Order::transposed) result.order = Order::other;
     return result;
   }
   if (const std::optional<Step> step = reshaping_by_axes(x, shape);
@@ -115,6 +134,7 @@ Tensor permute(const Tensor& x, const Sizes& axes) {
     return result;
   };
   if (x.is_known()) {
+    if (x.rank() == 2) return transposed_known(x);
     const Sizes sizes = values_of(x.shape);
     return strided(x, reordered(sizes), reordered(strides_of(sizes)));
   }
@@ -178,7 +198,7 @@ Tensor expand(const Tensor& x, const Lengths& shape) {
   const Lengths result = broadcast(*x.builder, x.shape, shape);
   if (result == x.shape) return x;
   require_possible(result);
-  if (x.is_known() && all_fixed(result) && !x.is_weight()) {
+  if (x.is_known() && all_fixed(result) && !x.learns()) {
     const int64_t count = product(values_of(result));
     Sizes strides = strides_of(values_of(x.shape));
     strides.insert(strides.begin(), result.size() - strides.size(), 0);
@@ -186,7 +206,7 @@ Tensor expand(const Tensor& x, const Lengths& shape) {
       return strided(x, values_of(result), strides);
     }
   }
-  if (x.is_known() && x.known->size() == 1) return filled(result, x);
+  if (x.is_known() && x.known->size() == 1 && !x.learns()) return filled(result, x);
   Lengths size = result;
   for (int64_t axis = -x.rank(); axis < 0; ++axis) {
     if (x.dim(axis) != 1) size.end()[axis] = -1;
@@ -210,8 +230,8 @@ Tensor strided(const Tensor& x, const Sizes& shape, const Sizes& strides, int64_
     }
   }
   Tensor result = x.builder->known(x.type, lengths_of(shape), std::move(moved));
-  result.source = x.source;
-  result.is_initializer = x.is_initializer;
+  result.sources = x.sources;
+  result.order = Order::other;
   return result;
 }
 

@@ -61,6 +61,7 @@ Tensor gather_known(const Tensor& x, int64_t axis, const Known& indices, const L
   }
   Tensor result = x;
   result.shape = shape;
+  result.order = Order::other;
   result.known = std::make_shared<const Known>(std::move(picked));
   return result;
 }

@@ -30,16 +30,24 @@ int64_t Tensor::axis(int64_t index) const {
 
 bool Tensor::is_empty() const { return std::ranges::count(shape, Length(0)) > 0; }
 
-/// Exporters store masks and the constants of formulas as initializers too. The former hold huge
-/// numbers, and the latter are single ones.
-bool Tensor::is_weight() const {
-  const auto is_moderate = [](float value) { return std::abs(value) < 1e4F; };
-  return is_initializer && is_constant() && known->reals.size() > 1 &&
-         std::ranges::all_of(known->reals, is_moderate);
+bool Tensor::learns() const { return std::ranges::any_of(sources, &OnnxTensor::learns); }
+
+bool Tensor::can_be_weight() const {
+  if (!is_constant()) return false;
+  if (sources.empty()) return builder->constants_may_learn;
+  return learns() || std::ranges::count(sources, Role::constant, &OnnxTensor::role) == 0;
+}
+
+bool Tensor::is_fixed_at(double value) const {
+  return is_constant() && !can_be_weight() && known->number(0) == value && known->is_uniform();
+}
+
+std::string_view Tensor::path() const {
+  return sources.size() == 1 ? sources[0]->path : std::string_view();
 }
 
 std::optional<double> Tensor::number() const {
-  if (!is_constant() || known->size() != 1) return std::nullopt;
+  if (!is_constant() || known->size() != 1 || learns()) return std::nullopt;
   return known->number(0);
 }
 
@@ -49,13 +57,19 @@ const Step* Tensor::made_by(std::string_view op) const {
 
 bool Tensor::is(const Tensor& other) const {
   return step == other.step && output == other.output && known == other.known &&
-         shape == other.shape;
+         sources == other.sources && shape == other.shape;
 }
 
 Tensor Builder::input(std::string name, ElementType type, Lengths shape) {
   require_possible(shape);
   steps_.push_back({.op = std::move(name), .shape = shape, .index = steps_.size()});
   return {.builder = this, .type = type, .shape = std::move(shape), .step = &steps_.back()};
+}
+
+Tensor Builder::parameter(const OnnxTensor& stored) {
+  Tensor tensor = input(stored.name, stored.type, lengths_of(stored.shape));
+  steps_.back().parameter = &stored;
+  return tensor;
 }
 
 Tensor Builder::emit(Step step, ElementType type, Lengths shape) {
@@ -76,6 +90,7 @@ Tensor Builder::emit(Step step, ElementType type, Lengths shape) {
 
 Tensor Builder::operand(const Tensor& tensor) {
   if (tensor.is_empty()) refuse("reads a tensor with no elements, {}", to_string(tensor.shape));
+  if (tensor.type == ElementType::float64) refuse("is not supported on double");
   if (!tensor.known) return tensor;
   budget.spend(std::ssize(tensor.known->integers));
   for (const int64_t value : tensor.known->integers) {
@@ -102,8 +117,9 @@ Tensor Builder::known(ElementType type, Lengths shape, Known values) {
 }
 
 Tensor Builder::scalar(ElementType type, double value) {
-  if (is_real(type)) return known(type, {}, {.reals = {static_cast<float>(value)}});
-  return known(type, {}, {.integers = {whole_number(value)}});
+  Known one;
+  is_real(type) ? one.append_real(value, type) : one.integers.push_back(whole_number(value));
+  return known(type, {}, std::move(one));
 }
 
 Tensor Builder::whole(const Length& value) { return reshape(vector({value}), {}); }

@@ -2,14 +2,20 @@
 
 #include <deque>
 
+#include <dagweft/interop/import/file/onnx_model.hpp>
 #include <dagweft/interop/import/refusal.hpp>
-#include <dagweft/interop/import/tensors/known.hpp>
 
 namespace dagweft::importer {
 
 class Builder;
-struct OnnxNode;
 struct Step;
+
+/// How known elements lie, compared with the initializer that they were moved from.
+enum class Order {
+  same,        ///< All of them, in its order, though perhaps in another shape.
+  transposed,  ///< All of them, as the transpose of a matrix.
+  other,       ///< Picked, repeated or joined with others.
+};
 
 /// A value of the ONNX graph. Either its elements are known, or a step computes it.
 struct Tensor {
@@ -18,9 +24,9 @@ struct Tensor {
   Lengths shape;
 
   std::shared_ptr<const Known> known;
-  /// The initializer or constant that known elements were moved from, if any.
-  std::string source;
-  bool is_initializer = false;
+  /// The initializers that known elements were moved from.
+  std::vector<const OnnxTensor*> sources;
+  Order order = Order::same;
 
   const Step* step = nullptr;
   size_t output = 0;
@@ -37,9 +43,15 @@ struct Tensor {
   bool is_known() const { return known && !is_empty(); }
   /// The same, and none depends on a named dimension.
   bool is_constant() const { return is_known() && known->formulas.empty(); }
-  /// Whether training should change it, as far as a file tells.
-  bool is_weight() const;
-  /// The number, if it is a constant of one element.
+  /// Whether it has known elements that are a parameter's. Those must not be worked into others.
+  bool learns() const;
+  /// Whether it is a constant that a layer may take as a weight, and so train.
+  bool can_be_weight() const;
+  /// Whether it is a constant that no layer may train, with that number everywhere.
+  bool is_fixed_at(double value) const;
+  /// The path of its only source; else empty.
+  std::string_view path() const;
+  /// The number, if it is a constant of one element that does not learn.
   std::optional<double> number() const;
   /// Its step, if that is of this op; else null.
   const Step* made_by(std::string_view op) const;
@@ -60,11 +72,14 @@ struct Step {
   Object attributes;
   std::vector<Weight> weights;
 
-  const OnnxNode* origin = nullptr;  ///< Null for an input, whose `op` is its name.
-  Lengths shape;                     ///< Of its first output.
+  /// Null for an input, whose `op` is its name, and for a parameter.
+  const OnnxNode* origin = nullptr;
+  Lengths shape;  ///< Of its first output.
   size_t index = 0;
   /// Its shape is right only at sizes that it accepts, so it stays even if just that shape is used.
   bool checks_sizes = false;
+  const OnnxTensor* parameter = nullptr;  ///< If it stands for one that no layer owns.
+  std::string_view purpose;               ///< Names it, where its op would not tell enough.
 };
 
 /// What is common to one pass over an ONNX graph.
@@ -73,6 +88,7 @@ class Builder {
   explicit Builder(Budget allowed) : budget(allowed) {}
 
   Tensor input(std::string name, ElementType type, Lengths shape);
+  Tensor parameter(const OnnxTensor& stored);
   Tensor emit(Step step, ElementType type, Lengths shape);
 
   Tensor known(ElementType type, Lengths shape, Known values);
@@ -88,6 +104,8 @@ class Builder {
   const std::deque<Step>& steps() const { return steps_; }
 
   Budget budget;
+  /// Whether a constant that comes from no initializer can be a weight.
+  bool constants_may_learn = true;
   /// What the next steps are stamped with.
   const OnnxNode* origin = nullptr;
   /// The named dimensions that turned out to equal a number or another one.

@@ -165,7 +165,7 @@ TEST_CASE("import: what would come out differently is refused") {
   const std::pair<const char*, const char*> cases[] = {
       {"(uint8[2] x) => (uint8[2] y) { y = Add(x, x) }", "`Add` is not supported on uint8"},
       {"(double[2] x) => (double[2] y) { y = Exp(x) }", "not supported on double"},
-      {"(float[2] x) => (float16[2] y) { y = Cast<to = 10>(x) }", "cannot cast float to float16"},
+      {"(float[2] x) => (double[2] y) { y = Cast<to = 11>(x) }", "cannot cast float to double"},
       {"(int64[2] x) => (int64[2] y) <int64 c = {4294967296}> { y = Add(x, c) }",
        "does not fit int32"},
       {"(float[2] x, int64[1] s) => (float[2] y) { y = Reshape(x, s) }",
@@ -178,8 +178,8 @@ TEST_CASE("import: what would come out differently is refused") {
        "`z`, which nothing before it makes"},
       {"(float[0, 2] x) => (float[0, 2] y) { y = Relu(x) }", "has no elements"},
       {R"((float[2] ":step") => (float[2] y) { y = Relu(":step") })", "cannot keep its name"},
-      {"(float[1, 2, 2] x) => (float[1, 2, 2] y) <float[3] w = {1, 2, 3}> { y = "
-       "BatchNormalization(x, w, w, w, w) }",
+      {"(float[1, 2, 2] x) => (float[1, 2, 2] y) <float[3] w = {1, 2, 3}, float[2] s = {1, 2}, "
+       "float[2] b = {1, 2}> { y = BatchNormalization(x, w, b, s, s) }",
        "must be [2], but is [3]"},
   };
   for (const auto& [graph, message] : cases) {

@@ -1,0 +1,33 @@
+// Layers that change nothing in inference. They stay in the file, so that an import trains with
+// them.
+
+#include <dagweft/interop/export/rules.hpp>
+
+namespace dagweft::interop::exporter {
+namespace {
+
+Wires export_as_identity(const Use& use) {
+  if (use.inputs.size() != 1 || use.type().dtype != DType::float32) return {use.x()};
+  Object settings = use.attributes;
+  settings.set("op", use.op);
+  call("Identity", {use.x()});
+  return {use.sketch().with_training(std::move(settings))};
+}
+
+}  // namespace
+
+Wire dropout(const Wire& x, double p) {
+  // ONNX's ratio must be below 1.
+  return p > 0 && p < 1 ? call("Dropout", {x, x.sketch->scalar(p)}) : x;
+}
+
+void add_training_rules(Rules& rules) {
+  rules.ops["detach"] = export_as_identity;
+  rules.layers["dropout"] = [](const Use& use) -> Wires {
+    return {dropout(use.input_as(0, DType::float32), use["p"].number())};
+  };
+  for (const char* layer : {"dropout1d", "dropout2d", "dropout3d", "gaussian_noise"})
+    rules.layers[layer] = export_as_identity;
+}
+
+}  // namespace dagweft::interop::exporter
