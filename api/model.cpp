@@ -12,6 +12,7 @@
 #include <dagweft/interop/import/import.hpp>
 #include <dagweft/ir/file.hpp>
 #include <dagweft/train/fit.hpp>
+#include <dagweft/train/inheritance.hpp>
 #include <dagweft/train/ranks/launch.hpp>
 #include <dagweft/train/report/assessment.hpp>
 #include <dagweft/train/report/report.hpp>
@@ -111,6 +112,7 @@ Model Model::import_onnx(const std::filesystem::path& file, const Object& shapes
   Instance& instance = model.state().runtime.instance_to_write();
   for (const ArrayEntry& entry : imported.weights.entries)
     instance.write(entry.name, imported.weights.read(entry.name));
+  model.state().runtime.tie_facts_to_weights();
   return model;
 }
 
@@ -219,10 +221,14 @@ std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
     const Network network = build_network(definition, {.mode = Mode::training});
     if (!network.loss) throw Error("the model has no loss", {}, "give it one with `add_loss`");
     if (tell && !network.diagnostics.empty()) tell(render(network.diagnostics));
-    const Splits splits = open_splits({.network = network, .note = tell}, definition.directory,
-                                      borrowed_if_any(data), borrowed_if_any(options.validation));
+    const Fitted inherited = runtime.inherited(network);
+    const Splits splits = open_splits({.network = network, .note = tell, .inherited = &inherited},
+                                      definition.directory, borrowed_if_any(data),
+                                      borrowed_if_any(options.validation));
     runtime.set_facts({splits.fitted});
     Instance& instance = runtime.instance_to_write();
+    start_new_categories(instance, inherited);
+    runtime.tie_facts_to_weights();
     const FittingGuard guard(runtime);
     const FitCallbacks callbacks{.on_epoch = options.on_epoch,
                                  .on_note = tell,

@@ -68,7 +68,7 @@ void Model::set_weights(const Arrays& weights) {
 Diagnostics Model::load_weights(const std::filesystem::path& path,
                                 const std::vector<std::string>& fresh) {
   const std::scoped_lock lock(state().mutex);
-  return dagweft::load_weights(state().runtime.instance_to_write(), path, {.fresh = fresh});
+  return state().runtime.load_weights(path, fresh);
 }
 
 void Model::reset() {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <dagweft/train/inheritance.hpp>
 #include <dagweft/train/memory.hpp>
 #include <dagweft/train/ranks/cores.hpp>
 #include <dagweft/train/run/jobs.hpp>
@@ -30,6 +31,7 @@ Runtime::Runtime(const Draft& draft, const Runtime& other)
       carried_weights_(other.present_weights()),
       has_weights_(other.has_weights_),
       facts_(other.facts_),
+      fitted_weights_(other.fitted_weights_),
       threads_(other.threads_),
       training_passes_(other.training_passes_) {}
 
@@ -82,6 +84,7 @@ Instance& Runtime::instance_to_write() {
 void Runtime::reset() {
   instance_to_write().reset();
   has_weights_ = false;
+  fitted_weights_.clear();
   training_passes_ = 0;
 }
 
@@ -97,6 +100,40 @@ Arrays Runtime::forward(const Arrays& feed) {
 void Runtime::set_facts(RunFacts facts) {
   facts_ = std::move(facts);
   live_version_ = 0;
+}
+
+Diagnostics Runtime::load_weights(const std::filesystem::path& path,
+                                  const std::vector<std::string>& fresh) {
+  const std::optional<Fitted> fitted = preprocessing_of(path);
+  Diagnostics warnings = dagweft::load_weights(instance_to_write(), path, {.fresh = fresh});
+  const auto is_fresh = [&](const auto& weight) { return is_under_any(weight.first, fresh); };
+  if (fitted) tie_facts_to_weights();
+  std::erase_if(fitted_weights_, is_fresh);
+  if (fitted && to_json(*fitted) != to_json(facts_.fitted)) set_facts({*fitted});
+  if (fitted && !fresh.empty()) {
+    Fitted kept = inherited(instance().network());
+    kept.sizes = fitted->sizes;
+    set_facts({kept});
+  }
+  return warnings;
+}
+
+void Runtime::tie_facts_to_weights() {
+  fitted_weights_.clear();
+  for (const ArrayEntry& entry : instance().weight_entries())
+    fitted_weights_[entry.name] = entry.shape;
+}
+
+Fitted Runtime::inherited(const Network& network) const {
+  if (fitted_weights_.empty()) return {};
+  std::set<std::string> kept;
+  for (const Node* variable : network.graph.nodes_of("variable")) {
+    const auto before = fitted_weights_.find((*variable)["name"].text());
+    const Sizes shape = sizes_of(network.graph.type(variable->outputs[0]).shape);
+    if (before != fitted_weights_.end() && before->second == shape) kept.insert(before->first);
+  }
+  return inherited_preprocessing(network, facts_.fitted,
+                                 [&](const std::string& weight) { return kept.contains(weight); });
 }
 
 void Runtime::join(Ranks& ranks) {

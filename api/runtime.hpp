@@ -33,6 +33,13 @@ class Runtime {
   Arrays forward(const Arrays& feed);
   const RunFacts& facts() const { return facts_; }
   void set_facts(RunFacts facts);
+  /// Takes the weights of that file or run, and what a run has fitted for them.
+  Diagnostics load_weights(const std::filesystem::path& path,
+                           const std::vector<std::string>& fresh);
+  /// Says that `facts` belong to the present weights.
+  void tie_facts_to_weights();
+  /// What of `facts` belongs to weights that the network still has.
+  Fitted inherited(const Network& network) const;
   void set_threads(int threads);
   /// Shares training and the host's cores with those ranks from now on. All of them must call it.
   void join(Ranks& ranks);
@@ -67,6 +74,7 @@ class Runtime {
   Arrays carried_weights_;  ///< Of a copy, until it is first used.
   bool has_weights_ = false;
   RunFacts facts_;
+  std::map<std::string, Sizes> fitted_weights_;  ///< Those that `facts_` belong to.
   int threads_ = 0;
   Ranks* ranks_ = &Ranks::alone();
   int claimed_threads_ = 0;

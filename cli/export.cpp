@@ -10,10 +10,13 @@ int run_export(const Arguments& arguments) {
   const std::filesystem::path file = arguments.text("output");
   if (file.extension() != ".onnx")
     throw UsageError("-o: `" + file.string() + "` must end in .onnx");
-  const StoredModel model = model_from(arguments);
+  StoredModel model = model_from(arguments);
   const std::filesystem::path weights =
       arguments.has("weights") ? std::filesystem::path(arguments.text("weights")) : model.weights();
   require_safe_output(file, ".onnx", model, {weights});
+  if (arguments.has("weights")) {
+    model.facts.fitted = preprocessing_of(weights).value_or(model.facts.fitted);
+  }
   const Instance instance = instantiate(model, weights, job_from(arguments));
   print_diagnostics(interop::export_onnx(instance, file));
   return 0;

@@ -27,6 +27,7 @@ struct ArrayEntry {
   Sizes shape;
   DType dtype = DType::float32;
   std::string fault = {};  ///< Why it cannot be read, which matters only if it is wanted.
+  bool is_written_as_doubles = false;
 };
 
 /// Holds one array at a time: `produce` is asked for each entry in turn, bools last.

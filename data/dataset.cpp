@@ -31,6 +31,11 @@ void Dataset::read(std::string_view input, std::span<const int64_t> samples, voi
   }
 }
 
+std::string_view Dataset::why_unanswerable(int64_t sample) const {
+  const auto found = contents_.unanswerable.find(rows_[sample]);
+  return found == contents_.unanswerable.end() ? std::string_view() : found->second;
+}
+
 uint64_t Dataset::fingerprint() const {
   uint64_t hash = hash_bytes(bytes_of(rows_));
   for (const auto& [name, samples] : contents_.inputs) {

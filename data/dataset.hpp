@@ -22,6 +22,8 @@ class Dataset {
     std::map<std::string, std::shared_ptr<const Samples>, std::less<>> inputs;
     std::function<std::string(int64_t)> id;
     DimensionSizes sizes;
+    /// Samples that only stand in for a prediction which cannot be made, each with the reason.
+    std::map<int64_t, std::string> unanswerable;
   };
 
   /// The samples `rows` of the contents.
@@ -42,6 +44,10 @@ class Dataset {
   /// Whether samples have ids: the cells of `DataRequest::id_column`, or the names of image files.
   bool has_ids() const { return contents_.id != nullptr; }
   std::string id(int64_t sample) const { return contents_.id(rows_[sample]); }
+
+  bool has_unanswerable() const { return !contents_.unanswerable.empty(); }
+  /// Why the sample's prediction would mean nothing; empty if it is sound.
+  std::string_view why_unanswerable(int64_t sample) const;
 
   /// Changes with the data, but not with where it is kept. Reads it all.
   uint64_t fingerprint() const;

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <limits>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include <dagweft/ir/json.hpp>
+
+// What is decided when a model first meets data. It belongs to the weights from then on.
 
 namespace dagweft {
 
@@ -19,8 +23,36 @@ struct Scaling {
   int64_t run = 1;
 
   bool empty() const { return mean.empty(); }
-  /// Takes whole samples.
-  void undo(std::span<float> values) const;
+  size_t entry_of(size_t element) const { return element / run % mean.size(); }
+  /// Whether a mean is so large beside its deviation that float32 would blur the values, as with
+  /// timestamps. They must then be doubles wherever they are in their own units.
+  bool needs_doubles() const;
+  /// Whole samples, in their own units again.
+  std::vector<double> undone(std::span<const float> values) const;
+};
+
+enum class DateOrder { unknown, day_first, month_first, year_first };
+
+/// As `data.table.dates` spells them.
+std::string_view to_string(DateOrder order);
+DateOrder date_order_named(std::string_view name);
+
+/// How a column was written in the training file. It settles what a later file leaves open.
+struct ColumnFormat {
+  char separator = 0;     ///< Of the file; 0 if it had none.
+  char decimal = 0;       ///< 0 if no cell had a mark.
+  std::string unit;       ///< A percent or currency sign, or `s` for durations.
+  bool is_whole = false;  ///< No number had a fraction.
+  bool is_typed = false;  ///< The file held numbers, and no text of them.
+  DateOrder date_order = DateOrder::unknown;
+  char date_mark = 0;  ///< What stood between the parts of dates in that order.
+  bool has_short_years = false;
+  int64_t time_parts = 0;  ///< 2 for `14:30`, and 3 for `14:30:00`.
+  /// The range of dates or times, or of the magnitudes of numbers other than 0.
+  double least = 0;
+  double most = 0;
+  /// It is from a run of version 1, which stored only the order and the mean of dates.
+  bool is_partial = false;
 };
 
 /// How one column of a table becomes numbers.
@@ -29,14 +61,26 @@ struct FittedColumn {
 
   std::string name;
   Kind kind = Kind::number;
+  std::optional<ColumnFormat> format;  ///< Empty until its cells have been read.
   std::vector<std::string> categories;
-  /// How many more the file has in its held-out rows alone. One-hot, they keep their places, which
-  /// stay 0, so that an input's width does not depend on the split.
+  /// One-hot, the places after the categories that are kept for those that training did not see.
   int64_t unseen = 0;
-  /// What stands in for an empty cell.
+  /// One-hot, what a missing or unknown category becomes: the share of each category in the
+  /// training rows. Empty for zeros, which serve if training had such cells.
+  std::vector<double> shares;
+  /// What stands in for an empty cell of any other kind.
   double fill = 0;
   /// The index of its first category, where several columns share one embedding.
   int64_t first_index = 0;
+};
+
+/// What the numbers of a training array were. It tells whether 8-bit data can be of their kind.
+enum class ValueRange {
+  unknown,
+  flags,      ///< 0 and 1.
+  fractions,  ///< From 0 to 1.
+  whole,
+  any,
 };
 
 struct FittedInput {
@@ -53,6 +97,18 @@ struct FittedInput {
   std::vector<int64_t> class_counts;
   /// Whether the image files of a float input are masks, which become exactly 0 and 1.
   bool mask = false;
+  ValueRange range = ValueRange::unknown;
+  /// The share of embedded categories that training hides, so that the unknown one's row learns.
+  double unknown_rate = 0;
+};
+
+/// How the rows of a table form series.
+struct FittedSeries {
+  std::optional<ColumnFormat> format;  ///< Of the column `sort_by`.
+  /// A longer step in that column is a gap, which no window spans.
+  double max_step = std::numeric_limits<double>::infinity();
+  /// A run of version 1 was trained on the rows as they came, and with the mean in missing cells.
+  bool is_unchecked = false;
 };
 
 /// All that was learnt from the training split. A run stores it, so that other data is read alike.
@@ -60,8 +116,7 @@ struct Fitted {
   /// What the data gives to named dimensions other than `batch`; for `BuildOptions::sizes`.
   DimensionSizes sizes;
   std::map<std::string, FittedInput, std::less<>> inputs;
-  /// `day_first` or `month_first` if the training table showed it; a later one may be too short to.
-  std::string date_order;
+  std::optional<FittedSeries> series;
 
   /// An empty one if there is none of that name.
   const FittedInput& operator[](std::string_view input) const;

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <ranges>
-#include <set>
 
 #include <fmt/format.h>
 
 #include <dagweft/data/arrays/stored_array.hpp>
 #include <dagweft/data/images/augment.hpp>
-#include <dagweft/ir/op.hpp>
+#include <dagweft/data/input_uses.hpp>
 
 namespace dagweft {
 namespace {
@@ -24,72 +23,6 @@ std::vector<bool> nodes_behind(const Graph& graph, const std::vector<Value>& val
     for (const Value earlier : node.after) needed[graph.position(earlier)] = true;
   }
   return needed;
-}
-
-/// A named dimension may have a stand-in size, and a limit that equals it may be no more real.
-bool may_be_stand_in(const Graph& graph, const Node& node, int64_t count) {
-  return std::ranges::any_of(node.inputs, [&](Value input) {
-    return std::ranges::any_of(graph.type(input).shape, [&](const Dim& dim) {
-      return dim.size == count && !dim.fixed() && dim.name != batch_name;
-    });
-  });
-}
-
-/// The N of `where(labels != N, labels, ...)`, which is how a loss passes over some labels.
-std::optional<int64_t> ignored_label(const Graph& graph, const Node& node) {
-  if (!node.is("where")) return std::nullopt;
-  const Node& test = graph.producer(node.inputs[0]);
-  if (!test.is("ne") || test.inputs[0] != node.inputs[1]) return std::nullopt;
-  const Node& label = graph.producer(test.inputs[1]);
-  if (!label.is("full")) return std::nullopt;
-  return static_cast<int64_t>(label["value"].number());
-}
-
-/// Follows a limit back to the inputs whose elements it constrains. Where the way is unclear, the
-/// limit is left to the backend, which knows no file or row.
-void trace_limit(const Graph& graph, Value indices, IndexLimit limit,
-                 std::map<size_t, InputSpec>& specs) {
-  std::set<Value> seen;
-  for (std::vector<Value> pending = {indices}; !pending.empty();) {
-    const Value value = pending.back();
-    pending.pop_back();
-    if (!seen.insert(value).second) continue;
-    const Node& node = graph.producer(value);
-    if (node.is("input") && specs.contains(graph.position(value))) {
-      specs[graph.position(value)].limits.push_back(limit);
-    } else if (const auto ignored = ignored_label(graph, node)) {
-      limit.ignored = ignored;
-      pending.push_back(node.inputs[1]);
-    } else if (node.is("slice")) {
-      const auto input = specs.find(graph.position(node.inputs[0]));
-      const TensorType& type = graph.type(node.inputs[0]);
-      const bool on_last_axis = (node["dim"].integer() + 1) % type.rank() == 0;
-      if (input == specs.end() || type.rank() < 2 || !on_last_axis) continue;
-      if (!type.shape.back().fixed() || node["step"].integer() != 1) continue;
-      input->second.limits.push_back(
-          {limit.count, limit.ignored, node["start"].integer(), node["end"].integer()});
-    } else if (node.op->traits.view && !node.op->indices) {
-      for (const Value input : node.inputs) {
-        if (graph.type(input).dtype == DType::int32) pending.push_back(input);
-      }
-    }
-  }
-}
-
-void study_uses(const Graph& graph, const std::vector<bool>& running,
-                std::map<size_t, InputSpec>& specs) {
-  for (size_t position = 0; position < running.size(); ++position) {
-    const Node& node = graph.nodes()[position];
-    if (!running[position]) continue;
-    if (node.is("convolution")) {
-      const auto input = specs.find(graph.position(node.inputs[0]));
-      if (input != specs.end()) input->second.is_convolved = true;
-    }
-    const auto range = node.op->indices ? node.op->indices({graph, node}) : std::nullopt;
-    if (range && !may_be_stand_in(graph, node, range->count)) {
-      trace_limit(graph, node.inputs[range->input], {range->count, range->ignored}, specs);
-    }
-  }
 }
 
 /// A mask must move as its image does.
@@ -115,6 +48,29 @@ bool bind_dimensions(const Shape& shape, const Sizes& given, DimensionSizes& siz
 }
 
 }  // namespace
+
+bool InputSpec::is_single() const { return std::ranges::all_of(shape, &Dim::is_one); }
+
+std::vector<std::string> InputSpec::stated_categories() const {
+  if (!settings["values"].is_object()) return setting_texts(settings["classes"]);
+  std::vector<std::string> names;
+  for (const Member& value : settings["values"].object()) names.push_back(value.key);
+  return names;
+}
+
+bool InputSpec::takes_scaling_of(const FittedInput& inherited) const {
+  return !inherited.scaling.empty() && settings["mean"].is_null() && settings["std"].is_null();
+}
+
+std::vector<std::string> InputSpec::embeddings_at(int64_t place) const {
+  std::vector<std::string> weights;
+  for (const IndexLimit& limit : limits) {
+    if (!limit.covers(place)) continue;
+    if (limit.embedding.empty()) return {};
+    weights.push_back(limit.embedding);
+  }
+  return weights;
+}
 
 std::optional<int64_t> InputSpec::index_count(int64_t place) const {
   std::optional<int64_t> count;
@@ -201,7 +157,7 @@ std::vector<InputSpec> input_specs(const Network& network, bool targets) {
                              .is_target = !predicting[position],
                              .is_wanted = running[position]};
   }
-  study_uses(graph, running, by_position);
+  study_uses(network, running, by_position);
 
   std::vector<InputSpec> specs;
   for (InputSpec& spec : std::views::values(by_position)) {

@@ -14,6 +14,8 @@ struct IndexLimit {
   /// The places along the last axis to which that applies.
   int64_t first = 0;
   int64_t end = std::numeric_limits<int64_t>::max();
+  /// The weight whose rows those things are, if it has no other user.
+  std::string embedding;
 
   bool is_partial() const { return end != std::numeric_limits<int64_t>::max(); }
   bool covers(int64_t place) const { return place >= first && place < end; }
@@ -31,10 +33,21 @@ struct InputSpec {
   bool is_target = false;  ///< It is what the model learns to predict.
   bool is_wanted = true;
   bool is_convolved = false;
+  /// The op of a loss that takes its values for probabilities; empty if there is none.
+  std::string loss_of_shares;
 
   const Json& operator[](std::string_view setting) const { return settings[setting]; }
   bool standardized() const { return settings["standardize"] == Json(true); }
+  /// Whether a sample is one value.
+  bool is_single() const;
+  bool is_yes_or_no() const { return loss_of_shares.starts_with("binary"); }
+  /// The names in its `values` or `classes`.
+  std::vector<std::string> stated_categories() const;
+  /// Weights keep the scaling that they were trained with, unless the model states another.
+  bool takes_scaling_of(const FittedInput& inherited) const;
 
+  /// The weights that the index at that place picks rows of; empty if it does anything else.
+  std::vector<std::string> embeddings_at(int64_t place) const;
   /// How many indices there is room for at that place along the last axis, if that is limited.
   std::optional<int64_t> index_count(int64_t place) const;
   /// Why the value cannot stand at that place, such as "is not a whole number"; empty if it can.

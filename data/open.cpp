@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/arrays/array_reader.hpp>
+#include <dagweft/data/labels.hpp>
 #include <dagweft/data/source_kind.hpp>
 #include <dagweft/data/tables/table_reader.hpp>
 #include <dagweft/data/windows.hpp>
@@ -61,7 +62,7 @@ class OpenSource {
     }
     reader_ = open_reader(job_, kind, source);
     if (reader_->rows() == 0) throw Error(fmt::format("{} has no rows of data", reader_->name()));
-    if (windows_) windows_->arrange(*reader_);
+    if (windows_) windows_->arrange(job_, *reader_);
   }
 
   /// For a part of a table.
@@ -76,16 +77,18 @@ class OpenSource {
     if (partition.train.empty())
       lacking = shares.validation + shares.test > 0 ? " for training" : "";
     if (!lacking) return partition;
-    throw Error(fmt::format("{} has {} {}, which leaves no {}{}", reader_->name(), reader_->rows(),
-                            is_text_ ? "bytes" : "rows",
-                            windows_ ? fmt::format("window of {}", windows_->reach()) : "sample",
-                            lacking));
+    throw Error(
+        fmt::format("{} has {} {}, which leaves no {}{}", reader_->name(), reader_->rows(),
+                    is_text_ ? "bytes" : "rows",
+                    windows_ ? fmt::format("window of {}", windows_->reach()) : "sample", lacking),
+        {}, has_gaps() ? "to let windows span gaps, raise `data.window.max_step`" : "");
   }
 
   /// Fits the inputs that `fitted` lacks.
   void fit(Rows samples, Fitted& fitted) {
     std::vector<int64_t> covered;
     if (windows_) {
+      fitted.series = windows_->fitted();
       fitted.sizes.insert(windows_->sizes().begin(), windows_->sizes().end());
       if (!is_text_) covered = windows_->rows_of(samples);
     }
@@ -101,6 +104,7 @@ class OpenSource {
     for (const InputSpec& input : job_.inputs) {
       if (!input.is_wanted) continue;
       const SharedSamples rows = reader_->samples(input, fitted, contents.sizes);
+      check_against_loss(input, fitted[input.name], *rows, *reader_);
       contents.inputs[input.name] = windows_ ? windows_->over(input, rows) : rows;
     }
     return contents;
@@ -109,10 +113,20 @@ class OpenSource {
   /// Every sample. Nothing is learnt from them, so `fitted` must hold all that needs learning.
   Dataset whole(Fitted fitted) {
     fit({}, fitted);
-    return {contents(fitted), split({}).train};
+    Dataset::Contents all = contents(fitted);
+    std::vector<int64_t> samples = split({}).train;
+    if (windows_ && !job_.request->targets) all.unanswerable = windows_->stand_ins();
+    if (all.unanswerable.empty()) return {std::move(all), std::move(samples)};
+    job_.note(fmt::format("{}: {} series cannot be predicted; {}", reader_->name(),
+                          all.unanswerable.size(), all.unanswerable.begin()->second));
+    for (const auto& [sample, reason] : all.unanswerable) samples.push_back(sample);
+    std::ranges::sort(samples);
+    return {std::move(all), std::move(samples)};
   }
 
  private:
+  bool has_gaps() const { return windows_ && windows_->has_gaps(); }
+
   Partition split_rows(HeldOutShares shares) {
     std::vector<double> classes;
     for (const InputSpec& input : job_.inputs) {
@@ -130,21 +144,6 @@ class OpenSource {
   std::unique_ptr<SourceReader> reader_;
 };
 
-/// Empty unless each sample has one label, which is a class.
-std::vector<int64_t> count_classes(const InputSpec& input, const FittedInput& fitted,
-                                   const Samples& labels, Rows rows) {
-  const int64_t classes = input.index_count(0).value_or(std::ssize(fitted.classes));
-  if (!input.is_target || labels.size() != 1 || classes == 0) return {};
-  Array values({std::ssize(rows)}, input.dtype);
-  labels.read(rows, values.bytes().data(), {});
-  std::vector<int64_t> counts(classes);
-  for (int64_t row = 0; row < std::ssize(rows); ++row) {
-    const double label = values.at(row);
-    if (label >= 0 && label < static_cast<double>(classes)) ++counts[static_cast<size_t>(label)];
-  }
-  return counts;
-}
-
 double share_of(const Json& split) { return split.is_number() ? split.number() : 0; }
 
 bool names_source(const Json& split) { return split.is_text() || split.is_object(); }
@@ -159,19 +158,19 @@ DataSource training_source(const Object& settings, const fs::path& directory) {
 Splits open_splits(const DataRequest& request, const fs::path& directory,
                    const std::optional<DataSource>& train,
                    const std::optional<DataSource>& validation) {
-  ReadJob job = make_job(request, nullptr);
+  ReadJob job = make_job(request, request.inherited);
   const Object& settings = request.network.data;
   std::optional<OpenSource> source;
   source.emplace(job, train ? *train : training_source(settings, directory));
   Partition partition = source->split(
       {validation ? 0 : share_of(settings["validation"]), share_of(settings["test"])});
-  Fitted fitted;
+  Fitted fitted = request.resumes ? *request.inherited : Fitted();
   source->fit(partition.train, fitted);
   const Dataset::Contents contents = source->contents(fitted);
   source.reset();
   fitted.sizes = contents.sizes;
   for (const InputSpec& input : job.inputs) {
-    if (!input.is_wanted) continue;
+    if (!input.is_wanted || request.resumes) continue;
     FittedInput& learnt = fitted.inputs[input.name];
     learnt.class_counts =
         count_classes(input, learnt, *contents.inputs.at(input.name), partition.train);
@@ -213,11 +212,12 @@ Dataset open_dataset(const DataRequest& request, const DataSource& source, const
 
 void stream_dataset(const DataRequest& request, const DataSource& source, const Fitted& fitted,
                     const std::function<void(const Dataset&)>& consume) {
-  const ReadJob job = make_job(request, &fitted);
+  ReadJob job = make_job(request, &fitted);
   // Other sources are mapped or read on demand, and windows span the parts of a table.
   if (source_kind(source, job.inputs) != SourceKind::table || job.settings["window"].is_object()) {
     return consume(open_dataset(request, source, fitted));
   }
+  job.formats_above = std::make_shared<std::map<std::string, ColumnFormat>>();
   constexpr int64_t cells_in_a_part = 1 << 22;
   const fs::path file = resolve_path(source.directory, source.location);
   read_table_parts(file, table_options(job), cells_in_a_part, [&](DataTable part) {

@@ -38,6 +38,12 @@ struct DataRequest {
   std::function<void(const std::string&)> note;
   /// For reading files; 0 means one a core.
   int threads = 0;
+  /// For `open_splits`: what the weights that training starts from know of data already.
+  const Fitted* inherited = nullptr;
+  /// Whether that is final, as for a run that resumes. Else what it lacks is fitted.
+  bool resumes = false;
+
+  bool inherits() const { return inherited && !resumes; }
 };
 
 struct Splits {
@@ -48,7 +54,7 @@ struct Splits {
   Fitted fitted;
 };
 
-/// The splits of `network.data`, with statistics and vocabularies fitted on the training split.
+/// The splits of `network.data`, with what is not inherited fitted on the training split.
 /// `directory` is the model file's. `train` and `validation`, if given, replace the model's own.
 Splits open_splits(const DataRequest& request, const std::filesystem::path& directory,
                    const std::optional<DataSource>& train = {},

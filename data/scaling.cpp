@@ -1,6 +1,7 @@
 #include <dagweft/data/scaling.hpp>
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -18,8 +19,7 @@ class ScaledSamples final : public DerivedSamples {
         mean_(scaling.mean.begin(), scaling.mean.end()) {
     for (const double deviation : scaling.deviation)
       factor_.push_back(static_cast<float>(1 / deviation));
-    if (size() % (run_ * std::ssize(mean_)) != 0)
-      throw Error("the run's scaling does not fit the model's input");
+    require_fitting(scaling, size());
   }
 
   void read(Rows rows, void* destination, AugmentationKey key) const override {
@@ -115,7 +115,12 @@ void Moments::merge(const Moments& other) {
 
 double Moments::deviation() const {
   const double variance = (squares_ - sum_ * sum_ / count_) / count_;
-  return variance > 0 ? std::sqrt(variance) : 1;
+  return std::sqrt(std::max(variance, 0.0));
+}
+
+double safe_deviation(double mean, double deviation, bool is_float32) {
+  const double rounding = std::abs(mean) * (is_float32 ? 2 * FLT_EPSILON : 64 * DBL_EPSILON);
+  return deviation > rounding ? deviation : std::max(deviation, 1.0);
 }
 
 void require_training_rows(const InputSpec& input, Rows rows, std::string_view what) {
@@ -137,14 +142,33 @@ Scaling stated_scaling(const InputSpec& input, const Sizes& shape, bool pixels) 
   return scaling;
 }
 
-Scaling fit_scaling(const InputSpec& input, const Samples& samples, bool pixels, Rows rows,
-                    int threads) {
-  Scaling scaling = stated_scaling(input, samples.shape(), pixels);
-  if (input.standardized()) {
-    require_training_rows(input, rows, "mean and deviation");
-    standardize(scaling, samples, rows, threads);
+Scaling fit_scaling(const InputSpec& input, const ScaledReading& read, StoredValues values,
+                    Rows rows, int threads) {
+  const SharedSamples samples = read({});
+  Scaling scaling = stated_scaling(input, samples->shape(), values.pixels);
+  if (!input.standardized()) return scaling;
+  require_training_rows(input, rows, "mean and deviation");
+  standardize(scaling, *samples, rows, threads);
+  for (size_t entry = 0; entry < scaling.mean.size(); ++entry) {
+    scaling.deviation[entry] = safe_deviation(scaling.mean[entry], scaling.deviation[entry], true);
+  }
+  if (!scaling.needs_doubles()) return scaling;
+
+  // Samples are float32, so that was only an estimate. Scaled by it, they keep their detail.
+  Scaling rest = scaling;
+  standardize(rest, *read(scaling), rows, threads);
+  for (size_t entry = 0; entry < scaling.mean.size(); ++entry) {
+    double& deviation = scaling.deviation[entry];
+    const double mean = scaling.mean[entry] += rest.mean[entry] * deviation;
+    deviation = safe_deviation(mean, deviation * rest.deviation[entry], values.is_float32);
   }
   return scaling;
+}
+
+void require_fitting(const Scaling& scaling, int64_t sample_size) {
+  if (scaling.empty() || sample_size % product(Sizes{scaling.run, std::ssize(scaling.mean)}) == 0)
+    return;
+  throw Error("the run's scaling does not fit the model's input");
 }
 
 SharedSamples scaled(SharedSamples samples, const Scaling& scaling) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include <dagweft/data/input_spec.hpp>
 #include <dagweft/data/samples.hpp>
 
@@ -22,7 +24,6 @@ class Moments {
 
   bool empty() const { return count_ == 0; }
   double mean() const { return near_ + sum_ / count_; }
-  /// 1 if all values are equal, so that it is safe to divide by.
   double deviation() const;
 
  private:
@@ -32,16 +33,33 @@ class Moments {
   double squares_ = 0;
 };
 
+/// The deviation to divide by. It is at least 1 for values that differ only by the rounding of
+/// their type, since those are one constant.
+double safe_deviation(double mean, double deviation, bool is_float32);
+
 /// Throws an Error if there are no rows from which to learn `what` about the input.
 void require_training_rows(const InputSpec& input, Rows rows, std::string_view what);
 
 /// As `fit_scaling`, but of `mean` and `std` alone, for samples of that shape.
 Scaling stated_scaling(const InputSpec& input, const Sizes& shape, bool pixels);
 
-/// The scaling that the input's settings ask for: by feature, by channel, or as one for `pixels`
+/// What the values of a source are.
+struct StoredValues {
+  bool pixels = false;
+  bool is_float32 = false;
+};
+
+/// The source's samples under a scaling, which may be empty. It applies one that `needs_doubles`
+/// before it rounds them.
+using ScaledReading = std::function<SharedSamples(const Scaling&)>;
+
+/// The scaling that the input's settings ask for: by feature, by channel, or as one for pixels
 /// that have no axis of channels.
-Scaling fit_scaling(const InputSpec& input, const Samples& samples, bool pixels, Rows rows,
-                    int threads);
+Scaling fit_scaling(const InputSpec& input, const ScaledReading& read, StoredValues values,
+                    Rows rows, int threads);
+
+/// Throws an Error unless it has an entry for each feature or channel of such samples.
+void require_fitting(const Scaling& scaling, int64_t sample_size);
 
 SharedSamples scaled(SharedSamples samples, const Scaling& scaling);
 

@@ -1,7 +1,6 @@
 #include <dagweft/data/source_kind.hpp>
 
 #include <algorithm>
-#include <set>
 
 #include <fmt/format.h>
 
@@ -84,12 +83,11 @@ SourceKind source_kind(const DataSource& source, const std::vector<InputSpec>& i
   if (source.arrays) return SourceKind::memory;
   if (source.location.is_object()) return SourceKind::array_files;
   const fs::path path = resolve_path(source.directory, source.location);
+  if (is_parquet(path)) return SourceKind::table;
   if (fs::is_directory(path) || is_image_name(path)) return SourceKind::images;
   const std::string extension = format_extension(path);
   if (extension == ".npz" || extension == ".safetensors") return SourceKind::archive;
-  if (std::set<std::string>{".csv", ".tsv", ".tab", ".parquet", ".pq"}.contains(extension)) {
-    return SourceKind::table;
-  }
+  if (extension == ".csv" || extension == ".tsv" || extension == ".tab") return SourceKind::table;
   const bool is_idx =
       extension.starts_with(".idx") || path.filename().string().find("-ubyte") != std::string::npos;
   if (extension == ".npy" || is_idx) return SourceKind::array;

@@ -14,11 +14,21 @@ struct ReadJob {
   std::vector<InputSpec> inputs;
   Object settings;  ///< The model's `data`.
   const DataRequest* request = nullptr;
-  /// Null if it is yet to be fitted.
+  /// What the weights know of data; null if nothing.
   const Fitted* fitted = nullptr;
   /// The bytes that decoded images may still take, in all splits together.
   std::shared_ptr<std::atomic<int64_t>> cache_room;
+  /// For a table that is read in parts, the format that each column has had so far.
+  std::shared_ptr<std::map<std::string, ColumnFormat>> formats_above;
 
+  const FittedInput& inherited(const InputSpec& input) const {
+    static const Fitted nothing;
+    return (fitted ? *fitted : nothing)[input.name];
+  }
+  /// Whether samples in which the input is missing are left out.
+  bool drops_missing(const InputSpec& input) const {
+    return request->targets && input["missing"] == Json("drop");
+  }
   void note(const std::string& text) const {
     if (request->note) request->note(text);
   }
@@ -27,6 +37,16 @@ struct ReadJob {
 /// The file or folder that a setting names. Throws an Error at the setting if there is none.
 std::filesystem::path resolve_path(const std::filesystem::path& directory, const Json& setting);
 
+/// For each row, numbers that sort as its cells in `data.window`'s `by` and `sort_by` do. Each list
+/// is empty if there is no such setting.
+struct SeriesKeys {
+  std::vector<double> series;
+  std::vector<std::string> names;  ///< Of the series, in that order.
+  std::vector<double> times;
+  bool are_days = false;
+  std::optional<ColumnFormat> format;  ///< Of `sort_by`.
+};
+
 /// One opened source, as rows.
 class SourceReader {
  public:
@@ -34,16 +54,22 @@ class SourceReader {
 
   virtual std::string name() const = 0;
   virtual int64_t rows() const = 0;
+  /// Such as `sales.csv, row 7`.
+  virtual std::string place_of(int64_t row) const = 0;
 
   /// A number for each row that is equal where the target's class is. Empty if it has no classes.
   virtual std::vector<double> classes(const InputSpec& target) = 0;
-  /// A number for each row that sorts as the cells of a column do.
-  virtual std::vector<double> sort_keys(const Json& column) = 0;
+  /// For each row, whether it has all of the input's values.
+  virtual std::vector<bool> complete_rows(const InputSpec& input) = 0;
+  virtual SeriesKeys series_keys() = 0;
+  /// Has a missing number filled from the rows before it, which the function lists on demand as
+  /// `SeriesOrder::previous_rows` does.
+  virtual void fill_from(const std::function<std::vector<int64_t>()>& /*previous_rows*/) {}
   /// Null if rows have no ids.
   virtual std::function<std::string(int64_t)> ids() const = 0;
 
-  /// Learns from those rows how to make the input, and adds that to `fitted`. Without rows, throws
-  /// an Error if there is anything to learn.
+  /// Learns from those rows what the weights do not yet know of the input, and adds it all to
+  /// `fitted`. Without rows, throws an Error if there is anything to learn.
   virtual void fit(const InputSpec& input, Rows rows, Fitted& fitted) = 0;
   /// Checks every row. Adds to `sizes` the named dimensions that the input settles.
   virtual SharedSamples samples(const InputSpec& input, const Fitted& fitted,

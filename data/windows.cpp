@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include <fmt/format.h>
 
@@ -11,10 +10,11 @@
 namespace dagweft {
 namespace {
 
-using RowOrder = std::shared_ptr<const std::vector<int64_t>>;
+using RowOrder = std::shared_ptr<const SeriesOrder>;
 
+/// A window that stands in for a short series may reach past the first or the last row.
 int64_t row_at(const RowOrder& order, int64_t place) {
-  return order->empty() ? place : (*order)[place];
+  return order->row_at(std::clamp<int64_t>(place, 0, order->ends.back() - 1));
 }
 
 class WindowedSamples final : public DerivedSamples {
@@ -36,7 +36,7 @@ class WindowedSamples final : public DerivedSamples {
   }
 
   uint64_t fingerprint() const override {
-    return hash_bytes(bytes_of(*order_), inner().fingerprint());
+    return hash_bytes(bytes_of(order_->rows), inner().fingerprint());
   }
 
  private:
@@ -52,10 +52,6 @@ Windows::Windows(Object settings, std::vector<InputSpec>& inputs)
       reach_(length_),
       first_target_(length_) {
   for (InputSpec& input : inputs) {
-    if (input["missing"] == Json("drop")) {
-      throw Error("dropping rows would leave gaps in the windows", input["missing"].span,
-                  "use \"fill\"");
-    }
     if (!input.is_wanted) continue;
     const Steps steps = steps_of(input);
     remove_time_axis(input, steps.count);
@@ -96,33 +92,48 @@ void Windows::remove_time_axis(InputSpec& input, int64_t count) {
   }
 }
 
-void Windows::arrange(SourceReader& reader) {
-  std::vector<double> series;
-  std::vector<int64_t>& order = *order_;
-  for (const char* setting : {"sort_by", "by"}) {
-    if (settings_[setting].is_null()) continue;
-    const std::vector<double> keys = reader.sort_keys(settings_[setting]);
-    if (order.empty()) {
-      order.resize(reader.rows());
-      std::iota(order.begin(), order.end(), 0);
+void Windows::arrange(const ReadJob& job, SourceReader& reader) {
+  order_ = std::make_shared<SeriesOrder>(order_series(job, settings_, reader));
+  if (!order_->fitted.is_unchecked) reader.fill_from([this] { return order_->previous_rows(); });
+  for (const InputSpec& input : job.inputs) {
+    if (input.is_wanted && job.drops_missing(input)) drop_incomplete(job, input, reader);
+  }
+}
+
+void Windows::drop_incomplete(const ReadJob& job, const InputSpec& input, SourceReader& reader) {
+  const std::vector<bool> complete = reader.complete_rows(input);
+  const auto first = std::ranges::find(complete, false);
+  if (first == complete.end()) return;
+  job.note(fmt::format("left out the windows in which `{}` is missing, as it is first in {}",
+                       input.name, reader.place_of(first - complete.begin())));
+  const auto [offset, count] = steps_of(input);
+  is_dropped_.resize(complete.size());
+  int64_t start = 0;
+  for (int64_t place = 0; place < std::ssize(complete); ++place) {
+    if (complete[order_->row_at(place)]) continue;
+    for (start = std::max(start, place - offset - count + 1); start <= place - offset; ++start) {
+      is_dropped_[start] = true;
     }
-    std::ranges::stable_sort(order, {}, [&](int64_t row) { return keys[row]; });
-    if (setting == std::string_view("by")) series = keys;
   }
-  for (int64_t place = 1; place < std::ssize(series); ++place) {
-    if (series[order[place]] != series[order[place - 1]]) series_ends_.push_back(place);
+}
+
+/// Those that lie within the places from `first` to `end`, and span no gap.
+void Windows::add_windows(int64_t first, int64_t end, std::vector<int64_t>& starts) const {
+  for (auto next = std::ranges::upper_bound(order_->breaks, first); first < end; first = *next++) {
+    const int64_t stop = std::min(end, *next);
+    for (int64_t start = first; stop - start >= reach_; start += std::min(stride_, stop)) {
+      if (is_dropped_.empty() || !is_dropped_[start]) starts.push_back(start);
+    }
   }
-  series_ends_.push_back(reader.rows());
 }
 
 Partition Windows::split(HeldOutShares shares) const {
   Partition partition;
   int64_t begin = 0;
-  for (const int64_t end : series_ends_) {
+  for (const int64_t end : order_->ends) {
     // A held-out window may look back into earlier rows, as long as its targets are its own.
     const auto add = [&](std::vector<int64_t>& starts, int64_t from, int64_t to) {
-      int64_t start = std::max(begin, from - first_target_);
-      for (; to - start >= reach_; start += std::min(stride_, to)) starts.push_back(start);
+      add_windows(std::max(begin, from - first_target_), to, starts);
     };
     const int64_t test = end - held_out_count(end - begin, shares.test);
     const int64_t validation = test - held_out_count(end - begin, shares.validation);
@@ -132,6 +143,22 @@ Partition Windows::split(HeldOutShares shares) const {
     begin = end;
   }
   return partition;
+}
+
+std::map<int64_t, std::string> Windows::stand_ins() const {
+  std::map<int64_t, std::string> samples;
+  const std::vector<int64_t>& ends = order_->ends;
+  for (size_t series = 0; series < ends.size(); ++series) {
+    const auto last = std::ranges::lower_bound(order_->breaks, ends[series]);
+    const int64_t first = last == order_->breaks.begin() ? 0 : *std::prev(last);
+    if (ends[series] - first >= reach_) continue;
+    const bool follows_gap = first > (series == 0 ? 0 : ends[series - 1]);
+    samples[ends[series] - length_] =
+        fmt::format("the series{} has {} of the {} rows that a prediction needs{}",
+                    order_->names.empty() ? "" : " " + order_->names[series], ends[series] - first,
+                    reach_, follows_gap ? " since its last gap" : "");
+  }
+  return samples;
 }
 
 std::vector<int64_t> Windows::rows_of(Rows samples) const {
@@ -152,7 +179,7 @@ SharedSamples Windows::over(const InputSpec& input, const SharedSamples& rows) c
 
 std::function<std::string(int64_t)> Windows::ids(std::function<std::string(int64_t)> of_row) const {
   if (!of_row) return nullptr;
-  return [of_row = std::move(of_row), order = RowOrder(order_), last = length_ - 1](int64_t start) {
+  return [of_row = std::move(of_row), order = order_, last = length_ - 1](int64_t start) {
     return of_row(row_at(order, start + last));
   };
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <dagweft/data/source_reader.hpp>
+#include <dagweft/data/series.hpp>
 #include <dagweft/data/split.hpp>
 
 namespace dagweft {
@@ -14,10 +14,15 @@ class Windows {
   Windows(Object settings, std::vector<InputSpec>& inputs);
 
   /// Finds the series, and the order of their rows. Must come before all that follows.
-  void arrange(SourceReader& reader);
+  void arrange(const ReadJob& job, SourceReader& reader);
+  const FittedSeries& fitted() const { return order_->fitted; }
+  bool has_gaps() const { return order_->breaks.size() > order_->ends.size(); }
 
   /// Holds out the end of each series. No row is a target in two splits.
   Partition split(HeldOutShares shares) const;
+  /// For each series whose last rows are too few for a window, a sample in its place and the
+  /// reason.
+  std::map<int64_t, std::string> stand_ins() const;
   /// The source's rows that those samples touch.
   std::vector<int64_t> rows_of(Rows samples) const;
   /// The rows that one sample spans.
@@ -38,6 +43,8 @@ class Windows {
 
   Steps steps_of(const InputSpec& input) const;
   void remove_time_axis(InputSpec& input, int64_t count);
+  void drop_incomplete(const ReadJob& job, const InputSpec& input, SourceReader& reader);
+  void add_windows(int64_t first, int64_t end, std::vector<int64_t>& starts) const;
 
   Object settings_;
   int64_t length_;
@@ -45,9 +52,8 @@ class Windows {
   int64_t reach_;
   int64_t first_target_;  ///< Its offset in a window.
   DimensionSizes sizes_;
-  /// The source's row at each place; empty if that is the place itself.
-  std::shared_ptr<std::vector<int64_t>> order_ = std::make_shared<std::vector<int64_t>>();
-  std::vector<int64_t> series_ends_;
+  std::shared_ptr<const SeriesOrder> order_;
+  std::vector<bool> is_dropped_;  ///< By the place where a window starts; empty if none is.
 };
 
 }  // namespace dagweft

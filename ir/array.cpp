@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <stdexcept>
 #include <utility>
 
@@ -67,7 +68,9 @@ Array::Array(Sizes shape, std::initializer_list<float> values)
     : Array(std::move(shape), std::vector(values)) {}
 
 Array::Array(Sizes shape, const std::vector<double>& values)
-    : Array(std::move(shape), std::vector<float>(values.begin(), values.end())) {}
+    : Array(std::move(shape), std::vector<float>(values.begin(), values.end())) {
+  doubles_ = values;
+}
 
 Array::Array(Sizes shape, const std::vector<int64_t>& values)
     : Array(std::move(shape), narrowed_integers(values)) {}
@@ -91,13 +94,32 @@ std::span<const std::byte> Array::rows(int64_t first, int64_t count) const {
   return bytes().subspan(first * row_bytes, count * row_bytes);
 }
 
+bool Array::has_double_at(int64_t index) const {
+  if (doubles_.empty()) return false;
+  const auto rounded = static_cast<float>(doubles_[index]);
+  return std::bit_cast<int32_t>(rounded) == std::bit_cast<int32_t>(floats()[index]);
+}
+
+std::span<const double> Array::doubles() const {
+  for (int64_t index = 0; index < std::ssize(doubles_); ++index) {
+    if (!has_double_at(index)) return {};
+  }
+  return doubles_;
+}
+
+bool Array::operator==(const Array& other) const {
+  return shape_ == other.shape_ && dtype_ == other.dtype_ && values_ == other.values_;
+}
+
 double Array::at(int64_t index) const {
+  if (has_double_at(index)) return doubles_[index];
   return dtype_ == DType::float32 ? double{floats()[index]} : static_cast<double>(ints()[index]);
 }
 
 void Array::set(int64_t index, double value) {
   if (dtype_ == DType::float32) {
     floats()[index] = static_cast<float>(value);
+    if (!doubles_.empty()) doubles_[index] = value;
   } else {
     ints()[index] = dtype_ == DType::boolean ? int32_t{value != 0} : static_cast<int32_t>(value);
   }

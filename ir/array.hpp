@@ -19,7 +19,8 @@ class Array {
   Array(Sizes shape, std::vector<float> values);
   Array(Sizes shape, std::vector<int32_t> values, DType dtype = DType::int32);
   Array(Sizes shape, std::initializer_list<float> values);
-  /// These become float32 and int32, and throw an Error for an integer that does not fit.
+  /// These become float32 and int32, and throw an Error for an integer that does not fit. The
+  /// doubles are kept too, for values that float32 would blur before they are standardized.
   Array(Sizes shape, const std::vector<double>& values);
   Array(Sizes shape, const std::vector<int64_t>& values);
 
@@ -32,16 +33,18 @@ class Array {
   /// The elements of an int32 or bool array.
   std::span<int32_t> ints() { return elements<int32_t>(values_); }
   std::span<const int32_t> ints() const { return elements<const int32_t>(values_); }
+  /// Those that it was made of, unless its floats have been changed since. Else empty.
+  std::span<const double> doubles() const;
   std::span<std::byte> bytes();
   std::span<const std::byte> bytes() const;
   /// The bytes of `count` places on the first axis. A scalar has one.
   std::span<const std::byte> rows(int64_t first, int64_t count) const;
 
-  /// The element at a row-major position, whatever its type.
+  /// The element at a row-major position, whatever its type, and as exactly as it is known.
   double at(int64_t index) const;
   void set(int64_t index, double value);
 
-  bool operator==(const Array& other) const = default;
+  bool operator==(const Array& other) const;
 
  private:
   template <class T, class Values>
@@ -51,10 +54,12 @@ class Array {
     return *held;
   }
   [[noreturn]] void refuse_other_type() const;
+  bool has_double_at(int64_t index) const;
 
   Sizes shape_;
   DType dtype_;
   std::variant<std::vector<float>, std::vector<int32_t>> values_;
+  std::vector<double> doubles_;
 };
 
 /// As nested lists. A long axis shows only its ends.

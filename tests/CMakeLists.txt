@@ -1,13 +1,15 @@
+find_package(Arrow REQUIRED)
 find_package(doctest REQUIRED)
 find_package(ONNX REQUIRED)
 find_package(OpenMP REQUIRED)
+find_package(Parquet REQUIRED)
 find_package(ZLIB REQUIRED)
 
 dagweft_folder(sources)
 add_executable(dagweft_tests ${sources})
 dagweft_configure(dagweft_tests)
 target_link_libraries(dagweft_tests PRIVATE dagweft_api dagweft_backend dagweft_data dagweft_draw
-  doctest::doctest ONNX::onnx ONNX::onnx_proto OpenMP::OpenMP_CXX protobuf::libprotobuf ZLIB::ZLIB)
+  Arrow::arrow_shared doctest::doctest Parquet::parquet_shared ONNX::onnx ONNX::onnx_proto OpenMP::OpenMP_CXX protobuf::libprotobuf ZLIB::ZLIB)
 # Tests spend their time in the libraries; optimizing them would only slow the build.
 target_compile_options(dagweft_tests PRIVATE -O0)
 target_compile_definitions(dagweft_tests PRIVATE DAGWEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -10,7 +10,7 @@ inline Array read_npy(const std::filesystem::path& file) {
 }
 
 inline void write_npy(std::ostream& out, const Array& array) {
-  write_npy_header(out, array.shape(), array.dtype());
+  write_npy_header(out, {"", array.shape(), array.dtype()});
   write_elements(out, array);
 }
 

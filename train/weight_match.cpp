@@ -88,6 +88,10 @@ bool is_under(std::string_view weight, std::string_view path) {
   return weight.starts_with(path) && (weight.size() == path.size() || weight[path.size()] == '.');
 }
 
+bool is_under_any(std::string_view weight, const std::vector<std::string>& paths) {
+  return std::ranges::any_of(paths, std::bind_front(is_under, weight));
+}
+
 std::string shape_mismatch(const ArrayEntry& wanted, const Sizes& given) {
   return fmt::format("`{}` must be {}, but is {}", wanted.name, to_string(wanted.shape),
                      to_string(given));
@@ -96,9 +100,7 @@ std::string shape_mismatch(const ArrayEntry& wanted, const Sizes& given) {
 WeightMatch match_weights(const std::vector<ArrayEntry>& wanted, ArraySource offered,
                           const LoadOptions& options) {
   for (const std::string& path : options.fresh) require_weights_under(path, wanted);
-  const auto is_fresh = [&](std::string_view name) {
-    return std::ranges::any_of(options.fresh, std::bind_front(is_under, name));
-  };
+  const auto is_fresh = [&](std::string_view name) { return is_under_any(name, options.fresh); };
   offered = unwrapped(std::move(offered), wanted);
   std::map<std::string_view, const ArrayEntry*> left;
   for (const ArrayEntry& entry : offered.entries) left[entry.name] = &entry;

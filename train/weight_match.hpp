@@ -25,6 +25,7 @@ WeightMatch match_weights(const std::vector<ArrayEntry>& wanted, ArraySource off
 
 /// Whether the weight is the one of that path, or belongs to the node or block of that path.
 bool is_under(std::string_view weight, std::string_view path);
+bool is_under_any(std::string_view weight, const std::vector<std::string>& paths);
 
 std::string shape_mismatch(const ArrayEntry& wanted, const Sizes& given);
 

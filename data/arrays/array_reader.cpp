@@ -10,6 +10,7 @@
 #include <dagweft/data/arrays/formats.hpp>
 #include <dagweft/data/images/augment.hpp>
 #include <dagweft/data/parallel.hpp>
+#include <dagweft/data/pixel_scale.hpp>
 #include <dagweft/data/scaling.hpp>
 #include <dagweft/data/split.hpp>
 
@@ -35,6 +36,32 @@ class ArraySamples final : public Samples {
   StoredArray array_;
   DType dtype_;
   bool pixels_;
+};
+
+/// Scales the values while they are doubles.
+class ExactlyScaledSamples final : public Samples {
+ public:
+  ExactlyScaledSamples(StoredArray array, Sizes shape, Scaling scaling)
+      : Samples(std::move(shape)), array_(std::move(array)), scaling_(std::move(scaling)) {
+    require_fitting(scaling_, size());
+  }
+
+  void read(Rows rows, void* destination, AugmentationKey /*key*/) const override {
+    thread_local std::vector<double> values;
+    values.resize(rows.size() * size());
+    array_.read(rows, values.data());
+    for (size_t at = 0; at < values.size(); ++at) {
+      const size_t entry = scaling_.entry_of(at);
+      static_cast<float*>(destination)[at] =
+          static_cast<float>((values[at] - scaling_.mean[entry]) / scaling_.deviation[entry]);
+    }
+  }
+
+  uint64_t fingerprint() const override { return hash_bytes(array_.bytes()); }
+
+ private:
+  StoredArray array_;
+  Scaling scaling_;
 };
 
 /// Calls `visit(first row, values)` for runs of rows that cover the array, on several threads.
@@ -74,6 +101,7 @@ class ArrayReader final : public SourceReader {
 
   std::string name() const override { return first_->name(); }
   int64_t rows() const override { return first_->rows(); }
+  std::string place_of(int64_t row) const override { return place_in(*first_, row); }
   std::function<std::string(int64_t)> ids() const override { return nullptr; }
 
   std::vector<double> classes(const InputSpec& target) override {
@@ -88,46 +116,98 @@ class ArrayReader final : public SourceReader {
     return labels;
   }
 
-  std::vector<double> sort_keys(const Json& column) override {
-    throw Error(fmt::format("{} is no table, so it has no columns", name()), column.span);
+  std::vector<bool> complete_rows(const InputSpec& /*input*/) override {
+    return std::vector<bool>(rows(), true);
+  }
+
+  SeriesKeys series_keys() override {
+    throw Error(fmt::format("{} is no table, so it has no columns", name()),
+                job_.settings["window"].span);
   }
 
   void fit(const InputSpec& input, Rows rows, Fitted& fitted) override {
-    FittedInput& learnt = fitted.inputs[input.name];
-    learnt.classes = setting_texts(input["classes"]);
-    learnt.pixels = holds_pixels(input);
-    learnt.scaling = fit_scaling(input, *unscaled(input, learnt, fitted.sizes), learnt.pixels, rows,
-                                 job_.request->threads);
+    const FittedInput& inherited = job_.inherited(input);
+    FittedInput& learnt = fitted.inputs[input.name] = inherited;
+    if (!input["classes"].is_null()) learnt.classes = setting_texts(input["classes"]);
+    const Arranged arranged = arrange(input, fitted.sizes);
+    const bool is_first_data = !job_.fitted || !job_.fitted->inputs.contains(input.name);
+    if (is_first_data && input.dtype == DType::float32) fit_pixels(input, arranged, rows, learnt);
+    if (input.takes_scaling_of(inherited)) return;
+    const bool pixels = holds_pixels(input, learnt, arranged);
+    const auto read = [&](const Scaling& scaling) {
+      return scaled_samples(input, arranged, pixels, scaling);
+    };
+    const Element& element = arranged.array.element();
+    const StoredValues values{pixels, element.dtype() == DType::float32 && element.bytes < 8};
+    learnt.scaling = fit_scaling(input, read, values, rows, job_.request->threads);
   }
 
   SharedSamples samples(const InputSpec& input, const Fitted& fitted,
                         DimensionSizes& sizes) override {
     const FittedInput& learnt = fitted[input.name];
-    const SharedSamples plain = unscaled(input, learnt, sizes);
-    check_values(input, arrays_.at(input.name), plain->shape().empty() ? 1 : plain->shape().back());
-    return scaled(augmented(input, plain, plain->shape()), learnt.scaling);
+    const Arranged arranged = arrange(input, sizes);
+    check_values(input, arrays_.at(input.name), arranged.shape.empty() ? 1 : arranged.shape.back());
+    return scaled_samples(input, arranged, holds_pixels(input, learnt, arranged), learnt.scaling);
   }
 
  private:
-  /// Only IDX marks single bytes as big-endian.
-  static bool is_idx_image(const StoredArray& array) {
-    return array.element().is_byte() && array.element().big_endian && array.shape().size() > 2;
+  /// An array with its axes in the input's order, and the shape that the input gives to a sample.
+  struct Arranged {
+    StoredArray array;
+    Sizes shape;
+
+    ArraySamples as_floats() const { return {array, shape, DType::float32, false}; }
+  };
+
+  static std::string place_in(const StoredArray& array, int64_t row) {
+    return fmt::format("{}, row {} (index {})", array.name(), row + 1, row);
+  }
+
+  static ByteArray described(const StoredArray& bytes) {
+    const auto is_flag = [](unsigned char byte) { return byte < 2; };
+    // Only IDX marks single bytes as big-endian.
+    return {.has_images = bytes.shape().size() > 2,
+            .is_idx = bytes.element().big_endian,
+            .has_only_flags = std::ranges::all_of(bytes.bytes(), is_flag)};
   }
 
   /// Bytes in two or more dimensions are pixels, unless they are a mask of 0 and 1.
-  bool holds_pixels(const InputSpec& input) const {
-    const StoredArray& array = arrays_.at(input.name);
-    if (input.dtype != DType::float32 || !array.element().is_byte()) return false;
-    if (is_idx_image(array)) return true;
-    if (array.shape().size() < 3) return false;
-    if (std::ranges::all_of(array.bytes(), [](unsigned char byte) { return byte < 2; }))
-      return false;
-    job_.note(fmt::format("{} holds 8-bit images, which become 0 to 1", array.name()));
-    return true;
+  void fit_pixels(const InputSpec& input, const Arranged& arranged, Rows training,
+                  FittedInput& learnt) const {
+    constexpr int64_t values_looked_at = 1 << 22;
+    const StoredArray& array = arranged.array;
+    if (array.element().is_byte()) {
+      const ByteArray bytes = described(array);
+      learnt.pixels = bytes.has_images && (bytes.is_idx || !bytes.has_only_flags);
+      if (training.empty() && bytes.has_images && !learnt.pixels && !input.is_target) {
+        throw Error(fmt::format("{} holds bytes of 0 and 1, which may be a mask or dark pixels",
+                                array.name()),
+                    {}, "save a mask as bool, or pixels as float32 from 0 to 1");
+      }
+      if (learnt.pixels && !bytes.is_idx) {
+        job_.note(fmt::format("{} holds 8-bit images, which become 0 to 1", array.name()));
+      }
+      if (!learnt.pixels)
+        learnt.range = bytes.has_only_flags ? ValueRange::flags : ValueRange::whole;
+    } else if (!training.empty()) {
+      learnt.range =
+          range_of(arranged.as_floats(), rows(), 1 + rows() * array.row_size() / values_looked_at);
+    }
   }
 
-  SharedSamples unscaled(const InputSpec& input, const FittedInput& learnt,
-                         DimensionSizes& sizes) const {
+  bool holds_pixels(const InputSpec& input, const FittedInput& learnt,
+                    const Arranged& arranged) const {
+    const StoredArray& array = arranged.array;
+    if (input.dtype != DType::float32) return false;
+    if (array.element().is_byte())
+      return reads_as_pixels(array.name(), input, learnt, described(array));
+    if (learnt.pixels && array.element().dtype() != DType::boolean) {
+      require_scale_of_pixels(array.name(), input, range_of(arranged.as_floats(), rows()));
+    }
+    return false;
+  }
+
+  Arranged arrange(const InputSpec& input, DimensionSizes& sizes) const {
     StoredArray array = arrays_.at(input.name);
     const auto sample_shape = [&] { return Sizes(array.shape().begin() + 1, array.shape().end()); };
     const Sizes given = sample_shape();
@@ -136,11 +216,19 @@ class ArrayReader final : public SourceReader {
       array = array.channels_first();
       shape = input.match(sample_shape(), sizes);
     }
-    if (!shape)
-      throw input.mismatch(
-          fmt::format("{} has samples of shape {}", array.name(), to_string(given)), sizes);
-    const bool pixels = array.element().is_byte() && (learnt.pixels || is_idx_image(array));
-    return std::make_shared<ArraySamples>(std::move(array), *shape, input.dtype, pixels);
+    if (shape) return {std::move(array), *shape};
+    throw input.mismatch(fmt::format("{} has samples of shape {}", array.name(), to_string(given)),
+                         sizes);
+  }
+
+  static SharedSamples scaled_samples(const InputSpec& input, const Arranged& arranged, bool pixels,
+                                      const Scaling& scaling) {
+    const auto& [array, shape] = arranged;
+    if (scaling.needs_doubles() && !pixels) {
+      return augmented(input, std::make_shared<ExactlyScaledSamples>(array, shape, scaling), shape);
+    }
+    const auto plain = std::make_shared<ArraySamples>(array, shape, input.dtype, pixels);
+    return scaled(augmented(input, plain, shape), scaling);
   }
 
   void check_values(const InputSpec& input, const StoredArray& array, int64_t last_axis) const {
@@ -151,8 +239,7 @@ class ArrayReader final : public SourceReader {
         if (is_float && std::abs(values[at]) <= std::numeric_limits<float>::max()) continue;
         const std::string fault = input.fault(values[at], at % last_axis);
         if (fault.empty()) continue;
-        const int64_t row = first + at / array.row_size();
-        throw Error(fmt::format("{}, row {} (index {}): {} {}", array.name(), row + 1, row,
+        throw Error(fmt::format("{}: {} {}", place_in(array, first + at / array.row_size()),
                                 values[at], fault));
       }
     });
@@ -162,6 +249,17 @@ class ArrayReader final : public SourceReader {
   std::map<std::string, StoredArray> arrays_;
   const StoredArray* first_ = nullptr;
 };
+
+/// A model of bytes may have a few tokens more, as for padding. One that is trained may have many.
+void require_model_of_bytes(const ReadJob& job, const InputSpec& input,
+                            const std::filesystem::path& file) {
+  const bool is_trained = job.fitted && job.fitted->inputs.contains(input.name);
+  const int64_t tokens = input.index_count(0).value_or(0);
+  if (tokens <= (is_trained ? 512 : 272)) return;
+  throw Error(fmt::format("{} is read as bytes, but `{}` takes {} kinds of token", file.string(),
+                          input.name, tokens),
+              input.span, "give the text's tokens as an array, or make it a model of 256 bytes");
+}
 
 template <class Map>
 const auto& array_for(const InputSpec& input, const Map& arrays, const std::string& holder) {
@@ -206,7 +304,8 @@ std::unique_ptr<SourceReader> read_arrays_in_memory(const ReadJob& job,
 std::unique_ptr<SourceReader> read_text_bytes(const ReadJob& job,
                                               const std::filesystem::path& file) {
   const Bytes bytes = unpacked_text(file);
-  return std::make_unique<ArrayReader>(job, [&](const InputSpec& /*input*/) {
+  return std::make_unique<ArrayReader>(job, [&](const InputSpec& input) {
+    require_model_of_bytes(job, input, file);
     return StoredArray(file, bytes, {Element::Kind::unsigned_integer, 1}, {std::ssize(bytes.view)});
   });
 }

@@ -41,7 +41,7 @@ using Archive = std::map<std::string, std::function<StoredArray()>, std::less<>>
 Archive open_npz(const std::string& name, const Bytes& bytes);
 Archive open_safetensors(const std::string& name, const Bytes& bytes, Metadata& metadata);
 
-void write_npy_header(std::ostream& out, const Sizes& shape, DType dtype);
+void write_npy_header(std::ostream& out, const ArrayEntry& entry);
 /// Returns the entries in the order in which their elements must follow.
 std::vector<ArrayEntry> write_safetensors_header(std::ostream& out, std::vector<ArrayEntry> entries,
                                                  const Metadata& metadata);

@@ -86,10 +86,13 @@ void write_elements(std::ostream& out, const Array& array) {
   }
 }
 
-void write_npy_header(std::ostream& out, const Sizes& shape, DType dtype) {
+void write_npy_header(std::ostream& out, const ArrayEntry& entry) {
+  const Sizes& shape = entry.shape;
+  const DType dtype = entry.dtype;
+  const char* real = entry.is_written_as_doubles ? "<f8" : "<f4";
   std::string header =
       fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                  dtype == DType::float32 ? "<f4" : (dtype == DType::int32 ? "<i4" : "|b1"),
+                  dtype == DType::float32 ? real : (dtype == DType::int32 ? "<i4" : "|b1"),
                   fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
   // The elements start at a multiple of 64 bytes.
   header.append(63 - (10 + header.size()) % 64, ' ').push_back('\n');

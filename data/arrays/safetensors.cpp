@@ -151,9 +151,10 @@ Safetensors read_safetensors(const std::filesystem::path& file) {
 
 std::vector<ArrayEntry> write_safetensors_header(std::ostream& out, std::vector<ArrayEntry> entries,
                                                  const Metadata& metadata) {
-  // Bools go last, so that every wider element is aligned.
+  // Wider elements go first, so that each is aligned.
   std::ranges::stable_partition(
       entries, [](const ArrayEntry& entry) { return entry.dtype != DType::boolean; });
+  std::ranges::stable_partition(entries, &ArrayEntry::is_written_as_doubles);
 
   std::vector<Member> members;
   if (!metadata.empty()) {
@@ -164,8 +165,10 @@ std::vector<ArrayEntry> write_safetensors_header(std::ostream& out, std::vector<
   int64_t offset = 0;
   for (const ArrayEntry& entry : entries) {
     const bool is_bool = entry.dtype == DType::boolean;
-    const int64_t end = offset + product(entry.shape) * (is_bool ? 1 : element_bytes);
+    const int64_t width = entry.is_written_as_doubles ? sizeof(double) : element_bytes;
+    const int64_t end = offset + product(entry.shape) * (is_bool ? 1 : width);
     const char* type = is_bool ? "BOOL" : (entry.dtype == DType::int32 ? "I32" : "F32");
+    if (entry.is_written_as_doubles) type = "F64";
     members.push_back(
         {entry.name,
          Object{{"dtype", type}, {"shape", entry.shape}, {"data_offsets", Sizes{offset, end}}}});

@@ -14,23 +14,24 @@ namespace dagweft {
 
 void ArraySpool::append(const std::string& name, const Array& rows) {
   std::fstream& elements = elements_[name];
+  const std::span<const double> doubles = rows.doubles();
   if (const auto entry = std::ranges::find(entries_, name, &ArrayEntry::name);
       entry != entries_.end()) {
     entry->shape[0] += rows.shape()[0];
   } else {
-    entries_.push_back({name, rows.shape(), rows.dtype()});
+    entries_.push_back({name, rows.shape(), rows.dtype(), {}, !doubles.empty()});
     const std::string file =
         fmt::format("{}.rows.{}{}", destination_.string(), getpid(), draft_extension);
     elements.open(file, std::ios::in | std::ios::out | std::ios::trunc | std::ios::binary);
     require_sound(elements);
     std::filesystem::remove(file);
   }
-  write_elements(elements, rows);
+  doubles.empty() ? write_elements(elements, rows) : void(elements << bytes_of(doubles));
   require_sound(elements);
 }
 
 void ArraySpool::write_npy(std::ostream& out) {
-  write_npy_header(out, entries_[0].shape, entries_[0].dtype);
+  write_npy_header(out, entries_[0]);
   copy_elements(entries_[0], out);
 }
 

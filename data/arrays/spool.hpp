@@ -12,6 +12,7 @@ class ArraySpool {
   /// They wait beside `destination`, in files without a name.
   explicit ArraySpool(std::filesystem::path destination) : destination_(std::move(destination)) {}
 
+  /// An array's parts all have `doubles`, which are then what is written, or none has.
   void append(const std::string& name, const Array& rows);
 
   /// Of the first array, which must exist.

@@ -95,7 +95,12 @@ StoredArray::StoredArray(std::string name, Bytes bytes, Element element, Sizes s
 
 StoredArray::StoredArray(std::string name, const Array& array, std::shared_ptr<const void> owner)
     : StoredArray(std::move(name), {bytes_of(array.bytes()), std::move(owner)},
-                  element_of(array.dtype()), array.shape()) {}
+                  element_of(array.dtype()), array.shape()) {
+  if (const std::span<const double> doubles = array.doubles(); !doubles.empty()) {
+    bytes_.view = bytes_of(doubles);
+    element_.bytes = sizeof(double);
+  }
+}
 
 void StoredArray::find_offsets() {
   if (bytes_.view.empty()) return;

@@ -93,11 +93,12 @@ DataTable list_images(const fs::path& folder) {
     paths.add_text(image.string());
     classes.add_text(image.has_parent_path() ? image.begin()->string() : "");
   }
-  DataTable table{.name = folder,
-                  .directory = is_folder ? folder : folder.parent_path(),
-                  .header = {"file", "class"},
-                  .columns = {paths.take("file"), classes.take("class")},
-                  .is_image_folder = true};
+  DataTable table{
+      .name = folder,
+      .directory = is_folder ? folder : folder.parent_path(),
+      .header = {"file", "class"},
+      .columns = {paths.take({"file", CellType::text}), classes.take({"class", CellType::text})},
+      .is_image_folder = true};
   table.row_numbers.resize(images.size());
   return table;
 }

@@ -35,7 +35,7 @@ using CellOrder = std::pair<double, size_t>;
 CellOrder order_of(const TableColumn& column, int64_t row) {
   const TableCell cell = column.cells[row];
   if (!cell.is_text()) return {cell.number(), 0};
-  const std::optional<double> number = any_number(column.texts[cell.text()], column.decimal);
+  const std::optional<double> number = any_number(column.texts[cell.text()]);
   return number ? CellOrder(*number, 0) : CellOrder(-INFINITY, cell.text());
 }
 
@@ -48,9 +48,11 @@ ColumnFacts column_facts(const TableColumn& column) {
     if (!cell.is_text()) numbers.push_back(cell.number());
   }
   for (const std::string& text : column.texts) {
-    if (const auto number = any_number(text, column.decimal)) {
-      numbers.push_back(*number);
-      facts.has_padded_codes |= text.size() >= 5 && text[0] == '0' && is_all_digits(text);
+    if (const auto number = any_number(text)) {
+      // A double would take long ids that differ in their last digits for one.
+      const bool is_long = text.size() > 15 && is_all_digits(text);
+      is_long ? void(++facts.distinct) : numbers.push_back(*number);
+      facts.has_codes |= is_long || (text.size() >= 5 && text[0] == '0' && is_all_digits(text));
     } else if (!means_missing(text, facts.survey.kind() != FittedColumn::Kind::category)) {
       if (facts.words.size() <= most_missing_words) facts.words.emplace_back(trimmed(text));
       ++facts.distinct;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <ranges>
 
 #include <fmt/format.h>
@@ -9,6 +10,8 @@
 #include <dagweft/data/input_spec.hpp>
 #include <dagweft/data/shuffle.hpp>
 #include <dagweft/data/starter/column_facts.hpp>
+#include <dagweft/data/tables/categories.hpp>
+#include <dagweft/data/tables/category_room.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/column_choice.hpp>
 #include <dagweft/data/tables/encoding.hpp>
@@ -65,7 +68,7 @@ class TablePlanner {
     std::vector<std::pair<TableColumn*, ColumnFacts>> others;
     for (TableColumn& column : table_.columns) {
       if (is_among(targets, column)) continue;
-      const ColumnSurvey& survey = others.emplace_back(&column, column_facts(column)).second.survey;
+      const ColumnSurvey& survey = others.emplace_back(&column, facts_of(column)).second.survey;
       if (survey.kind() == Kind::image && plan_.image_column.empty() &&
           !is_among(excluded_, column))
         plan_.image_column = column.name;
@@ -84,6 +87,33 @@ class TablePlanner {
  private:
   ColumnVerdict& verdict_on(const TableColumn& column) {
     return plan_.verdicts[&column - table_.columns.data()];
+  }
+
+  ColumnContext context() {
+    const auto decimal_of_file = [this] {
+      std::vector<TableColumn*> columns;
+      for (TableColumn& column : table_.columns) {
+        const bool has_numbers = survey_column(column).kind() == Kind::number;
+        if (has_numbers && !is_among(excluded_, column)) columns.push_back(&column);
+      }
+      return shown_decimal(columns);
+    };
+    return {.table = table_, .settings = request_.table_format, .decimal_of_file = decimal_of_file};
+  }
+
+  /// Numbers that are names differ as their texts do, such as `1.1` and `1.10`.
+  ColumnFacts facts_of(TableColumn& column) const {
+    ColumnFacts facts = column_facts(column);
+    if (is_among(categorical_, column) || facts.survey.kind() == Kind::category ||
+        table_.is_image_folder) {
+      const Categories categories = categories_in(column);
+      const int64_t filled = std::reduce(categories.counts.begin(), categories.counts.end());
+      facts.distinct = std::ssize(categories.names);
+      // Some words that mark a missing number are categories.
+      facts.survey.words += filled - facts.survey.filled();
+      facts.survey.missing = table_.rows() - filled;
+    }
+    return facts;
   }
 
   std::vector<TableColumn*> find_targets() {
@@ -140,7 +170,7 @@ class TablePlanner {
   }
 
   ColumnVerdict plan_target(TableColumn& column, std::vector<bool>& labelled) {
-    const ColumnFacts facts = column_facts(column);
+    const ColumnFacts facts = facts_of(column);
     const auto with_unlabelled = [&](const std::string& reason, const ColumnValues& values) {
       ColumnSurvey gaps;
       for (int64_t row = 0; row < table_.rows(); ++row) {
@@ -162,12 +192,12 @@ class TablePlanner {
     if (!holds_classes(column, facts)) {
       plan_.number_targets.push_back(column.name);
       if (facts.survey.kind() == Kind::time)
-        return with_unlabelled(time_reason, time_values(table_, column));
-      return with_unlabelled("a number", number_values(table_, column));
+        return with_unlabelled(time_reason, time_values(context(), column));
+      return with_unlabelled("a number", number_values(context(), column));
     }
 
     const bool is_numbered = facts.survey.kind() == Kind::number && !table_.is_image_folder;
-    const std::vector<std::string> classes = categories_in(column);
+    const std::vector<std::string> classes = categories_in(column).names;
     if (std::ssize(classes) > std::max(most_numbered_classes, table_.rows() * 9 / 10)) {
       throw Error(fmt::format("{}: `{}` has {} values in {} rows, too many to learn as classes",
                               table_.name, column.name, classes.size(), table_.rows()));
@@ -209,7 +239,7 @@ class TablePlanner {
     const Kind kind = facts.survey.kind();
     if (kind == Kind::image || is_among(categorical_, column)) return Kind::category;
     if (kind != Kind::number) return kind;
-    const bool holds_codes = facts.has_padded_codes || hint_in_name(column.name) == NameHint::code;
+    const bool holds_codes = facts.has_codes || hint_in_name(column.name) == NameHint::code;
     if (holds_codes && facts.is_whole && !is_sole_feature_) return Kind::category;
     return kind_with_words(column, facts);
   }
@@ -256,14 +286,17 @@ class TablePlanner {
   }
 
   ColumnVerdict plan_category(TableColumn& column, const ColumnFacts& facts) {
-    if (facts.survey.kind() != Kind::category) plan_.categorical.push_back(column.name);
-    const int64_t count = std::ssize(categories_in(column));
+    // Another export may lack the few words that make it more than numbers.
+    if (facts.survey.kind() != Kind::category || facts.survey.numbers > 0)
+      plan_.categorical.push_back(column.name);
+    const int64_t count = std::ssize(categories_in(column).names);
     const bool is_embedded = count > most_one_hot;
     (is_embedded ? plan_.embedded : plan_.features).push_back(column.name);
-    (is_embedded ? plan_.embedding_rows : plan_.feature_width) += count + is_embedded;
+    (is_embedded ? plan_.embedding_rows : plan_.feature_width) +=
+        count + is_embedded + spare_places(count);
     const std::string reason =
         fmt::format("{} categories, {}", count, is_embedded ? "embedded" : "one-hot");
-    return {column.name, "feature", with_gaps(reason, facts.survey, "taken as none of them")};
+    return {column.name, "feature", with_gaps(reason, facts.survey, "taken as unknown")};
   }
 
   DataTable& table_;

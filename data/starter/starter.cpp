@@ -10,6 +10,7 @@
 #include <dagweft/data/input_spec.hpp>
 #include <dagweft/data/starter/column_facts.hpp>
 #include <dagweft/data/starter/plan.hpp>
+#include <dagweft/data/tables/files/table_file.hpp>
 #include <dagweft/ir/model/escaping.hpp>
 #include <dagweft/ir/model/sections.hpp>
 
@@ -78,7 +79,9 @@ class StarterWriter {
   }
 
   void add_embedding() {
-    add_input("categories", {plan_.embedded.size()}, true, columns_source(plan_.embedded));
+    Object source = columns_source(plan_.embedded);
+    source.set("missing", "fill");
+    add_input("categories", {plan_.embedded.size()}, true, source);
     // Small at first, so that a rare category adds little noise.
     const Object init = {{"weight", Object{{"type", "normal"}, {"std", 0.05}}}};
     add_node({{"name", "embed"},
@@ -222,17 +225,14 @@ TablePlan plan_file(StarterRequest& request) {
   DataTable table = read();
   if (add_units(table, request.table_format)) table = read();
   TablePlan plan = plan_table(table, request);
-  if (plan.missing_words.empty() && plan.categorical.empty()) return plan;
+  if (plan.missing_words.empty()) return plan;
 
-  // Both change how the file is read, and so what is counted in it.
-  if (!plan.missing_words.empty()) {
-    request.note(fmt::format("{}: took {} among numbers to mark missing values", table.name,
-                             listed_names(plan.missing_words)));
-    std::vector<std::string> words = setting_texts(request.table_format["missing"]);
-    words.insert(words.end(), plan.missing_words.begin(), plan.missing_words.end());
-    request.table_format.object().set("missing", words);
-  }
-  options.text_columns = plan.categorical;
+  // They change how the file is read, and so what is counted in it.
+  request.note(fmt::format("{}: took {} among numbers to mark missing values", table.name,
+                           listed_names(plan.missing_words)));
+  std::vector<std::string> words = setting_texts(request.table_format["missing"]);
+  words.insert(words.end(), plan.missing_words.begin(), plan.missing_words.end());
+  request.table_format.object().set("missing", words);
   table = {};
   table = read();
   return plan_table(table, request);
@@ -249,8 +249,8 @@ Object sources_at(const fs::path& path, const Object& splits) {
 
 Starter make_starter(StarterRequest request) {
   if (!request.table_format.is_object()) request.table_format = Object();
-  const bool is_folder = fs::is_directory(request.data);
-  const Object splits = split_folders_in(request.data);
+  const bool is_folder = fs::is_directory(request.data) && !is_parquet(request.data);
+  const Object splits = is_folder ? split_folders_in(request.data) : Object();
   TablePlan plan;
   if (is_folder) {
     DataTable images = rows_to_learn_from(
@@ -262,8 +262,9 @@ Starter make_starter(StarterRequest request) {
 
   // A file that is a link keeps its own name, whose ending says what it is.
   const fs::path full = fs::absolute(request.data);
-  const fs::path place =
-      is_folder ? fs::canonical(full) : fs::canonical(full.parent_path()) / full.filename();
+  const fs::path place = fs::is_directory(full)
+                             ? fs::canonical(full)
+                             : fs::canonical(full.parent_path()) / full.filename();
   const fs::path directory = fs::weakly_canonical(fs::absolute(request.directory / "."));
   Object data = sources_at(place.lexically_relative(directory), splits);
   if (!request.table_format.object().empty()) data.set("table", request.table_format);

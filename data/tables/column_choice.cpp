@@ -42,9 +42,36 @@ std::vector<std::string> key_columns(const ReadJob& job) {
   return names;
 }
 
-const std::vector<FittedColumn>& fitted_columns(const ReadJob& job, const InputSpec& input) {
-  static const Fitted nothing;
-  return (job.fitted ? *job.fitted : nothing)[input.name].columns;
+/// Whether the settings of a model that trains on name columns of which the weights know none.
+/// Throws an Error if the weights know some, since the others would be misread.
+bool names_other_columns(const InputSpec& input, const std::vector<FittedColumn>& fitted) {
+  std::vector<std::string> known;
+  for (const FittedColumn& column : fitted) known.push_back(column.name);
+  const NameIndex index(known);
+  const auto is_known = [&](const std::string& name) { return !index.find(name).empty(); };
+  const std::vector<std::string> named = setting_texts(columns_setting(input));
+  const auto is_now_category = [&](const std::string& name) {
+    return is_known(name) && fitted[index.find(name)[0]].kind != FittedColumn::Kind::category;
+  };
+  if (!named.empty() && std::ranges::none_of(named, is_known)) return true;
+  const bool names_same = named.size() == known.size() && std::ranges::all_of(named, is_known);
+  if ((named.empty() || names_same) &&
+      std::ranges::none_of(setting_texts(input["exclude"]), is_known) &&
+      std::ranges::none_of(setting_texts(input["categorical"]), is_now_category)) {
+    return false;
+  }
+  throw Error(fmt::format("input `{}` is made in another way than the weights were trained for, "
+                          "which was of {}",
+                          input.name, listed_names(known)),
+              input.span,
+              "make it as it was, or start the layers that read it anew with `--fresh NODE`");
+}
+
+const std::vector<FittedColumn>& columns_fitted_for(const ReadJob& job, const InputSpec& input) {
+  static const std::vector<FittedColumn> none;
+  const std::vector<FittedColumn>& fitted = job.inherited(input).columns;
+  const bool may_differ = job.request->inherits() && !fitted.empty();
+  return may_differ && names_other_columns(input, fitted) ? none : fitted;
 }
 
 /// One that is spelt nearly alike, or that holds the name, as `age_years` does `Age`.
@@ -59,19 +86,21 @@ std::string_view likely_new_name(const std::string& name, const std::vector<std:
 }  // namespace
 
 TableOptions table_options(const ReadJob& job) {
-  TableOptions options{.columns = key_columns(job),
-                       .text_columns = setting_texts(job.settings["window"]["by"]),
-                       .format = job.settings["table"],
-                       .threads = job.request->threads,
-                       .note = [&job](const std::string& text) { job.note(text); }};
+  TableOptions options{
+      .columns = key_columns(job),
+      .text_columns = setting_texts(job.settings["window"]["by"]),
+      .keeps_empty_rows = !job.request->targets && !job.settings["window"].is_object(),
+      .format = job.settings["table"],
+      .threads = job.request->threads,
+      .note = [&job](const std::string& text) { job.note(text); }};
   if (!job.request->id_column.empty()) options.text_columns.push_back(job.request->id_column);
   for (const InputSpec& input : job.inputs) {
     if (!input.is_wanted) continue;
-    for (const FittedColumn& column : fitted_columns(job, input)) {
+    for (const FittedColumn& column : columns_fitted_for(job, input)) {
       options.columns.push_back(column.name);
       if (column.kind == FittedColumn::Kind::category) options.text_columns.push_back(column.name);
     }
-    if (!fitted_columns(job, input).empty()) continue;
+    if (!columns_fitted_for(job, input).empty()) continue;
     append_names(options.columns, names_or_own(input));
     options.all_columns |= columns_setting(input).is_null() && !input.is_target;
     append_names(options.text_columns, setting_texts(input["categorical"]));
@@ -95,6 +124,15 @@ TableColumn& ColumnChoice::named(const std::string& name, const Span& span) cons
               near.empty() ? "its columns are " + listed_names(table_.header) : near);
 }
 
+const std::vector<FittedColumn>& ColumnChoice::fitted_columns(const InputSpec& input) const {
+  return columns_fitted_for(job_, input);
+}
+
+bool ColumnChoice::has_fitted_columns(const InputSpec& input) const {
+  const std::vector<FittedColumn>& fitted = fitted_columns(input);
+  return !fitted.empty() && fitted.size() == of(input).size();
+}
+
 void ColumnChoice::require_fitted_columns() const {
   if (table_.is_image_folder) return;
   std::vector<std::string> absent;
@@ -102,7 +140,7 @@ void ColumnChoice::require_fitted_columns() const {
   bool may_be_empty = true;
   for (const InputSpec& input : job_.inputs) {
     if (!input.is_wanted) continue;
-    for (const FittedColumn& column : fitted_columns(job_, input)) {
+    for (const FittedColumn& column : fitted_columns(input)) {
       const bool is_absent = index_.find(column.name).empty();
       (is_absent ? absent : needed).push_back(column.name);
       if (is_absent)
@@ -131,8 +169,7 @@ std::vector<TableColumn*> ColumnChoice::of(const InputSpec& input) const {
     return {&table_.columns[input.shape.size() >= 2 ? 0 : 1]};
   }
   std::vector<TableColumn*> columns;
-  for (const FittedColumn& column : fitted_columns(job_, input))
-    columns.push_back(&named(column.name));
+  for (const FittedColumn& column : fitted_columns(input)) columns.push_back(&named(column.name));
   if (!columns.empty()) return columns;
   const Json& setting = columns_setting(input);
   if (setting.is_list()) {
@@ -142,10 +179,8 @@ std::vector<TableColumn*> ColumnChoice::of(const InputSpec& input) const {
   }
   if (setting.is_text()) return {&named(setting.text(), setting.span)};
   const bool has_own = !index_.find(input.name).empty();
-  const bool is_wide =
-      std::ranges::any_of(input.shape, [](const Dim& dim) { return !dim.is_one(); });
   // A wide input such as `x` does not mean the column `x`, unless there is no other.
-  if (!input.is_target && (!has_own || is_wide || !input["exclude"].is_null()))
+  if (!input.is_target && (!has_own || !input.is_single() || !input["exclude"].is_null()))
     return remaining(input);
   if (has_own) return {&named(input.name)};
   throw Error(
@@ -170,7 +205,7 @@ std::vector<TableColumn*> ColumnChoice::remaining(const InputSpec& input) const 
   }
   for (const std::string& name : setting_texts(input["exclude"])) {
     // A later file may lack what is not needed, but a slip in training would let a column in.
-    if (!job_.fitted || !index_.find(name).empty())
+    if (!job_.fitted || job_.request->inherits() || !index_.find(name).empty())
       taken.insert(&named(name, input["exclude"].span));
   }
   std::vector<TableColumn*> columns;

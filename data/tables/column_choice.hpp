@@ -1,7 +1,7 @@
 #pragma once
 
 #include <dagweft/data/source_reader.hpp>
-#include <dagweft/data/tables/table.hpp>
+#include <dagweft/data/tables/files/table_file.hpp>
 
 namespace dagweft {
 
@@ -21,6 +21,10 @@ class ColumnChoice {
   /// In order: those that it was fitted on, else those that its settings name, else the one with
   /// its own name, else for a feature all that no other input takes.
   std::vector<TableColumn*> of(const InputSpec& input) const;
+  /// Those that training had; none if the model is yet to be fitted, or now names other columns.
+  const std::vector<FittedColumn>& fitted_columns(const InputSpec& input) const;
+  /// Whether it is fitted to just the columns that `of` finds.
+  bool has_fitted_columns(const InputSpec& input) const;
   /// Whether the input's settings say that the column holds categories.
   bool is_categorical(const InputSpec& input, const TableColumn& column) const;
 

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <span>
+
 #include <dagweft/data/fitted.hpp>
 #include <dagweft/data/tables/table.hpp>
+
+// What the cells of a column stand for.
 
 namespace dagweft {
 
@@ -22,45 +26,52 @@ struct ColumnSurvey {
 
 ColumnSurvey survey_column(const TableColumn& column);
 
-/// A column with a number for each cell; NaN where it is missing. It refers to the column.
-class ColumnValues {
- public:
-  /// `meanings` has the number of each of the column's texts.
-  ColumnValues(const TableColumn& column, std::vector<double> meanings)
-      : column_(&column), meanings_(std::move(meanings)) {}
+/// A number for each cell of a column; NaN where it is missing.
+struct ColumnValues {
+  const TableColumn* column;
+  std::vector<double> meanings;  ///< Of each of the column's texts.
+  std::vector<double> numbers;   ///< Of each row, if its plain numbers do not stand for themselves.
+  ColumnFormat format;           ///< As this file has it.
 
-  const TableColumn& column() const { return *column_; }
   double operator[](int64_t row) const {
-    const TableCell cell = column_->cells[row];
-    return cell.is_text() ? meanings_[cell.text()] : cell.number();
+    const TableCell cell = column->cells[row];
+    if (cell.is_text()) return meanings[cell.text()];
+    return numbers.empty() ? cell.number() : numbers[row];
   }
-
- private:
-  const TableColumn* column_;
-  std::vector<double> meanings_;
+  std::vector<double> all() const;
 };
+
+/// What can settle the format of a column whose own cells leave it open.
+struct ColumnContext {
+  const DataTable& table;
+  const Json& settings;                  ///< The model's `data.table`.
+  const ColumnFormat* stored = nullptr;  ///< From training; null when the model first meets data.
+  const ColumnFormat* above = nullptr;   ///< From the earlier parts of this file.
+  /// `shown_decimal` of the columns that the model reads.
+  std::function<char()> decimal_of_file;
+
+  /// Whether the file has another separator than the training file, and so may be of another
+  /// locale.
+  bool has_other_separator() const {
+    return table.separator && stored->separator && table.separator != stored->separator;
+  }
+};
+
+/// The decimal mark that those columns' numbers show beyond doubt; 0 if none, and `?` if both.
+char shown_decimal(std::span<TableColumn* const> columns);
 
 // These throw an Error at the first cell that is something else, or could be read two ways.
 
-ColumnValues number_values(const DataTable& table, const TableColumn& column);
-ColumnValues boolean_values(const DataTable& table, const TableColumn& column);
-ColumnValues time_values(const DataTable& table, const TableColumn& column);
-
-struct DateOrder {
-  std::string given;  ///< `day_first` or `month_first` by the user's word, or empty.
-  /// What other dates have shown. Used if the column shows nothing, and set if it does.
-  std::string seen;
-};
-
+ColumnValues number_values(const ColumnContext& context, const TableColumn& column);
+ColumnValues boolean_values(const ColumnContext& context, const TableColumn& column);
+ColumnValues time_values(const ColumnContext& context, TableColumn& column);
 /// In days since 1970.
-ColumnValues date_values(const DataTable& table, const TableColumn& column, DateOrder& order);
+ColumnValues date_values(const ColumnContext& context, TableColumn& column);
 
-/// The sorted categories that occur in those rows, or without any in the whole column.
-std::vector<std::string> categories_in(TableColumn& column, std::span<const int64_t> rows = {});
-
-inline constexpr double unknown_category = -1;
-
-/// Each cell's place in `categories`, or `unknown_category`.
-ColumnValues category_values(TableColumn& column, const std::vector<std::string>& categories);
+/// For those four. `read` gives the meaning of a text, by its index. Throws the refusal of the
+/// first row whose text has none and is not missing.
+ColumnValues read_texts(const TableColumn& column,
+                        const std::function<std::optional<double>(size_t)>& read,
+                        const std::function<Error(int64_t)>& refusal);
 
 }  // namespace dagweft

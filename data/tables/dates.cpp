@@ -1,4 +1,6 @@
-#include <array>
+#include <dagweft/data/tables/dates.hpp>
+
+#include <algorithm>
 #include <chrono>
 
 #include <dagweft/data/tables/cell_text.hpp>
@@ -6,23 +8,37 @@
 namespace dagweft {
 namespace {
 
-/// One of a date's year, month and day.
-struct DateField {
-  int value = 0;
-  size_t digits = 0;  ///< 0 for a month's name.
-};
+WrittenDate first_of_month(DateField year, int month) { return {{year, {month, 2}, {1, 2}}}; }
+
+std::optional<double> days_of(DateField year, DateField month, DateField day, int century) {
+  if (year.digits != 2 && year.digits != 4) return std::nullopt;
+  if (month.digits > 2 || day.digits == 0 || day.digits > 2) return std::nullopt;
+  const auto date =
+      std::chrono::year(year.value + (year.digits == 2 ? century : 0)) / month.value / day.value;
+  if (!date.ok()) return std::nullopt;
+  return std::chrono::sys_days(date).time_since_epoch().count();
+}
 
 class DateScanner {
  public:
   explicit DateScanner(std::string_view text) : rest_(text) {}
 
-  std::optional<double> scan(bool day_first) {
-    const std::optional<std::chrono::year_month_day> date = calendar_date(day_first);
-    if (!date || !date->ok()) return std::nullopt;
-    const std::optional<double> seconds = rest_.empty() ? 0 : time_of_day();
-    if (!seconds || !rest_.empty()) return std::nullopt;
-    const auto days = std::chrono::sys_days(*date).time_since_epoch().count();
-    return static_cast<double>(days) + *seconds / 86400;
+  std::optional<WrittenDate> scan_date() {
+    std::optional<WrittenDate> date = calendar_date();
+    const std::optional<double> seconds = !date || rest_.empty() ? 0 : time_of_day();
+    if (!date || !seconds || !rest_.empty()) return std::nullopt;
+    date->seconds = *seconds;
+    return date;
+  }
+
+  /// Such as `Q1 2020` or `2020Q1`.
+  std::optional<WrittenDate> scan_quarter() {
+    std::optional<DateField> year = number(4);
+    if (year) take("-/ ");
+    const char quarter = take("Qq") ? take("1234") : 0;
+    if (!year && take("-/ ")) year = number(4);
+    if (!quarter || !year || year->digits != 4 || !rest_.empty()) return std::nullopt;
+    return first_of_month(*year, 3 * (quarter - '0') - 2);
   }
 
   /// In hours.
@@ -46,7 +62,7 @@ class DateScanner {
     return letter;
   }
 
-  std::optional<DateField> number(size_t most_digits) {
+  std::optional<DateField> number(int most_digits) {
     DateField field;
     for (char digit = 0; field.digits < most_digits && (digit = take("0123456789"));
          ++field.digits) {
@@ -76,7 +92,7 @@ class DateScanner {
     return std::nullopt;
   }
 
-  std::optional<std::chrono::year_month_day> calendar_date(bool day_first) {
+  std::optional<WrittenDate> calendar_date() {
     const auto first = field();
     const char mark = take("-/. ");
     const auto second = field();
@@ -86,29 +102,21 @@ class DateScanner {
     if (has_name) take(",");
     const auto third = take({&mark, 1}) ? number(4) : std::nullopt;
     if (!third || (mark == ' ' && !has_name)) return std::nullopt;
-    if (first->digits == 4) return make(*first, *second, *third);
-    // Dates with points are always day first; with a short year they could be version numbers.
-    if (mark == '.' && (third->digits != 4 && (first->digits != 2 || second->digits != 2))) {
-      return std::nullopt;
+    const WrittenDate date{{*first, *second, *third}, mark};
+    const bool may_be_version =
+        mark == '.' && date.has_short_year() && (first->digits != 2 || second->digits != 2);
+    return may_be_version ? std::nullopt : std::optional(date);
+  }
+
+  /// Such as `Jan 2020`, `01/2020` or `2020-01`.
+  static std::optional<WrittenDate> month_of_year(DateField first, char mark, DateField second) {
+    if (first.digits == 0 && second.digits == 4) return first_of_month(second, first.value);
+    if (first.digits == 4 && second.digits == 2 && (mark == '-' || mark == '/')) {
+      return first_of_month(first, second.value);
     }
-    const bool starts_with_day = has_name ? second->digits == 0 : day_first || mark == '.';
-    return starts_with_day ? make(*third, *second, *first) : make(*third, *first, *second);
-  }
-
-  static std::optional<std::chrono::year_month_day> month_of_year(DateField first, char mark,
-                                                                  DateField second) {
-    if (first.digits == 0 && second.digits == 4) return make(second, first, {1, 1});
-    if (first.digits == 4 && second.digits == 2 && mark == '-') return make(first, second, {1, 1});
-    return std::nullopt;
-  }
-
-  static std::optional<std::chrono::year_month_day> make(DateField year, DateField month,
-                                                         DateField day) {
-    if (year.digits != 2 && year.digits != 4) return std::nullopt;
-    if (month.digits > 2 || day.digits == 0 || day.digits > 2) return std::nullopt;
-    // As POSIX reads a year of two digits.
-    if (year.digits == 2) year.value += year.value < 69 ? 2000 : 1900;
-    return std::chrono::year(year.value) / month.value / day.value;
+    const bool ends_in_year = second.value >= 1900 && second.value < 2100;
+    if (first.digits != 2 || !ends_in_year || mark == ' ') return std::nullopt;
+    return first_of_month(second, first.value);
   }
 
   /// In seconds.
@@ -153,8 +161,26 @@ class DateScanner {
 
 }  // namespace
 
-std::optional<double> date_value(std::string_view text, bool day_first) {
-  return DateScanner(trimmed(text)).scan(day_first);
+std::optional<double> WrittenDate::days(DateOrder order, int century) const {
+  const auto& [first, second, third] = fields;
+  if (second.digits == 0 && (order != DateOrder::year_first || !has_short_year())) {
+    order = DateOrder::day_first;
+  }
+  if (first.digits == 0) order = DateOrder::month_first;
+  if (first.digits == 4) order = DateOrder::year_first;
+  std::optional<double> day;
+  if (order == DateOrder::day_first) day = days_of(third, second, first, century);
+  if (order == DateOrder::month_first) day = days_of(third, first, second, century);
+  if (order == DateOrder::year_first) day = days_of(first, second, third, century);
+  return day ? std::optional(*day + seconds / 86400) : std::nullopt;
+}
+
+std::optional<WrittenDate> written_date(std::string_view text) {
+  text = trimmed(text);
+  std::optional<WrittenDate> date = DateScanner(text).scan_date();
+  if (!date) date = DateScanner(text).scan_quarter();
+  const auto is_valid = [&](DateOrder order) { return date->days(order).has_value(); };
+  return date && std::ranges::any_of(date_orders, is_valid) ? date : std::nullopt;
 }
 
 std::optional<double> clock_value(std::string_view text) {

@@ -7,9 +7,11 @@
 
 #include <fmt/format.h>
 
-#include <dagweft/data/files.hpp>
 #include <dagweft/data/parallel.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
+#include <dagweft/data/tables/dates.hpp>
+#include <dagweft/data/tables/encoded_rows.hpp>
+#include <dagweft/ir/random.hpp>
 
 namespace dagweft {
 namespace {
@@ -19,53 +21,29 @@ using ColumnKind = FittedColumn::Kind;
 /// A value this far from the mean is likelier a slip, another unit or a mark such as 99999.
 constexpr double far_deviations = 100;
 
-/// Slots of a stored row that lie together in the input. A category's slot holds its index, and
-/// is spread to `one_hot` numbers only when read, so that memory does not grow with their count.
-struct SlotRun {
-  int64_t slots;
-  int64_t one_hot;
-};
+/// With fewer, the unknown category's row learns too slowly; with more, the known ones' do.
+constexpr double default_unknown_rate = 0.05;
 
-/// A slot has the bits of a float or of an int32.
-class EncodedRows final : public Samples {
- public:
-  EncodedRows(Sizes shape, std::vector<SlotRun> runs, int64_t rows, int64_t slots)
-      : Samples(std::move(shape)),
-        runs_(std::move(runs)),
-        rows_(rows),
-        slots_(slots),
-        stored_(std::make_unique_for_overwrite<int32_t[]>(rows * slots)) {}
-
-  int32_t* slots_of(int64_t row) const { return stored_.get() + row * slots_; }
-
-  void read(Rows rows, void* destination, AugmentationKey /*key*/) const override {
-    for (const int64_t row : rows) prefetch_row(slots_of(row), slots_ * element_bytes);
-    auto* out = static_cast<int32_t*>(destination);
-    for (const int64_t row : rows) {
-      const int32_t* slot = slots_of(row);
-      for (const SlotRun& run : runs_) {
-        if (run.one_hot == 0) {
-          out = std::copy_n(slot, run.slots, out);
-        } else {
-          std::fill_n(out, run.one_hot, 0);
-          if (*slot >= 0) out[*slot] = std::bit_cast<int32_t>(1.0F);
-          out += run.one_hot;
-        }
-        slot += run.slots;
-      }
+/// For each row, the last value of its series that is not missing, or NaN.
+std::vector<double> carried_forward(const ColumnValues& values,
+                                    const std::vector<int64_t>& previous_rows) {
+  std::vector<double> carried = values.all();
+  std::vector<bool> is_settled(carried.size());
+  std::vector<int64_t> waiting;
+  for (int64_t row = 0; row < std::ssize(carried); ++row) {
+    int64_t source = row;
+    for (; source >= 0 && std::isnan(carried[source]) && !is_settled[source];
+         source = previous_rows[source]) {
+      waiting.push_back(source);
     }
+    for (const int64_t gap : waiting) {
+      carried[gap] = source < 0 ? NAN : carried[source];
+      is_settled[gap] = true;
+    }
+    waiting.clear();
   }
-
-  uint64_t fingerprint() const override {
-    return hash_bytes(bytes_of(std::span(stored_.get(), rows_ * slots_)));
-  }
-
- private:
-  std::vector<SlotRun> runs_;
-  int64_t rows_;
-  int64_t slots_;
-  std::unique_ptr<int32_t[]> stored_;
-};
+  return carried;
+}
 
 int32_t float_slot(double value) { return std::bit_cast<int32_t>(static_cast<float>(value)); }
 
@@ -73,26 +51,38 @@ int32_t float_slot(double value) { return std::bit_cast<int32_t>(static_cast<flo
 class ColumnEncoder {
  public:
   /// `element` is the first of the input's numbers that the column makes.
-  ColumnEncoder(const DataTable& table, const InputSpec& input, const FittedInput& fitted,
-                const FittedColumn& column, const ColumnValues& values, int64_t element,
-                int64_t last_axis)
-      : table_(table),
-        input_(input),
+  ColumnEncoder(const Encoding& encoding, const FittedColumn& column, const ColumnValues& values,
+                int64_t element, int64_t last_axis)
+      : table_(encoding.table),
+        input_(encoding.input),
         column_(column),
         values_(values),
         place_(element % last_axis),
-        is_one_hot_(is_one_hot(input, column)) {
-    if (input["values"].is_object()) {
-      for (const std::string& name : column.categories)
-        given_values_.push_back(input["values"][name].number());
+        is_one_hot_(is_one_hot(input_, column)),
+        drops_missing_(encoding.job.drops_missing(input_)) {
+    const bool is_amount = column.kind != ColumnKind::date && column.kind != ColumnKind::category;
+    const auto is_missing = [&](size_t text) { return std::isnan(values.meanings[text]); };
+    if (is_amount && !encoding.previous_rows.empty() && values.column->find_text(is_missing)) {
+      carried_ = carried_forward(values, encoding.previous_rows);
     }
-    if (is_scaled_by_column(input) && !fitted.scaling.empty()) {
-      const size_t entry = element / fitted.scaling.run % fitted.scaling.mean.size();
-      mean_ = fitted.scaling.mean[entry];
-      factor_ = 1 / fitted.scaling.deviation[entry];
+    if (input_["values"].is_object()) {
+      for (const std::string& name : column.categories) given_values_.push_back(given_value(name));
+    }
+    if (const Scaling& scaling = encoding.scaling; !scaling.empty()) {
+      mean_ = scaling.mean[scaling.entry_of(element)];
+      factor_ = 1 / scaling.deviation[scaling.entry_of(element)];
       // A column that never varied has a deviation of 1, which is no measure.
       if (factor_ != 1) usual_limit_ = far_deviations;
     }
+  }
+
+  /// The row of an embedding that takes missing and unknown categories, if it is known to have one.
+  std::optional<int32_t> unknown_index() const {
+    const int64_t index = column_.first_index + std::ssize(column_.categories);
+    const bool is_embedded = column_.kind == ColumnKind::category && given_values_.empty() &&
+                             input_.dtype == DType::int32 && !input_.is_target;
+    if (!is_embedded || index >= input_.index_count(place_).value_or(0)) return std::nullopt;
+    return index;
   }
 
   void write(int64_t first, int64_t end, int32_t* slot, int64_t stride) {
@@ -114,7 +104,7 @@ class ColumnEncoder {
 
   /// Of the rows written, those whose values lie far out; empty if none.
   std::string far_remark() const {
-    return far_ == 0 ? "" : fmt::format("`{}` ({})", values_.column().name, far_.load());
+    return far_ == 0 ? "" : fmt::format("`{}` ({})", values_.column->name, far_.load());
   }
 
   /// Likewise, those that were filled in.
@@ -124,19 +114,29 @@ class ColumnEncoder {
     if (unknown_ > 0) {
       text += fmt::format("{}{} not seen in training", text.empty() ? "" : ", ", unknown_.load());
     }
-    return text.empty() ? text : fmt::format("`{}` ({})", values_.column().name, text);
+    return text.empty() ? text : fmt::format("`{}` ({})", values_.column->name, text);
   }
 
  private:
   Error refusal(int64_t row, std::string_view predicate, std::string help = {}) const {
-    return table_.cell_error(values_.column(), row, predicate, std::move(help));
+    return table_.cell_error(*values_.column, row, predicate, std::move(help));
+  }
+
+  double given_value(const std::string& category) const {
+    const Json& value = input_["values"][category];
+    if (value.is_number()) return value.number();
+    throw Error(
+        fmt::format("`values` lacks {}, which the run was trained with", shown_cell(category)),
+        input_["values"].span);
   }
 
   std::string_view missing_predicate(int64_t row) const {
-    return trimmed(values_.column().text_at(row)).empty() ? "is empty" : "marks a missing value";
+    return trimmed(values_.column->text_at(row)).empty() ? "is empty" : "marks a missing value";
   }
 
   double filled(int64_t row) {
+    // No sample reads it.
+    if (drops_missing_) return column_.fill;
     const Json& policy = input_["missing"];
     if (table_.is_image_folder) {
       throw refusal(row, "is unknown", "put each image in a folder named after its class");
@@ -146,10 +146,11 @@ class ColumnEncoder {
           row, missing_predicate(row),
           fmt::format(R"(to leave out such rows, set "missing": "drop" for `{}`)", input_.name));
     }
+    ++missing_;
+    if (!carried_.empty() && !std::isnan(carried_[row])) return carried_[row];
     if (std::isnan(column_.fill)) {
       throw refusal(row, missing_predicate(row), "only a trained run knows what to put there");
     }
-    ++missing_;
     return column_.fill;
   }
 
@@ -180,6 +181,7 @@ class ColumnEncoder {
         input_.dtype == DType::int32 && spare < input_.index_count(place_).value_or(spare + 1);
     const bool has_room = !input_.is_target && given_values_.empty() && (is_one_hot_ || has_row);
     if (std::isnan(values_[row])) {
+      if (drops_missing_) return 0;
       filled(row);
       if (!has_room) throw refusal(row, missing_predicate(row), room_help());
     } else {
@@ -191,7 +193,12 @@ class ColumnEncoder {
   }
 
   std::string room_help() const {
-    if (input_.is_target || !given_values_.empty() || input_.dtype != DType::int32) return {};
+    if (!given_values_.empty()) return {};
+    if (input_.is_target) {
+      return "to learn another class, give the last layer an output for it, and add it to any "
+             "`classes`";
+    }
+    if (input_.dtype != DType::int32) return {};
     return fmt::format("an embedding with one more row could take such values of `{}`",
                        input_.name);
   }
@@ -202,7 +209,7 @@ class ColumnEncoder {
     *slots++ =
         float_slot(((std::isnan(days) ? filled(row) : years_since_2000(days)) - mean_) * factor_);
     if (std::isnan(days)) return;
-    for (const double period : {365.2425, 7.0, 1.0}) {
+    for (const double period : {days_in_a_year, 7.0, 1.0}) {
       const double angle = 2 * std::numbers::pi * (days / period - std::floor(days / period));
       *slots++ = float_slot(std::sin(angle));
       *slots++ = float_slot(std::cos(angle));
@@ -215,6 +222,8 @@ class ColumnEncoder {
   const ColumnValues& values_;
   int64_t place_;
   bool is_one_hot_;
+  bool drops_missing_;
+  std::vector<double> carried_;
   std::vector<double> given_values_;
   double mean_ = 0;
   double factor_ = 1;
@@ -223,6 +232,18 @@ class ColumnEncoder {
   std::atomic<int64_t> missing_ = 0;
   std::atomic<int64_t> unknown_ = 0;
 };
+
+/// Returns the slots that the column takes.
+int64_t add_run(std::vector<SlotRun>& runs, const FittedColumn& column, bool is_one_hot,
+                int64_t width) {
+  if (is_one_hot && width > 0) {
+    runs.push_back({1, width, {column.shares.begin(), column.shares.end()}});
+    return 1;
+  }
+  if (runs.empty() || runs.back().one_hot > 0) runs.push_back({0, 0});
+  runs.back().slots += width;
+  return width;
+}
 
 void note_remarks(const ReadJob& job, const DataTable& table,
                   const std::deque<ColumnEncoder>& encoders, std::string_view subject,
@@ -240,12 +261,9 @@ void note_remarks(const ReadJob& job, const DataTable& table,
 
 }  // namespace
 
-double years_since_2000(double days) { return days / 365.2425 - 30; }
-
 bool is_one_hot(const InputSpec& input, const FittedColumn& column) {
   if (column.kind != ColumnKind::category || input.dtype != DType::float32) return false;
-  const bool is_single = std::ranges::all_of(input.shape, &Dim::is_one);
-  const bool is_binary = is_single && column.categories.size() + column.unseen == 2;
+  const bool is_binary = input.is_single() && column.categories.size() + column.unseen == 2;
   return input["values"].is_null() && !is_binary;
 }
 
@@ -254,39 +272,58 @@ int64_t encoded_width(const InputSpec& input, const FittedColumn& column) {
   return is_one_hot(input, column) ? std::ssize(column.categories) + column.unseen : 1;
 }
 
-bool is_scaled_by_column(const InputSpec& input) {
-  return input.standardized() && input.shape.size() < 2 && input.dtype == DType::float32;
+bool scales_only_amounts(const InputSpec& input, const FittedInput& fitted,
+                         const Scaling& scaling) {
+  int64_t element = 0;
+  for (const FittedColumn& column : fitted.columns) {
+    const int64_t end = element + encoded_width(input, column);
+    if (column.kind != ColumnKind::category || input["values"].is_object()) ++element;
+    for (; element < end; ++element) {
+      const size_t entry = scaling.entry_of(element);
+      if (scaling.mean[entry] != 0 || scaling.deviation[entry] != 1) return false;
+    }
+  }
+  return true;
 }
 
-SharedSamples encode_columns(const ReadJob& job, const DataTable& table, const InputSpec& input,
-                             const FittedInput& fitted, const std::vector<ColumnValues>& values,
+double unknown_rate_of(const InputSpec& input, const FittedInput& fitted) {
+  const bool has_categories =
+      std::ranges::count(fitted.columns, ColumnKind::category, &FittedColumn::kind) > 0;
+  if (!has_categories || input.dtype != DType::int32 || input.is_target) return 0;
+  return input["unknown_rate"].is_null() ? default_unknown_rate : input["unknown_rate"].number();
+}
+
+SharedSamples encode_columns(const Encoding& encoding, const std::vector<ColumnValues>& values,
                              Sizes shape) {
+  const auto& [job, table, input, fitted, scaling, previous_rows] = encoding;
   std::deque<ColumnEncoder> encoders;
   std::vector<SlotRun> runs;
+  std::vector<EmbeddedElement> embedded;
   Sizes first_slots = {0};
   int64_t element = 0;
   for (const FittedColumn& column : fitted.columns) {
-    encoders.emplace_back(table, input, fitted, column, values[encoders.size()], element,
-                          shape.empty() ? 1 : shape.back());
+    const ColumnEncoder& encoder = encoders.emplace_back(encoding, column, values[encoders.size()],
+                                                         element, shape.empty() ? 1 : shape.back());
+    if (const auto unknown = encoder.unknown_index()) embedded.push_back({element, *unknown});
     const int64_t width = encoded_width(input, column);
-    const SlotRun run = is_one_hot(input, column) ? SlotRun{1, width} : SlotRun{width, 0};
-    if (!runs.empty() && runs.back().one_hot == 0 && run.one_hot == 0) {
-      runs.back().slots += run.slots;
-    } else {
-      runs.push_back(run);
-    }
-    first_slots.push_back(first_slots.back() + run.slots);
+    first_slots.push_back(first_slots.back() +
+                          add_run(runs, column, is_one_hot(input, column), width));
     element += width;
   }
 
-  const int64_t slots = first_slots.back();
-  const auto encoded = std::make_shared<EncodedRows>(std::move(shape), runs, table.rows(), slots);
+  const auto encoded = std::make_shared<EncodedRows>(std::move(shape), runs, table.rows());
+  if (fitted.unknown_rate > 0) {
+    encoded->hide_at_random(embedded, fitted.unknown_rate, derive_key(0, input.name));
+  }
+  const int64_t slots = encoded->slots();
+  const int64_t rows = table.rows();
   // Few enough rows that they stay in the cache while each column is written across them.
-  const int64_t step = std::max<int64_t>(16, (1 << 15) / slots);
-  run_jobs((table.rows() + step - 1) / step, job.request->threads, [&](int64_t part) {
+  const int64_t step = std::max<int64_t>(16, (1 << 15) / std::max<int64_t>(1, slots));
+  run_jobs((rows + step - 1) / step, job.request->threads, [&](int64_t part) {
     const int64_t first = part * step;
     for (size_t index = 0; index < encoders.size(); ++index) {
-      encoders[index].write(first, std::min(first + step, table.rows()),
+      if (first_slots[index] == first_slots[index + 1]) continue;
+      encoders[index].write(first, std::min(first + step, rows),
                             encoded->slots_of(first) + first_slots[index], slots);
     }
   });

@@ -11,22 +11,32 @@ namespace dagweft {
 inline constexpr int64_t date_width = 7;
 inline constexpr int64_t max_one_hot_width = 10'000;
 
-/// The first of a date's numbers.
-double years_since_2000(double days);
-
 /// Whether a category takes one number of its own in the input, as against one for the column.
 bool is_one_hot(const InputSpec& input, const FittedColumn& column);
 
 /// How many of the input's numbers the column makes.
 int64_t encoded_width(const InputSpec& input, const FittedColumn& column);
 
-/// Whether the input has a mean for each of its numbers, which is then applied while the cells
-/// still have double precision.
-bool is_scaled_by_column(const InputSpec& input);
+/// Whether the scaling, which is not empty, leaves the codes of categories and the sines of dates
+/// as they are. Only then can an `Encoding` apply it.
+bool scales_only_amounts(const InputSpec& input, const FittedInput& fitted, const Scaling& scaling);
 
-/// Checks and converts every row. `values` has the cells of each of `fitted.columns`.
-SharedSamples encode_columns(const ReadJob& job, const DataTable& table, const InputSpec& input,
-                             const FittedInput& fitted, const std::vector<ColumnValues>& values,
+/// For `FittedInput::unknown_rate`.
+double unknown_rate_of(const InputSpec& input, const FittedInput& fitted);
+
+struct Encoding {
+  const ReadJob& job;
+  const DataTable& table;
+  const InputSpec& input;
+  const FittedInput& fitted;
+  /// Applied to the first number of each column, while it is still a double. It may be empty.
+  const Scaling& scaling;
+  /// For each row, the one before it in its series, or -1. Empty if the rows form no series.
+  const std::vector<int64_t>& previous_rows;
+};
+
+/// Checks and converts every row. `values` has the cells of each of the fitted columns.
+SharedSamples encode_columns(const Encoding& encoding, const std::vector<ColumnValues>& values,
                              Sizes shape);
 
 }  // namespace dagweft

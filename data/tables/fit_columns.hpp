@@ -1,34 +1,28 @@
 #pragma once
 
-#include <dagweft/data/tables/column_choice.hpp>
-#include <dagweft/data/tables/column_values.hpp>
+#include <dagweft/data/tables/column_reader.hpp>
 
 namespace dagweft {
 
-/// Learns how columns become inputs, and reads their cells accordingly. Refers to all it is given.
-class ColumnFitter {
- public:
-  ColumnFitter(const ReadJob& job, const DataTable& table, const ColumnChoice& choice);
-
-  /// What the column is to that input, by its settings and by all of its cells.
-  FittedColumn::Kind kind_of(const InputSpec& input, const TableColumn& column) const;
-  ColumnValues values_of(TableColumn& column, const FittedColumn& fitted);
-
-  /// The categories, fills and, where `is_scaled_by_column`, the scaling of those rows.
-  FittedInput fit(const InputSpec& input, Rows rows);
-
-  /// What the dates read so far have shown.
-  const std::string& date_order() const { return date_order_.seen; }
-
- private:
-  void fit_categories(const InputSpec& input, TableColumn& column, Rows rows,
-                      FittedColumn& fitted) const;
-  void place_indices(const InputSpec& input, std::vector<FittedColumn>& columns) const;
-
-  const ReadJob& job_;
-  const DataTable& table_;
-  const ColumnChoice& choice_;
-  DateOrder date_order_;
+/// What fitting works on. It refers to all four.
+struct OpenTable {
+  const ReadJob& job;
+  const DataTable& table;
+  const ColumnChoice& choice;
+  ColumnReader& reader;
 };
+
+/// The formats, categories and fills of those rows, and the scaling of a flat input that is
+/// standardized.
+FittedInput fit_columns(const OpenTable& open, const InputSpec& input, Rows rows);
+
+/// For weights that were trained on these columns: all that was fitted then, with the new
+/// categories of those rows where the model has room for them.
+FittedInput inherit_columns(const OpenTable& open, const InputSpec& input, Rows rows);
+
+/// For a label, the classes that the weights were trained on, and after them the new ones among
+/// `present`. Just `present` if the weights have no classes, or are given a whole new set.
+std::vector<std::string> inherit_classes(const OpenTable& open, const InputSpec& label,
+                                         const std::vector<std::string>& present);
 
 }  // namespace dagweft

@@ -1,19 +1,14 @@
 #include <dagweft/data/tables/table.hpp>
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
+#include <map>
 #include <span>
 #include <utility>
 
 #include <fmt/format.h>
 
-#include <dagweft/data/files.hpp>
-#include <dagweft/data/input_spec.hpp>
-#include <dagweft/data/memory.hpp>
-#include <dagweft/data/parallel.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
-#include <dagweft/data/tables/row_source.hpp>
-#include <dagweft/ir/model/sections.hpp>
 
 namespace dagweft {
 namespace {
@@ -27,62 +22,42 @@ void keep_items(std::vector<T>& items, const std::vector<bool>& kept) {
   items.resize(count);
 }
 
-/// Empties the cells that hold one of the user's spellings of a missing value.
-void empty_missing_cells(TableColumn& column, const std::vector<std::string>& spellings) {
-  for (const std::string& spelling : spellings) {
-    const std::optional<double> number = any_number(spelling, '.');
-    for (std::string& text : column.texts) {
-      if (trimmed(text) == spelling || (number && any_number(text, column.decimal) == number)) {
-        text.clear();
-      }
-    }
-    for (TableCell& cell : column.cells) {
-      if (cell.number() == number) cell = {};
-    }
-  }
-}
-
-void strip_units(TableColumn& column, const Json& units) {
-  for (const Member& unit : members_of(units)) {
-    if (!unit.value.is_text() || loose_key(unit.key) != loose_key(column.name)) continue;
-    for (std::string& text : column.texts) {
-      const std::optional<Quantity> quantity = quantity_in(text);
-      if (quantity && quantity->unit == unit.value.text()) text = std::string(quantity->number);
-    }
-  }
-}
-
-DataTable assembled(const DataTable& outline, RowBatch& rows, const TableOptions& options) {
-  DataTable table = outline;
-  table.row_numbers = std::exchange(rows.row_numbers, {});
-  for (size_t index = 0; index < table.columns.size(); ++index) {
-    TableColumn& column = table.columns[index];
-    TableColumn built = rows.columns[index].take(column.name);
-    column.cells = std::move(built.cells);
-    column.texts = std::move(built.texts);
-    strip_units(column, options.format["units"]);
-    empty_missing_cells(column, setting_texts(options.format["missing"]));
-  }
-  return table;
-}
-
 }  // namespace
 
 std::string TableColumn::text_at(int64_t row) const {
   if (cells[row].is_text()) return texts[cells[row].text()];
-  std::string text = fmt::format("{}", cells[row].number());
-  std::ranges::replace(text, '.', decimal);
-  return text;
+  if (type == CellType::float32) return fmt::to_string(static_cast<float>(cells[row].number()));
+  return number_at(row).text();
 }
 
 void TableColumn::spell_numbers() {
-  std::unordered_map<double, size_t> indices;
+  std::map<std::pair<double, uint8_t>, size_t> indices;
   for (size_t row = 0; row < cells.size(); ++row) {
     if (cells[row].is_text()) continue;
-    const auto [entry, is_new] = indices.try_emplace(cells[row].number(), texts.size());
+    const std::pair written(cells[row].number(), std::bit_cast<uint8_t>(spellings[row]));
+    const auto [entry, is_new] = indices.try_emplace(written, texts.size());
     if (is_new) texts.push_back(text_at(row));
     cells[row] = TableCell::of_text(entry->second);
+    spellings[row] = {};
   }
+}
+
+std::vector<int64_t> TableColumn::text_counts() const {
+  std::vector<int64_t> counts(texts.size());
+  for (const TableCell cell : cells) {
+    if (cell.is_text()) ++counts[cell.text()];
+  }
+  return counts;
+}
+
+std::optional<int64_t> TableColumn::find_text(const std::function<bool(size_t)>& test) const {
+  std::vector<bool> passes(texts.size());
+  for (size_t text = 0; text < passes.size(); ++text) passes[text] = test(text);
+  if (std::ranges::count(passes, true) == 0) return std::nullopt;
+  const auto found = std::ranges::find_if(
+      cells, [&](TableCell cell) { return cell.is_text() && passes[cell.text()]; });
+  if (found == cells.end()) return std::nullopt;
+  return found - cells.begin();
 }
 
 size_t ColumnBuilder::intern(std::string_view text) {
@@ -91,9 +66,21 @@ size_t ColumnBuilder::intern(std::string_view text) {
   return indices_[kept] = texts_.size() - 1;
 }
 
+void ColumnBuilder::reserve(size_t rows) {
+  cells_.reserve(rows);
+  spellings_.reserve(rows);
+}
+
+void ColumnBuilder::add_written(std::string_view text) {
+  const PlainNumber number = plain_number(text);
+  std::isnan(number.value) ? add_text(text)
+                           : add(TableCell::of_number(number.value), number.spelling);
+}
+
 void ColumnBuilder::append(const ColumnBuilder& other) {
   const size_t first = cells_.size();
   cells_.insert(cells_.end(), other.cells_.begin(), other.cells_.end());
+  spellings_.insert(spellings_.end(), other.spellings_.begin(), other.spellings_.end());
   if (other.texts_.size() == 1) return;
   std::vector<TableCell> renumbered;
   renumbered.reserve(other.texts_.size());
@@ -110,20 +97,24 @@ int64_t ColumnBuilder::text_bytes() const {
   return bytes;
 }
 
-TableColumn ColumnBuilder::take(std::string name) {
-  TableColumn column{std::move(name),
-                     std::move(cells_),
-                     {std::move_iterator(texts_.begin()), std::move_iterator(texts_.end())}};
+TableColumn ColumnBuilder::take(TableColumn column) {
+  column.cells = std::move(cells_);
+  column.spellings = std::move(spellings_);
+  column.texts.assign(std::move_iterator(texts_.begin()), std::move_iterator(texts_.end()));
   *this = {};
   return column;
+}
+
+std::string DataTable::place_of(int64_t row) const {
+  if (is_image_folder) return directory / columns[0].text_at(row);
+  return fmt::format("{}, row {}", name, row_numbers[row]);
 }
 
 Error DataTable::cell_error(const TableColumn& column, int64_t row, std::string_view predicate,
                             std::string help) const {
   const std::string text = column.text_at(row);
   const std::string place =
-      is_image_folder ? (directory / columns[0].text_at(row)).string()
-                      : fmt::format("{}, row {}, column `{}`", name, row_numbers[row], column.name);
+      place_of(row) + (is_image_folder ? "" : fmt::format(", column `{}`", column.name));
   const std::string empty = is_image_folder ? "the class" : "the cell";
   return Error(
       fmt::format("{}: {} {}", place, trimmed(text).empty() ? empty : shown_cell(text), predicate),
@@ -132,7 +123,10 @@ Error DataTable::cell_error(const TableColumn& column, int64_t row, std::string_
 
 void DataTable::keep_rows(const std::vector<bool>& kept) {
   keep_items(row_numbers, kept);
-  for (TableColumn& column : columns) keep_items(column.cells, kept);
+  for (TableColumn& column : columns) {
+    keep_items(column.cells, kept);
+    keep_items(column.spellings, kept);
+  }
 }
 
 NameIndex::NameIndex(const std::vector<std::string>& names) {
@@ -146,70 +140,6 @@ std::vector<size_t> NameIndex::find(const std::string& name) const {
   if (const auto found = exact_.find(name); found != exact_.end()) return found->second;
   const auto found = loose_.find(loose_key(name));
   return found == loose_.end() ? std::vector<size_t>() : found->second;
-}
-
-std::vector<ChosenColumn> choose_columns(const std::vector<std::string>& header,
-                                         const TableOptions& options) {
-  const NameIndex index(header);
-  const auto named_in = [&](const std::vector<std::string>& names) {
-    std::vector<bool> named(header.size());
-    for (const std::string& name : names) {
-      for (const size_t place : index.find(name)) named[place] = true;
-    }
-    return named;
-  };
-  const std::vector<bool> wanted = named_in(options.columns);
-  const std::vector<bool> as_text = named_in(options.text_columns);
-  std::vector<ChosenColumn> chosen;
-  for (size_t place = 0; place < header.size(); ++place) {
-    // A column without a name is a row index, or the gap after a final separator.
-    if (header[place].empty() || !(wanted[place] || options.all_columns)) continue;
-    chosen.push_back({place, as_text[place]});
-  }
-  return chosen;
-}
-
-void read_table_parts(const std::filesystem::path& file, const TableOptions& options,
-                      int64_t cells_in_a_part, const std::function<void(DataTable)>& consume) {
-  const std::string extension = format_extension(file);
-  if (extension == ".json" || extension == ".jsonl" || extension == ".ndjson") {
-    throw Error(fmt::format("{} is JSON, which is not read as a table", file.string()), {},
-                "convert it to CSV or Parquet");
-  }
-  const auto source =
-      (extension == ".parquet" || extension == ".pq" ? open_parquet : open_csv)(file, options);
-  const int64_t width = std::ssize(source->outline().columns);
-  const int64_t most_rows = std::max<int64_t>(1, cells_in_a_part / std::max<int64_t>(1, width));
-  RowBatch rows{std::vector<ColumnBuilder>(width)};
-  const auto require_room_for = [&](int64_t count) {
-    require_room(product(Sizes{count, width + 1, sizeof(TableCell)}), file.string(),
-                 "use fewer rows or columns, or save them as arrays, which are mapped");
-  };
-  require_room_for(std::clamp<int64_t>(source->stated_rows(), 0, most_rows));
-  bool has_consumed = false;
-  for (auto batches = source->next(); !batches.empty(); batches = source->next()) {
-    run_jobs(width, options.threads, [&](int64_t column) {
-      rows.columns[column].reserve(std::min(most_rows, source->expected_rows()));
-      for (const RowBatch& batch : batches) rows.columns[column].append(batch.columns[column]);
-    });
-    for (const RowBatch& batch : batches) {
-      rows.row_numbers.insert(rows.row_numbers.end(), batch.row_numbers.begin(),
-                              batch.row_numbers.end());
-    }
-    require_room_for(std::ssize(rows.row_numbers));
-    if (std::ssize(rows.row_numbers) < most_rows) continue;
-    consume(assembled(source->outline(), rows, options));
-    has_consumed = true;
-  }
-  if (!has_consumed || !rows.row_numbers.empty())
-    consume(assembled(source->outline(), rows, options));
-}
-
-DataTable read_table(const std::filesystem::path& file, const TableOptions& options) {
-  DataTable table;
-  read_table_parts(file, options, std::numeric_limits<int64_t>::max(),
-                   [&](DataTable whole) { table = std::move(whole); });
-  return table;
 }
 
 }  // namespace dagweft

@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <dagweft/data/tables/numbers.hpp>
 #include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/ir/json.hpp>
 
@@ -33,19 +34,29 @@ class TableCell {
   uint64_t bits_ = text_mark;
 };
 
-/// Cells that are not plain numbers are kept as written, each text once, until a model says what
-/// they should be.
+/// What a file itself says that a column's cells are. A CSV file says nothing.
+enum class CellType { unstated, text, number, float32, duration };
+
+/// Cells as they were written, until a model says what they should be. A plain number is kept with
+/// its spelling, and any other text once.
 struct TableColumn {
   std::string name;
+  CellType type = CellType::unstated;
+  double ticks_per_second = 1;  ///< Of durations.
   std::vector<TableCell> cells;
+  std::vector<Spelling> spellings;  ///< One for each cell.
   std::vector<std::string> texts;
-  char decimal = '.';
-  /// Nothing showed which mark is the decimal one, so `1,234` could be read two ways.
-  bool decimal_in_doubt = false;
 
+  bool has_typed_numbers() const { return type >= CellType::number; }
+  /// Of a cell that is no text.
+  PlainNumber number_at(int64_t row) const { return {cells[row].number(), spellings[row]}; }
   std::string text_at(int64_t row) const;
-  /// Turns its numbers into texts.
+  /// Turns its numbers into their texts.
   void spell_numbers();
+  /// How many cells hold each of `texts`.
+  std::vector<int64_t> text_counts() const;
+  /// The first row whose cell is a text that passes the test, which is put to each text's index.
+  std::optional<int64_t> find_text(const std::function<bool(size_t)>& test) const;
 };
 
 class ColumnBuilder {
@@ -55,23 +66,26 @@ class ColumnBuilder {
   ColumnBuilder(ColumnBuilder&&) noexcept = default;
   ColumnBuilder& operator=(ColumnBuilder&&) = default;
 
-  void reserve(size_t rows) { cells_.reserve(rows); }
-  void add_number(double value) { cells_.push_back(TableCell::of_number(value)); }
-  /// Returns the cell, which `add_again` takes without looking at the text.
-  TableCell add_text(std::string_view text) {
-    return cells_.emplace_back(TableCell::of_text(intern(text)));
+  void reserve(size_t rows);
+  /// As a number if it is a plain one.
+  void add_written(std::string_view text);
+  /// Returns the cell, which `add` takes again without looking at the text.
+  TableCell add_text(std::string_view text) { return add(TableCell::of_text(intern(text))); }
+  TableCell add(TableCell cell, Spelling spelling = {}) {
+    spellings_.push_back(spelling);
+    return cells_.emplace_back(cell);
   }
-  void add_again(TableCell cell) { cells_.push_back(cell); }
   void append(const ColumnBuilder& other);
   /// Each text counts once.
   int64_t text_bytes() const;
-  /// Leaves the builder empty.
-  TableColumn take(std::string name);
+  /// That column with these cells. Leaves the builder empty.
+  TableColumn take(TableColumn column);
 
  private:
   size_t intern(std::string_view text);
 
   std::vector<TableCell> cells_;
+  std::vector<Spelling> spellings_;
   std::deque<std::string> texts_;  ///< They never move, so the keys below stay valid.
   std::unordered_map<std::string_view, size_t> indices_;
 };
@@ -79,6 +93,7 @@ class ColumnBuilder {
 struct DataTable {
   std::string name;
   std::filesystem::path directory;  ///< What the paths in its cells are relative to.
+  char separator = 0;               ///< 0 unless it is delimited text of several columns.
   std::vector<std::string> header;  ///< Every column's name, read or not.
   std::vector<TableColumn> columns;
   /// As a spreadsheet numbers the rows: titles, the header and empty rows count.
@@ -86,6 +101,8 @@ struct DataTable {
   bool is_image_folder = false;
 
   int64_t rows() const { return std::ssize(row_numbers); }
+  /// Such as `sales.csv, row 7`.
+  std::string place_of(int64_t row) const;
   /// An Error that names the file, the row, the column and the cell, which `predicate` continues.
   Error cell_error(const TableColumn& column, int64_t row, std::string_view predicate,
                    std::string help = {}) const;
@@ -104,32 +121,5 @@ class NameIndex {
   std::unordered_map<std::string, std::vector<size_t>> exact_;
   std::unordered_map<std::string, std::vector<size_t>> loose_;
 };
-
-struct TableOptions {
-  /// The columns to read, which also help to find the header. Those that are absent are left out.
-  std::vector<std::string> columns;
-  bool all_columns = false;
-  /// Those among them whose numbers are names, to be kept as written.
-  std::vector<std::string> text_columns;
-  Json format;  ///< A model's `data.table`.
-  int threads = 0;
-  std::function<void(const std::string&)> note = [](const std::string&) {};
-};
-
-/// A column to read, by its place in the header.
-struct ChosenColumn {
-  size_t place;
-  bool as_text;
-};
-
-std::vector<ChosenColumn> choose_columns(const std::vector<std::string>& header,
-                                         const TableOptions& options);
-
-/// Hands over a CSV, TSV or Parquet file in parts of about that many cells: at least one part,
-/// and an empty one only if the table is.
-void read_table_parts(const std::filesystem::path& file, const TableOptions& options,
-                      int64_t cells_in_a_part, const std::function<void(DataTable)>& consume);
-
-DataTable read_table(const std::filesystem::path& file, const TableOptions& options);
 
 }  // namespace dagweft

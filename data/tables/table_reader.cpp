@@ -8,17 +8,20 @@
 #include <dagweft/data/images/augment.hpp>
 #include <dagweft/data/images/folder.hpp>
 #include <dagweft/data/images/image_samples.hpp>
+#include <dagweft/data/pixel_scale.hpp>
 #include <dagweft/data/scaling.hpp>
 #include <dagweft/data/split.hpp>
+#include <dagweft/data/tables/categories.hpp>
 #include <dagweft/data/tables/encoding.hpp>
 #include <dagweft/data/tables/fit_columns.hpp>
+#include <dagweft/data/tables/series_keys.hpp>
 
 namespace dagweft {
 namespace {
 
-bool is_image_input(const FittedInput& fitted) {
-  return fitted.columns[0].kind == FittedColumn::Kind::image;
-}
+using Kind = FittedColumn::Kind;
+
+bool is_image_input(const FittedInput& fitted) { return fitted.columns[0].kind == Kind::image; }
 
 class TableReader final : public SourceReader {
  public:
@@ -27,32 +30,43 @@ class TableReader final : public SourceReader {
     for (const InputSpec& input : job.inputs) {
       if (!input.is_wanted) continue;
       // A column that is not there is a better thing to be told than a lack of rows.
-      const std::vector<TableColumn*> columns = choice_.of(input);
-      if (job.request->targets && input["missing"] == Json("drop"))
-        drop_incomplete_rows(input, columns);
+      choice_.of(input);
+      if (job.drops_missing(input) && !job.settings["window"].is_object()) drop_rows(input);
     }
   }
 
   std::string name() const override { return table_.name; }
   int64_t rows() const override { return table_.rows(); }
+  std::string place_of(int64_t row) const override { return table_.place_of(row); }
 
   std::vector<double> classes(const InputSpec& target) override {
     const std::vector<TableColumn*> columns = choice_.of(target);
     if (columns.size() != 1) return {};
-    const FittedColumn::Kind kind = fitter_.kind_of(target, *columns[0]);
-    if (kind != FittedColumn::Kind::category && kind != FittedColumn::Kind::number) return {};
-    std::vector<double> labels = keys_of(*columns[0], kind);
+    FittedColumn column = before_fitting(target, 0, *columns[0]);
+    if (column.kind != Kind::category && column.kind != Kind::number) return {};
+    if (column.kind == Kind::category) column.categories = categories_in(*columns[0]).names;
+    std::vector<double> labels = reader_.values_of(*columns[0], column).all();
     for (double& label : labels) label = std::isnan(label) ? -1 : label;
-    const bool is_amount = kind == FittedColumn::Kind::number && target.dtype == DType::float32;
+    const bool is_amount = column.kind == Kind::number && target.dtype == DType::float32;
     return is_amount && !are_binary(labels) ? std::vector<double>() : labels;
   }
 
-  std::vector<double> sort_keys(const Json& setting) override {
-    TableColumn& column = choice_.named(setting.text(), setting.span);
-    std::vector<double> keys = keys_of(column, survey_column(column).kind());
-    const auto gap = std::ranges::find_if(keys, [](double key) { return std::isnan(key); });
-    if (gap == keys.end()) return keys;
-    throw table_.cell_error(column, gap - keys.begin(), "does not say where its row belongs");
+  std::vector<bool> complete_rows(const InputSpec& input) override {
+    std::vector<bool> complete(rows(), true);
+    const std::vector<TableColumn*> columns = choice_.of(input);
+    for (size_t index = 0; index < columns.size(); ++index) {
+      const ColumnValues values =
+          reader_.values_of(*columns[index], before_fitting(input, index, *columns[index]));
+      for (int64_t row = 0; row < rows(); ++row) {
+        if (std::isnan(values[row])) complete[row] = false;
+      }
+    }
+    return complete;
+  }
+
+  SeriesKeys series_keys() override { return read_series_keys(open_); }
+  void fill_from(const std::function<std::vector<int64_t>()>& previous_rows) override {
+    previous_rows_ = previous_rows();
   }
 
   std::function<std::string(int64_t)> ids() const override {
@@ -64,31 +78,62 @@ class TableReader final : public SourceReader {
   }
 
   void fit(const InputSpec& input, Rows rows, Fitted& fitted) override {
-    FittedInput& learnt = fitted.inputs[input.name] = fitter_.fit(input, rows);
-    fitted.date_order = fitter_.date_order();
-    learnt.pixels = is_image_input(learnt);
-    if (learnt.pixels) learnt.classes = setting_texts(input["classes"]);
-    learnt.mask = learnt.pixels && are_binary_masks(input, images_of(input), job_.request->threads);
-    if (!learnt.scaling.empty()) return;
-    learnt.scaling = fit_scaling(input, *unscaled(input, learnt, fitted.sizes), learnt.pixels, rows,
-                                 job_.request->threads);
+    const FittedInput& inherited = job_.inherited(input);
+    const bool has_same_columns = choice_.has_fitted_columns(input);
+    FittedInput& learnt = fitted.inputs[input.name] =
+        has_same_columns ? inherit_columns(open_, input, rows) : fit_columns(open_, input, rows);
+    if (learnt.classes.empty() && inherited.columns.empty()) learnt.classes = inherited.classes;
+    learnt.pixels = is_image_input(learnt) || inherited.pixels;
+    if (is_image_input(learnt)) {
+      if (!input["classes"].is_null()) learnt.classes = setting_texts(input["classes"]);
+      learnt.mask = inherited.pixels
+                        ? inherited.mask
+                        : are_binary_masks(input, images_of(input), job_.request->threads);
+    }
+    learnt.range = inherited.range;
+    learnt.unknown_rate = unknown_rate_of(input, learnt);
+    // Other columns than the weights know hold other quantities.
+    const bool keeps_scaling = has_same_columns || inherited.columns.empty() || inherited.pixels;
+    if (!keeps_scaling) {
+      job_.note(fmt::format("the weights were trained on other columns for `{}`", input.name));
+    }
+    if (keeps_scaling && input.takes_scaling_of(inherited)) {
+      learnt.scaling = inherited.scaling;
+    } else if (has_same_columns || learnt.scaling.empty()) {
+      const auto read = [&](const Scaling& first) {
+        return with_scaling(input, learnt, first, fitted.sizes);
+      };
+      learnt.scaling =
+          fit_scaling(input, read, {.pixels = learnt.pixels}, rows, job_.request->threads);
+    }
   }
 
   SharedSamples samples(const InputSpec& input, const Fitted& fitted,
                         DimensionSizes& sizes) override {
     FittedInput learnt = fitted[input.name];
-    if (learnt.columns.empty()) learnt.columns = columns_in_place_of_array(input, learnt);
-    const SharedSamples plain = unscaled(input, learnt, sizes);
-    return is_scaled_by_column(input) ? plain : scaled(plain, learnt.scaling);
+    if (learnt.columns.empty()) learnt.columns = columns_as_arrays(input, learnt);
+    if (is_image_input(learnt)) {
+      require_scale_of_images(name(), input, learnt);
+    } else if (learnt.pixels) {
+      require_scale_of_pixels(name(), input, range_of(*unscaled(input, learnt, sizes), rows()));
+    }
+    return with_scaling(input, learnt, learnt.scaling, sizes);
   }
 
  private:
-  void drop_incomplete_rows(const InputSpec& input, const std::vector<TableColumn*>& columns) {
-    std::vector<bool> kept(rows(), true);
-    for (TableColumn* column : columns) {
-      const std::vector<double> keys = keys_of(*column, fitter_.kind_of(input, *column));
-      for (int64_t row = 0; row < rows(); ++row) kept[row] = kept[row] && !std::isnan(keys[row]);
-    }
+  /// As much as is needed to tell which cells are missing.
+  FittedColumn before_fitting(const InputSpec& input, size_t index, TableColumn& column) const {
+    const std::vector<FittedColumn>& fitted = choice_.fitted_columns(input);
+    if (index < fitted.size()) return fitted[index];
+    FittedColumn made{column.name, reader_.kind_of(input, column)};
+    if (made.kind != Kind::category && made.kind != Kind::image) return made;
+    made.categories = input.stated_categories();
+    if (made.categories.empty()) made.categories = categories_in(column).names;
+    return made;
+  }
+
+  void drop_rows(const InputSpec& input) {
+    const std::vector<bool> kept = complete_rows(input);
     const auto first = std::find(kept.begin(), kept.end(), false);
     if (first == kept.end()) return;
     job_.note(
@@ -98,31 +143,31 @@ class TableReader final : public SourceReader {
     table_.keep_rows(kept);
   }
 
-  std::vector<double> keys_of(TableColumn& column, FittedColumn::Kind kind) {
-    FittedColumn whole{.kind = kind};
-    if (kind == FittedColumn::Kind::category || kind == FittedColumn::Kind::image) {
-      whole.categories = categories_in(column);
-    }
-    const ColumnValues values = fitter_.values_of(column, whole);
-    std::vector<double> keys(rows());
-    for (int64_t row = 0; row < rows(); ++row) keys[row] = values[row];
-    return keys;
-  }
-
   /// For a model that was trained on arrays, whose columns are therefore taken in order.
-  std::vector<FittedColumn> columns_in_place_of_array(const InputSpec& input,
-                                                      const FittedInput& learnt) const {
+  std::vector<FittedColumn> columns_as_arrays(const InputSpec& input,
+                                              const FittedInput& learnt) const {
     std::vector<FittedColumn> columns;
     for (const TableColumn* column : choice_.of(input)) {
       FittedColumn made{.name = column->name, .kind = survey_column(*column).kind(), .fill = NAN};
-      if (made.kind != FittedColumn::Kind::number && !learnt.classes.empty()) {
-        made = {column->name, FittedColumn::Kind::category, learnt.classes};
-      } else if (made.kind != FittedColumn::Kind::image) {
-        made.kind = FittedColumn::Kind::number;
+      if (made.kind != Kind::number && !learnt.classes.empty()) {
+        made = {.name = column->name, .kind = Kind::category, .categories = learnt.classes};
+      } else if (made.kind != Kind::image) {
+        made.kind = Kind::number;
       }
       columns.push_back(std::move(made));
     }
     return columns;
+  }
+
+  /// Cells are doubles, so it is more exact to scale them than the samples.
+  SharedSamples with_scaling(const InputSpec& input, const FittedInput& learnt,
+                             const Scaling& scaling, DimensionSizes& sizes) {
+    const bool is_by_column = input.standardized() && input.shape.size() < 2;
+    if (!scaling.empty() && (is_by_column || scaling.needs_doubles()) && !is_image_input(learnt) &&
+        scales_only_amounts(input, learnt, scaling)) {
+      return encoded(input, learnt, scaling, sizes);
+    }
+    return scaled(unscaled(input, learnt, sizes), scaling);
   }
 
   const std::vector<std::string>& images_of(const InputSpec& input) {
@@ -135,17 +180,21 @@ class TableReader final : public SourceReader {
   SharedSamples unscaled(const InputSpec& input, const FittedInput& learnt, DimensionSizes& sizes) {
     SharedSamples& made = made_[input.name];
     if (made) return made;
-    const std::vector<TableColumn*> columns = choice_.of(input);
-    if (is_image_input(learnt))
-      return made = image_samples(job_, input, learnt, images_of(input), sizes);
+    if (!is_image_input(learnt)) return made = encoded(input, learnt, {}, sizes);
+    return made = image_samples(job_, input, learnt, images_of(input), sizes);
+  }
+
+  SharedSamples encoded(const InputSpec& input, const FittedInput& learnt, const Scaling& scaling,
+                        DimensionSizes& sizes) {
     const Sizes shape = matched_shape(input, learnt, sizes);
-    std::vector<ColumnValues> values;
-    values.reserve(columns.size());
-    for (TableColumn* column : columns) {
-      values.push_back(fitter_.values_of(*column, learnt.columns[values.size()]));
+    const std::vector<TableColumn*> columns = choice_.of(input);
+    if (columns.size() != learnt.columns.size()) {
+      throw input.mismatch(
+          fmt::format("{} does not hold the columns that it was trained on", name()), {});
     }
-    return made =
-               augmented(input, encode_columns(job_, table_, input, learnt, values, shape), shape);
+    const std::vector<ColumnValues> values = reader_.values_of(columns, learnt.columns);
+    const Encoding encoding{job_, table_, input, learnt, scaling, previous_rows_};
+    return augmented(input, encode_columns(encoding, values, shape), shape);
   }
 
   Sizes matched_shape(const InputSpec& input, const FittedInput& learnt,
@@ -158,7 +207,7 @@ class TableReader final : public SourceReader {
       width += made;
       names.push_back(column.name);
       if (made == 1) continue;
-      const bool is_date = column.kind == FittedColumn::Kind::date;
+      const bool is_date = column.kind == Kind::date;
       wide.push_back(fmt::format(
           "`{}` makes {}: {}", column.name, made,
           is_date ? "it holds dates" : "one each for " + listed_names(column.categories)));
@@ -179,7 +228,9 @@ class TableReader final : public SourceReader {
   const ReadJob& job_;
   DataTable table_;
   ColumnChoice choice_{job_, table_};
-  ColumnFitter fitter_{job_, table_, choice_};
+  ColumnReader reader_{job_, table_, choice_};
+  OpenTable open_{job_, table_, choice_, reader_};
+  std::vector<int64_t> previous_rows_;
   std::map<std::string, SharedSamples> made_;
   std::map<std::string, std::vector<std::string>> images_;
 };

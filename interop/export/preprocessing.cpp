@@ -39,7 +39,8 @@ Sizes shape_of_entries(const Scaling& scaling, const Shape& shape) {
 
 Units units_of(const Scaling& scaling, const Shape& shape) {
   const Sizes lengths = shape_of_entries(scaling, shape);
-  Units units{Array(lengths), Array(lengths)};
+  const Array zeros(lengths, std::vector<double>(product(lengths)));
+  Units units{zeros, zeros, scaling.needs_doubles() ? ElementType::float64 : ElementType::float32};
   const int64_t entries = std::ssize(scaling.mean);
   const int64_t run = units.mean.size() == entries ? 1 : scaling.run;
   for (int64_t at = 0; at < units.mean.size(); ++at) {

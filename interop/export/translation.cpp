@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include <dagweft/data/files.hpp>
 #include <dagweft/interop/export/rules.hpp>
 #include <dagweft/ir/model/validator/arithmetic.hpp>
 #include <dagweft/ir/op.hpp>
@@ -134,11 +135,14 @@ Wires Translation::translate_source(const Node& node) {
   const TensorType& type = graph().type(node.outputs[0]);
   const Sketch::Port port = port_of(name, node.outputs[0]);
   Wire fed = sketch_.input(port);
-  if (port.element != element_type(type.dtype)) fed = cast(fed, type.dtype);
   const auto units = surroundings_.input_units.find(name);
-  if (units == surroundings_.input_units.end()) return {fed};
+  const bool is_scaled = units != surroundings_.input_units.end();
+  const ElementType given = is_scaled ? units->second.type : element_type(type.dtype);
+  if (port.element != given) fed = cast(fed, given);
+  if (!is_scaled) return {fed};
   const auto [mean, deviation] = constants_of(units->second, type.shape);
-  return {call("Div", {call("Sub", {fed, mean}), deviation})};
+  const Wire scaled = call("Div", {call("Sub", {fed, mean}), deviation});
+  return {given == ElementType::float32 ? scaled : cast(scaled, type.dtype)};
 }
 
 Wires Translation::decomposed(const Node& node) {
@@ -222,13 +226,24 @@ std::pair<Wire, Wire> Translation::constants_of(const Units& units, const Shape&
   for (int64_t axis = -std::ssize(lengths); axis < 0; ++axis) {
     if (lengths.end()[axis] > 1) bake(shape.end()[axis]);
   }
-  return {sketch_.constant(units.mean, "mean"), sketch_.constant(units.deviation, "std")};
+  const auto constant = [&](const Array& values, std::string_view role) {
+    Wire made = sketch_.constant(values, role);
+    if (units.type == ElementType::float64) {
+      sketch_.constants[made.name] = {lengths, units.type, std::string(bytes_of(values.doubles()))};
+    }
+    return made;
+  };
+  return {constant(units.mean, "mean"), constant(units.deviation, "std")};
 }
 
 Sketch::Port Translation::port_of(const std::string& name, Value value) const {
   const TensorType& type = graph().type(value);
   const Json& stated = surroundings_.metadata[std::string(port_type_prefix) + name];
-  if (stated.is_null()) return {name, type, element_type(type.dtype)};
+  if (stated.is_null()) {
+    const auto& scaled = graph().producer(value).is("input") ? surroundings_.input_units
+                                                             : surroundings_.output_units;
+    return {name, type, scaled.contains(name) ? scaled.at(name).type : element_type(type.dtype)};
+  }
   const ElementType element = element_type_named(stated.text());
   if ((is_held(element) || is_real(element)) && dtype_of(element) == type.dtype) {
     return {name, type, element};
@@ -252,11 +267,13 @@ void Translation::add_outputs() {
       source.name = output.name;  // One name is one tensor, so it stays as it was fed.
       continue;
     }
+    ElementType made = element_type(port.type.dtype);
     if (units != surroundings_.output_units.end()) {
+      if (made != units->second.type) source = cast(source, made = units->second.type);
       const auto [mean, deviation] = constants_of(units->second, port.type.shape);
       source = call("Add", {call("Mul", {source, deviation}), mean});
     }
-    if (port.element != element_type(port.type.dtype)) source = cast(source, port.element);
+    if (port.element != made) source = cast(source, port.element);
   }
   sketch_.add_outputs(ports, sources);
 }

@@ -11,6 +11,7 @@ namespace dagweft::interop::exporter {
 struct Units {
   Array mean;
   Array deviation;
+  ElementType type = ElementType::float32;  ///< Of the port, and of this arithmetic.
 };
 
 /// What a network needs besides itself to become a file.

@@ -43,6 +43,11 @@ Fields data_input_fields() {
                   "What an empty cell does: `fill` it, `drop` its row, or stop with an `error`. "
                   "By default, features are filled and a missing target is an error.")
           .one_of({"fill", "drop", "error"}),
+      Field::number("unknown_rate",
+                    "The share of embedded categories that training takes for unknown, so that "
+                    "their row learns too; by default 0.05.")
+          .at_least(0)
+          .below(1),
       Field::text("steps",
                   "The rows of a window that it takes: the `past` ones (the default for features), "
                   "the `last` of those, the `future` ones (the default for targets), or the past "
@@ -69,11 +74,12 @@ Fields data_input_fields() {
 Fields table_format_fields() {
   return {
       Field::text("separator", "What stands between cells.").one_of({",", ";", "\t", "|"}),
-      Field::text("decimal", "The decimal mark.").one_of({".", ","}),
+      Field::text("encoding", "The name that iconv has for it; by default UTF-8."),
+      Field::text("decimal", "The decimal mark of a number such as 1,234.").one_of({".", ","}),
       Field::integer("header", "The line that names the columns, from 1; 0 if there is none.")
           .at_least(0),
       Field::text("dates", "The order of a date such as 01/02/2024.")
-          .one_of({"day_first", "month_first"}),
+          .one_of({"day_first", "month_first", "year_first"}),
       Field::texts("missing", "Further spellings of a missing value, such as `-999`."),
       Field::any("units",
                  "For a column, the text that stands beside each of its numbers, such as `kg`."),
@@ -93,6 +99,10 @@ Fields window_fields() {
       Field::integer("stride", "From one window's start to the next one's.").at_least(1),
       Field::text("by", "A column that tells several series apart; no window spans two."),
       Field::text("sort_by", "A column of dates or numbers. Otherwise rows must be oldest first."),
+      Field::number("max_step",
+                    "A longer step in `sort_by`, in days for dates, is a gap that no window spans. "
+                    "By default it follows from the usual step, if there is one.")
+          .above(0),
   };
 }
 

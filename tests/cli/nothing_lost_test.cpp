@@ -63,7 +63,7 @@ TEST_CASE("runs: resuming adds epochs, and notices any other change") {
   const std::string table = here.read("pets.csv");
   here.write("pets.csv", table + "new,30,5000,small\n");
   CHECK_MENTIONS(here.refusal(training("run", {"--resume"})), "data has changed");
-  CHECK_MENTIONS(here.ok({"eval", "run"}).err, "has changed since training");
+  CHECK_MENTIONS(here.refusal({"eval", "run"}), "has changed since training");
   CHECK(here.results("run") == before);
 
   here.write("moved.csv", table);

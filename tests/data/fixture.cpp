@@ -29,14 +29,19 @@ DataFixture DataFixture::classifier(std::string_view shape, std::string_view dat
 
 DataFixture DataFixture::regressor(std::string_view shape, std::string_view target_shape,
                                    std::string_view data) {
-  return DataFixture(fmt::format(R"({{
+  return DataFixture(regression_model(shape, target_shape, data));
+}
+
+std::string regression_model(std::string_view shape, std::string_view target_shape,
+                             std::string_view data) {
+  return fmt::format(R"({{
     "version": 1,
     "inputs": {{"x": {{"shape": ["batch", {}]}}, "y": {{"shape": ["batch", {}]}}}},
     "nodes": [{{"name": "out", "op": "mean", "inputs": ["x"]}},
               {{"op": "mean", "inputs": ["y"]}},
               {{"name": "loss", "op": "mse_loss", "inputs": ["out", "mean_0"]}}],
     "outputs": ["out"], "train": {{"loss": "loss"}}, "data": {{{}}}}})",
-                                 shape, target_shape, data));
+                     shape, target_shape, data);
 }
 
 DataFixture::DataFixture(const std::string& model)

@@ -9,6 +9,10 @@ using Numbers = std::vector<double>;
 
 std::filesystem::path data_file(std::string_view name);
 
+/// The text of the model that `DataFixture::regressor` has.
+std::string regression_model(std::string_view shape, std::string_view target_shape,
+                             std::string_view data);
+
 /// A model, and a folder for its data.
 class DataFixture {
  public:

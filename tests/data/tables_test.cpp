@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <dagweft/data/tables/cell_text.hpp>
+#include <dagweft/data/tables/dates.hpp>
 #include <dagweft/ir/file.hpp>
 #include <dagweft/tests/data/fixture.hpp>
 
@@ -128,7 +128,7 @@ TEST_CASE("tables: classes and categories keep their mapping in a later file") {
   CHECK(fixture.values(small, "label", 1) == Numbers{1});
   fixture.write("new.csv", "id,town,body mass\n007,OSLO,NA\n1.50,Rome,5\n");
   const Dataset later = fixture.unlabelled("new.csv", fitted, "id");
-  CHECK(fixture.values(later, "x", 3) == Numbers{2, 0, 1, 5, 0, 0});
+  CHECK(fixture.values(later, "x", 3) == Numbers{2, 0, 1, 5, 0.5, 0.5});
   CHECK(later.id(0) + " " + later.id(1) == "007 1.50");
 }
 
@@ -150,9 +150,7 @@ TEST_CASE("tables: statistics come from the training split alone, and a target's
   CHECK(fixture.values(splits.train, "x", 1) == Numbers{-1, 1});
   CHECK(fixture.values(*splits.validation, "x", 1) == Numbers{10, 0});
   CHECK_MENTIONS(fixture.notes, "`x` (1 missing)");
-  std::vector<float> predicted = {8};
-  splits.fitted["y"].scaling.undo(predicted);
-  CHECK(predicted[0] == 100);
+  CHECK(splits.fitted["y"].scaling.undone(std::vector{8.0F}) == Numbers{100});
 }
 
 TEST_CASE("tables: a category that only held-out rows have keeps its place, and is not learnt") {
@@ -160,7 +158,7 @@ TEST_CASE("tables: a category that only held-out rows have keeps its place, and 
   fixture.write("t.csv", "c,y\na,1.5\nb,2\nc,3\nd,4\n");
   const Splits splits = fixture.splits();
   CHECK(splits.fitted["x"].columns[0].categories.size() == 3);
-  CHECK(fixture.values(*splits.validation, "x", 4) == Numbers{0, 0, 0, 0});
+  CHECK(are_near(fixture.values(*splits.validation, "x", 4), {1. / 3, 1. / 3, 1. / 3, 0}));
 }
 
 TEST_CASE("tables: rows are dropped only when asked, with a note, and never from predictions") {
@@ -205,11 +203,11 @@ TEST_CASE("tables: spellings of dates") {
        {"2024-01-31", "2024/1/31", "31/01/2024", "31.01.2024", "31 Jan 2024", "January 31, 2024",
         "31-Jan-24", "2024-01-31T00:00:00Z", "2024-01-31 02:00+02:00", "31/1/24 12:00 AM"}) {
     INFO(date);
-    CHECK(date_value(date, true) == 19753);
+    CHECK(written_date(date)->days(DateOrder::day_first) == 19753);
   }
-  CHECK(date_value("1/31/2024 6:00:00 PM", false) == 19753.75);
+  CHECK(written_date("1/31/2024 6:00:00 PM")->days(DateOrder::month_first) == 19753.75);
   for (const char* other : {"2024-02-30", "1.2.3", "12-34", "May", "555-12-3456"})
-    CHECK(!date_value(other, true));
+    CHECK(!written_date(other));
 }
 
 TEST_CASE("tables: accounting zeros, failed formulas, units and times") {

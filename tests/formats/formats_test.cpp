@@ -1,7 +1,7 @@
 // What version 1 of the stored formats wrote. The files in `1/` are never written again.
 
 #include <dagweft/dagweft.hpp>
-#include <dagweft/data/tables/table.hpp>
+#include <dagweft/data/tables/files/table_file.hpp>
 #include <dagweft/ir/graph_json.hpp>
 #include <dagweft/tests/cli/workspace.hpp>
 #include <dagweft/tests/limits/forged.hpp>

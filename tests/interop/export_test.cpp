@@ -19,8 +19,13 @@ TEST_CASE("export: missing weights or fitted scales, and a file of another kind,
   const Workspace here;
   here.ok(training("run"));
   CHECK_MENTIONS(here.refusal({"export", "model.json", "-o", "a.onnx"}), "needs a run");
-  CHECK_MENTIONS(here.refusal({"export", "model.json", "--weights", "run", "-o", "a.onnx"}),
-                 "needs the mean and deviation");
+  here.ok({"export", "model.json", "--weights", "run", "-o", "b.onnx"});
+  here.ok({"export", "run", "-o", "c.onnx"});
+  CHECK(here.read("b.onnx") == here.read("c.onnx"));
+  here.write("bare.safetensors", here.read("run/weights.safetensors"));
+  CHECK_MENTIONS(
+      here.refusal({"export", "model.json", "--weights", "bare.safetensors", "-o", "a.onnx"}),
+      "needs the mean and deviation");
   CHECK_MENTIONS(here.refusal({"export", "run", "-o", "run/model.json"}, 2), "must end in .onnx");
   CHECK(!exists(here / "a.onnx"));
 }

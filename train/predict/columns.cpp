@@ -26,6 +26,17 @@ void append_number(std::string& line, Number value) {
   fmt::format_to(std::back_inserter(line), ",{}", value);
 }
 
+void append_value(std::string& line, const Array& output, int64_t index) {
+  if (output.dtype() != DType::float32) return append_number(line, output.ints()[index]);
+  const float rounded = output.floats()[index];
+  const double exact = output.at(index);
+  // The shortest text of a large float leaves out digits, which matter where doubles are needed.
+  if ((exact == rounded && std::abs(exact) < 0x1p24) || !std::isfinite(exact)) {
+    return append_number(line, rounded);
+  }
+  fmt::format_to(std::back_inserter(line), ",{:.15g}", exact);
+}
+
 /// The target's columns if it had that many; else the name, numbered if there are several.
 Names headings_for(const std::string& name, const FittedInput& target, int64_t count) {
   Names headings;
@@ -84,8 +95,7 @@ OutputColumns value_columns(Names headings) {
   const int64_t width = std::ssize(headings);
   return {std::move(headings), [width](std::string& line, const Array& output, int64_t row) {
             for (int64_t index = row * width; index < (row + 1) * width; ++index) {
-              output.dtype() == DType::float32 ? append_number(line, output.floats()[index])
-                                               : append_number(line, output.ints()[index]);
+              append_value(line, output, index);
             }
           }};
 }

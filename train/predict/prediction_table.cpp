@@ -20,6 +20,7 @@ void PredictionTable::start(const Batch& batch, const std::vector<Array>& output
       line += ',' + csv_cell(uses[heading] > 1 ? predictions[index].name + "." + heading : heading);
     }
   }
+  if (batch.data.has_unanswerable()) line += ",note";
   out_ << std::string_view(line).substr(1) << '\n';
 }
 
@@ -28,9 +29,15 @@ void PredictionTable::add(const Batch& batch, const std::vector<Array>& outputs)
   std::string line;
   for (int64_t row = 0; row < batch.rows(); ++row) {
     line = batch.data.has_ids() ? ',' + csv_cell(batch.data.id(batch.samples[row])) : "";
+    const std::string_view lack = batch.data.why_unanswerable(batch.samples[row]);
     for (size_t index = 0; index < outputs.size(); ++index) {
-      columns_[index].write(line, outputs[index], row);
+      if (lack.empty()) {
+        columns_[index].write(line, outputs[index], row);
+      } else {
+        line.append(columns_[index].headings.size(), ',');
+      }
     }
+    if (batch.data.has_unanswerable()) line += ',' + csv_cell(lack);
     out_ << std::string_view(line).substr(1) << '\n';
   }
 }

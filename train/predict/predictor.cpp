@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include <dagweft/data/mapped_file.hpp>
 #include <dagweft/ir/passes/step.hpp>
@@ -44,6 +45,23 @@ Prediction prediction_of(const Graph& graph, const Output& output, const std::ve
               (head->takes_probabilities && shown == before_reshaping(graph, head->prediction))};
 }
 
+Array in_own_units(Array output, const Scaling& scaling) {
+  if (scaling.empty()) return output;
+  const std::vector<double> values = scaling.undone(output.floats());
+  if (scaling.needs_doubles()) return {output.shape(), values};
+  std::ranges::copy(values, output.floats().begin());
+  return output;
+}
+
+void blank_unanswerable(const Batch& batch, Array& output) {
+  const int64_t width = output.size() / batch.rows();
+  for (int64_t row = 0; row < batch.rows() && batch.data.has_unanswerable(); ++row) {
+    if (batch.data.why_unanswerable(batch.samples[row]).empty()) continue;
+    const double blank = output.dtype() == DType::float32 ? NAN : -1;
+    for (int64_t at = row * width; at < (row + 1) * width; ++at) output.set(at, blank);
+  }
+}
+
 }  // namespace
 
 std::vector<Prediction> predictions_of(const Network& network, const Fitted& fitted) {
@@ -78,8 +96,9 @@ void Predictor::predict(const Dataset& data, const Consume& consume) {
     });
     std::vector<Array> outputs;
     for (const Prediction& prediction : predictions_) {
-      Array& output = outputs.emplace_back(output_array(program, outputs.size()));
-      if (!prediction.units.scaling.empty()) prediction.units.scaling.undo(output.floats());
+      Array output = output_array(program, outputs.size());
+      outputs.push_back(in_own_units(std::move(output), prediction.units.scaling));
+      blank_unanswerable(batch, outputs.back());
     }
     MappedFile::require_all_unchanged();
     consume(batch, outputs);
@@ -95,10 +114,16 @@ Arrays Predictor::predict(const Dataset& data) {
       const Array& output = outputs[index];
       Sizes shape = output.shape();
       shape[0] = data.size();
-      Array& whole =
-          arrays.try_emplace(predictions_[index].name, shape, output.dtype()).first->second;
-      const size_t start = rows_done * output.rows(0, 1).size();
-      std::ranges::copy(output.bytes(), whole.bytes().subspan(start).begin());
+      const std::string& name = predictions_[index].name;
+      const std::span<const double> doubles = output.doubles();
+      if (rows_done == 0) {
+        arrays[name] = doubles.empty() ? Array(shape, output.dtype())
+                                       : Array(shape, std::vector<double>(product(shape)));
+      }
+      Array& whole = arrays[name];
+      const int64_t first = rows_done * (output.size() / batch.rows());
+      std::ranges::copy(output.bytes(), whole.bytes().subspan(first * element_bytes).begin());
+      for (int64_t at = 0; at < std::ssize(doubles); ++at) whole.set(first + at, doubles[at]);
     }
     rows_done += batch.rows();
   });

@@ -25,7 +25,8 @@ class Predictor {
 
   const std::vector<Prediction>& predictions() const { return predictions_; }
 
-  /// Hands over each batch in order, with an array for each of `predictions()`.
+  /// Hands over each batch in order, with an array for each of `predictions()`. It has `doubles`
+  /// where its units need them, and NaN or -1 for a sample that is unanswerable.
   using Consume = std::function<void(const Batch& batch, const std::vector<Array>& outputs)>;
   void predict(const Dataset& data, const Consume& consume);
   Arrays predict(const Dataset& data);

@@ -25,14 +25,14 @@ class PointTally : public Tally {
   }
 
   void add(const Program& program, size_t first_output) override {
-    Array predicted = output_array(program, first_output);
-    Array actual = output_array(program, first_output + 1);
-    units_.scaling.undo(predicted.floats());
-    units_.scaling.undo(actual.floats());
-    for (; next_ < actual.size(); next_ += stride_) {
-      points_.emplace_back(std::vector<double>{actual.floats()[next_], predicted.floats()[next_]});
+    const std::vector<double> predicted =
+        units_.scaling.undone(output_as<float>(program, first_output));
+    const std::vector<double> actual =
+        units_.scaling.undone(output_as<float>(program, first_output + 1));
+    for (; next_ < std::ssize(actual); next_ += stride_) {
+      points_.emplace_back(std::vector{actual[next_], predicted[next_]});
     }
-    next_ -= actual.size();
+    next_ -= std::ssize(actual);
   }
 
   Json value(std::string_view /*metric*/) const override { return points_; }

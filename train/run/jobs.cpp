@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include <dagweft/ir/file.hpp>
+#include <dagweft/train/inheritance.hpp>
 #include <dagweft/train/memory.hpp>
 #include <dagweft/train/ranks/replicas.hpp>
 #include <dagweft/train/report/run_reporter.hpp>
@@ -46,25 +47,22 @@ BackendChoices leaders_choices(Ranks& ranks, const BackendChoices& own) {
   return {tuning_from_json(told["tuning"]), told["budget"].integer(), told["ranks"].integer()};
 }
 
-/// A run without counts of its classes has measured the second, and must not turn to the rarer.
-void keep_choices(RunFacts& facts, const RunFacts& stored) {
-  facts.choices = stored.choices;
-  for (auto& [name, input] : facts.fitted.inputs)
-    input.class_counts = stored.fitted[name].class_counts;
+bool resumes_checkpoint(const TrainingOptions& training, Ranks& ranks) {
+  const bool has_checkpoint = exists(training.folder / run_files::checkpoint) ||
+                              exists(training.folder / run_files::previous_checkpoint);
+  return ranks.any(ranks.leads() && training.if_run_exists == IfRunExists::resume &&
+                   has_checkpoint);
 }
 
 /// A run that goes on keeps the choices that it made, unless its shares of a batch have changed.
 RunFacts facts_for_training(StoredModel model, const Splits& splits, int64_t data_bytes,
                             const TrainingOptions& training, const JobOptions& job) {
   model.facts = {splits.fitted, fingerprint_of(splits.test ? splits.test : splits.validation)};
-  const bool has_checkpoint = exists(training.folder / run_files::checkpoint) ||
-                              exists(training.folder / run_files::previous_checkpoint);
   Ranks& ranks = *job.ranks;
   BackendChoices& choices = model.facts.choices;
-  const bool goes_on =
-      ranks.any(ranks.leads() && training.if_run_exists == IfRunExists::resume && has_checkpoint);
+  const bool goes_on = resumes_checkpoint(training, ranks);
   if (goes_on) {
-    if (ranks.leads()) keep_choices(model.facts, open_model(training.folder).facts);
+    if (ranks.leads()) choices = open_model(training.folder).facts.choices;
     choices = leaders_choices(ranks, choices);
   }
   if (!goes_on || choices.ranks != ranks.size()) {
@@ -99,13 +97,45 @@ void warn_unless_locked(const RunFolder& run, const JobOptions& job) {
 }
 
 /// Every fault that needs no data is found before any is read.
-Splits open_training_data(const StoredModel& model, const JobOptions& job) {
-  const Network network = build_network(model.document, {.mode = Mode::training});
+Network checked_for_training(const StoredModel& model, const JobOptions& job) {
+  Network network = build_network(model.document, {.mode = Mode::training});
   pass_on(network.diagnostics, job);
   loss_of(network);
   if (Diagnostics faults = check_training(network); has_errors(faults)) throw Error(faults);
-  return open_splits({.network = network, .note = job.on_note, .threads = job.backend.threads},
-                     model.document.directory);
+  return network;
+}
+
+/// The file or run that training starts from; empty if it starts from initial weights.
+std::filesystem::path first_weights(const StoredModel& model, const TrainingOptions& training) {
+  return training.weights.empty() && model.has_weights() ? model.run : training.weights;
+}
+
+/// That of the run itself if it resumes, and else of the weights that it starts from.
+Fitted preprocessing_to_keep(const Network& network, const StoredModel& model,
+                             const TrainingOptions& training, bool resumes, Ranks& ranks) {
+  Fitted fitted;
+  if (ranks.leads() && resumes) {
+    fitted = open_model(training.folder).facts.fitted;
+  } else if (ranks.leads()) {
+    fitted = inherited_preprocessing(
+        network, preprocessing_of(first_weights(model, training)).value_or(Fitted()),
+        [&](const std::string& weight) { return !is_under_any(weight, training.fresh); });
+  }
+  return fitted_from_json(leaders_object(ranks, to_json(fitted).object()));
+}
+
+std::pair<Splits, Fitted> open_training_data(const StoredModel& model,
+                                             const TrainingOptions& training,
+                                             const JobOptions& job) {
+  const Network network = checked_for_training(model, job);
+  const bool resumes = resumes_checkpoint(training, *job.ranks);
+  const Fitted inherited = preprocessing_to_keep(network, model, training, resumes, *job.ranks);
+  const DataRequest request{.network = network,
+                            .note = job.on_note,
+                            .threads = job.backend.threads,
+                            .inherited = &inherited,
+                            .resumes = resumes};
+  return {open_splits(request, model.document.directory), inherited};
 }
 
 const Part* first_frozen_layer(const Network& network) {
@@ -115,15 +145,15 @@ const Part* first_frozen_layer(const Network& network) {
   return found == network.parts.end() ? nullptr : &*found;
 }
 
-void load_first_weights(Instance& instance, const StoredModel& model,
+void load_first_weights(Instance& instance, const StoredModel& model, const Fitted& inherited,
                         const TrainingOptions& training, const JobOptions& job) {
-  std::filesystem::path source = training.weights;
-  if (source.empty() && model.has_weights()) {
-    source = model.run;
-    pass_on(fmt::format("starting from the weights of `{}`", source.string()), job);
-  }
+  const std::filesystem::path source = first_weights(model, training);
   if (!source.empty()) {
+    if (source != training.weights) {
+      pass_on(fmt::format("starting from the weights of `{}`", source.string()), job);
+    }
     pass_on(load_weights(instance, source, {.fresh = training.fresh}), job);
+    start_new_categories(instance, inherited);
   } else if (!training.fresh.empty()) {
     throw Error("`--fresh` needs weights to start the rest from", {}, "name them with `--weights`");
   } else if (const Part* frozen = first_frozen_layer(instance.network())) {
@@ -143,14 +173,14 @@ FitResult train_run(const StoredModel& given, const TrainingOptions& training,
   if (ranks.leads()) require_room_for_run(training.folder, training.if_run_exists);
   const StoredModel model = as_it_began(given, training, ranks);
   const int64_t bytes_before_data = resident_bytes();
-  const Splits splits = open_training_data(model, job);
+  const auto [splits, inherited] = open_training_data(model, training, job);
   require_same_model(ranks, model.document);
   require_same_data(ranks, splits.train, splits.validation);
   const RunFacts facts =
       facts_for_training(model, splits, resident_bytes() - bytes_before_data, training, job);
   Instance instance = instantiate({model.document, facts}, {}, job);
   const bool may_resume = training.if_run_exists == IfRunExists::resume;
-  if (!may_resume) load_first_weights(instance, model, training, job);
+  if (!may_resume) load_first_weights(instance, model, inherited, training, job);
   std::optional<Trainer> trainer(std::in_place, instance, splits.train, splits.validation);
   if (!ranks.leads()) return follow_fit(*trainer, callbacks);
 
@@ -160,7 +190,7 @@ FitResult train_run(const StoredModel& given, const TrainingOptions& training,
   if (resumed) {
     pass_on(fmt::format("resuming after step {}", trainer->step()), job);
   } else {
-    if (may_resume) load_first_weights(instance, model, training, job);
+    if (may_resume) load_first_weights(instance, model, inherited, training, job);
     run.clear();
   }
   run.describe(portable_model(instance), with_sources(facts, model, training));
@@ -226,13 +256,13 @@ Evaluation evaluate_run(const StoredModel& run, const std::optional<DataSource>&
     evaluation.split =
         test.is_null() || (test.is_number() && test.number() == 0) ? "validation" : "test";
     const std::string& expected = run.facts.held_out_fingerprint;
-    if (!expected.empty() && fingerprint_of(data) != expected) {
-      pass_on(
-          {{.message = fmt::format("the {} data has changed since training, so it may hold rows "
-                                   "that were trained on",
-                                   evaluation.split),
-            .severity = Severity::warning}},
-          job);
+    const bool is_share = instance.network().data[evaluation.split].is_number();
+    if (is_share && !expected.empty() && fingerprint_of(data) != expected) {
+      throw Error(
+          fmt::format("the data has changed since training, so its {} share would hold rows "
+                      "that were trained on",
+                      evaluation.split),
+          {}, "name rows that were held out with `--data`");
     }
   }
   evaluation.figures = evaluator.evaluate(*data);

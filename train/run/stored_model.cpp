@@ -141,6 +141,14 @@ StoredModel open_model(const std::filesystem::path& path,
   return stored;
 }
 
+std::optional<Fitted> preprocessing_of(const std::filesystem::path& file_or_run) {
+  std::error_code absent;  // Then loading the weights says so.
+  std::filesystem::path run = canonical(file_or_run, absent);
+  if (!absent && run.filename() == run_files::weights) run = run.parent_path();
+  if (absent || !is_directory(run) || !has_run_facts(run)) return std::nullopt;
+  return facts_from_json(load_facts(run)).fitted;
+}
+
 Diagnostics load_weights(Instance& instance, const std::filesystem::path& file_or_run,
                          LoadOptions options) {
   const std::filesystem::path file =

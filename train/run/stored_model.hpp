@@ -59,6 +59,9 @@ struct StoredModel {
 StoredModel open_model(const std::filesystem::path& path,
                        const std::vector<std::string>& overrides = {});
 
+/// What the run has fitted, given a run or its own file of weights. Nothing for any other file.
+std::optional<Fitted> preprocessing_of(const std::filesystem::path& file_or_run);
+
 /// Gives the instance the weights of a safetensors file, or of a run. As `Instance::load`.
 Diagnostics load_weights(Instance& instance, const std::filesystem::path& file_or_run,
                          LoadOptions options = {});

@@ -6,10 +6,12 @@
 #include <arrow/array/array_dict.h>
 #include <arrow/array/array_primitive.h>
 #include <arrow/compute/cast.h>
+#include <arrow/extension_type.h>
 #include <arrow/io/file.h>
 #include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/exception.h>
@@ -18,7 +20,8 @@
 #include <dagweft/data/files.hpp>
 #include <dagweft/data/parallel.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
-#include <dagweft/data/tables/row_source.hpp>
+#include <dagweft/data/tables/files/row_source.hpp>
+#include <dagweft/data/tables/files/text_stream.hpp>
 
 namespace dagweft {
 namespace {
@@ -51,6 +54,50 @@ bool has_texts_by_number(const parquet::FileMetaData& metadata, int column) {
   return true;
 }
 
+/// What the values of a dictionary or an extension are stored as.
+const arrow::DataType& stored_type(const arrow::DataType& type) {
+  if (type.id() == arrow::Type::EXTENSION) {
+    return stored_type(*static_cast<const arrow::ExtensionType&>(type).storage_type());
+  }
+  if (type.id() != arrow::Type::DICTIONARY) return type;
+  return stored_type(*static_cast<const arrow::DictionaryType&>(type).value_type());
+}
+
+bool holds_bytes(const arrow::DataType& type) {
+  return arrow::is_binary(type.id()) || type.id() == arrow::Type::FIXED_SIZE_BINARY ||
+         type.id() == arrow::Type::BINARY_VIEW;
+}
+
+TableColumn column_of_type(std::string name, const arrow::DataType& type) {
+  if (type.id() == arrow::Type::DURATION) {
+    const int unit = static_cast<const arrow::DurationType&>(type).unit();
+    return {std::move(name), CellType::duration, std::pow(1000.0, unit)};
+  }
+  if (type.id() == arrow::Type::NA) return {std::move(name)};
+  if (type.id() == arrow::Type::FLOAT) return {std::move(name), CellType::float32};
+  const bool has_numbers = arrow::is_numeric(type.id()) || arrow::is_decimal(type.id());
+  return {std::move(name), has_numbers ? CellType::number : CellType::text};
+}
+
+/// In hexadecimal digits, which for 16 bytes are grouped as those of a UUID.
+std::string text_of_bytes(std::string_view bytes) {
+  const std::span values(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
+  std::string text = fmt::format("{:02x}", fmt::join(values, ""));
+  if (bytes.size() != 16) return text;
+  for (const size_t place : {20, 16, 12, 8}) text.insert(place, 1, '-');
+  return text;
+}
+
+struct Texts {
+  std::shared_ptr<arrow::LargeBinaryArray> values;
+  bool has_bytes;  ///< Some writers store text so, too.
+
+  std::string at(int64_t row) const {
+    const std::string_view value = values->IsNull(row) ? "" : values->GetView(row);
+    return has_bytes && !is_utf8(value) ? text_of_bytes(value) : std::string(value);
+  }
+};
+
 class ParquetSource final : public RowSource {
  public:
   ParquetSource(const std::filesystem::path& file, const TableOptions& options)
@@ -68,18 +115,21 @@ class ParquetSource final : public RowSource {
     const NameIndex named(options.columns);
     std::erase_if(chosen_, [&](const ChosenColumn& column) {
       const std::string& name = outline_.header[column.place];
-      if (fields[column.place].is_leaf()) return false;
-      const std::string fault =
-          fmt::format("{}: column `{}` holds {}, not one value a row", outline_.name, name,
-                      fields[column.place].field->type()->ToString());
-      if (!named.find(name).empty()) throw Error(fault);
+      const arrow::DataType& type = *fields[column.place].field->type();
+      const bool is_named = !named.find(name).empty();
+      const bool is_leaf = fields[column.place].is_leaf();
+      if (is_leaf && (is_named || !holds_bytes(stored_type(type)))) return false;
+      const std::string fault = fmt::format("{}: column `{}` holds {}", outline_.name, name,
+                                            is_leaf ? "bytes" : type.ToString());
+      if (is_named) throw Error(fault + ", not one value a row");
       options.note(fault + ", and is passed over");
       return true;
     });
     std::vector<int> leaves;
     for (const ChosenColumn& column : chosen_) {
       leaves.push_back(fields[column.place].column_index);
-      outline_.columns.push_back({.name = outline_.header[column.place]});
+      outline_.columns.push_back(column_of_type(outline_.header[column.place],
+                                                stored_type(*fields[column.place].field->type())));
     }
     std::vector<int> groups(file_->num_row_groups());
     std::iota(groups.begin(), groups.end(), 0);
@@ -103,15 +153,7 @@ class ParquetSource final : public RowSource {
     for (int64_t row = 0; row < read->num_rows(); ++row) batch.row_numbers.push_back(++rows_read_);
     const arrow::ArrayVector& columns = read->columns();
     run_jobs(std::ssize(chosen_), threads_, [&](int64_t index) {
-      if (arrow::is_numeric(columns[index]->type_id()) && !chosen_[index].as_text) {
-        add_numbers(*columns[index], batch.columns[index]);
-      } else if (columns[index]->type_id() == arrow::Type::DICTIONARY) {
-        add_entries(static_cast<const arrow::DictionaryArray&>(*columns[index]),
-                    batch.columns[index]);
-      } else {
-        const auto texts = as_texts(columns[index]);
-        for (const auto text : *texts) batch.columns[index].add_text(text.value_or(""));
-      }
+      add_values(columns[index], chosen_[index].as_text, batch.columns[index]);
     });
     for (const ColumnBuilder& column : batch.columns) text_bytes_ += column.text_bytes();
     if (text_bytes_ > limit_) throw over_limit();
@@ -141,8 +183,9 @@ class ParquetSource final : public RowSource {
 
   void open(const std::filesystem::path& file) {
     parquet::arrow::FileReaderBuilder builder;
-    check(builder.Open(checked(arrow::io::ReadableFile::Open(file, &pool_)),
-                       parquet::ReaderProperties(&pool_)));
+    parquet::ReaderProperties reading(&pool_);
+    reading.set_page_checksum_verification(true);
+    check(builder.Open(checked(arrow::io::ReadableFile::Open(file, &pool_)), reading));
     const auto metadata = builder.raw_reader()->metadata();
     parquet::ArrowReaderProperties properties;
     // Else the whole file would be held.
@@ -157,28 +200,55 @@ class ParquetSource final : public RowSource {
     file_ = checked(builder.memory_pool(&pool_)->properties(properties)->Build());
   }
 
-  void add_numbers(const arrow::Array& values, ColumnBuilder& column) const {
-    const auto cast = checked(
-        arrow::compute::Cast(values, arrow::float64(), arrow::compute::CastOptions::Unsafe()));
-    for (const std::optional<double> value : static_cast<const arrow::DoubleArray&>(*cast)) {
-      if (value && std::isfinite(*value)) {
-        column.add_number(*value);
+  void add_values(std::shared_ptr<arrow::Array> values, bool as_text, ColumnBuilder& column) const {
+    if (values->type_id() == arrow::Type::EXTENSION) {
+      values = static_cast<const arrow::ExtensionArray&>(*values).storage();
+    }
+    if (values->type_id() == arrow::Type::DURATION) values = checked(values->View(arrow::int64()));
+    if (arrow::is_numeric(values->type_id())) return add_numbers(values, column);
+    if (values->type_id() == arrow::Type::DICTIONARY) {
+      return add_entries(static_cast<const arrow::DictionaryArray&>(*values), column);
+    }
+    const Texts texts = as_texts(values);
+    for (int64_t row = 0; row < values->length(); ++row) {
+      if (as_text) {
+        column.add_text(texts.at(row));
       } else {
-        column.add_text(value ? fmt::format("{}", *value) : "");
+        column.add_written(texts.at(row));
       }
+    }
+  }
+
+  void add_numbers(const std::shared_ptr<arrow::Array>& values, ColumnBuilder& column) const {
+    const auto cast = checked(
+        arrow::compute::Cast(*values, arrow::float64(), arrow::compute::CastOptions::Unsafe()));
+    // Integers that a double would round are kept as their digits.
+    const double limit = arrow::is_integer(values->type_id()) ? 0x1p53 : INFINITY;
+    std::optional<Texts> texts;
+    int64_t row = 0;
+    for (const std::optional<double> value : static_cast<const arrow::DoubleArray&>(*cast)) {
+      if (!value || std::isnan(*value)) {
+        column.add({});
+      } else if (std::abs(*value) < limit) {
+        column.add(TableCell::of_number(*value));
+      } else {
+        if (!texts) texts = as_texts(values);
+        column.add_text(texts->at(row));
+      }
+      ++row;
     }
   }
 
   /// Looks at each entry once, however many rows it stands in.
   void add_entries(const arrow::DictionaryArray& values, ColumnBuilder& column) const {
-    const auto texts = as_texts(values.dictionary());
+    const Texts texts = as_texts(values.dictionary());
     std::unordered_map<int64_t, TableCell> cells;
     for (int64_t row = 0; row < values.length(); ++row) {
       const int64_t entry = values.IsNull(row) ? -1 : values.GetValueIndex(row);
       if (const auto known = cells.find(entry); known != cells.end()) {
-        column.add_again(known->second);
-      } else if (values.IsNull(row) || (entry >= 0 && entry < texts->length())) {
-        cells[entry] = column.add_text(entry < 0 ? "" : texts->GetView(entry));
+        column.add(known->second);
+      } else if (values.IsNull(row) || (entry >= 0 && entry < values.dictionary()->length())) {
+        cells[entry] = column.add_text(entry < 0 ? "" : texts.at(entry));
       } else {
         check(arrow::Status::Invalid("a row points outside its dictionary"));
       }
@@ -186,14 +256,17 @@ class ParquetSource final : public RowSource {
   }
 
   /// Booleans, dates and decimals become the text that a CSV file would hold.
-  std::shared_ptr<arrow::LargeStringArray> as_texts(std::shared_ptr<arrow::Array> values) const {
+  Texts as_texts(std::shared_ptr<arrow::Array> values) const {
     if (values->type_id() == arrow::Type::TIMESTAMP) {
       // Without its zone it is UTC, and needs no database of zones.
       const auto unit = static_cast<const arrow::TimestampType&>(*values->type()).unit();
       values = checked(values->View(arrow::timestamp(unit)));
     }
-    return std::static_pointer_cast<arrow::LargeStringArray>(
-        checked(arrow::compute::Cast(*values, arrow::large_utf8())));
+    const bool has_bytes = holds_bytes(*values->type());
+    const auto type = has_bytes ? arrow::large_binary() : arrow::large_utf8();
+    return {std::static_pointer_cast<arrow::LargeBinaryArray>(
+                checked(arrow::compute::Cast(*values, type))),
+            has_bytes};
   }
 
   int threads_;

@@ -1,4 +1,4 @@
-#include <dagweft/data/tables/csv_layout.hpp>
+#include <dagweft/data/tables/files/csv_layout.hpp>
 
 #include <algorithm>
 #include <map>
@@ -7,13 +7,15 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/tables/cell_text.hpp>
+#include <dagweft/data/tables/dates.hpp>
+#include <dagweft/data/tables/files/csv_cursor.hpp>
 
 namespace dagweft {
 namespace {
 
 /// The header must come within this many rows that are not empty.
 constexpr size_t rows_searched = 100;
-/// For the marks of decimals.
+/// For the header that a setting names, and the width of the rows below it.
 constexpr size_t rows_sampled = 1 << 17;
 
 struct Record {
@@ -24,33 +26,15 @@ struct Record {
 
 using Records = std::vector<Record>;
 
-size_t end_of_cell(std::string_view text, size_t start, char separator) {
-  size_t at = start;
-  for (; at < text.size() && text[at] == '"'; ++at) {
-    at = std::min(text.find('"', at + 1), text.size());
-  }
-  while (at < text.size() && text[at] != separator && text[at] != '\n' && text[at] != '\r') ++at;
-  return std::min(at, text.size());
-}
-
-/// Arrow takes only rows of one known width, so the search for that width needs its own split.
 Records split_records(std::string_view text, char separator, size_t most) {
   Records records;
-  int64_t number = 0;
-  for (size_t at = 0; at < text.size() && records.size() < most;) {
-    Record record{.number = ++number};
-    const size_t start = at;
-    do {
-      const size_t end = end_of_cell(text, at, separator);
-      std::string_view cell = trimmed(text.substr(at, end - at));
-      if (cell.size() > 1 && cell.front() == '"' && cell.back() == '"') {
-        cell = trimmed(cell.substr(1, cell.size() - 2));
-      }
-      if (record.cells.size() <= max_table_columns) record.cells.push_back(cell);
-      at = end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
-    } while (at <= text.size() && text[at - 1] == separator);
-    record.text = text.substr(start, at - start);
-    if (!is_filler_row(record.text, separator)) records.push_back(std::move(record));
+  CsvCursor cursor(text, separator);
+  std::vector<CsvCell> cells;
+  for (int64_t number = 1; records.size() < most && cursor.next_row(cells, max_table_columns + 1);
+       ++number) {
+    if (is_filler_row(cursor.row(), separator)) continue;
+    Record& record = records.emplace_back(Record{.text = cursor.row(), .number = number});
+    for (const CsvCell& cell : cells) record.cells.push_back(trimmed(cell.written));
   }
   return records;
 }
@@ -81,10 +65,7 @@ char find_separator(std::string_view head) {
   return best;
 }
 
-bool holds_value(std::string_view cell) {
-  return any_number(cell, '.') || any_number(cell, ',') || date_value(cell, true) ||
-         date_value(cell, false);
-}
+bool holds_value(std::string_view cell) { return any_number(cell) || written_date(cell); }
 
 size_t filled_cells(const Record& record) {
   return record.cells.size() - std::ranges::count(record.cells, "");
@@ -116,8 +97,8 @@ std::optional<size_t> header_by_names(std::span<const Record> records,
 bool counts_upward(const Record& record) {
   int run = 0;
   for (size_t place = 1; place < record.cells.size() && run < 2; ++place) {
-    const double before = plain_number(record.cells[place - 1], '.');
-    const double value = plain_number(record.cells[place], '.');
+    const double before = plain_number(record.cells[place - 1]).value;
+    const double value = plain_number(record.cells[place]).value;
     const bool starts_well = run > 0 || (before == 0 && place <= 2) || before > 1800;
     run = starts_well && value == before + 1 ? run + 1 : 0;
   }
@@ -163,49 +144,18 @@ std::pair<size_t, bool> find_header(const std::string& name, const Records& reco
   return header_by_looks(searched);
 }
 
-std::vector<TableColumn> named_columns(const Record& header, std::span<const Record> body) {
-  std::vector<TableColumn> columns;
+std::vector<std::string> names_in(const Record& header, std::span<const Record> body) {
+  std::vector<std::string> names;
   for (const std::string_view cell : header.cells) {
-    std::string name(cell);
+    std::string& name = names.emplace_back(cell);
     for (size_t at = 0; (at = name.find("\"\"", at)) != std::string::npos;) name.erase(at++, 1);
-    columns.push_back({.name = std::move(name)});
   }
   // A final separator may be in the header alone, or in the rows alone.
   const size_t width = usual_width(body).first;
-  if (width + 1 == columns.size() && columns.back().name.empty()) columns.pop_back();
+  if (width + 1 == names.size() && names.back().empty()) names.pop_back();
   const auto ends_empty = [](const Record& record) { return record.cells.back().empty(); };
-  if (width == columns.size() + 1 && std::ranges::all_of(body, ends_empty)) columns.emplace_back();
-  return columns;
-}
-
-/// Above 0 if the column's numbers can be read only with a decimal comma, below 0 if only with a
-/// point.
-int decimal_votes(std::span<const Record> body, size_t place) {
-  constexpr int enough = 10;
-  int votes = 0;
-  for (const Record& record : body) {
-    if (std::abs(votes) == enough) break;
-    if (place >= record.cells.size()) continue;
-    const std::string_view cell = record.cells[place];
-    if (cell.find_first_of(".,") == std::string_view::npos) continue;
-    votes += int{any_number(cell, ',').has_value()} - int{any_number(cell, '.').has_value()};
-  }
-  return votes;
-}
-
-void find_decimal_marks(CsvLayout& layout, std::span<const Record> body, const Json& given) {
-  std::vector<int> votes;
-  int in_all = 0;
-  for (size_t place = 0; place < layout.columns.size(); ++place) {
-    in_all += votes.emplace_back(decimal_votes(body, place));
-  }
-  for (size_t place = 0; place < layout.columns.size(); ++place) {
-    TableColumn& column = layout.columns[place];
-    const int vote = votes[place] != 0 ? votes[place] : in_all;
-    column.decimal = (vote == 0 ? layout.separator == ';' : vote > 0) ? ',' : '.';
-    column.decimal_in_doubt = vote == 0 && given.is_null();
-    if (given.is_text()) column.decimal = given.text()[0];
-  }
+  if (width == names.size() + 1 && std::ranges::all_of(body, ends_empty)) names.emplace_back();
+  return names;
 }
 
 void account_for_titles(const std::string& name, std::span<const Record> titles,
@@ -236,7 +186,10 @@ CsvLayout find_csv_layout(const std::string& name, std::string_view head,
   const Json& given = options.format["separator"];
   CsvLayout layout{.separator = given.is_text() ? given.text()[0] : find_separator(head)};
   const Records records = split_records(head, layout.separator, rows_sampled);
-  if (records.empty()) throw Error(fmt::format("{} is empty", name));
+  if (records.empty()) {
+    const bool has_quote = head.find('"') != std::string_view::npos;
+    throw Error(name + (has_quote ? ": a quote in its first row is never closed" : " is empty"));
+  }
   const auto [row, has_header] = find_header(name, records, options);
   const Record& first = records[row];
   if (first.cells.size() > max_table_columns) {
@@ -248,17 +201,16 @@ CsvLayout find_csv_layout(const std::string& name, std::string_view head,
   layout.rows_above = first.number - !has_header;
   layout.body_offset = first.text.data() - head.data() + (has_header ? first.text.size() : 0);
   if (has_header) {
-    layout.columns = named_columns(first, body);
+    layout.header = names_in(first, body);
   } else {
     for (size_t place = 1; place <= first.cells.size(); ++place) {
-      layout.columns.push_back({.name = fmt::format("column_{}", place)});
+      layout.header.push_back(fmt::format("column_{}", place));
     }
     if (options.format["header"].is_null()) {
       options.note(fmt::format("{} has no header, so its columns are `column_1` to `{}`", name,
-                               layout.columns.back().name));
+                               layout.header.back()));
     }
   }
-  find_decimal_marks(layout, body, options.format["decimal"]);
   return layout;
 }
 

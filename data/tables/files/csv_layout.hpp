@@ -1,6 +1,6 @@
 #pragma once
 
-#include <dagweft/data/tables/table.hpp>
+#include <dagweft/data/tables/files/table_file.hpp>
 
 namespace dagweft {
 
@@ -9,8 +9,7 @@ inline constexpr size_t max_table_columns = 100'000;
 /// How a delimited file is written.
 struct CsvLayout {
   char separator = ',';
-  /// The header and the columns' decimal marks; no cells.
-  std::vector<TableColumn> columns;
+  std::vector<std::string> header;
   size_t body_offset = 0;  ///< Where the rows of data start.
   int64_t rows_above = 0;
 };

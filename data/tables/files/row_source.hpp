@@ -2,9 +2,18 @@
 
 #include <memory>
 
-#include <dagweft/data/tables/table.hpp>
+#include <dagweft/data/tables/files/table_file.hpp>
 
 namespace dagweft {
+
+/// A column to read, by its place in the header.
+struct ChosenColumn {
+  size_t place;
+  bool as_text;
+};
+
+std::vector<ChosenColumn> choose_columns(const std::vector<std::string>& header,
+                                         const TableOptions& options);
 
 /// Some rows of the chosen columns.
 struct RowBatch {
@@ -12,7 +21,7 @@ struct RowBatch {
   std::vector<int64_t> row_numbers;
 };
 
-/// A table file, read from start to end. Only its two implementations see Arrow.
+/// A table's file, read from start to end.
 class RowSource {
  public:
   virtual ~RowSource() = default;
@@ -23,6 +32,8 @@ class RowSource {
   virtual int64_t expected_rows() const = 0;
   /// How many the file says that it has; 0 if it does not say.
   virtual int64_t stated_rows() const { return 0; }
+  /// The number of the last row once it is read, if it starts with a word such as `Total`; else 0.
+  virtual int64_t row_named_total() const { return 0; }
   /// The next batches, in order; none at the end.
   virtual std::vector<RowBatch> next() = 0;
 };
@@ -30,5 +41,7 @@ class RowSource {
 std::unique_ptr<RowSource> open_csv(const std::filesystem::path& file, const TableOptions& options);
 std::unique_ptr<RowSource> open_parquet(const std::filesystem::path& file,
                                         const TableOptions& options);
+std::unique_ptr<RowSource> open_parquet_folder(const std::filesystem::path& folder,
+                                               const TableOptions& options);
 
 }  // namespace dagweft

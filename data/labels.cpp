@@ -1,0 +1,59 @@
+#include <dagweft/data/labels.hpp>
+
+#include <cmath>
+#include <numeric>
+
+#include <fmt/format.h>
+
+namespace dagweft {
+namespace {
+
+Error unfit_for_loss(const InputSpec& input, const std::string& place, double value,
+                     bool is_scaled) {
+  std::string help = input.is_yes_or_no() ? "write no as 0 and yes as 1, or for more than two "
+                                            "classes use `cross_entropy` and an int32 label"
+                                          : "give the probability of each class";
+  if (is_scaled)
+    help = fmt::format("that is after scaling, so do not standardize `{}`", input.name);
+  return Error(
+      fmt::format("{}: `{}` is {:.6g}, but `{}` needs a target {}", place, input.name, value,
+                  input.loss_of_shares, input.is_yes_or_no() ? "from 0 to 1" : "of 0 or more"),
+      input.span, help);
+}
+
+}  // namespace
+
+void check_against_loss(const InputSpec& input, const FittedInput& fitted, const Samples& samples,
+                        const SourceReader& reader) {
+  constexpr double rounding = 1e-5;
+  if (input.loss_of_shares.empty() || (fitted.pixels && fitted.scaling.empty())) return;
+  const double most = input.is_yes_or_no() ? 1 + rounding : INFINITY;
+  const int64_t run = std::max<int64_t>(1, 8192 / samples.size());
+  Array values({run * samples.size()}, input.dtype);
+  for (int64_t first = 0; first < reader.rows(); first += run) {
+    std::vector<int64_t> rows(std::min(run, reader.rows() - first));
+    std::iota(rows.begin(), rows.end(), first);
+    samples.read(rows, values.bytes().data(), {});
+    for (int64_t at = 0; at < std::ssize(rows) * samples.size(); ++at) {
+      if (values.at(at) >= -rounding && values.at(at) <= most) continue;
+      throw unfit_for_loss(input, reader.place_of(first + at / samples.size()), values.at(at),
+                           !fitted.scaling.empty());
+    }
+  }
+}
+
+std::vector<int64_t> count_classes(const InputSpec& input, const FittedInput& fitted,
+                                   const Samples& labels, Rows rows) {
+  const int64_t classes = input.index_count(0).value_or(std::ssize(fitted.classes));
+  if (!input.is_target || labels.size() != 1 || classes == 0) return {};
+  Array values({std::ssize(rows)}, input.dtype);
+  labels.read(rows, values.bytes().data(), {});
+  std::vector<int64_t> counts(classes);
+  for (int64_t row = 0; row < std::ssize(rows); ++row) {
+    const double label = values.at(row);
+    if (label >= 0 && label < static_cast<double>(classes)) ++counts[static_cast<size_t>(label)];
+  }
+  return counts;
+}
+
+}  // namespace dagweft

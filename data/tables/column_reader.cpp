@@ -1,0 +1,105 @@
+#include <dagweft/data/tables/column_reader.hpp>
+
+#include <algorithm>
+#include <set>
+
+#include <dagweft/data/parallel.hpp>
+#include <dagweft/data/tables/categories.hpp>
+
+namespace dagweft {
+namespace {
+
+using Kind = FittedColumn::Kind;
+
+/// Such as 1 and 2, or -1 and 1, which a loss of yes and no cannot take as they are.
+bool holds_two_labels(const TableColumn& column) {
+  std::set<double> labels;
+  for (size_t row = 0; row < column.cells.size() && labels.size() <= 2; ++row) {
+    if (const auto label = any_number(column.text_at(row))) labels.insert(*label);
+  }
+  return labels.size() == 2 && (*labels.begin() < 0 || *labels.rbegin() > 1);
+}
+
+ColumnValues values_by_kind(const ColumnContext& context, TableColumn& column,
+                            const FittedColumn& fitted) {
+  switch (fitted.kind) {
+    case Kind::number: return number_values(context, column);
+    case Kind::boolean: return boolean_values(context, column);
+    case Kind::date: return date_values(context, column);
+    case Kind::time: return time_values(context, column);
+    default: return category_values(column, fitted.categories, context.stored);
+  }
+}
+
+}  // namespace
+
+Kind ColumnReader::kind_of(const InputSpec& input, const TableColumn& column) const {
+  const ColumnSurvey survey = survey_column(column);
+  const Kind kind = survey.kind();
+  if (kind == Kind::image) return input.shape.size() < 2 ? Kind::category : kind;
+  if (choice_.is_categorical(input, column)) return Kind::category;
+  // With no cell to go by, whatever a later file holds there is unknown.
+  if (survey.filled() == 0 && !input.is_target && !input.is_single()) return Kind::category;
+  if ((kind == Kind::date || kind == Kind::time) && input.dtype != DType::float32)
+    return Kind::category;
+  if (!input.is_target || !input.is_single()) return kind;
+  // A label of true and false has names to predict.
+  const bool has_classes = kind == Kind::boolean || (kind == Kind::number && input.is_yes_or_no() &&
+                                                     holds_two_labels(column));
+  return has_classes ? Kind::category : kind;
+}
+
+ColumnValues ColumnReader::values_of(TableColumn& column, const FittedColumn& fitted) {
+  ColumnFormat* above = nullptr;
+  if (job_.formats_above && fitted.kind != Kind::category) {
+    const std::scoped_lock lock(formats_mutex_);
+    above = &(*job_.formats_above)[column.name];
+  }
+  ColumnValues values = values_by_kind({.table = table_,
+                                        .settings = job_.settings["table"],
+                                        .stored = fitted.format ? &*fitted.format : nullptr,
+                                        .above = above,
+                                        .decimal_of_file = [this] { return decimal_of_file(); }},
+                                       column, fitted);
+  if (values.format.decimal || values.format.date_mark) {
+    values.format.separator = table_.separator;
+    if (above) *above = values.format;
+  }
+  return values;
+}
+
+std::vector<ColumnValues> ColumnReader::values_of(const std::vector<TableColumn*>& columns,
+                                                  const std::vector<FittedColumn>& fitted) {
+  // Threads may look at each other's columns, so none of them may change one.
+  for (size_t index = 0; index < columns.size(); ++index) {
+    const Kind kind = fitted[index].kind;
+    if (kind != Kind::number && kind != Kind::boolean) columns[index]->spell_numbers();
+  }
+  const bool has_twins = std::set(columns.begin(), columns.end()).size() < columns.size();
+  std::vector<ColumnValues> values(columns.size());
+  run_jobs(std::ssize(columns), has_twins ? 1 : job_.request->threads,
+           [&](int64_t index) { values[index] = values_of(*columns[index], fitted[index]); });
+  return values;
+}
+
+std::vector<TableColumn*> ColumnReader::number_columns() const {
+  std::vector<TableColumn*> columns;
+  for (const InputSpec& input : job_.inputs) {
+    if (!input.is_wanted) continue;
+    const std::vector<TableColumn*> own = choice_.of(input);
+    const std::vector<FittedColumn>& fitted = choice_.fitted_columns(input);
+    for (size_t index = 0; index < own.size(); ++index) {
+      const Kind kind = index < fitted.size() ? fitted[index].kind : kind_of(input, *own[index]);
+      if (kind == Kind::number) columns.push_back(own[index]);
+    }
+  }
+  return columns;
+}
+
+char ColumnReader::decimal_of_file() {
+  std::call_once(has_decimal_of_file_,
+                 [this] { decimal_of_file_ = shown_decimal(number_columns()); });
+  return decimal_of_file_;
+}
+
+}  // namespace dagweft

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <dagweft/data/samples.hpp>
+
+namespace dagweft {
+
+/// Slots of a stored row that lie together in the input. A category's slot holds its index, and
+/// is spread to `one_hot` numbers only when read, so that memory does not grow with their count.
+struct SlotRun {
+  int64_t slots;
+  int64_t one_hot;
+  std::vector<float> fill;  ///< The first of those numbers, for the index -1.
+};
+
+/// An element that is an index into an embedding, and the index of its unknown category.
+struct EmbeddedElement {
+  int64_t element;
+  int32_t unknown;
+};
+
+/// A table's rows as an input's values. A slot has the bits of a float or of an int32.
+class EncodedRows final : public Samples {
+ public:
+  EncodedRows(Sizes shape, std::vector<SlotRun> runs, int64_t rows);
+
+  int64_t slots() const { return slots_; }
+  int32_t* slots_of(int64_t row) const { return stored_.get() + row * slots_; }
+  /// In training, that share of those elements will read as unknown.
+  void hide_at_random(std::vector<EmbeddedElement> elements, double rate, uint64_t stream);
+
+  void read(Rows rows, void* destination, AugmentationKey key) const override;
+  uint64_t fingerprint() const override;
+
+ private:
+  void hide(Rows rows, int32_t* values, uint64_t key) const;
+
+  std::vector<SlotRun> runs_;
+  int64_t rows_;
+  int64_t slots_ = 0;
+  std::unique_ptr<int32_t[]> stored_;
+  std::vector<EmbeddedElement> hidden_;
+  double hidden_rate_ = 0;
+  uint64_t stream_ = 0;
+};
+
+}  // namespace dagweft

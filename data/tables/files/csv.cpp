@@ -1,0 +1,243 @@
+// The file is cut into blocks of whole rows, and threads split those into cells.
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include <dagweft/data/parallel.hpp>
+#include <dagweft/data/tables/cell_text.hpp>
+#include <dagweft/data/tables/files/csv_cursor.hpp>
+#include <dagweft/data/tables/files/csv_layout.hpp>
+#include <dagweft/data/tables/files/row_source.hpp>
+#include <dagweft/data/tables/files/text_stream.hpp>
+
+namespace dagweft {
+namespace {
+
+constexpr size_t csv_block_bytes = 1 << 18;
+constexpr size_t csv_blocks_at_once = 32;
+constexpr size_t max_csv_row_bytes = size_t{64} << 20;
+
+/// A fault in one block, whose first row's number is not yet known.
+struct RowFault {
+  int64_t row;  ///< From 1.
+  std::string predicate;
+  std::string help;
+};
+
+struct ParsedBlock {
+  RowBatch batch;
+  int64_t row_count = 0;  ///< Empty ones included.
+  int64_t last_filled_row = 0;
+  bool is_named_total = false;  ///< Of that row.
+  std::optional<RowFault> fault;
+};
+
+RowFault not_utf8(std::string_view text) {
+  int64_t row = 1;
+  for (size_t end = 0; (end = text.find('\n')) != std::string_view::npos; ++row) {
+    if (!is_utf8(text.substr(0, end))) break;
+    text.remove_prefix(end + 1);
+  }
+  return {row, "the text is not UTF-8",
+          "name its encoding in `data.table.encoding`, such as `windows-1252` or `utf-16`"};
+}
+
+RowFault overlong_row(int64_t row) {
+  return {row, fmt::format("a quote is never closed, or the row is longer than the limit of {} MiB",
+                           max_csv_row_bytes >> 20)};
+}
+
+class CsvSource final : public RowSource {
+ public:
+  CsvSource(const std::filesystem::path& file, const TableOptions& options)
+      : options_(options),
+        stream_(file, options.format["encoding"]),
+        outline_{.name = file, .directory = file.parent_path()} {
+    const std::string_view head = read_head();
+    CsvLayout layout = find_csv_layout(outline_.name, head, options);
+    outline_.header = std::move(layout.header);
+    chosen_ = choose_columns(outline_.header, options);
+    for (const ChosenColumn& column : chosen_) {
+      outline_.columns.push_back({.name = outline_.header[column.place]});
+    }
+    separator_ = layout.separator;
+    if (width() > 1) outline_.separator = separator_;
+    rows_read_ = layout.rows_above;
+    expected_rows_ = guess_rows(file, head);
+    pending_.erase(0, layout.body_offset);
+  }
+
+  const DataTable& outline() const override { return outline_; }
+  int64_t expected_rows() const override { return expected_rows_; }
+  int64_t row_named_total() const override { return has_ended_ ? row_named_total_ : 0; }
+
+  std::vector<RowBatch> next() override {
+    size_t count = 0;
+    while (count < blocks_.size() && next_block(blocks_[count])) ++count;
+    std::vector<ParsedBlock> parsed(count);
+    run_jobs(std::ssize(parsed), options_.threads,
+             [&](int64_t index) { parsed[index] = parse(blocks_[index]); });
+    std::vector<RowBatch> batches;
+    for (ParsedBlock& block : parsed) {
+      if (block.fault) throw located(*block.fault);
+      if (block.last_filled_row > 0) {
+        row_named_total_ = block.is_named_total ? rows_read_ + block.last_filled_row : 0;
+      }
+      for (int64_t& number : block.batch.row_numbers) number += rows_read_;
+      rows_read_ += block.row_count;
+      batches.push_back(std::move(block.batch));
+    }
+    return batches;
+  }
+
+ private:
+  size_t width() const { return outline_.header.size(); }
+
+  int64_t guess_rows(const std::filesystem::path& file, std::string_view head) const {
+    std::error_code unknown;
+    const auto file_size = static_cast<double>(std::filesystem::file_size(file, unknown));
+    const auto lines = static_cast<double>(std::ranges::count(head, '\n'));
+    // However many lines are empty, a row has a byte for each column.
+    const double row_bytes = std::max(static_cast<double>(head.size()) / std::max(lines, 1.0),
+                                      static_cast<double>(width()));
+    return unknown ? 0 : static_cast<int64_t>(1.1 * file_size / row_bytes);
+  }
+
+  Error located(const RowFault& fault) const {
+    return Error(
+        fmt::format("{}, row {}: {}", outline_.name, rows_read_ + fault.row, fault.predicate), {},
+        fault.help);
+  }
+
+  /// At least doubles what is pending, so that a long row is not scanned again and again.
+  void read_more(size_t least) {
+    if (has_ended_ || stream_.append_to(pending_, std::max(least, pending_.size()))) return;
+    has_ended_ = true;
+    // The file ends in one line end, so blank lines after its last row are no rows.
+    pending_.erase(pending_.find_last_not_of("\r\n") + 1);
+    if (!pending_.empty()) pending_ += '\n';
+  }
+
+  std::string_view read_head() {
+    const auto line_ends = [&] {
+      return std::max(std::ranges::count(pending_, '\n'), std::ranges::count(pending_, '\r'));
+    };
+    do {
+      read_more(csv_block_bytes);
+    } while (!has_ended_ && line_ends() < 10 && pending_.size() <= max_csv_row_bytes);
+    if (pending_.starts_with("PK\3\4") || pending_.starts_with("\xd0\xcf\x11\xe0")) {
+      throw Error(fmt::format("{} is a workbook or an archive, not a table in text", outline_.name),
+                  {},
+                  format_extension(outline_.name) == ".zip" ? "unpack it"
+                                                            : "save the sheet as \"CSV UTF-8\"");
+    }
+    if (pending_.starts_with("\xef\xbb\xbf")) pending_.erase(0, 3);
+    const size_t end = pending_.find_last_of("\r\n");
+    if (end == std::string::npos && !has_ended_) throw located(overlong_row(1));
+    const std::string_view head(pending_.data(), end + 1);
+    if (!is_utf8(head)) throw located(not_utf8(head));
+    return head;
+  }
+
+  /// The bytes of whole rows that are pending.
+  size_t whole_rows() const {
+    // The line feed after a final carriage return is yet to be read.
+    const std::string_view text(pending_.data(), pending_.size() - pending_.ends_with('\r'));
+    return CsvCursor(text.substr(0, text.find_last_of("\r\n") + 1), separator_, width())
+        .whole_rows();
+  }
+
+  bool next_block(std::string& block) {
+    size_t size = 0;
+    while (size == 0 && !has_ended_) {
+      if (pending_.size() > max_csv_row_bytes) {
+        // Parsing will find the row too long, and knows its number.
+        has_ended_ = is_overlong_ = true;
+        break;
+      }
+      // Each block costs some memory for each column, which many rows should share.
+      read_more(std::max(csv_block_bytes, 128 * width()));
+      if (!has_ended_) size = whole_rows();
+    }
+    if (has_ended_) size = pending_.size();
+    block.swap(pending_);
+    pending_.assign(block, size);
+    block.resize(size);
+    return size > 0;
+  }
+
+  ParsedBlock parse(std::string_view text) const {
+    if (is_overlong_ && text.size() > max_csv_row_bytes) return {.fault = overlong_row(1)};
+    if (!is_utf8(text)) return {.fault = not_utf8(text)};
+    ParsedBlock block{{std::vector<ColumnBuilder>(chosen_.size())}};
+    const size_t rows = std::min<size_t>(std::ranges::count(text, '\n'), text.size() / width());
+    for (ColumnBuilder& column : block.batch.columns) column.reserve(rows);
+    CsvCursor cursor(text, separator_, width());
+    std::string_view first_cell;
+    for (std::vector<CsvCell> cells; cursor.next_row(cells, max_table_columns + 1);) {
+      ++block.row_count;
+      if (cells.size() != width() && is_filler_row(cursor.row(), separator_)) continue;
+      if (cells.size() != width()) return {.fault = misshapen(block.row_count, cells, cursor)};
+      if (is_empty(cells)) {
+        if (!options_.keeps_empty_rows) continue;
+      } else {
+        block.last_filled_row = block.row_count;
+        first_cell = cells[0].written;
+      }
+      add_row(cells, block);
+    }
+    block.is_named_total = means_total(first_cell);
+    if (!cursor.is_at_end()) block.fault = {block.row_count + 1, "a quote is never closed"};
+    return block;
+  }
+
+  RowFault misshapen(int64_t row, const std::vector<CsvCell>& cells, const CsvCursor& at) const {
+    return {row, fmt::format("expected {} cells, but found {} in {}", width(), cells.size(),
+                             shown_cell(trimmed(at.row())))};
+  }
+
+  static bool is_empty(const std::vector<CsvCell>& cells) {
+    // In a table of one column, `""` is how a missing value is written.
+    if (cells.size() == 1 && cells[0].is_quoted) return false;
+    return std::ranges::all_of(cells, [](CsvCell cell) { return trimmed(cell.written).empty(); });
+  }
+
+  void add_row(const std::vector<CsvCell>& cells, ParsedBlock& block) const {
+    block.batch.row_numbers.push_back(block.row_count);
+    for (size_t index = 0; index < chosen_.size(); ++index) {
+      const CsvCell& cell = cells[chosen_[index].place];
+      ColumnBuilder& column = block.batch.columns[index];
+      if (cell.has_escapes()) {
+        column.add_text(cell.text());
+      } else if (chosen_[index].as_text) {
+        column.add_text(cell.written);
+      } else {
+        column.add_written(cell.written);
+      }
+    }
+  }
+
+  const TableOptions& options_;
+  TextStream stream_;
+  DataTable outline_;
+  std::vector<ChosenColumn> chosen_;
+  char separator_ = ',';
+  std::string pending_;  ///< Read, but in no block yet.
+  std::array<std::string, csv_blocks_at_once> blocks_;
+  bool has_ended_ = false;
+  bool is_overlong_ = false;
+  int64_t rows_read_ = 0;
+  int64_t expected_rows_ = 0;
+  int64_t row_named_total_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<RowSource> open_csv(const std::filesystem::path& file,
+                                    const TableOptions& options) {
+  return std::make_unique<CsvSource>(file, options);
+}
+
+}  // namespace dagweft

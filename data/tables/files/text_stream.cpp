@@ -1,0 +1,71 @@
+#include <dagweft/data/tables/files/text_stream.hpp>
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include <arrow/util/utf8.h>
+#include <fmt/format.h>
+
+#include <dagweft/ir/diagnostic.hpp>
+
+namespace dagweft {
+
+bool is_utf8(std::string_view text) {
+  arrow::util::InitializeUTF8();
+  return text.find('\0') == std::string_view::npos && arrow::util::ValidateUTF8(text);
+}
+
+TextStream::TextStream(const std::filesystem::path& file, const Json& encoding)
+    : name_(file), encoding_(encoding), stream_(file) {
+  if (encoding.is_null()) return;
+  iconv_t converter = iconv_open("UTF-8", encoding.text().c_str());
+  if (reinterpret_cast<intptr_t>(converter) == -1) {
+    throw Error(fmt::format("there is no encoding `{}`", encoding.text()), encoding.span,
+                "name one that `iconv --list` shows, such as `windows-1252` or `utf-16`");
+  }
+  converter_.reset(converter, iconv_close);
+}
+
+bool TextStream::append_to(std::string& text, size_t count) {
+  if (!converter_) return stream_.append_text_to(text, count);
+  const bool has_more = stream_.append_text_to(bytes_, count);
+  // A run keeps its setting, and would garble a later file that was saved as UTF-8.
+  const std::string_view lines(bytes_.data(), has_more ? bytes_.rfind('\n') + 1 : bytes_.size());
+  const auto is_ascii = [](char letter) { return (letter & 0x80) == 0; };
+  if (is_ascii_so_far_ && !lines.empty() && is_utf8(lines)) {
+    if (!std::ranges::all_of(lines, is_ascii)) converter_.reset();
+    const size_t size = converter_ ? lines.size() : bytes_.size();
+    text.append(bytes_, 0, size);
+    lines_ += std::ranges::count(lines, '\n');
+    bytes_.erase(0, size);
+  } else {
+    is_ascii_so_far_ = false;
+    convert(text, has_more);
+  }
+  return has_more;
+}
+
+void TextStream::convert(std::string& text, bool has_more) {
+  char* next = bytes_.data();
+  size_t left = bytes_.size();
+  std::array<char, 1 << 14> buffer;
+  int fault = E2BIG;
+  while (fault == E2BIG) {
+    char* out = buffer.data();
+    size_t room = buffer.size();
+    fault = iconv(converter_.get(), &next, &left, &out, &room) == SIZE_MAX ? errno : 0;
+    text.append(buffer.data(), out);
+    lines_ += std::count(buffer.data(), out, '\n');
+  }
+  // The rest of a character that is cut in two comes with the next bytes.
+  if (fault != 0 && (fault != EINVAL || !has_more)) {
+    throw Error(fmt::format("{}, line {}: the text is not {}", name_, lines_ + 1, encoding_.text()),
+                encoding_.span);
+  }
+  bytes_.erase(0, bytes_.size() - left);
+}
+
+}  // namespace dagweft

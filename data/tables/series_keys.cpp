@@ -1,0 +1,106 @@
+#include <dagweft/data/tables/series_keys.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <dagweft/data/tables/categories.hpp>
+#include <dagweft/data/tables/cell_text.hpp>
+#include <dagweft/data/tables/dates.hpp>
+
+namespace dagweft {
+namespace {
+
+using Kind = FittedColumn::Kind;
+
+std::vector<double> complete_keys(const DataTable& table, const ColumnValues& values) {
+  std::vector<double> keys = values.all();
+  const auto gap = std::ranges::find_if(keys, [](double key) { return std::isnan(key); });
+  if (gap == keys.end()) return keys;
+  throw table.cell_error(*values.column, gap - keys.begin(), "does not say where its row belongs");
+}
+
+/// Turns numbers such as 20240131 or 202401 into days, if all of them are such.
+bool read_as_days(std::vector<double>& keys) {
+  std::vector<double> days;
+  for (const double key : keys) {
+    const double digits = key < 1e6 ? key * 100 + 1 : key;
+    if (digits < 1800'00'00 || digits >= 2200'00'00 || key != std::trunc(key)) return false;
+    const auto number = static_cast<int>(digits);
+    const WrittenDate date{
+        {DateField{number / 10000, 4}, {number / 100 % 100, 2}, {number % 100, 2}}};
+    const std::optional<double> day = date.days(DateOrder::year_first);
+    if (!day) return false;
+    days.push_back(*day);
+  }
+  keys = std::move(days);
+  return true;
+}
+
+/// Labels such as `week 07` or `2020-W05` sort by time if they differ only in their digits, and
+/// have one number or start with the year.
+bool sort_by_time(const std::vector<std::string>& labels) {
+  const auto pattern_of = [](std::string label) {
+    std::ranges::replace_if(label, is_digit, '0');
+    return label;
+  };
+  const std::string pattern = labels.empty() ? "" : pattern_of(labels[0]);
+  const size_t first = pattern.find('0');
+  if (first == std::string::npos) return false;
+  const size_t end = std::min(pattern.find_first_not_of('0', first), pattern.size());
+  const bool has_one_number = pattern.find('0', end) == std::string::npos;
+  return (has_one_number || end - first == 4) &&
+         std::ranges::all_of(
+             labels, [&](const std::string& label) { return pattern_of(label) == pattern; });
+}
+
+Kind kind_of_times(const TableColumn& column) {
+  const ColumnSurvey survey = survey_column(column);
+  // Months such as `10.2020` look like numbers, but would sort by the month first.
+  const auto is_date = [&](int64_t row) { return written_date(column.text_at(row)).has_value(); };
+  if (survey.dates > 0 || column.has_typed_numbers() || column.cells.empty()) {
+    return survey.dates > 0 && survey.words == 0 ? Kind::date : survey.kind();
+  }
+  for (size_t row = 0; row < column.cells.size(); ++row) {
+    if (!is_date(row)) return survey.kind();
+  }
+  return Kind::date;
+}
+
+void read_times(const OpenTable& open, TableColumn column, SeriesKeys& keys) {
+  FittedColumn fitted{.kind = kind_of_times(column)};
+  if (open.job.fitted && open.job.fitted->series) fitted.format = open.job.fitted->series->format;
+  if (fitted.kind != Kind::number && fitted.kind != Kind::date && fitted.kind != Kind::time) {
+    fitted = {.kind = Kind::category, .categories = categories_in(column).names};
+    if (!sort_by_time(fitted.categories)) {
+      throw open.table.cell_error(column, 0,
+                                  "is no date or number, so the rows cannot be sorted by it",
+                                  "write dates such as 2024-01-31, or put the rows oldest first "
+                                  "and remove `sort_by`");
+    }
+  }
+  const ColumnValues values = open.reader.values_of(column, fitted);
+  keys.times = complete_keys(open.table, values);
+  keys.format = values.format;
+  keys.are_days =
+      fitted.kind == Kind::date || (fitted.kind == Kind::number && read_as_days(keys.times));
+}
+
+}  // namespace
+
+SeriesKeys read_series_keys(const OpenTable& open) {
+  SeriesKeys keys;
+  const Json& window = open.job.settings["window"];
+  if (const Json& name = window["sort_by"]; name.is_text()) {
+    read_times(open, open.choice.named(name.text(), name.span), keys);
+  }
+  if (const Json& name = window["by"]; name.is_text()) {
+    TableColumn column = open.choice.named(name.text(), name.span);
+    // Any text names a series, even `NA`.
+    if (column.type == CellType::unstated) column.type = CellType::text;
+    keys.names = categories_in(column).names;
+    keys.series = complete_keys(open.table, category_values(column, keys.names));
+  }
+  return keys;
+}
+
+}  // namespace dagweft

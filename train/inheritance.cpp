@@ -1,0 +1,135 @@
+#include <dagweft/train/inheritance.hpp>
+
+#include <algorithm>
+
+#include <dagweft/data/input_uses.hpp>
+#include <dagweft/data/tables/encoding.hpp>
+
+namespace dagweft {
+namespace {
+
+/// Finds the weights that lie nearest to an input.
+class WeightSearch {
+ public:
+  explicit WeightSearch(const Graph& graph)
+      : graph_(graph), has_data_(graph.nodes().size()), has_weights_(graph.nodes().size()) {
+    for (size_t position = 0; position < has_data_.size(); ++position) {
+      const Node& node = graph.nodes()[position];
+      has_data_[position] = node.is("input") || reads(node, has_data_);
+      has_weights_[position] = node.is("variable") || reads(node, has_weights_);
+    }
+  }
+
+  std::vector<std::string> nearest_to(const InputSpec& input) const {
+    std::vector<bool> carries_input(has_data_.size());
+    std::vector<bool> is_met(has_data_.size());
+    for (size_t position = 0; position < is_met.size(); ++position) {
+      const Node& node = graph_.nodes()[position];
+      const bool is_input = node.is("input") && node["name"].text() == input.name;
+      if (!is_input && !reads(node, carries_input)) continue;
+      // A feature meets weights in a layer, and a target meets their result in a loss.
+      const bool meets = input.is_target ? has_weights_[position] : is_layer(node);
+      (meets ? is_met : carries_input)[position] = true;
+    }
+    return last_weights_behind(std::move(is_met));
+  }
+
+ private:
+  bool reads(const Node& node, const std::vector<bool>& marks) const {
+    return std::ranges::any_of(node.inputs, [&](Value x) { return marks[graph_.position(x)]; });
+  }
+  bool is_weight(Value value) const {
+    return has_weights_[graph_.position(value)] && !has_data_[graph_.position(value)];
+  }
+  bool is_layer(const Node& node) const {
+    return std::ranges::any_of(node.inputs, [&](Value x) { return is_weight(x); });
+  }
+
+  std::vector<std::string> last_weights_behind(std::vector<bool> is_reached) const {
+    std::vector<std::string> weights;
+    for (size_t position = is_reached.size(); position-- > 0;) {
+      const Node& node = graph_.nodes()[position];
+      if (!is_reached[position]) continue;
+      if (node.is("variable")) weights.push_back(node["name"].text());
+      const bool stops = is_layer(node);
+      for (const Value x : node.inputs) {
+        if (is_weight(x) || !stops) is_reached[graph_.position(x)] = true;
+      }
+    }
+    return weights;
+  }
+
+  const Graph& graph_;
+  std::vector<bool> has_data_;  ///< By a node's position: whether it depends on an input.
+  std::vector<bool> has_weights_;
+};
+
+/// The unknown category's row follows the others, so it moves on, and they take copies of it.
+void copy_unknown_row(Instance& instance, const std::string& weight, int64_t unknown,
+                      int64_t count) {
+  Array table = instance.read(weight);
+  const int64_t width = table.size() / table.shape()[0];
+  const std::span<float> row = table.floats().subspan(unknown * width, width);
+  for (int64_t copy = 1; copy <= count; ++copy) std::ranges::copy(row, row.begin() + copy * width);
+  instance.write(weight, std::move(table));
+}
+
+/// One-hot, the unknown category is a mixture of the known ones, or of none.
+void mix_new_columns(Instance& instance, const LinearReader& reader, const FittedColumn& before,
+                     int64_t count) {
+  Array matrix = instance.read(reader.weight);
+  const int64_t width = matrix.shape()[1];
+  for (int64_t first = reader.first; first < matrix.size(); first += width) {
+    float* const weights = &matrix.floats()[first];
+    double mixture = 0;
+    for (size_t at = 0; at < before.shares.size(); ++at) mixture += before.shares[at] * weights[at];
+    std::fill_n(weights + before.categories.size(), count, static_cast<float>(mixture));
+  }
+  instance.write(reader.weight, std::move(matrix));
+}
+
+void start_categories_of(Instance& instance, const InputSpec& input, const FittedInput& inherited) {
+  const std::vector<FittedColumn>& columns = instance.fitted()[input.name].columns;
+  if (input.is_target || input["values"].is_object() || columns.size() != inherited.columns.size())
+    return;
+  int64_t element = 0;
+  for (size_t place = 0; place < columns.size();
+       element += encoded_width(input, columns[place++])) {
+    const FittedColumn& before = inherited.columns[place];
+    const int64_t known = std::ssize(before.categories);
+    const int64_t count = std::ssize(columns[place].categories) - known;
+    if (count <= 0 || columns[place].name != before.name) continue;
+    for (const std::string& weight : input.embeddings_at(place)) {
+      copy_unknown_row(instance, weight, before.first_index + known, count);
+    }
+    for (const LinearReader& reader : linear_readers(instance.network(), input)) {
+      mix_new_columns(instance, {reader.weight, reader.first + element}, before, count);
+    }
+  }
+}
+
+}  // namespace
+
+Fitted inherited_preprocessing(const Network& network, const Fitted& fitted,
+                               const KeepsWeight& keeps) {
+  Fitted inherited;
+  if (fitted.inputs.empty()) return inherited;
+  const WeightSearch search(network.graph);
+  for (const InputSpec& input : input_specs(network, true)) {
+    if (!fitted.inputs.contains(input.name)) continue;
+    const std::vector<std::string> weights = search.nearest_to(input);
+    if (!weights.empty() && std::ranges::none_of(weights, keeps)) continue;
+    inherited.inputs[input.name] = fitted[input.name];
+    inherited.series = fitted.series;
+  }
+  return inherited;
+}
+
+void start_new_categories(Instance& instance, const Fitted& inherited) {
+  if (inherited.inputs.empty()) return;
+  for (const InputSpec& input : input_specs(instance.network(), true)) {
+    start_categories_of(instance, input, inherited[input.name]);
+  }
+}
+
+}  // namespace dagweft
