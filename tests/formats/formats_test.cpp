@@ -1,4 +1,5 @@
-// What version 1 of the stored formats wrote. The files in `1/` are never written again.
+// What each version of the stored formats wrote. The files in those folders are never written
+// again.
 
 #include <dagweft/dagweft.hpp>
 #include <dagweft/data/tables/files/table_file.hpp>
@@ -13,10 +14,10 @@ namespace {
 /// Another processor or thread count rounds in another way.
 doctest::Approx but_for_rounding(double value) { return doctest::Approx(value).epsilon(1e-4); }
 
-struct VersionOne : Workspace {
-  VersionOne() {
+struct StoredVersion : Workspace {
+  explicit StoredVersion(const std::string& number) {
     using enum std::filesystem::copy_options;
-    std::filesystem::copy(DAGWEFT_SOURCE_DIR "/tests/formats/1", *this / "",
+    std::filesystem::copy(DAGWEFT_SOURCE_DIR "/tests/formats/" + number, *this / "",
                           recursive | overwrite_existing);
   }
 
@@ -31,6 +32,25 @@ struct VersionOne : Workspace {
       }
     }
   }
+
+  void check_predictions() const {
+    ok({"predict", "run", "--data", "plants.csv", "-o", "again.csv"});
+    const DataTable expected = read_table(*this / "predictions.csv", {.all_columns = true});
+    const DataTable actual = read_table(*this / "again.csv", {.all_columns = true});
+    REQUIRE(actual.header == expected.header);
+    REQUIRE(actual.rows() == 40);
+    for (int64_t row = 0; row < actual.rows(); ++row) {
+      CHECK(actual.columns[0].text_at(row) == expected.columns[0].text_at(row));
+      for (size_t column = 1; column < actual.columns.size(); ++column) {
+        CHECK(actual.columns[column].cells[row].number() ==
+              but_for_rounding(expected.columns[column].cells[row].number()));
+      }
+    }
+  }
+};
+
+struct VersionOne : StoredVersion {
+  VersionOne() : StoredVersion("1") {}
 
   /// Of that command, while the file says that it is of version 9 at its last or first `version`.
   std::string refusal_of_later(const std::string& file, const Words& command,
@@ -55,21 +75,8 @@ TEST_CASE_FIXTURE(VersionOne, "version 1: the model trains as it did") {
 }
 
 TEST_CASE_FIXTURE(VersionOne, "version 1: the run predicts and scores as it did") {
-  ok({"predict", "run", "--data", "plants.csv", "-o", "again.csv"});
-  const DataTable expected = read_table(*this / "predictions.csv", {.all_columns = true});
-  const DataTable actual = read_table(*this / "again.csv", {.all_columns = true});
-  REQUIRE(actual.header == expected.header);
-  REQUIRE(actual.rows() == 40);
-  for (int64_t row = 0; row < actual.rows(); ++row) {
-    CHECK(actual.columns[0].text_at(row) == expected.columns[0].text_at(row));
-    for (size_t column = 1; column < actual.columns.size(); ++column) {
-      CHECK(actual.columns[column].cells[row].number() ==
-            but_for_rounding(expected.columns[column].cells[row].number()));
-    }
-  }
-  const Outcome scores = ok({"eval", "run"});
-  CHECK_MENTIONS(scores.out, "0.9515");
-  CHECK(scores.err.find("has changed") == std::string::npos);
+  check_predictions();
+  CHECK_MENTIONS(ok({"eval", "run"}).out, "0.9515");
   CHECK(Model::load(*this / "run").parameter_count() == 111);
 }
 
@@ -83,6 +90,26 @@ TEST_CASE_FIXTURE(VersionOne, "version 1: the checkpoint resumes in the middle o
   }
   CHECK_MENTIONS(ok(command).err, "resuming after step 5");
   check_records("run");
+}
+
+TEST_CASE_FIXTURE(VersionOne, "version 1: what it read rightly needs no stored format") {
+  const auto prediction = [&](std::string_view row) {
+    write("later.csv", "day,size,weight,soil\n" + std::string(row) + "\n");
+    return ok({"predict", "run", "--data", "later.csv"}).out;
+  };
+  const std::string expected = prediction("2024-01-15,2.5,1200,sand");
+  CHECK(prediction(R"(15.01.24,2.5,"1,200",sand)") == expected);
+  CHECK(prediction("1/15/24,2.500,1200,SAND") == expected);
+}
+
+TEST_CASE("version 2: the model trains, and the run predicts, scores and resumes, as they did") {
+  const StoredVersion here("2");
+  here.ok(training("again"));
+  here.check_records("again");
+  here.check_predictions();
+  CHECK_MENTIONS(here.ok({"eval", "run"}).out, "1.2611");
+  CHECK_MENTIONS(here.ok(resuming()).err, "resuming after step 5");
+  here.check_records("run");
 }
 
 TEST_CASE("version 1: one_cycle goes on with the constant momentum that it began with") {

@@ -15,7 +15,9 @@ namespace dagweft {
 
 bool is_utf8(std::string_view text) {
   arrow::util::InitializeUTF8();
-  return text.find('\0') == std::string_view::npos && arrow::util::ValidateUTF8(text);
+  // UTF-16 without a BOM can pass for it, but has a zero in every other byte.
+  const bool is_wide = text.size() > 3 && (!text[0] || !text[1]) && (!text[2] || !text[3]);
+  return !is_wide && arrow::util::ValidateUTF8(text);
 }
 
 TextStream::TextStream(const std::filesystem::path& file, const Json& encoding)
