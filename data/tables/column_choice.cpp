@@ -46,6 +46,7 @@ std::vector<std::string> key_columns(const ReadJob& job) {
 /// Throws an Error if the weights know some, since the others would be misread.
 bool names_other_columns(const InputSpec& input, const std::vector<FittedColumn>& fitted) {
   std::vector<std::string> known;
+  known.reserve(fitted.size());
   for (const FittedColumn& column : fitted) known.push_back(column.name);
   const NameIndex index(known);
   const auto is_known = [&](const std::string& name) { return !index.find(name).empty(); };

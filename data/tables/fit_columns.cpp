@@ -80,7 +80,7 @@ void require_few_categories(const OpenTable& open, const InputSpec& input,
                             const FittedColumn& column) {
   const int64_t count = std::ssize(column.categories) + column.unseen;
   const bool has_two_values = input.dtype == DType::boolean || input.is_yes_or_no();
-  if (count > 2 && has_two_values && !(is_one_hot(input, column) && !input.is_single())) {
+  if (count > 2 && has_two_values && (input.is_single() || !is_one_hot(input, column))) {
     throw input.mismatch(
         fmt::format("column `{}` of {} has {} categories", column.name, open.table.name, count), {},
         input.is_target ? "for more than two classes, use `cross_entropy` and an int32 label" : "");

@@ -91,7 +91,8 @@ struct Dialect {
   std::string day(const std::string& iso) const {
     const int year = std::stoi(iso);
     const int month = std::stoi(iso.substr(5));
-    const std::string name("JanFebMarAprMayJunJulAugSepOctNovDec" + 3 * (month - 1), 3);
+    const std::string name =
+        std::string("JanFebMarAprMayJunJulAugSepOctNovDec").substr(3 * (month - 1), 3);
     return fmt::format(fmt::runtime(date), year, month, std::stoi(iso.substr(8)), year % 100, name);
   }
 

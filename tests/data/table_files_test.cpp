@@ -10,7 +10,7 @@
 namespace dagweft::testing {
 namespace {
 
-const std::string column_a = R"("inputs": {"x": {"column": "a"}})";
+constexpr std::string_view column_a = R"("inputs": {"x": {"column": "a"}})";
 
 TEST_CASE("rows: predictions pass over a last row only if its sums check") {
   TwoFiles files("firm,a,y\nx,1,1\ny,3,2\n", 1, column_a);
@@ -70,11 +70,11 @@ TEST_CASE("encodings: the refusal names the setting, and the setting reads the f
                  "line 2: the text is not cp1252");
 }
 
-const TypedColumn two_targets{"y", "int32", {"1", "2"}};
+TypedColumn two_targets() { return {"y", "int32", {"1", "2"}}; }
 
 TEST_CASE("Parquet: a duration is in seconds, whatever its unit") {
-  TwoFiles files(parquet_bytes({{"a", "duration[ns]", {"59500000000", "1000000000"}}, two_targets}),
-                 1);
+  TwoFiles files(
+      parquet_bytes({{"a", "duration[ns]", {"59500000000", "1000000000"}}, two_targets()}), 1);
   CHECK(files.trained_on() == Numbers{59.5, 1});
   CHECK(files.later(parquet_bytes({{"a", "duration[us]", {"59500000"}}})) == Numbers{59.5});
   CHECK_MENTIONS(files.refusal_of("a\n59500\n"), "training had durations");
@@ -83,7 +83,7 @@ TEST_CASE("Parquet: a duration is in seconds, whatever its unit") {
 TEST_CASE("Parquet: typed numbers are never ambiguous, and texts obey the settings") {
   const std::string comma = R"("table": {"decimal": ","})";
   const std::string file = parquet_bytes(
-      {{"a", "string", {"1,125", "2"}}, {"b", "decimal", {"1.125", "2"}}, two_targets});
+      {{"a", "string", {"1,125", "2"}}, {"b", "decimal", {"1.125", "2"}}, two_targets()});
   CHECK(TwoFiles(file, 2, comma).trained_on() == Numbers{1.125, 1.125, 2, 2});
   CHECK_MENTIONS(TwoFiles(file, 2).refusal(), "`1,125` is ambiguous");
 }
@@ -93,7 +93,7 @@ TEST_CASE("Parquet: columns of bytes are passed over, but can be ids") {
   const std::string file = parquet_bytes({{"id", "uuid", {bytes + "a", bytes + "b"}},
                                           {"blob", "binary", {"\xff", ""}},
                                           {"a", "double", {"1.5", "2"}},
-                                          two_targets});
+                                          two_targets()});
   TwoFiles files(file, 1);
   CHECK(files.trained_on() == Numbers{1.5, 2});
   CHECK_MENTIONS(files.fixture.notes, "column `id` holds bytes, and is passed over");
@@ -102,7 +102,7 @@ TEST_CASE("Parquet: columns of bytes are passed over, but can be ids") {
 }
 
 TEST_CASE("Parquet: a flipped bit fails its page's checksum") {
-  std::string file = parquet_bytes({{"a", "int64", {"81985529216486895", "7"}}, two_targets});
+  std::string file = parquet_bytes({{"a", "int64", {"81985529216486895", "7"}}, two_targets()});
   file[file.find("\xef\xcd\xab\x89")] ^= 1;
   CHECK_MENTIONS(TwoFiles(file, 1).refusal(), "cannot read", "as Parquet", "checksum");
 }

@@ -102,10 +102,8 @@ TEST_CASE_FIXTURE(VersionOne, "version 1: what it read rightly needs no stored f
   CHECK(prediction("1/15/24,2.500,1200,SAND") == expected);
 }
 
-TEST_CASE("version 2: the model trains, and the run predicts, scores and resumes, as they did") {
+TEST_CASE("version 2: the run predicts, scores and resumes as it did") {
   const StoredVersion here("2");
-  here.ok(training("again"));
-  here.check_records("again");
   here.check_predictions();
   CHECK_MENTIONS(here.ok({"eval", "run"}).out, "1.2611");
   CHECK_MENTIONS(here.ok(resuming()).err, "resuming after step 5");

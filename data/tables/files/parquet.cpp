@@ -55,12 +55,12 @@ bool has_texts_by_number(const parquet::FileMetaData& metadata, int column) {
 }
 
 /// What the values of a dictionary or an extension are stored as.
-const arrow::DataType& stored_type(const arrow::DataType& type) {
-  if (type.id() == arrow::Type::EXTENSION) {
-    return stored_type(*static_cast<const arrow::ExtensionType&>(type).storage_type());
+const arrow::DataType* stored_type(const arrow::DataType* type) {
+  if (type->id() == arrow::Type::EXTENSION) {
+    return stored_type(static_cast<const arrow::ExtensionType*>(type)->storage_type().get());
   }
-  if (type.id() != arrow::Type::DICTIONARY) return type;
-  return stored_type(*static_cast<const arrow::DictionaryType&>(type).value_type());
+  if (type->id() != arrow::Type::DICTIONARY) return type;
+  return stored_type(static_cast<const arrow::DictionaryType*>(type)->value_type().get());
 }
 
 bool holds_bytes(const arrow::DataType& type) {
@@ -118,7 +118,7 @@ class ParquetSource final : public RowSource {
       const arrow::DataType& type = *fields[column.place].field->type();
       const bool is_named = !named.find(name).empty();
       const bool is_leaf = fields[column.place].is_leaf();
-      if (is_leaf && (is_named || !holds_bytes(stored_type(type)))) return false;
+      if (is_leaf && (is_named || !holds_bytes(*stored_type(&type)))) return false;
       const std::string fault = fmt::format("{}: column `{}` holds {}", outline_.name, name,
                                             is_leaf ? "bytes" : type.ToString());
       if (is_named) throw Error(fault + ", not one value a row");
@@ -128,8 +128,8 @@ class ParquetSource final : public RowSource {
     std::vector<int> leaves;
     for (const ChosenColumn& column : chosen_) {
       leaves.push_back(fields[column.place].column_index);
-      outline_.columns.push_back(column_of_type(outline_.header[column.place],
-                                                stored_type(*fields[column.place].field->type())));
+      outline_.columns.push_back(column_of_type(
+          outline_.header[column.place], *stored_type(fields[column.place].field->type().get())));
     }
     std::vector<int> groups(file_->num_row_groups());
     std::iota(groups.begin(), groups.end(), 0);
