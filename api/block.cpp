@@ -10,16 +10,16 @@
 namespace dagweft {
 namespace {
 
-Draft as_block(Draft draft, std::string_view name, CallSite site) {
+ModelBuilder as_block(ModelBuilder builder, std::string_view name, CallSite site) {
   const Span span = span_at(site);
   if (const std::string fault = name_fault(name); !fault.empty()) throw Error(fault, span);
   if (find_op(name)) {
     throw Error(fmt::format("`{}` is the name of an op", name), span, "give the block another");
   }
-  draft.is_block = true;
-  draft.definition.reset();
-  set_at(draft.edit_settings(span), "name", name, span);
-  return draft;
+  builder.is_block = true;
+  builder.definition.reset();
+  set_at(builder.edit_settings(span), "name", name, span);
+  return builder;
 }
 
 /// The validator checks a block that no node uses, as far as that can be done without shapes.
@@ -34,41 +34,42 @@ Block::Block(std::string_view name, CallSite site)
     : Module(std::make_shared<ModuleState>(as_block({}, name, site))) {}
 
 Block::Block(std::string_view name, const Model& model, CallSite site)
-    : Module(std::make_shared<ModuleState>(as_block(state_of(model).draft.pruned(), name, site))) {}
+    : Module(
+          std::make_shared<ModuleState>(as_block(state_of(model).builder.pruned(), name, site))) {}
 
 Tensor Block::input(std::string_view name, CallSite site) {
-  return state().tensor_at({state().draft.declare(TensorKind::input, name, {}, span_at(site))});
+  return state().tensor_at({state().builder.declare(TensorKind::input, name, {}, span_at(site))});
 }
 
 Block& Block::seal(CallSite site) {
   if (is_sealed()) return *this;
-  Draft& draft = state().draft;
-  Json definition = model_as_block(draft.document().root);
+  ModelBuilder& builder = state().builder;
+  Json definition = model_as_block(builder.document().root);
   definition.span = span_at(site);
   if (definition["inputs"].is_null()) definition.object().set("inputs", Json::List());
-  require_sound_block(definition, draft.settings()["name"].text());
-  draft.definition = std::make_shared<const Json>(std::move(definition));
+  require_sound_block(definition, builder.settings()["name"].text());
+  builder.definition = std::make_shared<const Json>(std::move(definition));
   return *this;
 }
 
-bool Block::is_sealed() const { return state().draft.definition != nullptr; }
+bool Block::is_sealed() const { return state().builder.definition != nullptr; }
 
 Block Block::clone(std::string_view name, CallSite site) const {
   Block copy(name, site);
-  copy.state().draft = as_block(state().draft, name, site);
+  copy.state().builder = as_block(state().builder, name, site);
   return copy;
 }
 
 std::vector<std::string> Block::input_names() const {
-  const Document document = state().draft.document();
+  const Document document = state().builder.document();
   std::vector<std::string> names;
   for (const Member& input : members_of(document.root["inputs"])) names.push_back(input.key);
   return names;
 }
 
 Op Block::with(Object attributes, CallSite site) const {
-  const Json& name = state().draft.settings()["name"];
-  if (is_sealed()) return {name.text(), std::move(attributes), state().draft.definition};
+  const Json& name = state().builder.settings()["name"];
+  if (is_sealed()) return {name.text(), std::move(attributes), state().builder.definition};
   throw Error(fmt::format("block `{}` is not sealed", name.text()),
               site.line() > 0 ? span_at(site) : name.span, "call `seal` before using it");
 }

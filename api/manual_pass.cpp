@@ -37,8 +37,8 @@ bool is_fed(const Graph& graph, const Output& output, const Arrays& feed) {
 
 void require_known_inputs(const Network& network, const Arrays& feed) {
   std::vector<std::string_view> names;
-  for (const Part& part : network.parts) {
-    if (part.kind == Part::Kind::input) names.push_back(part.origin->path);
+  for (const LayerInstance& part : network.parts) {
+    if (part.kind == LayerInstance::Kind::input) names.push_back(part.origin->path);
   }
   for (const auto& [name, array] : feed) {
     if (std::ranges::count(names, name) > 0) continue;
@@ -73,16 +73,16 @@ std::vector<Output> leaves_requiring_gradients(const Network& network) {
     if ((*variable)["trainable"].boolean())
       leaves.push_back({(*variable)["name"].text(), variable->outputs[0]});
   }
-  for (const Part& part : network.parts) {
+  for (const LayerInstance& part : network.parts) {
     const bool is_wanted =
-        part.kind == Part::Kind::input && part.attributes["requires_grad"] == Json(true);
+        part.kind == LayerInstance::Kind::input && part.attributes["requires_grad"] == Json(true);
     if (is_wanted && !part.outputs.empty()) leaves.push_back({part.origin->path, part.outputs[0]});
   }
   return leaves;
 }
 
 Value value_at(const Network& network, std::string_view path, size_t output) {
-  const auto is_wanted = [&](const Part& part) { return part.origin->path == path; };
+  const auto is_wanted = [&](const LayerInstance& part) { return part.origin->path == path; };
   const auto part = std::ranges::find_if(network.parts, is_wanted);
   if (part == network.parts.end() || output >= part->outputs.size())
     throw Error(network.diagnostics);
@@ -90,11 +90,11 @@ Value value_at(const Network& network, std::string_view path, size_t output) {
 }
 
 ManualPass::Variant ManualPass::make_variant(const Arrays& feed, Mode mode) {
-  require_known_inputs(instance_.network(), feed);
-  BuildOptions options = build_options(instance_.fitted(), mode);
-  for (const auto& [name, size] : sizes_from_feed(instance_.document(), feed))
+  require_known_inputs(loaded_.network(), feed);
+  BuildOptions options = build_options(loaded_.fitted(), mode);
+  for (const auto& [name, size] : sizes_from_feed(loaded_.document(), feed))
     options.sizes[name] = size;
-  Variant variant{build_network(instance_.document(), options)};
+  Variant variant{build_network(loaded_.document(), options)};
   Graph graph = variant.network.graph;
   const std::optional<Output>& loss = variant.network.loss;
   if (loss && std::ranges::count(graph.outputs, loss->name, &Output::name) == 0 &&
@@ -102,7 +102,7 @@ ManualPass::Variant ManualPass::make_variant(const Arrays& feed, Mode mode) {
     graph.outputs.push_back(*loss);
   }
   variant.results = graph.outputs;
-  variant.forward = instance_.compile(merge_equal_nodes(remove_dead_nodes(graph)));
+  variant.forward = loaded_.compile(merge_equal_nodes(remove_dead_nodes(graph)));
   return variant;
 }
 
@@ -164,7 +164,7 @@ Array ManualPass::gradient_at(const std::string& path, size_t output) {
 Arrays ManualPass::run_backward(const std::vector<Output>& targets,
                                 const std::string& targets_key) {
   std::unique_ptr<Program>& program = current().backwards[targets_key + shapes_key(upstream_)];
-  if (!program) program = instance_.compile(backward_graph(targets));
+  if (!program) program = loaded_.compile(backward_graph(targets));
   Arrays arrays = feed_;
   for (const auto& [name, gradient] : upstream_) arrays[upstream_input(name)] = gradient;
   return run(*program, std::move(arrays));
@@ -178,7 +178,7 @@ Graph ManualPass::backward_graph(const std::vector<Output>& targets) const {
   for (const Output& result : current().results) {
     if (upstream_.contains(result.name)) graph.outputs.push_back(result);
   }
-  graph = decompose_for_gradients(remove_dead_nodes(graph), instance_.keeps());
+  graph = decompose_for_gradients(remove_dead_nodes(graph), loaded_.keeps());
 
   std::vector<Value> values;
   std::vector<Seed> seeds;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <dagweft/train/instance.hpp>
+#include <dagweft/runtime/loaded_model.hpp>
 
 namespace dagweft {
 
@@ -13,7 +13,7 @@ Value value_at(const Network& network, std::string_view path, size_t output);
 /// two but the feed: backward computes the forward pass again, with the same randomness.
 class ManualPass {
  public:
-  explicit ManualPass(Instance& instance) : instance_(instance) {}
+  explicit ManualPass(LoadedModel& loaded) : loaded_(loaded) {}
 
   Arrays forward(const Arrays& feed, Mode mode, int32_t step);
   const Arrays& backward(const Arrays& upstream);
@@ -39,7 +39,7 @@ class ManualPass {
   Graph backward_graph(const std::vector<Output>& targets) const;
   Arrays run(Program& program, Arrays arrays) const;
 
-  Instance& instance_;
+  LoadedModel& loaded_;
   std::map<std::string, Variant> variants_;
   Variant* current_ = nullptr;
   Arrays feed_;

@@ -10,7 +10,7 @@
 #include <dagweft/draw/drawing_file.hpp>
 #include <dagweft/interop/export/export.hpp>
 #include <dagweft/interop/import/import.hpp>
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 #include <dagweft/train/fit.hpp>
 #include <dagweft/train/inheritance.hpp>
 #include <dagweft/train/ranks/launch.hpp>
@@ -32,8 +32,8 @@ std::optional<DataSource> borrowed_if_any(const Arrays& arrays) {
   return borrowed(arrays);
 }
 
-Object& train_section(Draft& draft, const Span& span) {
-  Object& settings = draft.edit_settings(span);
+Object& train_section(ModelBuilder& builder, const Span& span) {
+  Object& settings = builder.edit_settings(span);
   if (!settings["train"].is_object()) set_at(settings, "train", Object(), span);
   return settings.find("train")->value.object();
 }
@@ -58,29 +58,29 @@ void write_once(const std::function<void()>& write) {
 }
 
 void save_run(Runtime& runtime, const std::filesystem::path& folder, Overwrite overwrite) {
-  Instance& instance = runtime.instance();
+  LoadedModel& loaded = runtime.loaded();
   // Read first, since they may still come from the very run that is replaced.
-  const ArraySource weights = source_of(read_all(instance.weights()));
+  const ArraySource weights = source_of(read_all(loaded.weights()));
   if (overwrite == Overwrite::no && exists(folder / run_files::weights)) {
     throw Error(fmt::format("`{}` already holds a run", folder.string()), {},
                 "pass `Overwrite::yes`, or choose another folder");
   }
   RunFolder run(folder, overwrite == Overwrite::yes ? IfRunExists::overwrite : IfRunExists::refuse);
-  run.replace_by(portable_model(instance), runtime.facts(), weights);
+  run.replace_by(portable_model(loaded), runtime.facts(), weights);
   if (const auto& trained = runtime.last_fit)
     write_history(run.path(), trained->records, trained->outcome);
 }
 
 Object evaluate_on(Runtime& runtime, const DataSource& source) {
-  const Instance& instance = runtime.instance();
+  const LoadedModel& loaded = runtime.loaded();
   Evaluator& evaluator = runtime.evaluator();
-  return evaluator.evaluate(open_dataset({instance.network()}, source, instance.fitted()));
+  return evaluator.evaluate(open_dataset({loaded.network()}, source, loaded.fitted()));
 }
 
 Arrays predict_on(Runtime& runtime, const DataSource& source) {
-  const Instance& instance = runtime.instance();
-  const DataRequest request{.network = instance.network(), .targets = false};
-  return runtime.predictor().predict(open_dataset(request, source, instance.fitted()));
+  const LoadedModel& loaded = runtime.loaded();
+  const DataRequest request{.network = loaded.network(), .targets = false};
+  return runtime.predictor().predict(open_dataset(request, source, loaded.fitted()));
 }
 
 }  // namespace
@@ -89,9 +89,12 @@ int this_rank() { return read_launch().rank; }
 
 Model::Model() : Module(std::make_shared<ModuleState>()) {}
 
-Model::Model(std::string_view name) : Model() { state().draft.edit_settings({}).set("name", name); }
+Model::Model(std::string_view name) : Model() {
+  state().builder.edit_settings({}).set("name", name);
+}
 
-Model::Model(const Document& document) : Module(std::make_shared<ModuleState>(Draft(document))) {}
+Model::Model(const Document& document)
+    : Module(std::make_shared<ModuleState>(ModelBuilder(document))) {}
 
 Model Model::load(const std::filesystem::path& path) {
   const StoredModel stored = open_model(path);
@@ -109,9 +112,9 @@ Model Model::import_onnx(const std::filesystem::path& file, const Object& shapes
   RunFacts facts{.sources = {absolute(file)}};
   if (!imported.preprocessing.is_null()) facts.fitted = fitted_from_json(imported.preprocessing);
   model.state().runtime.set_facts(std::move(facts));
-  Instance& instance = model.state().runtime.instance_to_write();
+  LoadedModel& loaded = model.state().runtime.loaded_to_write();
   for (const ArrayEntry& entry : imported.weights.entries)
-    instance.write(entry.name, imported.weights.read(entry.name));
+    loaded.write(entry.name, imported.weights.read(entry.name));
   model.state().runtime.tie_facts_to_weights();
   return model;
 }
@@ -119,22 +122,22 @@ Model Model::import_onnx(const std::filesystem::path& file, const Object& shapes
 void Model::add_loss(const Tensor& loss, double weight, CallSite site) {
   const std::scoped_lock lock(state().mutex);
   const Span span = span_at(site);
-  Draft& draft = state().draft;
+  ModelBuilder& builder = state().builder;
   state().slot_of(loss, span);
   Tensor total = weight == 1 ? loss : mul(loss, weight, site);
-  if (const Json& earlier = draft.settings()["train"]["loss"]; earlier.is_text()) {
+  if (const Json& earlier = builder.settings()["train"]["loss"]; earlier.is_text()) {
     total = dagweft::add(tensor(earlier.text(), site), total, site);
   }
-  const Json name = draft.refer_to(state().slot_of(total, span), span);
-  set_at(train_section(draft, span), "loss", name, span);
+  const Json name = builder.refer_to(state().slot_of(total, span), span);
+  set_at(train_section(builder, span), "loss", name, span);
 }
 
 void Model::configure(const TrainSettings& settings, CallSite site) {
   const std::scoped_lock lock(state().mutex);
   const Span span = span_at(site);
-  Object& train = train_section(state().draft, span);
+  Object& train = train_section(state().builder, span);
   for (const Member& setting : Object(settings)) set_at(train, setting.key, setting.value, span);
-  state().draft.forget_types();
+  state().builder.forget_types();
 }
 
 void Model::set(std::string_view path, const option::Any& value, CallSite site) {
@@ -143,10 +146,10 @@ void Model::set(std::string_view path, const option::Any& value, CallSite site) 
   if (!path.starts_with("vars.") && !path.starts_with("train.") && !path.starts_with("data.")) {
     throw Error(fmt::format("`{}` is not within `vars`, `train` or `data`", path), span);
   }
-  Document changed{state().draft.settings()};
+  Document changed{state().builder.settings()};
   apply_override(changed, path, value.json, span);
-  state().draft.edit_settings(span) = changed.root.object();
-  state().draft.forget_types();
+  state().builder.edit_settings(span) = changed.root.object();
+  state().builder.forget_types();
 }
 
 void Model::set_threads(int threads) {
@@ -156,13 +159,13 @@ void Model::set_threads(int threads) {
 
 Document Model::document() const {
   const std::scoped_lock lock(state().mutex);
-  return state().draft.document();
+  return state().builder.document();
 }
 
 Diagnostics Model::check() const {
   const std::scoped_lock lock(state().mutex);
   try {
-    const Network& network = state().draft.network();
+    const Network& network = state().builder.network();
     Diagnostics found = network.diagnostics;
     if (has_errors(found) || !network.loss) return found;
     for (Diagnostic& fault : check_training(network)) found.push_back(std::move(fault));
@@ -189,7 +192,7 @@ void Model::save_definition(const std::filesystem::path& file) const {
   write_once([&] {
     // Without the facts, since a model may be saved to the file that it was loaded from.
     require_safe_output(file, ".json", {document()});
-    write_file(file, to_pretty_string(portable_model(state().runtime.instance())));
+    write_file(file, to_pretty_string(portable_model(state().runtime.loaded())));
   });
 }
 
@@ -203,7 +206,7 @@ Diagnostics Model::export_onnx(const std::filesystem::path& file) const {
   Diagnostics warnings;
   write_once([&] {
     require_safe_output(file, ".onnx", {document(), state().runtime.facts()});
-    warnings = interop::export_onnx(state().runtime.instance(), file);
+    warnings = interop::export_onnx(state().runtime.loaded(), file);
   });
   return warnings;
 }
@@ -226,17 +229,17 @@ std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
                                       definition.directory, borrowed_if_any(data),
                                       borrowed_if_any(options.validation));
     runtime.set_facts({splits.fitted});
-    Instance& instance = runtime.instance_to_write();
-    start_new_categories(instance, inherited);
+    LoadedModel& loaded = runtime.loaded_to_write();
+    start_new_categories(loaded, inherited);
     runtime.tie_facts_to_weights();
     const FittingGuard guard(runtime);
     const FitCallbacks callbacks{.on_epoch = options.on_epoch,
                                  .on_note = tell,
                                  .on_debug = tell,
                                  .should_stop = options.should_stop};
-    const FitResult result = dagweft::fit(instance, splits.train, splits.validation, callbacks);
+    const FitResult result = dagweft::fit(loaded, splits.train, splits.validation, callbacks);
     runtime.last_fit = {result.records, outcome_of(result)};
-    runtime.last_fit->outcome.assessment = assess(instance, splits, result);
+    runtime.last_fit->outcome.assessment = assess(loaded, splits, result);
   });
   return runtime.last_fit->records.all();
 }

@@ -4,7 +4,7 @@
 
 #include <chrono>
 
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
 

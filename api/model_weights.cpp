@@ -6,13 +6,13 @@
 
 #include <dagweft/api/model.hpp>
 #include <dagweft/api/runtime.hpp>
-#include <dagweft/train/weight_match.hpp>
+#include <dagweft/runtime/weight_match.hpp>
 
 namespace dagweft {
 namespace {
 
-std::vector<ArrayEntry> parameter_entries(const Instance& instance) {
-  const Graph& graph = instance.network().graph;
+std::vector<ArrayEntry> parameter_entries(const LoadedModel& loaded) {
+  const Graph& graph = loaded.network().graph;
   std::vector<ArrayEntry> entries;
   for (const Node* variable : graph.nodes_of("variable")) {
     if ((*variable)["role"].text() != "parameter") continue;
@@ -46,23 +46,22 @@ Arrays Model::backward(const Arrays& upstream) {
 
 Arrays Model::weights() const {
   const std::scoped_lock lock(state().mutex);
-  return read_all(state().runtime.instance().weights());
+  return read_all(state().runtime.loaded().weights());
 }
 
 Array Model::weight(const std::string& name) const {
   const std::scoped_lock lock(state().mutex);
-  return state().runtime.instance().read(name);
+  return state().runtime.loaded().read(name);
 }
 
 void Model::set_weights(const Arrays& weights) {
   const std::scoped_lock lock(state().mutex);
-  const Instance& instance = state().runtime.instance();
+  const LoadedModel& loaded = state().runtime.loaded();
   for (const auto& [name, values] : weights) {
-    const ArrayEntry& wanted = instance.weight_entry(name);
+    const ArrayEntry& wanted = loaded.weight_entry(name);
     if (values.shape() != wanted.shape) throw Error(shape_mismatch(wanted, values.shape()));
   }
-  for (const auto& [name, values] : weights)
-    state().runtime.instance_to_write().write(name, values);
+  for (const auto& [name, values] : weights) state().runtime.loaded_to_write().write(name, values);
 }
 
 Diagnostics Model::load_weights(const std::filesystem::path& path,
@@ -79,7 +78,7 @@ void Model::reset() {
 std::vector<std::string> Model::parameter_names() const {
   const std::scoped_lock lock(state().mutex);
   std::vector<std::string> names;
-  for (const ArrayEntry& entry : parameter_entries(state().runtime.instance()))
+  for (const ArrayEntry& entry : parameter_entries(state().runtime.loaded()))
     names.push_back(entry.name);
   return names;
 }
@@ -87,7 +86,7 @@ std::vector<std::string> Model::parameter_names() const {
 int64_t Model::parameter_count() const {
   const std::scoped_lock lock(state().mutex);
   int64_t count = 0;
-  for (const ArrayEntry& entry : parameter_entries(state().runtime.instance()))
+  for (const ArrayEntry& entry : parameter_entries(state().runtime.loaded()))
     count += product(entry.shape);
   return count;
 }
@@ -108,10 +107,10 @@ void Model::set_flat_parameters(std::span<const float> values) {
     throw Error(
         fmt::format("the model has {} parameters, but {} were given", count, values.size()));
   }
-  Instance& instance = state().runtime.instance_to_write();
-  for (const ArrayEntry& entry : parameter_entries(instance)) {
+  LoadedModel& loaded = state().runtime.loaded_to_write();
+  for (const ArrayEntry& entry : parameter_entries(loaded)) {
     const std::span<const float> part = values.first(product(entry.shape));
-    instance.write(entry.name, Array(entry.shape, std::vector(part.begin(), part.end())));
+    loaded.write(entry.name, Array(entry.shape, std::vector(part.begin(), part.end())));
     values = values.subspan(part.size());
   }
 }
@@ -120,7 +119,7 @@ std::vector<float> Model::flat_gradients() const {
   const std::scoped_lock lock(state().mutex);
   const Arrays& gradients = state().runtime.manual_pass().gradients();
   std::vector<float> flat;
-  for (const ArrayEntry& entry : parameter_entries(state().runtime.instance())) {
+  for (const ArrayEntry& entry : parameter_entries(state().runtime.loaded())) {
     const size_t start = flat.size();
     flat.resize(start + product(entry.shape));
     const auto found = gradients.find(entry.name);

@@ -34,14 +34,14 @@ Tensor Module::input(std::string_view name, const option::Dims& shape, DType dty
   Object settings = {{"shape", shape.json}};
   if (dtype != DType::float32) settings.set("dtype", to_string(dtype));
   return state().tensor_at(
-      {state().draft.declare(TensorKind::input, name, settings, span_at(site))});
+      {state().builder.declare(TensorKind::input, name, settings, span_at(site))});
 }
 
 Tensor Module::parameter(std::string_view name, const option::Dims& shape, Json init,
                          CallSite site) {
   const Object settings = option::given({{"shape", shape.json}, {"init", std::move(init)}});
   return state().tensor_at(
-      {state().draft.declare(TensorKind::parameter, name, settings, span_at(site))});
+      {state().builder.declare(TensorKind::parameter, name, settings, span_at(site))});
 }
 
 Tensor Module::constant(std::string_view name, const Array& values, CallSite site) {
@@ -49,77 +49,78 @@ Tensor Module::constant(std::string_view name, const Array& values, CallSite sit
   Object settings = {{"shape", values.shape()}, {"dtype", to_string(values.dtype())}};
   settings.set("value", std::move(elements));
   return state().tensor_at(
-      {state().draft.declare(TensorKind::constant, name, std::move(settings), span_at(site))});
+      {state().builder.declare(TensorKind::constant, name, std::move(settings), span_at(site))});
 }
 
 Expression Module::var(std::string_view name, Json value, CallSite site) {
   const Span span = span_at(site);
-  Object& settings = state().draft.edit_settings(span);
+  Object& settings = state().builder.edit_settings(span);
   if (!settings["vars"].is_object()) set_at(settings, "vars", Object(), span);
-  if (settings["vars"].object().find(name)) state().draft.forget_types();
+  if (settings["vars"].object().find(name)) state().builder.forget_types();
   set_at(settings.find("vars")->value.object(), name, std::move(value), span);
   return {fmt::format("${}", name)};
 }
 
 void Module::output(const Tensor& tensor, CallSite site) {
   const Span span = span_at(site);
-  const Json name = state().draft.refer_to(state().slot_of(tensor, span), span);
-  Object& settings = state().draft.edit_settings(span);
+  const Json name = state().builder.refer_to(state().slot_of(tensor, span), span);
+  Object& settings = state().builder.edit_settings(span);
   if (!settings.find("outputs")) set_at(settings, "outputs", Json::List(), span);
   Json::List& outputs = settings.find("outputs")->value.list();
   if (std::ranges::count(outputs, name) == 0) outputs.push_back(name);
 }
 
 Tensor Module::append(const Op& op, const std::vector<std::string>& inputs, CallSite site) {
-  return insert(state().draft.nodes().size(), op, inputs, site);
+  return insert(state().builder.nodes().size(), op, inputs, site);
 }
 
 Tensor Module::insert(size_t position, const Op& op, const std::vector<std::string>& inputs,
                       CallSite site) {
   const Json names = inputs.empty() ? Json() : Json(inputs);
-  return state().tensor_at({state().draft.add_node(position, op, names, span_at(site))});
+  return state().tensor_at({state().builder.add_node(position, op, names, span_at(site))});
 }
 
 Tensor Module::add(const Op& op, CallSite site) {
-  Draft& draft = state().draft;
-  return state().tensor_at({draft.add_node(draft.nodes().size(), op, Json::List(), span_at(site))});
+  ModelBuilder& builder = state().builder;
+  return state().tensor_at(
+      {builder.add_node(builder.nodes().size(), op, Json::List(), span_at(site))});
 }
 
 void Module::connect(const Tensor& parent, const Tensor& child, CallSite site) {
   const Span span = span_at(site);
-  state().draft.connect(state().slot_of(parent, span), state().slot_of(child, span).item, span);
+  state().builder.connect(state().slot_of(parent, span), state().slot_of(child, span).item, span);
 }
 
 void Module::join(const Tensor& child, Join how, CallSite site) {
   const Span span = span_at(site);
-  Draft::Item& node = state().draft.edit(state().slot_of(child, span).item, span);
+  ModelBuilder::Item& node = state().builder.edit(state().slot_of(child, span).item, span);
   node.join = how;
   node.is_wired = true;
-  state().draft.forget_types();
+  state().builder.forget_types();
 }
 
 Tensor Module::tensor(std::string_view name, CallSite site) const {
-  if (const auto slot = state().draft.find(name)) return state().tensor_at(*slot);
+  if (const auto slot = state().builder.find(name)) return state().tensor_at(*slot);
   throw Error(fmt::format("nothing is named `{}`", name), span_at(site),
-              suggest(name, state().draft.names()));
+              suggest(name, state().builder.names()));
 }
 
 Tensors Module::nodes(Order order) const {
-  const Draft& draft = state().draft;
+  const ModelBuilder& builder = state().builder;
   Tensors tensors;
-  for (const size_t node : order == Order::written ? draft.nodes() : topological_order(draft)) {
+  for (const size_t node : order == Order::written ? builder.nodes() : topological_order(builder)) {
     tensors.push_back(state().tensor_at({node}));
   }
   return tensors;
 }
 
-Tensors Module::outputs() const { return state().tensors_named(state().draft.outputs()); }
+Tensors Module::outputs() const { return state().tensors_named(state().builder.outputs()); }
 
 bool Module::is_supported_by(Backend& backend) const {
-  if (!state().draft.can_have_types()) {
+  if (!state().builder.can_have_types()) {
     throw Error("a backend can be asked only about a block whose inputs all have shapes");
   }
-  const Network network = build_network(state().draft.document(), {.mode = Mode::training});
+  const Network network = build_network(state().builder.document(), {.mode = Mode::training});
   std::vector<Output> results = network.graph.outputs;
   if (network.loss) results.push_back(*network.loss);
   Graph graph = network.graph;
@@ -141,7 +142,7 @@ bool Module::is_supported_by(Backend& backend) const {
 
 std::string to_string(const Module& module) {
   const std::scoped_lock lock(module.state().mutex);
-  return to_text(module.state().draft);
+  return to_text(module.state().builder);
 }
 
 }  // namespace dagweft

@@ -4,8 +4,8 @@
 #include <memory>
 #include <source_location>
 
-#include <dagweft/ir/json.hpp>
 #include <dagweft/ir/types.hpp>
+#include <dagweft/support/json.hpp>
 
 namespace dagweft {
 

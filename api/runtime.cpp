@@ -4,30 +4,30 @@
 
 #include <algorithm>
 
+#include <dagweft/api/jobs.hpp>
+#include <dagweft/runtime/memory.hpp>
 #include <dagweft/train/inheritance.hpp>
-#include <dagweft/train/memory.hpp>
 #include <dagweft/train/ranks/cores.hpp>
-#include <dagweft/train/run/jobs.hpp>
 
 namespace dagweft {
 namespace {
 
 /// What the caller's own program already holds does not count towards `train.memory_limit`.
-Instance instance_for(StoredModel model, int threads, Ranks& ranks) {
+LoadedModel load_for(StoredModel model, int threads, Ranks& ranks) {
   const JobOptions job{.backend = {.threads = threads}, .ranks = &ranks};
   choose_for_training(model, job, resident_bytes());
-  return instantiate(model, {}, job);
+  return load_model(model, {}, job);
 }
 
 }  // namespace
 
 Runtime::Live::Live(Document document, int threads, Fitted fitted, Ranks& ranks)
-    : instance(instance_for({std::move(document), {std::move(fitted)}}, threads, ranks)) {}
+    : loaded(load_for({std::move(document), {std::move(fitted)}}, threads, ranks)) {}
 
-Runtime::Runtime(const Draft& draft, const Runtime& other)
+Runtime::Runtime(const ModelBuilder& builder, const Runtime& other)
     : mode(other.mode),
       last_fit(other.last_fit),
-      draft_(draft),
+      builder_(builder),
       carried_weights_(other.present_weights()),
       has_weights_(other.has_weights_),
       facts_(other.facts_),
@@ -38,9 +38,8 @@ Runtime::Runtime(const Draft& draft, const Runtime& other)
 Arrays Runtime::present_weights() const {
   if (!live_ || !has_weights_) return carried_weights_;
   Arrays weights;
-  for (const ArrayEntry& entry : live_->instance.weight_entries()) {
-    if (live_->instance.has_values(entry.name))
-      weights[entry.name] = live_->instance.read(entry.name);
+  for (const ArrayEntry& entry : live_->loaded.weight_entries()) {
+    if (live_->loaded.has_values(entry.name)) weights[entry.name] = live_->loaded.read(entry.name);
   }
   return weights;
 }
@@ -49,40 +48,40 @@ bool Runtime::has_weights_under(const std::string& name) const {
   const auto is_its = [&](const std::string& weight) { return is_under(weight, name); };
   if (!live_) return std::ranges::any_of(carried_weights_, is_its, &Arrays::value_type::first);
   return has_weights_ &&
-         std::ranges::any_of(live_->instance.weight_entries(), is_its, &ArrayEntry::name);
+         std::ranges::any_of(live_->loaded.weight_entries(), is_its, &ArrayEntry::name);
 }
 
 Runtime::Live& Runtime::live() {
-  if (live_ && live_version_ == draft_.version()) return *live_;
+  if (live_ && live_version_ == builder_.version()) return *live_;
   if (is_fitting) throw Error("a model cannot be changed while `fit` runs");
-  auto next = std::make_unique<Live>(draft_.document(), threads_ > 0 ? threads_ : claimed_threads_,
-                                     facts_.fitted, *ranks_);
-  if (has_weights_) next->instance.adopt(present_weights());
+  auto next = std::make_unique<Live>(
+      builder_.document(), threads_ > 0 ? threads_ : claimed_threads_, facts_.fitted, *ranks_);
+  if (has_weights_) next->loaded.adopt(present_weights());
   carried_weights_.clear();
   live_ = std::move(next);
-  live_version_ = draft_.version();
+  live_version_ = builder_.version();
   return *live_;
 }
 
 Evaluator& Runtime::evaluator() {
   Live& current = live();
-  return current.evaluator ? *current.evaluator : current.evaluator.emplace(current.instance);
+  return current.evaluator ? *current.evaluator : current.evaluator.emplace(current.loaded);
 }
 
 Predictor& Runtime::predictor() {
   Live& current = live();
-  return current.predictor ? *current.predictor : current.predictor.emplace(current.instance);
+  return current.predictor ? *current.predictor : current.predictor.emplace(current.loaded);
 }
 
-Instance& Runtime::instance_to_write() {
+LoadedModel& Runtime::loaded_to_write() {
   manual_pass().forget_forward();
   last_fit.reset();
   has_weights_ = true;
-  return instance();
+  return loaded();
 }
 
 void Runtime::reset() {
-  instance_to_write().reset();
+  loaded_to_write().reset();
   has_weights_ = false;
   fitted_weights_.clear();
   training_passes_ = 0;
@@ -105,13 +104,13 @@ void Runtime::set_facts(RunFacts facts) {
 Diagnostics Runtime::load_weights(const std::filesystem::path& path,
                                   const std::vector<std::string>& fresh) {
   const std::optional<Fitted> fitted = preprocessing_of(path);
-  Diagnostics warnings = dagweft::load_weights(instance_to_write(), path, {.fresh = fresh});
+  Diagnostics warnings = dagweft::load_weights(loaded_to_write(), path, {.fresh = fresh});
   const auto is_fresh = [&](const auto& weight) { return is_under_any(weight.first, fresh); };
   if (fitted) tie_facts_to_weights();
   std::erase_if(fitted_weights_, is_fresh);
   if (fitted && to_json(*fitted) != to_json(facts_.fitted)) set_facts({*fitted});
   if (fitted && !fresh.empty()) {
-    Fitted kept = inherited(instance().network());
+    Fitted kept = inherited(loaded().network());
     kept.sizes = fitted->sizes;
     set_facts({kept});
   }
@@ -120,7 +119,7 @@ Diagnostics Runtime::load_weights(const std::filesystem::path& path,
 
 void Runtime::tie_facts_to_weights() {
   fitted_weights_.clear();
-  for (const ArrayEntry& entry : instance().weight_entries())
+  for (const ArrayEntry& entry : loaded().weight_entries())
     fitted_weights_[entry.name] = entry.shape;
 }
 
@@ -153,7 +152,7 @@ ModuleState& ModuleState::of(const Tensor& tensor, const Span& span) {
   return *tensor.state_;
 }
 
-Tensor ModuleState::tensor_at(Draft::Slot slot) {
+Tensor ModuleState::tensor_at(ModelBuilder::Slot slot) {
   Tensor tensor;
   tensor.state_ = shared_from_this();
   tensor.item_ = slot.item;
@@ -164,13 +163,13 @@ Tensor ModuleState::tensor_at(Draft::Slot slot) {
 Tensors ModuleState::tensors_named(std::span<const Json> references) {
   Tensors tensors;
   for (const Json& reference : references) {
-    const auto slot = reference.is_text() ? draft.find(reference.text()) : std::nullopt;
+    const auto slot = reference.is_text() ? builder.find(reference.text()) : std::nullopt;
     if (slot) tensors.push_back(tensor_at(*slot));
   }
   return tensors;
 }
 
-Draft::Slot ModuleState::slot_of(const Tensor& tensor, const Span& span) const {
+ModelBuilder::Slot ModuleState::slot_of(const Tensor& tensor, const Span& span) const {
   if (&of(tensor, span) == this) return {tensor.item_, tensor.output_};
   throw Error(fmt::format("`{}` belongs to another model or block", tensor.name()), span,
               "a copy has tensors of its own, which `tensor(name)` finds");

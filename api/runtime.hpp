@@ -1,10 +1,10 @@
 #pragma once
 
-#include <dagweft/api/draft.hpp>
 #include <dagweft/api/manual_pass.hpp>
+#include <dagweft/api/model_builder.hpp>
 #include <dagweft/api/model_mutex.hpp>
+#include <dagweft/runtime/predict/predictor.hpp>
 #include <dagweft/train/evaluator.hpp>
-#include <dagweft/train/predict/predictor.hpp>
 #include <dagweft/train/report/outcome.hpp>
 #include <dagweft/train/run/stored_model.hpp>
 
@@ -14,18 +14,18 @@ namespace dagweft {
 /// edit of the draft, carrying the weights over.
 class Runtime {
  public:
-  explicit Runtime(const Draft& draft) : draft_(draft) {}
+  explicit Runtime(const ModelBuilder& builder) : builder_(builder) {}
   /// For a copy of the other's draft.
-  Runtime(const Draft& draft, const Runtime& other);
+  Runtime(const ModelBuilder& builder, const Runtime& other);
 
   /// Each throws an Error if the model has a fault.
-  Instance& instance() { return live().instance; }
+  LoadedModel& loaded() { return live().loaded; }
   ManualPass& manual_pass() { return live().manual_pass; }
   Evaluator& evaluator();
   Predictor& predictor();
 
   /// For a caller that is about to change the weights.
-  Instance& instance_to_write();
+  LoadedModel& loaded_to_write();
   /// Whether the tensor or node of that name has weights that may be more than initial values.
   bool has_weights_under(const std::string& name) const;
   void reset();
@@ -59,8 +59,8 @@ class Runtime {
   struct Live {
     Live(Document document, int threads, Fitted fitted, Ranks& ranks);
 
-    Instance instance;
-    ManualPass manual_pass{instance};
+    LoadedModel loaded;
+    ManualPass manual_pass{loaded};
     std::optional<Evaluator> evaluator;
     std::optional<Predictor> predictor;
   };
@@ -68,7 +68,7 @@ class Runtime {
   Live& live();
   Arrays present_weights() const;
 
-  const Draft& draft_;
+  const ModelBuilder& builder_;
   std::unique_ptr<Live> live_;
   uint64_t live_version_ = 0;
   Arrays carried_weights_;  ///< Of a copy, until it is first used.
@@ -83,19 +83,19 @@ class Runtime {
 
 /// What a module and its tensors share.
 struct ModuleState : std::enable_shared_from_this<ModuleState> {
-  explicit ModuleState(Draft first = {}) : draft(std::move(first)), runtime(draft) {}
+  explicit ModuleState(ModelBuilder first = {}) : builder(std::move(first)), runtime(builder) {}
   ModuleState(const ModuleState& other)
-      : enable_shared_from_this(other), draft(other.draft), runtime(draft, other.runtime) {}
+      : enable_shared_from_this(other), builder(other.builder), runtime(builder, other.runtime) {}
 
   /// Throws an Error for an empty handle.
   static ModuleState& of(const Tensor& tensor, const Span& span);
-  Tensor tensor_at(Draft::Slot slot);
+  Tensor tensor_at(ModelBuilder::Slot slot);
   /// Of the references that name a tensor.
   Tensors tensors_named(std::span<const Json> references);
   /// Throws an Error if the tensor is another module's.
-  Draft::Slot slot_of(const Tensor& tensor, const Span& span) const;
+  ModelBuilder::Slot slot_of(const Tensor& tensor, const Span& span) const;
 
-  Draft draft;
+  ModelBuilder builder;
   Runtime runtime;
   ModelMutex mutex;
 };

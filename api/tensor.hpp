@@ -4,7 +4,7 @@
 
 #include <dagweft/api/options.hpp>
 #include <dagweft/ir/array.hpp>
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
 

@@ -12,6 +12,7 @@ target_link_libraries(dagweft_backend
 target_compile_definitions(dagweft_backend PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
 file(GLOB kernels CONFIGURE_DEPENDS onednn/kernels/*.cpp)
-set_source_files_properties(${kernels} onednn/executor.cpp onednn/descriptors.cpp onednn/gemm.cpp PROPERTIES
+set_source_files_properties(${kernels} onednn/executor/executor.cpp
+  onednn/primitives/descriptors.cpp onednn/primitives/gemm.cpp PROPERTIES
   COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>
   SKIP_UNITY_BUILD_INCLUSION ON)

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
 namespace {

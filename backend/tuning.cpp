@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
 namespace {

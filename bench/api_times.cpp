@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/dagweft.hpp>
-#include <dagweft/ir/random.hpp>
+#include <dagweft/support/random.hpp>
 
 #include "median.hpp"
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <dagweft/dagweft.hpp>
-#include <dagweft/data/memory.hpp>
-#include <dagweft/ir/random.hpp>
+#include <dagweft/support/memory.hpp>
+#include <dagweft/support/random.hpp>
 
 namespace dagweft {
 namespace {

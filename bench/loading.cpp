@@ -7,8 +7,8 @@
 
 #include <dagweft/data/input_spec.hpp>
 #include <dagweft/data/open.hpp>
-#include <dagweft/data/parallel.hpp>
 #include <dagweft/data/shuffle.hpp>
+#include <dagweft/support/parallel.hpp>
 
 namespace dagweft {
 namespace {

@@ -7,7 +7,7 @@
 #include <dagweft/cli/common.hpp>
 #include <dagweft/cli/launched.hpp>
 #include <dagweft/cli/print.hpp>
-#include <dagweft/train/benchmark.hpp>
+#include <dagweft/train/sizing/benchmark.hpp>
 
 namespace dagweft::cli {
 namespace {
@@ -70,11 +70,11 @@ void measure_and_print(const Arguments& arguments, const JobOptions& job) {
   if (arguments.has("inference") && job.ranks->size() > 1) {
     throw UsageError("--inference times one process, since ranks share only training");
   }
-  Instance instance = instance_from(arguments, job);
+  LoadedModel loaded = instance_from(arguments, job);
   const bool profile = arguments.has("profile");
   const Benchmark result =
-      benchmark(instance, {arguments.number("seconds", BenchmarkOptions().seconds), profile,
-                           arguments.has("inference")});
+      benchmark(loaded, {arguments.number("seconds", BenchmarkOptions().seconds), profile,
+                         arguments.has("inference")});
 
   const double row_rate = static_cast<double>(result.rows) / result.step_seconds;
   const double flop_rate = gigaflop_rate(result.flops, result.step_seconds);
@@ -89,7 +89,7 @@ void measure_and_print(const Arguments& arguments, const JobOptions& job) {
                       {"ranks", job.ranks->size()},
                       {"collectives", result.traffic.collectives},
                       {"collective_bytes", result.traffic.bytes},
-                      {"batch_size", instance.batch_size()},
+                      {"batch_size", loaded.batch_size()},
                       {"rows_per_second", row_rate},
                       {"steps", result.steps},
                       {"arena_mb", to_mebibytes(result.report.arena_bytes)},

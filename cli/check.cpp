@@ -2,7 +2,7 @@
 
 #include <dagweft/cli/common.hpp>
 #include <dagweft/cli/print.hpp>
-#include <dagweft/ir/diagnostic_json.hpp>
+#include <dagweft/support/diagnostic_json.hpp>
 #include <dagweft/train/settings_check.hpp>
 
 namespace dagweft::cli {

@@ -72,13 +72,13 @@ JobOptions job_from(const Arguments& arguments) {
           .on_warning = print_diagnostics};
 }
 
-Instance instance_from(const Arguments& arguments, const JobOptions& job) {
+LoadedModel instance_from(const Arguments& arguments, const JobOptions& job) {
   StoredModel model = model_from(arguments);
   require_same_model(*job.ranks, model.document);
   choose_for_training(model, job);
-  Instance instance = instantiate(model, model.has_weights() ? model.weights() : "", job);
-  print_diagnostics(instance.network().diagnostics);
-  return instance;
+  LoadedModel loaded = load_model(model, model.has_weights() ? model.weights() : "", job);
+  print_diagnostics(loaded.network().diagnostics);
+  return loaded;
 }
 
 }  // namespace dagweft::cli

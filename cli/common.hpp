@@ -1,7 +1,7 @@
 #pragma once
 
+#include <dagweft/api/jobs.hpp>
 #include <dagweft/cli/command.hpp>
-#include <dagweft/train/run/jobs.hpp>
 #include <dagweft/train/run/output_file.hpp>
 
 // The arguments that several commands share, and what they turn into.
@@ -23,6 +23,6 @@ StoredModel model_from(const Arguments& arguments);
 JobOptions job_from(const Arguments& arguments);
 /// As training would make it, with a run's weights, or else initial ones. It prints the model's
 /// warnings.
-Instance instance_from(const Arguments& arguments, const JobOptions& job);
+LoadedModel instance_from(const Arguments& arguments, const JobOptions& job);
 
 }  // namespace dagweft::cli

@@ -3,24 +3,23 @@
 #include <dagweft/cli/common.hpp>
 #include <dagweft/cli/print.hpp>
 #include <dagweft/draw/drawing_file.hpp>
-#include <dagweft/ir/file.hpp>
 #include <dagweft/ir/passes/step.hpp>
-#include <dagweft/train/benchmark.hpp>
+#include <dagweft/support/file.hpp>
+#include <dagweft/train/sizing/benchmark.hpp>
 #include <dagweft/train/stepper.hpp>
 
 namespace dagweft::cli {
 namespace {
 
 /// Of the training step, or for a model without a loss, of the forward pass.
-std::vector<DrawnKernel> kernels_to_draw(Instance& instance, bool timed) {
-  const Network& network = instance.network();
+std::vector<DrawnKernel> kernels_to_draw(LoadedModel& loaded, bool timed) {
+  const Network& network = loaded.network();
   ProgramReport report;
   if (timed) {
-    report =
-        benchmark(instance, {.seconds = 1, .profile = true, .inference = !network.loss}).report;
+    report = benchmark(loaded, {.seconds = 1, .profile = true, .inference = !network.loss}).report;
   } else {
-    report = instance.plan(network.loss ? Stepper(instance).graph(instance.batch_size())
-                                        : forward_step(network.graph, network.graph.outputs));
+    report = loaded.plan(network.loss ? Stepper(loaded).graph(loaded.batch_size())
+                                      : forward_step(network.graph, network.graph.outputs));
   }
   std::vector<DrawnKernel> kernels;
   kernels.reserve(report.kernels.size());
@@ -37,13 +36,13 @@ Overlay overlay_from(const Arguments& arguments, StoredModel model, const Networ
   if (stage == "model" && !timed) return {};
   const JobOptions job = job_from(arguments);
   choose_for_training(model, job);
-  Instance instance = instantiate(model, model.has_weights() ? model.weights() : "", job);
+  LoadedModel loaded = load_model(model, model.has_weights() ? model.weights() : "", job);
   Overlay overlay;
   if (stage == "training") {
-    overlay = training_overlay(network, Stepper(instance).graph(instance.batch_size()));
+    overlay = training_overlay(network, Stepper(loaded).graph(loaded.batch_size()));
     if (!timed) return overlay;
   }
-  const std::vector<DrawnKernel> kernels = kernels_to_draw(instance, timed);
+  const std::vector<DrawnKernel> kernels = kernels_to_draw(loaded, timed);
   if (stage == "fused") overlay = fused_overlay(network, kernels);
   if (timed) add_times(overlay, network, kernels);
   return overlay;

@@ -17,8 +17,8 @@ int run_export(const Arguments& arguments) {
   if (arguments.has("weights")) {
     model.facts.fitted = preprocessing_of(weights).value_or(model.facts.fitted);
   }
-  const Instance instance = instantiate(model, weights, job_from(arguments));
-  print_diagnostics(interop::export_onnx(instance, file));
+  const LoadedModel loaded = load_model(model, weights, job_from(arguments));
+  print_diagnostics(interop::export_onnx(loaded, file));
   return 0;
 }
 

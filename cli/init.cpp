@@ -6,8 +6,8 @@
 #include <dagweft/cli/print.hpp>
 #include <dagweft/data/open.hpp>
 #include <dagweft/data/starter/starter.hpp>
-#include <dagweft/ir/file.hpp>
 #include <dagweft/ir/model/data_settings.hpp>
+#include <dagweft/support/file.hpp>
 
 namespace dagweft::cli {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <dagweft/api/jobs.hpp>
 #include <dagweft/cli/command.hpp>
-#include <dagweft/train/run/jobs.hpp>
 
 // Commands under `mpirun` or `srun`.
 

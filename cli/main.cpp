@@ -9,11 +9,11 @@
 #include <dagweft/cli/launched.hpp>
 #include <dagweft/cli/misuse.hpp>
 #include <dagweft/cli/out_of_memory.hpp>
-#include <dagweft/ir/diagnostic.hpp>
-#include <dagweft/ir/terminal_text.hpp>
-#include <dagweft/ir/version.hpp>
 #include <dagweft/support/cores.hpp>
+#include <dagweft/support/diagnostic.hpp>
 #include <dagweft/support/memory.hpp>
+#include <dagweft/support/terminal_text.hpp>
+#include <dagweft/support/version.hpp>
 
 namespace dagweft::cli {
 namespace {

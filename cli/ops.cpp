@@ -1,8 +1,8 @@
 #include <iostream>
 
 #include <dagweft/cli/command.hpp>
-#include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/ir/model/op_reference.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft::cli {
 namespace {

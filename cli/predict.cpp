@@ -1,7 +1,7 @@
 #include <iostream>
 
 #include <dagweft/cli/common.hpp>
-#include <dagweft/train/predict/source_predictions.hpp>
+#include <dagweft/runtime/predict/source_predictions.hpp>
 
 namespace dagweft::cli {
 namespace {
@@ -9,15 +9,15 @@ namespace {
 int run_predict(const Arguments& arguments) {
   const JobOptions job = job_from(arguments);
   const StoredModel run = model_from(arguments);
-  Instance instance = instantiate(run, run.weights(), job);
+  LoadedModel loaded = load_model(run, run.weights(), job);
   const PredictionRequest request{parse_source(arguments.text("data")), arguments.text("id"),
                                   job.on_note, job.backend.threads};
   if (arguments.has("output")) {
     const std::filesystem::path file = arguments.text("output");
     require_safe_output(file, predictions_ending(file), run, files_of(request.source));
-    write_predictions(instance, request, file);
+    write_predictions(loaded, request, file);
   } else {
-    write_predictions(instance, request, std::cout);
+    write_predictions(loaded, request, std::cout);
   }
   return 0;
 }

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <iostream>
 
-#include <dagweft/ir/terminal_text.hpp>
+#include <dagweft/support/terminal_text.hpp>
 
 namespace dagweft::cli {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <dagweft/ir/diagnostic.hpp>
-#include <dagweft/ir/json.hpp>
+#include <dagweft/support/diagnostic.hpp>
+#include <dagweft/support/json.hpp>
 
 namespace dagweft::cli {
 

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include <dagweft/cli/print.hpp>
-#include <dagweft/ir/terminal_text.hpp>
+#include <dagweft/support/terminal_text.hpp>
 
 namespace dagweft::cli {
 namespace {

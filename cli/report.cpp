@@ -1,8 +1,8 @@
 #include <iostream>
 
 #include <dagweft/cli/command.hpp>
-#include <dagweft/ir/file.hpp>
-#include <dagweft/ir/text.hpp>
+#include <dagweft/support/file.hpp>
+#include <dagweft/support/text.hpp>
 #include <dagweft/train/report/report.hpp>
 #include <dagweft/train/run/output_file.hpp>
 

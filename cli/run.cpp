@@ -17,11 +17,11 @@ int run_pass(const Arguments& arguments) {
   std::filesystem::path weights = arguments.text("weights");
   if (weights.empty() && !model.run.empty()) weights = model.weights();
 
-  Instance instance = instantiate(model, weights, job);
-  if (weights.empty() && !instance.weight_entries().empty()) {
+  LoadedModel loaded = load_model(model, weights, job);
+  if (weights.empty() && !loaded.weight_entries().empty()) {
     print_note("no weights were given, so the model has its initial ones");
   }
-  Arrays results = run_once(instance, std::move(feed), arguments.has("gradients"), print_debug);
+  Arrays results = run_once(loaded, std::move(feed), arguments.has("gradients"), print_debug);
   write_arrays(arguments.text("output"), source_of(std::move(results)));
   return 0;
 }

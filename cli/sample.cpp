@@ -1,19 +1,19 @@
 #include <iostream>
 
 #include <dagweft/cli/common.hpp>
-#include <dagweft/train/predict/text_sampling.hpp>
+#include <dagweft/runtime/predict/text_sampling.hpp>
 
 namespace dagweft::cli {
 namespace {
 
 int run_sample(const Arguments& arguments) {
   const StoredModel run = model_from(arguments);
-  Instance instance = instantiate(run, run.weights(), job_from(arguments));
+  LoadedModel loaded = load_model(run, run.weights(), job_from(arguments));
   const TextSampling sampling{.prompt = arguments.text("prompt"),
                               .length = arguments.count("length", 400),
                               .temperature = arguments.number("temperature", 0.8),
                               .seed = static_cast<uint64_t>(arguments.count("seed", 0))};
-  const std::string text = sample_text(instance, sampling);
+  const std::string text = sample_text(loaded, sampling);
   std::cout << sampling.prompt << text << '\n';
   return 0;
 }

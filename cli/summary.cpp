@@ -4,7 +4,7 @@
 
 #include <dagweft/cli/common.hpp>
 #include <dagweft/cli/print.hpp>
-#include <dagweft/train/footprint.hpp>
+#include <dagweft/train/sizing/footprint.hpp>
 
 namespace dagweft::cli {
 namespace {
@@ -15,11 +15,11 @@ Json shape_as_written(const Shape& shape) {
   return dims;
 }
 
-Json summary_json(const Instance& instance, const Footprint& footprint, int depth) {
-  const Network& network = instance.network();
+Json summary_json(const LoadedModel& loaded, const Footprint& footprint, int depth) {
+  const Network& network = loaded.network();
   Json::List nodes;
   for (size_t index = 0; index < network.parts.size(); ++index) {
-    const Part& part = network.parts[index];
+    const LayerInstance& part = network.parts[index];
     const PartFootprint& own = footprint.parts[index];
     if (own.depth > depth) continue;
     Object node = {{"name", part.origin->path}, {"op", part.origin->op}, {"depth", own.depth}};
@@ -32,12 +32,12 @@ Json summary_json(const Instance& instance, const Footprint& footprint, int dept
     nodes.emplace_back(std::move(node));
   }
   Object summary = {{"name", network.name},
-                    {"batch_size", instance.batch_size()},
+                    {"batch_size", loaded.batch_size()},
                     {"parameters", footprint.parameters},
                     {"trainable_parameters", footprint.trainable_parameters},
                     {"flops", footprint.flops}};
   std::vector<Member> weights;
-  for (const ArrayEntry& entry : instance.weight_entries())
+  for (const ArrayEntry& entry : loaded.weight_entries())
     weights.push_back({entry.name, entry.shape});
   summary.set("weights", Object(std::move(weights)));
   if (const auto& training = footprint.training) {
@@ -55,7 +55,7 @@ Json summary_json(const Instance& instance, const Footprint& footprint, int dept
 void print_parts(const Network& network, const Footprint& footprint, int depth) {
   std::vector<Row> rows = {{"node", "op", "output", "parameters", "FLOPs"}};
   for (size_t index = 0; index < network.parts.size(); ++index) {
-    const Part& part = network.parts[index];
+    const LayerInstance& part = network.parts[index];
     const PartFootprint& own = footprint.parts[index];
     if (own.depth > depth) continue;
     rows.push_back({std::string(2 * own.depth, ' ') + part.origin->path,
@@ -68,12 +68,12 @@ void print_parts(const Network& network, const Footprint& footprint, int depth) 
   print_table(rows, "<<<>>");
 }
 
-void print_totals(const Instance& instance, const Footprint& footprint) {
+void print_totals(const LoadedModel& loaded, const Footprint& footprint) {
   std::vector<Row> rows = {
       {"parameters", fmt::format("{} ({} trainable)", with_commas(footprint.parameters),
                                  with_commas(footprint.trainable_parameters))},
       {"forward pass", fmt::format("{}FLOPs for a batch of {}", with_prefix(footprint.flops),
-                                   instance.batch_size())}};
+                                   loaded.batch_size())}};
   if (const auto& training = footprint.training) {
     rows.push_back({"training step", with_prefix(training->step_flops) + "FLOPs"});
     rows.push_back(
@@ -88,14 +88,14 @@ void print_totals(const Instance& instance, const Footprint& footprint) {
 }
 
 int run_summary(const Arguments& arguments) {
-  Instance instance = instance_from(arguments, job_from(arguments));
-  const Footprint footprint = measure_footprint(instance);
+  LoadedModel loaded = instance_from(arguments, job_from(arguments));
+  const Footprint footprint = measure_footprint(loaded);
   const int depth = arguments.count("depth", INT_MAX);
   if (arguments.has("json")) {
-    print_json(summary_json(instance, footprint, depth));
+    print_json(summary_json(loaded, footprint, depth));
   } else {
-    print_parts(instance.network(), footprint, depth);
-    print_totals(instance, footprint);
+    print_parts(loaded.network(), footprint, depth);
+    print_totals(loaded, footprint);
   }
   return 0;
 }

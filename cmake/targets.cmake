@@ -30,6 +30,8 @@ function(dagweft_folder result)
   get_filename_component(folder "${CMAKE_CURRENT_SOURCE_DIR}" NAME)
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${DAGWEFT_INCLUDE_DIR}/dagweft/${folder}" SYMBOLIC)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  # That folder is a module of its own.
+  list(FILTER sources EXCLUDE REGEX "/backend/mpi/[^/]*$")
   # A unity build compiles each folder as one file. Most of a small file's time goes to its headers,
   # and with fixed groups a clash of local names shows at once, to whoever causes it.
   foreach(source IN LISTS sources)

@@ -7,7 +7,7 @@
 
 #include <dagweft/data/files.hpp>
 #include <dagweft/data/samples.hpp>
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
 

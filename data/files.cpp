@@ -11,9 +11,9 @@
 #include <zlib.h>
 
 #include <dagweft/data/mapped_file.hpp>
-#include <dagweft/data/memory.hpp>
-#include <dagweft/ir/file.hpp>
-#include <dagweft/ir/text.hpp>
+#include <dagweft/support/file.hpp>
+#include <dagweft/support/memory.hpp>
+#include <dagweft/support/text.hpp>
 
 namespace dagweft {
 namespace {

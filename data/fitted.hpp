@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <dagweft/ir/json.hpp>
+#include <dagweft/support/json.hpp>
 
 // What is decided when a model first meets data. It belongs to the weights from then on.
 

@@ -7,8 +7,8 @@
 #include <dagweft/data/fitted.hpp>
 #include <dagweft/data/input_spec.hpp>
 #include <dagweft/data/tables/dates.hpp>
-#include <dagweft/ir/field.hpp>
-#include <dagweft/ir/version.hpp>
+#include <dagweft/support/field.hpp>
+#include <dagweft/support/version.hpp>
 
 namespace dagweft {
 namespace {

@@ -99,11 +99,12 @@ void forget_shared_embeddings(std::map<size_t, InputSpec>& specs) {
   }
 }
 
-Value operand_of(const Network& network, const Part::Link& link) {
+Value operand_of(const Network& network, const LayerInstance::Link& link) {
   return network.parts[link.part].outputs[link.output];
 }
 
-void study_loss(const Network& network, const Part& part, std::map<size_t, InputSpec>& specs) {
+void study_loss(const Network& network, const LayerInstance& part,
+                std::map<size_t, InputSpec>& specs) {
   const std::string& op = part.origin->op;
   const bool takes_shares = op.starts_with("binary_cross_entropy") || op == "cross_entropy" ||
                             (op == "kl_div" && !part.attributes["log_target"].boolean());
@@ -119,8 +120,8 @@ void study_loss(const Network& network, const Part& part, std::map<size_t, Input
 class LinearSearch {
  public:
   explicit LinearSearch(const Network& network) : network_(network) {
-    for (const Part& part : network.parts) {
-      if (part.kind != Part::Kind::op) continue;
+    for (const LayerInstance& part : network.parts) {
+      if (part.kind != LayerInstance::Kind::op) continue;
       for (size_t place = 0; place < part.inputs.size(); ++place) {
         readers_[operand_of(network, part.inputs[place])].emplace_back(&part, place);
       }
@@ -153,16 +154,16 @@ class LinearSearch {
   }
 
  private:
-  int64_t width_before(const Part& concat, size_t place) const {
+  int64_t width_before(const LayerInstance& concat, size_t place) const {
     int64_t width = 0;
-    for (const Part::Link& link : concat.inputs | std::views::take(place)) {
+    for (const LayerInstance::Link& link : concat.inputs | std::views::take(place)) {
       width += network_.graph.type(operand_of(network_, link)).shape.back().size;
     }
     return width;
   }
 
   const Network& network_;
-  std::map<Value, std::vector<std::pair<const Part*, size_t>>> readers_;
+  std::map<Value, std::vector<std::pair<const LayerInstance*, size_t>>> readers_;
 };
 
 }  // namespace
@@ -172,8 +173,8 @@ void study_uses(const Network& network, const std::vector<bool>& running,
   const Graph& graph = network.graph;
   study_nodes(graph, running, specs);
   forget_shared_embeddings(specs);
-  for (const Part& part : network.parts) {
-    if (part.kind != Part::Kind::op || part.outputs.empty()) continue;
+  for (const LayerInstance& part : network.parts) {
+    if (part.kind != LayerInstance::Kind::op || part.outputs.empty()) continue;
     if (running[graph.position(part.outputs[0])]) study_loss(network, part, specs);
   }
 }

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <set>
 
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 
 namespace dagweft {
 namespace {

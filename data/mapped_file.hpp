@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <thread>
 
-#include <dagweft/ir/descriptor.hpp>
+#include <dagweft/support/descriptor.hpp>
 
 namespace dagweft {
 

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include <dagweft/data/parallel.hpp>
+#include <dagweft/support/parallel.hpp>
 
 namespace dagweft {
 namespace {

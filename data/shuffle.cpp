@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include <dagweft/ir/random.hpp>
+#include <dagweft/support/random.hpp>
 
 namespace dagweft {
 

@@ -6,9 +6,10 @@
 
 #include <dagweft/data/arrays/array_reader.hpp>
 #include <dagweft/data/files.hpp>
-#include <dagweft/data/images/folder.hpp>
+#include <dagweft/data/images/file_names.hpp>
+#include <dagweft/data/tables/image_folder.hpp>
 #include <dagweft/data/tables/table_reader.hpp>
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 
 namespace dagweft {
 namespace {

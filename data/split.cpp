@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include <dagweft/data/shuffle.hpp>
-#include <dagweft/ir/random.hpp>
+#include <dagweft/support/random.hpp>
 
 namespace dagweft {
 namespace {

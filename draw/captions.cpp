@@ -11,8 +11,8 @@
 namespace dagweft {
 namespace {
 
-const OpDef* op_of(const Part& part) {
-  return part.kind == Part::Kind::block ? nullptr : find_op(part.origin->op);
+const OpDef* op_of(const LayerInstance& part) {
+  return part.kind == LayerInstance::Kind::block ? nullptr : find_op(part.origin->op);
 }
 
 /// The bytes of the text's first line.
@@ -91,14 +91,14 @@ std::string value_caption(const Json& value) {
   return fmt::format("[{}]", fmt::join(std::views::transform(items, value_caption), ", "));
 }
 
-bool is_default(const Part& part, const Member& attribute) {
+bool is_default(const LayerInstance& part, const Member& attribute) {
   const OpDef* op = op_of(part);
   if (!op) return false;
   const auto field = std::ranges::find(op->attributes, attribute.key, &Field::name);
   return field != op->attributes.end() && field->fallback == attribute.value;
 }
 
-Object number_inputs(const Part& part) {
+Object number_inputs(const LayerInstance& part) {
   const OpDef* op = op_of(part);
   Object numbers;
   for (const auto& [place, number] : part.numbers) {
@@ -110,7 +110,7 @@ Object number_inputs(const Part& part) {
   return numbers;
 }
 
-std::vector<std::string> notable_attributes(const Part& part) {
+std::vector<std::string> notable_attributes(const LayerInstance& part) {
   std::vector<std::string> captions;
   for (const Object& values : {number_inputs(part), part.attributes}) {
     for (const Member& attribute : values) {

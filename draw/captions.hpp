@@ -29,11 +29,11 @@ std::string listed(const std::vector<std::string>& items, size_t width, size_t m
 /// Short, however much the value holds.
 std::string value_caption(const Json& value);
 /// Whether the op has that attribute, with that default. `part` may be anything.
-bool is_default(const Part& part, const Member& attribute);
+bool is_default(const LayerInstance& part, const Member& attribute);
 /// The inputs that are numbers, by their names.
-Object number_inputs(const Part& part);
+Object number_inputs(const LayerInstance& part);
 /// `name=value` for those, and for each attribute that differs from its default.
-std::vector<std::string> notable_attributes(const Part& part);
+std::vector<std::string> notable_attributes(const LayerInstance& part);
 
 /// "1,234 parameters".
 std::string count_caption(int64_t count, std::string_view noun);

@@ -1,7 +1,7 @@
 #include <dagweft/draw/drawing_file.hpp>
 
 #include <dagweft/draw/graphviz.hpp>
-#include <dagweft/ir/text.hpp>
+#include <dagweft/support/text.hpp>
 
 namespace dagweft {
 

@@ -14,8 +14,8 @@ bool lies_within(const Span& inner, const Span& outer) {
          inner.end <= outer.end;
 }
 
-bool has_typed_inputs(const Network& network, const Part& part) {
-  return std::ranges::all_of(part.inputs, [&](const Part::Link& link) {
+bool has_typed_inputs(const Network& network, const LayerInstance& part) {
+  return std::ranges::all_of(part.inputs, [&](const LayerInstance::Link& link) {
     return link.output < network.parts[link.part].outputs.size();
   });
 }
@@ -26,11 +26,11 @@ std::optional<size_t> part_at_fault(const Network& network, const Diagnostic& fa
   std::optional<size_t> best;
   int best_score = -1;
   for (size_t index = 0; index < network.parts.size(); ++index) {
-    const Part& part = network.parts[index];
+    const LayerInstance& part = network.parts[index];
     if (!lies_within(fault.span, part.origin->span)) continue;
     const int score = !part.outputs.empty() ? 0
                                             : 1 + has_typed_inputs(network, part) *
-                                                      (1 + (part.kind == Part::Kind::op));
+                                                      (1 + (part.kind == LayerInstance::Kind::op));
     if (score <= best_score) continue;
     best = index;
     best_score = score;
@@ -39,9 +39,9 @@ std::optional<size_t> part_at_fault(const Network& network, const Diagnostic& fa
 }
 
 /// Whether the message is about the types of the part's inputs, which it then gives.
-bool blames_inputs(const Network& network, const Part& part, const Diagnostic& fault) {
+bool blames_inputs(const Network& network, const LayerInstance& part, const Diagnostic& fault) {
   if (part.inputs.empty() || !has_typed_inputs(network, part)) return false;
-  const Part::Link& first = part.inputs[0];
+  const LayerInstance::Link& first = part.inputs[0];
   const std::string type =
       to_string(network.graph.type(network.parts[first.part].outputs[first.output]));
   const auto gives_type = [&](const std::string& text) {

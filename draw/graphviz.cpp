@@ -14,8 +14,8 @@
 
 #include <fmt/format.h>
 
-#include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/support/cores.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
 namespace {

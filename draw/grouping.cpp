@@ -88,7 +88,7 @@ class Grouper {
         first_readers_(network.parts.size()),
         last_readers_(network.parts.size()) {
     for (size_t part = 0; part < network.parts.size(); ++part) {
-      for (const Part::Link& link : network.parts[part].inputs) {
+      for (const LayerInstance::Link& link : network.parts[part].inputs) {
         if (!first_readers_[link.part]) first_readers_[link.part] = part;
         last_readers_[link.part] = part;
       }
@@ -107,11 +107,11 @@ class Grouper {
   }
 
   Branch branch_of(size_t index) {
-    const Part& part = network_.parts[index];
+    const LayerInstance& part = network_.parts[index];
     const std::string_view path = part.origin->path;
     Branches inner = level_in(index);
     Branch branch{.kind = BranchKind::leaf, .name = path, .last_reader = last_readers_[index]};
-    if (!inner.empty() && part.kind == Part::Kind::repeat) {
+    if (!inner.empty() && part.kind == LayerInstance::Kind::repeat) {
       branch = gathered(BranchKind::repeat, path, in_sections(std::move(inner)));
     } else if (!inner.empty()) {
       branch = gathered(BranchKind::block, path, arranged(std::move(inner), path));
@@ -126,14 +126,16 @@ class Grouper {
     Branches inputs;
     Branches rest;
     for (Branch& branch : level) {
-      const Part& part = network_.parts[*branch.part];
+      const LayerInstance& part = network_.parts[*branch.part];
       const std::optional<size_t> reader = first_readers_[*branch.part];
-      if ((part.kind == Part::Kind::parameter || part.kind == Part::Kind::constant) && reader) {
+      if ((part.kind == LayerInstance::Kind::parameter ||
+           part.kind == LayerInstance::Kind::constant) &&
+          reader) {
         const size_t sibling = sibling_holding(*reader, part.parent);
         branch.first_part = sibling;
         branch.name = network_.parts[sibling].origin->path;
       }
-      (part.kind == Part::Kind::input ? inputs : rest).push_back(std::move(branch));
+      (part.kind == LayerInstance::Kind::input ? inputs : rest).push_back(std::move(branch));
     }
     std::ranges::stable_sort(rest, {}, &Branch::first_part);
     std::ranges::move(by_name(std::move(rest), prefix), std::back_inserter(inputs));
@@ -190,8 +192,8 @@ class Grouper {
   bool are_alike(const Branch& a, const Branch& b) const {
     if (a.kind != b.kind || a.part.has_value() != b.part.has_value()) return false;
     if (a.part) {
-      const Part& one = network_.parts[*a.part];
-      const Part& other = network_.parts[*b.part];
+      const LayerInstance& one = network_.parts[*a.part];
+      const LayerInstance& other = network_.parts[*b.part];
       const auto type = [&](Value value) -> const TensorType& {
         return network_.graph.type(value);
       };

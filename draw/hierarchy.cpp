@@ -38,7 +38,7 @@ void Hierarchy::add(const Branch& branch, size_t parent, std::string_view prefix
     item.id = fmt::format("group {}:{}", ++group_counts_[item.path], item.path);
   }
   if (branch.kind == BranchKind::leaf) {
-    item.nodes = item.part->kind == Part::Kind::op;
+    item.nodes = item.part->kind == LayerInstance::Kind::op;
     item.parameters = footprints_[*branch.part].parameters;
     item.flops = footprints_[*branch.part].flops;
   }

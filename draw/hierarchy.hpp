@@ -8,8 +8,8 @@ namespace dagweft {
 /// Something that a picture can show as a box: a part, or a group of parts.
 struct Item {
   BranchKind kind;
-  const Part* part = nullptr;  ///< Null for a group that the user did not declare.
-  std::string id;              ///< A part's is its path.
+  const LayerInstance* part = nullptr;  ///< Null for a group that the user did not declare.
+  std::string id;                       ///< A part's is its path.
   std::string path;
   std::string title;  ///< Its name within its block.
   size_t parent = 0;

@@ -107,14 +107,14 @@ class Painter {
                                            .title = word}));
   }
 
-  size_t source_of(const Part::Link& link) {
+  size_t source_of(const LayerInstance::Link& link) {
     if (const std::optional<size_t> box = box_of(link.part)) return *box;
     const auto [entry, is_new] = entries_.try_emplace({link.part, link.output});
     if (is_new) entry->second = add_end("input");
     return entry->second;
   }
 
-  Kind kind_of(const Part::Link& link, size_t reader) const {
+  Kind kind_of(const LayerInstance::Link& link, size_t reader) const {
     const Overlay::Marks& marks = scene_.marks(reader);
     if (marks.passes_gradient) {
       const Value value = scene_.network.parts[link.part].outputs[link.output];
@@ -127,13 +127,13 @@ class Painter {
   }
 
   void add_arrows(size_t item) {
-    const Part& part = *items_[item].part;
+    const LayerInstance& part = *items_[item].part;
     const auto join = [&](size_t other, size_t to, Kind kind, const char* label = "") {
       if (const std::optional<size_t> from = box_of(other)) connect({*from, to, kind, label});
     };
     // The other edges of a block or a repeat are those of what it holds.
     if (items_[item].kind == BranchKind::leaf) {
-      for (const Part::Link& link : part.inputs) {
+      for (const LayerInstance::Link& link : part.inputs) {
         connect({source_of(link), last_box(item), kind_of(link, item), scene_.link_caption(link)});
       }
       if (scene_.shares_weights(item)) join(*part.shares, last_box(item), Kind::sharing);
@@ -175,7 +175,7 @@ class Painter {
       const size_t part = items_[item].part - scene_.network.parts.data();
       for (const auto& [output, reader] : scene_.last_readers[part]) {
         if (folding_.holds(reader)) continue;
-        const Part::Link link{part, output};
+        const LayerInstance::Link link{part, output};
         const Kind kind = reader < items_.size() ? kind_of(link, reader) : Kind::data;
         connect({last_box(item), add_end("output"), kind, scene_.link_caption(link)});
       }

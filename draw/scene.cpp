@@ -33,7 +33,7 @@ Scene::Scene(const Network& model, const Overlay& additions)
   for (size_t item = 0; item < items.size(); ++item) {
     seconds_before_.push_back(seconds_before_.back() + marks(item).seconds);
     if (items[item].kind != BranchKind::leaf) continue;
-    for (const Part::Link& link : items[item].part->inputs)
+    for (const LayerInstance::Link& link : items[item].part->inputs)
       last_readers[link.part][link.output] = item;
   }
   for (const Node& node : network.graph.nodes()) {
@@ -43,7 +43,7 @@ Scene::Scene(const Network& model, const Overlay& additions)
 }
 
 void Scene::find_exits() {
-  std::map<Value, std::vector<Part::Link>> givers;
+  std::map<Value, std::vector<LayerInstance::Link>> givers;
   for (const Output& output : network.graph.outputs) givers[output.value];
   for (size_t part = 0; part < network.parts.size(); ++part) {
     if (items[items.item_of(part)].kind != BranchKind::leaf) continue;
@@ -55,10 +55,10 @@ void Scene::find_exits() {
   }
   for (const Output& output : network.graph.outputs) {
     // Several parts give one value if some only pass it on, as dropout does in inference.
-    const std::vector<Part::Link>& links = givers[output.value];
+    const std::vector<LayerInstance::Link>& links = givers[output.value];
     if (links.empty()) continue;
-    Part::Link source = links[0];
-    for (const Part::Link& link : links) {
+    LayerInstance::Link source = links[0];
+    for (const LayerInstance::Link& link : links) {
       const std::string& path = network.parts[link.part].origin->path;
       if (path == output.name || path.starts_with(output.name + ".")) source = link;
     }
@@ -99,7 +99,7 @@ bool Scene::shares_weights(size_t item) const {
 }
 
 std::string Scene::weights_caption(size_t item) const {
-  const Part* part = items[item].part;
+  const LayerInstance* part = items[item].part;
   if (items[item].parameters > 0) {
     return count_caption(items[item].parameters, "parameter") +
            (part && part->frozen ? ", frozen" : "");
@@ -124,14 +124,14 @@ std::string Scene::contents_caption(size_t item) const {
 Diagram::Look Scene::look_of(size_t item) const {
   using Look = Diagram::Look;
   if (items[item].kind != BranchKind::leaf) return Look::block;
-  const Part& part = *items[item].part;
+  const LayerInstance& part = *items[item].part;
   switch (part.kind) {
-    case Part::Kind::input: return Look::terminal;
-    case Part::Kind::parameter: return Look::parameter;
-    case Part::Kind::constant: return Look::constant;
-    case Part::Kind::block:
-    case Part::Kind::repeat: return Look::block;
-    case Part::Kind::op: break;
+    case LayerInstance::Kind::input: return Look::terminal;
+    case LayerInstance::Kind::parameter: return Look::parameter;
+    case LayerInstance::Kind::constant: return Look::constant;
+    case LayerInstance::Kind::block:
+    case LayerInstance::Kind::repeat: return Look::block;
+    case LayerInstance::Kind::op: break;
   }
   const OpDef* op = find_op(part.origin->op);
   const bool is_loss = op && std::ranges::count(op->attributes, "reduction", &Field::name) > 0;
@@ -178,8 +178,8 @@ Diagram::Group Scene::frame(size_t item, bool is_sample) const {
   return group;
 }
 
-std::string Scene::link_caption(const Part::Link& link) const {
-  const Part& source = network.parts[link.part];
+std::string Scene::link_caption(const LayerInstance::Link& link) const {
+  const LayerInstance& source = network.parts[link.part];
   std::string caption;
   if (link.output > 0) {
     const OpDef* op = find_op(source.origin->op);

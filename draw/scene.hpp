@@ -14,7 +14,7 @@ class Scene {
   /// One of the model's outputs, and the node that gives it.
   struct Exit {
     std::string name;
-    Part::Link link;
+    LayerInstance::Link link;
   };
 
   const Overlay::Marks& marks(size_t item) const;
@@ -29,7 +29,7 @@ class Scene {
   Diagram::Box box(size_t item) const;
   Diagram::Group frame(size_t item, bool is_sample) const;
   /// The type of the tensor, after the output's name unless it is the first.
-  std::string link_caption(const Part::Link& link) const;
+  std::string link_caption(const LayerInstance::Link& link) const;
 
   const Network& network;
   const Overlay& overlay;

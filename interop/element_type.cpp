@@ -2,7 +2,7 @@
 
 #include <onnx/onnx_pb.h>
 
-#include <dagweft/ir/text.hpp>
+#include <dagweft/support/text.hpp>
 
 namespace dagweft::interop {
 

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
 namespace {

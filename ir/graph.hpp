@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include <dagweft/ir/json.hpp>
 #include <dagweft/ir/types.hpp>
+#include <dagweft/support/json.hpp>
 
 namespace dagweft {
 

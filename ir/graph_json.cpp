@@ -10,12 +10,12 @@
 #include <dagweft/ir/array.hpp>
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/passes/verify.hpp>
-#include <dagweft/ir/version.hpp>
+#include <dagweft/support/version.hpp>
 
 namespace dagweft {
 namespace {
 
-constexpr int64_t graph_version = 1;
+constexpr int64_t graph_version = 2;
 constexpr std::array<std::string_view, 3> phase_names = {"forward", "backward", "update"};
 
 Json value_ids(const std::vector<Value>& values) {
@@ -100,7 +100,9 @@ class GraphReader {
 
   void read_node(const Json& json) {
     place_ = json.span;
-    Node node{.op = &graph_op(json["op"].text())};
+    // Version 1 had another name for this op.
+    const std::string& op = json["op"].text();
+    Node node{.op = &graph_op(op == "outer_sum" ? "dense_weight_grad" : op)};
     node.attributes = read_attributes(json["attributes"], *node.op);
     for (const Json& input : json["inputs"].list()) node.inputs.push_back(value(input));
     if (!json["after"].is_null()) {

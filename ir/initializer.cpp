@@ -7,7 +7,7 @@
 #include <numbers>
 #include <numeric>
 
-#include <dagweft/ir/random.hpp>
+#include <dagweft/support/random.hpp>
 
 namespace dagweft {
 namespace {

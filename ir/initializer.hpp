@@ -1,8 +1,8 @@
 #pragma once
 
 #include <dagweft/ir/array.hpp>
-#include <dagweft/ir/field.hpp>
 #include <dagweft/ir/graph.hpp>
+#include <dagweft/support/field.hpp>
 
 namespace dagweft {
 

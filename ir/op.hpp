@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <dagweft/ir/expr.hpp>
-#include <dagweft/ir/field.hpp>
+#include <dagweft/support/field.hpp>
 
 namespace dagweft {
 

@@ -6,7 +6,7 @@
 #include <limits>
 #include <stdexcept>
 
-#include <dagweft/ir/json.hpp>
+#include <dagweft/support/json.hpp>
 
 namespace dagweft {
 namespace {

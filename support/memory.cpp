@@ -14,6 +14,7 @@
 #include <limits>
 
 #include <dagweft/support/cgroup.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
 namespace {
@@ -75,6 +76,13 @@ std::string memory_size_text(int64_t bytes) {
   const double mebibytes = std::ceil(static_cast<double>(bytes) / 0x1p20);
   if (mebibytes < 10'000) return fmt::format("{:.0f} MiB", mebibytes);
   return fmt::format("{:.1f} GiB", mebibytes / 1024);
+}
+
+void require_room(int64_t bytes, std::string_view what, std::string help) {
+  if (bytes < available_bytes()) return;
+  throw Error(fmt::format("{} needs at least {} of memory, and there is only {}", what,
+                          memory_size_text(bytes), memory_size_text(available_bytes())),
+              {}, std::move(help));
 }
 
 }  // namespace dagweft

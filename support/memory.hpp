@@ -26,4 +26,7 @@ const char* out_of_memory_message();
 /// Such as `512 MiB`.
 std::string memory_size_text(int64_t bytes);
 
+/// Throws an Error with the figure if `what` takes more than `available_bytes`.
+void require_room(int64_t bytes, std::string_view what, std::string help);
+
 }  // namespace dagweft

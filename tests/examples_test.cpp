@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
 #include <dagweft/data/open.hpp>
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 #include <dagweft/train/fit.hpp>
 
 namespace dagweft {
@@ -13,8 +13,8 @@ Object trained_example(const std::string& name, const std::string& file = "model
   const Network network = build_network(document);
   CHECK(render(network.diagnostics) == "");
   Splits splits = open_splits({network}, document.directory);
-  Instance instance(document, make_onednn_backend({.threads = 1}), splits.fitted);
-  return fit(instance, std::move(splits.train), std::move(splits.validation)).records.back();
+  LoadedModel loaded(document, make_onednn_backend({.threads = 1}), splits.fitted);
+  return fit(loaded, std::move(splits.train), std::move(splits.validation)).records.back();
 }
 
 TEST_CASE("examples: the README shows the short model whole, and it learns") {

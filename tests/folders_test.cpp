@@ -1,54 +1,142 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <sstream>
 
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 
 namespace dagweft {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// The folder or file under `dagweft/` that a line includes, `..` if it climbs, and else nothing.
-std::string folder_included_by(std::string_view line) {
-  constexpr std::string_view prefix = "#include <dagweft/";
-  if (line.starts_with("#include") && line.find("../") != std::string_view::npos) return "..";
-  if (!line.starts_with(prefix)) return {};
-  line.remove_prefix(prefix.size());
-  return std::string(line.substr(0, line.find_first_of("/>")));
+/// For each folder of the product, the folders beside it that its files may include. They may also
+/// include the files of any folder above or below their own.
+const std::map<std::string, std::set<std::string>>& siblings_used() {
+  static const std::map<std::string, std::set<std::string>> table = {
+      {"api", {"backend", "data", "draw", "interop", "ir", "runtime", "support", "train"}},
+      {"backend", {"ir", "support"}},
+      {"backend/mpi", {}},
+      {"backend/onednn", {}},
+      {"backend/onednn/executor", {"memory", "schedule"}},
+      {"backend/onednn/kernels", {}},
+      {"backend/onednn/lowering", {"kernels", "memory", "primitives", "schedule"}},
+      {"backend/onednn/memory", {"primitives"}},
+      {"backend/onednn/ops", {"kernels", "lowering", "primitives", "schedule"}},
+      {"backend/onednn/ops/attention", {}},
+      {"backend/onednn/ops/conv", {"matmul"}},
+      {"backend/onednn/ops/matmul", {}},
+      {"backend/onednn/ops/rnn", {"matmul"}},
+      {"backend/onednn/primitives", {"kernels"}},
+      {"backend/onednn/rewrites", {"kernels", "lowering"}},
+      {"backend/onednn/schedule", {"memory"}},
+      {"backend/reference", {}},
+      {"cli", {"api", "backend", "data", "draw", "interop", "ir", "runtime", "support", "train"}},
+      {"data", {"ir", "support"}},
+      {"data/arrays", {"images"}},
+      {"data/images", {}},
+      {"data/starter", {"images", "tables"}},
+      {"data/tables", {"images"}},
+      {"data/tables/files", {}},
+      {"draw", {"ir", "support"}},
+      {"draw/pages", {}},
+      {"interop", {"data", "ir", "runtime", "support"}},
+      {"interop/export", {}},
+      {"interop/import", {}},
+      {"interop/import/file", {}},
+      {"interop/import/ops", {"file", "tensors"}},
+      {"interop/import/source", {"file"}},
+      {"interop/import/tensors", {"file"}},
+      {"interop/import/tensors/patterns", {}},
+      {"ir", {"support"}},
+      {"ir/layers", {"ops"}},
+      {"ir/model", {"passes"}},
+      {"ir/model/validator", {}},
+      {"ir/ops", {}},
+      {"ir/passes", {"ops"}},
+      {"runtime", {"backend", "data", "ir", "support"}},
+      {"runtime/predict", {"units"}},
+      {"runtime/ranks", {}},
+      {"runtime/units", {}},
+      {"support", {}},
+      {"train", {"backend", "data", "draw", "ir", "runtime", "support"}},
+      {"train/metrics", {"ranks"}},
+      {"train/ranks", {}},
+      {"train/report", {"metrics", "run"}},
+      {"train/run", {"sizing"}},
+      {"train/sizing", {}},
+  };
+  return table;
 }
 
-TEST_CASE("folders: each includes only those below it") {
-  const std::map<std::string, std::set<std::string>> may_use = {
-      {"support", {}},
-      {"ir", {"support"}},
-      {"backend", {"support", "ir"}},
-      {"data", {"support", "ir"}},
-      {"draw", {"support", "ir"}},
-      {"mpi", {"backend"}},
-      {"interop", {"support", "ir", "data", "train"}},
-      {"train", {"support", "ir", "backend", "data", "draw"}},
-      {"api", {"support", "ir", "backend", "data", "draw", "interop", "train"}},
-  };
+std::vector<fs::path> sources_under(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (const fs::path& file : fs::recursive_directory_iterator(DAGWEFT_SOURCE_DIR / folder)) {
+    if (file.extension() != ".cpp" && file.extension() != ".hpp") continue;
+    files.push_back(file.lexically_relative(DAGWEFT_SOURCE_DIR));
+  }
+  return files;
+}
+
+std::vector<fs::path> product_sources() {
+  const std::set<std::string> others = {"bench", "build", "examples", "tests", "tools"};
+  std::vector<fs::path> files;
+  for (const fs::path& entry : fs::directory_iterator(DAGWEFT_SOURCE_DIR)) {
+    // Each folder of code has a target, and so a list of its own.
+    if (!exists(entry / "CMakeLists.txt") || others.contains(entry.filename())) continue;
+    std::ranges::copy(sources_under(entry.filename()), std::back_inserter(files));
+  }
+  return files;
+}
+
+std::vector<fs::path> includes_of(const fs::path& file) {
+  constexpr std::string_view prefix = "#include <dagweft/";
+  std::vector<fs::path> included;
+  std::istringstream text(read_file(DAGWEFT_SOURCE_DIR / file));
+  for (std::string line; std::getline(text, line);) {
+    if (!line.starts_with("#include")) continue;
+    CHECK_MESSAGE(line.find("../") == std::string::npos, file.string(), ": ", line);
+    if (line.starts_with(prefix))
+      included.emplace_back(line.substr(prefix.size(), line.find('>') - prefix.size()));
+  }
+  return included;
+}
+
+bool may_include(const fs::path& folder, const fs::path& other) {
+  const auto [own, its] = std::ranges::mismatch(folder, other);
+  if (own == folder.end() || its == other.end()) return true;
+  fs::path sibling;
+  for (auto step = folder.begin(); step != std::next(own); ++step) sibling /= *step;
+  return siblings_used().at(sibling).contains(*its);
+}
+
+TEST_CASE("folders: each is known, and includes only the siblings that it may") {
   int includes = 0;
-  for (const auto& [folder, allowed] : may_use) {
-    const fs::path root = fs::path(DAGWEFT_SOURCE_DIR) / folder;
-    if (!exists(root)) continue;
-    for (const fs::directory_entry& file : fs::recursive_directory_iterator(root)) {
-      if (!file.is_regular_file()) continue;
-      std::istringstream text(read_file(file));
-      for (std::string line; std::getline(text, line);) {
-        const std::string used = folder_included_by(line);
-        if (used.empty()) continue;
-        INFO(file.path().string(), ": ", line);
-        CHECK((used == folder || allowed.contains(used)));
-        ++includes;
-      }
+  for (const fs::path& file : product_sources()) {
+    INFO(file.string());
+    REQUIRE(siblings_used().contains(file.parent_path()));
+    for (const fs::path& included : includes_of(file)) {
+      CHECK_MESSAGE(may_include(file.parent_path(), included.parent_path()), included.string());
+      ++includes;
     }
   }
-  CHECK(includes > 100);
+  CHECK(includes > 1000);
+}
+
+TEST_CASE("folders: no siblings include each other, even by way of others") {
+  std::set<fs::path> settled;
+  for (size_t round = 0; round < siblings_used().size(); ++round) {
+    for (const auto& [name, used] : siblings_used()) {
+      const fs::path folder = name;
+      const auto is_settled = [&](const std::string& sibling) {
+        return settled.contains(folder.parent_path() / sibling);
+      };
+      if (std::ranges::all_of(used, is_settled)) settled.insert(folder);
+    }
+  }
+  CHECK(settled.size() == siblings_used().size());
 }
 
 }  // namespace

@@ -9,43 +9,43 @@
 namespace dagweft {
 namespace {
 
-Graph reading_averages(const Graph& graph, const Instance& instance) {
+Graph reading_averages(const Graph& graph, const LoadedModel& loaded) {
   Rewriter rewriter(graph);
   return rewriter.run([&](const Node& node) {
     if (!node.is("variable")) return rewriter.copy(node);
     const std::string average = node["name"].text() + std::string(average_suffix);
     Node renamed = node;
-    if (instance.is_in_use(average)) renamed.attributes.set("name", average);
+    if (loaded.is_in_use(average)) renamed.attributes.set("name", average);
     rewriter.copy(renamed);
   });
 }
 
 }  // namespace
 
-Evaluator::Evaluator(Instance& instance, Detail detail, bool averaged, Ranks& ranks)
-    : instance_(instance),
+Evaluator::Evaluator(LoadedModel& loaded, Detail detail, bool averaged, Ranks& ranks)
+    : loaded_(loaded),
       ranks_(ranks),
       detail_(detail),
-      sizes_(instance.fitted().sizes),
-      meter_(instance.network(), instance.fitted(), detail),
+      sizes_(loaded.fitted().sizes),
+      meter_(loaded.network(), loaded.fitted(), detail),
       averaged_(averaged),
-      programs_(instance) {}
+      programs_(loaded) {}
 
 // A named dimension may be the count of classes or of columns.
 void Evaluator::adopt_sizes(const DimensionSizes& sizes) {
   if (sizes == sizes_) return;
-  const Network network = instance_.build(Mode::inference, instance_.batch_size(), sizes);
-  meter_ = Meter(network, instance_.fitted(), detail_);
+  const Network network = loaded_.build(Mode::inference, loaded_.batch_size(), sizes);
+  meter_ = Meter(network, loaded_.fitted(), detail_);
   programs_.clear();
   sizes_ = sizes;
 }
 
 Graph Evaluator::graph(const Batch& batch) {
-  Network network = batch.network(instance_, Mode::inference);
+  Network network = batch.network(loaded_, Mode::inference);
   std::vector<Output> outputs = meter_.taps(network);
   outputs.insert(outputs.begin(), *network.loss);
   Graph forward = forward_step(std::move(network.graph), std::move(outputs));
-  return averaged_ ? reading_averages(forward, instance_) : std::move(forward);
+  return averaged_ ? reading_averages(forward, loaded_) : std::move(forward);
 }
 
 void Evaluator::add(Program& program, const Batch& batch) {
@@ -54,14 +54,14 @@ void Evaluator::add(Program& program, const Batch& batch) {
   if (!ranks_.any(!meter_.add(program, share))) return;
   const std::string when = fmt::format("in evaluating samples {} to {}", batch.samples.front() + 1,
                                        batch.samples.back() + 1);
-  throw NonFiniteError(Diagnostics{trace_non_finite(instance_, ranks_, graph(batch), batch, when)});
+  throw NonFiniteError(Diagnostics{trace_non_finite(loaded_, ranks_, graph(batch), batch, when)});
 }
 
 Object Evaluator::evaluate(const Dataset& data, const ShouldStop& should_stop) {
   if (data.size() == 0) throw Error("there are no rows to evaluate");
   adopt_sizes(data.sizes());
   meter_.clear();
-  const bool whole = for_each_batch(data, instance_.batch_size(), [&](const Batch& batch) {
+  const bool whole = for_each_batch(data, loaded_.batch_size(), [&](const Batch& batch) {
     Program& program = programs_.program_for(batch, [&] { return ranks_.part_of(graph(batch)); });
     if (ranks_.any(should_stop && should_stop())) return false;
     add(program, batch);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <dagweft/train/batch.hpp>
-#include <dagweft/train/instance.hpp>
+#include <dagweft/runtime/batch.hpp>
+#include <dagweft/runtime/loaded_model.hpp>
 #include <dagweft/train/metrics/meter.hpp>
 
 namespace dagweft {
@@ -14,7 +14,7 @@ class Evaluator {
  public:
   /// With `averaged`, it reads each weight's average where a trainer keeps one. `ranks` share each
   /// batch; they are the instance's, or this one alone.
-  explicit Evaluator(Instance& instance, Detail detail = Detail::full, bool averaged = false,
+  explicit Evaluator(LoadedModel& loaded, Detail detail = Detail::full, bool averaged = false,
                      Ranks& ranks = Ranks::alone());
 
   /// `loss` and the metrics; empty if it was stopped. Throws a NonFiniteError for such a loss.
@@ -25,7 +25,7 @@ class Evaluator {
   Graph graph(const Batch& batch);
   void add(Program& program, const Batch& batch);
 
-  Instance& instance_;
+  LoadedModel& loaded_;
   Ranks& ranks_;
   Detail detail_;
   DimensionSizes sizes_;  ///< That the meter is for.

@@ -32,7 +32,7 @@ class MemoryCheckpoints : public Checkpoints {
 
   void restore(Trainer& trainer) override {
     trainer.restore({.read = [&](const std::string& name) {
-      return kept_.contains(name) ? kept_.at(name) : trainer.instance().read(name);
+      return kept_.contains(name) ? kept_.at(name) : trainer.loaded().read(name);
     }});
   }
 
@@ -46,7 +46,7 @@ class Fitter {
  public:
   Fitter(Trainer& trainer, Checkpoints& checkpoints, const FitCallbacks& callbacks)
       : trainer_(trainer),
-        ranks_(trainer.instance().ranks()),
+        ranks_(trainer.loaded().ranks()),
         checkpoints_(checkpoints),
         callbacks_(callbacks) {}
 
@@ -108,7 +108,7 @@ class Fitter {
   /// False as soon as something is seen not to be finite.
   bool train_until_checkpoint() {
     const std::chrono::duration<double> interval(
-        trainer_.instance().settings()["checkpoint_seconds"].number());
+        trainer_.loaded().settings()["checkpoint_seconds"].number());
     const FitClock::time_point start = FitClock::now();
     FitClock::time_point now = start;
     bool is_finite = true;
@@ -212,11 +212,11 @@ FitResult follow_fit(Trainer& trainer, const FitCallbacks& callbacks) {
   return fit(trainer, unused, callbacks);
 }
 
-FitResult fit(Instance& instance, Dataset train, std::optional<Dataset> validation,
+FitResult fit(LoadedModel& loaded, Dataset train, std::optional<Dataset> validation,
               const FitCallbacks& callbacks) {
-  require_same_model(instance.ranks(), instance.document());
-  require_same_data(instance.ranks(), train, validation);
-  Trainer trainer(instance, std::move(train), std::move(validation));
+  require_same_model(loaded.ranks(), loaded.document());
+  require_same_data(loaded.ranks(), train, validation);
+  Trainer trainer(loaded, std::move(train), std::move(validation));
   MemoryCheckpoints checkpoints;
   FitResult result = fit(trainer, checkpoints, callbacks);
   trainer.keep_result();

@@ -46,7 +46,7 @@ FitResult fit(Trainer& trainer, Checkpoints& checkpoints, const FitCallbacks& ca
 FitResult follow_fit(Trainer& trainer, const FitCallbacks& callbacks);
 
 /// All of it in memory. It leaves the instance with the weights to use: see `Trainer::result`.
-FitResult fit(Instance& instance, Dataset train, std::optional<Dataset> validation = {},
+FitResult fit(LoadedModel& loaded, Dataset train, std::optional<Dataset> validation = {},
               const FitCallbacks& callbacks = {});
 
 }  // namespace dagweft

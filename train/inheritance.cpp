@@ -65,19 +65,19 @@ class WeightSearch {
 };
 
 /// The unknown category's row follows the others, so it moves on, and they take copies of it.
-void copy_unknown_row(Instance& instance, const std::string& weight, int64_t unknown,
+void copy_unknown_row(LoadedModel& loaded, const std::string& weight, int64_t unknown,
                       int64_t count) {
-  Array table = instance.read(weight);
+  Array table = loaded.read(weight);
   const int64_t width = table.size() / table.shape()[0];
   const std::span<float> row = table.floats().subspan(unknown * width, width);
   for (int64_t copy = 1; copy <= count; ++copy) std::ranges::copy(row, row.begin() + copy * width);
-  instance.write(weight, std::move(table));
+  loaded.write(weight, std::move(table));
 }
 
 /// One-hot, the unknown category is a mixture of the known ones, or of none.
-void mix_new_columns(Instance& instance, const LinearReader& reader, const FittedColumn& before,
+void mix_new_columns(LoadedModel& loaded, const LinearReader& reader, const FittedColumn& before,
                      int64_t count) {
-  Array matrix = instance.read(reader.weight);
+  Array matrix = loaded.read(reader.weight);
   const int64_t width = matrix.shape()[1];
   for (int64_t first = reader.first; first < matrix.size(); first += width) {
     float* const weights = &matrix.floats()[first];
@@ -85,11 +85,12 @@ void mix_new_columns(Instance& instance, const LinearReader& reader, const Fitte
     for (size_t at = 0; at < before.shares.size(); ++at) mixture += before.shares[at] * weights[at];
     std::fill_n(weights + before.categories.size(), count, static_cast<float>(mixture));
   }
-  instance.write(reader.weight, std::move(matrix));
+  loaded.write(reader.weight, std::move(matrix));
 }
 
-void start_categories_of(Instance& instance, const InputSpec& input, const FittedInput& inherited) {
-  const std::vector<FittedColumn>& columns = instance.fitted()[input.name].columns;
+void start_categories_of(LoadedModel& loaded, const InputSpec& input,
+                         const FittedInput& inherited) {
+  const std::vector<FittedColumn>& columns = loaded.fitted()[input.name].columns;
   if (input.is_target || input["values"].is_object() || columns.size() != inherited.columns.size())
     return;
   int64_t element = 0;
@@ -100,10 +101,10 @@ void start_categories_of(Instance& instance, const InputSpec& input, const Fitte
     const int64_t count = std::ssize(columns[place].categories) - known;
     if (count <= 0 || columns[place].name != before.name) continue;
     for (const std::string& weight : input.embeddings_at(place)) {
-      copy_unknown_row(instance, weight, before.first_index + known, count);
+      copy_unknown_row(loaded, weight, before.first_index + known, count);
     }
-    for (const LinearReader& reader : linear_readers(instance.network(), input)) {
-      mix_new_columns(instance, {reader.weight, reader.first + element}, before, count);
+    for (const LinearReader& reader : linear_readers(loaded.network(), input)) {
+      mix_new_columns(loaded, {reader.weight, reader.first + element}, before, count);
     }
   }
 }
@@ -125,10 +126,10 @@ Fitted inherited_preprocessing(const Network& network, const Fitted& fitted,
   return inherited;
 }
 
-void start_new_categories(Instance& instance, const Fitted& inherited) {
+void start_new_categories(LoadedModel& loaded, const Fitted& inherited) {
   if (inherited.inputs.empty()) return;
-  for (const InputSpec& input : input_specs(instance.network(), true)) {
-    start_categories_of(instance, input, inherited[input.name]);
+  for (const InputSpec& input : input_specs(loaded.network(), true)) {
+    start_categories_of(loaded, input, inherited[input.name]);
   }
 }
 

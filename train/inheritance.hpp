@@ -1,6 +1,6 @@
 #pragma once
 
-#include <dagweft/train/instance.hpp>
+#include <dagweft/runtime/loaded_model.hpp>
 
 // Scales, fills, categories and classes belong to the weights that were trained with them, so
 // training that starts from those weights starts from them too.
@@ -17,6 +17,6 @@ Fitted inherited_preprocessing(const Network& network, const Fitted& fitted,
 
 /// Gives each category that the instance has gained since `inherited` the weights of the unknown
 /// one, so that no prediction moves.
-void start_new_categories(Instance& instance, const Fitted& inherited);
+void start_new_categories(LoadedModel& loaded, const Fitted& inherited);
 
 }  // namespace dagweft

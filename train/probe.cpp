@@ -15,7 +15,7 @@ namespace {
 
 std::vector<Output> debugged_values(const Network& network) {
   std::vector<Output> watched;
-  for (const Part& part : network.parts) {
+  for (const LayerInstance& part : network.parts) {
     for (size_t index = 0; part.debug && index < part.outputs.size(); ++index) {
       const std::string& path = part.origin->path;
       watched.push_back(
@@ -43,7 +43,7 @@ std::string statistics_of(const Array& values) {
 }
 
 /// For each value id, whether the value holds NaN or infinity on this batch.
-std::vector<bool> non_finite_values(Instance& instance, Graph graph, const Batch& batch) {
+std::vector<bool> non_finite_values(LoadedModel& loaded, Graph graph, const Batch& batch) {
   std::vector<bool> spoilt(graph.value_count());
   std::vector<Value> probed;
   std::vector<Output> counts;
@@ -56,7 +56,7 @@ std::vector<bool> non_finite_values(Instance& instance, Graph graph, const Batch
     probed.push_back(value);
     counts.push_back({std::to_string(value.id), count.value});
   }
-  const auto program = instance.compile(forward_step(std::move(graph), std::move(counts)));
+  const auto program = loaded.compile(forward_step(std::move(graph), std::move(counts)));
   run_on(*program, batch);
   for (size_t index = 0; index < probed.size(); ++index) {
     spoilt[probed[index].id] = output_as<float>(*program, index)[0] != 0;
@@ -92,14 +92,14 @@ std::string role_of(const Node& node) {
 }  // namespace
 
 bool has_debugged_nodes(const Network& network) {
-  return std::ranges::any_of(network.parts, &Part::debug);
+  return std::ranges::any_of(network.parts, &LayerInstance::debug);
 }
 
-Graph debugging_graph(const Instance& instance, Network network, bool gradients) {
+Graph debugging_graph(const LoadedModel& loaded, Network network, bool gradients) {
   std::vector<Output> watched = debugged_values(network);
   if (!gradients) return forward_step(std::move(network.graph), std::move(watched));
   Graph graph =
-      watching_step(std::move(network.graph), *network.loss, std::move(watched), instance.keeps());
+      watching_step(std::move(network.graph), *network.loss, std::move(watched), loaded.keeps());
   graph.outputs.erase(graph.outputs.begin());
   return remove_dead_nodes(graph);
 }
@@ -113,10 +113,10 @@ std::vector<std::string> debug_lines(const Program& program) {
   return lines;
 }
 
-Diagnostic trace_non_finite(Instance& instance, Ranks& ranks, const Graph& graph,
+Diagnostic trace_non_finite(LoadedModel& loaded, Ranks& ranks, const Graph& graph,
                             const Batch& batch, std::string_view when) {
   const Node* culprit =
-      ranks.leads() ? first_culprit(graph, non_finite_values(instance, graph, batch)) : nullptr;
+      ranks.leads() ? first_culprit(graph, non_finite_values(loaded, graph, batch)) : nullptr;
   Diagnostic fault{.message =
                        fmt::format("a non-finite value (NaN or infinity) appeared {}", when)};
   if (culprit) {

@@ -5,9 +5,9 @@
 #include <ostream>
 
 #include <dagweft/data/files.hpp>
-#include <dagweft/ir/diagnostic.hpp>
-#include <dagweft/ir/file.hpp>
-#include <dagweft/train/array_source.hpp>
+#include <dagweft/runtime/array_source.hpp>
+#include <dagweft/support/diagnostic.hpp>
+#include <dagweft/support/file.hpp>
 
 namespace dagweft {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include <dagweft/ir/json.hpp>
+#include <dagweft/support/json.hpp>
 
 namespace dagweft {
 

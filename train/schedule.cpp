@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numbers>
 
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
 namespace {

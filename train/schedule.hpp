@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include <dagweft/ir/json.hpp>
+#include <dagweft/support/json.hpp>
 
 namespace dagweft {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include <dagweft/ir/passes/update.hpp>
-#include <dagweft/train/instance.hpp>
-#include <dagweft/train/memory.hpp>
+#include <dagweft/runtime/loaded_model.hpp>
+#include <dagweft/runtime/memory.hpp>
 #include <dagweft/train/metrics/catalogue.hpp>
 
 namespace dagweft {
@@ -73,7 +73,7 @@ class TrainingCheck {
       if (group_matches(group.key, (*variable)["name"].text())) return;
       names.push_back((*variable)["name"].text());
     }
-    for (const Part& part : network_.parts) {
+    for (const LayerInstance& part : network_.parts) {
       if (!part.variables.empty()) names.push_back(part.origin->path);
     }
     fault(fmt::format("the group `{}` matches no parameter", group.key), group.key_span,

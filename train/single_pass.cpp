@@ -45,23 +45,23 @@ DimensionSizes sizes_from_feed(const Document& document, const Arrays& feed) {
   return sizes;
 }
 
-Arrays run_once(Instance& instance, Arrays feed, bool gradients, const Notify& on_debug) {
+Arrays run_once(LoadedModel& loaded, Arrays feed, bool gradients, const Notify& on_debug) {
   BuildOptions options =
-      build_options(instance.fitted(), gradients ? Mode::training : Mode::inference);
-  for (const auto& [name, size] : sizes_from_feed(instance.document(), feed))
+      build_options(loaded.fitted(), gradients ? Mode::training : Mode::inference);
+  for (const auto& [name, size] : sizes_from_feed(loaded.document(), feed))
     options.sizes[name] = size;
   // No data will come to name the classes, so a loss that weighs them by name must fail now.
   if (gradients) {
     for (const auto& [name, array] : feed) options.classes.try_emplace(name);
   }
-  const Network network = build_network(instance.document(), options);
+  const Network network = build_network(loaded.document(), options);
   const Graph& forward = network.graph;
-  const auto program = instance.compile(
-      gradients ? gradient_step(forward, loss_of(network), forward.outputs, instance.keeps())
+  const auto program = loaded.compile(
+      gradients ? gradient_step(forward, loss_of(network), forward.outputs, loaded.keeps())
                 : forward_step(forward, forward.outputs));
   Arrays results = run_converted(*program, feed);
   if (on_debug && has_debugged_nodes(network)) {
-    const auto probe = instance.compile(debugging_graph(instance, network, gradients));
+    const auto probe = loaded.compile(debugging_graph(loaded, network, gradients));
     run_converted(*probe, feed);
     std::ranges::for_each(debug_lines(*probe), on_debug);
   }

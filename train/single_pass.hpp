@@ -13,6 +13,6 @@ DimensionSizes sizes_from_feed(const Document& document, const Arrays& feed);
 
 /// One pass over whole arrays, as they are: no preprocessing, and no weight changes. With
 /// `gradients` it is in training mode, and adds the loss and `grad.<parameter>` to the outputs.
-Arrays run_once(Instance& instance, Arrays feed, bool gradients, const Notify& on_debug = {});
+Arrays run_once(LoadedModel& loaded, Arrays feed, bool gradients, const Notify& on_debug = {});
 
 }  // namespace dagweft

@@ -15,18 +15,18 @@ std::set<std::string> variables_changed_by(const Graph& step) {
   return names;
 }
 
-Stepper::Stepper(Instance& instance)
-    : instance_(instance), meter_(instance.network(), instance.fitted(), Detail::epoch) {
-  Diagnostics faults = check_training(instance.network());
+Stepper::Stepper(LoadedModel& loaded)
+    : loaded_(loaded), meter_(loaded.network(), loaded.fitted(), Detail::epoch) {
+  Diagnostics faults = check_training(loaded.network());
   if (has_errors(faults)) throw Error(std::move(faults));
-  instance.clear_optimizer_state();
+  loaded.clear_optimizer_state();
 }
 
 Graph Stepper::graph(int64_t rows, bool updates) {
-  Network network = instance_.build(Mode::training, rows);
+  Network network = loaded_.build(Mode::training, rows);
   std::vector<Output> taps = meter_.taps(network);
   Graph& forward = network.graph;
-  const KeepWhole keep = instance_.keeps();
+  const KeepWhole keep = loaded_.keeps();
   if (!updates) return accumulating_step(std::move(forward), *network.loss, std::move(taps), keep);
   return training_step(std::move(forward), *network.loss, std::move(taps), network.train, keep);
 }
@@ -34,26 +34,26 @@ Graph Stepper::graph(int64_t rows, bool updates) {
 Program& Stepper::program(int64_t rows, bool updates) {
   std::unique_ptr<Program>& program = programs_[{rows, updates}];
   if (program) return *program;
-  const Graph step = instance_.ranks().part_of(graph(rows, updates));
+  const Graph step = loaded_.ranks().part_of(graph(rows, updates));
   changed_variables_.merge(variables_changed_by(step));
-  program = instance_.compile(step);
+  program = loaded_.compile(step);
   return *program;
 }
 
 bool Stepper::step(const Batch& batch, bool updates) {
   Program& compiled = program(batch.rows(), updates);
-  const Share share = instance_.ranks().share_of(batch.rows());
+  const Share share = loaded_.ranks().share_of(batch.rows());
   run_on(compiled, batch.part(share));
   return meter_.add(compiled, share);
 }
 
 bool Stepper::state_is_finite() const {
   const bool is_finite = std::ranges::all_of(changed_variables_, [&](const std::string& name) {
-    const Array values = instance_.read(name);
+    const Array values = loaded_.read(name);
     return values.dtype() != DType::float32 ||
            std::ranges::all_of(values.floats(), [](float x) { return std::isfinite(x); });
   });
-  return !instance_.ranks().any(!is_finite);
+  return !loaded_.ranks().any(!is_finite);
 }
 
 }  // namespace dagweft

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <dagweft/train/batch.hpp>
-#include <dagweft/train/instance.hpp>
+#include <dagweft/runtime/batch.hpp>
+#include <dagweft/runtime/loaded_model.hpp>
 #include <dagweft/train/metrics/meter.hpp>
 
 namespace dagweft {
@@ -10,7 +10,7 @@ namespace dagweft {
 class Stepper {
  public:
   /// Starts the optimizer afresh. Throws an Error if the model's `train` section has a fault.
-  explicit Stepper(Instance& instance);
+  explicit Stepper(LoadedModel& loaded);
 
   /// The whole step, with the outputs that the meter reads. Under `train.accumulate`, only a step
   /// that `updates` changes the weights.
@@ -30,7 +30,7 @@ class Stepper {
   const Meter& meter() const { return meter_; }
 
  private:
-  Instance& instance_;
+  LoadedModel& loaded_;
   Meter meter_;
   std::map<std::pair<int64_t, bool>, std::unique_ptr<Program>> programs_;
   std::set<std::string> changed_variables_;

@@ -6,7 +6,7 @@
 #include <dagweft/data/shuffle.hpp>
 
 #include <dagweft/ir/passes/step.hpp>
-#include <dagweft/ir/random.hpp>
+#include <dagweft/support/random.hpp>
 #include <dagweft/train/ranks/replicas.hpp>
 #include <dagweft/train/settings_check.hpp>
 
@@ -24,8 +24,8 @@ void require_consistent(bool is_consistent) {
   if (!is_consistent) throw Error("the saved count of batches does not fit the saved epochs");
 }
 
-Timetable make_timetable(const Instance& instance, const Dataset& data) {
-  const Network network = instance.build(Mode::training, instance.batch_size());
+Timetable make_timetable(const LoadedModel& loaded, const Dataset& data) {
+  const Network network = loaded.build(Mode::training, loaded.batch_size());
   const Graph forward = forward_step(network.graph, {loss_of(network)});
   require_feedable(forward, data);
   const auto is_trainable = [](const Node* variable) { return (*variable)["trainable"].boolean(); };
@@ -39,20 +39,20 @@ Timetable make_timetable(const Instance& instance, const Dataset& data) {
 
 }  // namespace
 
-Trainer::Trainer(Instance& instance, Dataset train, std::optional<Dataset> validation)
-    : instance_(instance),
+Trainer::Trainer(LoadedModel& loaded, Dataset train, std::optional<Dataset> validation)
+    : loaded_(loaded),
       train_(std::move(train)),
       validation_(std::move(validation)),
-      stepper_(instance),
-      evaluator_(instance, Detail::epoch, instance.settings()["average_weights"].is_object(),
-                 instance.ranks()),
-      timetable_(make_timetable(instance, train_)),
-      history_(instance.settings(), timetable_, validation_.has_value()),
-      debugging_programs_(instance) {
+      stepper_(loaded),
+      evaluator_(loaded, Detail::epoch, loaded.settings()["average_weights"].is_object(),
+                 loaded.ranks()),
+      timetable_(make_timetable(loaded, train_)),
+      history_(loaded.settings(), timetable_, validation_.has_value()),
+      debugging_programs_(loaded) {
   // Always in this order: the first program chooses the weights' layouts, and those affect
   // rounding.
   const int64_t last = timetable_.batches_per_epoch() - 1;
-  const int64_t first_update = std::min(instance.settings()["accumulate"].integer() - 1, last);
+  const int64_t first_update = std::min(loaded.settings()["accumulate"].integer() - 1, last);
   for (const int64_t batch : {int64_t{0}, first_update, last}) {
     const Program& step = stepper_.program(timetable_.rows_in(batch), timetable_.updates_at(batch));
     threads_ = std::max(threads_, step.report().threads);
@@ -75,8 +75,8 @@ bool Trainer::is_finished() const {
 Batch Trainer::next_batch() {
   const int64_t epoch = std::ssize(history_.records());
   if (ordered_epoch_ != epoch) {
-    const uint64_t key = derive_key(derive_key(instance_.seed(), "order"), epoch);
-    const bool shuffles = instance_.settings()["shuffle"].boolean();
+    const uint64_t key = derive_key(derive_key(loaded_.seed(), "order"), epoch);
+    const bool shuffles = loaded_.settings()["shuffle"].boolean();
     order_ = shuffles ? shuffled(train_.size(), key) : axis_range(0, train_.size());
     augmentation_ = derive_key(key, "augmentation");
     ordered_epoch_ = epoch;
@@ -104,7 +104,7 @@ bool Trainer::close_epoch(const ShouldStop& should_stop) {
   Object record = {{"epoch", history_.records().size() + 1},
                    {"step", step()},
                    {"lr", history_.schedule().learning_rate(step())}};
-  for (const Member& figure : stepper_.meter().report(instance_.ranks())) {
+  for (const Member& figure : stepper_.meter().report(loaded_.ranks())) {
     record.set(figure.key, figure.value);
   }
   if (validation_) {
@@ -119,10 +119,10 @@ bool Trainer::close_epoch(const ShouldStop& should_stop) {
     return true;
   }
   if (history_.is_best(record)) {
-    for (const ArrayEntry& weight : instance_.weight_entries()) {
+    for (const ArrayEntry& weight : loaded_.weight_entries()) {
       if (!changes(weight.name)) continue;
       best_weights_.erase(weight.name);  // Or there would be two for a moment.
-      best_weights_[weight.name] = instance_.read(current_result(weight.name));
+      best_weights_[weight.name] = loaded_.read(current_result(weight.name));
     }
   }
   history_.add(record);
@@ -148,7 +148,7 @@ int64_t Trainer::best_epoch() const {
 std::string Trainer::current_result(const std::string& weight) const {
   const std::string average = weight + std::string(average_suffix);
   const bool has_updated = timetable_.step_of(batches_ + 1) > 1;
-  return has_updated && instance_.is_in_use(average) ? average : weight;
+  return has_updated && loaded_.is_in_use(average) ? average : weight;
 }
 
 bool Trainer::result_is_stored(const std::string& weight) const {
@@ -156,9 +156,9 @@ bool Trainer::result_is_stored(const std::string& weight) const {
 }
 
 ArraySource Trainer::result() const {
-  return {instance_.weight_entries(), [this](const std::string& name) {
+  return {loaded_.weight_entries(), [this](const std::string& name) {
             if (result_is_stored(name)) return best_weights_.at(name);
-            return instance_.read(current_result(name));
+            return loaded_.read(current_result(name));
           }};
 }
 
@@ -166,7 +166,7 @@ void Trainer::keep_result() {
   const ArraySource weights = result();
   for (const ArrayEntry& weight : weights.entries) {
     if (!result_is_stored(weight.name) && current_result(weight.name) == weight.name) continue;
-    instance_.write(weight.name, weights.read(weight.name));
+    loaded_.write(weight.name, weights.read(weight.name));
   }
 }
 
@@ -179,8 +179,8 @@ ArraySource Trainer::state() const {
   const auto add = [&](const std::vector<ArrayEntry>& entries) {
     state.entries.insert(state.entries.end(), entries.begin(), entries.end());
   };
-  add(instance_.weight_entries());
-  if (batches_ > 0) add(instance_.optimizer_entries());
+  add(loaded_.weight_entries());
+  if (batches_ > 0) add(loaded_.optimizer_entries());
   for (const auto& [name, values] : best_weights_) {
     state.entries.push_back(entry_of(name + std::string(best_suffix), values));
   }
@@ -188,7 +188,7 @@ ArraySource Trainer::state() const {
     if (name == history_key) return packed(history_.records().stored_numbers());
     if (name == batches_key || name == meter_key || name == history_keys_key)
       return read_progress(name);
-    if (!name.ends_with(best_suffix)) return instance_.read(name);
+    if (!name.ends_with(best_suffix)) return loaded_.read(name);
     return best_weights_.at(name.substr(0, name.size() - best_suffix.size()));
   };
   return state;
@@ -205,7 +205,7 @@ void Trainer::restore(const ArraySource& state) {
   }
   batches_ = batches;
   unfinished_record_.reset();
-  history_ = History(instance_.settings(), timetable_, validation_.has_value());
+  history_ = History(loaded_.settings(), timetable_, validation_.has_value());
   const Records records(unpacked(state.read(history_keys_key)), unpacked(state.read(history_key)));
   for (size_t epoch = 0; epoch < records.size(); ++epoch) history_.add(records[epoch]);
   require_consistent(batches_in_epoch() >= 0 &&
@@ -213,14 +213,14 @@ void Trainer::restore(const ArraySource& state) {
   stepper_.meter().restore(unpacked(state.read(meter_key)));
 
   best_weights_.clear();
-  for (const ArrayEntry& weight : instance_.weight_entries()) {
-    instance_.write(weight.name, state.read(weight.name));
+  for (const ArrayEntry& weight : loaded_.weight_entries()) {
+    loaded_.write(weight.name, state.read(weight.name));
     if (history_.best_epoch() == 0 || !changes(weight.name)) continue;
     best_weights_[weight.name] = state.read(weight.name + std::string(best_suffix));
   }
-  if (batches_ == 0) return instance_.clear_optimizer_state();
-  for (const ArrayEntry& entry : instance_.optimizer_entries()) {
-    instance_.write(entry.name, state.read(entry.name));
+  if (batches_ == 0) return loaded_.clear_optimizer_state();
+  for (const ArrayEntry& entry : loaded_.optimizer_entries()) {
+    loaded_.write(entry.name, state.read(entry.name));
   }
 }
 
@@ -229,14 +229,14 @@ void Trainer::follow_leader() {
     restore(leaders);
     stepper_.meter().clear_metrics();
   };
-  hand_out(instance_.ranks(), [this] { return state(); }, take);
+  hand_out(loaded_.ranks(), [this] { return state(); }, take);
 }
 
 std::vector<std::string> Trainer::describe_debugged_nodes() {
-  if (!has_debugged_nodes(instance_.network())) return {};
+  if (!has_debugged_nodes(loaded_.network())) return {};
   const Batch batch = next_batch();
   std::vector<std::string> lines = debug_lines(debugging_programs_.run(batch, [&] {
-    return debugging_graph(instance_, batch.network(instance_, Mode::training), true);
+    return debugging_graph(loaded_, batch.network(loaded_, Mode::training), true);
   }));
   for (std::string& line : lines) line = fmt::format("step {}, {}", batch.scalars.update, line);
   return lines;
@@ -245,7 +245,7 @@ std::vector<std::string> Trainer::describe_debugged_nodes() {
 Diagnostic Trainer::trace_next_batch() {
   const Batch batch = next_batch();
   const Graph step = stepper_.graph(batch.rows(), timetable_.updates_at(batches_in_epoch()));
-  return trace_non_finite(instance_, instance_.ranks(), step, batch,
+  return trace_non_finite(loaded_, loaded_.ranks(), step, batch,
                           fmt::format("at step {}", batch.scalars.update));
 }
 

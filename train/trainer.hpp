@@ -18,9 +18,9 @@ namespace dagweft {
 class Trainer {
  public:
   /// Compiles the steps. The instance must outlive the trainer.
-  Trainer(Instance& instance, Dataset train, std::optional<Dataset> validation = {});
+  Trainer(LoadedModel& loaded, Dataset train, std::optional<Dataset> validation = {});
 
-  Instance& instance() const { return instance_; }
+  LoadedModel& loaded() const { return loaded_; }
   const Timetable& timetable() const { return timetable_; }
   const History& history() const { return history_; }
   int threads() const { return threads_; }
@@ -51,7 +51,7 @@ class Trainer {
   void keep_result();
 
   /// Moves the ranks' metrics to rank 0, whose `state` is then the whole of it.
-  void pool_metrics() { stepper_.meter().pool(instance_.ranks()); }
+  void pool_metrics() { stepper_.meter().pool(loaded_.ranks()); }
   /// Gives every rank the state of rank 0.
   void follow_leader();
   /// All that the coming steps depend on. Like `result`, valid until the trainer moves.
@@ -70,7 +70,7 @@ class Trainer {
   std::string current_result(const std::string& weight) const;
   bool result_is_stored(const std::string& weight) const;
 
-  Instance& instance_;
+  LoadedModel& loaded_;
   Dataset train_;
   std::optional<Dataset> validation_;
   Stepper stepper_;

@@ -1,12 +1,13 @@
 #include <algorithm>
 
 #include <dagweft/backend/backend.hpp>
-#include <dagweft/backend/onednn/executor.hpp>
+#include <dagweft/backend/onednn/executor/executor.hpp>
+#include <dagweft/backend/onednn/executor/threads.hpp>
 #include <dagweft/backend/onednn/kernels/isa.hpp>
-#include <dagweft/backend/onednn/lower/lower.hpp>
-#include <dagweft/backend/onednn/lower/recomputation.hpp>
-#include <dagweft/backend/onednn/threads.hpp>
-#include <dagweft/backend/onednn/variables.hpp>
+#include <dagweft/backend/onednn/lowering/lower.hpp>
+#include <dagweft/backend/onednn/memory/variables.hpp>
+#include <dagweft/backend/onednn/rewrites/prepare.hpp>
+#include <dagweft/backend/onednn/rewrites/rematerialization.hpp>
 #include <dagweft/ir/op.hpp>
 
 namespace dagweft::onednn {

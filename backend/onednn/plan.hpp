@@ -41,7 +41,7 @@ enum class Access {
   partial,  ///< The thread's own copy.
 };
 
-struct Operand {
+struct TaskOperand {
   BufferId buffer;
   Access access = Access::sliced;
   bool written = false;
@@ -52,7 +52,7 @@ struct Operand {
 struct Task {
   std::string name;
   Split split;
-  std::vector<Operand> operands;
+  std::vector<TaskOperand> operands;
   std::function<Kernel(int64_t rows)> make_kernel;
   int64_t min_rows = 1;  ///< Shorter slices would not repay reading its weights.
   double flops = 0;

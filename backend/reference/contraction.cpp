@@ -10,13 +10,13 @@ namespace dagweft::reference {
 namespace {
 
 /// Folds the input over the axes in `dim`.
-Tensor fold(const Operands& in, double start, double (*combine)(double, double)) {
+DoubleTensor fold(const Operands& in, double start, double (*combine)(double, double)) {
   Sizes kept(in.input().shape.size(), 1);
   if (!in["dim"].is_null()) {
     kept = in.input().shape;
     for (const int64_t axis : in["dim"].integers()) kept[in.axis(axis)] = 1;
   }
-  Tensor result(kept, start);
+  DoubleTensor result(kept, start);
   for_each_index(in.input().shape,
                  [&](const Index& at) { result[at] = combine(result[at], in.input()[at]); });
   result.shape = in.shape;
@@ -28,7 +28,7 @@ bool exceeds(double value, double best) {
   return value > best || (std::isnan(value) && !std::isnan(best));
 }
 
-Tensor resample_axis(const Operands& in) {
+DoubleTensor resample_axis(const Operands& in) {
   const Windows windows = windows_of(in.node);
   const int64_t axis = in.dim();
   return tabulate(in.shape, [&](const Index& at) {
@@ -41,7 +41,7 @@ Tensor resample_axis(const Operands& in) {
 
 /// Consecutive matrices [rows, columns] in a tensor's values, each perhaps stored transposed.
 struct Matrices {
-  const Tensor& tensor;
+  const DoubleTensor& tensor;
   int64_t rows;
   int64_t columns;
   bool transposed = false;
@@ -52,8 +52,8 @@ struct Matrices {
   }
 };
 
-Tensor multiply(const Matrices& a, const Matrices& b, const Sizes& shape) {
-  Tensor result =
+DoubleTensor multiply(const Matrices& a, const Matrices& b, const Sizes& shape) {
+  DoubleTensor result =
       tabulate({product(shape) / (a.rows * b.columns), a.rows, b.columns}, [&](const Index& at) {
         double total = 0;
         for (int64_t k = 0; k < a.columns; ++k)
@@ -64,25 +64,25 @@ Tensor multiply(const Matrices& a, const Matrices& b, const Sizes& shape) {
   return result;
 }
 
-int64_t row_count(const Tensor& x) { return std::ssize(x.values) / x.shape.back(); }
+int64_t row_count(const DoubleTensor& x) { return std::ssize(x.values) / x.shape.back(); }
 
-Tensor dense(const Operands& in) {
-  const Tensor& x = in.input();
-  Tensor y = multiply({x, row_count(x), x.shape.back()},
-                      {in.input(1), x.shape.back(), in.shape.back(), in["transposed"].boolean()},
-                      in.shape);
+DoubleTensor dense(const Operands& in) {
+  const DoubleTensor& x = in.input();
+  DoubleTensor y = multiply(
+      {x, row_count(x), x.shape.back()},
+      {in.input(1), x.shape.back(), in.shape.back(), in["transposed"].boolean()}, in.shape);
   if (in.inputs.size() == 3)
     for_each_index(y.shape, [&](const Index& at) { y[at] += in.input(2)[at]; });
   return y;
 }
 
-Tensor outer_sum(const Operands& in) {
+DoubleTensor dense_weight_grad(const Operands& in) {
   const int64_t rows = row_count(in.input());
   return multiply({in.input(0), in.shape[0], rows, true}, {in.input(1), rows, in.shape[1]},
                   in.shape);
 }
 
-Tensor batched_matmul(const Operands& in) {
+DoubleTensor batched_matmul(const Operands& in) {
   const bool flip_a = in["transpose_a"].boolean();
   const int64_t inner = in.input().shape.end()[flip_a ? -2 : -1];
   return multiply({in.input(0), in.shape.end()[-2], inner, flip_a},
@@ -90,7 +90,8 @@ Tensor batched_matmul(const Operands& in) {
 }
 
 /// Calls `visit(x, w, y)` with the offsets of each term `y += x * w` of a convolution.
-void for_each_term(const Operands& in, const Tensor& x, const Tensor& w, const Tensor& y,
+void for_each_term(const Operands& in, const DoubleTensor& x, const DoubleTensor& w,
+                   const DoubleTensor& y,
                    const std::function<void(size_t, size_t, size_t)>& visit) {
   const Sizes stride = in["stride"].integers();
   const Sizes padding = in["padding"].integers();
@@ -115,10 +116,10 @@ void for_each_term(const Operands& in, const Tensor& x, const Tensor& w, const T
   });
 }
 
-Tensor convolution(const Operands& in) {
-  const Tensor& x = in.input(0);
-  const Tensor& w = in.input(1);
-  Tensor y = tabulate(in.shape, [&](const Index& at) {
+DoubleTensor convolution(const Operands& in) {
+  const DoubleTensor& x = in.input(0);
+  const DoubleTensor& w = in.input(1);
+  DoubleTensor y = tabulate(in.shape, [&](const Index& at) {
     return in.inputs.size() == 3 ? in.input(2).values[at[1]] : 0;
   });
   for_each_term(in, x, w, y,
@@ -126,19 +127,19 @@ Tensor convolution(const Operands& in) {
   return y;
 }
 
-Tensor convolution_input_grad(const Operands& in) {
-  const Tensor& g = in.input(0);
-  const Tensor& w = in.input(1);
-  Tensor x(in.shape);
+DoubleTensor convolution_input_grad(const Operands& in) {
+  const DoubleTensor& g = in.input(0);
+  const DoubleTensor& w = in.input(1);
+  DoubleTensor x(in.shape);
   for_each_term(in, x, w, g,
                 [&](size_t i, size_t j, size_t k) { x.values[i] += w.values[j] * g.values[k]; });
   return x;
 }
 
-Tensor convolution_weight_grad(const Operands& in) {
-  const Tensor& g = in.input(0);
-  const Tensor& x = in.input(1);
-  Tensor w(in.shape);
+DoubleTensor convolution_weight_grad(const Operands& in) {
+  const DoubleTensor& g = in.input(0);
+  const DoubleTensor& x = in.input(1);
+  DoubleTensor w(in.shape);
   for_each_term(in, x, w, g,
                 [&](size_t i, size_t j, size_t k) { w.values[j] += x.values[i] * g.values[k]; });
   return w;
@@ -159,7 +160,7 @@ Kernels contraction_kernels() {
        }},
       {"resample", resample_axis},
       {"dense", dense},
-      {"outer_sum", outer_sum},
+      {"dense_weight_grad", dense_weight_grad},
       {"batched_matmul", batched_matmul},
       {"convolution", convolution},
       {"convolution_input_grad", convolution_input_grad},

@@ -2,7 +2,7 @@
 #include <functional>
 
 #include <dagweft/backend/reference/kernels.hpp>
-#include <dagweft/ir/random.hpp>
+#include <dagweft/support/random.hpp>
 
 namespace dagweft::reference {
 namespace {
@@ -26,14 +26,14 @@ double converted(double value, DType dtype) {
 }
 
 /// A float is rounded as the fast backend holds it, so that comparisons with it agree.
-Tensor full_of(const Operands& in) {
+DoubleTensor full_of(const Operands& in) {
   const double value = converted(in["value"].number(), in.dtype);
-  return Tensor(in.shape, in.dtype == DType::float32 ? static_cast<float>(value) : value);
+  return DoubleTensor(in.shape, in.dtype == DType::float32 ? static_cast<float>(value) : value);
 }
 
-Tensor random_draws(const Operands& in) {
+DoubleTensor random_draws(const Operands& in) {
   const uint64_t key = derive_key(in["key"].integer(), static_cast<int32_t>(in.input().values[0]));
-  Tensor result(in.shape);
+  DoubleTensor result(in.shape);
   auto place = static_cast<uint32_t>(in["first"].integer());
   for (double& value : result.values) value = random_uniform(key, place++);
   return result;
@@ -44,7 +44,7 @@ Tensor random_draws(const Operands& in) {
 Kernels elementwise_kernels() {
   return {
       {"full", full_of},
-      {"constant", [](const Operands& in) { return Tensor(*in.node.data); }},
+      {"constant", [](const Operands& in) { return DoubleTensor(*in.node.data); }},
       {"random_uniform", random_draws},
 
       {"add", each_pair(std::plus())},

@@ -43,10 +43,11 @@ Graph primitives_only(Graph graph) {
   return decompose(std::move(graph), [](const Graph&, const Node&) { return false; });
 }
 
-std::vector<Tensor> evaluate(const Graph& graph, const Tensors& inputs, const Tensors& variables) {
-  std::vector<Tensor> values(graph.value_count());
+std::vector<DoubleTensor> evaluate(const Graph& graph, const DoubleTensors& inputs,
+                                   const DoubleTensors& variables) {
+  std::vector<DoubleTensor> values(graph.value_count());
   for (const Node& node : graph.nodes()) {
-    Tensor& result = values[node.outputs[0].id];
+    DoubleTensor& result = values[node.outputs[0].id];
     if (node.is("input") || node.is("variable")) {
       result = (node.is("input") ? inputs : variables).at(node["name"].text());
       continue;

@@ -8,7 +8,7 @@
 
 namespace dagweft::reference {
 
-using Tensors = std::map<std::string, Tensor, std::less<>>;
+using DoubleTensors = std::map<std::string, DoubleTensor, std::less<>>;
 
 /// The graph with every compound op decomposed.
 Graph primitives_only(Graph graph);
@@ -16,6 +16,7 @@ Graph primitives_only(Graph graph);
 /// Every value of a graph of primitives, by id, given its inputs and its variables by name. Nothing
 /// is rounded to float32, so finite differences can be taken of it. Throws an Error for an index
 /// that is out of range.
-std::vector<Tensor> evaluate(const Graph& graph, const Tensors& inputs, const Tensors& variables);
+std::vector<DoubleTensor> evaluate(const Graph& graph, const DoubleTensors& inputs,
+                                   const DoubleTensors& variables);
 
 }  // namespace dagweft::reference

@@ -11,11 +11,11 @@ namespace dagweft::reference {
 /// A node with the values of its inputs.
 struct Operands {
   const Node& node;
-  std::vector<const Tensor*> inputs;
+  std::vector<const DoubleTensor*> inputs;
   Sizes shape;  ///< Of the result.
   DType dtype;  ///< Of the result.
 
-  const Tensor& input(size_t index = 0) const { return *inputs[index]; }
+  const DoubleTensor& input(size_t index = 0) const { return *inputs[index]; }
   const Json& operator[](std::string_view attribute) const { return node[attribute]; }
   /// An axis of the first input, counted from the front.
   int64_t axis(int64_t written) const {
@@ -25,7 +25,7 @@ struct Operands {
 };
 
 /// By the name of their primitive.
-using Kernels = std::map<std::string_view, std::function<Tensor(const Operands&)>>;
+using Kernels = std::map<std::string_view, std::function<DoubleTensor(const Operands&)>>;
 
 // Each is defined in the file of its name.
 Kernels elementwise_kernels();

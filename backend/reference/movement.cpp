@@ -12,12 +12,12 @@ namespace {
 /// The index in the forward op's input that an index of its result reads.
 using Source = std::function<Index(const Index&)>;
 
-Tensor pull(const Operands& in, const Source& source) {
+DoubleTensor pull(const Operands& in, const Source& source) {
   return tabulate(in.shape, [&](const Index& at) { return in.input()[source(at)]; });
 }
 
-Tensor push(const Operands& in, const Source& source) {
-  Tensor result(in.shape);
+DoubleTensor push(const Operands& in, const Source& source) {
+  DoubleTensor result(in.shape);
   for_each_index(in.input().shape, [&](const Index& at) { result[source(at)] += in.input()[at]; });
   return result;
 }
@@ -37,7 +37,7 @@ Source slice_source(const Operands& in) {
 
 Source gather_source(const Operands& in) {
   return [&in, axis = in.dim()](const Index& at) {
-    const Tensor& index = in.input(1);
+    const DoubleTensor& index = in.input(1);
     return with(at, axis,
                 static_cast<int64_t>(index[index.shape.size() == 1 ? Index{at[axis]} : at]));
   };
@@ -50,7 +50,7 @@ Source lookup_source(const Operands& in) {
 }
 
 /// The first place in each window of `x` that holds its maximum, or a NaN.
-Source window_max_source(const Operands& in, const Tensor& x) {
+Source window_max_source(const Operands& in, const DoubleTensor& x) {
   std::vector<Windows> tables;
   for (size_t axis = 2; axis < x.shape.size(); ++axis)
     tables.push_back(windows_of(in.node, axis - 2));
@@ -71,25 +71,25 @@ Source window_max_source(const Operands& in, const Tensor& x) {
   };
 }
 
-Tensor lookup_backward(const Operands& in) {
-  Tensor table = push(in, lookup_source(in));
+DoubleTensor lookup_backward(const Operands& in) {
+  DoubleTensor table = push(in, lookup_source(in));
   const int64_t frozen = in["frozen_row"].integer();
   for (int64_t column = 0; frozen >= 0 && column < in.shape[1]; ++column)
     table[{frozen, column}] = 0;
   return table;
 }
 
-Tensor same_elements(const Operands& in) {
-  Tensor result = in.input();
+DoubleTensor same_elements(const Operands& in) {
+  DoubleTensor result = in.input();
   result.shape = in.shape;
   return result;
 }
 
-Tensor concatenate(const Operands& in) {
-  Tensor result(in.shape);
+DoubleTensor concatenate(const Operands& in) {
+  DoubleTensor result(in.shape);
   const int64_t axis = in.dim();
   int64_t start = 0;
-  for (const Tensor* part : in.inputs) {
+  for (const DoubleTensor* part : in.inputs) {
     for_each_index(part->shape, [&](const Index& at) {
       result[with(at, axis, start + at[axis])] = (*part)[at];
     });

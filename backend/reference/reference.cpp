@@ -4,8 +4,8 @@
 
 #include <dagweft/backend/backend.hpp>
 #include <dagweft/backend/reference/evaluate.hpp>
-#include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/ir/op.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
 namespace {
@@ -31,7 +31,8 @@ class ReferenceProgram : public Program {
   const std::vector<Port>& outputs() const override { return outputs_; }
 
   void run(const Feed& feed) override {
-    const std::vector<reference::Tensor> values = reference::evaluate(graph_, fed(feed), held());
+    const std::vector<reference::DoubleTensor> values =
+        reference::evaluate(graph_, fed(feed), held());
     const auto rounded = [&](Value value) {
       return values[value.id].to_array(graph_.type(value).dtype);
     };
@@ -61,8 +62,8 @@ class ReferenceProgram : public Program {
   }
 
  private:
-  reference::Tensors fed(const Feed& feed) const {
-    reference::Tensors tensors;
+  reference::DoubleTensors fed(const Feed& feed) const {
+    reference::DoubleTensors tensors;
     for (size_t index = 0; index < inputs_.size(); ++index) {
       Array array = zeros_of(inputs_[index].type);
       feed.fill(index, 0, array.shape().empty() ? 1 : array.shape()[0], array.bytes().data());
@@ -71,8 +72,8 @@ class ReferenceProgram : public Program {
     return tensors;
   }
 
-  reference::Tensors held() const {
-    reference::Tensors tensors;
+  reference::DoubleTensors held() const {
+    reference::DoubleTensors tensors;
     for (const Node* node : graph_.nodes_of("variable")) {
       const std::string& name = (*node)["name"].text();
       const Array& array = variables_.at(name);

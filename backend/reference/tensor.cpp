@@ -2,20 +2,20 @@
 
 namespace dagweft::reference {
 
-Tensor::Tensor(Sizes sizes, double value)
+DoubleTensor::DoubleTensor(Sizes sizes, double value)
     : shape(std::move(sizes)), values(product(shape), value) {}
 
-Tensor::Tensor(const Array& array) : Tensor(array.shape()) {
+DoubleTensor::DoubleTensor(const Array& array) : DoubleTensor(array.shape()) {
   for (int64_t at = 0; at < std::ssize(values); ++at) values[at] = array.at(at);
 }
 
-Array Tensor::to_array(DType dtype) const {
+Array DoubleTensor::to_array(DType dtype) const {
   Array array(shape, dtype);
   for (int64_t at = 0; at < std::ssize(values); ++at) array.set(at, values[at]);
   return array;
 }
 
-size_t Tensor::offset(const Index& index) const {
+size_t DoubleTensor::offset(const Index& index) const {
   const size_t extra = index.size() - shape.size();
   size_t at = 0;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
@@ -35,8 +35,8 @@ void for_each_index(const Sizes& shape, const std::function<void(const Index&)>&
   }
 }
 
-Tensor tabulate(const Sizes& shape, const std::function<double(const Index&)>& element) {
-  Tensor result(shape);
+DoubleTensor tabulate(const Sizes& shape, const std::function<double(const Index&)>& element) {
+  DoubleTensor result(shape);
   for_each_index(shape, [&](const Index& index) { result[index] = element(index); });
   return result;
 }

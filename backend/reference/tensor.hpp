@@ -11,9 +11,9 @@ namespace dagweft::reference {
 using Index = Sizes;
 
 /// Dense, row-major values in double precision, which also holds every int32 exactly.
-struct Tensor {
-  explicit Tensor(Sizes sizes = {}, double value = 0);
-  explicit Tensor(const Array& array);
+struct DoubleTensor {
+  explicit DoubleTensor(Sizes sizes = {}, double value = 0);
+  explicit DoubleTensor(const Array& array);
   Array to_array(DType dtype) const;
 
   /// Broadcasts: the index may have more axes in front, and any value on an axis of length 1.
@@ -29,7 +29,7 @@ struct Tensor {
 void for_each_index(const Sizes& shape, const std::function<void(const Index&)>& visit);
 
 /// The tensor whose element at each index is `element(index)`.
-Tensor tabulate(const Sizes& shape, const std::function<double(const Index&)>& element);
+DoubleTensor tabulate(const Sizes& shape, const std::function<double(const Index&)>& element);
 
 /// `index` with another value on one axis.
 Index with(Index index, int64_t axis, int64_t value);

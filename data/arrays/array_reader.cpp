@@ -9,10 +9,10 @@
 
 #include <dagweft/data/arrays/formats.hpp>
 #include <dagweft/data/images/augment.hpp>
-#include <dagweft/data/parallel.hpp>
 #include <dagweft/data/pixel_scale.hpp>
 #include <dagweft/data/scaling.hpp>
 #include <dagweft/data/split.hpp>
+#include <dagweft/support/parallel.hpp>
 
 namespace dagweft {
 namespace {

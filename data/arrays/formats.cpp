@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <dagweft/data/memory.hpp>
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/diagnostic.hpp>
+#include <dagweft/support/memory.hpp>
 
 namespace dagweft {
 namespace {

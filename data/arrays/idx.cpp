@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/arrays/formats.hpp>
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 // Two zero bytes, the type, the rank, then the sizes and the elements, all big-endian.
 

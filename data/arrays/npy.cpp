@@ -5,7 +5,7 @@
 #include <fmt/ranges.h>
 
 #include <dagweft/data/arrays/formats.hpp>
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 // The magic, a version, the header's length, and a Python dictionary such as
 // {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }.

@@ -6,7 +6,7 @@
 #include <zlib.h>
 
 #include <dagweft/data/arrays/formats.hpp>
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 // An .npz file is a ZIP archive of .npy files. Its directory is read here because ZIP libraries do
 // not tell where a member lies, and without that an uncompressed member cannot be mapped.

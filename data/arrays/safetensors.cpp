@@ -5,8 +5,8 @@
 
 #include <dagweft/data/arrays/formats.hpp>
 #include <dagweft/data/mapped_file.hpp>
-#include <dagweft/ir/diagnostic.hpp>
-#include <dagweft/ir/json.hpp>
+#include <dagweft/support/diagnostic.hpp>
+#include <dagweft/support/json.hpp>
 
 // The header's length in eight bytes, a JSON header that places each array, and the elements.
 

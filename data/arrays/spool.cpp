@@ -8,7 +8,7 @@
 #include <cerrno>
 
 #include <dagweft/data/arrays/formats.hpp>
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 
 namespace dagweft {
 

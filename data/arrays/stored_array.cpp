@@ -10,8 +10,8 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/array_files.hpp>
-#include <dagweft/ir/diagnostic.hpp>
-#include <dagweft/ir/half.hpp>
+#include <dagweft/support/diagnostic.hpp>
+#include <dagweft/support/half.hpp>
 
 namespace dagweft {
 namespace {

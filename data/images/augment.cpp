@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include <dagweft/data/images/picture.hpp>
-#include <dagweft/ir/random.hpp>
+#include <dagweft/support/random.hpp>
 
 namespace dagweft {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <dagweft/data/files.hpp>
 #include <dagweft/data/images/decoders.hpp>
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 
 namespace dagweft {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <dagweft/data/images/picture.hpp>
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 // The decoder of each format, and what they share. `name` is the file's, for messages.
 

@@ -9,8 +9,8 @@
 
 #include <dagweft/data/files.hpp>
 #include <dagweft/data/images/augment.hpp>
-#include <dagweft/data/parallel.hpp>
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
+#include <dagweft/support/parallel.hpp>
 
 namespace dagweft {
 namespace {

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/images/picture.hpp>
-#include <dagweft/data/parallel.hpp>
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/diagnostic.hpp>
+#include <dagweft/support/parallel.hpp>
 
 namespace dagweft {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <set>
 
-#include <dagweft/data/images/folder.hpp>
 #include <dagweft/data/images/picture.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
+#include <dagweft/data/tables/image_folder.hpp>
 
 namespace dagweft {
 namespace {

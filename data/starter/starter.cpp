@@ -6,11 +6,11 @@
 
 #include <fmt/format.h>
 
-#include <dagweft/data/images/folder.hpp>
 #include <dagweft/data/input_spec.hpp>
 #include <dagweft/data/starter/column_facts.hpp>
 #include <dagweft/data/starter/plan.hpp>
 #include <dagweft/data/tables/files/table_file.hpp>
+#include <dagweft/data/tables/image_folder.hpp>
 #include <dagweft/ir/model/escaping.hpp>
 #include <dagweft/ir/model/sections.hpp>
 

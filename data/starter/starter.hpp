@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <functional>
 
-#include <dagweft/ir/json.hpp>
+#include <dagweft/support/json.hpp>
 
 namespace dagweft {
 

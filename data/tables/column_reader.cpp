@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include <dagweft/data/parallel.hpp>
 #include <dagweft/data/tables/categories.hpp>
+#include <dagweft/support/parallel.hpp>
 
 namespace dagweft {
 namespace {

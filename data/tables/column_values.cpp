@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <dagweft/data/images/folder.hpp>
+#include <dagweft/data/images/file_names.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/dates.hpp>
 

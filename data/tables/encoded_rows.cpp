@@ -4,7 +4,7 @@
 #include <bit>
 
 #include <dagweft/data/files.hpp>
-#include <dagweft/ir/random.hpp>
+#include <dagweft/support/random.hpp>
 
 namespace dagweft {
 

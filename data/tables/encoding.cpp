@@ -7,11 +7,11 @@
 
 #include <fmt/format.h>
 
-#include <dagweft/data/parallel.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/dates.hpp>
 #include <dagweft/data/tables/encoded_rows.hpp>
-#include <dagweft/ir/random.hpp>
+#include <dagweft/support/parallel.hpp>
+#include <dagweft/support/random.hpp>
 
 namespace dagweft {
 namespace {

@@ -6,13 +6,13 @@
 
 #include <fmt/format.h>
 
-#include <dagweft/data/parallel.hpp>
 #include <dagweft/data/scaling.hpp>
 #include <dagweft/data/tables/categories.hpp>
 #include <dagweft/data/tables/category_room.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/dates.hpp>
 #include <dagweft/data/tables/encoding.hpp>
+#include <dagweft/support/parallel.hpp>
 
 namespace dagweft {
 namespace {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include <dagweft/data/tables/numbers.hpp>
-#include <dagweft/ir/diagnostic.hpp>
-#include <dagweft/ir/json.hpp>
+#include <dagweft/support/diagnostic.hpp>
+#include <dagweft/support/json.hpp>
 
 namespace dagweft {
 

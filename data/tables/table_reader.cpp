@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/images/augment.hpp>
-#include <dagweft/data/images/folder.hpp>
 #include <dagweft/data/images/image_samples.hpp>
 #include <dagweft/data/pixel_scale.hpp>
 #include <dagweft/data/scaling.hpp>
@@ -14,6 +13,7 @@
 #include <dagweft/data/tables/categories.hpp>
 #include <dagweft/data/tables/encoding.hpp>
 #include <dagweft/data/tables/fit_columns.hpp>
+#include <dagweft/data/tables/image_folder.hpp>
 #include <dagweft/data/tables/series_keys.hpp>
 
 namespace dagweft {

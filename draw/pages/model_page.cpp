@@ -53,7 +53,7 @@ class SourceQuoter {
 };
 
 /// Each is its name, its value, and whether that is the default.
-Json::List attribute_facts(const Part& part) {
+Json::List attribute_facts(const LayerInstance& part) {
   Json::List facts;
   for (const Object& values : {number_inputs(part), part.attributes}) {
     for (const Member& one : values) {
@@ -63,10 +63,10 @@ Json::List attribute_facts(const Part& part) {
   return facts;
 }
 
-void add_part_facts(Object& facts, const Scene& scene, const Part& part) {
+void add_part_facts(Object& facts, const Scene& scene, const LayerInstance& part) {
   const Graph& graph = scene.network.graph;
   Json::List inputs;
-  for (const Part::Link& link : part.inputs) {
+  for (const LayerInstance::Link& link : part.inputs) {
     inputs.emplace_back(Json::List{scene.items.item_of(link.part), scene.link_caption(link)});
   }
   Json::List outputs;

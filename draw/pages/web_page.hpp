@@ -1,6 +1,6 @@
 #pragma once
 
-#include <dagweft/ir/json.hpp>
+#include <dagweft/support/json.hpp>
 
 namespace dagweft {
 

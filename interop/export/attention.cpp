@@ -9,22 +9,23 @@ constexpr double hidden = -std::numeric_limits<double>::infinity();
 
 /// Each is [..., time, width], and the mask is added to the scores.
 struct Attention {
-  Wire query;
-  Wire transposed_key;
-  Wire value;
-  Wire mask;
+  OnnxValue query;
+  OnnxValue transposed_key;
+  OnnxValue value;
+  OnnxValue mask;
   double scale;
 };
 
-Wire positions_along(const Use& use, size_t input) {
+OnnxValue positions_along(const Use& use, size_t input) {
   const int64_t axis = use.type(input).rank() - 2;
   const Dim& dim = use.shape(input)[axis];
-  return count_to(dim.fixed() ? use.sketch().integers({dim.size})
+  return count_to(dim.fixed() ? use.builder().integers({dim.size})
                               : length_of(use.input(input), axis));
 }
 
-Wire without_future(const Use& use, const Wire& mask) {
-  const Wire queries = call("Unsqueeze", {positions_along(use, 0), use.sketch().integers({1})});
+OnnxValue without_future(const Use& use, const OnnxValue& mask) {
+  const OnnxValue queries =
+      call("Unsqueeze", {positions_along(use, 0), use.builder().integers({1})});
   return call("Where", {call("GreaterOrEqual", {queries, positions_along(use, 1)}),
                         mask ? mask : use.number(0), use.number(hidden)});
 }
@@ -35,32 +36,34 @@ double dropout_of_layer(const Use& use) {
   return p.is_number() ? p.number() : 0;
 }
 
-Wire attend(const Use& use, const Attention& given) {
-  const Wire mask = use["is_causal"].boolean() ? without_future(use, given.mask) : given.mask;
-  Wire scores = call("MatMul", {given.query, given.transposed_key});
+OnnxValue attend(const Use& use, const Attention& given) {
+  const OnnxValue mask = use["is_causal"].boolean() ? without_future(use, given.mask) : given.mask;
+  OnnxValue scores = call("MatMul", {given.query, given.transposed_key});
   scores = call("Mul", {scores, use.number(given.scale)});
   if (mask) scores = call("Add", {scores, mask});
-  const Wire weights = call("Softmax", {scores}, {{"axis", -1}});
-  Wire mixed = call("MatMul", {dropout(weights, dropout_of_layer(use)), given.value});
+  const OnnxValue weights = call("Softmax", {scores}, {{"axis", -1}});
+  OnnxValue mixed = call("MatMul", {dropout(weights, dropout_of_layer(use)), given.value});
   if (!given.mask) return mixed;
   // A query that sees no key gives zeros, where the softmax has NaN.
-  const Wire is_blind = call("Equal", {reduce("ReduceMax", mask, {-1}, true), use.number(hidden)});
+  const OnnxValue is_blind =
+      call("Equal", {reduce("ReduceMax", mask, {-1}, true), use.number(hidden)});
   return call("Where", {is_blind, use.number(0), mixed});
 }
 
-Wires export_attention(const Use& use) {
+OnnxValues export_attention(const Use& use) {
   const int64_t heads = use["heads"].integer();
   const auto by_head = [&](size_t index, const Sizes& axes) {
     const int64_t width = use.shape(index)[2].size / heads;
     return transpose(reshape(use.input(index), {0, 0, heads, width}), axes);
   };
-  const Wire mixed = attend(use, {by_head(0, {0, 2, 1, 3}), by_head(1, {0, 2, 3, 1}),
-                                  by_head(2, {0, 2, 1, 3}), use.input(3), use["scale"].number()});
+  const OnnxValue mixed =
+      attend(use, {by_head(0, {0, 2, 1, 3}), by_head(1, {0, 2, 3, 1}), by_head(2, {0, 2, 1, 3}),
+                   use.input(3), use["scale"].number()});
   return {reshape(transpose(mixed, {0, 2, 1, 3}), {0, 0, use.shape(2)[2].size})};
 }
 
-Wires export_scaled_dot_product(const Use& use) {
-  Wire mask = use.input(3);
+OnnxValues export_scaled_dot_product(const Use& use) {
+  OnnxValue mask = use.input(3);
   if (mask && use.type(3).rank() == 0) return {};
   if (mask && use.type(3).dtype == DType::boolean) {
     mask = call("Where", {mask, use.number(0), use.number(hidden)});

@@ -7,43 +7,43 @@ namespace {
 
 using OpNames = std::initializer_list<std::pair<const char*, const char*>>;
 
-Wires operands_as(const Use& use, DType dtype) {
-  Wires operands;
+OnnxValues operands_as(const Use& use, DType dtype) {
+  OnnxValues operands;
   for (size_t index = 0; index < use.inputs.size(); ++index) {
     operands.push_back(use.input_as(index, dtype));
   }
   return operands;
 }
 
-Wire float_operand(const Use& use) { return use.input_as(0, DType::float32); }
+OnnxValue float_operand(const Use& use) { return use.input_as(0, DType::float32); }
 
-Wire comparison(const Use& use, std::string_view op) {
+OnnxValue comparison(const Use& use, std::string_view op) {
   return call(op, operands_as(use, std::max({use.type(0).dtype, use.type(1).dtype, DType::int32})));
 }
 
-Wires export_mul(const Use& use) {
-  if (Wire mean = as_mean(use)) return {mean};
+OnnxValues export_mul(const Use& use) {
+  if (OnnxValue mean = as_mean(use)) return {mean};
   return {call("Mul", operands_as(use, use.result().dtype))};
 }
 
 /// ONNX Runtime does not choose between bools.
-Wires export_where(const Use& use) {
+OnnxValues export_where(const Use& use) {
   const DType dtype = std::max(use.result().dtype, DType::int32);
-  const Wire chosen = call("Where", {use.x(), use.input_as(1, dtype), use.input_as(2, dtype)});
+  const OnnxValue chosen = call("Where", {use.x(), use.input_as(1, dtype), use.input_as(2, dtype)});
   return {dtype == use.result().dtype ? chosen : cast(chosen, DType::boolean)};
 }
 
 /// As `tanh(x / 2) * (exp(x) + 1)`, which keeps the digits near 0.
-Wires export_expm1(const Use& use) {
-  const Wire x = float_operand(use);
+OnnxValues export_expm1(const Use& use) {
+  const OnnxValue x = float_operand(use);
   return {call("Mul", {call("Tanh", {call("Mul", {x, use.number(0.5)})}),
                        call("Add", {call("Exp", {x}), use.number(1)})})};
 }
 
 /// Near 0, where `1 + x` would lose the digits, by three terms of the series.
-Wires export_log1p(const Use& use) {
-  const Wire x = float_operand(use);
-  Wire series = call("Mul", {x, use.number(1.0 / 3)});
+OnnxValues export_log1p(const Use& use) {
+  const OnnxValue x = float_operand(use);
+  OnnxValue series = call("Mul", {x, use.number(1.0 / 3)});
   for (const double coefficient : {-0.5, 1.0}) {
     series = call("Mul", {x, call("Add", {series, use.number(coefficient)})});
   }
@@ -51,33 +51,33 @@ Wires export_log1p(const Use& use) {
                          call("Log", {call("Add", {x, use.number(1)})})})};
 }
 
-Wires export_softplus(const Use& use) {
+OnnxValues export_softplus(const Use& use) {
   // From 17 on, softplus is `x` to the last bit, so such a threshold changes nothing.
   if (use["beta"].number() != 1 || use["threshold"].number() < 17) return {};
   return {call("Softplus", {float_operand(use)})};
 }
 
-Wires export_prelu(const Use& use) {
+OnnxValues export_prelu(const Use& use) {
   const int64_t count = use["num_parameters"].integer();
   Sizes slopes(count == 1 ? std::min<int64_t>(use.type().rank(), 1) : use.type().rank() - 1, 1);
   if (count > 1) slopes[0] = count;
   return {call("PRelu", {float_operand(use), reshape_fixed(use.weight("weight"), slopes)})};
 }
 
-Wires export_clamp(const Use& use) {
+OnnxValues export_clamp(const Use& use) {
   const DType dtype = use.result().dtype;
   // A bound that is left out would be the largest finite number, and so would clip infinity.
   const auto bound = [&](std::string_view name, double sign) {
-    if (!use[name].is_null()) return use.sketch().scalar(use[name].number(), dtype);
+    if (!use[name].is_null()) return use.builder().scalar(use[name].number(), dtype);
     return dtype == DType::float32 ? use.number(sign * std::numeric_limits<double>::infinity())
-                                   : Wire();
+                                   : OnnxValue();
   };
   return {call("Clip", {use.input_as(0, dtype), bound("min", -1), bound("max", 1)})};
 }
 
 /// ONNX's `op`, whose attribute `theirs`, if any, is the layer's `ours`.
 Rule activation(const char* op, const char* theirs = nullptr, const char* ours = nullptr) {
-  return [=](const Use& use) -> Wires {
+  return [=](const Use& use) -> OnnxValues {
     Object attributes;
     if (theirs) attributes.set(theirs, use[ours].is_text() ? use[ours] : Json(use[ours].number()));
     return {call(op, {float_operand(use)}, attributes)};
@@ -102,17 +102,19 @@ void add_activation_rules(Rules& rules) {
                                             {"atanh", "Atanh"}}) {
     rules.layers[ours] = activation(theirs);
   }
-  rules.layers["relu6"] = [](const Use& use) -> Wires {
+  rules.layers["relu6"] = [](const Use& use) -> OnnxValues {
     return {call("Clip", {float_operand(use), use.number(0), use.number(6)})};
   };
-  rules.layers["hardsigmoid"] = [](const Use& use) -> Wires {
+  rules.layers["hardsigmoid"] = [](const Use& use) -> OnnxValues {
     return {call("HardSigmoid", {float_operand(use)}, {{"alpha", 1.0 / 6}})};
   };
 }
 
 /// ONNX's `op`, on operands of the result's type.
 Rule promoting(const char* op) {
-  return [op](const Use& use) -> Wires { return {call(op, operands_as(use, use.result().dtype))}; };
+  return [op](const Use& use) -> OnnxValues {
+    return {call(op, operands_as(use, use.result().dtype))};
+  };
 }
 
 void add_discrete_rules(Rules& rules) {
@@ -125,10 +127,10 @@ void add_discrete_rules(Rules& rules) {
   for (const auto& [ours, theirs] :
        OpNames{{"floor", "Floor"}, {"ceil", "Ceil"}, {"round", "Round"}}) {
     rules.layers[ours] = [round = promoting(theirs)](const Use& use) {
-      return use.type().dtype == DType::float32 ? round(use) : Wires();
+      return use.type().dtype == DType::float32 ? round(use) : OnnxValues();
     };
   }
-  rules.layers["floor_divide"] = [](const Use& use) -> Wires {
+  rules.layers["floor_divide"] = [](const Use& use) -> OnnxValues {
     return {floor_divide(use.x(), use.input(1))};
   };
 }
@@ -162,10 +164,11 @@ void add_elementwise_rules(Rules& rules) {
                                             {"le", "LessOrEqual"},
                                             {"gt", "Greater"},
                                             {"ge", "GreaterOrEqual"}}) {
-    rules.ops[ours] = [op = theirs](const Use& use) -> Wires { return {comparison(use, op)}; };
+    rules.ops[ours] = [op = theirs](const Use& use) -> OnnxValues { return {comparison(use, op)}; };
   }
   rules.ops.insert({
-      {"ne", [](const Use& use) -> Wires { return {call("Not", {comparison(use, "Equal")})}; }},
+      {"ne",
+       [](const Use& use) -> OnnxValues { return {call("Not", {comparison(use, "Equal")})}; }},
       {"cast", [](const Use& use) { return operands_as(use, use.result().dtype); }},
       {"mul", export_mul},
       {"where", export_where},

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int64_t to_the_end = std::numeric_limits<int64_t>::max();
 
-Wires export_slice(const Use& use) {
+OnnxValues export_slice(const Use& use) {
   const int64_t axis = resolve_axis(use["dim"].integer(), use.shape());
   const Dim& dim = use.shape()[axis];
   const int64_t start = use["start"].integer();
@@ -19,12 +19,12 @@ Wires export_slice(const Use& use) {
 }
 
 /// With the bounds as written, which may count from the end of a named dimension.
-Wires export_slice_layer(const Use& use) {
+OnnxValues export_slice_layer(const Use& use) {
   const int64_t end = use["end"].is_null() ? to_the_end : use["end"].integer();
   return {slice(use.x(), use["dim"].integer(), use["start"].integer(), end, use["step"].integer())};
 }
 
-Wires export_narrow(const Use& use) {
+OnnxValues export_narrow(const Use& use) {
   const int64_t axis = resolve_axis(use["dim"].integer(), use.shape());
   // One that takes all there is leaves no node of its own to stand for.
   if (use.outputs[0] == use.inputs[0]) use.translation.bake(use.shape()[axis]);
@@ -33,38 +33,38 @@ Wires export_narrow(const Use& use) {
     const int64_t end = first.integer() + use["length"].integer();
     return {slice(use.x(), axis, first.integer(), end == 0 ? to_the_end : end)};
   }
-  Wire start = use.translation.written_length(first);
+  OnnxValue start = use.translation.written_length(first);
   if (!first.is_text() && first.integer() < 0)
     start = call("Add", {start, length_of(use.x(), axis)});
-  Wire end = use.translation.written_length(use["length"]);
+  OnnxValue end = use.translation.written_length(use["length"]);
   if (first != Json(0)) end = call("Add", {start, end});
-  return {call("Slice", {use.x(), start, end, use.sketch().integers({axis})})};
+  return {call("Slice", {use.x(), start, end, use.builder().integers({axis})})};
 }
 
-Wires export_flip(const Use& use) {
-  Wire x = use.x();
+OnnxValues export_flip(const Use& use) {
+  OnnxValue x = use.x();
   for (const int64_t axis : use["dims"].integers()) x = slice(x, axis, -1, -to_the_end, -1);
   return {x};
 }
 
-Wires export_triangle(const Use& use) {
+OnnxValues export_triangle(const Use& use) {
   if (use.type().dtype != DType::float32) return {};
-  return {call("Trilu", {use.x(), use.sketch().integer(use["diagonal"].integer())},
+  return {call("Trilu", {use.x(), use.builder().integer(use["diagonal"].integer())},
                {{"upper", int{use.op == "triu"}}})};
 }
 
-Wires export_select(const Use& use) {
-  return {call("Gather", {use.x(), use.sketch().integer(use["index"].integer())},
+OnnxValues export_select(const Use& use) {
+  return {call("Gather", {use.x(), use.builder().integer(use["index"].integer())},
                {{"axis", use["dim"]}})};
 }
 
-Wires export_concat(const Use& use) {
-  Wires parts;
-  for (const Value part : use.inputs) parts.push_back(use.translation.wire(part));
+OnnxValues export_concat(const Use& use) {
+  OnnxValues parts;
+  for (const Value part : use.inputs) parts.push_back(use.translation.translated(part));
   return {concat(parts, use["dim"].integer())};
 }
 
-Wires export_pad(const Use& use) {
+OnnxValues export_pad(const Use& use) {
   const Sizes amounts = use["pad"].integers();
   const std::string& mode = use["mode"].text();
   // ONNX does not say whether cropping comes before mirroring or after it.
@@ -80,24 +80,24 @@ Wires export_pad(const Use& use) {
 }
 
 Rule gathering(const char* op) {
-  return [op](const Use& use) -> Wires {
+  return [op](const Use& use) -> OnnxValues {
     const int64_t axis = use["dim"].is_null() ? 0 : use["dim"].integer();
     return {call(op, {use.x(), use.input(1)}, {{"axis", axis}})};
   };
 }
 
-Wires export_lookup(const Use& use) {
-  Wires rows = gathering("Gather")(use);
+OnnxValues export_lookup(const Use& use) {
+  OnnxValues rows = gathering("Gather")(use);
   const Json& padding = use.translation.layer_attributes()["padding_idx"];
   if (padding.is_null()) return rows;
   const int64_t count = use.shape()[0].size;
-  return {use.sketch().with_training({{"padding_idx", (padding.integer() + count) % count}})};
+  return {use.builder().with_training({{"padding_idx", (padding.integer() + count) % count}})};
 }
 
 }  // namespace
 
-Wire pad(const Use& use, const Sizes& before, const Sizes& after, std::string_view mode,
-         double value) {
+OnnxValue pad(const Use& use, const Sizes& before, const Sizes& after, std::string_view mode,
+              double value) {
   const int64_t rank = use.type().rank();
   Sizes amounts(2 * rank);
   std::ranges::copy_backward(before, amounts.begin() + rank);
@@ -105,8 +105,8 @@ Wire pad(const Use& use, const Sizes& before, const Sizes& after, std::string_vi
   if (mode == "replicate") mode = "edge";
   if (mode == "circular") mode = "wrap";
   return call("Pad",
-              {use.x(), use.sketch().integers(amounts),
-               value == 0 ? Wire() : use.sketch().scalar(value, use.type().dtype)},
+              {use.x(), use.builder().integers(amounts),
+               value == 0 ? OnnxValue() : use.builder().scalar(value, use.type().dtype)},
               {{"mode", mode}});
 }
 

@@ -43,15 +43,15 @@ Json::List written_sizes(const Use& use) {
 }
 
 /// With PyTorch's own arithmetic, since rounding decides which place is read.
-Wire nearest_at_size(const Use& use, double offset) {
-  Wire x = use.x();
+OnnxValue nearest_at_size(const Use& use, double offset) {
+  OnnxValue x = use.x();
   int64_t axis = 2;
   for (const Json& size : written_sizes(use)) {
-    const Wire from = cast(length_of(x, axis), DType::float32);
-    const Wire to = use.translation.written_length(size);
-    const Wire places = call("Add", {cast(count_to(to), DType::float32), use.number(offset)});
-    const Wire sources = call("Mul", {places, call("Div", {from, cast(to, DType::float32)})});
-    const Wire within = call("Min", {sources, call("Sub", {from, use.number(1)})});
+    const OnnxValue from = cast(length_of(x, axis), DType::float32);
+    const OnnxValue to = use.translation.written_length(size);
+    const OnnxValue places = call("Add", {cast(count_to(to), DType::float32), use.number(offset)});
+    const OnnxValue sources = call("Mul", {places, call("Div", {from, cast(to, DType::float32)})});
+    const OnnxValue within = call("Min", {sources, call("Sub", {from, use.number(1)})});
     x = call("Gather", {x, cast(within, DType::int32)}, {{"axis", axis++}});
   }
   return x;
@@ -68,18 +68,18 @@ Object resize_settings(const std::string& mode, bool align_corners) {
           {"coordinate_transformation_mode", align_corners ? "align_corners" : "half_pixel"}};
 }
 
-Wires export_interpolate(const Use& use) {
+OnnxValues export_interpolate(const Use& use) {
   const std::string& mode = use["mode"].text();
   const bool is_nearest = mode.starts_with("nearest");
   const Object settings = resize_settings(mode, use["align_corners"].boolean());
   const bool has_size = !use["size"].is_null();
   if (mode != "area" && !is_nearest && has_size) {
-    const Wire sizes = concat(
+    const OnnxValue sizes = concat(
         {slice(call("Shape", {use.x()}), 0, 0, 2), use.written_lengths(written_sizes(use))}, 0);
     return {call("Resize", {use.x(), {}, {}, sizes}, settings)};
   }
   if (const auto scales = resize_scales(use, is_nearest); scales && mode != "area") {
-    return {call("Resize", {use.x(), {}, use.sketch().constant(*scales)}, settings)};
+    return {call("Resize", {use.x(), {}, use.builder().constant(*scales)}, settings)};
   }
   if (is_nearest && has_size) return {nearest_at_size(use, mode == "nearest" ? 0 : 0.5)};
   // An axis that keeps its length has no table to say so.

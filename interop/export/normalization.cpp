@@ -5,19 +5,19 @@
 namespace dagweft::interop::exporter {
 namespace {
 
-Wire filled_vector(const Use& use, int64_t length, float value) {
-  return use.sketch().constant(Array({length}, std::vector<float>(length, value)));
+OnnxValue filled_vector(const Use& use, int64_t length, float value) {
+  return use.builder().constant(Array({length}, std::vector<float>(length, value)));
 }
 
 /// The layer's weight of that name, or `value` for each channel if it learns none.
-Wire channel_weight(const Use& use, std::string_view name, float value) {
-  const Wire learned = use.weight(name);
+OnnxValue channel_weight(const Use& use, std::string_view name, float value) {
+  const OnnxValue learned = use.weight(name);
   return learned ? learned : filled_vector(use, use.shape()[1].size, value);
 }
 
 Object epsilon_of(const Use& use) { return {{"epsilon", use["eps"].number()}}; }
 
-Wires export_batch_norm(const Use& use) {
+OnnxValues export_batch_norm(const Use& use) {
   if (!use["track_running_stats"].boolean()) return {};
   Object settings = epsilon_of(use);
   settings.set("momentum", 1 - use["momentum"].number());
@@ -27,20 +27,20 @@ Wires export_batch_norm(const Use& use) {
                settings)};
 }
 
-Wires export_instance_norm(const Use& use) {
+OnnxValues export_instance_norm(const Use& use) {
   return {call("InstanceNormalization",
                {use.x(), channel_weight(use, "weight", 1), channel_weight(use, "bias", 0)},
                epsilon_of(use))};
 }
 
 /// With each group as one channel. ONNX changed what its own op means after this opset.
-Wires export_group_norm(const Use& use) {
+OnnxValues export_group_norm(const Use& use) {
   const int64_t groups = use["num_groups"].integer();
-  const Wire normalized = call("InstanceNormalization",
-                               {reshape(use.x(), {0, groups, -1}), filled_vector(use, groups, 1),
-                                filled_vector(use, groups, 0)},
-                               epsilon_of(use));
-  const Wire y = call("Reshape", {normalized, call("Shape", {use.x()})});
+  const OnnxValue normalized = call("InstanceNormalization",
+                                    {reshape(use.x(), {0, groups, -1}),
+                                     filled_vector(use, groups, 1), filled_vector(use, groups, 0)},
+                                    epsilon_of(use));
+  const OnnxValue y = call("Reshape", {normalized, call("Shape", {use.x()})});
   if (!use["affine"].boolean()) return {y};
   Sizes by_channel(use.type().rank() - 1, 1);
   by_channel[0] = use.shape()[1].size;
@@ -49,7 +49,7 @@ Wires export_group_norm(const Use& use) {
 }
 
 /// ONNX centres a neighbourhood of even size otherwise, and ONNX Runtime takes only images.
-Wires export_local_response_norm(const Use& use) {
+OnnxValues export_local_response_norm(const Use& use) {
   const double alpha = use["alpha"].number();
   const double beta = use["beta"].number();
   if (use["size"].integer() % 2 == 0 || use.type().rank() != 4 || alpha <= 0 || beta <= 0)
@@ -59,7 +59,7 @@ Wires export_local_response_norm(const Use& use) {
            {{"size", use["size"]}, {"alpha", alpha}, {"beta", beta}, {"bias", use["k"].number()}})};
 }
 
-Wires export_row_norm(const Use& use) {
+OnnxValues export_row_norm(const Use& use) {
   if (!use["centred"].boolean()) return {};
   return {call("LayerNormalization", {use.x(), use.input(1), use.input(2)}, epsilon_of(use))};
 }

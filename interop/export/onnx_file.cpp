@@ -5,9 +5,9 @@
 
 #include <ostream>
 
-#include <dagweft/ir/diagnostic.hpp>
-#include <dagweft/ir/file.hpp>
-#include <dagweft/ir/version.hpp>
+#include <dagweft/support/diagnostic.hpp>
+#include <dagweft/support/file.hpp>
+#include <dagweft/support/version.hpp>
 
 namespace dagweft::interop::exporter {
 namespace {
@@ -42,7 +42,7 @@ void write_attribute(onnx::AttributeProto& proto, const Member& attribute) {
   }
 }
 
-void write_step(onnx::NodeProto& proto, const Sketch::Step& step) {
+void write_step(onnx::NodeProto& proto, const OnnxGraphBuilder::OnnxNode& step) {
   proto.set_name(step.name);
   proto.set_op_type(step.op);
   for (const std::string& input : step.inputs) proto.add_input(input);
@@ -51,7 +51,7 @@ void write_step(onnx::NodeProto& proto, const Sketch::Step& step) {
     write_attribute(*proto.add_attribute(), attribute);
 }
 
-void write_port(onnx::ValueInfoProto& proto, const Sketch::Port& port) {
+void write_port(onnx::ValueInfoProto& proto, const OnnxGraphBuilder::Port& port) {
   proto.set_name(port.name);
   onnx::TypeProto::Tensor& type = *proto.mutable_type()->mutable_tensor_type();
   type.set_elem_type(static_cast<int>(port.element));
@@ -66,7 +66,8 @@ void write_port(onnx::ValueInfoProto& proto, const Sketch::Port& port) {
   }
 }
 
-void write_tensor(onnx::TensorProto& proto, const std::string& name, Sketch::Constant values) {
+void write_tensor(onnx::TensorProto& proto, const std::string& name,
+                  OnnxGraphBuilder::Constant values) {
   proto.set_name(name);
   proto.set_data_type(static_cast<int>(values.type));
   for (const int64_t length : values.shape) proto.add_dims(length);
@@ -82,27 +83,27 @@ onnx::TensorProto& add_constant_node(onnx::GraphProto& graph, const std::string&
   return *value.mutable_t();
 }
 
-void write_graph(onnx::GraphProto& proto, const Sketch& sketch) {
-  for (const Sketch::Port& port : sketch.inputs) write_port(*proto.add_input(), port);
-  for (const Sketch::Port& port : sketch.outputs) write_port(*proto.add_output(), port);
-  for (const auto& [name, values] : sketch.constants) {
+void write_graph(onnx::GraphProto& proto, const OnnxGraphBuilder& builder) {
+  for (const OnnxGraphBuilder::Port& port : builder.inputs) write_port(*proto.add_input(), port);
+  for (const OnnxGraphBuilder::Port& port : builder.outputs) write_port(*proto.add_output(), port);
+  for (const auto& [name, values] : builder.constants) {
     // Tools that train take an initializer of several floats for a weight.
     const bool looks_learned = values.type == ElementType::float32 && product(values.shape) > 1;
     write_tensor(looks_learned ? add_constant_node(proto, name) : *proto.add_initializer(), name,
                  values);
   }
-  for (const Sketch::Step& step : sketch.steps) write_step(*proto.add_node(), step);
-  for (const auto& [name, weight] : sketch.weights) {
+  for (const OnnxGraphBuilder::OnnxNode& step : builder.steps) write_step(*proto.add_node(), step);
+  for (const auto& [name, weight] : builder.weights) {
     write_tensor(*proto.add_initializer(), name, stored(weight.read()));
   }
 }
 
 }  // namespace
 
-void write_onnx(const std::filesystem::path& file, const Sketch& sketch, const std::string& name,
-                const Metadata& metadata) {
+void write_onnx(const std::filesystem::path& file, const OnnxGraphBuilder& builder,
+                const std::string& name, const Metadata& metadata) {
   int64_t weight_bytes = 0;
-  for (const auto& entry : sketch.weights)
+  for (const auto& entry : builder.weights)
     weight_bytes += product(entry.second.shape) * element_bytes;
   require_room_in_protobuf(weight_bytes);
 
@@ -117,7 +118,7 @@ void write_onnx(const std::filesystem::path& file, const Sketch& sketch, const s
     entry.set_value(value);
   }
   model.mutable_graph()->set_name(name.empty() ? "model" : name);
-  write_graph(*model.mutable_graph(), sketch);
+  write_graph(*model.mutable_graph(), builder);
   require_room_in_protobuf(static_cast<int64_t>(model.ByteSizeLong()));
   write_file(file, [&](std::ostream& out) {
     // protobuf writes from a destructor, where an exception would end the process.

@@ -3,17 +3,17 @@
 #include <algorithm>
 
 #include <dagweft/data/scaling.hpp>
-#include <dagweft/train/predict/predictor.hpp>
+#include <dagweft/runtime/predict/predictor.hpp>
 
 namespace dagweft::interop::exporter {
 namespace {
 
 /// A run that was never trained has fitted nothing, but its settings may state classes and scales.
-Fitted with_stated_settings(const Instance& instance) {
-  Fitted fitted = instance.fitted();
-  const Json& stated = instance.network().data["inputs"];
+Fitted with_stated_settings(const LoadedModel& loaded) {
+  Fitted fitted = loaded.fitted();
+  const Json& stated = loaded.network().data["inputs"];
   if (!stated.is_object() || stated.object().empty()) return fitted;
-  for (const InputSpec& input : input_specs(instance.network(), true)) {
+  for (const InputSpec& input : input_specs(loaded.network(), true)) {
     if (fitted.inputs.contains(input.name)) continue;
     if (input.standardized()) require_training_rows(input, {}, "mean and deviation");
     fitted.inputs[input.name] = {.classes = setting_texts(input["classes"]),
@@ -50,14 +50,14 @@ Units units_of(const Scaling& scaling, const Shape& shape) {
   return units;
 }
 
-Object classes_of_outputs(const Instance& instance) {
-  const Fitted fitted = with_stated_settings(instance);
+Object classes_of_outputs(const LoadedModel& loaded) {
+  const Fitted fitted = with_stated_settings(loaded);
   Object classes;
-  for (const Prediction& output : predictions_of(instance.network(), fitted)) {
+  for (const Prediction& output : predictions_of(loaded.network(), fitted)) {
     const std::optional<Head>& head = output.head;
     if (!head || head->task == Task::regression || fitted[head->target_input].classes.empty())
       continue;
-    classes.set(output.name, class_names(instance.network().graph, *head, fitted));
+    classes.set(output.name, class_names(loaded.network().graph, *head, fitted));
   }
   return classes;
 }
@@ -71,9 +71,9 @@ Object without_nulls(const Object& settings) {
 }
 
 /// `data.inputs` and `data.window`, without what the graph now does and what only training did.
-Object settings_left(const Object& data, const std::vector<Sketch::Port>& inputs) {
+Object settings_left(const Object& data, const std::vector<OnnxGraphBuilder::Port>& inputs) {
   Object left;
-  for (const Sketch::Port& input : inputs) {
+  for (const OnnxGraphBuilder::Port& input : inputs) {
     if (!data["inputs"][input.name].is_object()) continue;
     Object settings = without_nulls(data["inputs"][input.name].object());
     for (const char* key : {"standardize", "mean", "std", "augment"}) settings.erase(key);
@@ -88,18 +88,18 @@ Object settings_left(const Object& data, const std::vector<Sketch::Port>& inputs
 
 }  // namespace
 
-Surroundings surroundings_of(const Instance& instance) {
-  Surroundings surroundings{.read_weight = instance.weights().read,
-                            .metadata = instance.document().root["metadata"]};
-  const Fitted fitted = with_stated_settings(instance);
-  const Graph& graph = instance.network().graph;
+Surroundings surroundings_of(const LoadedModel& loaded) {
+  Surroundings surroundings{.read_weight = loaded.weights().read,
+                            .metadata = loaded.document().root["metadata"]};
+  const Fitted fitted = with_stated_settings(loaded);
+  const Graph& graph = loaded.network().graph;
   for (const Node* input : graph.nodes_of("input")) {
     const std::string& name = (*input)["name"].text();
     if (fitted[name].scaling.empty()) continue;
     surroundings.input_units[name] =
         units_of(fitted[name].scaling, graph.type(input->outputs[0]).shape);
   }
-  const std::vector<Prediction> predictions = predictions_of(instance.network(), fitted);
+  const std::vector<Prediction> predictions = predictions_of(loaded.network(), fitted);
   for (size_t index = 0; index < predictions.size(); ++index) {
     const Scaling& scaling = predictions[index].units.scaling;
     const auto& [name, value] = graph.outputs[index];
@@ -109,9 +109,9 @@ Surroundings surroundings_of(const Instance& instance) {
   return surroundings;
 }
 
-Metadata metadata_of(const Instance& instance, const std::vector<Sketch::Port>& inputs) {
+Metadata metadata_of(const LoadedModel& loaded, const std::vector<OnnxGraphBuilder::Port>& inputs) {
   Metadata metadata;
-  if (const Json& own = instance.document().root["metadata"]; own.is_object()) {
+  if (const Json& own = loaded.document().root["metadata"]; own.is_object()) {
     for (const Member& entry : own.object()) {
       if (!entry.key.starts_with(port_type_prefix)) metadata[entry.key] = entry.value.text();
     }
@@ -119,9 +119,9 @@ Metadata metadata_of(const Instance& instance, const std::vector<Sketch::Port>& 
   const auto add = [&](const char* key, const Object& value) {
     if (!value.empty()) metadata[key] = to_string(Json(value));
   };
-  add("dagweft.classes", classes_of_outputs(instance));
-  add("dagweft.data", settings_left(instance.network().data, inputs));
-  Fitted fitted = instance.fitted();
+  add("dagweft.classes", classes_of_outputs(loaded));
+  add("dagweft.data", settings_left(loaded.network().data, inputs));
+  Fitted fitted = loaded.fitted();
   for (auto& entry : fitted.inputs) entry.second.scaling = {};
   if (!fitted.inputs.empty()) add("dagweft.preprocessing", to_json(fitted).object());
   return metadata;

@@ -6,17 +6,17 @@
 namespace dagweft::interop::exporter {
 namespace {
 
-Wires export_dense(const Use& use) {
+OnnxValues export_dense(const Use& use) {
   const bool transposed = use["transposed"].boolean();
   if (use.type().rank() == 2) {
     return {call("Gemm", {use.x(), use.input(1), use.input(2)}, {{"transB", int{transposed}}})};
   }
-  const Wire matrix = transposed ? swap_last_axes(use.input(1), 2) : use.input(1);
-  const Wire products = call("MatMul", {use.x(), matrix});
+  const OnnxValue matrix = transposed ? swap_last_axes(use.input(1), 2) : use.input(1);
+  const OnnxValue products = call("MatMul", {use.x(), matrix});
   return {use.input(2) ? call("Add", {products, use.input(2)}) : products};
 }
 
-Wires export_batched_matmul(const Use& use) {
+OnnxValues export_batched_matmul(const Use& use) {
   const auto operand = [&](size_t index, std::string_view flipped) {
     return use[flipped].boolean() ? swap_last_axes(use.input(index), use.type(index).rank())
                                   : use.input(index);
@@ -24,7 +24,7 @@ Wires export_batched_matmul(const Use& use) {
   return {call("MatMul", {operand(0, "transpose_a"), operand(1, "transpose_b")})};
 }
 
-Wire convolve(Translation& translation, const Node& node, const Wire& x) {
+OnnxValue convolve(Translation& translation, const Node& node, const OnnxValue& x) {
   const Use use{translation, node.op->name, node.attributes, node.inputs, node.outputs};
   const Sizes weight = sizes_of(use.shape(1));
   return call("Conv", {x, use.input(1), use.input(2)},
@@ -35,12 +35,12 @@ Wire convolve(Translation& translation, const Node& node, const Wire& x) {
                {"group", use["groups"]}});
 }
 
-Wires export_convolution(const Use& use) {
+OnnxValues export_convolution(const Use& use) {
   return {convolve(use.translation, use.graph().producer(use.outputs[0]), use.x())};
 }
 
 /// For padding that is not zeros, which the layer adds before it convolves.
-Wires export_padded_convolution(const Use& use) {
+OnnxValues export_padded_convolution(const Use& use) {
   if (use["padding_mode"].text() == "zeros") return {};
   const Node& node = use.graph().producer(use.outputs[0]);
   const Shape& padded = use.graph().type(node.inputs[0]).shape;
@@ -54,7 +54,7 @@ Wires export_padded_convolution(const Use& use) {
   return {convolve(use.translation, node, pad(use, before, after, use["padding_mode"].text()))};
 }
 
-Wires convolve_transposed(const Use& use, const Wire& weight, const Wire& bias) {
+OnnxValues convolve_transposed(const Use& use, const OnnxValue& weight, const OnnxValue& bias) {
   const Sizes padding = use.per_axis("padding");
   return {call("ConvTranspose", {use.x(), weight, bias},
                {{"strides", use.per_axis("stride")},
@@ -64,11 +64,11 @@ Wires convolve_transposed(const Use& use, const Wire& weight, const Wire& bias) 
                 {"group", use["groups"]}})};
 }
 
-Wires export_transposed_convolution(const Use& use) {
+OnnxValues export_transposed_convolution(const Use& use) {
   return convolve_transposed(use, use.weight("weight"), use.weight("bias"));
 }
 
-Wires export_given_convolution(const Use& use) {
+OnnxValues export_given_convolution(const Use& use) {
   if (!use["transposed"].boolean()) return {};
   return convolve_transposed(use, use.input(1), use.input(2));
 }
@@ -80,7 +80,7 @@ void add_product_rules(Rules& rules) {
                     {"batched_matmul", export_batched_matmul},
                     {"convolution", export_convolution}});
   // Both broadcast and treat vectors alike.
-  rules.layers["matmul"] = [](const Use& use) -> Wires {
+  rules.layers["matmul"] = [](const Use& use) -> OnnxValues {
     return {call("MatMul", {use.x(), use.input(1)})};
   };
   rules.layers["convolution"] = export_given_convolution;

@@ -23,31 +23,32 @@ class RecurrentLevels {
         depth_(use["num_layers"].integer()),
         directions_(use["bidirectional"].boolean() ? 2 : 1) {}
 
-  Wires translate() const {
-    Wire x = transpose(use_.x(), {1, 0, 2});
-    std::vector<Wires> last_states(form_.states);
+  OnnxValues translate() const {
+    OnnxValue x = transpose(use_.x(), {1, 0, 2});
+    std::vector<OnnxValues> last_states(form_.states);
     for (int64_t level = 0; level < depth_; ++level) {
       if (level > 0) x = dropout(x, use_["dropout"].number());
-      const Wires results =
-          use_.sketch().call(form_.op, operands(x, level), settings(), 1 + form_.states);
-      x = directions_ == 1 ? call("Squeeze", {results[0], use_.sketch().integers({1})})
+      const OnnxValues results =
+          use_.builder().call(form_.op, operands(x, level), settings(), 1 + form_.states);
+      x = directions_ == 1 ? call("Squeeze", {results[0], use_.builder().integers({1})})
                            : reshape(transpose(results[0], {0, 2, 1, 3}), {0, 0, 2 * hidden_});
       for (size_t state = 0; state < form_.states; ++state) {
         last_states[state].push_back(results[1 + state]);
       }
     }
-    Wires outputs = {transpose(x, {1, 0, 2})};
-    for (const Wires& states : last_states) outputs.push_back(concat(states, 0));
+    OnnxValues outputs = {transpose(x, {1, 0, 2})};
+    for (const OnnxValues& states : last_states) outputs.push_back(concat(states, 0));
     return outputs;
   }
 
  private:
-  Wires operands(const Wire& x, int64_t level) const {
-    Wires all = {x, packed("W", {"weight_ih"}, level), packed("R", {"weight_hh"}, level),
-                 use_["bias"].boolean() ? packed("B", {"bias_ih", "bias_hh"}, level) : Wire(),
-                 Wire()};
+  OnnxValues operands(const OnnxValue& x, int64_t level) const {
+    OnnxValues all = {
+        x, packed("W", {"weight_ih"}, level), packed("R", {"weight_hh"}, level),
+        use_["bias"].boolean() ? packed("B", {"bias_ih", "bias_hh"}, level) : OnnxValue(),
+        OnnxValue()};
     for (size_t state = 1; state < use_.inputs.size(); ++state) {
-      const Wire given = use_.input(state);
+      const OnnxValue given = use_.input(state);
       all.push_back(depth_ == 1 ? given
                                 : slice(given, 0, level * directions_, (level + 1) * directions_));
     }
@@ -64,20 +65,20 @@ class RecurrentLevels {
   }
 
   /// [directions, rows...], where the rows are the gates of each of those weights in turn.
-  Wire packed(std::string_view name, const std::vector<std::string_view>& kinds,
-              int64_t level) const {
+  OnnxValue packed(std::string_view name, const std::vector<std::string_view>& kinds,
+                   int64_t level) const {
     // Layers that share their weights find those of the first under its name.
     const std::string first = use_.weight(fmt::format("{}_l{}", kinds[0], level)).name;
     const std::string packed_name =
         fmt::format("{}.{}_l{}", first.substr(0, first.rfind('.')), name, level);
-    if (use_.sketch().weights.at(first).is_tied && use_.sketch().weights.contains(packed_name))
-      return {&use_.sketch(), packed_name};
+    if (use_.builder().weights.at(first).is_tied && use_.builder().weights.contains(packed_name))
+      return {&use_.builder(), packed_name};
     std::vector<Weight> parts;
     for (int64_t direction = 0; direction < directions_; ++direction) {
       for (const std::string_view kind : kinds) {
-        const Wire part =
+        const OnnxValue part =
             use_.weight(fmt::format("{}_l{}{}", kind, level, direction ? "_reverse" : ""));
-        parts.push_back(use_.sketch().weights.at(part.name));
+        parts.push_back(use_.builder().weights.at(part.name));
       }
     }
     Sizes shape = parts[0].shape;
@@ -94,7 +95,7 @@ class RecurrentLevels {
       }
       return joined;
     };
-    return use_.sketch().weight(packed_name, {shape, read, parts[0].use});
+    return use_.builder().weight(packed_name, {shape, read, parts[0].use});
   }
 
   const Use& use_;

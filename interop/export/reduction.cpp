@@ -5,7 +5,7 @@ namespace dagweft::interop::exporter {
 namespace {
 
 Rule reduction_by(const char* op) {
-  return [op](const Use& use) -> Wires {
+  return [op](const Use& use) -> OnnxValues {
     Sizes axes = resolve_axes(use["dim"], use.shape());
     if (axes.empty()) axes = axis_range(0, use.type().rank());
     return {reduce(op, use.input_as(0, DType::float32), axes, use["keepdim"].boolean())};
@@ -13,7 +13,7 @@ Rule reduction_by(const char* op) {
 }
 
 Rule search_by(const char* op) {
-  return [op](const Use& use) -> Wires {
+  return [op](const Use& use) -> OnnxValues {
     if (use["dim"].is_null() || use.type().dtype == DType::int32) return {};
     const Object settings = {{"axis", use["dim"]}, {"keepdims", int{use["keepdim"].boolean()}}};
     return {cast(call(op, {use.input_as(0, DType::float32)}, settings), DType::int32)};
@@ -21,12 +21,13 @@ Rule search_by(const char* op) {
 }
 
 Rule softmax_by(const char* op) {
-  return [op](const Use& use) -> Wires { return {call(op, {use.x()}, {{"axis", use["dim"]}})}; };
+  return
+      [op](const Use& use) -> OnnxValues { return {call(op, {use.x()}, {{"axis", use["dim"]}})}; };
 }
 
 }  // namespace
 
-Wire as_mean(const Use& mul) {
+OnnxValue as_mean(const Use& mul) {
   const Graph& graph = mul.graph();
   const Node& total = graph.producer(mul.inputs[0]);
   const Node& factor = graph.producer(mul.inputs[1]);
@@ -40,7 +41,7 @@ Wire as_mean(const Use& mul) {
   const auto is_ratio = [&](int64_t kept, int64_t all) {
     return factor["value"].number() == static_cast<double>(kept) / static_cast<double>(all);
   };
-  const Wire x = mul.translation.wire(total.inputs[0]);
+  const OnnxValue x = mul.translation.translated(total.inputs[0]);
   if (is_ratio(mul.type(0).elements(), terms.elements())) {
     return reduce("ReduceMean", x, axes, keepdim);
   }
@@ -55,9 +56,9 @@ void add_reduction_rules(Rules& rules) {
                     {"argmax", search_by("ArgMax")},
                     {"softmax", softmax_by("Softmax")},
                     {"log_softmax", softmax_by("LogSoftmax")}});
-  rules.layers["cumsum"] = [](const Use& use) -> Wires {
+  rules.layers["cumsum"] = [](const Use& use) -> OnnxValues {
     return {call("CumSum", {use.input_as(0, use.result().dtype),
-                            use.sketch().integer(use["dim"].integer())})};
+                            use.builder().integer(use["dim"].integer())})};
   };
   rules.layers.insert({{"amin", reduction_by("ReduceMin")}, {"argmin", search_by("ArgMin")}});
 }

@@ -8,9 +8,9 @@ namespace dagweft::interop::exporter {
 namespace {
 
 /// Null unless the file may hold a rearranged copy of it.
-const Weight* weight_behind(const Wire& x) {
-  const auto found = x.sketch->weights.find(x.name);
-  return found == x.sketch->weights.end() || found->second.is_tied ? nullptr : &found->second;
+const Weight* weight_behind(const OnnxValue& x) {
+  const auto found = x.builder->weights.find(x.name);
+  return found == x.builder->weights.end() || found->second.is_tied ? nullptr : &found->second;
 }
 
 Array filled_with(const Sizes& shape, DType dtype, std::span<const std::byte> bytes) {
@@ -35,11 +35,11 @@ Array transposed_matrix(const Array& matrix) {
 
 }  // namespace
 
-Wire Use::input(size_t index) const {
-  return index < inputs.size() ? translation.wire(inputs[index]) : Wire();
+OnnxValue Use::input(size_t index) const {
+  return index < inputs.size() ? translation.translated(inputs[index]) : OnnxValue();
 }
 
-Wire Use::input_as(size_t index, DType dtype) const {
+OnnxValue Use::input_as(size_t index, DType dtype) const {
   return type(index).dtype == dtype ? input(index) : cast(input(index), dtype);
 }
 
@@ -48,10 +48,10 @@ Sizes Use::per_axis(std::string_view attribute) const {
   return values.size() == 1 ? Sizes(shape().size() - 2, values[0]) : values;
 }
 
-Wire Use::written_lengths(const Json::List& written) const {
+OnnxValue Use::written_lengths(const Json::List& written) const {
   if (std::ranges::none_of(written, &Json::is_text))
-    return sketch().integers(Json(written).integers());
-  Wires lengths;
+    return builder().integers(Json(written).integers());
+  OnnxValues lengths;
   for (const Json& length : written) lengths.push_back(translation.written_length(length));
   return concat(lengths, 0);
 }
@@ -75,7 +75,7 @@ Sizes both_ends(Sizes before, const Sizes& after) {
   return before;
 }
 
-Wire reshape_fixed(const Wire& x, const Sizes& shape) {
+OnnxValue reshape_fixed(const OnnxValue& x, const Sizes& shape) {
   const Weight* weight = weight_behind(x);
   if (!weight) return reshape(x, shape);
   if (weight->shape == shape) return x;
@@ -83,10 +83,10 @@ Wire reshape_fixed(const Wire& x, const Sizes& shape) {
     const Array values = whole();
     return filled_with(shape, values.dtype(), values.bytes());
   };
-  return x.sketch->weight(x.name + "/reshaped", {shape, read, weight->use});
+  return x.builder->weight(x.name + "/reshaped", {shape, read, weight->use});
 }
 
-Wire take_rows(const Wire& x, int64_t first, int64_t end) {
+OnnxValue take_rows(const OnnxValue& x, int64_t first, int64_t end) {
   const Weight* weight = weight_behind(x);
   if (!weight) return slice(x, 0, first, end);
   Sizes shape = weight->shape;
@@ -95,15 +95,15 @@ Wire take_rows(const Wire& x, int64_t first, int64_t end) {
     const Array values = whole();
     return filled_with(shape, values.dtype(), values.rows(first, shape[0]));
   };
-  return x.sketch->weight(x.name + "/rows", {shape, read, weight->use});
+  return x.builder->weight(x.name + "/rows", {shape, read, weight->use});
 }
 
-Wire swap_last_axes(const Wire& x, int64_t rank) {
+OnnxValue swap_last_axes(const OnnxValue& x, int64_t rank) {
   if (const Weight* weight = weight_behind(x); weight && rank == 2) {
-    return x.sketch->weight(x.name + "/transposed",
-                            {{weight->shape[1], weight->shape[0]},
-                             [whole = weight->read] { return transposed_matrix(whole()); },
-                             weight->use});
+    return x.builder->weight(x.name + "/transposed",
+                             {{weight->shape[1], weight->shape[0]},
+                              [whole = weight->read] { return transposed_matrix(whole()); },
+                              weight->use});
   }
   Sizes axes = axis_range(0, rank);
   std::swap(axes[rank - 1], axes[rank - 2]);

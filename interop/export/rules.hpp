@@ -12,29 +12,29 @@ struct Use {
   const std::vector<Value>& inputs;
   const std::vector<Value>& outputs;
 
-  Sketch& sketch() const { return translation.sketch(); }
+  OnnxGraphBuilder& builder() const { return translation.builder(); }
   const Graph& graph() const { return translation.graph(); }
   const Json& operator[](std::string_view attribute) const { return attributes[attribute]; }
   const TensorType& type(size_t index = 0) const { return graph().type(inputs[index]); }
   const Shape& shape(size_t index = 0) const { return type(index).shape; }
   const TensorType& result() const { return graph().type(outputs[0]); }
 
-  Wire x() const { return input(0); }
+  OnnxValue x() const { return input(0); }
   /// Empty if that optional input was left out.
-  Wire input(size_t index) const;
+  OnnxValue input(size_t index) const;
   /// ONNX promotes no operand by itself.
-  Wire input_as(size_t index, DType dtype) const;
-  Wire weight(std::string_view name) const { return translation.weight(name); }
-  Wire number(double value) const { return sketch().scalar(value); }
+  OnnxValue input_as(size_t index, DType dtype) const;
+  OnnxValue weight(std::string_view name) const { return translation.weight(name); }
+  OnnxValue number(double value) const { return builder().scalar(value); }
   /// An attribute that is one integer for all spatial axes, or one for each.
   Sizes per_axis(std::string_view attribute) const;
   /// Lengths as they are written, which may be formulas, as an int64 vector.
-  Wire written_lengths(const Json::List& written) const;
+  OnnxValue written_lengths(const Json::List& written) const;
 };
 
 /// The outputs of a use. A rule may give none, and so leave it to the expansion or decomposition.
 /// A rule that cannot help putting a named dimension's size into the graph must `bake` it.
-using Rule = std::function<Wires(const Use& use)>;
+using Rule = std::function<OnnxValues(const Use& use)>;
 
 struct Rules {
   std::map<std::string, Rule, std::less<>> layers;
@@ -57,17 +57,17 @@ void add_window_rules(Rules& rules);
 
 // What several families share. Each of the first three makes a weight of a weight, so that the file
 // holds weights as their readers want them.
-Wire reshape_fixed(const Wire& x, const Sizes& shape);
-Wire take_rows(const Wire& x, int64_t first, int64_t end);
-Wire swap_last_axes(const Wire& x, int64_t rank);
+OnnxValue reshape_fixed(const OnnxValue& x, const Sizes& shape);
+OnnxValue take_rows(const OnnxValue& x, int64_t first, int64_t end);
+OnnxValue swap_last_axes(const OnnxValue& x, int64_t rank);
 /// Paddings in the order of ONNX's attribute `pads`.
 Sizes both_ends(Sizes before, const Sizes& after);
 /// `before` and `after` are for the last axes, and `mode` is one of the layer `pad`'s.
-Wire pad(const Use& use, const Sizes& before, const Sizes& after, std::string_view mode,
-         double value = 0);
+OnnxValue pad(const Use& use, const Sizes& before, const Sizes& after, std::string_view mode,
+              double value = 0);
 /// `Dropout` in inference mode, which changes nothing; or `x` itself if `p` is 0.
-Wire dropout(const Wire& x, double p);
+OnnxValue dropout(const OnnxValue& x, double p);
 /// `ReduceMean`, if this `mul` is how a layer turns its sum into a mean.
-Wire as_mean(const Use& mul);
+OnnxValue as_mean(const Use& mul);
 
 }  // namespace dagweft::interop::exporter

@@ -13,23 +13,23 @@ constexpr int64_t most_equal_elements = 1 << 14;
 bool is_fixed(const Shape& shape) { return std::ranges::all_of(shape, &Dim::fixed); }
 
 /// As int64 [rank].
-Wire shape_wire(const Use& use, const Shape& shape) {
-  if (is_fixed(shape)) return use.sketch().integers(sizes_of(shape));
-  Wires lengths;
+OnnxValue shape_wire(const Use& use, const Shape& shape) {
+  if (is_fixed(shape)) return use.builder().integers(sizes_of(shape));
+  OnnxValues lengths;
   for (const Dim& dim : shape) lengths.push_back(use.translation.length(dim));
   return concat(lengths, 0);
 }
 
-Wires export_full(const Use& use) {
+OnnxValues export_full(const Use& use) {
   const TensorType& type = use.result();
-  const Wire one = use.sketch().scalar(use["value"].number(), type.dtype);
+  const OnnxValue one = use.builder().scalar(use["value"].number(), type.dtype);
   if (type.rank() == 0) return {one};
   if (!is_fixed(type.shape) || type.elements() > most_equal_elements) {
     return {call("Expand", {one, shape_wire(use, type.shape)})};
   }
   Array values(sizes_of(type.shape), type.dtype);
   for (int64_t at = 0; at < values.size(); ++at) values.set(at, use["value"].number());
-  return {use.sketch().constant(values)};
+  return {use.builder().constant(values)};
 }
 
 /// Whether the reshape is how `positions` names its length.
@@ -51,14 +51,14 @@ Shape in_reshape_terms(const Shape& from, Shape to) {
   return to;
 }
 
-Wires export_reshape(const Use& use) {
+OnnxValues export_reshape(const Use& use) {
   const Shape& shape = use.result().shape;
   if (is_fixed(shape)) return {reshape_fixed(use.x(), sizes_of(shape))};
   if (names_positions(use)) return {cast(count_to(use.translation.length(shape[0])), DType::int32)};
   return {call("Reshape", {use.x(), shape_wire(use, in_reshape_terms(use.shape(), shape))})};
 }
 
-Wires export_expand(const Use& use) {
+OnnxValues export_expand(const Use& use) {
   // A 1 keeps an axis as it is.
   Shape shape = use.result().shape;
   for (int64_t axis = -use.type().rank(); axis < 0; ++axis) {
@@ -67,17 +67,17 @@ Wires export_expand(const Use& use) {
   return {call("Expand", {use.x(), shape_wire(use, shape)})};
 }
 
-Wires export_permute(const Use& use) {
+OnnxValues export_permute(const Use& use) {
   Sizes axes = use["dims"].integers();
   for (int64_t& axis : axes) axis = resolve_axis(axis, use.shape());
   return {axes.empty() ? use.x() : transpose(use.x(), axes)};
 }
 
-Wires export_tile(const Use& use) {
+OnnxValues export_tile(const Use& use) {
   Sizes copies = use["dims"].integers();
   if (use.result().rank() != use.type().rank()) return {};
   copies.insert(copies.begin(), use.shape().size() - copies.size(), 1);
-  return {call("Tile", {use.x(), use.sketch().integers(copies)})};
+  return {call("Tile", {use.x(), use.builder().integers(copies)})};
 }
 
 /// Whether the attribute has a formula, whose value no tensor's shape need tell.
@@ -87,32 +87,32 @@ bool has_formula(const Json& lengths) {
   });
 }
 
-Wire written_scalar(const Use& use, const Json& written) {
-  if (!written.is_text()) return use.sketch().integer(written.integer());
+OnnxValue written_scalar(const Use& use, const Json& written) {
+  if (!written.is_text()) return use.builder().integer(written.integer());
   return call("Squeeze", {use.translation.written_length(written)});
 }
 
-Wires export_reshape_layer(const Use& use) {
+OnnxValues export_reshape_layer(const Use& use) {
   if (!has_formula(use["shape"])) return {};
   return {call("Reshape", {use.x(), use.written_lengths(use["shape"].list())})};
 }
 
-Wires export_expand_layer(const Use& use) {
+OnnxValues export_expand_layer(const Use& use) {
   if (!has_formula(use["size"])) return {};
   Json::List lengths = use["size"].list();
   std::ranges::replace(lengths, Json(-1), Json(1));
   return {call("Expand", {use.x(), use.written_lengths(lengths)})};
 }
 
-Wires export_full_layer(const Use& use) {
+OnnxValues export_full_layer(const Use& use) {
   const Json& value = use["fill_value"];
   if (!value.is_text() && !has_formula(use["size"])) return {};
-  const Wire one = value.is_text() ? cast(written_scalar(use, value), use.result().dtype)
-                                   : use.sketch().scalar(value.number(), use.result().dtype);
+  const OnnxValue one = value.is_text() ? cast(written_scalar(use, value), use.result().dtype)
+                                        : use.builder().scalar(value.number(), use.result().dtype);
   return {call("Expand", {one, use.written_lengths(use["size"].list())})};
 }
 
-Wires export_arange(const Use& use) {
+OnnxValues export_arange(const Use& use) {
   if (!use["start"].is_text() && !use["end"].is_text()) return {};
   return {cast(call("Range", {written_scalar(use, use["start"]), written_scalar(use, use["end"]),
                               written_scalar(use, use["step"])}),

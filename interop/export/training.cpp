@@ -6,24 +6,24 @@
 namespace dagweft::interop::exporter {
 namespace {
 
-Wires export_as_identity(const Use& use) {
+OnnxValues export_as_identity(const Use& use) {
   if (use.inputs.size() != 1 || use.type().dtype != DType::float32) return {use.x()};
   Object settings = use.attributes;
   settings.set("op", use.op);
   call("Identity", {use.x()});
-  return {use.sketch().with_training(std::move(settings))};
+  return {use.builder().with_training(std::move(settings))};
 }
 
 }  // namespace
 
-Wire dropout(const Wire& x, double p) {
+OnnxValue dropout(const OnnxValue& x, double p) {
   // ONNX's ratio must be below 1.
-  return p > 0 && p < 1 ? call("Dropout", {x, x.sketch->scalar(p)}) : x;
+  return p > 0 && p < 1 ? call("Dropout", {x, x.builder->scalar(p)}) : x;
 }
 
 void add_training_rules(Rules& rules) {
   rules.ops["detach"] = export_as_identity;
-  rules.layers["dropout"] = [](const Use& use) -> Wires {
+  rules.layers["dropout"] = [](const Use& use) -> OnnxValues {
     return {dropout(use.input_as(0, DType::float32), use["p"].number())};
   };
   for (const char* layer : {"dropout1d", "dropout2d", "dropout3d", "gaussian_noise"})

@@ -21,10 +21,10 @@ std::vector<std::string> port_names(const Graph& graph) {
   return names;
 }
 
-std::vector<Value> operands_of(const Part& part, const Network& network) {
+std::vector<Value> operands_of(const LayerInstance& part, const Network& network) {
   std::vector<Value> values;
   values.reserve(part.inputs.size());
-  for (const Part::Link& link : part.inputs) {
+  for (const LayerInstance::Link& link : part.inputs) {
     values.push_back(network.parts[link.part].outputs[link.output]);
   }
   return values;
@@ -33,14 +33,15 @@ std::vector<Value> operands_of(const Part& part, const Network& network) {
 }  // namespace
 
 Translation::Translation(Network network, const Surroundings& surroundings)
-    : network_(std::move(network)), surroundings_(surroundings), sketch_(port_names(graph())) {
+    : network_(std::move(network)), surroundings_(surroundings), builder_(port_names(graph())) {
   index_graph();
-  for (const Part& part : network_.parts) {
-    const bool is_leaf = part.kind != Part::Kind::block && part.kind != Part::Kind::repeat;
+  for (const LayerInstance& part : network_.parts) {
+    const bool is_leaf =
+        part.kind != LayerInstance::Kind::block && part.kind != LayerInstance::Kind::repeat;
     if (is_leaf && std::ranges::any_of(part.outputs, needed())) translate_part(part);
   }
   add_outputs();
-  sketch_.prune();
+  builder_.prune();
 }
 
 void Translation::index_graph() {
@@ -60,46 +61,47 @@ void Translation::index_graph() {
 }
 
 /// A part that reads one value both with and without such a layer gets it without.
-std::map<Value, Wire> Translation::wires_passed_to(const Part& part) const {
-  std::map<Value, Wire> passed;
+std::map<Value, OnnxValue> Translation::wires_passed_to(const LayerInstance& part) const {
+  std::map<Value, OnnxValue> passed;
   std::set<Value> read;
-  for (const Part::Link& link : part.inputs) {
-    const Part& source = network_.parts[link.part];
+  for (const LayerInstance::Link& link : part.inputs) {
+    const LayerInstance& source = network_.parts[link.part];
     const Value value = source.outputs[link.output];
     const auto found = passed_on_.find(&source);
-    const Wire wire = found == passed_on_.end() ? Wire() : found->second;
-    if (read.insert(value).second && wire) passed[value] = wire;
-    if (passed.contains(value) && passed[value].name != wire.name) passed.erase(value);
+    const OnnxValue translated = found == passed_on_.end() ? OnnxValue() : found->second;
+    if (read.insert(value).second && translated) passed[value] = translated;
+    if (passed.contains(value) && passed[value].name != translated.name) passed.erase(value);
   }
   return passed;
 }
 
-void Translation::translate_part(const Part& part) {
+void Translation::translate_part(const LayerInstance& part) {
   const std::vector<Value> operands = operands_of(part, network_);
   part_ = &part;
   nearby_ = operands;
-  sketch_.path = part.origin->path;
+  builder_.path = part.origin->path;
   passed_here_ = wires_passed_to(part);
   const auto rule = all_rules().layers.find(part.origin->op);
-  Wires results;
-  if (part.kind == Part::Kind::op && rule != all_rules().layers.end() && part.numbers.empty()) {
+  OnnxValues results;
+  if (part.kind == LayerInstance::Kind::op && rule != all_rules().layers.end() &&
+      part.numbers.empty()) {
     results = rule->second({*this, rule->first, part.attributes, operands, part.outputs});
   }
   if (!operands.empty() && part.outputs == std::vector{operands[0]}) {
-    const Wire own = wire(operands[0]);
-    const Wire given = results.empty() ? own : results[0];
-    if (given.name != wires_.at(operands[0]).name) passed_on_[&part] = given;
+    const OnnxValue own = translated(operands[0]);
+    const OnnxValue given = results.empty() ? own : results[0];
+    if (given.name != onnx_values_.at(operands[0]).name) passed_on_[&part] = given;
   }
   bind(part.outputs, results);
-  for (const Value output : part.outputs | std::views::filter(needed())) wire(output);
+  for (const Value output : part.outputs | std::views::filter(needed())) translated(output);
   passed_here_.clear();
 }
 
-Wire Translation::wire(Value value) {
+OnnxValue Translation::translated(Value value) {
   if (const auto passed = passed_here_.find(value); passed != passed_here_.end())
     return passed->second;
-  if (!wires_.contains(value)) translate_node(graph().producer(value));
-  return wires_.at(value);
+  if (!onnx_values_.contains(value)) translate_node(graph().producer(value));
+  return onnx_values_.at(value);
 }
 
 void Translation::translate_node(const Node& node) {
@@ -107,7 +109,7 @@ void Translation::translate_node(const Node& node) {
     return bind(node.outputs, translate_source(node));
   }
   if (const auto rule = all_rules().ops.find(node.op->name); rule != all_rules().ops.end()) {
-    const Wires results =
+    const OnnxValues results =
         rule->second({*this, rule->first, node.attributes, node.inputs, node.outputs});
     if (!results.empty()) return bind(node.outputs, results);
   }
@@ -128,62 +130,62 @@ Weight Translation::weight_of(const Node& variable) const {
   return weight;
 }
 
-Wires Translation::translate_source(const Node& node) {
-  if (node.data) return {sketch_.constant(*node.data)};
+OnnxValues Translation::translate_source(const Node& node) {
+  if (node.data) return {builder_.constant(*node.data)};
   const std::string& name = node["name"].text();
-  if (node.is("variable")) return {sketch_.weight(name, weight_of(node))};
+  if (node.is("variable")) return {builder_.weight(name, weight_of(node))};
   const TensorType& type = graph().type(node.outputs[0]);
-  const Sketch::Port port = port_of(name, node.outputs[0]);
-  Wire fed = sketch_.input(port);
+  const OnnxGraphBuilder::Port port = port_of(name, node.outputs[0]);
+  OnnxValue fed = builder_.input(port);
   const auto units = surroundings_.input_units.find(name);
   const bool is_scaled = units != surroundings_.input_units.end();
   const ElementType given = is_scaled ? units->second.type : element_type(type.dtype);
   if (port.element != given) fed = cast(fed, given);
   if (!is_scaled) return {fed};
   const auto [mean, deviation] = constants_of(units->second, type.shape);
-  const Wire scaled = call("Div", {call("Sub", {fed, mean}), deviation});
+  const OnnxValue scaled = call("Div", {call("Sub", {fed, mean}), deviation});
   return {given == ElementType::float32 ? scaled : cast(scaled, type.dtype)};
 }
 
-Wires Translation::decomposed(const Node& node) {
+OnnxValues Translation::decomposed(const Node& node) {
   Graph& target = network_.graph;
   target.provenance = node.provenance;
   const Exprs results = node.op->decompose(exprs_of(target, node.inputs), node.attributes);
-  Wires wires;
-  for (const Expr result : results) wires.push_back(wire(result.value));
-  return wires;
+  OnnxValues onnx_values;
+  for (const Expr result : results) onnx_values.push_back(translated(result.value));
+  return onnx_values;
 }
 
-void Translation::bind(const std::vector<Value>& values, const Wires& wires) {
-  for (size_t index = 0; index < wires.size(); ++index) {
-    wires_.emplace(values[index], wires[index]);
+void Translation::bind(const std::vector<Value>& values, const OnnxValues& onnx_values) {
+  for (size_t index = 0; index < onnx_values.size(); ++index) {
+    onnx_values_.emplace(values[index], onnx_values[index]);
     nearby_.push_back(values[index]);
   }
 }
 
-Wire Translation::weight(std::string_view name) {
+OnnxValue Translation::weight(std::string_view name) {
   const std::vector<Value> operands = operands_of(*part_, network_);
   for (const Value variable : variables_read_[part_->origin.get()]) {
     const bool is_named =
         graph().producer(variable)["name"].text().ends_with(fmt::format(".{}", name));
-    if (is_named && std::ranges::count(operands, variable) == 0) return wire(variable);
+    if (is_named && std::ranges::count(operands, variable) == 0) return translated(variable);
   }
   return {};
 }
 
-Wire Translation::length_among(const std::vector<Value>& values, const Dim& dim) {
+OnnxValue Translation::length_among(const std::vector<Value>& values, const Dim& dim) {
   for (const Value value : values) {
     const Shape& shape = graph().type(value).shape;
     const auto axis = std::ranges::find(shape, dim);
-    if (axis != shape.end()) return length_of(wire(value), axis - shape.begin());
+    if (axis != shape.end()) return length_of(translated(value), axis - shape.begin());
   }
   return {};
 }
 
-Wire Translation::length(const Dim& dim) {
-  if (dim.fixed()) return sketch_.integers({dim.size});
-  if (Wire found = length_among({nearby_.rbegin(), nearby_.rend()}, dim)) return found;
-  if (Wire found = length_among(inputs_, dim)) return found;
+OnnxValue Translation::length(const Dim& dim) {
+  if (dim.fixed()) return builder_.integers({dim.size});
+  if (OnnxValue found = length_among({nearby_.rbegin(), nearby_.rend()}, dim)) return found;
+  if (OnnxValue found = length_among(inputs_, dim)) return found;
   for (const auto& [word, size] : network_.sizes) {
     const Dim factor(size, word);
     if (dim.is_multiple_of(word) && dim != factor) {
@@ -191,25 +193,25 @@ Wire Translation::length(const Dim& dim) {
     }
   }
   bake(dim);
-  return sketch_.integers({dim.size});
+  return builder_.integers({dim.size});
 }
 
-Wire Translation::written_length(const Json& written) {
-  if (!written.is_text()) return sketch_.integers({written.integer()});
+OnnxValue Translation::written_length(const Json& written) {
+  if (!written.is_text()) return builder_.integers({written.integer()});
   const std::map<std::string, std::string_view> ops = {
       {"+", "Add"}, {"-", "Sub"}, {"*", "Mul"}, {"%", "Mod"}};
   const auto size_of = [&](std::string_view word) { return network_.sizes.find(word)->second; };
-  Wires stack;
+  OnnxValues stack;
   for (const std::string& token : validator::in_postfix(written.text(), size_of)) {
     if (network_.sizes.contains(token)) {
       stack.push_back(length(Dim(size_of(token), token)));
     } else if (ops.contains(token) || token == "/") {
-      const Wires operands(stack.end() - 2, stack.end());
+      const OnnxValues operands(stack.end() - 2, stack.end());
       stack.pop_back();
       stack.back() =
           token == "/" ? floor_divide(operands[0], operands[1]) : call(ops.at(token), operands);
     } else {
-      stack.push_back(sketch_.integers({std::stoll(token)}));
+      stack.push_back(builder_.integers({std::stoll(token)}));
     }
   }
   return stack.back();
@@ -217,26 +219,27 @@ Wire Translation::written_length(const Json& written) {
 
 void Translation::bake(const Dim& dim) {
   for (const std::string& word : network_.sizes | std::views::keys) {
-    if (dim.depends_on(word)) baked_.emplace(word, sketch_.path);
+    if (dim.depends_on(word)) baked_.emplace(word, builder_.path);
   }
 }
 
-std::pair<Wire, Wire> Translation::constants_of(const Units& units, const Shape& shape) {
+std::pair<OnnxValue, OnnxValue> Translation::constants_of(const Units& units, const Shape& shape) {
   const Sizes& lengths = units.mean.shape();
   for (int64_t axis = -std::ssize(lengths); axis < 0; ++axis) {
     if (lengths.end()[axis] > 1) bake(shape.end()[axis]);
   }
   const auto constant = [&](const Array& values, std::string_view role) {
-    Wire made = sketch_.constant(values, role);
+    OnnxValue made = builder_.constant(values, role);
     if (units.type == ElementType::float64) {
-      sketch_.constants[made.name] = {lengths, units.type, std::string(bytes_of(values.doubles()))};
+      builder_.constants[made.name] = {lengths, units.type,
+                                       std::string(bytes_of(values.doubles()))};
     }
     return made;
   };
   return {constant(units.mean, "mean"), constant(units.deviation, "std")};
 }
 
-Sketch::Port Translation::port_of(const std::string& name, Value value) const {
+OnnxGraphBuilder::Port Translation::port_of(const std::string& name, Value value) const {
   const TensorType& type = graph().type(value);
   const Json& stated = surroundings_.metadata[std::string(port_type_prefix) + name];
   if (stated.is_null()) {
@@ -255,12 +258,12 @@ Sketch::Port Translation::port_of(const std::string& name, Value value) const {
 }
 
 void Translation::add_outputs() {
-  std::vector<Sketch::Port> ports;
-  Wires sources;
+  std::vector<OnnxGraphBuilder::Port> ports;
+  OnnxValues sources;
   for (const Output& output : graph().outputs) {
-    sketch_.path = output.name;
-    const Sketch::Port& port = ports.emplace_back(port_of(output.name, output.value));
-    Wire& source = sources.emplace_back(wire(output.value));
+    builder_.path = output.name;
+    const OnnxGraphBuilder::Port& port = ports.emplace_back(port_of(output.name, output.value));
+    OnnxValue& source = sources.emplace_back(translated(output.value));
     const Node& producer = graph().producer(output.value);
     const auto units = surroundings_.output_units.find(output.name);
     if (producer.is("input") && producer["name"].text() == output.name) {
@@ -275,7 +278,7 @@ void Translation::add_outputs() {
     }
     if (port.element != made) source = cast(source, port.element);
   }
-  sketch_.add_outputs(ports, sources);
+  builder_.add_outputs(ports, sources);
 }
 
 }  // namespace dagweft::interop::exporter

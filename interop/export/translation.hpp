@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include <dagweft/interop/export/sketch.hpp>
+#include <dagweft/interop/export/graph_builder.hpp>
 #include <dagweft/ir/model/network.hpp>
 
 namespace dagweft::interop::exporter {
@@ -32,18 +32,18 @@ class Translation {
   /// Throws an Error if something has no counterpart.
   Translation(Network network, const Surroundings& surroundings);
 
-  Sketch& sketch() { return sketch_; }
+  OnnxGraphBuilder& builder() { return builder_; }
   const Graph& graph() const { return network_.graph; }
   const BakedSizes& baked() const { return baked_; }
 
-  Wire wire(Value value);
+  OnnxValue translated(Value value);
   /// The variable that the present layer reads under that name; empty if there is none.
-  Wire weight(std::string_view name);
+  OnnxValue weight(std::string_view name);
   const Object& layer_attributes() const { return part_->attributes; }
   /// The length when the graph runs, as int64 [1].
-  Wire length(const Dim& dim);
+  OnnxValue length(const Dim& dim);
   /// Likewise, of a length as a layer's attribute has it: an integer or a formula.
-  Wire written_length(const Json& written);
+  OnnxValue written_length(const Json& written);
   /// Says that the graph is right only at this dimension's present size.
   void bake(const Dim& dim);
 
@@ -52,34 +52,34 @@ class Translation {
     return [this](Value value) -> bool { return needed_[graph().position(value)]; };
   }
   void index_graph();
-  void translate_part(const Part& part);
-  std::map<Value, Wire> wires_passed_to(const Part& part) const;
+  void translate_part(const LayerInstance& part);
+  std::map<Value, OnnxValue> wires_passed_to(const LayerInstance& part) const;
   Weight weight_of(const Node& variable) const;
   void translate_node(const Node& node);
-  Wires translate_source(const Node& node);
-  Wires decomposed(const Node& node);
-  void bind(const std::vector<Value>& values, const Wires& wires);
-  Wire length_among(const std::vector<Value>& values, const Dim& dim);
+  OnnxValues translate_source(const Node& node);
+  OnnxValues decomposed(const Node& node);
+  void bind(const std::vector<Value>& values, const OnnxValues& onnx_values);
+  OnnxValue length_among(const std::vector<Value>& values, const Dim& dim);
   /// The mean and the deviation, for a tensor of that shape.
-  std::pair<Wire, Wire> constants_of(const Units& units, const Shape& shape);
-  Sketch::Port port_of(const std::string& name, Value value) const;
+  std::pair<OnnxValue, OnnxValue> constants_of(const Units& units, const Shape& shape);
+  OnnxGraphBuilder::Port port_of(const std::string& name, Value value) const;
   void add_outputs();
 
   Network network_;
   const Surroundings& surroundings_;
-  Sketch sketch_;
+  OnnxGraphBuilder builder_;
   BakedSizes baked_;
 
   std::vector<bool> needed_;  ///< By the position of a node.
-  std::map<Value, Wire> wires_;
+  std::map<Value, OnnxValue> onnx_values_;
   std::vector<Value> inputs_;  ///< Those that the outputs need come first.
   std::map<const Origin*, std::vector<Value>> variables_read_;
   std::map<Value, std::set<const Origin*>> readers_;  ///< Of each variable.
   /// In inference, a layer such as dropout gives the very value that it reads. So the wire of such
   /// a value depends on the part that it is read from.
-  std::map<const Part*, Wire> passed_on_;
-  std::map<Value, Wire> passed_here_;  ///< Those that the present part reads.
-  const Part* part_ = nullptr;
+  std::map<const LayerInstance*, OnnxValue> passed_on_;
+  std::map<Value, OnnxValue> passed_here_;  ///< Those that the present part reads.
+  const LayerInstance* part_ = nullptr;
   std::vector<Value> nearby_;  ///< What the present part reads and has made, the latest last.
 };
 

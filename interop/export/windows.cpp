@@ -12,7 +12,8 @@ namespace dagweft::interop::exporter {
 namespace {
 
 /// The windows of one axis, as a new axis after it, and the weight of each element of theirs.
-std::pair<Wire, Array> gather_windows(const Use& use, const Wire& x, int64_t axis, size_t table) {
+std::pair<OnnxValue, Array> gather_windows(const Use& use, const OnnxValue& x, int64_t axis,
+                                           size_t table) {
   use.translation.bake(use.shape()[axis]);
   use.translation.bake(use.result().shape[axis]);
   const Windows windows = windows_of(use.graph().producer(use.outputs[0]), table);
@@ -32,25 +33,25 @@ std::pair<Wire, Array> gather_windows(const Use& use, const Wire& x, int64_t axi
       weights.set(at, place < last ? tap.weight : tap.weight / static_cast<double>(taps - last));
     }
   }
-  return {call("Gather", {x, use.sketch().constant(indices)}, {{"axis", axis}}), weights};
+  return {call("Gather", {x, use.builder().constant(indices)}, {{"axis", axis}}), weights};
 }
 
-Wires export_resample(const Use& use) {
+OnnxValues export_resample(const Use& use) {
   const int64_t axis = use["dim"].integer();
   const auto [windows, weights] = gather_windows(use, use.x(), axis, 0);
-  const Wire terms = call("Mul", {windows, use.sketch().constant(weights)});
+  const OnnxValue terms = call("Mul", {windows, use.builder().constant(weights)});
   return {reduce("ReduceSum", terms, {axis + 1}, false)};
 }
 
-Wires export_window_max(const Use& use) {
-  Wire x = use.x();
+OnnxValues export_window_max(const Use& use) {
+  OnnxValue x = use.x();
   for (int64_t axis = 2; axis < use.type().rank(); ++axis) {
     x = reduce("ReduceMax", gather_windows(use, x, axis, axis - 2).first, {axis + 1}, false);
   }
   return {x};
 }
 
-Wires export_pool(const Use& use) {
+OnnxValues export_pool(const Use& use) {
   const bool is_max = use.op.starts_with("max");
   const bool ceil_mode = use["ceil_mode"].boolean();
   const Sizes kernel = use.per_axis("kernel_size");
@@ -74,7 +75,7 @@ Wires export_pool(const Use& use) {
   return {call(is_max ? "MaxPool" : "AveragePool", {use.x()}, settings)};
 }
 
-Wires export_adaptive_pool(const Use& use) {
+OnnxValues export_adaptive_pool(const Use& use) {
   const std::string op = use.op.starts_with("adaptive_max") ? "MaxPool" : "AveragePool";
   const Sizes counts = use.per_axis("output_size");
   if (product(counts) == 1) return {call("Global" + op, {use.x()})};

@@ -9,7 +9,7 @@ namespace dagweft::importer {
 struct KnownWeight {
   Sizes shape;
   DType dtype;
-  std::shared_ptr<const Known> values;
+  std::shared_ptr<const ConstantValue> values;
 
   Array to_array() const;
 };
@@ -30,12 +30,12 @@ class Declarations {
   KnownWeights weights;
 
  private:
-  std::string add_constant(const Tensor& tensor, const std::string& reader);
-  void keep(const std::string& name, const Tensor& tensor);
+  std::string add_constant(const ImportedTensor& tensor, const std::string& reader);
+  void keep(const std::string& name, const ImportedTensor& tensor);
 
   UniqueNames& names_;
   Budget& budget_;
-  std::map<std::pair<const Known*, Sizes>, std::string> declared_;
+  std::map<std::pair<const ConstantValue*, Sizes>, std::string> declared_;
 };
 
 }  // namespace dagweft::importer

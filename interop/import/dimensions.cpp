@@ -4,7 +4,7 @@
 
 #include <dagweft/interop/import/naming.hpp>
 #include <dagweft/ir/model/sections.hpp>
-#include <dagweft/ir/text.hpp>
+#include <dagweft/support/text.hpp>
 
 namespace dagweft::importer {
 namespace {
@@ -72,14 +72,14 @@ InputShapes::InputShapes(const std::vector<const OnnxInput*>& inputs) {
         word = names.take(word_from(
             is_named(dim) ? dim.text() : input->name + "_" + std::to_string(shape.size())));
       }
-      shape.push_back(Length::named(word));
+      shape.push_back(SymInt::named(word));
     }
   }
 }
 
-void InputShapes::settle(const std::map<std::string, Length>& settled) {
+void InputShapes::settle(const std::map<std::string, SymInt>& settled) {
   for (Lengths& shape : shapes_) {
-    for (Length& length : shape) {
+    for (SymInt& length : shape) {
       while (settled.contains(length.word())) length = settled.at(length.word());
     }
   }

@@ -12,7 +12,7 @@ class InputShapes {
 
   const Lengths& operator[](size_t input) const { return shapes_[input]; }
   /// Replaces each of those words by what it has turned out to equal.
-  void settle(const std::map<std::string, Length>& settled);
+  void settle(const std::map<std::string, SymInt>& settled);
 
  private:
   std::vector<Lengths> shapes_;

@@ -5,10 +5,10 @@
 #include <dagweft/interop/import/naming.hpp>
 #include <dagweft/interop/import/source/source.hpp>
 #include <dagweft/interop/import/writer.hpp>
-#include <dagweft/ir/file.hpp>
 #include <dagweft/ir/model/escaping.hpp>
 #include <dagweft/ir/model/network.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/support/file.hpp>
 
 namespace dagweft::interop {
 namespace {
@@ -28,11 +28,11 @@ void require_consistent(const Network& network, const WrittenModel& model) {
                                   dagweft::to_string(given)),
                       variable->provenance.origin->span});
   }
-  for (const Part& part : network.parts) {
+  for (const LayerInstance& part : network.parts) {
     const auto expected = model.shapes.find(part.origin->path);
     if (expected == model.shapes.end()) continue;
     const Shape& shape = network.graph.type(part.outputs[0]).shape;
-    const auto fits = [](const Length& length, const Dim& dim) {
+    const auto fits = [](const SymInt& length, const Dim& dim) {
       return !length.fixed() || length == dim.size;
     };
     if (std::ranges::equal(expected->second, shape, fits)) continue;

@@ -4,7 +4,7 @@
 
 #include <dagweft/interop/import/limits.hpp>
 #include <dagweft/ir/model/document.hpp>
-#include <dagweft/train/array_source.hpp>
+#include <dagweft/runtime/array_source.hpp>
 
 namespace dagweft::interop {
 

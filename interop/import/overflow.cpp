@@ -15,7 +15,7 @@ constexpr double longest_axis = 1 << 24;
 
 using Ops = std::set<std::string_view>;
 
-double largest_known(const Known& values) {
+double largest_known(const ConstantValue& values) {
   double largest = values.formulas.empty() ? 0 : longest_axis;
   for (const int64_t value : values.integers)
     largest = std::max(largest, std::abs(static_cast<double>(value)));
@@ -23,7 +23,7 @@ double largest_known(const Known& values) {
 }
 
 /// A bound on the magnitude of an integer tensor, from the last steps that made it.
-double largest_in(const Tensor& x, int depth = 0) {
+double largest_in(const ImportedTensor& x, int depth = 0) {
   static const Ops moves = {"reshape", "flatten", "squeeze", "unsqueeze", "permute", "expand",
                             "slice",   "narrow",  "select",  "abs",       "neg",     "identity"};
   if (x.type == ElementType::boolean) return 1;
@@ -39,7 +39,7 @@ double largest_in(const Tensor& x, int depth = 0) {
   return counting && counting->attributes.size() == 1 ? longest_axis : INFINITY;
 }
 
-bool can_overflow(const Use& use, const Tensor& result) {
+bool can_overflow(const Use& use, const ImportedTensor& result) {
   static const Ops growing = {"Add",      "Sub",       "Mul",        "Pow",
                               "Neg",      "Abs",       "CumSum",     "CumProd",
                               "ReduceL1", "ReduceSum", "ReduceProd", "ReduceSumSquare"};
@@ -48,23 +48,23 @@ bool can_overflow(const Use& use, const Tensor& result) {
   return (casts_real || growing.contains(use.node.op)) && !(largest_in(result) < too_large);
 }
 
-Tensor estimate_of(const Use& use, const Rule& rule) {
+ImportedTensor estimate_of(const Use& use, const Rule& rule) {
   if (use.node.op.starts_with("Cast")) return cast(use.x(), ElementType::float32);
   const bool has_axes = use.node.op.starts_with("Reduce") || use.node.op.starts_with("Cum");
-  Tensors inputs;
+  ImportedTensors inputs;
   for (size_t index = 0; index < use.size(); ++index) {
-    const Tensor input = use.optional_input(index);
+    const ImportedTensor input = use.optional_input(index);
     inputs.push_back(index > 0 && has_axes ? input : cast(input, ElementType::float32));
   }
   return rule.translate(Use(use.builder, use.node, use.opset, std::move(inputs)))[0];
 }
 
 /// Zeros, from a table that lacks the row for a true condition. Looking that up stops the run.
-Tensor zeros_unless(const Tensor& condition, const OnnxNode& node) {
-  const Length count = product_of(condition.shape);
+ImportedTensor zeros_unless(const ImportedTensor& condition, const OnnxNode& node) {
+  const SymInt count = product_of(condition.shape);
   const std::string reason = fmt::format(
       "Fails if the int64 result of `{}` passes the 32 bits that dagweft computes in.", node.op);
-  const Tensor places = reshape(cast(condition, ElementType::int32), {count});
+  const ImportedTensor places = reshape(cast(condition, ElementType::int32), {count});
   return reshape(emit({.op = "index_select",
                        .inputs = {condition.builder->vector({0}), places},
                        .attributes = {{"description", reason}, {"dim", 0}},
@@ -75,9 +75,10 @@ Tensor zeros_unless(const Tensor& condition, const OnnxNode& node) {
 
 }  // namespace
 
-Tensor checked_for_overflow(const Use& use, const Rule& rule, const Tensor& result) {
+ImportedTensor checked_for_overflow(const Use& use, const Rule& rule,
+                                    const ImportedTensor& result) {
   if (!can_overflow(use, result)) return result;
-  const Tensor magnitude = elementwise("abs", {estimate_of(use, rule)});
+  const ImportedTensor magnitude = elementwise("abs", {estimate_of(use, rule)});
   return result + zeros_unless(compare("ge", magnitude, too_large), use.node);
 }
 

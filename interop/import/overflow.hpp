@@ -8,6 +8,6 @@
 namespace dagweft::importer {
 
 /// The first result of a node with those inputs. It is checked in that way if it has to be.
-Tensor checked_for_overflow(const Use& use, const Rule& rule, const Tensor& result);
+ImportedTensor checked_for_overflow(const Use& use, const Rule& rule, const ImportedTensor& result);
 
 }  // namespace dagweft::importer

@@ -6,8 +6,8 @@ namespace dagweft::importer {
 namespace {
 
 bool is_same(const Weight& a, const Weight& b) {
-  const Tensor& x = a.values;
-  const Tensor& y = b.values;
+  const ImportedTensor& x = a.values;
+  const ImportedTensor& y = b.values;
   return a.name == b.name && x.sources == y.sources && x.shape == y.shape && x.order == y.order &&
          (x.known == y.known || *x.known == *y.known);
 }
@@ -25,7 +25,7 @@ class OwnershipCheck {
  public:
   explicit OwnershipCheck(const std::vector<const Step*>& steps) {
     for (const Step* step : steps) {
-      for (const Tensor& input : step->inputs) release(input);
+      for (const ImportedTensor& input : step->inputs) release(input);
       if (!step->weights.empty() && !is_recurrent(*step)) check_layer(*step);
     }
     for (const Step* step : steps) {
@@ -36,7 +36,7 @@ class OwnershipCheck {
   Parameters unowned;
 
  private:
-  void release(const Tensor& tensor) {
+  void release(const ImportedTensor& tensor) {
     for (const OnnxTensor* source : tensor.sources) {
       if (source->learns()) unowned.insert(source);
     }
@@ -62,10 +62,10 @@ class OwnershipCheck {
   }
 
   static bool fits(const Weight& weight, std::string_view module, const Step& layer) {
-    const Tensor& values = weight.values;
+    const ImportedTensor& values = weight.values;
     if (values.order == Order::other) return false;
     const OnnxTensor& source = *values.sources[0];
-    const Tensor& first = layer.weights[0].values;
+    const ImportedTensor& first = layer.weights[0].values;
     if (first.learns() && first.sources[0]->role != source.role) return false;
     if (&values != &first && first.sources == values.sources) return false;
     return !source.is_original ||

@@ -10,8 +10,8 @@
 #include <dagweft/interop/import/ops/rule.hpp>
 #include <dagweft/interop/import/overflow.hpp>
 #include <dagweft/interop/import/ownership.hpp>
-#include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft::importer {
 namespace {
@@ -97,14 +97,14 @@ class Pass {
   }
 
   void add_input(const OnnxInput& input, const Lengths& shape) {
-    Tensor tensor;
+    ImportedTensor tensor;
     refusals.pass("an input", input.name, [&] {
       require_usable_name(input.name);
       if (input.type == ElementType::undefined) refuse("is no tensor, which is not supported");
       if (!is_held(input.type) && !is_real(input.type))
         refuse("is of type {}, which is not supported", to_string(input.type));
       if (input.shape.is_null()) refuse("declares no shape; give it one with `--shape`");
-      if (std::ranges::count(shape, Length(0)) > 0)
+      if (std::ranges::count(shape, SymInt(0)) > 0)
         refuse("has no elements, which is not supported");
       tensor = builder_.input(input.name, input.type, shape);
       result.inputs.push_back({input.name, tensor});
@@ -124,7 +124,7 @@ class Pass {
   void add_output(const std::string& name) {
     refusals.pass("an output", name, [&] {
       require_usable_name(name);
-      const Tensor value = value_of(name);
+      const ImportedTensor value = value_of(name);
       if (!value || !listed_.insert(name).second) return;
       if (!is_held(value.type))
         refuse("is of type {}, which is not supported", to_string(value.type));
@@ -142,20 +142,20 @@ class Pass {
 
  private:
   /// An absent tensor stands for a value at or downstream of a refusal.
-  void define(const std::string& name, Tensor tensor) {
+  void define(const std::string& name, ImportedTensor tensor) {
     if (name.empty()) return;
     if (!values_.emplace(name, std::move(tensor)).second)
       refusals.add("a value is defined twice", name);
   }
 
-  const Tensor& value_of(const std::string& name) const {
+  const ImportedTensor& value_of(const std::string& name) const {
     const auto found = values_.find(name);
     if (found == values_.end()) refuse("needs `{}`, which nothing before it makes", name);
     return found->second;
   }
 
   void add_initializer(const OnnxTensor& stored) {
-    Tensor tensor;
+    ImportedTensor tensor;
     if (unowned_.contains(&stored)) {
       tensor = builder_.parameter(stored);
     } else if (stored.values) {
@@ -169,9 +169,9 @@ class Pass {
 
   void add_node(const OnnxNode& node) {
     const std::string subject = fmt::format("`{}`", node.op);
-    Tensors outputs;
+    ImportedTensors outputs;
     refusals.pass(subject, label_of(node), [&] {
-      Tensors made = node.op == "If" ? take_branch(node) : apply_rule(node, subject);
+      ImportedTensors made = node.op == "If" ? take_branch(node) : apply_rule(node, subject);
       for (size_t index = made.size(); !made.empty() && index < node.outputs.size(); ++index) {
         const std::string& name = node.outputs[index];
         if (!name.empty() && needed_.contains(name))
@@ -185,7 +185,7 @@ class Pass {
   }
 
   /// Nothing if an attribute is refused, or an input is downstream of a refusal.
-  Tensors apply_rule(const OnnxNode& node, const std::string& subject) {
+  ImportedTensors apply_rule(const OnnxNode& node, const std::string& subject) {
     const Rule* rule = find_rule(node.op);
     if (!rule) refuse("is not supported");
     bool can_go_on = true;
@@ -193,33 +193,33 @@ class Pass {
       refusals.add(fmt::format("{} {}", subject, fault), label_of(node));
       can_go_on = false;
     }
-    Tensors inputs;
+    ImportedTensors inputs;
     for (const std::string& name : node.inputs) {
-      inputs.push_back(name.empty() ? Tensor() : value_of(name));
+      inputs.push_back(name.empty() ? ImportedTensor() : value_of(name));
       can_go_on &= name.empty() || inputs.back();
     }
     require_types(*rule, inputs);
     if (!can_go_on) return {};
-    for (const Tensor& input : inputs) {
+    for (const ImportedTensor& input : inputs) {
       if (input.known) builder_.budget.spend(input.known->size() / cost_of_computing);
     }
     builder_.origin = &node;
     const Use use(builder_, node, opset_, std::move(inputs));
-    Tensors outputs = rule->translate(use);
+    ImportedTensors outputs = rule->translate(use);
     use.require_all_read();
     if (!outputs.empty()) outputs[0] = checked_for_overflow(use, *rule, outputs[0]);
     return outputs;
   }
 
-  Tensors take_branch(const OnnxNode& node) {
+  ImportedTensors take_branch(const OnnxNode& node) {
     if (node.inputs.size() != 1) refuse("needs one input");
-    const Tensor condition = value_of(node.inputs[0]);
+    const ImportedTensor condition = value_of(node.inputs[0]);
     if (!condition) return {};
     if (!condition.number()) refuse("is not supported with a condition that varies");
     const auto branch = node.graphs.find(condition.number() != 0 ? "then_branch" : "else_branch");
     if (branch == node.graphs.end()) refuse("lacks a branch");
     add_graph(branch->second);
-    Tensors outputs;
+    ImportedTensors outputs;
     for (const std::string& name : branch->second.outputs) outputs.push_back(value_of(name));
     if (outputs.size() != node.outputs.size()) refuse("has a branch with another count of outputs");
     // What a branch names is its own.
@@ -234,7 +234,7 @@ class Pass {
   int64_t opset_;
   const NameSet& needed_;
   const Parameters& unowned_;
-  std::map<std::string_view, Tensor> values_;
+  std::map<std::string_view, ImportedTensor> values_;
   NameSet listed_;
 };
 
@@ -262,7 +262,7 @@ std::vector<const Step*> Translation::needed_steps() const {
   for (const Step& step : builder->steps() | std::views::reverse) {
     if (!step.origin || !(is_needed[step.index] || step.checks_sizes)) continue;
     needed.push_back(&step);
-    for (const Tensor& input : step.inputs) {
+    for (const ImportedTensor& input : step.inputs) {
       if (input.step) is_needed[input.step->index] = true;
     }
   }

@@ -8,7 +8,7 @@ namespace dagweft::importer {
 /// An input or an output of the model.
 struct Port {
   std::string name;
-  Tensor tensor;
+  ImportedTensor tensor;
 };
 
 /// An ONNX graph as steps. It points into the model that it was made from.

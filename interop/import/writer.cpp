@@ -84,7 +84,7 @@ class ModelWriter {
   }
 
   void declare_parameters(const Step& reader, const std::string& reader_name) {
-    for (const Tensor& input : reader.inputs) {
+    for (const ImportedTensor& input : reader.inputs) {
       if (!input.step || !input.step->parameter || !name_of_[input.step->index].empty()) continue;
       const std::string path = path_from(input.step->parameter->path);
       std::string& name = name_of_[input.step->index];
@@ -119,7 +119,7 @@ class ModelWriter {
     return types;
   }
 
-  Json reference_to(const Tensor& tensor) const {
+  Json reference_to(const ImportedTensor& tensor) const {
     const std::string& name = name_of_[tensor.step->index];
     if (tensor.output == 0) return name;
     return fmt::format("{}:{}", name, find_op(tensor.step->op)->outputs[tensor.output]);

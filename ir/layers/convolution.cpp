@@ -6,8 +6,8 @@
 
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
-#include <dagweft/ir/ops/frame.hpp>
 #include <dagweft/ir/ops/normalization.hpp>
+#include <dagweft/ir/ops/pad_and_flip.hpp>
 
 namespace dagweft {
 namespace {

@@ -5,7 +5,7 @@
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
 #include <dagweft/ir/layers/windows.hpp>
-#include <dagweft/ir/ops/frame.hpp>
+#include <dagweft/ir/ops/pad_and_flip.hpp>
 
 namespace dagweft {
 namespace {

@@ -9,7 +9,7 @@
 
 #include <dagweft/ir/model/limits.hpp>
 #include <dagweft/ir/model/sections.hpp>
-#include <dagweft/ir/version.hpp>
+#include <dagweft/support/version.hpp>
 
 namespace dagweft {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/ir/model/document.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
 

@@ -4,8 +4,6 @@
 
 #include <fmt/format.h>
 
-#include <dagweft/ir/model/limits.hpp>
-
 namespace dagweft {
 namespace {
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <charconv>
 
-#include <dagweft/ir/file.hpp>
 #include <dagweft/ir/model/block_files.hpp>
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/ir/model/train_settings.hpp>
+#include <dagweft/support/file.hpp>
 
 namespace dagweft {
 namespace {

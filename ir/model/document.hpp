@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include <dagweft/ir/json.hpp>
+#include <dagweft/support/json.hpp>
 
 namespace dagweft {
 

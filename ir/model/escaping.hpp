@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <dagweft/ir/json.hpp>
+#include <dagweft/support/json.hpp>
 
 namespace dagweft {
 

@@ -27,6 +27,5 @@ inline constexpr size_t max_copied_values = 2'000'000;
 inline constexpr size_t max_expression_depth = 32;
 inline constexpr int64_t max_rank = 12;
 inline constexpr int64_t max_elements = INT32_MAX;
-inline constexpr size_t max_errors = 100;
 
 }  // namespace dagweft

@@ -8,7 +8,7 @@
 #include <dagweft/ir/model/stand_ins.hpp>
 #include <dagweft/ir/model/train_settings.hpp>
 #include <dagweft/ir/model/validator/outline.hpp>
-#include <dagweft/ir/version.hpp>
+#include <dagweft/support/version.hpp>
 
 namespace dagweft {
 namespace {
@@ -100,7 +100,7 @@ Network validate_once(const Document& document, const BuildOptions& options) {
 
 }  // namespace
 
-std::string_view to_string(Part::Kind kind) {
+std::string_view to_string(LayerInstance::Kind kind) {
   constexpr std::string_view names[] = {"input", "parameter", "constant", "op", "block", "repeat"};
   return names[static_cast<size_t>(kind)];
 }

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/ir/graph.hpp>
 #include <dagweft/ir/model/document.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
 
@@ -25,7 +25,7 @@ struct BuildOptions {
 
 /// Something that the user declared, with blocks and repeats expanded: a row of the summary, and a
 /// box of the drawing.
-struct Part {
+struct LayerInstance {
   enum class Kind { input, parameter, constant, op, block, repeat };
 
   /// An edge from an output of another part, which is never a block or a repeat.
@@ -50,14 +50,14 @@ struct Part {
   bool recompute = false;
 };
 
-std::string_view to_string(Part::Kind kind);
+std::string_view to_string(LayerInstance::Kind kind);
 
 /// What the validator makes of a document.
 struct Network {
   /// The forward pass, whole: its outputs are the model's, and unused nodes are still there.
   Graph graph;
   std::optional<Output> loss;
-  std::vector<Part> parts;  ///< A block comes before what it holds.
+  std::vector<LayerInstance> parts;  ///< A block comes before what it holds.
   std::string name;
   std::map<std::string, int64_t, std::less<>> sizes;  ///< Of every named dimension, as built.
   Object train;  ///< Checked, with defaults filled in. Likewise `data`.

@@ -11,7 +11,7 @@ std::vector<PartFootprint> part_footprints(const Network& network) {
     flops_by_origin[node.provenance.origin.get()] += flops(graph, node);
   }
   std::vector<PartFootprint> parts;
-  for (const Part& part : network.parts) {
+  for (const LayerInstance& part : network.parts) {
     PartFootprint own{.depth = part.parent ? parts[*part.parent].depth + 1 : 0,
                       .flops = flops_by_origin[part.origin.get()]};
     for (const Value variable : part.variables) {

@@ -3,7 +3,7 @@
 #include <map>
 #include <span>
 
-#include <dagweft/ir/field.hpp>
+#include <dagweft/support/field.hpp>
 
 // The keys of each kind of object in a model file. Where a key holds further objects, its field is
 // of the kind `any`: they are checked one by one, once their vars have values.

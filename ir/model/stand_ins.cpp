@@ -23,16 +23,19 @@ constexpr int64_t stand_in_budget = 50'000;
 
 size_t parts_built(const Network& network) {
   return std::ranges::count_if(network.parts,
-                               [](const Part& part) { return !part.outputs.empty(); });
+                               [](const LayerInstance& part) { return !part.outputs.empty(); });
 }
 
 /// The first part that was not built though all that it reads was.
 std::optional<size_t> first_refusal(const Network& network) {
-  const auto is_built = [&](Part::Link link) { return !network.parts[link.part].outputs.empty(); };
+  const auto is_built = [&](LayerInstance::Link link) {
+    return !network.parts[link.part].outputs.empty();
+  };
   for (size_t index = 0; index < network.parts.size(); ++index) {
-    const Part& part = network.parts[index];
+    const LayerInstance& part = network.parts[index];
     const bool is_reached = std::ranges::all_of(part.inputs, is_built);
-    const bool holds_others = part.kind == Part::Kind::block || part.kind == Part::Kind::repeat;
+    const bool holds_others =
+        part.kind == LayerInstance::Kind::block || part.kind == LayerInstance::Kind::repeat;
     if (!holds_others && part.outputs.empty() && is_reached) return index;
   }
   return std::nullopt;
@@ -97,7 +100,7 @@ class StandInSearch {
     if (std::ranges::none_of(free_, is_involved)) return {};
     Sizes numbers;
     for (size_t part = *first_refusal(best_) + 1; part-- > 0 && numbers.size() < most_numbers;) {
-      if (best_.parts[part].kind != Part::Kind::op) continue;
+      if (best_.parts[part].kind != LayerInstance::Kind::op) continue;
       for (const Member& attribute : best_.parts[part].attributes) {
         for (const Json& item : items_of(attribute.value) | std::views::take(most_numbers)) {
           add_whole_numbers(item, numbers);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <dagweft/ir/field.hpp>
+#include <dagweft/support/field.hpp>
 
 namespace dagweft {
 

@@ -26,7 +26,7 @@ Types infer_dense(const Call& call) {
 Exprs dense_gradient(const Backward& b) {
   const bool transposed = b["transposed"].boolean();
   const Expr input_grad = emit("dense", {b.g(), b.inputs[1]}, {{"transposed", !transposed}});
-  const Expr matrix_grad = emit("outer_sum", {b.x(), b.g()});
+  const Expr matrix_grad = emit("dense_weight_grad", {b.x(), b.g()});
   return {input_grad, transposed ? permute(matrix_grad, {1, 0}) : matrix_grad,
           sum(b.g(), axis_range(0, b.g().rank() - 1))};
 }
@@ -81,7 +81,7 @@ OpDefs matmul_ops() {
        .infer = infer_dense,
        .flops = [](const Call& call) { return multiply_adds(call.output(), call.shape().back()); },
        .gradient = dense_gradient},
-      {.name = "outer_sum",
+      {.name = "dense_weight_grad",
        .doc = "The sum [m, n] of the outer products of the rows of [..., m] and [..., n].",
        .inputs = {"left", "right"},
        .traits = {.internal = true},

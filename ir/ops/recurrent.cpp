@@ -45,8 +45,8 @@ Exprs recurrence_gradient(const Backward& b) {
        b.inputs[1], previous, b.outputs.back()},
       {{"cell", b.node.is("rnn") ? b["nonlinearity"] : b.node.op->name},
        {"reverse", b["reverse"]}});
-  Exprs gradients = {back[0], permute(emit("outer_sum", {previous, back[1]}), {1, 0}), back[2],
-                     back[3]};
+  Exprs gradients = {back[0], permute(emit("dense_weight_grad", {previous, back[1]}), {1, 0}),
+                     back[2], back[3]};
   const int64_t hidden = previous.dim(2).size;
   if (b.node.is("gru")) gradients[3] = slice(sum(back[1], {0, 1}), 0, 2 * hidden, 3 * hidden);
   return gradients;

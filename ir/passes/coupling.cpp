@@ -17,16 +17,16 @@ bool is_batch_dim(const Dim& dim) { return dim.depends_on(batch_name); }
 /// Linear in each operand, so what they make of a whole batch is the sum over its parts.
 bool adds_up_samples(const Node& node) {
   if (node.is("dense")) return node.inputs.size() == 2;
-  return is_among(node, {"sum", "outer_sum", "batched_matmul", "convolution_weight_grad",
+  return is_among(node, {"sum", "dense_weight_grad", "batched_matmul", "convolution_weight_grad",
                          "lookup_backward", "row_norm_backward"});
 }
 
 /// These treat alike every axis that they keep, except a last one of fixed length.
 bool takes_batch_anywhere(const Node& node) {
   return node.op->traits.elementwise || node.inputs.empty() ||
-         is_among(node, {"permute", "detach", "random_uniform", "sum", "amax", "dense", "outer_sum",
-                         "batched_matmul", "lookup_backward", "row_norm", "row_norm_backward",
-                         "softmax_cross_entropy"});
+         is_among(node, {"permute", "detach", "random_uniform", "sum", "amax", "dense",
+                         "dense_weight_grad", "batched_matmul", "lookup_backward", "row_norm",
+                         "row_norm_backward", "softmax_cross_entropy"});
 }
 
 /// The product of the axes before the batch's.

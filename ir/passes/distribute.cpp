@@ -6,11 +6,11 @@
 #include <ranges>
 #include <utility>
 
-#include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/passes/decompose.hpp>
-#include <dagweft/ir/passes/messages.hpp>
+#include <dagweft/ir/passes/gradient_buckets.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
 namespace {
@@ -108,7 +108,7 @@ class Distributor {
 
   bool is_ready(const Node& node) const {
     return std::ranges::all_of(node.inputs, [&](Value input) {
-      return rewriter_.image(input) && !messages_.is_outstanding(input);
+      return rewriter_.lookup(input) && !messages_.is_outstanding(input);
     });
   }
 
@@ -176,7 +176,7 @@ class Distributor {
   const Graph& graph_;
   Share share_;
   Rewriter rewriter_;
-  Messages messages_;
+  GradientBuckets messages_;
   std::vector<Coupling> couplings_;  ///< For each node.
   std::vector<bool> urgent_;
   std::vector<bool> passed_on_;  ///< Partial sums that go into another, and do not travel.

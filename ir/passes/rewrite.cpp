@@ -6,16 +6,16 @@
 
 namespace dagweft {
 
-Value Rewriter::required_image(Value value) const {
-  if (image(value)) return image(value).value;
+Value Rewriter::required_lookup(Value value) const {
+  if (lookup(value)) return lookup(value).value;
   throw std::logic_error(pass_ + " broke the graph: it dropped a node that is still needed");
 }
 
 Node Rewriter::translate(const Node& node) const {
   Node result = node;
-  for (Value& input : result.inputs) input = required_image(input);
-  std::erase_if(result.after, [&](Value earlier) { return !image(earlier); });
-  for (Value& earlier : result.after) earlier = image(earlier).value;
+  for (Value& input : result.inputs) input = required_lookup(input);
+  std::erase_if(result.after, [&](Value earlier) { return !lookup(earlier); });
+  for (Value& earlier : result.after) earlier = lookup(earlier).value;
   return result;
 }
 
@@ -25,7 +25,7 @@ void Rewriter::copy(const Node& node) {
 
 void Rewriter::replace(const Node& node, const Exprs& results) {
   for (size_t index = 0; index < results.size(); ++index) {
-    images_[node.outputs.at(index).id] = results[index];
+    replacements_[node.outputs.at(index).id] = results[index];
   }
 }
 
@@ -35,10 +35,10 @@ Graph Rewriter::run(const std::function<void(const Node&)>& visit) {
     visit(node);
   }
   for (const Output& output : source_.outputs) {
-    target_.outputs.push_back({output.name, required_image(output.value)});
+    target_.outputs.push_back({output.name, required_lookup(output.value)});
   }
   for (const Update& update : source_.updates) {
-    const Update moved{required_image(update.variable), required_image(update.value)};
+    const Update moved{required_lookup(update.variable), required_lookup(update.value)};
     if (moved.variable != moved.value) target_.updates.push_back(moved);
   }
   verify(target_, pass_);

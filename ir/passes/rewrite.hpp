@@ -13,11 +13,11 @@ class Rewriter {
   /// The function that makes a rewriter is named as the pass, should the result be broken.
   explicit Rewriter(const Graph& source,
                     std::source_location pass = std::source_location::current())
-      : source_(source), images_(source.value_count()), pass_(pass.function_name()) {}
+      : source_(source), replacements_(source.value_count()), pass_(pass.function_name()) {}
 
   Graph& target() { return target_; }
   /// What a value of the source has become; empty if its node was skipped.
-  Expr image(Value value) const { return images_[value.id]; }
+  Expr lookup(Value value) const { return replacements_[value.id]; }
   /// A node of the source, reading the images of its inputs.
   Node translate(const Node& node) const;
 
@@ -30,11 +30,11 @@ class Rewriter {
   Graph run(const std::function<void(const Node&)>& visit);
 
  private:
-  Value required_image(Value value) const;
+  Value required_lookup(Value value) const;
 
   const Graph& source_;
   Graph target_;
-  Exprs images_;
+  Exprs replacements_;
   std::string pass_;
 };
 

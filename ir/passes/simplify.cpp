@@ -57,7 +57,7 @@ Graph merge_equal_nodes(const Graph& graph) {
   return rewriter.run([&](const Node& node) {
     if (node.op->traits.random) return rewriter.copy(node);
     if (node.is("cast") && graph.type(node.inputs[0]) == graph.type(node.outputs[0])) {
-      return rewriter.replace(node, {rewriter.image(node.inputs[0])});
+      return rewriter.replace(node, {rewriter.lookup(node.inputs[0])});
     }
     Node translated = rewriter.translate(node);
     const size_t hash = hash_of(translated);
@@ -79,8 +79,8 @@ Graph pool_before_relu(const Graph& graph) {
     if (!node.is("window_max") || readers[node.inputs[0].id] > 1) return rewriter.copy(node);
     const Node& relu = graph.producer(node.inputs[0]);
     if (!relu.is("relu")) return rewriter.copy(node);
-    const Expr pooled =
-        emit("window_max", {cast(rewriter.image(relu.inputs[0]), DType::float32)}, node.attributes);
+    const Expr pooled = emit("window_max", {cast(rewriter.lookup(relu.inputs[0]), DType::float32)},
+                             node.attributes);
     rewriter.target().provenance = relu.provenance;
     rewriter.replace(node, {emit("relu", {pooled})});
   });

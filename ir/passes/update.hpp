@@ -1,7 +1,7 @@
 #pragma once
 
 #include <dagweft/ir/expr.hpp>
-#include <dagweft/ir/field.hpp>
+#include <dagweft/support/field.hpp>
 
 // From gradients to new weights. All of it is elementwise formulas, which the backend fuses.
 

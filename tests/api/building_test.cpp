@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include <dagweft/dagweft.hpp>
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 #include <dagweft/tests/scratch.hpp>
 
 namespace dagweft {

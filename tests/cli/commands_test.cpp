@@ -1,8 +1,8 @@
 #include <cmath>
 
+#include <dagweft/runtime/predict/columns.hpp>
 #include <dagweft/tests/cli/workspace.hpp>
 #include <dagweft/tests/npy.hpp>
-#include <dagweft/train/predict/columns.hpp>
 
 namespace dagweft::fixtures {
 namespace {
@@ -195,10 +195,10 @@ TEST_CASE("predict: text stays text in a spreadsheet, and numbers stay numbers")
 
 TEST_CASE("predict: a sequence gets a class at each place, and yes-or-no labels probabilities") {
   const auto table = [](const Overrides& overrides, const Array& scores) {
-    Instance instance = instance_of(line, overrides);
+    LoadedModel loaded = loaded_model_of(line, overrides);
     const Sizes shape(scores.shape().begin() + 1, scores.shape().end());
     const OutputColumns columns =
-        columns_of(instance.network().graph, {}, Predictor(instance).predictions()[0], shape);
+        columns_of(loaded.network().graph, {}, Predictor(loaded).predictions()[0], shape);
     std::string text = columns.headings.back();
     columns.write(text, scores, 0);
     return text;

@@ -2,7 +2,7 @@
 #include <csignal>
 #include <thread>
 
-#include <dagweft/ir/random.hpp>
+#include <dagweft/support/random.hpp>
 #include <dagweft/tests/cli/workspace.hpp>
 #include <dagweft/train/run/folder_lock.hpp>
 

@@ -7,12 +7,12 @@
 #include <csignal>
 #include <fstream>
 
+#include <dagweft/api/jobs.hpp>
 #include <dagweft/dagweft.hpp>
-#include <dagweft/ir/descriptor.hpp>
-#include <dagweft/ir/terminal_text.hpp>
+#include <dagweft/support/descriptor.hpp>
+#include <dagweft/support/terminal_text.hpp>
 #include <dagweft/tests/cli/workspace.hpp>
 #include <dagweft/tests/npy.hpp>
-#include <dagweft/train/run/jobs.hpp>
 
 namespace {
 int flock_fault = 0;

@@ -7,7 +7,7 @@
 #include <sstream>
 #include <thread>
 
-#include <dagweft/ir/random.hpp>
+#include <dagweft/support/random.hpp>
 
 namespace dagweft::fixtures {
 namespace {

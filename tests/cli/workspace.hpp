@@ -2,7 +2,7 @@
 
 #include <sys/types.h>
 
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 #include <dagweft/tests/scratch.hpp>
 #include <dagweft/tests/train/fixtures.hpp>
 

@@ -5,7 +5,7 @@
 
 #include <dagweft/data/arrays/formats.hpp>
 #include <dagweft/data/arrays/spool.hpp>
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 #include <dagweft/tests/data/fixture.hpp>
 #include <dagweft/tests/npy.hpp>
 

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/array_files.hpp>
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 #include <dagweft/tests/npy.hpp>
 
 namespace dagweft::testing {

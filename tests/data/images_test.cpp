@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 #include <dagweft/tests/data/fixture.hpp>
 #include <dagweft/tests/data/png.hpp>
 

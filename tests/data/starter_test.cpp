@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/starter/starter.hpp>
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 #include <dagweft/tests/data/fixture.hpp>
 
 namespace dagweft::testing {

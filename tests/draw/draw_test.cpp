@@ -260,7 +260,7 @@ TEST_CASE("draw: gradients reach what is trained, and no further") {
   const Diagram diagram = model_diagram(network, {}, training_overlay(network, step));
   CHECK(drawn_arrows(diagram, ArrowKind::gradient) == Names{"fc>product", "product>loss"});
   CHECK(drawn_rows(diagram, "fc") ==
-        std::vector<Texts>{{"backward", "outer_sum"}, {"update", "adam"}});
+        std::vector<Texts>{{"backward", "dense_weight_grad"}, {"update", "adam"}});
   CHECK(drawn_rows(diagram, "fixed").empty());
 }
 

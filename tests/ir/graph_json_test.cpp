@@ -32,6 +32,20 @@ TEST_CASE("graph json: a whole training step comes back the same") {
   }
 }
 
+TEST_CASE("graph json: version 1 had another name for the weight gradient of `dense`") {
+  const Network network = build_network(
+      load_document(DAGWEFT_SOURCE_DIR "/bench/workloads/mlp.json"), {.mode = Mode::training});
+  const Json step = to_json(training_step(network.graph, *network.loss, {}, network.train,
+                                          [](const Graph&, const Node&) { return true; }));
+  Json old = step;
+  old.object().set("version", 1);
+  for (Json& node : old.object().find("nodes")->value.list()) {
+    if (node["op"] == Json("dense_weight_grad")) node.object().set("op", "outer_sum");
+  }
+  CHECK(old["nodes"] != step["nodes"]);
+  CHECK(to_json(graph_from_json(old)) == step);
+}
+
 TEST_CASE("graph json: numbers that JSON lacks are kept") {
   Graph graph;
   const Array values({3}, std::vector<float>{0.1F, -INFINITY, 1e-45F});

@@ -80,7 +80,7 @@ class ExactTrial {
     for (const auto& [name, values] : trial.variables) sources_.emplace(name, values);
   }
 
-  std::vector<reference::Tensor> evaluate(const Graph& graph) const {
+  std::vector<reference::DoubleTensor> evaluate(const Graph& graph) const {
     return reference::evaluate(graph, sources_, sources_);
   }
 
@@ -91,10 +91,10 @@ class ExactTrial {
 
  private:
   double objective(const std::string& source, const Array& direction, double distance) const {
-    reference::Tensors moved = sources_;
+    reference::DoubleTensors moved = sources_;
     int64_t at = 0;
     for (double& value : moved.at(source).values) value += distance * direction.at(at++);
-    const std::vector<reference::Tensor> values = reference::evaluate(forward_, moved, moved);
+    const std::vector<reference::DoubleTensor> values = reference::evaluate(forward_, moved, moved);
     double total = 0;
     for (const Output& output : forward_.outputs) {
       const std::vector<double>& result = values[output.value.id].values;
@@ -105,7 +105,7 @@ class ExactTrial {
   }
 
   Graph forward_;
-  reference::Tensors sources_;
+  reference::DoubleTensors sources_;
 };
 
 TEST_CASE("ops: the reference's gradients equal finite differences") {
@@ -114,7 +114,7 @@ TEST_CASE("ops: the reference's gradients equal finite differences") {
     const Trial trial = op_case.trial(Mode::training);
     const ExactTrial exact(trial);
     const Graph graph = reference::primitives_only(trial.graph(keep_none));
-    const std::vector<reference::Tensor> values = exact.evaluate(graph);
+    const std::vector<reference::DoubleTensor> values = exact.evaluate(graph);
     std::mt19937 random(values.size());
     for (const Output& output : graph.outputs) {
       if (!output.name.starts_with("grad.")) continue;
@@ -184,7 +184,7 @@ TEST_CASE("ops: every op has a case") {
   std::set<const OpDef*> seen;
   for_each_op_case([&](const OpCase& op_case) {
     const Trial trial = op_case.trial(Mode::training);
-    for (const Part& part : trial.network.parts) seen.insert(find_op(part.origin->op));
+    for (const LayerInstance& part : trial.network.parts) seen.insert(find_op(part.origin->op));
     const Graph whole = trial.graph(keep_all);
     for (const Node& node : whole.nodes()) seen.insert(node.op);
     // A compound op may arise only within another's decomposition.

@@ -9,9 +9,9 @@
 #include <set>
 #include <thread>
 
-#include <dagweft/data/parallel.hpp>
 #include <dagweft/support/barrier.hpp>
 #include <dagweft/support/cores.hpp>
+#include <dagweft/support/parallel.hpp>
 
 namespace dagweft {
 namespace {

@@ -1,16 +1,17 @@
 #include <cmath>
 
+#include <dagweft/runtime/predict/predictor.hpp>
 #include <dagweft/tests/train/fixtures.hpp>
-#include <dagweft/train/predict/predictor.hpp>
 #include <dagweft/train/single_pass.hpp>
 
 namespace dagweft::fixtures {
 namespace {
 
 Arrays predictions_at(int64_t batch_size, const Arrays& weights, const Arrays& rows) {
-  Instance instance = instance_of(classifier, {"train.batch_size=" + std::to_string(batch_size)});
-  instance.load(source_of(weights), {});
-  return Predictor(instance).predict(dataset_of(instance, rows));
+  LoadedModel loaded =
+      loaded_model_of(classifier, {"train.batch_size=" + std::to_string(batch_size)});
+  loaded.load(source_of(weights), {});
+  return Predictor(loaded).predict(dataset_of(loaded, rows));
 }
 
 TEST_CASE("batches: a short last batch is trained on") {
@@ -26,15 +27,15 @@ TEST_CASE("batches: a short last batch is trained on") {
 }
 
 TEST_CASE("batches: a row's prediction depends neither on its batch nor on a reload") {
-  Instance instance = instance_of(classifier);
-  fit(instance, dataset_of(instance, classifier_rows(32)));
-  const Arrays weights = read_all(instance.weights());
+  LoadedModel loaded = loaded_model_of(classifier);
+  fit(loaded, dataset_of(loaded, classifier_rows(32)));
+  const Arrays weights = read_all(loaded.weights());
   for (const auto& [rows, batch_size] : {std::pair{5, 2}, std::pair{3, 8}}) {
     const Arrays fresh = classifier_rows(rows, 7);
     const Arrays one_by_one = predictions_at(1, weights, fresh);
     CHECK(one_by_one.at("logits").shape() == Sizes{rows, 3});
     check_close(predictions_at(batch_size, weights, fresh), one_by_one);
-    check_close(Predictor(instance).predict(dataset_of(instance, fresh)), one_by_one);
+    check_close(Predictor(loaded).predict(dataset_of(loaded, fresh)), one_by_one);
   }
 }
 
@@ -46,7 +47,7 @@ TEST_CASE("batches: under batch norm, a last row joins the batch before it") {
 }
 
 TEST_CASE("batches: frozen batch norm keeps its statistics") {
-  const Arrays initial = read_all(instance_of(classifier).weights());
+  const Arrays initial = read_all(loaded_model_of(classifier).weights());
   const Arrays trained =
       trained_weights(classifier, {"nodes.norm.trainable=false"}, classifier_rows(17));
   for (const auto& [name, values] : trained) {
@@ -66,9 +67,9 @@ TEST_CASE("batches: class weights by name change one head, and not the other") {
       {"name": "loss", "op": "add", "inputs": ["first", "second"]}],
     "outputs": ["a", "b"], "train": {"loss": "loss"}})";
   const auto gradients = [&](const std::string& weight) {
-    Instance instance(document_of(model, {"nodes.first.weight=" + weight}), make_onednn_backend(),
-                      {.inputs = {{"label", {.classes = {"big", "medium", "small"}}}}});
-    return run_once(instance, classifier_rows(12), true);
+    LoadedModel loaded(document_of(model, {"nodes.first.weight=" + weight}), make_onednn_backend(),
+                       {.inputs = {{"label", {.classes = {"big", "medium", "small"}}}}});
+    return run_once(loaded, classifier_rows(12), true);
   };
   const Arrays plain = gradients("null");
   const Arrays named = gradients(R"({"small": 5, "big": 2})");
@@ -83,7 +84,7 @@ TEST_CASE("batches: the order of the rows follows the seed alone") {
   const Arrays first = trained_weights(classifier, {}, rows);
   CHECK(first == trained_weights(classifier, {}, rows));
   CHECK(first != trained_weights(classifier, {"train.shuffle=false"}, rows));
-  Instance alone = instance_of(classifier, {}, 1);
+  LoadedModel alone = loaded_model_of(classifier, {}, 1);
   fit(alone, dataset_of(alone, rows));
   check_close(read_all(alone.weights()), first, 1e-3);
 }

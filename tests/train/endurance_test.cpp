@@ -13,14 +13,14 @@ int64_t heap_bytes() {
 
 TEST_CASE("fit: the heap grows only by each epoch's numbers") {
   if (heap_bytes() == 0) return;
-  Instance instance = instance_of(classifier, {"train.epochs=2100"}, 1);
-  const Dataset rows = dataset_of(instance, classifier_rows(20));
+  LoadedModel loaded = loaded_model_of(classifier, {"train.epochs=2100"}, 1);
+  const Dataset rows = dataset_of(loaded, classifier_rows(20));
   std::map<int64_t, int64_t> bytes = {{100, 0}, {2100, 0}};
   const auto on_epoch = [&](const Object& record) {
     if (const auto at = bytes.find(record["epoch"].integer()); at != bytes.end())
       at->second = heap_bytes();
   };
-  fit(instance, rows, rows, {.on_epoch = on_epoch});
+  fit(loaded, rows, rows, {.on_epoch = on_epoch});
   // Seven doubles, in a vector that may have doubled.
   CHECK(bytes[2100] - bytes[100] <= 2100 * 7 * 8 * 2);
 }

@@ -18,9 +18,9 @@ Overrides stateful_settings() {
 
 struct Training {
   explicit Training(const Overrides& overrides)
-      : instance(instance_of(classifier, overrides)),
-        trainer(instance, dataset_of(instance, classifier_rows(37)),
-                dataset_of(instance, classifier_rows(11, 2))) {}
+      : loaded(loaded_model_of(classifier, overrides)),
+        trainer(loaded, dataset_of(loaded, classifier_rows(37)),
+                dataset_of(loaded, classifier_rows(11, 2))) {}
 
   void advance() {
     REQUIRE((trainer.is_at_end_of_epoch() ? trainer.close_epoch() : trainer.train_batch()));
@@ -30,17 +30,16 @@ struct Training {
     return {read_all(trainer.result()), trainer.records().all()};
   }
 
-  Instance instance;
+  LoadedModel loaded;
   Trainer trainer;
 };
 
 TEST_CASE("fit: it learns, and records each epoch") {
-  Instance instance = instance_of(classifier, {"train.epochs=15", "train.schedule=cosine"}, 1);
+  LoadedModel loaded = loaded_model_of(classifier, {"train.epochs=15", "train.schedule=cosine"}, 1);
   std::vector<Object> heard;
-  const FitResult result =
-      fit(instance, dataset_of(instance, classifier_rows(800)),
-          dataset_of(instance, classifier_rows(100, 2)),
-          {.on_epoch = [&](const Object& record) { heard.push_back(record); }});
+  const FitResult result = fit(
+      loaded, dataset_of(loaded, classifier_rows(800)), dataset_of(loaded, classifier_rows(100, 2)),
+      {.on_epoch = [&](const Object& record) { heard.push_back(record); }});
   CHECK(result.ending == Ending::completed);
   REQUIRE(heard == result.records.all());
   CHECK(heard.back()["epoch"].integer() == 15);
@@ -78,18 +77,19 @@ TEST_CASE("fit: ten steps equal six, a resume and four") {
 
 TEST_CASE("fit: early stopping keeps the best epoch's weights") {
   // `w` goes 0.8, 0.64, 0.512, 0.41, and the validation data wants 0.6.
-  Instance instance = instance_of(line, {"train.epochs=50", "train.early_stopping.patience=2"});
-  const FitResult result = fit(instance, dataset_of(instance, line_rows({1}, {0})),
-                               dataset_of(instance, line_rows({1}, {0.6F})));
+  LoadedModel loaded =
+      loaded_model_of(line, {"train.epochs=50", "train.early_stopping.patience=2"});
+  const FitResult result = fit(loaded, dataset_of(loaded, line_rows({1}, {0})),
+                               dataset_of(loaded, line_rows({1}, {0.6F})));
   CHECK(result.ending == Ending::stopped_early);
   CHECK(result.records.size() == 4);
   CHECK(result.best_epoch == 2);
-  CHECK(instance.read("w").at(0) == doctest::Approx(0.64));
+  CHECK(loaded.read("w").at(0) == doctest::Approx(0.64));
 }
 
 TEST_CASE("fit: early stopping keeps no copy of a frozen weight") {
   Training training({"nodes.hidden.trainable=false", "train.early_stopping.patience=1"});
-  const Array frozen = training.instance.read("hidden.weight");
+  const Array frozen = training.loaded.read("hidden.weight");
   CHECK(training.finish().first.at("hidden.weight") == frozen);
   const Arrays state = read_all(training.trainer.state());
   CHECK(!state.contains("hidden.weight:best"));
@@ -98,46 +98,46 @@ TEST_CASE("fit: early stopping keeps no copy of a frozen weight") {
 }
 
 TEST_CASE("fit: going back from NaN leaves frozen weights as they were given") {
-  Instance instance =
-      instance_of(classifier, {"nodes.hidden.trainable=false", "train.optimizer.lr=1e38"});
+  LoadedModel loaded =
+      loaded_model_of(classifier, {"nodes.hidden.trainable=false", "train.optimizer.lr=1e38"});
   const Array given({16, 4}, std::vector<float>(64, 0.5F));
-  instance.write("hidden.weight", given);
-  CHECK_THROWS_AS(fit(instance, dataset_of(instance, classifier_rows(40))), NonFiniteError);
-  CHECK(instance.read("hidden.weight") == given);
+  loaded.write("hidden.weight", given);
+  CHECK_THROWS_AS(fit(loaded, dataset_of(loaded, classifier_rows(40))), NonFiniteError);
+  CHECK(loaded.read("hidden.weight") == given);
 }
 
 TEST_CASE("fit: a step limit within the first pass is pointed out") {
-  Instance instance = instance_of(classifier, {"train.max_steps=2"});
+  LoadedModel loaded = loaded_model_of(classifier, {"train.max_steps=2"});
   std::string notes;
-  const FitResult result = fit(instance, dataset_of(instance, classifier_rows(80)), {},
+  const FitResult result = fit(loaded, dataset_of(loaded, classifier_rows(80)), {},
                                {.on_note = [&](const std::string& note) { notes += note; }});
   CHECK_MENTIONS(notes, "after 16 of the 80 rows");
   CHECK(result.records[0]["step"].integer() == 2);
 }
 
 TEST_CASE("fit: it stops when asked, and a second fit starts the optimizer afresh") {
-  Instance instance = instance_of(classifier);
-  const Dataset rows = dataset_of(instance, classifier_rows(32));
+  LoadedModel loaded = loaded_model_of(classifier);
+  const Dataset rows = dataset_of(loaded, classifier_rows(32));
   int asked = 0;
-  const FitResult result = fit(instance, rows, {}, {.should_stop = [&] { return ++asked > 3; }});
+  const FitResult result = fit(loaded, rows, {}, {.should_stop = [&] { return ++asked > 3; }});
   CHECK(result.ending == Ending::interrupted);
   CHECK(result.step == 3);
-  instance.reset();
-  fit(instance, rows);
-  CHECK(read_all(instance.weights()) == trained_weights(classifier, {}, classifier_rows(32)));
+  loaded.reset();
+  fit(loaded, rows);
+  CHECK(read_all(loaded.weights()) == trained_weights(classifier, {}, classifier_rows(32)));
 }
 
 TEST_CASE("fit: a debug node logs its value and its gradient, and changes nothing") {
   const Arrays rows = line_rows({1, 3}, {0, 0});
   const Overrides overrides = {"train.batch_size=2", "nodes.guess.debug=true"};
-  Instance instance = instance_of(line, overrides);
+  LoadedModel loaded = loaded_model_of(line, overrides);
   std::vector<std::string> lines;
-  fit(instance, dataset_of(instance, rows), {},
+  fit(loaded, dataset_of(loaded, rows), {},
       {.on_debug = [&](const std::string& text) { lines.push_back(text); }});
   CHECK(lines == std::vector<std::string>{
                      "step 1, `guess`: shape [2, 1], min 1, max 3, mean 2, NaN 0",
                      "step 1, `grad.guess`: shape [2, 1], min 1, max 3, mean 2, NaN 0"});
-  CHECK(read_all(instance.weights()) == trained_weights(line, {"train.batch_size=2"}, rows));
+  CHECK(read_all(loaded.weights()) == trained_weights(line, {"train.batch_size=2"}, rows));
 }
 
 TEST_CASE("fit: a non-finite value names its step and node, and leaves the last good weights") {
@@ -156,20 +156,20 @@ TEST_CASE("fit: a non-finite value names its step and node, and leaves the last 
   std::vector<float> x(20, 2);
   x[12] = -1;
   const Arrays rows = line_rows(x, std::vector<float>(20));
-  Instance instance = instance_of(line, overrides);
-  const std::string error = error_of([&] { fit(instance, dataset_of(instance, rows)); });
+  LoadedModel loaded = loaded_model_of(line, overrides);
+  const std::string error = error_of([&] { fit(loaded, dataset_of(loaded, rows)); });
   CHECK_MENTIONS(error, "at step 13, first in `bad` (log)");
   overrides.emplace_back("train.max_steps=12");
-  CHECK(read_all(instance.weights()) == trained_weights(line, overrides, rows));
+  CHECK(read_all(loaded.weights()) == trained_weights(line, overrides, rows));
 }
 
 TEST_CASE("fit: a non-finite value is traced in a gradient, a later epoch and validation") {
   const auto failure = [](const Overrides& overrides, const Arrays& train,
                           const Arrays& validation) {
-    Instance instance = instance_of(line, overrides);
-    std::string error = error_of(
-        [&] { fit(instance, dataset_of(instance, train), dataset_of(instance, validation)); });
-    CHECK(std::isfinite(instance.read("w").at(0)));
+    LoadedModel loaded = loaded_model_of(line, overrides);
+    std::string error =
+        error_of([&] { fit(loaded, dataset_of(loaded, train), dataset_of(loaded, validation)); });
+    CHECK(std::isfinite(loaded.read("w").at(0)));
     return error;
   };
   const std::string root =
@@ -196,8 +196,8 @@ TEST_CASE("fit: what cannot be trained is refused") {
 }
 
 TEST_CASE("weights: missing, misshapen and unused arrays are all reported") {
-  Instance instance = instance_of(classifier);
-  const Arrays initial = read_all(instance.weights());
+  LoadedModel loaded = loaded_model_of(classifier);
+  const Arrays initial = read_all(loaded.weights());
   Arrays offered = initial;
   offered.erase("norm.bias");
   offered.erase("norm.num_batches_tracked");
@@ -205,20 +205,20 @@ TEST_CASE("weights: missing, misshapen and unused arrays are all reported") {
   offered["head.bias"] = Array({3});
   offered["hidden.weight"].set(0, 42);
 
-  const std::string error = error_of([&] { instance.load(source_of(offered), {}); });
+  const std::string error = error_of([&] { loaded.load(source_of(offered), {}); });
   CHECK_MENTIONS(error, "missing from the weights: `norm.bias`\n");
   CHECK_MENTIONS(error, "`logits.weight` must be [3, 16], but is [10, 16]");
   CHECK_MENTIONS(error, "unused in the weights: `head.bias`");
-  CHECK(read_all(instance.weights()) == initial);
+  CHECK(read_all(loaded.weights()) == initial);
 
   CHECK_MENTIONS(error, "`train --fresh logits --fresh norm`");
-  CHECK_MENTIONS(error_of([&] { instance.load(source_of(offered), {.fresh = {"logits"}}); }),
+  CHECK_MENTIONS(error_of([&] { loaded.load(source_of(offered), {.fresh = {"logits"}}); }),
                  "missing from the weights: `norm.bias`\n");
 
-  CHECK(instance.load(source_of(offered), {.fresh = {"logits", "norm.bias"}}).size() == 1);
-  CHECK(instance.read("hidden.weight").at(0) == 42);
-  CHECK(instance.read("logits.weight") == initial.at("logits.weight"));
-  CHECK_MENTIONS(error_of([&] { instance.write("hiden.weight", Array()); }),
+  CHECK(loaded.load(source_of(offered), {.fresh = {"logits", "norm.bias"}}).size() == 1);
+  CHECK(loaded.read("hidden.weight").at(0) == 42);
+  CHECK(loaded.read("logits.weight") == initial.at("logits.weight"));
+  CHECK_MENTIONS(error_of([&] { loaded.write("hiden.weight", Array()); }),
                  "did you mean `hidden.weight`?");
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <dagweft/ir/random.hpp>
+#include <dagweft/support/random.hpp>
 
 namespace dagweft::fixtures {
 
@@ -38,15 +38,15 @@ Document document_of(std::string_view json, const Overrides& overrides) {
   return document;
 }
 
-Instance instance_of(std::string_view json, const Overrides& overrides, int threads) {
+LoadedModel loaded_model_of(std::string_view json, const Overrides& overrides, int threads) {
   return {document_of(json, overrides),
           make_onednn_backend({.threads = threads, .split_small_work = true})};
 }
 
-Dataset dataset_of(const Instance& instance, Arrays arrays) {
-  return open_dataset({instance.network()},
+Dataset dataset_of(const LoadedModel& loaded, Arrays arrays) {
+  return open_dataset({loaded.network()},
                       {.arrays = std::make_shared<const Arrays>(std::move(arrays))},
-                      instance.fitted());
+                      loaded.fitted());
 }
 
 Arrays classifier_rows(int64_t count, uint64_t key) {
@@ -68,9 +68,9 @@ Arrays line_rows(std::vector<float> x, std::vector<float> y) {
 }
 
 Arrays trained_weights(std::string_view json, const Overrides& overrides, const Arrays& rows) {
-  Instance instance = instance_of(json, overrides);
-  fit(instance, dataset_of(instance, rows));
-  return read_all(instance.weights());
+  LoadedModel loaded = loaded_model_of(json, overrides);
+  fit(loaded, dataset_of(loaded, rows));
+  return read_all(loaded.weights());
 }
 
 void check_close(const Arrays& actual, const Arrays& expected, double tolerance) {

@@ -11,8 +11,9 @@ using Overrides = std::vector<std::string>;
 
 Document document_of(std::string_view json, const Overrides& overrides = {});
 /// On the fast backend, with small work split too, so that two threads really share it.
-Instance instance_of(std::string_view json, const Overrides& overrides = {}, int threads = 2);
-Dataset dataset_of(const Instance& instance, Arrays arrays);
+LoadedModel loaded_model_of(std::string_view json, const Overrides& overrides = {},
+                            int threads = 2);
+Dataset dataset_of(const LoadedModel& loaded, Arrays arrays);
 
 /// `x` [batch, 4] to three classes, through `hidden`, `norm` and `drop`.
 extern const std::string_view classifier;

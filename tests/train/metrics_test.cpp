@@ -16,8 +16,8 @@ constexpr std::string_view given_scores = R"({
   "train": {"loss": "loss", "batch_size": 2}})";
 
 Object evaluation_of(std::string_view model, const Overrides& overrides, const Arrays& rows) {
-  Instance instance = instance_of(model, overrides);
-  return Evaluator(instance).evaluate(dataset_of(instance, rows));
+  LoadedModel loaded = loaded_model_of(model, overrides);
+  return Evaluator(loaded).evaluate(dataset_of(loaded, rows));
 }
 
 /// The logarithms of rows of probabilities, so that a row's loss is plain to see.
@@ -30,9 +30,9 @@ Arrays scored_rows(std::vector<float> probabilities, std::vector<int32_t> labels
 }
 
 TEST_CASE("metrics: row losses 1, 1 and 4 at batch 2 report 2") {
-  Instance instance = instance_of(line, {"train.batch_size=2", "train.optimizer.lr=0"});
-  const Dataset rows = dataset_of(instance, line_rows({0, 0, 0}, {1, 1, 2}));
-  const Object record = fit(instance, rows, rows).records[0];
+  LoadedModel loaded = loaded_model_of(line, {"train.batch_size=2", "train.optimizer.lr=0"});
+  const Dataset rows = dataset_of(loaded, line_rows({0, 0, 0}, {1, 1, 2}));
+  const Object record = fit(loaded, rows, rows).records[0];
   CHECK(record["loss"].number() == 2);
   CHECK(record["val_loss"].number() == 2);
 }
@@ -60,9 +60,9 @@ TEST_CASE("metrics: a sum of heads and a penalty is the same at every batch size
       {"name": "loss", "op": "sub", "inputs": ["both", "penalty"]}],
     "outputs": ["a", "b"], "train": {"loss": "loss"}})";
   const auto report_at = [&](const std::string& size) {
-    Instance instance(document_of(model, {"train.batch_size=" + size}), make_onednn_backend(),
-                      {.inputs = {{"label", {}}}});
-    return Evaluator(instance).evaluate(dataset_of(instance, classifier_rows(23)));
+    LoadedModel loaded(document_of(model, {"train.batch_size=" + size}), make_onednn_backend(),
+                       {.inputs = {{"label", {}}}});
+    return Evaluator(loaded).evaluate(dataset_of(loaded, classifier_rows(23)));
   };
   const Object whole = report_at("23");
   for (const char* size : {"1", "5"}) {
@@ -137,7 +137,7 @@ TEST_CASE("metrics: a regression, far from zero") {
 }
 
 TEST_CASE("metrics: the data may give the count of classes or of columns") {
-  Instance classes = instance_of(given_scores, {R"(inputs.x.shape=["batch", "choices"])"});
+  LoadedModel classes = loaded_model_of(given_scores, {R"(inputs.x.shape=["batch", "choices"])"});
   Evaluator evaluator(classes);
   const Dataset two = dataset_of(classes, scored_rows({.9, .1, .2, .8, .6, .4}, {0, 1, 1}));
   const Dataset three = dataset_of(classes, scored_rows({.1, .2, .7, .2, .7, .1}, {2, 1}));
@@ -161,11 +161,11 @@ TEST_CASE("metrics: a target that the loss flattens keeps the units of each colu
               {"name": "truth", "op": "reshape", "inputs": ["y"], "shape": [-1]},
               {"name": "loss", "op": "mse_loss", "inputs": ["guess", "truth"]}],
     "train": {"loss": "loss"}})";
-  Instance instance(document_of(model), make_onednn_backend(),
-                    {.inputs = {{"y", {.scaling = {{0, 0}, {1, 1000}}}}}});
+  LoadedModel loaded(document_of(model), make_onednn_backend(),
+                     {.inputs = {{"y", {.scaling = {{0, 0}, {1, 1000}}}}}});
   const Dataset rows =
-      dataset_of(instance, {{"x", Array({1, 2}, std::vector<float>{1, 1})}, {"y", Array({1, 2})}});
-  CHECK(Evaluator(instance).evaluate(rows)["mae"].number() == Approx(500.5));
+      dataset_of(loaded, {{"x", Array({1, 2}, std::vector<float>{1, 1})}, {"y", Array({1, 2})}});
+  CHECK(Evaluator(loaded).evaluate(rows)["mae"].number() == Approx(500.5));
 }
 
 TEST_CASE("metrics: logits 1000 and -1000 with label 1 give a loss of 2000") {

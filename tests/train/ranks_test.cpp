@@ -11,7 +11,7 @@ namespace dagweft::fixtures {
 namespace {
 
 /// Each rank has other threads and another schedule, as unequal hosts would.
-Instance instance_on(Ranks& ranks, std::string_view json, const Overrides& overrides = {}) {
+LoadedModel instance_on(Ranks& ranks, std::string_view json, const Overrides& overrides = {}) {
   const BackendOptions options{.threads = 2 - ranks.rank() % 2,
                                .memory_limit = ranks.rank() == 2 ? 1 : 0,
                                .communicator = ranks.steps(),
@@ -27,10 +27,9 @@ struct Trained {
 
 Trained trained_on(Ranks& ranks, std::string_view json, const Overrides& overrides,
                    const Arrays& rows, const Arrays& validation) {
-  Instance instance = instance_on(ranks, json, overrides);
-  const FitResult result =
-      fit(instance, dataset_of(instance, rows), dataset_of(instance, validation));
-  return {read_all(instance.weights()), result.records};
+  LoadedModel loaded = instance_on(ranks, json, overrides);
+  const FitResult result = fit(loaded, dataset_of(loaded, rows), dataset_of(loaded, validation));
+  return {read_all(loaded.weights()), result.records};
 }
 
 void check_ranks_agree(std::string_view json, const Overrides& overrides, const Arrays& rows,
@@ -183,8 +182,8 @@ TEST_CASE("ranks: gradients travel while backward goes on") {
               {"name": "loss", "op": "cross_entropy", "inputs": ["logits", "label"]}],
     "train": {"loss": "loss", "optimizer": "sgd", "batch_size": 8, "epochs": 1}})";
   on_ranks(2, [&](Ranks& ranks) {
-    Instance instance = instance_on(ranks, model);
-    Stepper stepper(instance);
+    LoadedModel loaded = instance_on(ranks, model);
+    Stepper stepper(loaded);
     const Graph part = ranks.part_of(stepper.graph(8));
     const int64_t parameters = 4 * 200 + 5 * 200 * 200 + 200 * 400 + 400 * 3 + 6 * 200 + 400 + 3;
     // With the loss's sum and its count of labels, and nothing twice.
@@ -198,7 +197,7 @@ TEST_CASE("ranks: gradients travel while backward goes on") {
     }
     CHECK(products_overlapped >= 5);
     const int64_t before = overlapped_calls();
-    fit(instance, dataset_of(instance, classifier_rows(8)));
+    fit(loaded, dataset_of(loaded, classifier_rows(8)));
     CHECK(overlapped_calls() - before >= products_overlapped);
   });
   check_ranks_agree(model, {}, classifier_rows(16), classifier_rows(4));
@@ -207,14 +206,14 @@ TEST_CASE("ranks: gradients travel while backward goes on") {
 TEST_CASE("ranks: all start from the weights of rank 0, and stop when one asks to") {
   std::vector<Arrays> weights(3);
   on_ranks(3, [&](Ranks& ranks) {
-    Instance instance = instance_on(ranks, classifier);
-    instance.write("logits.bias", Array({3}, std::vector<float>(3, ranks.rank())));
+    LoadedModel loaded = instance_on(ranks, classifier);
+    loaded.write("logits.bias", Array({3}, std::vector<float>(3, ranks.rank())));
     int asked = 0;
-    const FitResult result = fit(instance, dataset_of(instance, classifier_rows(64)), {},
+    const FitResult result = fit(loaded, dataset_of(loaded, classifier_rows(64)), {},
                                  {.should_stop = [&] { return ranks.rank() == 2 && ++asked > 5; }});
     CHECK(result.ending == Ending::interrupted);
     CHECK(result.step == 5);
-    weights[ranks.rank()] = read_all(instance.weights());
+    weights[ranks.rank()] = read_all(loaded.weights());
   });
   check_close(weights[2], weights[0]);
 }
@@ -229,10 +228,10 @@ TEST_CASE("ranks: NaN in one share stops all at that step, with the last good we
   const Arrays expected = trained_weights(model, {"train.max_steps=2"}, rows);
   std::vector<Arrays> weights(2);
   on_ranks(2, [&](Ranks& ranks) {
-    Instance instance = instance_on(ranks, model);
-    CHECK_MENTIONS(error_of([&] { fit(instance, dataset_of(instance, rows)); }),
+    LoadedModel loaded = instance_on(ranks, model);
+    CHECK_MENTIONS(error_of([&] { fit(loaded, dataset_of(loaded, rows)); }),
                    "at step 3, first in `log`");
-    weights[ranks.rank()] = read_all(instance.weights());
+    weights[ranks.rank()] = read_all(loaded.weights());
   });
   for (const Arrays& kept : weights) check_close(kept, expected);
 }
@@ -254,8 +253,8 @@ TEST_CASE("ranks: an error on one is thrown on all") {
     CHECK_MENTIONS(errors[0], "on rank 2 (");
   };
   check("the disk is full", [](Ranks& ranks) {
-    Instance instance = instance_on(ranks, classifier);
-    fit(instance, dataset_of(instance, classifier_rows(16)), {}, {.on_epoch = [&](const Object&) {
+    LoadedModel loaded = instance_on(ranks, classifier);
+    fit(loaded, dataset_of(loaded, classifier_rows(16)), {}, {.on_epoch = [&](const Object&) {
           if (ranks.rank() == 2) throw Error("the disk is full");
         }});
   });
@@ -268,8 +267,8 @@ TEST_CASE("ranks: an error on one is thrown on all") {
   });
   // Within a step, where the others wait for this rank's sums.
   check("99", [](Ranks& ranks) {
-    Instance instance = instance_on(ranks, classifier, {"train.batch_size=6"});
-    Stepper stepper(instance);
+    LoadedModel loaded = instance_on(ranks, classifier, {"train.batch_size=6"});
+    Stepper stepper(loaded);
     Arrays feed = classifier_rows(2);
     if (ranks.rank() == 2) feed["label"].set(1, 99);
     StepScalars().add_to(feed, stepper.program(6));

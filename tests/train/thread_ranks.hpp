@@ -1,6 +1,6 @@
 #pragma once
 
-#include <dagweft/train/ranks/ranks.hpp>
+#include <dagweft/runtime/ranks/ranks.hpp>
 
 namespace dagweft::fixtures {
 

@@ -73,7 +73,7 @@ TEST_CASE("training: gradients are clipped by value and by their joint norm") {
 
 TEST_CASE("training: a group changes only the parameters that it matches") {
   const Arrays rows = classifier_rows(16);
-  const Arrays initial = read_all(instance_of(classifier).weights());
+  const Arrays initial = read_all(loaded_model_of(classifier).weights());
   const Arrays trained = trained_weights(
       classifier, {R"(train.groups={"hidden": {"lr": 0}, "*.bias": {"lr": 0}})"}, rows);
   for (const char* name : {"hidden.weight", "norm.bias", "logits.bias"}) {
@@ -102,9 +102,10 @@ TEST_CASE("training: averaged weights are validated and kept") {
   // Each step takes `w` a fifth of the way to 0: 0.8, 0.64, 0.512.
   const Arrays rows = line_rows({1}, {0});
   const auto check = [&](const std::string& averaging, double expected) {
-    Instance instance = instance_of(line, {"train.epochs=3", "train.average_weights=" + averaging});
-    const FitResult result = fit(instance, dataset_of(instance, rows), dataset_of(instance, rows));
-    CHECK(instance.read("w").at(0) == doctest::Approx(expected));
+    LoadedModel loaded =
+        loaded_model_of(line, {"train.epochs=3", "train.average_weights=" + averaging});
+    const FitResult result = fit(loaded, dataset_of(loaded, rows), dataset_of(loaded, rows));
+    CHECK(loaded.read("w").at(0) == doctest::Approx(expected));
     CHECK(result.records.back()["val_loss"].number() == doctest::Approx(expected * expected));
   };
   check(R"({"type": "swa", "start_epoch": 2})", (0.64 + 0.512) / 2);

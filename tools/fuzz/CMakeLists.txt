@@ -41,7 +41,7 @@ dagweft_fuzzer(table)
 
 if(DAGWEFT_FUZZ)
   # Only these read users' files. Tracing the backend too would slow its tests for nothing.
-  foreach(library dagweft_ir dagweft_data dagweft_interop dagweft_train)
+  foreach(library dagweft_support dagweft_ir dagweft_data dagweft_runtime dagweft_interop dagweft_train)
     target_compile_options(${library} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
   target_compile_options(dagweft_data PRIVATE -fsanitize=alignment,pointer-overflow)

@@ -1,19 +1,19 @@
 // What a run stores beside its model and its weights: its checkpoint, and `run.json`.
 
+#include <dagweft/api/jobs.hpp>
 #include <dagweft/fuzz/support/harness.hpp>
 #include <dagweft/train/run/identity.hpp>
-#include <dagweft/train/run/jobs.hpp>
 
 namespace dagweft::fuzz {
 namespace {
 
 struct StoredRun {
   StoredModel model = open_model(DAGWEFT_SOURCE_DIR "/tests/formats/1/run", {"train.max_steps=6"});
-  Instance instance = instantiate(model, {}, {{.threads = 1}});
-  DataRequest request{.network = instance.network(), .threads = 1};
+  LoadedModel loaded = load_model(model, {}, {{.threads = 1}});
+  DataRequest request{.network = loaded.network(), .threads = 1};
   Splits splits = open_splits(request, model.document.directory);
-  Trainer trainer{instance, splits.train, splits.validation};
-  Json identity = identity_of(instance, splits);
+  Trainer trainer{loaded, splits.train, splits.validation};
+  Json identity = identity_of(loaded, splits);
 };
 
 void resume(StoredRun& run, const std::filesystem::path& file) {

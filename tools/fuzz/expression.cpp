@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include <dagweft/fuzz/support/harness.hpp>
-#include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/ir/model/validator/arithmetic.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace {
 

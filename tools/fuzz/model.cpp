@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include <dagweft/fuzz/support/harness.hpp>
-#include <dagweft/ir/diagnostic_json.hpp>
-#include <dagweft/ir/file.hpp>
 #include <dagweft/ir/graph_json.hpp>
 #include <dagweft/ir/model/limits.hpp>
 #include <dagweft/ir/passes/step.hpp>
 #include <dagweft/ir/passes/verify.hpp>
+#include <dagweft/support/diagnostic_json.hpp>
+#include <dagweft/support/file.hpp>
 #include <dagweft/train/settings_check.hpp>
 
 namespace dagweft::fuzz {

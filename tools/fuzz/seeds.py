@@ -120,14 +120,14 @@ def table() -> Inputs:
 
 
 SEEDS: dict[str, tuple[Callable[[], Inputs], list[str]]] = {
-    "checkpoint": (checkpoint, ["data/fitted.cpp", "train/trainer.cpp", "data/arrays/safet*"]),
+    "checkpoint": (checkpoint, ["data/fitted_json.cpp", "train/trainer.cpp", "data/arrays/safet*"]),
     "expression": (expression, ["ir/model/validator/arithmetic.cpp"]),
     "idx": (idx, []),
     "model": (model, ["schemas/model.schema.json"]),
     "numpy": (numpy, ["data/arrays/np?.cpp"]),
     "onnx": (onnx_models, ["interop/import/**/*.cpp"]),
     "safetensors": (safetensors, ["data/arrays/safetensors.cpp"]),
-    "table": (table, ["data/tables/cell_text.cpp", "data/tables/dates.cpp"]),
+    "table": (table, ["data/tables/cell_text.cpp", "data/tables/numbers.cpp", "data/tables/dates.cpp"]),
 }
 
 

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <dagweft/ir/diagnostic.hpp>
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/diagnostic.hpp>
+#include <dagweft/support/file.hpp>
 
 #include "generators.hpp"
 

@@ -10,8 +10,8 @@
 #include <dagweft/dagweft.hpp>
 #include <dagweft/data/array_files.hpp>
 #include <dagweft/interop/import/import.hpp>
-#include <dagweft/ir/file.hpp>
 #include <dagweft/ir/model/document.hpp>
+#include <dagweft/support/file.hpp>
 
 namespace {
 

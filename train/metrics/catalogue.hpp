@@ -1,6 +1,6 @@
 #pragma once
 
-#include <dagweft/train/metrics/tally.hpp>
+#include <dagweft/train/metrics/accumulator.hpp>
 
 namespace dagweft {
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include <dagweft/data/input_spec.hpp>
-#include <dagweft/ir/text.hpp>
+#include <dagweft/support/text.hpp>
 
 namespace dagweft {
 namespace {

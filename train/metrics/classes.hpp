@@ -1,6 +1,6 @@
 #pragma once
 
-#include <dagweft/train/heads.hpp>
+#include <dagweft/runtime/heads.hpp>
 
 namespace dagweft {
 

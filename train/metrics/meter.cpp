@@ -8,8 +8,8 @@
 #include <dagweft/data/files.hpp>
 #include <dagweft/data/mapped_file.hpp>
 #include <dagweft/ir/passes/loss_terms.hpp>
-#include <dagweft/train/array_source.hpp>
-#include <dagweft/train/batch.hpp>
+#include <dagweft/runtime/array_source.hpp>
+#include <dagweft/runtime/batch.hpp>
 #include <dagweft/train/ranks/replicas.hpp>
 
 namespace dagweft {
@@ -38,9 +38,9 @@ const Output& loss_of(const Network& network) {
   if (network.loss) return *network.loss;
   std::string help =
       R"(add a node such as a `cross_entropy`, and name it in "train": {"loss": NODE})";
-  for (const Part& part : network.parts) {
-    const bool is_scalar = part.kind == Part::Kind::op && !part.parent && !part.outputs.empty() &&
-                           network.graph.type(part.outputs[0]).rank() == 0;
+  for (const LayerInstance& part : network.parts) {
+    const bool is_scalar = part.kind == LayerInstance::Kind::op && !part.parent &&
+                           !part.outputs.empty() && network.graph.type(part.outputs[0]).rank() == 0;
     if (is_scalar) help = R"(add "train": {"loss": )" + to_string(Json(part.origin->path)) + "}";
   }
   throw Error("the model names no loss", {}, help);
@@ -58,11 +58,12 @@ Meter::Meter(const Network& network, const Fitted& fitted, Detail detail)
     for (const Measure& measure : measures_) {
       if (measure.head == index) metrics.push_back(measure.metric);
     }
-    std::unique_ptr<Tally>& tally = tallies_.emplace_back();
+    std::unique_ptr<MetricAccumulator>& accumulator = accumulators_.emplace_back();
     if (metrics.empty()) continue;
-    tally = head.task == Task::regression ? make_regression_tally(network.graph, head, fitted)
-                                          : make_class_tally(network.graph, head, fitted, metrics,
-                                                             network.train["top_k"].integer());
+    accumulator = head.task == Task::regression
+                      ? make_regression_accumulator(network.graph, head, fitted)
+                      : make_class_accumulator(network.graph, head, fitted, metrics,
+                                               network.train["top_k"].integer());
   }
   clear();
 }
@@ -85,7 +86,8 @@ std::vector<Output> Meter::taps(Network& network) {
   first_outputs_.clear();
   for (size_t index = 0; index < heads.size(); ++index) {
     first_outputs_.push_back(1 + outputs.size());
-    if (tallies_[index]) std::ranges::for_each(tallies_[index]->taps(graph, heads[index]), tap);
+    if (accumulators_[index])
+      std::ranges::for_each(accumulators_[index]->taps(graph, heads[index]), tap);
   }
   return outputs;
 }
@@ -105,12 +107,12 @@ bool Meter::add(const Program& program, const Share& share) {
   }
   loss_sums_[0] += rest * static_cast<double>(share.batch_rows);
   loss_sums_[1] += static_cast<double>(share.batch_rows);
-  for (size_t index = 0; index < tallies_.size() && share.rows > 0; ++index) {
-    if (!tallies_[index]) continue;
+  for (size_t index = 0; index < accumulators_.size() && share.rows > 0; ++index) {
+    if (!accumulators_[index]) continue;
     // What has no batch axis is the same on every rank, and counts on the first.
     const size_t first = first_outputs_[index];
     if (share.first > 0 && !program.outputs()[first].type.depends_on(batch_name)) continue;
-    tallies_[index]->add(program, first);
+    accumulators_[index]->add(program, first);
   }
   return true;
 }
@@ -136,10 +138,10 @@ void Meter::merge_metrics(std::string_view state) {
   std::span<const double> flat = numbers;
   std::vector<double> part;
   take_counted(flat, part, loss_sums_.size());
-  for (const auto& tally : tallies_) {
-    if (!tally) continue;
-    take_counted(flat, part, tally->sum_count);
-    tally->merge(part);
+  for (const auto& accumulator : accumulators_) {
+    if (!accumulator) continue;
+    take_counted(flat, part, accumulator->sum_count);
+    accumulator->merge(part);
   }
 }
 
@@ -150,11 +152,11 @@ Object Meter::report(Ranks& ranks) {
   if (detail_ == Detail::full && is_loss_standardized_) report.set("loss_units", "standardized");
   std::set<size_t> explained;
   for (const Measure& measure : measures_) {
-    const Tally& tally = *tallies_[measure.head];
-    report.set(measure.key, tally.value(measure.metric));
+    const MetricAccumulator& accumulator = *accumulators_[measure.head];
+    report.set(measure.key, accumulator.value(measure.metric));
     if (detail_ != Detail::full || !explained.insert(measure.head).second) continue;
     const std::string prefix = measure.key.substr(0, measure.key.size() - measure.metric.size());
-    for (const Member& fact : tally.context()) report.set(prefix + fact.key, fact.value);
+    for (const Member& fact : accumulator.context()) report.set(prefix + fact.key, fact.value);
   }
   return leaders_object(ranks, report);
 }
@@ -162,7 +164,7 @@ Object Meter::report(Ranks& ranks) {
 std::vector<std::string> Meter::remarks() const {
   std::vector<std::string> remarks;
   for (const Measure& measure : measures_) {
-    const std::string remark = remark_on(measure.metric, tallies_[measure.head]->context());
+    const std::string remark = remark_on(measure.metric, accumulators_[measure.head]->context());
     if (!remark.empty()) remarks.push_back(fmt::format("`{}` is {}", measure.key, remark));
   }
   return remarks;
@@ -174,16 +176,16 @@ void Meter::clear() {
 }
 
 void Meter::clear_metrics() {
-  for (const auto& tally : tallies_) {
-    if (tally) tally->clear();
+  for (const auto& accumulator : accumulators_) {
+    if (accumulator) accumulator->clear();
   }
 }
 
 std::string Meter::state() const {
   std::vector<double> flat;
   append_counted(flat, loss_sums_);
-  for (const auto& tally : tallies_) {
-    if (tally) append_counted(flat, tally->totals);
+  for (const auto& accumulator : accumulators_) {
+    if (accumulator) append_counted(flat, accumulator->totals);
   }
   return std::string(bytes_of(flat));
 }
@@ -192,8 +194,8 @@ void Meter::restore(std::string_view state) {
   const std::vector<double> numbers = doubles_of(state);
   std::span<const double> flat = numbers;
   take_counted(flat, loss_sums_, loss_sums_.size(), false);
-  for (const auto& tally : tallies_) {
-    if (tally) take_counted(flat, tally->totals, tally->sum_count);
+  for (const auto& accumulator : accumulators_) {
+    if (accumulator) take_counted(flat, accumulator->totals, accumulator->sum_count);
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <dagweft/runtime/ranks/ranks.hpp>
 #include <dagweft/train/metrics/catalogue.hpp>
-#include <dagweft/train/ranks/ranks.hpp>
 
 namespace dagweft {
 
@@ -40,8 +40,9 @@ class Meter {
   Detail detail_;
   bool is_loss_standardized_;
   std::vector<Measure> measures_;
-  std::vector<std::unique_ptr<Tally>> tallies_;  ///< By head; null for one without metrics.
-  std::vector<size_t> first_outputs_;            ///< By head.
+  std::vector<std::unique_ptr<MetricAccumulator>>
+      accumulators_;                   ///< By head; null for one without metrics.
+  std::vector<size_t> first_outputs_;  ///< By head.
   /// A weighted sum and its weight for each weighted term of the loss, after a pair for the rest.
   std::vector<double> loss_sums_;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <dagweft/runtime/ranks/ranks.hpp>
 #include <dagweft/support/cores.hpp>
-#include <dagweft/train/ranks/ranks.hpp>
 
 namespace dagweft {
 

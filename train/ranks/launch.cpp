@@ -9,8 +9,8 @@
 #include <filesystem>
 #include <optional>
 
-#include <dagweft/backend/mpi_module.hpp>
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/backend/mpi/module.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
 namespace {

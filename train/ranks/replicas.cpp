@@ -6,7 +6,7 @@
 #include <map>
 
 #include <dagweft/data/files.hpp>
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <dagweft/data/dataset.hpp>
 #include <dagweft/ir/model/document.hpp>
-#include <dagweft/train/array_source.hpp>
-#include <dagweft/train/ranks/ranks.hpp>
+#include <dagweft/runtime/array_source.hpp>
+#include <dagweft/runtime/ranks/ranks.hpp>
 
 // What keeps the ranks' copies of a job the same. Every rank must make each call.
 

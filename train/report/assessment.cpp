@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include <dagweft/ir/passes/step.hpp>
-#include <dagweft/train/batch.hpp>
-#include <dagweft/train/metrics/tally.hpp>
+#include <dagweft/runtime/batch.hpp>
+#include <dagweft/train/metrics/accumulator.hpp>
 
 namespace dagweft {
 namespace {
@@ -15,9 +15,9 @@ constexpr int64_t most_plotted_points = 1000;
 constexpr int64_t trained_rows_per_assessed = 10;
 
 /// Keeps an even sample of a regression's values, in the target's own units.
-class PointTally : public Tally {
+class PointAccumulator : public MetricAccumulator {
  public:
-  PointTally(int64_t columns, int64_t rows, ValueUnits units)
+  PointAccumulator(int64_t columns, int64_t rows, ValueUnits units)
       : stride_((columns * rows + most_plotted_points - 1) / most_plotted_points),
         units_(std::move(units)) {
     // Or some columns would never be seen.
@@ -48,29 +48,29 @@ class PointTally : public Tally {
 struct AssessedHead {
   size_t index;
   std::string figure;
-  std::unique_ptr<Tally> tally;
+  std::unique_ptr<MetricAccumulator> accumulator;
   Object description;
   size_t first_output = 0;
 };
 
-std::vector<AssessedHead> heads_to_assess(const Instance& instance, int64_t rows) {
-  const Graph& graph = instance.network().graph;
-  const std::vector<Head> heads = find_heads(instance.network());
+std::vector<AssessedHead> heads_to_assess(const LoadedModel& loaded, int64_t rows) {
+  const Graph& graph = loaded.network().graph;
+  const std::vector<Head> heads = find_heads(loaded.network());
   std::vector<AssessedHead> assessed;
   for (size_t index = 0; index < heads.size(); ++index) {
     const Head& head = heads[index];
     const int64_t width = width_of(graph, head);
     const Object description = {{"name", head.name}, {"target", head.target_input}};
     if (head.task == Task::regression) {
-      const ValueUnits units = units_of_target(graph, head, instance.fitted());
+      const ValueUnits units = units_of_target(graph, head, loaded.fitted());
       assessed.push_back(
-          {index, "points", std::make_unique<PointTally>(width, rows, units), description});
+          {index, "points", std::make_unique<PointAccumulator>(width, rows, units), description});
     } else if (width <= most_assessed_classes) {
       const std::string figure = "confusion_matrix";
       assessed.push_back({index, figure,
-                          make_class_tally(graph, head, instance.fitted(), {figure}, 0),
+                          make_class_accumulator(graph, head, loaded.fitted(), {figure}, 0),
                           description});
-      assessed.back().tally->clear();
+      assessed.back().accumulator->clear();
     }
   }
   return assessed;
@@ -81,7 +81,7 @@ Graph assessing_graph(Network network, std::vector<AssessedHead>& assessed) {
   std::vector<Output> outputs;
   for (AssessedHead& head : assessed) {
     head.first_output = outputs.size();
-    for (const Expr tap : head.tally->taps(network.graph, heads[head.index])) {
+    for (const Expr tap : head.accumulator->taps(network.graph, heads[head.index])) {
       outputs.push_back({":tap" + std::to_string(outputs.size()), tap.value});
     }
   }
@@ -90,30 +90,31 @@ Graph assessing_graph(Network network, std::vector<AssessedHead>& assessed) {
 
 }  // namespace
 
-Json assess(Instance& instance, const Splits& splits, int64_t steps) {
+Json assess(LoadedModel& loaded, const Splits& splits, int64_t steps) {
   const Dataset& data = splits.validation ? *splits.validation : splits.train;
-  const int64_t batch_size = instance.batch_size();
-  const int64_t batches = steps * instance.settings()["accumulate"].integer();
+  const int64_t batch_size = loaded.batch_size();
+  const int64_t batches = steps * loaded.settings()["accumulate"].integer();
   const int64_t rows =
       std::min(data.size(), std::max<int64_t>(batches / trained_rows_per_assessed, 1) * batch_size);
-  std::vector<AssessedHead> assessed = heads_to_assess(instance, rows);
+  std::vector<AssessedHead> assessed = heads_to_assess(loaded, rows);
   if (assessed.empty()) return {};
 
-  BatchPrograms programs(instance);
+  BatchPrograms programs(loaded);
   for (int64_t first = 0; first < rows; first += batch_size) {
     // Spread evenly, as a file may be sorted by class.
     std::vector<int64_t> samples = axis_range(first, std::min(first + batch_size, rows));
     for (int64_t& sample : samples) sample = sample * data.size() / rows;
     const Batch batch{data, samples};
     const Program& program = programs.run(
-        batch, [&] { return assessing_graph(batch.network(instance, Mode::inference), assessed); });
-    for (const AssessedHead& head : assessed) head.tally->add(program, head.first_output);
+        batch, [&] { return assessing_graph(batch.network(loaded, Mode::inference), assessed); });
+    for (const AssessedHead& head : assessed) head.accumulator->add(program, head.first_output);
   }
 
   Json::List heads;
   for (AssessedHead& head : assessed) {
-    head.description.set(head.figure, head.tally->value(head.figure));
-    for (const Member& fact : head.tally->context()) head.description.set(fact.key, fact.value);
+    head.description.set(head.figure, head.accumulator->value(head.figure));
+    for (const Member& fact : head.accumulator->context())
+      head.description.set(fact.key, fact.value);
     heads.emplace_back(std::move(head.description));
   }
   return Object{{"split", splits.validation ? "validation" : "training"},
@@ -122,10 +123,10 @@ Json assess(Instance& instance, const Splits& splits, int64_t steps) {
                 {"heads", std::move(heads)}};
 }
 
-Json assess(Instance& instance, const Splits& splits, const FitResult& result) {
-  if (result.ending != Ending::interrupted) return assess(instance, splits, result.step);
+Json assess(LoadedModel& loaded, const Splits& splits, const FitResult& result) {
+  if (result.ending != Ending::interrupted) return assess(loaded, splits, result.step);
   const auto brief = static_cast<int64_t>(result.steps_per_second * trained_rows_per_assessed);
-  return assess(instance, splits, std::min(result.step, brief));
+  return assess(loaded, splits, std::min(result.step, brief));
 }
 
 }  // namespace dagweft

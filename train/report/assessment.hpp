@@ -1,8 +1,8 @@
 #pragma once
 
 #include <dagweft/data/open.hpp>
+#include <dagweft/runtime/loaded_model.hpp>
 #include <dagweft/train/fit.hpp>
-#include <dagweft/train/instance.hpp>
 
 namespace dagweft {
 
@@ -10,9 +10,9 @@ namespace dagweft {
 /// matrix for each head with classes, and predicted against actual values for each regression.
 /// It reads at most a tenth as many rows as `steps` trained on, so it stays cheap beside them.
 /// docs/runs.md describes the result, which is null if there is nothing to show.
-Json assess(Instance& instance, const Splits& splits, int64_t steps);
+Json assess(LoadedModel& loaded, const Splits& splits, int64_t steps);
 /// At the end of training. Whoever interrupted it is waiting, so then it reads no more rows than a
 /// second trained on.
-Json assess(Instance& instance, const Splits& splits, const FitResult& result);
+Json assess(LoadedModel& loaded, const Splits& splits, const FitResult& result);
 
 }  // namespace dagweft

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include <dagweft/ir/file.hpp>
-#include <dagweft/ir/version.hpp>
+#include <dagweft/support/file.hpp>
+#include <dagweft/support/version.hpp>
 #include <dagweft/train/run/stored_model.hpp>
 
 namespace dagweft {

@@ -11,8 +11,8 @@
 #include <dagweft/draw/graphviz.hpp>
 #include <dagweft/draw/pages/web_page.hpp>
 #include <dagweft/draw/views.hpp>
-#include <dagweft/ir/file.hpp>
 #include <dagweft/ir/model/part_footprint.hpp>
+#include <dagweft/support/file.hpp>
 #include <dagweft/train/report/tensorboard.hpp>
 #include <dagweft/train/run/stored_model.hpp>
 

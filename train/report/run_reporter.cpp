@@ -3,7 +3,7 @@
 #include <utility>
 
 #include <dagweft/draw/views.hpp>
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 #include <dagweft/train/report/assessment.hpp>
 
 namespace dagweft {
@@ -15,23 +15,23 @@ constexpr int refresh_ratio = 200;
 
 /// A program that assesses packs its own copy of the weights. Beside the trainer's programs, that
 /// would raise the peak memory of a large model.
-bool has_room_to_assess(const Instance& instance) {
+bool has_room_to_assess(const LoadedModel& loaded) {
   constexpr int64_t most_weights = 1'000'000;
   int64_t weights = 0;
-  for (const ArrayEntry& entry : instance.weight_entries()) weights += product(entry.shape);
-  return weights <= most_weights && instance.settings()["memory_limit"].is_null();
+  for (const ArrayEntry& entry : loaded.weight_entries()) weights += product(entry.shape);
+  return weights <= most_weights && loaded.settings()["memory_limit"].is_null();
 }
 
 }  // namespace
 
-RunReporter::RunReporter(std::filesystem::path folder, Instance& instance, const Splits& splits,
+RunReporter::RunReporter(std::filesystem::path folder, LoadedModel& loaded, const Splits& splits,
                          Warn warn)
     : folder_(std::move(folder)),
-      instance_(instance),
+      loaded_(loaded),
       splits_(splits),
       warn_(std::move(warn)),
       // Where no thread can be started, it is deferred.
-      picture_(std::async(report_picture, to_dot(model_diagram(instance.network())))),
+      picture_(std::async(report_picture, to_dot(model_diagram(loaded.network())))),
       next_refresh_(Clock::now() + least_refresh_interval) {}
 
 RunReporter::~RunReporter() {
@@ -66,8 +66,8 @@ void RunReporter::follow(const Trainer& trainer) {
   published_epochs_ = epochs;
   attempt([&] {
     RunOutcome outcome{"training", trainer.best_epoch()};
-    if (epochs > 0 && has_room_to_assess(instance_)) {
-      outcome.assessment = assess(instance_, splits_, trainer.step());
+    if (epochs > 0 && has_room_to_assess(loaded_)) {
+      outcome.assessment = assess(loaded_, splits_, trainer.step());
     }
     publish(trainer.records(), std::move(outcome));
   });
@@ -78,7 +78,7 @@ void RunReporter::follow(const Trainer& trainer) {
 void RunReporter::finish(const FitResult& result) {
   has_finished_ = true;
   RunOutcome outcome = outcome_of(result);
-  attempt([&] { outcome.assessment = assess(instance_, splits_, result); });
+  attempt([&] { outcome.assessment = assess(loaded_, splits_, result); });
   attempt([&] { conclude(result.records, std::move(outcome)); });
 }
 
@@ -91,7 +91,7 @@ void RunReporter::publish(Records records, RunOutcome outcome) {
   write_outcome(folder_, outcome);
   std::vector<ReportedRun> runs;
   runs.push_back({canonical(folder_).filename(),
-                  describe_model(instance_.document(), instance_.network()), std::move(records),
+                  describe_model(loaded_.document(), loaded_.network()), std::move(records),
                   std::move(outcome), picture_.get()});
   write_file(folder_ / run_files::report, report_page(runs));
 }

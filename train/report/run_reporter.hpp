@@ -13,7 +13,7 @@ namespace dagweft {
 /// a run, so what goes wrong with them is a warning. Refers to the instance and the splits.
 class RunReporter {
  public:
-  RunReporter(std::filesystem::path folder, Instance& instance, const Splits& splits, Warn warn);
+  RunReporter(std::filesystem::path folder, LoadedModel& loaded, const Splits& splits, Warn warn);
   RunReporter(const RunReporter&) = delete;
   RunReporter& operator=(const RunReporter&) = delete;
   /// Without `finish`, it reports that the run failed.
@@ -33,7 +33,7 @@ class RunReporter {
   void attempt(const std::function<void()>& work);
 
   std::filesystem::path folder_;
-  Instance& instance_;
+  LoadedModel& loaded_;
   const Splits& splits_;
   Warn warn_;
   std::shared_future<std::string> picture_;  ///< Laid out once, beside the training.

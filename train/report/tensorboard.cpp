@@ -11,7 +11,7 @@
 #include <chrono>
 #include <cstring>
 
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 #include <dagweft/train/run/stored_model.hpp>
 
 namespace dagweft {

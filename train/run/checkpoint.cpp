@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include <dagweft/data/arrays/formats.hpp>
-#include <dagweft/ir/file.hpp>
-#include <dagweft/ir/version.hpp>
+#include <dagweft/support/file.hpp>
+#include <dagweft/support/version.hpp>
 
 namespace dagweft {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <dagweft/ir/diagnostic.hpp>
-#include <dagweft/ir/json.hpp>
-#include <dagweft/train/array_source.hpp>
+#include <dagweft/runtime/array_source.hpp>
+#include <dagweft/support/diagnostic.hpp>
+#include <dagweft/support/json.hpp>
 
 namespace dagweft {
 

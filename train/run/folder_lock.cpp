@@ -6,7 +6,7 @@
 
 #include <cstring>
 
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 
 namespace dagweft {
 namespace {

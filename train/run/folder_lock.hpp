@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include <dagweft/ir/descriptor.hpp>
+#include <dagweft/support/descriptor.hpp>
 
 namespace dagweft {
 

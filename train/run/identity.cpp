@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include <dagweft/ir/field.hpp>
+#include <dagweft/support/field.hpp>
 #include <dagweft/train/run/migration.hpp>
 #include <dagweft/train/run/stored_model.hpp>
 
@@ -31,8 +31,8 @@ Object* section_of(Object& parent, std::string_view key) {
 }
 
 /// Without what may change as a run goes on: its length, and where its data is kept.
-Object lasting_part(const Instance& instance) {
-  Object model = self_contained(instance.document()).root.object();
+Object lasting_part(const LoadedModel& loaded) {
+  Object model = self_contained(loaded.document()).root.object();
   for (const char* key : {"$schema", "description"}) model.erase(key);
   if (Object* train = section_of(model, "train")) {
     for (const char* key : {"epochs", "max_steps", "checkpoint_seconds"}) train->erase(key);
@@ -75,22 +75,22 @@ void require_equal(const Json& saved, const Json& present, const std::string& pa
 
 }  // namespace
 
-Json portable_model(const Instance& instance) {
-  Object model = self_contained(instance.document()).root.object();
+Json portable_model(const LoadedModel& loaded) {
+  Object model = self_contained(loaded.document()).root.object();
   model.erase("$schema");
   if (Object* data = section_of(model, "data")) {
     for (const char* split : split_names) {
-      const Json& source = instance.network().data[split];
+      const Json& source = loaded.network().data[split];
       if (source.is_null()) continue;
-      data->set(split, with_absolute_paths(source, instance.document().directory));
+      data->set(split, with_absolute_paths(source, loaded.document().directory));
     }
   }
   return model;
 }
 
-Json identity_of(const Instance& instance, const Splits& splits) {
+Json identity_of(const LoadedModel& loaded, const Splits& splits) {
   return Object{{"version", identity_version},
-                {"model", lasting_part(instance)},
+                {"model", lasting_part(loaded)},
                 {"data", Object{{"training", fingerprint_of(splits.train)},
                                 {"validation", fingerprint_of(splits.validation)}}}};
 }

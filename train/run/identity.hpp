@@ -1,16 +1,16 @@
 #pragma once
 
 #include <dagweft/data/open.hpp>
-#include <dagweft/train/instance.hpp>
+#include <dagweft/runtime/loaded_model.hpp>
 
 namespace dagweft {
 
 /// The model as a run stores it: with no block left in another file, and paths that lead to its
 /// data from wherever the run is moved.
-Json portable_model(const Instance& instance);
+Json portable_model(const LoadedModel& loaded);
 
 /// All that must stay the same for a run to be resumed.
-Json identity_of(const Instance& instance, const Splits& splits);
+Json identity_of(const LoadedModel& loaded, const Splits& splits);
 
 /// Throws an Error that names the first difference.
 void require_same_identity(const Json& saved, const Json& present);

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 
-#include <dagweft/data/images/folder.hpp>
+#include <dagweft/data/images/file_names.hpp>
 #include <dagweft/ir/model/block_files.hpp>
 #include <dagweft/ir/model/sections.hpp>
-#include <dagweft/ir/text.hpp>
+#include <dagweft/support/text.hpp>
 
 namespace dagweft {
 namespace {

@@ -6,7 +6,7 @@
 #include <array>
 #include <fstream>
 
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 #include <dagweft/train/run/identity.hpp>
 
 namespace dagweft {
@@ -39,7 +39,7 @@ fs::path with_room_for_run(const fs::path& folder, IfRunExists policy) {
 }
 
 Object workers_of(const Trainer& trainer) {
-  return {{"threads", trainer.threads()}, {"ranks", trainer.instance().ranks().size()}};
+  return {{"threads", trainer.threads()}, {"ranks", trainer.loaded().ranks().size()}};
 }
 
 std::pair<int64_t, size_t> position_of(const Trainer& trainer) {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include <dagweft/ir/file.hpp>
 #include <dagweft/ir/model/sections.hpp>
-#include <dagweft/ir/version.hpp>
+#include <dagweft/support/file.hpp>
+#include <dagweft/support/version.hpp>
 #include <dagweft/train/run/migration.hpp>
 
 namespace dagweft {
@@ -149,12 +149,12 @@ std::optional<Fitted> preprocessing_of(const std::filesystem::path& file_or_run)
   return facts_from_json(load_facts(run)).fitted;
 }
 
-Diagnostics load_weights(Instance& instance, const std::filesystem::path& file_or_run,
+Diagnostics load_weights(LoadedModel& loaded, const std::filesystem::path& file_or_run,
                          LoadOptions options) {
   const std::filesystem::path file =
       is_directory(file_or_run) ? weights_in(file_or_run) : file_or_run;
   options.source_name = fmt::format("`{}`", file.string());
-  return instance.load(open_weights(file), options);
+  return loaded.load(open_weights(file), options);
 }
 
 }  // namespace dagweft

@@ -3,7 +3,7 @@
 #include <set>
 
 #include <dagweft/data/dataset.hpp>
-#include <dagweft/train/backend_choices.hpp>
+#include <dagweft/train/sizing/backend_choices.hpp>
 
 namespace dagweft {
 
@@ -62,8 +62,8 @@ StoredModel open_model(const std::filesystem::path& path,
 /// What the run has fitted, given a run or its own file of weights. Nothing for any other file.
 std::optional<Fitted> preprocessing_of(const std::filesystem::path& file_or_run);
 
-/// Gives the instance the weights of a safetensors file, or of a run. As `Instance::load`.
-Diagnostics load_weights(Instance& instance, const std::filesystem::path& file_or_run,
+/// Gives the instance the weights of a safetensors file, or of a run. As `LoadedModel::load`.
+Diagnostics load_weights(LoadedModel& loaded, const std::filesystem::path& file_or_run,
                          LoadOptions options = {});
 
 }  // namespace dagweft

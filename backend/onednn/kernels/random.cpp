@@ -1,6 +1,6 @@
 #include <dagweft/backend/onednn/kernels/random.hpp>
 
-#include <dagweft/ir/random.hpp>
+#include <dagweft/support/random.hpp>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "dagweft/backend/onednn/kernels/random.cpp"

@@ -5,12 +5,12 @@
 
 #include <fmt/format.h>
 
-#include <dagweft/data/parallel.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/files/csv_cursor.hpp>
 #include <dagweft/data/tables/files/csv_layout.hpp>
 #include <dagweft/data/tables/files/row_source.hpp>
 #include <dagweft/data/tables/files/text_stream.hpp>
+#include <dagweft/support/parallel.hpp>
 
 namespace dagweft {
 namespace {

@@ -18,10 +18,10 @@
 #include <parquet/metadata.h>
 
 #include <dagweft/data/files.hpp>
-#include <dagweft/data/parallel.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/files/row_source.hpp>
 #include <dagweft/data/tables/files/text_stream.hpp>
+#include <dagweft/support/parallel.hpp>
 
 namespace dagweft {
 namespace {

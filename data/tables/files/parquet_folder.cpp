@@ -7,10 +7,10 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/files.hpp>
-#include <dagweft/data/images/folder.hpp>
+#include <dagweft/data/images/file_names.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/files/row_source.hpp>
-#include <dagweft/ir/text.hpp>
+#include <dagweft/support/text.hpp>
 
 namespace dagweft {
 namespace {

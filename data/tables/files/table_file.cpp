@@ -8,12 +8,12 @@
 
 #include <dagweft/data/files.hpp>
 #include <dagweft/data/input_spec.hpp>
-#include <dagweft/data/memory.hpp>
-#include <dagweft/data/parallel.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/files/row_source.hpp>
 #include <dagweft/data/tables/files/totals.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/support/memory.hpp>
+#include <dagweft/support/parallel.hpp>
 
 namespace dagweft {
 namespace {

@@ -9,7 +9,7 @@
 #include <arrow/util/utf8.h>
 #include <fmt/format.h>
 
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
 

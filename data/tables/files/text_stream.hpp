@@ -1,7 +1,7 @@
 #pragma once
 
 #include <dagweft/data/files.hpp>
-#include <dagweft/ir/json.hpp>
+#include <dagweft/support/json.hpp>
 
 namespace dagweft {
 

@@ -4,12 +4,12 @@
 
 #include <onnx/onnx_pb.h>
 
-#include <dagweft/interop/import/file/census.hpp>
 #include <dagweft/interop/import/file/functions.hpp>
+#include <dagweft/interop/import/file/size_check.hpp>
 #include <dagweft/interop/import/file/tensor_reader.hpp>
 #include <dagweft/interop/import/limits.hpp>
 #include <dagweft/interop/import/refusal.hpp>
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft::importer {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include <dagweft/interop/import/tensors/known.hpp>
+#include <dagweft/interop/import/constant_value.hpp>
 
 // What an ONNX file holds, as plain data, so that only this folder sees protobuf.
 
@@ -22,7 +22,7 @@ struct OnnxTensor {
   std::string name;
   ElementType type = ElementType::undefined;
   Sizes shape;
-  std::shared_ptr<const Known> values;
+  std::shared_ptr<const ConstantValue> values;
   std::string fault;  ///< Why there are no values. It matters only if the tensor is used.
   Notes notes;        ///< The metadata of its `value_info`.
 

@@ -8,8 +8,8 @@
 #include <fstream>
 
 #include <dagweft/interop/import/refusal.hpp>
-#include <dagweft/ir/half.hpp>
 #include <dagweft/ir/model/limits.hpp>
+#include <dagweft/support/half.hpp>
 
 namespace dagweft::importer {
 namespace {
@@ -37,8 +37,8 @@ auto with_storage(ElementType type, const auto& visit) {
 }
 
 /// `element` gives each as it is stored.
-Known decoded(ElementType type, int64_t count, const auto& element) {
-  Known known;
+ConstantValue decoded(ElementType type, int64_t count, const auto& element) {
+  ConstantValue known;
   is_real(type) ? known.reals.reserve(count) : known.integers.reserve(count);
   for (int64_t index = 0; index < count; ++index) {
     const auto stored = element(index);
@@ -56,7 +56,7 @@ Known decoded(ElementType type, int64_t count, const auto& element) {
   return known;
 }
 
-Known from_raw_bytes(std::string_view bytes, ElementType type, int64_t count) {
+ConstantValue from_raw_bytes(std::string_view bytes, ElementType type, int64_t count) {
   return with_storage(type, [&](auto stored) {
     if (bytes.size() != count * sizeof stored) {
       refuse("has {} bytes for {} elements of {}", bytes.size(), count, to_string(type));
@@ -68,7 +68,7 @@ Known from_raw_bytes(std::string_view bytes, ElementType type, int64_t count) {
   });
 }
 
-Known from_listed_values(const onnx::TensorProto& stored, ElementType type, int64_t count) {
+ConstantValue from_listed_values(const onnx::TensorProto& stored, ElementType type, int64_t count) {
   const auto from = [&](const auto& values) {
     if (values.size() != count) refuse("has {} values for {} elements", values.size(), count);
     return decoded(type, count, [&](int64_t index) { return values[index]; });
@@ -103,7 +103,7 @@ OnnxTensor TensorReader::take(onnx::TensorProto& stored) {
                     .type = static_cast<ElementType>(stored.data_type()),
                     .shape = {stored.dims().begin(), stored.dims().end()}};
   try {
-    tensor.values = std::make_shared<const Known>(values_of(stored, tensor));
+    tensor.values = std::make_shared<const ConstantValue>(values_of(stored, tensor));
   } catch (const Refusal& refusal) {
     tensor.fault = refusal.what();
   }
@@ -111,7 +111,7 @@ OnnxTensor TensorReader::take(onnx::TensorProto& stored) {
   return tensor;
 }
 
-Known TensorReader::values_of(const onnx::TensorProto& stored, const OnnxTensor& tensor) {
+ConstantValue TensorReader::values_of(const onnx::TensorProto& stored, const OnnxTensor& tensor) {
   const size_t width = with_storage(tensor.type, [](auto element) { return sizeof element; });
   const int64_t count = product(tensor.shape);
   const auto is_length = [](int64_t size) { return size >= 0 && size <= max_elements; };

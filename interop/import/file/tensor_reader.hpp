@@ -20,7 +20,7 @@ class TensorReader {
   OnnxTensor take(onnx::TensorProto& stored);
 
  private:
-  Known values_of(const onnx::TensorProto& stored, const OnnxTensor& tensor);
+  ConstantValue values_of(const onnx::TensorProto& stored, const OnnxTensor& tensor);
   std::filesystem::path external_file(const std::string& location) const;
   std::string external_bytes(const onnx::TensorProto& stored, uint64_t size);
 

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include <dagweft/interop/import/ops/rule.hpp>
-#include <dagweft/interop/import/patterns/patterns.hpp>
+#include <dagweft/interop/import/tensors/patterns/patterns.hpp>
 
 namespace dagweft::importer {
 namespace {
@@ -10,12 +10,12 @@ Rule same_function(std::string_view onnx_op, std::string_view op) {
   return {onnx_op, Takes::floats, "", [op](const Use& use) { return elementwise(op, {use.x()}); }};
 }
 
-Tensor elu(const Tensor& x, double alpha) {
+ImportedTensor elu(const ImportedTensor& x, double alpha) {
   if (alpha == 1) return elementwise("elu", {x});
   return elementwise("elu", {x}, {{"alpha", written_real(alpha)}});
 }
 
-Tensor translate_selu(const Use& use) {
+ImportedTensor translate_selu(const Use& use) {
   constexpr float usual_alpha = 1.6732632F;
   constexpr float usual_gamma = 1.0507010F;
   const double alpha = use.number("alpha", use.opset < 6 ? 1.6732 : usual_alpha);
@@ -24,7 +24,7 @@ Tensor translate_selu(const Use& use) {
   return elu(use.x(), alpha) * gamma;
 }
 
-Tensor translate_hard_sigmoid(const Use& use) {
+ImportedTensor translate_hard_sigmoid(const Use& use) {
   const double alpha = use.number("alpha", 0.2);
   const double beta = use.number("beta", 0.5);
   if (is_about(alpha, 1.0 / 6) && beta == 0.5) return elementwise("hardsigmoid", {use.x()});
@@ -32,18 +32,19 @@ Tensor translate_hard_sigmoid(const Use& use) {
 }
 
 /// An absent tensor for a bound that is left out, or that nothing can pass.
-Tensor clip_bound(const Use& use, std::string_view name, size_t index) {
-  const Tensor bound =
+ImportedTensor clip_bound(const Use& use, std::string_view name, size_t index) {
+  const ImportedTensor bound =
       use.has(name) ? like(use.x(), use.number(name, 0)) : use.optional_input(index);
   const double farthest = is_real(use.x().type) ? INFINITY : INT32_MAX;
-  return bound.number().value_or(0) * (name == "min" ? -1 : 1) >= farthest ? Tensor() : bound;
+  return bound.number().value_or(0) * (name == "min" ? -1 : 1) >= farthest ? ImportedTensor()
+                                                                           : bound;
 }
 
-Tensor translate_clip(const Use& use) {
-  Tensor x = use.x();
-  const Tensor low = clip_bound(use, "min", 1);
-  const Tensor high = clip_bound(use, "max", 2);
-  const auto is_plain = [](const Tensor& bound) {
+ImportedTensor translate_clip(const Use& use) {
+  ImportedTensor x = use.x();
+  const ImportedTensor low = clip_bound(use, "min", 1);
+  const ImportedTensor high = clip_bound(use, "max", 2);
+  const auto is_plain = [](const ImportedTensor& bound) {
     return !bound || (bound.number() && bound.rank() == 0);
   };
   if (x.type == ElementType::float32 && !x.known && (low || high) && is_plain(low) &&
@@ -58,11 +59,11 @@ Tensor translate_clip(const Use& use) {
   return high ? elementwise("minimum", {x, high}) : x;
 }
 
-Tensor translate_prelu(const Use& use) {
-  const Tensor& x = use.x();
-  Tensor slope = use.input(1);
+ImportedTensor translate_prelu(const Use& use) {
+  const ImportedTensor& x = use.x();
+  ImportedTensor slope = use.input(1);
   if (use.opset < 7 && slope.rank() == 1) slope = with_trailing_axes(slope, x.rank() - 1);
-  const Length count = product_of(slope.shape);
+  const SymInt count = product_of(slope.shape);
   const bool is_by_channel = x.rank() >= 2 && slope.rank() >= x.rank() - 1 &&
                              slope.dim(1 - x.rank()) == count && x.dim(1) == count;
   if (slope.can_be_weight() && slope.type == x.type && slope.rank() <= x.rank() &&
@@ -75,8 +76,9 @@ Tensor translate_prelu(const Use& use) {
 }
 
 /// Old opsets take all axes from `axis` on as one.
-Tensor along_axis(const Use& use, const std::function<Tensor(const Tensor&, int64_t)>& function) {
-  const Tensor& x = use.x();
+ImportedTensor along_axis(
+    const Use& use, const std::function<ImportedTensor(const ImportedTensor&, int64_t)>& function) {
+  const ImportedTensor& x = use.x();
   const int64_t axis = x.axis(use.integer("axis", use.opset < 13 ? 1 : -1));
   Lengths shape = x.shape;
   if (use.opset < 13) {
@@ -88,28 +90,29 @@ Tensor along_axis(const Use& use, const std::function<Tensor(const Tensor&, int6
 
 Rule softmax_rule(std::string_view onnx_op, const char* op) {
   return {onnx_op, Takes::floats, "axis", [op](const Use& use) {
-            return along_axis(use, [&](const Tensor& x, int64_t axis) {
+            return along_axis(use, [&](const ImportedTensor& x, int64_t axis) {
               return emit({op, {x}, {{"dim", axis}}}, x.shape);
             });
           }};
 }
 
-Tensor one_at_maximum(const Tensor& x, int64_t axis) {
-  const Tensor place = x.builder->emit({"argmax", {x}, {{"dim", axis}, {"keepdim", true}}},
-                                       ElementType::int64, reduced_shape(x, {x.axis(axis)}, true));
-  const Tensor places =
+ImportedTensor one_at_maximum(const ImportedTensor& x, int64_t axis) {
+  const ImportedTensor place =
+      x.builder->emit({"argmax", {x}, {{"dim", axis}, {"keepdim", true}}}, ElementType::int64,
+                      reduced_shape(x, {x.axis(axis)}, true));
+  const ImportedTensor places =
       with_trailing_axes(arange(*x.builder, 0, x.dim(axis)), x.rank() - x.axis(axis));
   return cast(elementwise("eq", {place, places}), x.type);
 }
 
 /// Our layer acts in training and not in inference, whichever mode the file was written in.
 Results translate_dropout(const Use& use) {
-  const Tensor& x = use.x();
+  const ImportedTensor& x = use.x();
   const std::optional<double> ratio = use.has(1) ? use.input(1).number() : use.number("ratio", 0.5);
   const bool trains = use.opset < 7 ? !use.flag("is_test")
                                     : use.has(2) && use.known(2, "training_mode").number() != 0;
   if (trains && !ratio) refuse("needs its input `ratio` to be a constant");
-  Tensors results = {x};
+  ImportedTensors results = {x};
   if (const double p = ratio.value_or(0); p > 0 && p <= 1)
     results[0] = emit({"dropout", {x}, {{"p", written_real(p)}}}, x.shape);
   if (use.node.outputs.size() > 1 && use.opset >= 10 && (!trains || ratio == 0)) {
@@ -181,7 +184,7 @@ Rules activation_rules() {
        [](const Use& use) { return use.x() / (elementwise("abs", {use.x()}) + 1); }},
       {"Shrink", floats, "bias lambd",
        [](const Use& use) {
-         const Tensor& x = use.x();
+         const ImportedTensor& x = use.x();
          const double bias = use.number("bias", 0);
          const double bound = use.number("lambd", 0.5);
          return where(compare("lt", x, -bound), x + bias,

@@ -6,7 +6,7 @@ namespace dagweft::importer {
 namespace {
 
 /// Before opset 7, `axis` may say where the second operand's axes start.
-Tensors operand_pair(const Use& use) {
+ImportedTensors operand_pair(const Use& use) {
   if (!use.flag("broadcast") || !use.has("axis")) return {use.x(), use.input(1)};
   return {use.x(),
           with_trailing_axes(use.input(1), use.x().rank() - use.x().axis(use.integer("axis")))};
@@ -21,14 +21,14 @@ Rule of_one(std::string_view onnx_op, Takes takes, std::string_view op) {
   return {onnx_op, takes, "", [op](const Use& use) { return elementwise(op, {use.x()}); }};
 }
 
-Tensor combined(const Use& use, std::string_view op) {
-  Tensor result = use.x();
+ImportedTensor combined(const Use& use, std::string_view op) {
+  ImportedTensor result = use.x();
   for (size_t index = 1; index < use.size(); ++index)
     result = elementwise(op, {result, use.input(index)});
   return result;
 }
 
-bool is_never_negative(const Tensor& x) {
+bool is_never_negative(const ImportedTensor& x) {
   for (int64_t index = 0; x.known && index < x.known->size(); ++index) {
     if (!x.known->length(index).is_at_least(0)) return false;
   }
@@ -36,39 +36,39 @@ bool is_never_negative(const Tensor& x) {
 }
 
 /// ONNX rounds a quotient of integers towards zero.
-Tensor truncated_quotient(const Tensor& a, const Tensor& b) {
-  Tensor rounded_down = elementwise("floor_divide", {a, b});
+ImportedTensor truncated_quotient(const ImportedTensor& a, const ImportedTensor& b) {
+  ImportedTensor rounded_down = elementwise("floor_divide", {a, b});
   if (is_never_negative(a) && is_never_negative(b)) return rounded_down;
-  const Tensor was_rounded = compare("ne", a - rounded_down * b, 0);
+  const ImportedTensor was_rounded = compare("ne", a - rounded_down * b, 0);
   return rounded_down +
          cast(elementwise("logical_and", {compare("lt", rounded_down, 0), was_rounded}), a.type);
 }
 
-Tensor translate_div(const Use& use) {
-  const Tensors pair = operand_pair(use);
+ImportedTensor translate_div(const Use& use) {
+  const ImportedTensors pair = operand_pair(use);
   return is_real(pair[0].type) ? pair[0] / pair[1] : truncated_quotient(pair[0], pair[1]);
 }
 
-Tensor translate_mod(const Use& use) {
-  const Tensor& a = use.x();
-  const Tensor& b = use.input(1);
+ImportedTensor translate_mod(const Use& use) {
+  const ImportedTensor& a = use.x();
+  const ImportedTensor& b = use.input(1);
   if (is_real(a.type)) refuse("is not supported on floats");
   return use.flag("fmod") ? a - truncated_quotient(a, b) * b : elementwise("remainder", {a, b});
 }
 
-Tensor translate_pow(const Use& use) {
-  const Tensors pair = operand_pair(use);
+ImportedTensor translate_pow(const Use& use) {
+  const ImportedTensors pair = operand_pair(use);
   if (is_real(pair[0].type)) return elementwise("pow", {pair[0], cast(pair[1], pair[0].type)});
   const double power = pair[1].number().value_or(0);
   if (power < 1 || power > 31 || power != std::trunc(power)) {
     refuse("needs a constant exponent from 1 to 31 for integers");
   }
-  Tensor result = expand(pair[0], pair[1].shape);
+  ImportedTensor result = expand(pair[0], pair[1].shape);
   for (int factors = 1; factors < power; ++factors) result = result * pair[0];
   return result;
 }
 
-Tensor translate_is_inf(const Use& use) {
+ImportedTensor translate_is_inf(const Use& use) {
   const bool positive = use.flag("detect_positive", true);
   const bool negative = use.flag("detect_negative", true);
   if (positive && negative) return compare("eq", elementwise("abs", {use.x()}), INFINITY);

@@ -1,68 +1,69 @@
 #include <dagweft/interop/import/ops/rule.hpp>
-#include <dagweft/interop/import/patterns/patterns.hpp>
+#include <dagweft/interop/import/tensors/patterns/patterns.hpp>
 
 namespace dagweft::importer {
 namespace {
 
 /// [batch, time, heads * width] as [batch, heads, time, width], unless it is that already.
-Tensor with_heads_apart(const Use& use, size_t index, std::string_view heads_attribute) {
-  const Tensor& x = use.input(index);
+ImportedTensor with_heads_apart(const Use& use, size_t index, std::string_view heads_attribute) {
+  const ImportedTensor& x = use.input(index);
   if (x.rank() == 4) return x;
   const int64_t heads = use.integer(heads_attribute);
   return permute(reshape(x, {x.dim(0), x.dim(1), heads, x.dim(-1) / heads}), {0, 2, 1, 3});
 }
 
-Tensor with_heads_as_in(const Tensor& model, const Tensor& x) {
+ImportedTensor with_heads_as_in(const ImportedTensor& model, const ImportedTensor& x) {
   if (model.rank() == 4) return x;
   return reshape(permute(x, {0, 2, 1, 3}), {x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
 }
 
 /// Each head once for each of the query's heads that share it.
-Tensor with_heads_repeated(const Tensor& x, const Length& heads) {
+ImportedTensor with_heads_repeated(const ImportedTensor& x, const SymInt& heads) {
   if (x.dim(1) == heads) return x;
-  const Tensor copies = expand(unsqueeze(x, 2), {heads / x.dim(1), 1, 1});
+  const ImportedTensor copies = expand(unsqueeze(x, 2), {heads / x.dim(1), 1, 1});
   return reshape(copies, {x.dim(0), heads, x.dim(2), x.dim(3)});
 }
 
 Results translate_attention(const Use& use) {
-  const Tensor query = with_heads_apart(use, 0, "q_num_heads");
-  Tensor key = with_heads_apart(use, 1, "kv_num_heads");
-  Tensor value = with_heads_apart(use, 2, "kv_num_heads");
+  const ImportedTensor query = with_heads_apart(use, 0, "q_num_heads");
+  ImportedTensor key = with_heads_apart(use, 1, "kv_num_heads");
+  ImportedTensor value = with_heads_apart(use, 2, "kv_num_heads");
   if (use.has(4)) {
     if (use.flag("is_causal")) refuse("is not supported with both `is_causal` and a past");
     key = concat({use.input(4), key}, 2);
     value = concat({use.input(5), value}, 2);
   }
-  const Tensor mask = use.optional_input(3);
+  const ImportedTensor mask = use.optional_input(3);
   if (mask && (mask.rank() > 4 || !use.builder.common(mask.dim(-1), key.dim(2)))) {
     refuse("is not supported with a mask that is shorter than its keys");
   }
   Object attributes;
   if (use.has("scale")) attributes.set("scale", written_real(use.number("scale", 1)));
   if (use.flag("is_causal")) attributes.set("is_causal", true);
-  const Tensor keys = with_heads_repeated(key, query.dim(1));
-  const Tensor mixed =
+  const ImportedTensor keys = with_heads_repeated(key, query.dim(1));
+  const ImportedTensor mixed =
       attend(query, keys, with_heads_repeated(value, query.dim(1)), mask, attributes);
-  return Tensors{with_heads_as_in(use.x(), mixed), key, value};
+  return ImportedTensors{with_heads_as_in(use.x(), mixed), key, value};
 }
 
-Tensor translate_rotary_embedding(const Use& use) {
-  const Tensor x = with_heads_apart(use, 0, "num_heads");
+ImportedTensor translate_rotary_embedding(const Use& use) {
+  const ImportedTensor x = with_heads_apart(use, 0, "num_heads");
   const int64_t stated = use.integer("rotary_embedding_dim", 0);
   const int64_t width = stated == 0 ? x.dim(3).value() : stated;
   const auto angles = [&](size_t index) {
-    const Tensor& cache = use.input(index);
+    const ImportedTensor& cache = use.input(index);
     return unsqueeze(slice(use.has(3) ? gather(cache, 0, use.input(3)) : cache, -1, 0, width / 2),
                      1);
   };
-  const Tensor cosine = angles(1);
-  const Tensor sine = angles(2);
+  const ImportedTensor cosine = angles(1);
+  const ImportedTensor sine = angles(2);
   const bool interleaved = use.flag("interleaved");
-  const Tensor first = interleaved ? slice(x, 3, 0, width, 2) : slice(x, 3, 0, width / 2);
-  const Tensor second = interleaved ? slice(x, 3, 1, width, 2) : slice(x, 3, width / 2, width);
-  const Tensors halves = {first * cosine - second * sine, first * sine + second * cosine};
+  const ImportedTensor first = interleaved ? slice(x, 3, 0, width, 2) : slice(x, 3, 0, width / 2);
+  const ImportedTensor second =
+      interleaved ? slice(x, 3, 1, width, 2) : slice(x, 3, width / 2, width);
+  const ImportedTensors halves = {first * cosine - second * sine, first * sine + second * cosine};
   const int64_t axis = interleaved ? 4 : 3;
-  const Tensor turned =
+  const ImportedTensor turned =
       reshape(concat({unsqueeze(halves[0], axis), unsqueeze(halves[1], axis)}, axis),
               {x.dim(0), x.dim(1), x.dim(2), width});
   return with_heads_as_in(use.x(), concat({turned, slice(x, 3, width, far_end)}, 3));

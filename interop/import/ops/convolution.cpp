@@ -13,11 +13,12 @@ Window window_of_weight(const Use& use) {
 }
 
 /// A layer that learns the weights if it may, and otherwise takes them as inputs.
-Tensor convolved(const Use& use, const Tensor& x, const Window& window, const Object& particular,
-                 Lengths shape) {
+ImportedTensor convolved(const Use& use, const ImportedTensor& x, const Window& window,
+                         const Object& particular, Lengths shape) {
   const bool is_transposed = use.node.op == "ConvTranspose";
-  const Tensor& weight = use.input(1);
-  const Tensor bias = use.has(2) && !use.input(2).is_fixed_at(0) ? use.input(2) : Tensor();
+  const ImportedTensor& weight = use.input(1);
+  const ImportedTensor bias =
+      use.has(2) && !use.input(2).is_fixed_at(0) ? use.input(2) : ImportedTensor();
   const int64_t groups = use.integer("group", 1);
   shape[1] = is_transposed ? weight.dim(1) * groups : weight.dim(0);
   if (!use.builder.common(x.dim(1), is_transposed ? weight.dim(0) : weight.dim(1) * groups)) {
@@ -44,7 +45,7 @@ Tensor convolved(const Use& use, const Tensor& x, const Window& window, const Ob
   return emit(std::move(step), shape);
 }
 
-Tensor translate_conv(const Use& use) {
+ImportedTensor translate_conv(const Use& use) {
   Window window = window_of_weight(use);
   window.pad_to_same(use.x());
   const Lengths shape = window.slid_over(use.x());
@@ -53,8 +54,8 @@ Tensor translate_conv(const Use& use) {
   return convolved(use, pad(use.x(), window.padding, 0), window, attributes, shape);
 }
 
-Tensor translate_conv_transpose(const Use& use) {
-  const Tensor& x = use.x();
+ImportedTensor translate_conv_transpose(const Use& use) {
+  const ImportedTensor& x = use.x();
   Window window = window_of_weight(use);
   Sizes extra = per_axis(use, "output_padding", window.axes(), 0);
   const Sizes stated = use.integers("output_shape");
@@ -62,10 +63,10 @@ Tensor translate_conv_transpose(const Use& use) {
     refuse("has too short an `output_shape`");
   Lengths shape = x.shape;
   for (int64_t axis = 0; axis < window.axes(); ++axis) {
-    Length& length = shape[axis + 2];
+    SymInt& length = shape[axis + 2];
     length = (length - 1) * window.stride[axis] + window.reach(axis) + extra[axis];
     if (stated.empty() && !window.auto_pad.starts_with("SAME")) continue;
-    const Length wanted = stated.empty() ? x.shape[axis + 2] * window.stride[axis]
+    const SymInt wanted = stated.empty() ? x.shape[axis + 2] * window.stride[axis]
                                          : stated.end()[axis - window.axes()];
     const int64_t excess = (length - wanted).value();
     if (excess < 0 && (stated.empty() || excess <= -far_end))

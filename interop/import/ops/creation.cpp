@@ -6,13 +6,13 @@
 namespace dagweft::importer {
 namespace {
 
-Tensor tensor_attribute(const Use& use) {
+ImportedTensor tensor_attribute(const Use& use) {
   const auto found = use.node.tensors.find("value");
   if (found == use.node.tensors.end()) refuse("needs a tensor as its `value`");
   return tensor_of(use.builder, found->second);
 }
 
-Tensor translate_constant(const Use& use) {
+ImportedTensor translate_constant(const Use& use) {
   if (use.node.attributes.size() != 1) refuse("needs exactly one value");
   if (use.has("value_float"))
     return use.builder.scalar(ElementType::float32, use.number("value_float", 0));
@@ -27,10 +27,10 @@ Tensor translate_constant(const Use& use) {
 }
 
 /// Floats of a fixed shape are made whole at any size, since they may be a layer's weights.
-Tensor translate_constant_of_shape(const Use& use) {
+ImportedTensor translate_constant_of_shape(const Use& use) {
   const Lengths shape = use.lengths(0, "input");
-  const Tensor value = use.has("value") ? reshape(tensor_attribute(use), {})
-                                        : use.builder.scalar(ElementType::float32, 0);
+  const ImportedTensor value = use.has("value") ? reshape(tensor_attribute(use), {})
+                                                : use.builder.scalar(ElementType::float32, 0);
   if (!is_held(value.type)) refuse("is not supported on {}", to_string(value.type));
   if (!is_real(value.type) || !all_fixed(shape)) return expand(value, shape);
   require_possible(shape);
@@ -39,10 +39,10 @@ Tensor translate_constant_of_shape(const Use& use) {
   return use.builder.known(value.type, shape, {.reals = std::vector(count, value.known->reals[0])});
 }
 
-Tensor translate_range(const Use& use) {
-  const Tensor& start = use.known(0, "start");
-  const Tensor& limit = use.known(1, "limit");
-  const Tensor& delta = use.known(2, "delta");
+ImportedTensor translate_range(const Use& use) {
+  const ImportedTensor& start = use.known(0, "start");
+  const ImportedTensor& limit = use.known(1, "limit");
+  const ImportedTensor& delta = use.known(2, "delta");
   if (!delta.number() || delta.number() == 0) refuse("needs a fixed `delta` other than 0");
   if (!is_real(start.type) || !start.number() || !limit.number()) {
     return cast(arange(use.builder, use.length(0, "start"), use.length(1, "limit"),
@@ -51,33 +51,33 @@ Tensor translate_range(const Use& use) {
   }
   const double count = std::ceil((*limit.number() - *start.number()) / *delta.number());
   if (!(count < 0x1p31)) refuse("makes too many numbers");
-  const Tensor places = arange(use.builder, 0, static_cast<int64_t>(std::max(count, 0.0)));
+  const ImportedTensor places = arange(use.builder, 0, static_cast<int64_t>(std::max(count, 0.0)));
   return cast(places, start.type) * *delta.number() + *start.number();
 }
 
-Tensor translate_shape(const Use& use) {
-  const Tensor& x = use.x();
+ImportedTensor translate_shape(const Use& use) {
+  const ImportedTensor& x = use.x();
   Lengths lengths;
-  for (const Length& length : x.shape) lengths.push_back(length.as_extent());
+  for (const SymInt& length : x.shape) lengths.push_back(length.as_extent());
   return slice(use.builder.vector(lengths), 0, use.integer("start", 0),
                use.integer("end", x.rank()));
 }
 
 /// Of each element of a matrix: its column less its row.
-Tensor diagonals_of(const Tensor& x) {
+ImportedTensor diagonals_of(const ImportedTensor& x) {
   return arange(*x.builder, 0, x.dim(-1)) - unsqueeze(arange(*x.builder, 0, x.dim(-2)), 1);
 }
 
-Tensor translate_eye_like(const Use& use) {
+ImportedTensor translate_eye_like(const Use& use) {
   const auto type = static_cast<ElementType>(use.integer("dtype", static_cast<int>(use.x().type)));
   if (use.x().rank() != 2) refuse("needs a matrix");
   return cast(compare("eq", diagonals_of(use.x()), static_cast<double>(use.integer("k", 0))), type);
 }
 
-Tensor translate_trilu(const Use& use) {
-  const Tensor& x = use.x();
+ImportedTensor translate_trilu(const Use& use) {
+  const ImportedTensor& x = use.x();
   const bool upper = use.flag("upper", true);
-  const Tensor diagonal = use.has(1) ? reshape(use.input(1), {}) : use.builder.whole(0);
+  const ImportedTensor diagonal = use.has(1) ? reshape(use.input(1), {}) : use.builder.whole(0);
   if (!diagonal.is_constant()) {
     return where(elementwise(upper ? "ge" : "le", {diagonals_of(x), diagonal}), x, like(x, 0));
   }
@@ -87,15 +87,15 @@ Tensor translate_trilu(const Use& use) {
   return emit(std::move(layer), x.shape);
 }
 
-Tensor translate_one_hot(const Use& use) {
-  const Length depth = use.length(1, "depth");
+ImportedTensor translate_one_hot(const Use& use) {
+  const SymInt depth = use.length(1, "depth");
   const int64_t axis = use.integer("axis", -1);
-  Tensor indices = cast(use.x(), ElementType::int64);
+  ImportedTensor indices = cast(use.x(), ElementType::int64);
   if (use.opset >= 11) indices = from_start(indices, depth);
   indices = unsqueeze(indices, axis);
-  const Tensor places =
+  const ImportedTensor places =
       with_trailing_axes(arange(use.builder, 0, depth), indices.rank() - indices.axis(axis));
-  const Tensor values = reshape(use.input(2), {2});
+  const ImportedTensor values = reshape(use.input(2), {2});
   return where(elementwise("eq", {indices, places}), select(values, 0, 1), select(values, 0, 0));
 }
 

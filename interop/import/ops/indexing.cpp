@@ -4,13 +4,13 @@
 namespace dagweft::importer {
 namespace {
 
-const Tensor& index_input(const Use& use) {
+const ImportedTensor& index_input(const Use& use) {
   if (dtype_of(use.input(1).type) != DType::int32) refuse("needs its indices to be integers");
   return use.input(1);
 }
 
-Tensor translate_slice(const Use& use) {
-  Tensor x = use.x();
+ImportedTensor translate_slice(const Use& use) {
+  ImportedTensor x = use.x();
   const Lengths starts = use.listed("starts", 1);
   const Lengths ends = use.listed("ends", 2);
   Sizes axes = values_of(use.listed("axes", 3));
@@ -24,7 +24,8 @@ Tensor translate_slice(const Use& use) {
   return x;
 }
 
-Tensor embedding(const Tensor& table, const Tensor& indices, const Json& padding_idx) {
+ImportedTensor embedding(const ImportedTensor& table, const ImportedTensor& indices,
+                         const Json& padding_idx) {
   Lengths shape = indices.shape;
   shape.push_back(table.dim(1));
   Step layer{"embedding",
@@ -35,9 +36,9 @@ Tensor embedding(const Tensor& table, const Tensor& indices, const Json& padding
   return table.builder->emit(std::move(layer), table.type, shape);
 }
 
-Tensor translate_gather(const Use& use) {
-  const Tensor& x = use.x();
-  const Tensor& indices = index_input(use);
+ImportedTensor translate_gather(const Use& use) {
+  const ImportedTensor& x = use.x();
+  const ImportedTensor& indices = index_input(use);
   const int64_t axis = x.axis(use.integer("axis", 0));
   const bool is_table = is_real(x.type) && x.rank() == 2 && axis == 0;
   const Json& padding_idx = use.node.training["padding_idx"];
@@ -49,18 +50,18 @@ Tensor translate_gather(const Use& use) {
   }
   if (indices.rank() == 0 && indices.is_constant())
     return select(x, axis, indices.known->integers[0]);
-  Tensor rows = gather(x, axis, from_start(indices, x.shape[axis]));
+  ImportedTensor rows = gather(x, axis, from_start(indices, x.shape[axis]));
   if (!is_table || !padding_idx.is_integer()) return rows;
   return where(unsqueeze(compare("eq", indices, padding_idx.number()), -1), detach(rows), rows);
 }
 
-Tensor translate_gather_elements(const Use& use) {
-  Tensor x = use.x();
-  const Tensor& indices = index_input(use);
+ImportedTensor translate_gather_elements(const Use& use) {
+  ImportedTensor x = use.x();
+  const ImportedTensor& indices = index_input(use);
   const int64_t along = x.axis(use.integer("axis", 0));
   if (indices.rank() != x.rank()) refuse("needs its indices to have the rank of its data");
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
-    const Length& wanted = indices.shape[axis];
+    const SymInt& wanted = indices.shape[axis];
     const bool is_shorter = wanted.fixed() && x.shape[axis].is_at_least(wanted.value() + 1);
     if (axis == along || is_shorter || wanted == 1) continue;
     if (!use.builder.common(wanted, x.shape[axis]))
@@ -75,17 +76,19 @@ Tensor translate_gather_elements(const Use& use) {
 
 /// The row-major place, among the leading axes of `x`, that each row of indices names. An index
 /// beyond its axis gives -1, so that it cannot pass for a place in the next row.
-Tensor flat_places(const Tensor& x, const Tensor& indices, int64_t batch_axes) {
+ImportedTensor flat_places(const ImportedTensor& x, const ImportedTensor& indices,
+                           int64_t batch_axes) {
   Builder& builder = *x.builder;
   const Lengths rows(indices.shape.begin(), indices.shape.end() - 1);
   const Lengths batch(rows.begin(), rows.begin() + batch_axes);
-  Tensor places =
+  ImportedTensor places =
       with_trailing_axes(reshape(arange(builder, 0, product_of(batch)), batch), std::ssize(rows));
-  Tensor is_inside = builder.scalar(ElementType::boolean, 1);
+  ImportedTensor is_inside = builder.scalar(ElementType::boolean, 1);
   for (int64_t column = 0; column < indices.dim(-1).value(); ++column) {
-    const Length& length = x.dim(batch_axes + column);
-    const Tensor index = from_start(cast(select(indices, -1, column), ElementType::int64), length);
-    const Tensor fits =
+    const SymInt& length = x.dim(batch_axes + column);
+    const ImportedTensor index =
+        from_start(cast(select(indices, -1, column), ElementType::int64), length);
+    const ImportedTensor fits =
         elementwise("logical_and",
                     {compare("ge", index, 0), elementwise("lt", {index, builder.whole(length)})});
     is_inside = column == 0 ? fits : elementwise("logical_and", {is_inside, fits});
@@ -95,7 +98,8 @@ Tensor flat_places(const Tensor& x, const Tensor& indices, int64_t batch_axes) {
 }
 
 /// Those that `flat_places` counts through.
-Tensor with_leading_axes_merged(const Tensor& x, const Tensor& indices, int64_t batch_axes) {
+ImportedTensor with_leading_axes_merged(const ImportedTensor& x, const ImportedTensor& indices,
+                                        int64_t batch_axes) {
   const int64_t indexed = batch_axes + indices.dim(-1).value();
   if (batch_axes < 0 || batch_axes >= indices.rank() || indexed > x.rank()) {
     refuse("cannot index {} with {}", to_string(x.shape), to_string(indices.shape));
@@ -108,38 +112,38 @@ Tensor with_leading_axes_merged(const Tensor& x, const Tensor& indices, int64_t 
   return reshape(x, shape);
 }
 
-Tensor translate_gather_nd(const Use& use) {
+ImportedTensor translate_gather_nd(const Use& use) {
   const int64_t batch_axes = use.integer("batch_dims", 0);
-  const Tensor rows = with_leading_axes_merged(use.x(), index_input(use), batch_axes);
+  const ImportedTensor rows = with_leading_axes_merged(use.x(), index_input(use), batch_axes);
   return gather(rows, 0, flat_places(use.x(), use.input(1), batch_axes));
 }
 
 /// `x` with the slices of `updates` along an axis put, one after another, where those of `places`
 /// say. We have no kernel that scatters, so each is a choice over the whole of `x`.
-Tensor scattered(const Use& use, Tensor x, int64_t axis, const Tensor& places,
-                 const Tensor& updates) {
+ImportedTensor scattered(const Use& use, ImportedTensor x, int64_t axis,
+                         const ImportedTensor& places, const ImportedTensor& updates) {
   constexpr int64_t most_updates = 64;
-  const Length& count = updates.dim(axis);
+  const SymInt& count = updates.dim(axis);
   if (!count.fixed() || count.value() > most_updates) {
     refuse("is supported only with constant indices, or up to {} updates along an axis",
            most_updates);
   }
-  const Tensor all = arange(use.builder, 0, x.shape[axis]);
-  const Tensor checked = gather(all, 0, places);  // It refuses a place beyond the axis.
+  const ImportedTensor all = arange(use.builder, 0, x.shape[axis]);
+  const ImportedTensor checked = gather(all, 0, places);  // It refuses a place beyond the axis.
   const std::string reduction = use.text("reduction", "none");
   const std::string op = reduction == "max" || reduction == "min" ? reduction + "imum" : reduction;
   for (int64_t at = 0; at < count.value(); ++at) {
-    const Tensor update = slice(updates, axis, at, at + 1);
-    const Tensor is_hit = elementwise(
+    const ImportedTensor update = slice(updates, axis, at, at + 1);
+    const ImportedTensor is_hit = elementwise(
         "eq", {with_trailing_axes(all, x.rank() - axis), slice(checked, axis, at, at + 1)});
     x = where(is_hit, op == "none" ? update : elementwise(op, {x, update}), x);
   }
   return x;
 }
 
-Tensor translate_scatter_elements(const Use& use) {
-  const Tensor& x = use.x();
-  const Tensor& indices = index_input(use);
+ImportedTensor translate_scatter_elements(const Use& use) {
+  const ImportedTensor& x = use.x();
+  const ImportedTensor& indices = index_input(use);
   const int64_t axis = x.axis(use.integer("axis", 0));
   for (int64_t other = 0; other < std::max(x.rank(), indices.rank()); ++other) {
     if (use.builder.common(indices.dim(other), use.input(2).dim(other)) &&
@@ -152,10 +156,11 @@ Tensor translate_scatter_elements(const Use& use) {
 }
 
 /// With constant places, each row is picked from the data or from the updates.
-Tensor with_rows_replaced(const Tensor& rows, const Known& places, const Tensor& updates) {
+ImportedTensor with_rows_replaced(const ImportedTensor& rows, const ConstantValue& places,
+                                  const ImportedTensor& updates) {
   const int64_t count = rows.dim(0).value();
   rows.builder->budget.spend(count);
-  Known sources{.integers = axis_range(0, count)};
+  ConstantValue sources{.integers = axis_range(0, count)};
   for (int64_t at = 0; at < places.size(); ++at) {
     if (places.integers[at] < 0) refuse("has an index beyond its data");
     sources.integers[places.integers[at]] = count + at;
@@ -164,14 +169,14 @@ Tensor with_rows_replaced(const Tensor& rows, const Known& places, const Tensor&
                 rows.builder->known(ElementType::int64, {count}, std::move(sources)));
 }
 
-Tensor translate_scatter_nd(const Use& use) {
-  const Tensor& x = use.x();
-  const Tensor& indices = index_input(use);
-  const Tensor rows = with_leading_axes_merged(x, indices, 0);
-  const Tensor places = flat_places(x, indices, 0);
+ImportedTensor translate_scatter_nd(const Use& use) {
+  const ImportedTensor& x = use.x();
+  const ImportedTensor& indices = index_input(use);
+  const ImportedTensor rows = with_leading_axes_merged(x, indices, 0);
+  const ImportedTensor places = flat_places(x, indices, 0);
   Lengths shape = rows.shape;
   shape[0] = product_of(places.shape);
-  const Tensor updates = reshape(use.input(2), shape);
+  const ImportedTensor updates = reshape(use.input(2), shape);
   if (places.is_constant() && rows.dim(0).fixed() && use.text("reduction", "none") == "none") {
     return reshape(with_rows_replaced(rows, *places.known, updates), x.shape);
   }

@@ -3,14 +3,14 @@
 namespace dagweft::importer {
 namespace {
 
-Tensor likelihood_loss(const Use& use, const Tensor& log_probabilities) {
-  const Tensor& labels = use.input(1);
+ImportedTensor likelihood_loss(const Use& use, const ImportedTensor& log_probabilities) {
+  const ImportedTensor& labels = use.input(1);
   Lengths rows = reduced_shape(log_probabilities, {log_probabilities.axis(1)}, false);
   if (labels.rank() != std::ssize(rows) || is_real(labels.type))
     refuse("needs an integer label for each row");
   rows = broadcast(use.builder, rows, labels.shape);
   Step loss{"nll_loss", {log_probabilities, labels}, {{"dim", 1}}};
-  Tensor classes = labels;
+  ImportedTensor classes = labels;
   if (use.has("ignore_index")) {
     const int64_t ignored = use.integer("ignore_index");
     loss.attributes.set("ignore_index", ignored);
@@ -23,8 +23,9 @@ Tensor likelihood_loss(const Use& use, const Tensor& log_probabilities) {
 }
 
 Results translate_cross_entropy(const Use& use) {
-  const Tensor log_probabilities = emit({"log_softmax", {use.x()}, {{"dim", 1}}}, use.x().shape);
-  return Tensors{likelihood_loss(use, log_probabilities), log_probabilities};
+  const ImportedTensor log_probabilities =
+      emit({"log_softmax", {use.x()}, {{"dim", 1}}}, use.x().shape);
+  return ImportedTensors{likelihood_loss(use, log_probabilities), log_probabilities};
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace {
 
 double epsilon_of(const Use& use) { return use.number("epsilon", 1e-5); }
 
-Tensor by_channel(const Use& use, size_t index) {
+ImportedTensor by_channel(const Use& use, size_t index) {
   return with_trailing_axes(use.input(index), use.x().rank() - 1);
 }
 
@@ -33,17 +33,17 @@ void set_momentum(Step& layer, const Use& use) {
   if (momentum != 0.1 && momentum >= 0 && momentum <= 1) layer.attributes.set("momentum", momentum);
 }
 
-Tensor by_given_statistics(const Use& use) {
+ImportedTensor by_given_statistics(const Use& use) {
   if (is_in_training_mode(use)) refuse("needs constant statistics in training mode");
-  const Tensor deviation = elementwise("sqrt", {by_channel(use, 4) + epsilon_of(use)});
+  const ImportedTensor deviation = elementwise("sqrt", {by_channel(use, 4) + epsilon_of(use)});
   return scaled_and_shifted((use.x() - by_channel(use, 3)) / deviation, by_channel(use, 1),
                             by_channel(use, 2));
 }
 
 /// Our layer takes the batch's statistics in training and the stored ones in inference, whichever
 /// mode the file was written in.
-Tensor translate_batch_norm(const Use& use) {
-  const Tensor& x = use.x();
+ImportedTensor translate_batch_norm(const Use& use) {
+  const ImportedTensor& x = use.x();
   if (x.rank() < 2 || !use.input(3).is_constant() || !use.input(4).is_constant()) {
     return by_given_statistics(use);
   }
@@ -63,42 +63,43 @@ Tensor translate_batch_norm(const Use& use) {
                             by_channel(use, 2));
 }
 
-Tensor translate_instance_norm(const Use& use) {
+ImportedTensor translate_instance_norm(const Use& use) {
   Step layer{"instance_norm", {use.x()}};
   set_epsilon(layer, use);
-  const Tensor normalized = emit(std::move(layer), use.x().shape);
+  const ImportedTensor normalized = emit(std::move(layer), use.x().shape);
   return scaled_and_shifted(normalized, by_channel(use, 1), by_channel(use, 2));
 }
 
-Tensor translate_group_norm(const Use& use) {
-  const Tensor& x = use.x();
+ImportedTensor translate_group_norm(const Use& use) {
+  const ImportedTensor& x = use.x();
   const int64_t groups = use.integer("num_groups");
   Step layer{"group_norm", {x}, {{"num_groups", groups}, {"affine", false}}};
   set_epsilon(layer, use);
   // Before opset 21, there is a weight for each group.
   const auto weights = [&](size_t index) {
     if (use.opset >= 21) return by_channel(use, index);
-    const Tensor each = expand(reshape(use.input(index), {groups, 1}), {groups, x.dim(1) / groups});
+    const ImportedTensor each =
+        expand(reshape(use.input(index), {groups, 1}), {groups, x.dim(1) / groups});
     return with_trailing_axes(reshape(each, {x.dim(1)}), x.rank() - 1);
   };
   return scaled_and_shifted(emit(std::move(layer), x.shape), weights(1), weights(2));
 }
 
 Results translate_row_norm(const Use& use) {
-  const Tensor& x = use.x();
+  const ImportedTensor& x = use.x();
   const bool is_centred = use.node.op == "LayerNormalization";
   const Sizes axes = axis_range(x.axis(use.integer("axis", -1)), x.rank());
-  const Tensor centre = reduce("mean", x, axes, true);
-  const Tensor deviation = is_centred ? x - centre : x;
-  const Tensor spread = elementwise(
+  const ImportedTensor centre = reduce("mean", x, axes, true);
+  const ImportedTensor deviation = is_centred ? x - centre : x;
+  const ImportedTensor spread = elementwise(
       "sqrt", {reduce("mean", deviation * deviation, axes, true) + like(x, epsilon_of(use))});
-  const Tensor y = scaled_and_shifted(deviation / spread, use.input(1),
-                                      is_centred ? use.optional_input(2) : Tensor());
+  const ImportedTensor y = scaled_and_shifted(
+      deviation / spread, use.input(1), is_centred ? use.optional_input(2) : ImportedTensor());
   if (!is_centred) return y;
-  return Tensors{y, centre, like(x, 1) / spread};
+  return ImportedTensors{y, centre, like(x, 1) / spread};
 }
 
-Tensor translate_lrn(const Use& use) {
+ImportedTensor translate_lrn(const Use& use) {
   const int64_t size = use.integer("size");
   if (size % 2 == 0) refuse("is not supported with an even `size`");
   return emit({"local_response_norm",
@@ -110,19 +111,19 @@ Tensor translate_lrn(const Use& use) {
               use.x().shape);
 }
 
-Tensor translate_lp_norm(const Use& use) {
-  const Tensor& x = use.x();
+ImportedTensor translate_lp_norm(const Use& use) {
+  const ImportedTensor& x = use.x();
   const Sizes axis = {x.axis(use.integer("axis", -1))};
-  const Tensor norm = use.integer("p", 2) == 1
-                          ? reduce("sum", elementwise("abs", {x}), axis, true)
-                          : elementwise("sqrt", {reduce("sum", x * x, axis, true)});
+  const ImportedTensor norm = use.integer("p", 2) == 1
+                                  ? reduce("sum", elementwise("abs", {x}), axis, true)
+                                  : elementwise("sqrt", {reduce("sum", x * x, axis, true)});
   return x / where(compare("eq", norm, 0), like(x, 1), norm);
 }
 
-Tensor translate_mean_variance_norm(const Use& use) {
-  const Tensor& x = use.x();
+ImportedTensor translate_mean_variance_norm(const Use& use) {
+  const ImportedTensor& x = use.x();
   const Sizes axes = sorted_axes(x, use.integers("axes", {0, 2, 3}));
-  const Tensor deviation = x - reduce("mean", x, axes, true);
+  const ImportedTensor deviation = x - reduce("mean", x, axes, true);
   return deviation /
          (elementwise("sqrt", {reduce("mean", deviation * deviation, axes, true)}) + 1e-9);
 }

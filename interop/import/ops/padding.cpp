@@ -10,7 +10,7 @@ namespace dagweft::importer {
 namespace {
 
 Padding stated_padding(const Use& use) {
-  const Tensor& x = use.x();
+  const ImportedTensor& x = use.x();
   const Sizes amounts = values_of(use.listed(use.has("paddings") ? "paddings" : "pads", 1));
   const Sizes axes = use.has(3) ? values_of(use.lengths(3, "axes")) : axis_range(0, x.rank());
   if (amounts.size() != 2 * sorted_axes(x, axes).size()) refuse("needs two amounts for each axis");
@@ -22,7 +22,8 @@ Padding stated_padding(const Use& use) {
 }
 
 /// Serves any type and any amount, where the axis has a fixed length.
-Tensor pad_by_gathering(const Tensor& x, int64_t axis, Margins margins, std::string_view mode) {
+ImportedTensor pad_by_gathering(const ImportedTensor& x, int64_t axis, Margins margins,
+                                std::string_view mode) {
   const int64_t length = x.shape[axis].value();
   const int64_t count = (x.shape[axis] + margins.before + margins.after).value();
   if (length == 0 || count > max_computed_elements) refuse("cannot pad {} so", to_string(x.shape));
@@ -38,10 +39,10 @@ Tensor pad_by_gathering(const Tensor& x, int64_t axis, Margins margins, std::str
 }
 
 /// ONNX crops first, and then pads from what is left.
-Tensor pad_from_input(Tensor x, Padding padding, std::string_view mode) {
+ImportedTensor pad_from_input(ImportedTensor x, Padding padding, std::string_view mode) {
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     auto& [before, after] = padding[axis];
-    x = slice(x, axis, 0 - Length(std::min<int64_t>(before, 0)), after < 0 ? after : far_end);
+    x = slice(x, axis, 0 - SymInt(std::min<int64_t>(before, 0)), after < 0 ? after : far_end);
     padding[axis] = {std::max<int64_t>(before, 0), std::max<int64_t>(after, 0)};
     const int64_t widest = std::max(before, after);
     const bool is_long = !x.shape[axis].fixed() || x.shape[axis].value() > widest;
@@ -51,10 +52,10 @@ Tensor pad_from_input(Tensor x, Padding padding, std::string_view mode) {
   return pad(x, padding, 0, mode == "edge" ? "replicate" : mode == "wrap" ? "circular" : mode);
 }
 
-Tensor translate_pad(const Use& use) {
-  const Tensor& x = use.x();
+ImportedTensor translate_pad(const Use& use) {
+  const ImportedTensor& x = use.x();
   const Padding padding = stated_padding(use);
-  Tensor value = use.optional_input(2);
+  ImportedTensor value = use.optional_input(2);
   if (!value || value.is_empty()) value = like(x, is_real(x.type) ? use.number("value", 0) : 0);
   if (const std::string mode = use.text("mode", "constant"); mode != "constant") {
     return pad_from_input(x, padding, mode);
@@ -63,13 +64,13 @@ Tensor translate_pad(const Use& use) {
   if (number && (is_real(x.type) ? !std::isnan(*number) : std::abs(*number) <= INT32_MAX)) {
     return pad(x, padding, *number);
   }
-  const Tensor is_inside =
+  const ImportedTensor is_inside =
       pad(expand(use.builder.scalar(ElementType::boolean, 1), x.shape), padding, 0);
   return where(is_inside, pad(x, padding, 0), reshape(value, {}));
 }
 
-Tensor translate_center_crop_pad(const Use& use) {
-  const Tensor& x = use.x();
+ImportedTensor translate_center_crop_pad(const Use& use) {
+  const ImportedTensor& x = use.x();
   const Lengths wanted = use.lengths(1, "shape");
   const Sizes axes = use.integers("axes", axis_range(0, x.rank()));
   if (wanted.size() != sorted_axes(x, axes).size()) refuse("needs one length for each axis");

@@ -27,8 +27,8 @@ class Pooling {
   }
 
   /// The padding holds `blank`, if it is a step of its own.
-  Tensor apply(std::string_view op, const Tensor& x, double blank,
-               const Object& particular = {}) const {
+  ImportedTensor apply(std::string_view op, const ImportedTensor& x, double blank,
+                       const Object& particular = {}) const {
     Window rest = window;
     Step step{window.named(op), {x}};
     set_per_axis(step.attributes, "kernel_size", window.kernel);
@@ -46,12 +46,14 @@ class Pooling {
 
     // Rounding up may now add windows that start in the padding.
     const Lengths shape = rest.slid_over(step.inputs[0], ceil_mode_);
-    Tensor result = emit(std::move(step), shape);
+    ImportedTensor result = emit(std::move(step), shape);
     for (int64_t axis = 2; axis < x.rank(); ++axis) result = slice(result, axis, 0, shape_[axis]);
     return result;
   }
 
-  Tensor sum(const Tensor& x) const { return apply("avg_pool", x, 0, {{"divisor_override", 1}}); }
+  ImportedTensor sum(const ImportedTensor& x) const {
+    return apply("avg_pool", x, 0, {{"divisor_override", 1}});
+  }
 
   Window window;
 
@@ -60,14 +62,14 @@ class Pooling {
   Lengths shape_;
 };
 
-Tensor translate_average_pool(const Use& use) {
+ImportedTensor translate_average_pool(const Use& use) {
   const Pooling pooling(use);
-  const Tensor& x = use.x();
+  const ImportedTensor& x = use.x();
   const bool is_padded = pooling.window.padding != Padding(pooling.window.axes());
   if (!is_padded || use.flag("count_include_pad")) return pooling.apply("avg_pool", x, 0);
   if (pooling.layer_can_pad())
     return pooling.apply("avg_pool", x, 0, {{"count_include_pad", false}});
-  const Tensor sums = pooling.sum(x);
+  const ImportedTensor sums = pooling.sum(x);
   Lengths plane = x.shape;
   plane[0] = plane[1] = 1;
   // The counts come from the same windows, over ones.
@@ -75,15 +77,17 @@ Tensor translate_average_pool(const Use& use) {
   return sums / Pooling(over_ones).sum(over_ones.x());
 }
 
-Tensor p_norm(const Use& use, const std::function<Tensor(const Tensor&)>& sum) {
+ImportedTensor p_norm(const Use& use,
+                      const std::function<ImportedTensor(const ImportedTensor&)>& sum) {
   const double p = use.number("p", 2);
-  const Tensor& x = use.x();
-  const Tensor total = sum(elementwise("pow", {elementwise("abs", {x}), like(x, p)}));
+  const ImportedTensor& x = use.x();
+  const ImportedTensor total = sum(elementwise("pow", {elementwise("abs", {x}), like(x, p)}));
   return elementwise("pow", {total, like(x, 1 / p)});
 }
 
-Tensor over_whole_plane(const Use& use, std::string_view layer, std::string_view reduction) {
-  const Tensor& x = use.x();
+ImportedTensor over_whole_plane(const Use& use, std::string_view layer,
+                                std::string_view reduction) {
+  const ImportedTensor& x = use.x();
   const Sizes axes = axis_range(2, x.rank());
   if (axes.empty() || axes.size() > 3) return reduce(reduction, x, axes, true);
   return emit({fmt::format("adaptive_{}_pool{}d", layer, axes.size()), {x}, {{"output_size", 1}}},
@@ -113,8 +117,9 @@ Rules pooling_rules() {
        [](const Use& use) { return over_whole_plane(use, "avg", "mean"); }},
       {"GlobalLpPool", floats, "p",
        [](const Use& use) {
-         return p_norm(
-             use, [](const Tensor& x) { return reduce("sum", x, axis_range(2, x.rank()), true); });
+         return p_norm(use, [](const ImportedTensor& x) {
+           return reduce("sum", x, axis_range(2, x.rank()), true);
+         });
        }},
   };
 }

@@ -5,30 +5,30 @@
 namespace dagweft::importer {
 namespace {
 
-Tensor translate_gemm(const Use& use) {
+ImportedTensor translate_gemm(const Use& use) {
   if (use.x().rank() != 2 || use.input(1).rank() != 2) refuse("needs two matrices");
-  const Tensor a = use.flag("transA") ? transposed(use.x()) : use.x();
-  const Tensor& b = use.input(1);
+  const ImportedTensor a = use.flag("transA") ? transposed(use.x()) : use.x();
+  const ImportedTensor& b = use.input(1);
   const bool is_layer = use.flag("transB") && b.can_be_weight() && a.dim(1).fixed();
-  const Tensor product =
+  const ImportedTensor product =
       is_layer ? linear(a, b) : matmul(a, use.flag("transB") ? transposed(b) : b);
-  const Tensor shift = use.optional_input(2);
+  const ImportedTensor shift = use.optional_input(2);
   const double beta = use.number("beta", 1);
   return scaled_and_shifted(product * use.number("alpha", 1), {},
-                            shift && beta != 0 ? shift * beta : Tensor());
+                            shift && beta != 0 ? shift * beta : ImportedTensor());
 }
 
 /// An operand of Einsum, with a letter for each axis. The axes of `...` get digits' codes, which
 /// count down from the last of them.
 struct Lettered {
-  Tensor values;
+  ImportedTensor values;
   std::string letters;
 
   bool has(char letter) const { return letters.find(letter) != std::string::npos; }
-  const Length& length(char letter) const { return values.shape[letters.find(letter)]; }
+  const SymInt& length(char letter) const { return values.shape[letters.find(letter)]; }
 
   /// In that order. Letters that it lacks get axes of length 1, and the others are summed over.
-  Tensor arranged(const std::string& wanted) const {
+  ImportedTensor arranged(const std::string& wanted) const {
     Sizes summed;
     std::string kept;
     for (int64_t axis = 0; axis < values.rank(); ++axis) {
@@ -72,8 +72,8 @@ Lettered contracted(const Lettered& a, const Lettered& b, const std::string& nee
     if (!a.has(letter) && is_needed(letter)) columns += letter;
   }
   const auto matrices = [&](const Lettered& x, const std::string& down, const std::string& across) {
-    const Tensor ordered = x.arranged(batch + down + across);
-    const std::span<const Length> lengths = ordered.shape;
+    const ImportedTensor ordered = x.arranged(batch + down + across);
+    const std::span<const SymInt> lengths = ordered.shape;
     Lengths shape(lengths.begin(), lengths.begin() + std::ssize(batch));
     shape.push_back(product_of(lengths.subspan(batch.size(), down.size())));
     shape.push_back(product_of(lengths.last(across.size())));
@@ -83,8 +83,8 @@ Lettered contracted(const Lettered& a, const Lettered& b, const std::string& nee
     if (!a.values.builder->common(a.length(letter), b.length(letter)))
       refuse("has two lengths for one letter");
   }
-  const Tensor left = matrices(a, rows, inner);
-  const Tensor product = matmul(left, matrices(b, inner, columns));
+  const ImportedTensor left = matrices(a, rows, inner);
+  const ImportedTensor product = matmul(left, matrices(b, inner, columns));
   Lengths shape(product.shape.begin(), product.shape.end() - 2);
   for (const char letter : rows) shape.push_back(a.length(letter));
   for (const char letter : columns) shape.push_back(b.length(letter));
@@ -109,7 +109,7 @@ std::string result_letters(const std::string& equation, std::string all) {
   return letters;
 }
 
-Tensor translate_einsum(const Use& use) {
+ImportedTensor translate_einsum(const Use& use) {
   constexpr size_t most_operands = 16;
   if (use.size() > most_operands) refuse("is over the limit of {} operands", most_operands);
   std::string equation = use.text("equation", "");
@@ -121,7 +121,7 @@ Tensor translate_einsum(const Use& use) {
   std::string rest = equation.substr(0, equation.find("->")) + ",";
   std::vector<Lettered> operands;
   std::string all;
-  for (const Tensor& operand : use.all_inputs()) {
+  for (const ImportedTensor& operand : use.all_inputs()) {
     const size_t comma = rest.find(',');
     if (comma == std::string::npos) refuse("has more operands than terms");
     operands.push_back({operand, with_dots_spelt(rest.substr(0, comma), operand.rank())});

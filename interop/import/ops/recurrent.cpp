@@ -13,8 +13,8 @@ struct Cell {
 };
 
 /// Whether every element is certain to be that.
-bool is_all(const Tensor& x, const Length& value) {
-  const Tensor& whole = x.made_by("slice") ? x.step->inputs[0] : x;
+bool is_all(const ImportedTensor& x, const SymInt& value) {
+  const ImportedTensor& whole = x.made_by("slice") ? x.step->inputs[0] : x;
   if (const Step* full = whole.made_by("full")) {
     const Json& fill = full->attributes["fill_value"];
     return fill == written(value) || (fill == Json(0.0) && value == 0);
@@ -37,9 +37,9 @@ class Recurrence {
         hidden_(use.input(2).dim(-1).value()),
         is_batch_first_(use.flag("layout")) {}
 
-  Tensors results() const {
+  ImportedTensors results() const {
     if (use_.x().is_empty() || hidden_ == 0) refuse("is not supported without elements");
-    const Tensor x = in_running_order(swapped_if(!is_batch_first_, use_.x()));
+    const ImportedTensor x = in_running_order(swapped_if(!is_batch_first_, use_.x()));
     if (use_.integer("hidden_size", hidden_) != hidden_)
       refuse("has a `hidden_size` other than its weights'");
     if (use_.has(4) && !is_all(use_.input(4), x.dim(1))) {
@@ -48,10 +48,10 @@ class Recurrence {
     Step layer{cell_.op, {x}, attributes(), weights(x.dim(2))};
     const Lengths state_shape = {sweeps_, x.dim(0), hidden_};
     add_initial_states(layer, state_shape);
-    const Tensor output = emit(std::move(layer), {x.dim(0), x.dim(1), sweeps_ * hidden_});
+    const ImportedTensor output = emit(std::move(layer), {x.dim(0), x.dim(1), sweeps_ * hidden_});
 
-    Tensors results = {with_sweeps_apart(in_running_order(output))};
-    Tensor state = output;
+    ImportedTensors results = {with_sweeps_apart(in_running_order(output))};
+    ImportedTensor state = output;
     state.shape = state_shape;
     for (state.output = 1; state.output <= cell_.states; ++state.output) {
       results.push_back(swapped_if(is_batch_first_, state));
@@ -60,17 +60,17 @@ class Recurrence {
   }
 
  private:
-  static Tensor swapped_if(bool swaps, const Tensor& x) {
+  static ImportedTensor swapped_if(bool swaps, const ImportedTensor& x) {
     return permute(x, swaps ? Sizes{1, 0, 2} : Sizes{0, 1, 2});
   }
-  Tensor in_running_order(const Tensor& x) const {
+  ImportedTensor in_running_order(const ImportedTensor& x) const {
     return direction_ == "reverse" ? flip(x, 1) : x;
   }
 
   /// [batch, time, sweeps, hidden], or else [time, sweeps, batch, hidden].
-  Tensor with_sweeps_apart(const Tensor& output) const {
+  ImportedTensor with_sweeps_apart(const ImportedTensor& output) const {
     if (sweeps_ == 1 && !is_batch_first_) return unsqueeze(swapped_if(true, output), 1);
-    const Tensor apart = reshape(output, {output.dim(0), output.dim(1), sweeps_, hidden_});
+    const ImportedTensor apart = reshape(output, {output.dim(0), output.dim(1), sweeps_, hidden_});
     return is_batch_first_ ? apart : permute(apart, {1, 2, 0, 3});
   }
 
@@ -97,7 +97,7 @@ class Recurrence {
   }
 
   /// The input as [sweeps, gates, hidden, ...], with the gates in our order.
-  Tensor by_gate(const Tensor& stored, const Lengths& row) const {
+  ImportedTensor by_gate(const ImportedTensor& stored, const Lengths& row) const {
     Lengths shape = {sweeps_, std::ssize(cell_.gates) * hidden_};
     shape.insert(shape.end(), row.begin(), row.end());
     if (stored.shape != shape)
@@ -109,8 +109,8 @@ class Recurrence {
                    shape);
   }
 
-  std::vector<Weight> weights(const Length& features) const {
-    const Tensor& input_weight = use_.known(1, "W");
+  std::vector<Weight> weights(const SymInt& features) const {
+    const ImportedTensor& input_weight = use_.known(1, "W");
     std::vector<Weight> all = {
         {"weight_ih",
          by_gate(input_weight,
@@ -137,7 +137,7 @@ class Recurrence {
     while (count > 0 && (!use_.has(first + count - 1) || is_all(use_.input(first + count - 1), 0)))
       --count;
     for (size_t index = first; index < first + count; ++index) {
-      const Tensor state =
+      const ImportedTensor state =
           use_.has(index) ? swapped_if(is_batch_first_, use_.input(index)) : like(use_.x(), 0);
       layer.inputs.push_back(expand(state, shape));
     }

@@ -11,7 +11,8 @@ namespace dagweft::importer {
 namespace {
 
 /// It keeps the axes if `keepdim` is set.
-using Reduction = std::function<Tensor(const Tensor& x, const Sizes& axes, bool keepdim)>;
+using Reduction =
+    std::function<ImportedTensor(const ImportedTensor& x, const Sizes& axes, bool keepdim)>;
 
 Rule reduction_rule(std::string_view op, Takes takes, const Reduction& reduction) {
   return {op, takes, "axes keepdims noop_with_empty_axes", [reduction](const Use& use) {
@@ -23,15 +24,15 @@ Rule reduction_rule(std::string_view op, Takes takes, const Reduction& reduction
 }
 
 /// `step` is the elementwise op, and `scan` the layer that runs it along an axis.
-Tensor last_of_scan(std::string_view step, const char* scan, Tensor x, const Sizes& axes,
-                    bool keepdim) {
+ImportedTensor last_of_scan(std::string_view step, const char* scan, ImportedTensor x,
+                            const Sizes& axes, bool keepdim) {
   const Lengths shape = reduced_shape(x, axes, keepdim);
   for (const int64_t axis : axes | std::views::reverse) {
     if (!x.is_known() || x.known->size() > max_formulas) {
       x = select(emit({scan, {x}, {{"dim", axis}}}, x.shape), axis, -1);
       continue;
     }
-    Tensor total = select(x, axis, 0);
+    ImportedTensor total = select(x, axis, 0);
     for (int64_t at = 1; at < x.shape[axis].value(); ++at)
       total = elementwise(step, {total, select(x, axis, at)});
     x = total;
@@ -39,22 +40,23 @@ Tensor last_of_scan(std::string_view step, const char* scan, Tensor x, const Siz
   return reshape(x, shape);
 }
 
-Tensor total_of(const Tensor& x, const Sizes& axes, bool keepdim) {
+ImportedTensor total_of(const ImportedTensor& x, const Sizes& axes, bool keepdim) {
   return is_real(x.type) ? reduce("sum", x, axes, keepdim)
                          : last_of_scan("add", "cumsum", x, axes, keepdim);
 }
 
-Tensor extremum_of(std::string_view op, const Tensor& x, const Sizes& axes, bool keepdim) {
+ImportedTensor extremum_of(std::string_view op, const ImportedTensor& x, const Sizes& axes,
+                           bool keepdim) {
   if (!is_computed(x.type)) refuse("is not supported on {}", to_string(x.type));
-  const auto in_float = [&](const Tensor& values, bool keep) {
+  const auto in_float = [&](const ImportedTensor& values, bool keep) {
     return cast(reduce(op, cast(values, ElementType::float32), axes, keep), x.type);
   };
   if (dtype_of(x.type) != DType::int32) return in_float(x, keepdim);
   constexpr double half = 65536;
-  const Tensor high = elementwise("floor_divide", {x, like(x, half)});
-  const Tensor best_high = in_float(high, true);
-  const Tensor low = where(elementwise("eq", {high, best_high}), x - high * half,
-                           like(x, op == "amax" ? 0 : half));
+  const ImportedTensor high = elementwise("floor_divide", {x, like(x, half)});
+  const ImportedTensor best_high = in_float(high, true);
+  const ImportedTensor low = where(elementwise("eq", {high, best_high}), x - high * half,
+                                   like(x, op == "amax" ? 0 : half));
   return reshape(best_high * half + in_float(low, true), reduced_shape(x, axes, keepdim));
 }
 
@@ -64,13 +66,13 @@ Rule extremum_place_rule(std::string_view onnx_op, const char* op, std::string_v
             const bool keepdim = use.flag("keepdims", true);
             const bool from_end = use.flag("select_last_index");
             Step search{op, {from_end ? flip(use.x(), axis) : use.x()}, {{"dim", axis}}};
-            if (Tensor& x = search.inputs[0]; !is_real(x.type)) {
+            if (ImportedTensor& x = search.inputs[0]; !is_real(x.type)) {
               x = elementwise("eq", {x, extremum_of(extremum, x, {axis}, true)});
               search.op = "argmax";
             }
             if (keepdim) search.attributes.set("keepdim", true);
-            const Tensor place = use.builder.emit(search, ElementType::int64,
-                                                  reduced_shape(use.x(), {axis}, keepdim));
+            const ImportedTensor place = use.builder.emit(search, ElementType::int64,
+                                                          reduced_shape(use.x(), {axis}, keepdim));
             return from_end ? use.builder.whole(use.x().shape[axis] - 1) - place : place;
           }};
 }
@@ -78,7 +80,7 @@ Rule extremum_place_rule(std::string_view onnx_op, const char* op, std::string_v
 Rule scan_rule(std::string_view onnx_op, const char* op, double identity) {
   return {onnx_op, Takes::numbers, "exclusive reverse", [=](const Use& use) {
             const int64_t axis = use.x().axis(use.length(1, "axis").value());
-            Tensor x = use.flag("reverse") ? flip(use.x(), axis) : use.x();
+            ImportedTensor x = use.flag("reverse") ? flip(use.x(), axis) : use.x();
             if (use.flag("exclusive")) {
               Padding shift(x.rank());
               shift[axis].before = 1;
@@ -93,10 +95,10 @@ Reduction by_layer(std::string_view op) { return std::bind_front(reduce, op); }
 
 /// `after(sum(before(x)))`, where an empty name leaves a step out.
 Reduction around_sum(std::string_view before, std::string_view after) {
-  return [=](const Tensor& x, const Sizes& axes, bool keepdim) {
-    const Tensor terms =
-        before.empty() ? x : elementwise(before, Tensors(before == "mul" ? 2 : 1, x));
-    const Tensor total = total_of(terms, axes, keepdim);
+  return [=](const ImportedTensor& x, const Sizes& axes, bool keepdim) {
+    const ImportedTensor terms =
+        before.empty() ? x : elementwise(before, ImportedTensors(before == "mul" ? 2 : 1, x));
+    const ImportedTensor total = total_of(terms, axes, keepdim);
     return after.empty() ? total : elementwise(after, {total});
   };
 }

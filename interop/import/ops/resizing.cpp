@@ -12,8 +12,8 @@ namespace {
 
 /// The resizing of one axis.
 struct Stretch {
-  Length from;
-  Length to;
+  SymInt from;
+  SymInt to;
   std::optional<double> stated_scale;
 
   bool changes() const { return from != to || stated_scale.value_or(1) != 1; }
@@ -32,7 +32,7 @@ struct Stretch {
   }
 };
 
-Stretch scaled_by(const Length& from, double scale) {
+Stretch scaled_by(const SymInt& from, double scale) {
   if (std::isnan(scale) || scale <= 0 || scale >= 0x1p30) refuse("has a scale of {}", scale);
   if (from.fixed()) {
     return {from,
@@ -57,7 +57,7 @@ std::vector<double> stated_scales(const Use& use) {
 }
 
 std::vector<Stretch> stretches_of(const Use& use) {
-  const Tensor& x = use.x();
+  const ImportedTensor& x = use.x();
   const Sizes axes = use.integers("axes", axis_range(0, x.rank()));
   const std::vector<double> scales = stated_scales(use);
   const Lengths sizes = use.has(3) ? use.lengths(3, "sizes") : Lengths();
@@ -67,9 +67,9 @@ std::vector<Stretch> stretches_of(const Use& use) {
   }
   if (use.opset >= 11) use.optional_input(1);  // Only a mode that we refuse reads the region.
   std::vector<Stretch> stretches;
-  for (const Length& length : x.shape) stretches.push_back({length, length});
+  for (const SymInt& length : x.shape) stretches.push_back({length, length});
   for (size_t at = 0; at < axes.size(); ++at) {
-    const Length& from = x.dim(axes[at]);
+    const SymInt& from = x.dim(axes[at]);
     stretches[x.axis(axes[at])] =
         sizes.empty() ? scaled_by(from, scales[at]) : Stretch{from, sizes[at]};
   }
@@ -87,8 +87,8 @@ class Resizing {
         sharpness_(use.number("cubic_coeff_a", -0.75)),
         stretches_(stretches_of(use)) {}
 
-  Tensor result() const {
-    Tensor x = use_.x();
+  ImportedTensor result() const {
+    ImportedTensor x = use_.x();
     if (std::ranges::none_of(stretches_, &Stretch::changes)) return x;
     if (const std::string mode = layer_mode(); !mode.empty()) return interpolated(mode);
     for (int64_t axis = 0; axis < x.rank(); ++axis) {
@@ -133,7 +133,7 @@ class Resizing {
     return all(doubles) ? "nearest" : "nearest-exact";
   }
 
-  Tensor interpolated(const std::string& mode) const {
+  ImportedTensor interpolated(const std::string& mode) const {
     Lengths shape;
     Json::List scales;
     for (const Stretch& stretch : stretches_) shape.push_back(stretch.to);
@@ -152,7 +152,7 @@ class Resizing {
     }
     if (mode != "nearest") layer.attributes.set("mode", mode);
     if (transform_ == "align_corners") layer.attributes.set("align_corners", true);
-    Tensor result = emit(std::move(layer), shape);
+    ImportedTensor result = emit(std::move(layer), shape);
     // This mode reads the first element for a length of 1, and `interpolate` the middle. A slice
     // that needs two elements makes that size an error.
     for (int64_t axis = 2; transform_ == "pytorch_half_pixel" && axis < result.rank(); ++axis) {
@@ -197,7 +197,7 @@ class Resizing {
   }
 
   /// Any other resizing of an axis of fixed length: a weighted sum of picks along it.
-  Tensor resampled(const Tensor& x, int64_t axis) const {
+  ImportedTensor resampled(const ImportedTensor& x, int64_t axis) const {
     const Stretch& stretch = stretches_[axis];
     if (!stretch.is_settled()) {
       refuse("is not supported in this mode on named dimensions; fix its size with `--shape`");
@@ -208,7 +208,7 @@ class Resizing {
       refuse("cannot resize an axis to {}", count);
     const int64_t taps = mode_ == "nearest" ? 1 : mode_ == "cubic" ? 4 : 2;
     use_.builder.budget.spend(count * taps);
-    std::vector<Known> picks(taps), weights(taps);
+    std::vector<ConstantValue> picks(taps), weights(taps);
     for (int64_t place = 0; place < count; ++place) {
       const float source = source_of(place, stretch);
       const int64_t first = taps == 1 ? static_cast<int64_t>(nearest_to(source, stretch))
@@ -221,11 +221,12 @@ class Resizing {
         const double weight = counts ? weight_at(std::abs(source - static_cast<double>(index))) : 0;
         total += weights[index - first].reals.emplace_back(weight);
       }
-      for (Known& tap : weights) tap.reals.back() /= total;
+      for (ConstantValue& tap : weights) tap.reals.back() /= total;
     }
-    Tensor sum;
+    ImportedTensor sum;
     for (int64_t tap = 0; tap < taps; ++tap) {
-      Tensor term = gather(x, axis, use_.builder.known(ElementType::int64, {count}, picks[tap]));
+      ImportedTensor term =
+          gather(x, axis, use_.builder.known(ElementType::int64, {count}, picks[tap]));
       if (taps > 1)
         term = term * with_trailing_axes(use_.builder.known(x.type, {count}, weights[tap]),
                                          x.rank() - axis);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include <dagweft/ir/field.hpp>
+#include <dagweft/support/field.hpp>
 
 namespace dagweft::importer {
 namespace {
@@ -72,9 +72,9 @@ std::vector<std::string> attribute_faults(const Rule& rule, const OnnxNode& node
   return faults;
 }
 
-void require_types(const Rule& rule, const Tensors& inputs) {
+void require_types(const Rule& rule, const ImportedTensors& inputs) {
   const bool computes = rule.takes != Takes::held && rule.takes != Takes::any;
-  for (const Tensor& input : inputs) {
+  for (const ImportedTensor& input : inputs) {
     // Constant doubles are worked out at once. A step that reads one is refused.
     if (input.type == ElementType::float64 && input.is_constant()) continue;
     const bool is_later = &input != inputs.data();

@@ -13,19 +13,21 @@ namespace dagweft::importer {
 class Use {
  public:
   /// An input that the node leaves out is an absent tensor.
-  Use(Builder& target, const OnnxNode& written, int64_t version, Tensors inputs);
+  Use(Builder& target, const OnnxNode& written, int64_t version, ImportedTensors inputs);
 
   size_t size() const { return inputs_.size(); }
   bool has(size_t index) const { return index < size() && inputs_[index]; }
-  const Tensor& input(size_t index) const;
-  const Tensor& x() const { return input(0); }
-  Tensor optional_input(size_t index) const { return has(index) ? input(index) : Tensor(); }
-  Tensors all_inputs() const;
+  const ImportedTensor& input(size_t index) const;
+  const ImportedTensor& x() const { return input(0); }
+  ImportedTensor optional_input(size_t index) const {
+    return has(index) ? input(index) : ImportedTensor();
+  }
+  ImportedTensors all_inputs() const;
   /// An input that must not depend on data. `role` is how a refusal names it.
-  const Tensor& known(size_t index, std::string_view role) const;
+  const ImportedTensor& known(size_t index, std::string_view role) const;
   Lengths lengths(size_t index, std::string_view role) const;
   /// The one element of a known input.
-  Length length(size_t index, std::string_view role) const;
+  SymInt length(size_t index, std::string_view role) const;
   /// Refuses an input that the rule has not looked at, since it would have no effect.
   void require_all_read() const;
 
@@ -44,19 +46,19 @@ class Use {
   int64_t opset;
 
  private:
-  Tensors inputs_;
+  ImportedTensors inputs_;
   mutable std::vector<bool> was_read_;
 };
 
 /// The axes of `x`, sorted and counted from its start.
-Sizes sorted_axes(const Tensor& x, Sizes axes);
+Sizes sorted_axes(const ImportedTensor& x, Sizes axes);
 /// Refuses one whose values could not be read.
-Tensor tensor_of(Builder& builder, const OnnxTensor& stored);
+ImportedTensor tensor_of(Builder& builder, const OnnxTensor& stored);
 
 /// A node's outputs. Those that a rule leaves out are refused if anything reads them.
-struct Results : Tensors {
-  Results(Tensor only) : Tensors{std::move(only)} {}
-  Results(Tensors all) : Tensors(std::move(all)) {}
+struct Results : ImportedTensors {
+  Results(ImportedTensor only) : ImportedTensors{std::move(only)} {}
+  Results(ImportedTensors all) : ImportedTensors(std::move(all)) {}
 };
 
 /// The types of the first input that a rule is right for.
@@ -101,6 +103,6 @@ const Rule* find_rule(std::string_view op);
 /// What is wrong with each attribute that the rule does not honour. It needs no inputs, so it is
 /// known even downstream of another refusal.
 std::vector<std::string> attribute_faults(const Rule& rule, const OnnxNode& node);
-void require_types(const Rule& rule, const Tensors& inputs);
+void require_types(const Rule& rule, const ImportedTensors& inputs);
 
 }  // namespace dagweft::importer

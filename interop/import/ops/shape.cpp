@@ -2,15 +2,15 @@
 #include <array>
 
 #include <dagweft/interop/import/ops/rule.hpp>
-#include <dagweft/interop/import/patterns/patterns.hpp>
+#include <dagweft/interop/import/tensors/patterns/patterns.hpp>
 #include <dagweft/ir/expr.hpp>
 
 namespace dagweft::importer {
 namespace {
 
 /// Lengths that both shapes have are cancelled first, since a product of sums may not divide.
-Length length_left_over(Lengths whole, Lengths others) {
-  std::erase_if(others, [&](const Length& length) {
+SymInt length_left_over(Lengths whole, Lengths others) {
+  std::erase_if(others, [&](const SymInt& length) {
     const auto same = std::ranges::find(whole, length);
     if (same == whole.end() || length == 0) return false;
     whole.erase(same);
@@ -19,30 +19,30 @@ Length length_left_over(Lengths whole, Lengths others) {
   return product_of(whole) / product_of(others);
 }
 
-Tensor translate_reshape(const Use& use) {
-  const Tensor& x = use.x();
+ImportedTensor translate_reshape(const Use& use) {
+  const ImportedTensor& x = use.x();
   if (!use.has("shape") && !use.has(1)) refuse("lacks its `shape`");
   Lengths shape = use.listed("shape", 1);
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
     if (shape[axis] == 0 && !use.flag("allowzero")) shape[axis] = x.dim(axis);
   }
   Lengths others = shape;
-  if (std::erase(others, Length(-1)) == 1) {
-    std::ranges::replace(shape, Length(-1), length_left_over(x.shape, others));
+  if (std::erase(others, SymInt(-1)) == 1) {
+    std::ranges::replace(shape, SymInt(-1), length_left_over(x.shape, others));
   }
   return recovered(reshape(x, shape));
 }
 
-Tensor translate_flatten(const Use& use) {
-  const Tensor& x = use.x();
+ImportedTensor translate_flatten(const Use& use) {
+  const ImportedTensor& x = use.x();
   const int64_t stated = use.integer("axis", 1);
   const int64_t axis = stated == x.rank() ? stated : x.axis(stated);
-  const std::span<const Length> shape = x.shape;
+  const std::span<const SymInt> shape = x.shape;
   return reshape(x, {product_of(shape.first(axis)), product_of(shape.subspan(axis))});
 }
 
-Tensor translate_squeeze(const Use& use) {
-  const Tensor& x = use.x();
+ImportedTensor translate_squeeze(const Use& use) {
+  const ImportedTensor& x = use.x();
   const Sizes axes = sorted_axes(x, values_of(use.listed("axes", 1)));
   Lengths shape;
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
@@ -56,34 +56,34 @@ Tensor translate_squeeze(const Use& use) {
   return reshape(x, shape);
 }
 
-Tensor translate_unsqueeze(const Use& use) {
+ImportedTensor translate_unsqueeze(const Use& use) {
   const Sizes axes = values_of(use.listed("axes", 1));
   Lengths shape = use.x().shape;
-  const Tensor result{.shape = Lengths(shape.size() + axes.size(), 1)};
+  const ImportedTensor result{.shape = Lengths(shape.size() + axes.size(), 1)};
   for (const int64_t axis : sorted_axes(result, axes)) shape.insert(shape.begin() + axis, 1);
   return reshape(use.x(), shape);
 }
 
-Tensor translate_transpose(const Use& use) {
+ImportedTensor translate_transpose(const Use& use) {
   Sizes reversed = axis_range(0, use.x().rank());
   std::ranges::reverse(reversed);
   return permute(use.x(), use.integers("perm", reversed));
 }
 
 Results translate_split(const Use& use) {
-  const Tensor& x = use.x();
+  const ImportedTensor& x = use.x();
   const int64_t axis = use.integer("axis", 0);
   const int64_t count = std::ssize(use.node.outputs);
   Lengths sections = use.listed("split", 1);
   if (sections.empty() && count > 0 && use.integer("num_outputs", count) == count) {
-    const Length most = (x.dim(axis) + (use.has("num_outputs") ? count - 1 : 0)) / count;
+    const SymInt most = (x.dim(axis) + (use.has("num_outputs") ? count - 1 : 0)) / count;
     sections.assign(count, most);
     if (use.has("num_outputs")) sections.back() = x.dim(axis) - most * (count - 1);
   }
   if (std::ssize(sections) != count) refuse("needs one output for each part");
-  Tensors parts;
-  Length start = 0;
-  for (const Length& section : sections) {
+  ImportedTensors parts;
+  SymInt start = 0;
+  for (const SymInt& section : sections) {
     if (section.fixed() && section.value() < 0) refuse("has a part of negative length");
     parts.push_back(slice(x, axis, start, start + section));
     start = start + section;
@@ -95,28 +95,28 @@ Results translate_split(const Use& use) {
 }
 
 /// Its inputs are those of a `SplitToSequence`, and then the place of the part.
-Tensor translate_sequence_at(const Use& use) {
+ImportedTensor translate_sequence_at(const Use& use) {
   if (use.size() != 3) refuse("is supported only on the result of `SplitToSequence`");
-  const Tensor& x = use.x();
+  const ImportedTensor& x = use.x();
   const int64_t axis = use.integer("axis", 0);
   const bool is_listed = use.has(1) && use.input(1).rank() > 0;
   const Lengths sections = use.has(1) ? use.lengths(1, "split") : Lengths{1};
   if (!is_listed && !sections[0].is_at_least(1)) refuse("needs a positive `split`");
-  const Length count =
+  const SymInt count =
       is_listed ? std::ssize(sections) : (x.dim(axis) + sections[0] - 1) / sections[0];
-  Length place = use.length(2, "position").value();
+  SymInt place = use.length(2, "position").value();
   if (place.value() < 0) place = place + count;
   if ((place - count).is_at_least(0) || (-1 - place).is_at_least(0))
     refuse("finds no such part among {}", to_string(count));
-  Length start = is_listed ? 0 : place * sections[0];
+  SymInt start = is_listed ? 0 : place * sections[0];
   for (int64_t part = 0; is_listed && part < place.value(); ++part) start = start + sections[part];
-  const Length end = start + sections[is_listed ? place.value() : 0];
-  const Tensor part = slice(x, axis, start, smaller(end, x.dim(axis)));
+  const SymInt end = start + sections[is_listed ? place.value() : 0];
+  const ImportedTensor part = slice(x, axis, start, smaller(end, x.dim(axis)));
   return use.has(1) || use.flag("keepdims", true) ? part : select(part, axis, 0);
 }
 
-Tensor translate_tile(const Use& use) {
-  Tensor x = use.x();
+ImportedTensor translate_tile(const Use& use) {
+  ImportedTensor x = use.x();
   const Lengths copies = use.lengths(1, "repeats");
   if (std::ssize(copies) != x.rank())
     refuse("needs one count for each axis of {}", to_string(x.shape));
@@ -137,36 +137,36 @@ Tensor translate_tile(const Use& use) {
   return x;
 }
 
-Length block_size(const Use& use) {
+SymInt block_size(const Use& use) {
   if (use.x().rank() != 4) refuse("needs an image, but gets {}", to_string(use.x().shape));
   if (use.integer("blocksize") < 1) refuse("needs a positive `blocksize`");
   return use.integer("blocksize");
 }
 
-Tensor translate_depth_to_space(const Use& use) {
-  const Length block = block_size(use);
+ImportedTensor translate_depth_to_space(const Use& use) {
+  const SymInt block = block_size(use);
   const Lengths& from = use.x().shape;
-  const Length channels = from[1] / (block * block);
+  const SymInt channels = from[1] / (block * block);
   const bool depth_first = use.text("mode", "DCR") == "DCR";
-  const Tensor parted = depth_first
-                            ? reshape(use.x(), {from[0], block, block, channels, from[2], from[3]})
-                            : reshape(use.x(), {from[0], channels, block, block, from[2], from[3]});
+  const ImportedTensor parted =
+      depth_first ? reshape(use.x(), {from[0], block, block, channels, from[2], from[3]})
+                  : reshape(use.x(), {from[0], channels, block, block, from[2], from[3]});
   return reshape(permute(parted, depth_first ? Sizes{0, 3, 4, 1, 5, 2} : Sizes{0, 1, 4, 2, 5, 3}),
                  {from[0], channels, from[2] * block, from[3] * block});
 }
 
-Tensor translate_space_to_depth(const Use& use) {
-  const Length block = block_size(use);
+ImportedTensor translate_space_to_depth(const Use& use) {
+  const SymInt block = block_size(use);
   const Lengths& from = use.x().shape;
-  const Length height = from[2] / block;
-  const Length width = from[3] / block;
-  const Tensor parted = reshape(use.x(), {from[0], from[1], height, block, width, block});
+  const SymInt height = from[2] / block;
+  const SymInt width = from[3] / block;
+  const ImportedTensor parted = reshape(use.x(), {from[0], from[1], height, block, width, block});
   return reshape(permute(parted, {0, 3, 5, 1, 2, 4}),
                  {from[0], from[1] * block * block, height, width});
 }
 
 /// It may stand for a layer that acts only in training.
-Tensor translate_identity(const Use& use) {
+ImportedTensor translate_identity(const Use& use) {
   constexpr std::array layers = {"detach", "dropout1d", "dropout2d", "dropout3d", "gaussian_noise"};
   const Json& op = use.node.training["op"];
   const auto is_op = [&](const char* layer) { return op == Json(layer); };

@@ -24,32 +24,32 @@ bool is_list_of(const Json& value, auto is_item) {
 
 }  // namespace
 
-Use::Use(Builder& target, const OnnxNode& written, int64_t version, Tensors inputs)
+Use::Use(Builder& target, const OnnxNode& written, int64_t version, ImportedTensors inputs)
     : builder(target),
       node(written),
       opset(version),
       inputs_(std::move(inputs)),
       was_read_(inputs_.size()) {}
 
-const Tensor& Use::input(size_t index) const {
+const ImportedTensor& Use::input(size_t index) const {
   if (!has(index)) refuse("lacks its input {}", index);
   was_read_[index] = true;
   return inputs_[index];
 }
 
-Tensors Use::all_inputs() const {
-  Tensors all = {x()};
+ImportedTensors Use::all_inputs() const {
+  ImportedTensors all = {x()};
   for (size_t index = 1; index < size(); ++index) all.push_back(input(index));
   return all;
 }
 
-const Tensor& Use::known(size_t index, std::string_view role) const {
+const ImportedTensor& Use::known(size_t index, std::string_view role) const {
   if (input(index).known) return input(index);
   refuse("needs its input `{}` to be a constant, or to follow from shapes", role);
 }
 
 Lengths Use::lengths(size_t index, std::string_view role) const {
-  const Known& values = *known(index, role).known;
+  const ConstantValue& values = *known(index, role).known;
   if (values.size() > longest_list) refuse("has over {} numbers in `{}`", longest_list, role);
   builder.budget.spend(values.size() * cost_of_computing);
   Lengths result;
@@ -57,7 +57,7 @@ Lengths Use::lengths(size_t index, std::string_view role) const {
   return result;
 }
 
-Length Use::length(size_t index, std::string_view role) const {
+SymInt Use::length(size_t index, std::string_view role) const {
   const Lengths all = lengths(index, role);
   if (all.size() != 1) refuse("needs its input `{}` to be one number", role);
   return all[0];
@@ -113,14 +113,14 @@ Lengths Use::listed(std::string_view name, size_t index) const {
   return lengths_of(values);
 }
 
-Sizes sorted_axes(const Tensor& x, Sizes axes) {
+Sizes sorted_axes(const ImportedTensor& x, Sizes axes) {
   for (int64_t& axis : axes) axis = x.axis(axis);
   std::ranges::sort(axes);
   if (std::ranges::adjacent_find(axes) != axes.end()) refuse("is given an axis twice");
   return axes;
 }
 
-Tensor tensor_of(Builder& builder, const OnnxTensor& stored) {
+ImportedTensor tensor_of(Builder& builder, const OnnxTensor& stored) {
   if (!stored.values) refuse("has a tensor that {}", stored.fault);
   return {.builder = &builder,
           .type = stored.type,

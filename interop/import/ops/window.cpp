@@ -43,10 +43,10 @@ Margins Window::shared_out(int64_t total) const {
   return {before, total - before};
 }
 
-void Window::pad_to_same(const Tensor& x) {
+void Window::pad_to_same(const ImportedTensor& x) {
   for (int64_t axis = 0; auto_pad.starts_with("SAME") && axis < axes(); ++axis) {
-    const Length& length = x.shape[axis + 2];
-    const Length total = (length - 1) / stride[axis] * stride[axis] + reach(axis) - length;
+    const SymInt& length = x.shape[axis + 2];
+    const SymInt total = (length - 1) / stride[axis] * stride[axis] + reach(axis) - length;
     if (!total.fixed() && reach(axis) > 1) {
       refuse("pads by an amount that varies with `{}`; fix its size with `--shape`",
              to_string(length));
@@ -55,14 +55,14 @@ void Window::pad_to_same(const Tensor& x) {
   }
 }
 
-Lengths Window::slid_over(const Tensor& x, bool ceil_mode) const {
+Lengths Window::slid_over(const ImportedTensor& x, bool ceil_mode) const {
   Lengths shape = x.shape;
   for (int64_t axis = 0; axis < axes(); ++axis) {
-    Length& length = shape[axis + 2];
+    SymInt& length = shape[axis + 2];
     // Rounding up adds no window that would start in the padding.
     const int64_t last_start =
         std::min(padding[axis].after - reach(axis) + stride[axis] - 1, int64_t{-1});
-    const Length slack = length + padding[axis].before +
+    const SymInt slack = length + padding[axis].before +
                          (ceil_mode ? last_start : padding[axis].after - reach(axis));
     if (slack.fixed() && slack.value() < 0) {
       refuse("has a window that is wider than axis {} of {}", axis + 2, to_string(x.shape));

@@ -14,9 +14,9 @@ struct Window {
   /// Splits a total between the ends, with the odd one where `auto_pad` wants it.
   Margins shared_out(int64_t total) const;
   /// Settles automatic padding for sliding over `x`.
-  void pad_to_same(const Tensor& x);
+  void pad_to_same(const ImportedTensor& x);
   /// The shape of `x` after sliding over it. `ceil_mode` keeps a window that only partly fits.
-  Lengths slid_over(const Tensor& x, bool ceil_mode = false) const;
+  Lengths slid_over(const ImportedTensor& x, bool ceil_mode = false) const;
 
   /// Takes from the padding as much as both ends have, and returns it.
   Sizes take_even_padding();

@@ -99,9 +99,10 @@ class FoldedCopies {
   std::set<std::string> calls_;
   std::map<const OnnxNode*, const OnnxTensor*> biases_;  ///< By the product that they are added to.
   /// The weight and the bias of the first layer whose weight has those values.
-  std::map<const Known*, std::pair<const OnnxTensor*, const OnnxTensor*>> first_layers_;
+  std::map<const ConstantValue*, std::pair<const OnnxTensor*, const OnnxTensor*>> first_layers_;
   std::map<Look, std::vector<const OnnxTensor*>> alike_;
-  std::map<std::tuple<const Known*, std::string, std::string, int64_t>, const OnnxTensor*> firsts_;
+  std::map<std::tuple<const ConstantValue*, std::string, std::string, int64_t>, const OnnxTensor*>
+      firsts_;
   std::map<const OnnxTensor*, std::string> values_;
 };
 

@@ -43,10 +43,10 @@ OnnxTensor& GraphEditor::add(OnnxTensor tensor) {
 }
 
 OnnxTensor& GraphEditor::add_filled(Sizes shape, float value) {
-  Known values{.reals = std::vector(product(shape), value)};
+  ConstantValue values{.reals = std::vector(product(shape), value)};
   return add({.type = ElementType::float32,
               .shape = std::move(shape),
-              .values = std::make_shared<const Known>(std::move(values)),
+              .values = std::make_shared<const ConstantValue>(std::move(values)),
               .role = Role::constant});
 }
 
@@ -99,11 +99,11 @@ bool is_transpose_of(const OnnxTensor& a, const OnnxTensor& b) {
 OnnxTensor transpose_of(OnnxTensor tensor) {
   const int64_t rows = tensor.shape[0];
   const int64_t columns = tensor.shape[1];
-  Known moved;
+  ConstantValue moved;
   for (int64_t at = 0; at < rows * columns; ++at)
     moved.append(*tensor.values, at % rows * columns + at / rows);
   tensor.shape = {columns, rows};
-  tensor.values = std::make_shared<const Known>(std::move(moved));
+  tensor.values = std::make_shared<const ConstantValue>(std::move(moved));
   return tensor;
 }
 

@@ -6,7 +6,7 @@
 #include <set>
 
 #include <dagweft/interop/import/source/torch_record.hpp>
-#include <dagweft/ir/text.hpp>
+#include <dagweft/support/text.hpp>
 
 namespace dagweft::importer {
 namespace {

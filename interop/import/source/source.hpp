@@ -1,7 +1,7 @@
 #pragma once
 
 #include <dagweft/interop/import/file/onnx_model.hpp>
-#include <dagweft/ir/diagnostic.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 // ONNX describes inference. Its files do not say which tensors learn, and exporters merge equal
 // tensors, copy tied ones and drop what acts only in training. This folder undoes that, so that

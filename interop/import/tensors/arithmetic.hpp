@@ -7,38 +7,42 @@
 namespace dagweft::importer {
 
 /// One of our elementwise ops. Its operands broadcast, and must be of one type.
-Tensor elementwise(std::string_view op, const Tensors& operands, Object attributes = {});
+ImportedTensor elementwise(std::string_view op, const ImportedTensors& operands,
+                           Object attributes = {});
 /// Rounds and wraps as ONNX does, or refuses.
-Tensor cast(const Tensor& x, ElementType type);
+ImportedTensor cast(const ImportedTensor& x, ElementType type);
 /// A scalar of the type of `x`.
-Tensor like(const Tensor& x, double value);
-Tensor compare(std::string_view comparison, const Tensor& x, double value);
-Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b);
+ImportedTensor like(const ImportedTensor& x, double value);
+ImportedTensor compare(std::string_view comparison, const ImportedTensor& x, double value);
+ImportedTensor where(const ImportedTensor& condition, const ImportedTensor& a,
+                     const ImportedTensor& b);
 
-Tensor operator+(const Tensor& a, const Tensor& b);
-Tensor operator-(const Tensor& a, const Tensor& b);
-Tensor operator*(const Tensor& a, const Tensor& b);
+ImportedTensor operator+(const ImportedTensor& a, const ImportedTensor& b);
+ImportedTensor operator-(const ImportedTensor& a, const ImportedTensor& b);
+ImportedTensor operator*(const ImportedTensor& a, const ImportedTensor& b);
 /// Of floats.
-Tensor operator/(const Tensor& a, const Tensor& b);
+ImportedTensor operator/(const ImportedTensor& a, const ImportedTensor& b);
 /// These three return `a` itself where they would change nothing.
-Tensor operator+(const Tensor& a, double b);
-Tensor operator*(const Tensor& a, double b);
-Tensor operator/(const Tensor& a, double b);
+ImportedTensor operator+(const ImportedTensor& a, double b);
+ImportedTensor operator*(const ImportedTensor& a, double b);
+ImportedTensor operator/(const ImportedTensor& a, double b);
 
 /// Leaves out what is absent, and the fixed ones and zeros that stand for a layer's absent weights.
-Tensor scaled_and_shifted(Tensor x, const Tensor& scale, const Tensor& shift);
-Tensor detach(const Tensor& x);
+ImportedTensor scaled_and_shifted(ImportedTensor x, const ImportedTensor& scale,
+                                  const ImportedTensor& shift);
+ImportedTensor detach(const ImportedTensor& x);
 
 /// With each negative index counted from the end of an axis of that length.
-Tensor from_start(const Tensor& indices, const Length& length);
+ImportedTensor from_start(const ImportedTensor& indices, const SymInt& length);
 
 /// One of our reductions, in float32, over sorted axes that do not count from the end.
-Tensor reduce(std::string_view op, const Tensor& x, const Sizes& axes, bool keepdim);
-Lengths reduced_shape(const Tensor& x, const Sizes& axes, bool keepdim);
+ImportedTensor reduce(std::string_view op, const ImportedTensor& x, const Sizes& axes,
+                      bool keepdim);
+Lengths reduced_shape(const ImportedTensor& x, const Sizes& axes, bool keepdim);
 
 /// As NumPy's. With a matrix that can be a weight, it is a `linear` layer.
-Tensor matmul(const Tensor& a, const Tensor& b);
+ImportedTensor matmul(const ImportedTensor& a, const ImportedTensor& b);
 /// A `linear` layer without bias, whose weight is [out, in].
-Tensor linear(const Tensor& x, const Tensor& weight);
+ImportedTensor linear(const ImportedTensor& x, const ImportedTensor& weight);
 
 }  // namespace dagweft::importer

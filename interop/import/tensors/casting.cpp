@@ -55,17 +55,17 @@ std::optional<IntegerRange> integer_range(ElementType type) {
   }
 }
 
-Tensor retyped(Tensor x, ElementType type) {
+ImportedTensor retyped(ImportedTensor x, ElementType type) {
   x.type = type;
   return x;
 }
 
-double known_real(const Known& values, int64_t index, ElementType type) {
+double known_real(const ConstantValue& values, int64_t index, ElementType type) {
   const std::optional<HalfFormat> half = half_format(type);
   return half ? half->rounded(values.number(index)) : values.number(index);
 }
 
-int64_t known_integer(const Known& values, int64_t index, ElementType type) {
+int64_t known_integer(const ConstantValue& values, int64_t index, ElementType type) {
   const int64_t value = values.reals.empty() ? values.integers[index]
                                              : whole_number(std::trunc(values.number(index)));
   if (const std::optional<IntegerRange> range = integer_range(type)) return range->wrapped(value);
@@ -74,10 +74,10 @@ int64_t known_integer(const Known& values, int64_t index, ElementType type) {
   refuse("casts {} to {}, which it does not fit", value, to_string(type));
 }
 
-Tensor cast_known(const Tensor& x, ElementType type) {
-  const Known& values = *x.known;
+ImportedTensor cast_known(const ImportedTensor& x, ElementType type) {
+  const ConstantValue& values = *x.known;
   x.builder->budget.spend(values.size());
-  Known result;
+  ConstantValue result;
   for (int64_t index = 0; index < values.size(); ++index) {
     if (values.formulas.contains(index)) {
       result.append(values.length(index), type);
@@ -87,42 +87,43 @@ Tensor cast_known(const Tensor& x, ElementType type) {
       result.integers.push_back(known_integer(values, index, type));
     }
   }
-  Tensor converted = retyped(x, type);
-  converted.known = std::make_shared<const Known>(std::move(result));
+  ImportedTensor converted = retyped(x, type);
+  converted.known = std::make_shared<const ConstantValue>(std::move(result));
   if (!is_real(type)) converted.sources.clear();
   if (x.order == Order::transposed || half_format(type)) converted.order = Order::other;
   return converted;
 }
 
 /// The logarithm may miss the exponent just beside a power of two, where both spacings round alike.
-Tensor spacing_at(const Tensor& x, const HalfFormat& format) {
-  Known spacings;
+ImportedTensor spacing_at(const ImportedTensor& x, const HalfFormat& format) {
+  ConstantValue spacings;
   for (int exponent = format.least_exponent; exponent <= format.most_exponent; ++exponent) {
     spacings.append_real(format.spacing(exponent), float32);
   }
   const int64_t count = spacings.size();
-  const Tensor logarithm = elementwise("log", {elementwise("abs", {x})}) * std::numbers::log2e;
-  const Tensor place = cast(logarithm + -format.least_exponent, int32);
+  const ImportedTensor logarithm =
+      elementwise("log", {elementwise("abs", {x})}) * std::numbers::log2e;
+  const ImportedTensor place = cast(logarithm + -format.least_exponent, int32);
   return gather(x.builder->known(float32, {count}, std::move(spacings)), 0,
                 elementwise("clamp", {place}, {{"min", 0}, {"max", count - 1}}));
 }
 
 /// The gradient passes unchanged, as it does through PyTorch's cast.
-Tensor rounded_to(const Tensor& x, const HalfFormat& format) {
-  const Tensor value = detach(x);
-  const Tensor spacing = spacing_at(value, format);
-  const Tensor rounded = elementwise("round", {value / spacing}) * spacing;
+ImportedTensor rounded_to(const ImportedTensor& x, const HalfFormat& format) {
+  const ImportedTensor value = detach(x);
+  const ImportedTensor spacing = spacing_at(value, format);
+  const ImportedTensor rounded = elementwise("round", {value / spacing}) * spacing;
   return where(compare("lt", elementwise("abs", {value}), format.too_large()),
                x + (rounded - value), value * INFINITY);
 }
 
-Tensor wrapped_into(const Tensor& x, const IntegerRange& range) {
+ImportedTensor wrapped_into(const ImportedTensor& x, const IntegerRange& range) {
   const auto least = static_cast<double>(range.least);
   return elementwise("remainder", {x + -least, like(x, static_cast<double>(range.count))}) + least;
 }
 
 /// To the type of ours that holds such values, without narrowing them.
-Tensor widened(const Tensor& x, DType dtype) {
+ImportedTensor widened(const ImportedTensor& x, DType dtype) {
   const ElementType type = interop::element_type(dtype);
   if (dtype_of(x.type) == dtype) return retyped(x, type);
   return x.builder->emit({"cast", {x}, {{"dtype", to_string(dtype)}}}, type, x.shape);
@@ -130,7 +131,7 @@ Tensor widened(const Tensor& x, DType dtype) {
 
 }  // namespace
 
-Tensor cast(const Tensor& x, ElementType type) {
+ImportedTensor cast(const ImportedTensor& x, ElementType type) {
   if (x.type == type) return x;
   if (type == boolean) return compare("ne", x, 0);
   const bool is_exact = x.type == boolean;
@@ -140,7 +141,7 @@ Tensor cast(const Tensor& x, ElementType type) {
     refuse("cannot cast {} to {}", to_string(x.type), to_string(type));
   }
   if (x.is_known() && !x.learns() && is_computed(type)) return cast_known(x, type);
-  Tensor result = widened(x, dtype_of(type));
+  ImportedTensor result = widened(x, dtype_of(type));
   if (const auto half = half_format(type); half && !is_exact) result = rounded_to(result, *half);
   if (const auto range = integer_range(type); range && !is_exact)
     result = wrapped_into(result, *range);

@@ -9,8 +9,8 @@
 namespace dagweft::importer {
 namespace {
 
-using Outcome = std::optional<Length>;
-using Operand = const Length&;
+using Outcome = std::optional<SymInt>;
+using Operand = const SymInt&;
 
 /// A function of one operand ignores the second.
 struct Formula {
@@ -95,10 +95,11 @@ const std::map<std::string_view, Formula>& formulas() {
   return table;
 }
 
-std::optional<Known> fold_reals(const Formula& formula, const Known& a, const Known& b) {
+std::optional<ConstantValue> fold_reals(const Formula& formula, const ConstantValue& a,
+                                        const ConstantValue& b) {
   if (!formula.of_reals || !a.formulas.empty() || !b.formulas.empty()) return std::nullopt;
   const ElementType type = a.doubles.empty() ? ElementType::float32 : ElementType::float64;
-  Known result;
+  ConstantValue result;
   for (int64_t index = 0; index < a.size(); ++index) {
     const double value = formula.of_reals(a.number(index), b.number(index));
     formula.gives_truth ? result.integers.push_back(static_cast<int64_t>(value))
@@ -107,9 +108,10 @@ std::optional<Known> fold_reals(const Formula& formula, const Known& a, const Kn
   return result;
 }
 
-std::optional<Known> fold_lengths(const Formula& formula, const Known& a, const Known& b) {
+std::optional<ConstantValue> fold_lengths(const Formula& formula, const ConstantValue& a,
+                                          const ConstantValue& b) {
   if (!formula.of_lengths) return std::nullopt;
-  Known result;
+  ConstantValue result;
   for (int64_t index = 0; index < a.size(); ++index) {
     const Outcome value = formula.of_lengths(a.length(index), b.length(index));
     if (!value) return std::nullopt;
@@ -118,9 +120,9 @@ std::optional<Known> fold_lengths(const Formula& formula, const Known& a, const 
   return result;
 }
 
-Known fold_choice(const Tensors& operands) {
-  Known result;
-  const Known& condition = *operands[0].known;
+ConstantValue fold_choice(const ImportedTensors& operands) {
+  ConstantValue result;
+  const ConstantValue& condition = *operands[0].known;
   for (int64_t index = 0; index < condition.size(); ++index) {
     result.append(*operands[condition.number(index) != 0 ? 1 : 2].known, index);
   }
@@ -129,15 +131,16 @@ Known fold_choice(const Tensors& operands) {
 
 }  // namespace
 
-std::optional<Known> fold(std::string_view op, const Tensors& operands, const Lengths& shape) {
+std::optional<ConstantValue> fold(std::string_view op, const ImportedTensors& operands,
+                                  const Lengths& shape) {
   const auto formula = formulas().find(op);
   if (formula == formulas().end() && op != "where") return std::nullopt;
-  if (!std::ranges::all_of(operands, &Tensor::is_known)) return std::nullopt;
-  if (std::ranges::any_of(operands, &Tensor::learns)) return std::nullopt;
+  if (!std::ranges::all_of(operands, &ImportedTensor::is_known)) return std::nullopt;
+  if (std::ranges::any_of(operands, &ImportedTensor::learns)) return std::nullopt;
   const int64_t count = product(values_of(shape));
   if (count > max_computed_elements) return std::nullopt;
-  Tensors whole;
-  for (const Tensor& operand : operands) {
+  ImportedTensors whole;
+  for (const ImportedTensor& operand : operands) {
     if (count > max_formulas && !operand.is_constant()) return std::nullopt;
     whole.push_back(expand(operand, shape));
   }

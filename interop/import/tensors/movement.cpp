@@ -10,7 +10,7 @@
 namespace dagweft::importer {
 namespace {
 
-bool only_reshapes(const Tensor& x) {
+bool only_reshapes(const ImportedTensor& x) {
   return x.made_by("reshape") || x.made_by("flatten") || x.made_by("squeeze") ||
          x.made_by("unsqueeze");
 }
@@ -32,7 +32,7 @@ std::optional<Sizes> extra_ones(const Lengths& longer, const Lengths& shorter) {
 }
 
 /// A step that names no lengths, if one will do. It survives an edit of the batch or of a width.
-std::optional<Step> reshaping_by_axes(const Tensor& x, const Lengths& shape) {
+std::optional<Step> reshaping_by_axes(const ImportedTensor& x, const Lengths& shape) {
   const int64_t merged = x.rank() - std::ssize(shape);
   for (int64_t first = std::ssize(shape) - 1; merged > 0 && first >= 0; --first) {
     Lengths flat = x.shape;
@@ -50,48 +50,48 @@ std::optional<Step> reshaping_by_axes(const Tensor& x, const Lengths& shape) {
   return std::nullopt;
 }
 
-Tensor concat_known(const Tensors& parts, int64_t axis, const Lengths& shape) {
+ImportedTensor concat_known(const ImportedTensors& parts, int64_t axis, const Lengths& shape) {
   const Sizes sizes = values_of(shape);
   parts[0].builder->budget.spend(product(sizes));
   const int64_t rows = product(std::span(sizes).first(axis));
-  Known joined;
+  ConstantValue joined;
   for (int64_t row = 0; row < rows; ++row) {
-    for (const Tensor& part : parts) {
+    for (const ImportedTensor& part : parts) {
       const int64_t width = part.known->size() / rows;
       for (int64_t at = 0; at < width; ++at) joined.append(*part.known, row * width + at);
     }
   }
-  Tensor result = parts[0].builder->known(parts[0].type, shape, std::move(joined));
+  ImportedTensor result = parts[0].builder->known(parts[0].type, shape, std::move(joined));
   std::set<const OnnxTensor*> sources;
-  for (const Tensor& part : parts) sources.insert(part.sources.begin(), part.sources.end());
+  for (const ImportedTensor& part : parts) sources.insert(part.sources.begin(), part.sources.end());
   result.sources.assign(sources.begin(), sources.end());
   result.order = Order::other;
   return result;
 }
 
-Tensor transposed_known(const Tensor& x) {
+ImportedTensor transposed_known(const ImportedTensor& x) {
   const Sizes sizes = values_of(x.shape);
   if (x.order == Order::transposed && x.sources[0]->type == x.type) {
-    Tensor original = x;
+    ImportedTensor original = x;
     original.known = x.sources[0]->values;
     original.shape = {sizes[1], sizes[0]};
     original.order = Order::same;
     return original;
   }
-  Tensor result = strided(x, {sizes[1], sizes[0]}, {1, sizes[1]});
+  ImportedTensor result = strided(x, {sizes[1], sizes[0]}, {1, sizes[1]});
   if (x.order == Order::same && !x.sources.empty()) result.order = Order::transposed;
   return result;
 }
 
 }  // namespace
 
-Tensor reshape(const Tensor& x, const Lengths& shape) {
+ImportedTensor reshape(const ImportedTensor& x, const Lengths& shape) {
   if (x.shape == shape) return x;
   if (!x.builder->common(product_of(x.shape), product_of(shape))) {
     refuse("cannot turn {} into {}", to_string(x.shape), to_string(shape));
   }
   if (x.known && (all_fixed(shape) || x.is_empty())) {
-    Tensor result = x;
+    ImportedTensor result = x;
     require_possible(shape);
     result.shape = shape;
     if (x.order == Order::transposed) result.order = Order::other;
@@ -102,27 +102,27 @@ Tensor reshape(const Tensor& x, const Lengths& shape) {
     return emit(*step, shape);
   }
   if (only_reshapes(x)) {
-    Tensor result = reshape(x.step->inputs[0], shape);
+    ImportedTensor result = reshape(x.step->inputs[0], shape);
     result.type = x.type;
     return result;
   }
   return emit({"reshape", {x}, {{"shape", written(shape)}}}, shape);
 }
 
-Tensor unsqueeze(const Tensor& x, int64_t axis) {
+ImportedTensor unsqueeze(const ImportedTensor& x, int64_t axis) {
   Lengths shape = x.shape;
-  const Tensor longer{.shape = Lengths(x.rank() + 1, 1)};
+  const ImportedTensor longer{.shape = Lengths(x.rank() + 1, 1)};
   shape.insert(shape.begin() + longer.axis(axis), 1);
   return reshape(x, shape);
 }
 
-Tensor with_trailing_axes(const Tensor& x, int64_t rank) {
+ImportedTensor with_trailing_axes(const ImportedTensor& x, int64_t rank) {
   Lengths shape = x.shape;
   shape.resize(std::max(rank, x.rank()), 1);
   return reshape(x, shape);
 }
 
-Tensor permute(const Tensor& x, const Sizes& axes) {
+ImportedTensor permute(const ImportedTensor& x, const Sizes& axes) {
   const Sizes in_order = axis_range(0, x.rank());
   if (axes.size() != in_order.size() || !std::ranges::is_permutation(axes, in_order)) {
     refuse("cannot order the axes of {} as {}", to_string(x.shape), to_string(axes));
@@ -139,29 +139,30 @@ Tensor permute(const Tensor& x, const Sizes& axes) {
     return strided(x, reordered(sizes), reordered(strides_of(sizes)));
   }
   if (const Step* earlier = x.made_by("permute")) {
-    Tensor result = permute(earlier->inputs[0], reordered(earlier->attributes["dims"].integers()));
+    ImportedTensor result =
+        permute(earlier->inputs[0], reordered(earlier->attributes["dims"].integers()));
     result.type = x.type;
     return result;
   }
   return emit({"permute", {x}, {{"dims", axes}}}, reordered(x.shape));
 }
 
-Tensor transposed(const Tensor& x) {
+ImportedTensor transposed(const ImportedTensor& x) {
   Sizes axes = axis_range(0, x.rank());
   std::swap(axes[x.axis(-2)], axes.back());
   return permute(x, axes);
 }
 
-Tensor concat(const Tensors& parts, int64_t axis) {
-  Tensors filled_parts = parts;
-  std::erase_if(filled_parts, [](const Tensor& part) { return part.shape == Lengths{0}; });
+ImportedTensor concat(const ImportedTensors& parts, int64_t axis) {
+  ImportedTensors filled_parts = parts;
+  std::erase_if(filled_parts, [](const ImportedTensor& part) { return part.shape == Lengths{0}; });
   if (filled_parts.size() <= 1) return filled_parts.empty() ? parts.at(0) : filled_parts[0];
-  const Tensor first = filled_parts[0];
+  const ImportedTensor first = filled_parts[0];
   axis = first.axis(axis);
   Lengths shape = first.shape;
-  for (const Tensor& part : std::span(filled_parts).subspan(1)) {
+  for (const ImportedTensor& part : std::span(filled_parts).subspan(1)) {
     for (int64_t index = 0; index < first.rank(); ++index) {
-      std::optional<Length> length;
+      std::optional<SymInt> length;
       if (part.rank() == first.rank() && part.type == first.type) {
         length = index == axis ? shape[axis] + part.shape[axis]
                                : first.builder->common(shape[index], part.shape[index]);
@@ -173,9 +174,9 @@ Tensor concat(const Tensors& parts, int64_t axis) {
       shape[index] = *length;
     }
   }
-  std::erase_if(filled_parts, std::mem_fn(&Tensor::is_empty));
+  std::erase_if(filled_parts, std::mem_fn(&ImportedTensor::is_empty));
   if (filled_parts.size() == 1) return filled_parts[0];
-  if (!filled_parts.empty() && std::ranges::all_of(filled_parts, &Tensor::is_known)) {
+  if (!filled_parts.empty() && std::ranges::all_of(filled_parts, &ImportedTensor::is_known)) {
     return concat_known(filled_parts, axis, shape);
   }
   return first.builder->emit({"concat", filled_parts, {{"dim", axis}}}, first.type, shape);
@@ -184,17 +185,17 @@ Tensor concat(const Tensors& parts, int64_t axis) {
 Lengths broadcast(Builder& builder, const Lengths& a, const Lengths& b) {
   Lengths result = a.size() >= b.size() ? a : b;
   const Lengths& shorter = a.size() >= b.size() ? b : a;
-  Length* length = result.data() + (result.size() - shorter.size());
-  for (const Length& other : shorter) {
+  SymInt* length = result.data() + (result.size() - shorter.size());
+  for (const SymInt& other : shorter) {
     if (*length == 1) *length = other;
-    const std::optional<Length> both = other == 1 ? *length : builder.common(*length, other);
+    const std::optional<SymInt> both = other == 1 ? *length : builder.common(*length, other);
     if (!both) refuse("cannot combine {} with {}", to_string(a), to_string(b));
     *length++ = *both;
   }
   return result;
 }
 
-Tensor expand(const Tensor& x, const Lengths& shape) {
+ImportedTensor expand(const ImportedTensor& x, const Lengths& shape) {
   const Lengths result = broadcast(*x.builder, x.shape, shape);
   if (result == x.shape) return x;
   require_possible(result);
@@ -214,10 +215,11 @@ Tensor expand(const Tensor& x, const Lengths& shape) {
   return emit({"expand", {x}, {{"size", written(size)}}}, result);
 }
 
-Tensor strided(const Tensor& x, const Sizes& shape, const Sizes& strides, int64_t first) {
+ImportedTensor strided(const ImportedTensor& x, const Sizes& shape, const Sizes& strides,
+                       int64_t first) {
   const int64_t count = product(shape);
   x.builder->budget.spend(count);
-  Known moved;
+  ConstantValue moved;
   is_real(x.type) ? moved.reals.reserve(count) : moved.integers.reserve(count);
   Sizes place(shape.size());
   for (int64_t left = count; left > 0; --left) {
@@ -229,7 +231,7 @@ Tensor strided(const Tensor& x, const Sizes& shape, const Sizes& strides, int64_
       place[axis] = 0;
     }
   }
-  Tensor result = x.builder->known(x.type, lengths_of(shape), std::move(moved));
+  ImportedTensor result = x.builder->known(x.type, lengths_of(shape), std::move(moved));
   result.sources = x.sources;
   result.order = Order::other;
   return result;
@@ -244,7 +246,7 @@ Sizes strides_of(const Sizes& shape) {
   return strides;
 }
 
-Tensor filled(const Lengths& shape, const Tensor& value) {
+ImportedTensor filled(const Lengths& shape, const ImportedTensor& value) {
   Step step{"full", {}, {{"size", written(shape)}}};
   const bool is_number = is_real(value.type) && value.is_constant();
   step.attributes.set("fill_value", is_number ? written_real(value.known->number(0))
@@ -253,14 +255,14 @@ Tensor filled(const Lengths& shape, const Tensor& value) {
   return value.builder->emit(std::move(step), value.type, shape);
 }
 
-Tensor arange(Builder& builder, const Length& start, const Length& end, int64_t step) {
-  Length count = (end - start + step + (step > 0 ? -1 : 1)) / step;
+ImportedTensor arange(Builder& builder, const SymInt& start, const SymInt& end, int64_t step) {
+  SymInt count = (end - start + step + (step > 0 ? -1 : 1)) / step;
   if (count.fixed() && count.value() < 0) count = 0;
   if (start.fixed() && count.fixed() && count.value() <= max_computed_elements) {
     builder.budget.spend(count.value());
-    Known values;
+    ConstantValue values;
     for (int64_t place = 0; place < count.value(); ++place) {
-      values.append(start + Length(place) * step, ElementType::int64);
+      values.append(start + SymInt(place) * step, ElementType::int64);
     }
     return builder.known(ElementType::int64, {count}, std::move(values));
   }
@@ -269,7 +271,7 @@ Tensor arange(Builder& builder, const Length& start, const Length& end, int64_t 
   counting.attributes.set("end", written(end));
   if (step != 1) counting.attributes.set("step", step);
   // The layer knows a length by name only if it counts from 0.
-  Tensor result = builder.emit(std::move(counting), ElementType::int64, {count});
+  ImportedTensor result = builder.emit(std::move(counting), ElementType::int64, {count});
   if (start == 0 && step == 1) return result;
   return emit({"reshape", {result}, {{"shape", written(result.shape)}}}, result.shape);
 }

@@ -7,38 +7,40 @@
 
 namespace dagweft::importer {
 
-Tensor reshape(const Tensor& x, const Lengths& shape);
-Tensor unsqueeze(const Tensor& x, int64_t axis);
+ImportedTensor reshape(const ImportedTensor& x, const Lengths& shape);
+ImportedTensor unsqueeze(const ImportedTensor& x, int64_t axis);
 /// With axes of length 1 added at the end, up to that rank.
-Tensor with_trailing_axes(const Tensor& x, int64_t rank);
-Tensor permute(const Tensor& x, const Sizes& axes);
+ImportedTensor with_trailing_axes(const ImportedTensor& x, int64_t rank);
+ImportedTensor permute(const ImportedTensor& x, const Sizes& axes);
 /// Swaps the last two axes.
-Tensor transposed(const Tensor& x);
-Tensor concat(const Tensors& parts, int64_t axis);
+ImportedTensor transposed(const ImportedTensor& x);
+ImportedTensor concat(const ImportedTensors& parts, int64_t axis);
 
 /// The shape that two broadcast to.
 Lengths broadcast(Builder& builder, const Lengths& a, const Lengths& b);
 /// Broadcasts both ways, as ONNX's Expand does.
-Tensor expand(const Tensor& x, const Lengths& shape);
+ImportedTensor expand(const ImportedTensor& x, const Lengths& shape);
 /// The elements of a known tensor at `first`, and those strides from it.
-Tensor strided(const Tensor& x, const Sizes& shape, const Sizes& strides, int64_t first = 0);
+ImportedTensor strided(const ImportedTensor& x, const Sizes& shape, const Sizes& strides,
+                       int64_t first = 0);
 /// Row-major, with 0 for an axis of length 1 so that it broadcasts.
 Sizes strides_of(const Sizes& shape);
 
 /// A step that puts a known scalar everywhere.
-Tensor filled(const Lengths& shape, const Tensor& value);
+ImportedTensor filled(const Lengths& shape, const ImportedTensor& value);
 /// Of type int64.
-Tensor arange(Builder& builder, const Length& start, const Length& end, int64_t step = 1);
+ImportedTensor arange(Builder& builder, const SymInt& start, const SymInt& end, int64_t step = 1);
 
 /// Stands for the end of any axis.
 inline constexpr int64_t far_end = int64_t{1} << 31;
 /// As ONNX's Slice.
-Tensor slice(const Tensor& x, int64_t axis, Length start, Length end, int64_t step = 1);
-Tensor flip(const Tensor& x, int64_t axis);
+ImportedTensor slice(const ImportedTensor& x, int64_t axis, SymInt start, SymInt end,
+                     int64_t step = 1);
+ImportedTensor flip(const ImportedTensor& x, int64_t axis);
 /// One index of an axis, without that axis.
-Tensor select(const Tensor& x, int64_t axis, int64_t index);
+ImportedTensor select(const ImportedTensor& x, int64_t axis, int64_t index);
 /// As ONNX's Gather, but no index may be negative.
-Tensor gather(const Tensor& x, int64_t axis, const Tensor& indices);
+ImportedTensor gather(const ImportedTensor& x, int64_t axis, const ImportedTensor& indices);
 
 /// What is added to the ends of an axis. A negative amount crops.
 struct Margins {
@@ -48,7 +50,7 @@ struct Margins {
 };
 using Padding = std::vector<Margins>;
 /// The padding is for the last axes, and `mode` is one of our `pad`.
-Tensor pad(const Tensor& x, const Padding& padding, double value,
-           std::string_view mode = "constant");
+ImportedTensor pad(const ImportedTensor& x, const Padding& padding, double value,
+                   std::string_view mode = "constant");
 
 }  // namespace dagweft::importer

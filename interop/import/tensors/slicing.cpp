@@ -5,31 +5,32 @@
 namespace dagweft::importer {
 namespace {
 
-Lengths with_length(const Tensor& x, int64_t axis, Length length) {
+Lengths with_length(const ImportedTensor& x, int64_t axis, SymInt length) {
   Lengths shape = x.shape;
   shape[axis] = std::move(length);
   return shape;
 }
 
-bool counts_from_end(const Length& bound) { return (0 - bound).is_at_least(1); }
+bool counts_from_end(const SymInt& bound) { return (0 - bound).is_at_least(1); }
 
 /// The place on an axis that a bound stands for, as long as it lies within it.
-Length place_of(const Length& bound, const Length& length) {
+SymInt place_of(const SymInt& bound, const SymInt& length) {
   if (bound.fixed() && bound.value() >= far_end - 1) return length;
   if (bound.fixed() && bound.value() <= 1 - far_end) return 0;
-  Length place = counts_from_end(bound) ? length + bound : bound;
+  SymInt place = counts_from_end(bound) ? length + bound : bound;
   if (!place.fixed() || !length.fixed()) return place;
   return std::clamp<int64_t>(place.value(), 0, length.value());
 }
 
 /// Bounds that are numbers mean the same to our `slice`, at any length of the axis.
-Tensor slice_by_numbers(const Tensor& x, int64_t axis, int64_t start, int64_t end, int64_t step) {
-  const Length& length = x.shape[axis];
-  const Length from = place_of(start, length);
-  const Length to = place_of(end, length);
+ImportedTensor slice_by_numbers(const ImportedTensor& x, int64_t axis, int64_t start, int64_t end,
+                                int64_t step) {
+  const SymInt& length = x.shape[axis];
+  const SymInt from = place_of(start, length);
+  const SymInt to = place_of(end, length);
   if (from == 0 && to == length && step == 1) return x;
   // A bound beyond the axis is cut back to it. One beyond its other end leaves nothing.
-  Length count = (smaller(to, length) - larger(from, 0) + step - 1) / step;
+  SymInt count = (smaller(to, length) - larger(from, 0) + step - 1) / step;
   if (count.fixed() && count.value() < 0) count = 0;
   const Lengths shape = with_length(x, axis, count);
   if (x.is_known()) {
@@ -48,32 +49,34 @@ Tensor slice_by_numbers(const Tensor& x, int64_t axis, int64_t start, int64_t en
   return emit(std::move(cut), shape);
 }
 
-Tensor gather_known(const Tensor& x, int64_t axis, const Known& indices, const Lengths& shape) {
+ImportedTensor gather_known(const ImportedTensor& x, int64_t axis, const ConstantValue& indices,
+                            const Lengths& shape) {
   require_possible(shape);
   x.builder->budget.spend(product(values_of(shape)));
   const int64_t length = x.shape[axis].value();
   const int64_t width = product_of(std::span(x.shape).subspan(axis + 1)).value();
-  Known picked;
+  ConstantValue picked;
   for (int64_t first = 0; first < x.known->size(); first += length * width) {
     for (const int64_t index : indices.integers) {
       for (int64_t at = 0; at < width; ++at) picked.append(*x.known, first + index * width + at);
     }
   }
-  Tensor result = x;
+  ImportedTensor result = x;
   result.shape = shape;
   result.order = Order::other;
-  result.known = std::make_shared<const Known>(std::move(picked));
+  result.known = std::make_shared<const ConstantValue>(std::move(picked));
   return result;
 }
 
 }  // namespace
 
-Tensor slice(const Tensor& x, int64_t axis, Length start, Length end, int64_t step) {
+ImportedTensor slice(const ImportedTensor& x, int64_t axis, SymInt start, SymInt end,
+                     int64_t step) {
   axis = x.axis(axis);
-  const Length& length = x.shape[axis];
+  const SymInt& length = x.shape[axis];
   if (step == 0) refuse("has a step of 0");
   step = std::clamp(step, -far_end / 2, far_end / 2);
-  for (Length* bound : {&start, &end}) {
+  for (SymInt* bound : {&start, &end}) {
     if (bound->fixed()) *bound = std::clamp(bound->value(), -far_end, far_end);
   }
   if (step < 0) {
@@ -84,8 +87,8 @@ Tensor slice(const Tensor& x, int64_t axis, Length start, Length end, int64_t st
     return slice_by_numbers(x, axis, start.value(), end.value(), step);
   }
   // `narrow` refuses a range that leaves the axis, where ONNX would cut it short.
-  const Length from = place_of(start, length);
-  Length count = place_of(end, length) - from;
+  const SymInt from = place_of(start, length);
+  SymInt count = place_of(end, length) - from;
   if (from == 0 && count == length) return slice(x, axis, 0, far_end, step);
   if (count.fixed() && count.value() < 0) count = 0;
   Step cut{.op = "narrow",
@@ -95,7 +98,7 @@ Tensor slice(const Tensor& x, int64_t axis, Length start, Length end, int64_t st
   return slice(emit(std::move(cut), with_length(x, axis, count)), axis, 0, far_end, step);
 }
 
-Tensor flip(const Tensor& x, int64_t axis) {
+ImportedTensor flip(const ImportedTensor& x, int64_t axis) {
   axis = x.axis(axis);
   if (!x.is_known()) return emit({"flip", {x}, {{"dims", axis}}}, x.shape);
   const Sizes sizes = values_of(x.shape);
@@ -104,9 +107,9 @@ Tensor flip(const Tensor& x, int64_t axis) {
   return strided(x, sizes, strides, (1 - sizes[axis]) * strides[axis]);
 }
 
-Tensor select(const Tensor& x, int64_t axis, int64_t index) {
+ImportedTensor select(const ImportedTensor& x, int64_t axis, int64_t index) {
   axis = x.axis(axis);
-  const Length& length = x.shape[axis];
+  const SymInt& length = x.shape[axis];
   if (length.fixed() && (index < -length.value() || index >= length.value())) {
     refuse("finds no index {} on axis {} of {}", index, axis, to_string(x.shape));
   }
@@ -117,7 +120,7 @@ Tensor select(const Tensor& x, int64_t axis, int64_t index) {
   return emit({"select", {x}, {{"dim", axis}, {"index", index}}}, shape);
 }
 
-Tensor gather(const Tensor& x, int64_t axis, const Tensor& indices) {
+ImportedTensor gather(const ImportedTensor& x, int64_t axis, const ImportedTensor& indices) {
   axis = x.axis(axis);
   if (dtype_of(indices.type) != DType::int32) refuse("needs its indices to be integers");
   Lengths shape = x.shape;
@@ -129,13 +132,14 @@ Tensor gather(const Tensor& x, int64_t axis, const Tensor& indices) {
     }
     if (x.is_known()) return gather_known(x, axis, *indices.known, shape);
   }
-  const Length count = product_of(indices.shape);
+  const SymInt count = product_of(indices.shape);
   return reshape(emit({"index_select", {x, reshape(indices, {count})}, {{"dim", axis}}},
                       with_length(x, axis, count)),
                  shape);
 }
 
-Tensor pad(const Tensor& x, const Padding& padding, double value, std::string_view mode) {
+ImportedTensor pad(const ImportedTensor& x, const Padding& padding, double value,
+                   std::string_view mode) {
   Lengths shape = x.shape;
   Sizes amounts;
   for (int64_t axis = -1; axis >= -std::ssize(padding); --axis) {

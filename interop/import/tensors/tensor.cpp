@@ -14,7 +14,7 @@ namespace dagweft::importer {
 void require_possible(const Lengths& shape) {
   if (std::ssize(shape) > max_rank) refuse("makes a tensor over the limit of {} axes", max_rank);
   Sizes fixed;
-  for (const Length& length : shape) {
+  for (const SymInt& length : shape) {
     if (length.fixed()) fixed.push_back(length.value());
   }
   const auto is_length = [](int64_t size) { return size >= 0 && size <= max_elements; };
@@ -23,61 +23,61 @@ void require_possible(const Lengths& shape) {
          to_string(shape), max_elements);
 }
 
-int64_t Tensor::axis(int64_t index) const {
+int64_t ImportedTensor::axis(int64_t index) const {
   if (index < -rank() || index >= rank()) refuse("finds no axis {} in {}", index, to_string(shape));
   return index < 0 ? index + rank() : index;
 }
 
-bool Tensor::is_empty() const { return std::ranges::count(shape, Length(0)) > 0; }
+bool ImportedTensor::is_empty() const { return std::ranges::count(shape, SymInt(0)) > 0; }
 
-bool Tensor::learns() const { return std::ranges::any_of(sources, &OnnxTensor::learns); }
+bool ImportedTensor::learns() const { return std::ranges::any_of(sources, &OnnxTensor::learns); }
 
-bool Tensor::can_be_weight() const {
+bool ImportedTensor::can_be_weight() const {
   if (!is_constant()) return false;
   if (sources.empty()) return builder->constants_may_learn;
   return learns() || std::ranges::count(sources, Role::constant, &OnnxTensor::role) == 0;
 }
 
-bool Tensor::is_fixed_at(double value) const {
+bool ImportedTensor::is_fixed_at(double value) const {
   return is_constant() && !can_be_weight() && known->number(0) == value && known->is_uniform();
 }
 
-std::string_view Tensor::path() const {
+std::string_view ImportedTensor::path() const {
   return sources.size() == 1 ? sources[0]->path : std::string_view();
 }
 
-std::optional<double> Tensor::number() const {
+std::optional<double> ImportedTensor::number() const {
   if (!is_constant() || known->size() != 1 || learns()) return std::nullopt;
   return known->number(0);
 }
 
-const Step* Tensor::made_by(std::string_view op) const {
+const Step* ImportedTensor::made_by(std::string_view op) const {
   return step && step->origin && output == 0 && step->op == op ? step : nullptr;
 }
 
-bool Tensor::is(const Tensor& other) const {
+bool ImportedTensor::is(const ImportedTensor& other) const {
   return step == other.step && output == other.output && known == other.known &&
          sources == other.sources && shape == other.shape;
 }
 
-Tensor Builder::input(std::string name, ElementType type, Lengths shape) {
+ImportedTensor Builder::input(std::string name, ElementType type, Lengths shape) {
   require_possible(shape);
   steps_.push_back({.op = std::move(name), .shape = shape, .index = steps_.size()});
   return {.builder = this, .type = type, .shape = std::move(shape), .step = &steps_.back()};
 }
 
-Tensor Builder::parameter(const OnnxTensor& stored) {
-  Tensor tensor = input(stored.name, stored.type, lengths_of(stored.shape));
+ImportedTensor Builder::parameter(const OnnxTensor& stored) {
+  ImportedTensor tensor = input(stored.name, stored.type, lengths_of(stored.shape));
   steps_.back().parameter = &stored;
   return tensor;
 }
 
-Tensor Builder::emit(Step step, ElementType type, Lengths shape) {
-  if (std::ranges::count(shape, Length(0)) > 0) return known(type, std::move(shape), {});
+ImportedTensor Builder::emit(Step step, ElementType type, Lengths shape) {
+  if (std::ranges::count(shape, SymInt(0)) > 0) return known(type, std::move(shape), {});
   require_possible(shape);
   size_ += 1 + step.inputs.size();
   if (size_ > max_steps) refuse("takes the model past the limit of {} nodes and links", max_steps);
-  for (Tensor& input : step.inputs) input = operand(input);
+  for (ImportedTensor& input : step.inputs) input = operand(input);
   for (const Weight& weight : step.weights) {
     if (!weight.values.is_constant()) refuse("needs its weights to be constants");
   }
@@ -88,7 +88,7 @@ Tensor Builder::emit(Step step, ElementType type, Lengths shape) {
   return {.builder = this, .type = type, .shape = std::move(shape), .step = &steps_.back()};
 }
 
-Tensor Builder::operand(const Tensor& tensor) {
+ImportedTensor Builder::operand(const ImportedTensor& tensor) {
   if (tensor.is_empty()) refuse("reads a tensor with no elements, {}", to_string(tensor.shape));
   if (tensor.type == ElementType::float64) refuse("is not supported on double");
   if (!tensor.known) return tensor;
@@ -98,9 +98,9 @@ Tensor Builder::operand(const Tensor& tensor) {
   }
   if (tensor.is_constant()) return tensor;
 
-  Tensors elements;
+  ImportedTensors elements;
   for (int64_t index = 0; index < tensor.known->size(); ++index) {
-    Known one;
+    ConstantValue one;
     one.append(*tensor.known, index);
     const Lengths shape(tensor.rank() == 0 ? 0 : 1, 1);
     elements.push_back(filled(shape, known(tensor.type, {}, std::move(one))));
@@ -108,38 +108,38 @@ Tensor Builder::operand(const Tensor& tensor) {
   return reshape(concat(elements, 0), tensor.shape);
 }
 
-Tensor Builder::known(ElementType type, Lengths shape, Known values) {
+ImportedTensor Builder::known(ElementType type, Lengths shape, ConstantValue values) {
   require_possible(shape);
   return {.builder = this,
           .type = type,
           .shape = std::move(shape),
-          .known = std::make_shared<const Known>(std::move(values))};
+          .known = std::make_shared<const ConstantValue>(std::move(values))};
 }
 
-Tensor Builder::scalar(ElementType type, double value) {
-  Known one;
+ImportedTensor Builder::scalar(ElementType type, double value) {
+  ConstantValue one;
   is_real(type) ? one.append_real(value, type) : one.integers.push_back(whole_number(value));
   return known(type, {}, std::move(one));
 }
 
-Tensor Builder::whole(const Length& value) { return reshape(vector({value}), {}); }
+ImportedTensor Builder::whole(const SymInt& value) { return reshape(vector({value}), {}); }
 
-Tensor Builder::vector(const Lengths& values) {
-  Known elements;
-  for (const Length& value : values) elements.append(value, ElementType::int64);
+ImportedTensor Builder::vector(const Lengths& values) {
+  ConstantValue elements;
+  for (const SymInt& value : values) elements.append(value, ElementType::int64);
   return known(ElementType::int64, {std::ssize(values)}, std::move(elements));
 }
 
-std::optional<Length> Builder::common(const Length& a, const Length& b) {
-  const Length difference = a - b;
+std::optional<SymInt> Builder::common(const SymInt& a, const SymInt& b) {
+  const SymInt difference = a - b;
   if (difference.fixed()) return difference == 0 ? std::optional(a) : std::nullopt;
   if (a == 0 || b == 0) return std::nullopt;
   if (const auto root = difference.root()) settled.insert(*root);
   return b.fixed() ? b : a;
 }
 
-Tensor emit(Step step, Lengths shape) {
-  const Tensor first = step.inputs.at(0);
+ImportedTensor emit(Step step, Lengths shape) {
+  const ImportedTensor first = step.inputs.at(0);
   return first.builder->emit(std::move(step), first.type, std::move(shape));
 }
 

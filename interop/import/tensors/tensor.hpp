@@ -18,12 +18,12 @@ enum class Order {
 };
 
 /// A value of the ONNX graph. Either its elements are known, or a step computes it.
-struct Tensor {
+struct ImportedTensor {
   Builder* builder = nullptr;
   ElementType type = ElementType::float32;
   Lengths shape;
 
-  std::shared_ptr<const Known> known;
+  std::shared_ptr<const ConstantValue> known;
   /// The initializers that known elements were moved from.
   std::vector<const OnnxTensor*> sources;
   Order order = Order::same;
@@ -36,7 +36,7 @@ struct Tensor {
   int64_t rank() const { return std::ssize(shape); }
   /// These take a negative axis to count from the end, and refuse one that is not there.
   int64_t axis(int64_t index) const;
-  const Length& dim(int64_t index) const { return shape[axis(index)]; }
+  const SymInt& dim(int64_t index) const { return shape[axis(index)]; }
 
   bool is_empty() const;
   /// Whether it has known elements.
@@ -55,20 +55,20 @@ struct Tensor {
   std::optional<double> number() const;
   /// Its step, if that is of this op; else null.
   const Step* made_by(std::string_view op) const;
-  bool is(const Tensor& other) const;
+  bool is(const ImportedTensor& other) const;
 };
 
-using Tensors = std::vector<Tensor>;
+using ImportedTensors = std::vector<ImportedTensor>;
 
 struct Weight {
   std::string name;
-  Tensor values;
+  ImportedTensor values;
 };
 
 /// A node of the model that is being made. Those that no output needs are left out in the end.
 struct Step {
   std::string op;
-  Tensors inputs;
+  ImportedTensors inputs;
   Object attributes;
   std::vector<Weight> weights;
 
@@ -87,19 +87,19 @@ class Builder {
  public:
   explicit Builder(Budget allowed) : budget(allowed) {}
 
-  Tensor input(std::string name, ElementType type, Lengths shape);
-  Tensor parameter(const OnnxTensor& stored);
-  Tensor emit(Step step, ElementType type, Lengths shape);
+  ImportedTensor input(std::string name, ElementType type, Lengths shape);
+  ImportedTensor parameter(const OnnxTensor& stored);
+  ImportedTensor emit(Step step, ElementType type, Lengths shape);
 
-  Tensor known(ElementType type, Lengths shape, Known values);
-  Tensor scalar(ElementType type, double value);
+  ImportedTensor known(ElementType type, Lengths shape, ConstantValue values);
+  ImportedTensor scalar(ElementType type, double value);
   /// These two are of type int64.
-  Tensor whole(const Length& value);
-  Tensor vector(const Lengths& values);
+  ImportedTensor whole(const SymInt& value);
+  ImportedTensor vector(const Lengths& values);
 
   /// The one length that both must be, or nothing if they never can. What it cannot settle is
   /// checked by the validator, at the sizes of each run.
-  std::optional<Length> common(const Length& a, const Length& b);
+  std::optional<SymInt> common(const SymInt& a, const SymInt& b);
 
   const std::deque<Step>& steps() const { return steps_; }
 
@@ -109,11 +109,11 @@ class Builder {
   /// What the next steps are stamped with.
   const OnnxNode* origin = nullptr;
   /// The named dimensions that turned out to equal a number or another one.
-  std::map<std::string, Length> settled;
+  std::map<std::string, SymInt> settled;
 
  private:
   /// The tensor as something that a model file can refer to.
-  Tensor operand(const Tensor& tensor);
+  ImportedTensor operand(const ImportedTensor& tensor);
 
   std::deque<Step> steps_;
   size_t size_ = 0;
@@ -123,7 +123,7 @@ class Builder {
 void require_possible(const Lengths& shape);
 
 /// A step whose result has the type of its first input.
-Tensor emit(Step step, Lengths shape);
+ImportedTensor emit(Step step, Lengths shape);
 
 /// With no more digits than a float32 needs, so that 0.1 reads as that.
 Json written_real(double value);

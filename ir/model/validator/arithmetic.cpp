@@ -6,10 +6,10 @@
 #include <charconv>
 #include <utility>
 
-#include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/ir/model/limits.hpp>
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/ir/op.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft::validator {
 namespace {

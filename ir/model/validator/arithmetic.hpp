@@ -4,8 +4,8 @@
 #include <functional>
 #include <string_view>
 
-#include <dagweft/ir/source.hpp>
 #include <dagweft/ir/types.hpp>
+#include <dagweft/support/source.hpp>
 
 namespace dagweft::validator {
 

@@ -10,7 +10,7 @@
 #include <dagweft/ir/model/validator/arithmetic.hpp>
 #include <dagweft/ir/model/validator/outline.hpp>
 #include <dagweft/ir/model/validator/variables.hpp>
-#include <dagweft/ir/random.hpp>
+#include <dagweft/support/random.hpp>
 
 namespace dagweft::validator {
 namespace {
@@ -105,15 +105,15 @@ class Assembler {
         assembly_{outline, network, options, Variables(outline, network.graph, reporter)} {}
 
   void run() {
-    for (const Part& part : outline_.parts) {
-      if (part.kind == Part::Kind::input) size_dimensions(part.attributes["shape"]);
+    for (const LayerInstance& part : outline_.parts) {
+      if (part.kind == LayerInstance::Kind::input) size_dimensions(part.attributes["shape"]);
     }
     for (size_t part = 0; part < outline_.parts.size(); ++part) {
       close_holders_within(outline_.parts[part].parent);
       foresee_copies();
       publish_inputs(part);
-      const Part::Kind kind = outline_.parts[part].kind;
-      if (kind == Part::Kind::block || kind == Part::Kind::repeat) {
+      const LayerInstance::Kind kind = outline_.parts[part].kind;
+      if (kind == LayerInstance::Kind::block || kind == LayerInstance::Kind::repeat) {
         open_.push_back({part, operations()});
       } else if (!outline_.steps[part].faulty) {
         build(part);
@@ -141,7 +141,7 @@ class Assembler {
     return graph_.nodes().size() + waits_ + table_bytes_ / table_bytes_per_node;
   }
 
-  void require_room(size_t count, const Part& part) {
+  void require_room(size_t count, const LayerInstance& part) {
     if (count <= max_graph_nodes) return;
     reporter_.abandon(
         fmt::format(
@@ -153,8 +153,8 @@ class Assembler {
   /// Refuses a repeat after its first copy, if the rest would pass the limit.
   void foresee_copies() {
     if (open_.empty() || open_.back().parts_begun++ != 1) return;
-    const Part& repeat = outline_.parts[open_.back().part];
-    if (repeat.kind != Part::Kind::repeat) return;
+    const LayerInstance& repeat = outline_.parts[open_.back().part];
+    if (repeat.kind != LayerInstance::Kind::repeat) return;
     const size_t before = open_.back().operations_before;
     require_room(before + (operations() - before) * repeat.attributes["repeat"].integer(), repeat);
   }
@@ -177,7 +177,7 @@ class Assembler {
   }
 
   void publish_inputs(size_t index) {
-    const std::vector<Operand>& operands = outline_.steps[index].operands;
+    const std::vector<Argument>& operands = outline_.steps[index].operands;
     for (size_t place = 0; place < operands.size(); ++place) {
       if (operands[place].link) outline_.parts[index].inputs.push_back(*operands[place].link);
       if (operands[place].number) outline_.parts[index].numbers[place] = *operands[place].number;
@@ -186,7 +186,7 @@ class Assembler {
 
   /// Gives a block or a repeat its outputs, once all that it holds is built.
   void close(size_t index) {
-    const Step& step = outline_.steps[index];
+    const LayerDetails& step = outline_.steps[index];
     reporter_.within = index;
     if (step.faulty) return;
     if (step.last_copy) outline_.parts[index].outputs = outline_.parts[*step.last_copy].outputs;
@@ -197,7 +197,7 @@ class Assembler {
   }
 
   /// Nothing if any is at or downstream of a fault.
-  std::optional<Exprs> values_of(const std::vector<Operand>& operands) {
+  std::optional<Exprs> values_of(const std::vector<Argument>& operands) {
     Exprs values(operands.size());
     DType widest = DType::boolean;
     for (size_t index = 0; index < operands.size(); ++index) {
@@ -208,7 +208,7 @@ class Assembler {
     }
     // As in PyTorch, a whole number leaves a tensor of integers one.
     for (size_t index = 0; index < operands.size(); ++index) {
-      const Operand& operand = operands[index];
+      const Argument& operand = operands[index];
       if (!operand.number) continue;
       const bool is_int32 =
           operand.is_integer && widest == DType::int32 && std::abs(*operand.number) <= INT32_MAX;
@@ -218,9 +218,9 @@ class Assembler {
     return values;
   }
 
-  Expr linked_value(const Operand& operand) {
+  Expr linked_value(const Argument& operand) {
     if (!operand.link) return {};
-    const Part& source = outline_.parts[operand.link->part];
+    const LayerInstance& source = outline_.parts[operand.link->part];
     if (operand.link->output < source.outputs.size()) {
       return {&graph_, source.outputs[operand.link->output]};
     }
@@ -233,7 +233,7 @@ class Assembler {
   }
 
   void build(size_t index) {
-    Part& part = outline_.parts[index];
+    LayerInstance& part = outline_.parts[index];
     reporter_.within = part.parent;
     graph_.provenance = {part.origin};
     graph_.after = control_dependencies(index);
@@ -244,12 +244,12 @@ class Assembler {
       const auto first_new = static_cast<uint32_t>(graph_.value_count());
       const size_t nodes_before = graph_.nodes().size();
       const Exprs outputs =
-          part.kind == Part::Kind::op ? apply(index, *inputs) : Exprs{declare(index)};
+          part.kind == LayerInstance::Kind::op ? apply(index, *inputs) : Exprs{declare(index)};
       for (Value made{first_new}; made.id < graph_.value_count(); ++made.id) {
         require_within_limits(graph_.type(made));
       }
-      for (size_t made = nodes_before; part.kind == Part::Kind::op && made < graph_.nodes().size();
-           ++made) {
+      for (size_t made = nodes_before;
+           part.kind == LayerInstance::Kind::op && made < graph_.nodes().size(); ++made) {
         table_bytes_ += table_bytes(graph_.nodes()[made]);
       }
       for (const Expr output : outputs) part.outputs.push_back(output.value);
@@ -284,17 +284,17 @@ class Assembler {
   }
 
   Expr declare(size_t index) {
-    const Part& part = outline_.parts[index];
+    const LayerInstance& part = outline_.parts[index];
     const Object& settings = part.attributes;
     TensorType type;
     for (const Json& dim : settings["shape"].list()) {
       type.shape.push_back(dim.is_text() ? assembly_.named_dim(dim.text()) : Dim(dim.integer()));
     }
-    if (part.kind == Part::Kind::parameter) {
+    if (part.kind == LayerInstance::Kind::parameter) {
       return assembly_.variables.parameter(index, "", type.shape, settings["init"]);
     }
     type.dtype = parse_dtype(settings["dtype"].text());
-    if (part.kind == Part::Kind::input) {
+    if (part.kind == LayerInstance::Kind::input) {
       const auto given = options_.input_types.find(part.origin->path);
       return input(graph_, part.origin->path,
                    given == options_.input_types.end() ? type : given->second);
@@ -319,7 +319,7 @@ class Assembler {
     }
   }
 
-  void add_loss(const std::string& name, const Operand& operand) {
+  void add_loss(const std::string& name, const Argument& operand) {
     const std::optional<Exprs> values = values_of({operand});
     if (!values) return;
     const Expr loss = (*values)[0];

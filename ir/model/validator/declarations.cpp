@@ -93,9 +93,9 @@ void read_constant_values(Declaration& constant, const Span& span) {
   constant.data = std::make_shared<const Array>(std::move(values));
 }
 
-const Fields& declaration_fields(Part::Kind kind) {
-  if (kind == Part::Kind::input) return input_fields();
-  return kind == Part::Kind::parameter ? parameter_fields() : constant_fields();
+const Fields& declaration_fields(LayerInstance::Kind kind) {
+  if (kind == LayerInstance::Kind::input) return input_fields();
+  return kind == LayerInstance::Kind::parameter ? parameter_fields() : constant_fields();
 }
 
 }  // namespace
@@ -109,12 +109,12 @@ Declaration read_declaration(const Entry& entry, Vars& vars, Reporter& reporter)
     declaration.settings =
         reporter.read(written, declaration_fields(entry.kind), fmt::format("`{}`", entry.name));
   } else {
-    const std::string_view key = entry.kind == Part::Kind::constant ? "value" : "shape";
+    const std::string_view key = entry.kind == LayerInstance::Kind::constant ? "value" : "shape";
     reporter.error(fmt::format("`{}` must be an object, not {}", entry.name, describe(written)),
                    written.span, fmt::format(R"(write it like {{"{}": [...]}})", key));
   }
   try {
-    if (entry.kind == Part::Kind::constant && reporter.fault_count() == faults_before) {
+    if (entry.kind == LayerInstance::Kind::constant && reporter.fault_count() == faults_before) {
       read_constant_values(declaration, written.span);
     }
   } catch (const Error& error) {

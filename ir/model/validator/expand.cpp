@@ -20,7 +20,7 @@ size_t weight_of_values(const Object& object) {
 }
 
 /// Against the limit, a part counts as several nodes if it takes the memory or the time of several.
-size_t size_of(const Part& part, const Step& step) {
+size_t size_of(const LayerInstance& part, const LayerDetails& step) {
   size_t values = part.origin->path.size() / 64 + weight_of_values(part.attributes);
   const bool was_read_before = step.data.use_count() > 1;
   if (!was_read_before) values += weight_of(*step.written);
@@ -44,7 +44,7 @@ class Expander {
       const bool defaults_to_loss = reference.kind == Reference::Kind::entry && !outputs.empty() &&
                                     !outputs[0].written && outputs[0].entry == reference.entry;
       if (defaults_to_loss && reference.entry > 0 &&
-          model.entries[reference.entry - 1].kind == Part::Kind::op) {
+          model.entries[reference.entry - 1].kind == LayerInstance::Kind::op) {
         --outputs[0].entry;
       }
     }
@@ -84,9 +84,9 @@ class Expander {
     for (const size_t index : frame.scope.order) {
       const Entry& entry = frame.scope.entries[index];
       reporter_.within = frame.holder;
-      if (entry.kind == Part::Kind::op) {
+      if (entry.kind == LayerInstance::Kind::op) {
         frame.parts[index] = add_node(frame, entry);
-      } else if (entry.kind != Part::Kind::input || !frame.scope.outer) {
+      } else if (entry.kind != LayerInstance::Kind::input || !frame.scope.outer) {
         frame.parts[index] = add_declaration(frame, entry);
       }
     }
@@ -98,10 +98,11 @@ class Expander {
   }
 
   /// The outermost marked node or block is recomputed as one, but each copy of a repeat by itself.
-  void join_segment(Part& part) const {
+  void join_segment(LayerInstance& part) const {
     Origin origin = *part.origin;
     if (part.parent) origin.segment = outline_.parts[*part.parent].origin->segment;
-    if (origin.segment.empty() && part.kind != Part::Kind::repeat) origin.segment = origin.path;
+    if (origin.segment.empty() && part.kind != LayerInstance::Kind::repeat)
+      origin.segment = origin.path;
     part.origin = std::make_shared<const Origin>(std::move(origin));
   }
 
@@ -117,11 +118,11 @@ class Expander {
     }
   }
 
-  size_t add_part(Part part, Step step, const Span& name_span) {
+  size_t add_part(LayerInstance part, LayerDetails step, const Span& name_span) {
     const size_t index = outline_.parts.size();
     count(size_of(part, step), name_span);
     if (part.parent) {
-      const Part& holder = outline_.parts[*part.parent];
+      const LayerInstance& holder = outline_.parts[*part.parent];
       part.frozen |= holder.frozen;
       part.recompute |= holder.recompute;
     }
@@ -163,14 +164,15 @@ class Expander {
 
   size_t add_node(Frame& frame, const Entry& entry) {
     const CheckedNode node = reader_.read(entry, frame.scope, frame.vars);
-    Part part{.origin = std::make_shared<const Origin>(frame.prefix + entry.name, node.op_name,
-                                                       entry.written->span),
-              .parent = frame.holder,
-              .attributes = node.attributes,
-              .frozen = node.keys["trainable"] == Json(false),
-              .debug = node.keys["debug"] == Json(true),
-              .recompute = node.keys["recompute"] == Json(true)};
-    Step step{.written = entry.written, .op = node.op, .block = node.block, .faulty = node.faulty};
+    LayerInstance part{.origin = std::make_shared<const Origin>(frame.prefix + entry.name,
+                                                                node.op_name, entry.written->span),
+                       .parent = frame.holder,
+                       .attributes = node.attributes,
+                       .frozen = node.keys["trainable"] == Json(false),
+                       .debug = node.keys["debug"] == Json(true),
+                       .recompute = node.keys["recompute"] == Json(true)};
+    LayerDetails step{
+        .written = entry.written, .op = node.op, .block = node.block, .faulty = node.faulty};
     if (node.keys["share"].is_text()) step.share = &(*entry.written)["share"];
     for (const Reference& input : entry.inputs) step.operands.push_back(frame.operand(input));
     if (takes_no_inputs(node)) step.operands.clear();
@@ -184,12 +186,12 @@ class Expander {
   }
 
   /// Each copy's outputs take the place of the next one's leading inputs.
-  size_t add_repeat(Frame& frame, const Entry& entry, const CheckedNode& node, Part part,
-                    Step step) {
+  size_t add_repeat(Frame& frame, const Entry& entry, const CheckedNode& node, LayerInstance part,
+                    LayerDetails step) {
     const Origin origin = *part.origin;
     const Json& times = node.keys["repeat"];
-    Part whole = part;
-    whole.kind = Part::Kind::repeat;
+    LayerInstance whole = part;
+    whole.kind = LayerInstance::Kind::repeat;
     whole.attributes.set("repeat", times);
     const size_t repeat = add_part(std::move(whole), step, entry.name_span);
     part.parent = repeat;
@@ -208,8 +210,8 @@ class Expander {
       outline_.steps[repeat].faulty |= reporter_.fault_count() > faults_before;
       if (outline_.steps[repeat].faulty || checking_unused_) break;
 
-      std::vector<Operand> results = outline_.steps[copy].results;
-      if (node.op) results = {{.link = Part::Link{copy, 0}}};
+      std::vector<Argument> results = outline_.steps[copy].results;
+      if (node.op) results = {{.link = LayerInstance::Link{copy, 0}}};
       for (size_t index = 0; index < std::min(results.size(), step.operands.size()); ++index) {
         step.operands[index] = results[index];
         step.operands[index].written = nullptr;
@@ -219,15 +221,16 @@ class Expander {
     return repeat;
   }
 
-  size_t add_use(Frame& frame, const Entry& entry, const CheckedNode& node, Part part, Step step) {
-    part.kind = node.block ? Part::Kind::block : Part::Kind::op;
+  size_t add_use(Frame& frame, const Entry& entry, const CheckedNode& node, LayerInstance part,
+                 LayerDetails step) {
+    part.kind = node.block ? LayerInstance::Kind::block : LayerInstance::Kind::op;
     const size_t index = add_part(std::move(part), std::move(step), entry.name_span);
     for (const Member& init : members_of(node.keys["init"])) {
       outline_.initializers.emplace(outline_.path(index) + "." + init.key,
                                     InitRequest{index, init});
     }
     if (!node.block) return index;
-    Step& use = outline_.steps[index];
+    LayerDetails& use = outline_.steps[index];
     const bool is_needless = checking_unused_ && expanded_.contains(node.block);
     if (is_needless || !may_enter(*node.block, (*entry.written)["op"].span)) {
       use.faulty = true;

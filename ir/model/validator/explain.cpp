@@ -21,7 +21,7 @@ std::vector<std::pair<Dim, Dim>> clashing_dims(const Shape& a, const Shape& b) {
 /// The name that a part has in its scope. A copy goes by its repeat's.
 std::string_view written_name(size_t index, const Outline& outline) {
   std::optional<size_t> holder = outline.parts[index].parent;
-  if (holder && outline.parts[*holder].kind == Part::Kind::repeat) {
+  if (holder && outline.parts[*holder].kind == LayerInstance::Kind::repeat) {
     return written_name(*holder, outline);
   }
   return std::string_view(outline.path(index))
@@ -29,14 +29,14 @@ std::string_view written_name(size_t index, const Outline& outline) {
 }
 
 /// Looks upstream, past nodes that keep the shape, for the layer that set a width.
-std::string resizing_help(const Operand& operand, const Dim& actual, const Dim& wanted, size_t user,
-                          const Outline& outline, const Graph& graph) {
+std::string resizing_help(const Argument& operand, const Dim& actual, const Dim& wanted,
+                          size_t user, const Outline& outline, const Graph& graph) {
   if (!operand.link || !actual.fixed() || !wanted.fixed()) return {};
-  const auto shape_at = [&](Part::Link link) {
+  const auto shape_at = [&](LayerInstance::Link link) {
     return graph.type(outline.parts[link.part].outputs[link.output]).shape;
   };
-  for (Part::Link link = *operand.link;;) {
-    const Part& part = outline.parts[link.part];
+  for (LayerInstance::Link link = *operand.link;;) {
+    const LayerInstance& part = outline.parts[link.part];
     for (const auto* key : {"out_features", "out_channels", "hidden_size", "embedding_dim"}) {
       if (part.attributes[key] != Json(actual.size)) continue;
       const bool is_near = part.parent == outline.parts[user].parent;
@@ -59,7 +59,7 @@ void advise_on_pair(Diagnostic& diagnostic, size_t part, const Types& types, con
                                            to_string(first), to_string(second)));
   }
   if (!diagnostic.help.empty() || types[0].rank() != types[1].rank()) return;
-  const std::vector<Operand>& operands = outline.steps[part].operands;
+  const std::vector<Argument>& operands = outline.steps[part].operands;
   diagnostic.help = resizing_help(operands[1], second, first, part, outline, graph);
   if (diagnostic.help.empty()) {
     diagnostic.help = resizing_help(operands[0], first, second, part, outline, graph);
@@ -67,13 +67,14 @@ void advise_on_pair(Diagnostic& diagnostic, size_t part, const Types& types, con
 }
 
 /// The input behind an operand, if a model that trains has no `batch` there.
-std::optional<size_t> input_without_batch(const Operand& operand, const Outline& outline,
+std::optional<size_t> input_without_batch(const Argument& operand, const Outline& outline,
                                           const Graph& graph) {
   if (!outline.loss || !operand.link) return std::nullopt;
   size_t index = operand.link->part;
   while (!outline.parts[index].inputs.empty()) index = outline.parts[index].inputs[0].part;
-  const Part& first = outline.parts[index];
-  if (first.kind != Part::Kind::input || graph.type(first.outputs[0]).depends_on(batch_name)) {
+  const LayerInstance& first = outline.parts[index];
+  if (first.kind != LayerInstance::Kind::input ||
+      graph.type(first.outputs[0]).depends_on(batch_name)) {
     return std::nullopt;
   }
   return index;
@@ -95,8 +96,8 @@ void note_derived_lengths(Diagnostic& diagnostic, const Types& types) {
 Diagnostic explain(const OpError& error, size_t part, const Types& types, const Outline& outline,
                    const Graph& graph) {
   constexpr size_t most_labels = 8;
-  const Part& refused = outline.parts[part];
-  const Step& step = outline.steps[part];
+  const LayerInstance& refused = outline.parts[part];
+  const LayerDetails& step = outline.steps[part];
   const Json& written = *step.written;
   const Json& culprit = written[step.op ? error.attribute : "shape"];
   const std::string_view subject = step.op ? step.op->name : written_name(part, outline);
@@ -105,7 +106,7 @@ Diagnostic explain(const OpError& error, size_t part, const Types& types, const 
                         .help = error.help};
 
   for (size_t index = 0; index < std::min(types.size(), most_labels); ++index) {
-    const Operand& operand = step.operands[index];
+    const Argument& operand = step.operands[index];
     if (operand.written && operand.written->span && !operand.written->span.source->text.empty()) {
       diagnostic.labels.push_back({operand.written->span, to_string(types[index])});
     } else if (operand.link) {

@@ -32,8 +32,8 @@ std::string Frame::name_of(const Reference& reference) const {
   return reference.written ? reference.written->text() : scope.entries[reference.entry].name;
 }
 
-Operand Frame::operand(const Reference& reference) {
-  Operand result;
+Argument Frame::operand(const Reference& reference) {
+  Argument result;
   if (reference.kind == Reference::Kind::number) {
     result = number(*reference.written);
   } else if (reference.kind == Reference::Kind::entry && parts[reference.entry]) {
@@ -47,13 +47,13 @@ Operand Frame::operand(const Reference& reference) {
 }
 
 std::optional<size_t> Frame::part_of(const Reference& reference) {
-  const std::optional<Part::Link> link = operand(reference).link;
+  const std::optional<LayerInstance::Link> link = operand(reference).link;
   if (reference.kind == Reference::Kind::entry && parts[reference.entry])
     return parts[reference.entry];
   return link ? std::optional(link->part) : std::nullopt;
 }
 
-Operand Frame::number(const Json& written) {
+Argument Frame::number(const Json& written) {
   const Json value = with_infinity(vars.substitute(written));
   if (value.is_number()) return {.number = value.number(), .is_integer = value.is_integer()};
   reporter_.error(fmt::format("a var among `inputs` must be a number, not {}", describe(value)),
@@ -61,10 +61,10 @@ Operand Frame::number(const Json& written) {
   return {};
 }
 
-Operand Frame::output_of(size_t part, const Reference& reference) {
+Argument Frame::output_of(size_t part, const Reference& reference) {
   if (outline_.steps[part].faulty) return {};
   part = outline_.steps[part].last_copy.value_or(part);
-  const Step& step = outline_.steps[part];
+  const LayerDetails& step = outline_.steps[part];
   if (step.faulty) return {};
   if (step.block) {
     std::vector<std::string_view> names;
@@ -74,13 +74,13 @@ Operand Frame::output_of(size_t part, const Reference& reference) {
                                             : output.output);
     }
     const auto chosen = choose(reference, names, names.size());
-    return chosen ? step.results[*chosen] : Operand{};
+    return chosen ? step.results[*chosen] : Argument{};
   }
   // How many outputs an op such as `split` has is known only with its shapes.
   const auto chosen =
       step.op ? choose(reference, step.op->outputs, SIZE_MAX) : choose(reference, {}, 1);
   if (!chosen) return {};
-  return {.link = Part::Link{part, *chosen}, .chosen_at = reference.written};
+  return {.link = LayerInstance::Link{part, *chosen}, .chosen_at = reference.written};
 }
 
 std::optional<size_t> Frame::choose(const Reference& reference,

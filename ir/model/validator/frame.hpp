@@ -12,7 +12,7 @@ class Frame {
   Frame(const Scope& block, Vars& block_vars, Frame& caller, std::optional<size_t> use);
 
   /// Reports an output that the node does not have, and a var that is no number.
-  Operand operand(const Reference& reference);
+  Argument operand(const Reference& reference);
   /// For a block's input, the part that was passed in.
   std::optional<size_t> part_of(const Reference& reference);
   std::string name_of(const Reference& reference) const;
@@ -23,12 +23,12 @@ class Frame {
   Vars& vars;
   std::optional<size_t> holder;
   std::string prefix;                        ///< Of its parts' paths.
-  std::vector<Operand> inputs;               ///< Of a block; empty if its use is at fault.
+  std::vector<Argument> inputs;              ///< Of a block; empty if its use is at fault.
   std::vector<std::optional<size_t>> parts;  ///< Of each entry but a block's inputs.
 
  private:
-  Operand number(const Json& written);
-  Operand output_of(size_t part, const Reference& reference);
+  Argument number(const Json& written);
+  Argument output_of(size_t part, const Reference& reference);
   std::optional<size_t> choose(const Reference& reference,
                                const std::vector<std::string_view>& names, size_t count);
 

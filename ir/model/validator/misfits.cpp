@@ -35,12 +35,12 @@ constexpr Misreading misreadings[] = {
 };
 
 /// `ops` has a space before and after each name.
-bool is_one_of(const Part& part, std::string_view ops) {
-  return part.kind == Part::Kind::op &&
+bool is_one_of(const LayerInstance& part, std::string_view ops) {
+  return part.kind == LayerInstance::Kind::op &&
          ops.find(fmt::format(" {} ", part.origin->op)) != std::string_view::npos;
 }
 
-Meaning meaning_of(const Part& part) {
+Meaning meaning_of(const LayerInstance& part) {
   if (is_one_of(part, " softmax sigmoid hardsigmoid ")) return Meaning::probabilities;
   if (is_one_of(part, " log_softmax ")) return Meaning::log_probabilities;
   if (is_one_of(part,
@@ -48,29 +48,30 @@ Meaning meaning_of(const Part& part) {
                 "tanh rnn lstm gru ")) {
     return Meaning::activations;
   }
-  const bool is_layer = part.kind == Part::Kind::op && (!part.variables.empty() || part.shares);
+  const bool is_layer =
+      part.kind == LayerInstance::Kind::op && (!part.variables.empty() || part.shares);
   return is_layer ? Meaning::scores : Meaning::unknown;
 }
 
 /// Whether it only moves, drops or pools the elements of its first operand.
-bool keeps_meaning(const Part& part) {
+bool keeps_meaning(const LayerInstance& part) {
   const std::string& op = part.origin->op;
   return is_one_of(part,
                    " identity detach reshape flatten squeeze unsqueeze permute transpose "
                    "narrow select slice chunk split expand flip interpolate mean amax ") ||
-         (part.kind == Part::Kind::op &&
+         (part.kind == LayerInstance::Kind::op &&
           (op.starts_with("dropout") || op.find("_pool") != op.npos));
 }
 
 /// Scores stay scores when they are summed, scaled by a number or added to other scores.
-bool keeps_scores(const std::vector<Part>& parts, const Part& part) {
+bool keeps_scores(const std::vector<LayerInstance>& parts, const LayerInstance& part) {
   if (!is_one_of(part, " add sub mul div sum ") || part.inputs.empty()) return false;
   return part.inputs.size() == 1 || meaning_of(parts[part.inputs[1].part]) == Meaning::scores;
 }
 
 }  // namespace
 
-std::optional<Misfit> find_misfit(const std::vector<Part>& parts, std::string_view loss,
+std::optional<Misfit> find_misfit(const std::vector<LayerInstance>& parts, std::string_view loss,
                                   size_t operand) {
   if (std::ranges::count(misreadings, loss, &Misreading::loss) == 0) return std::nullopt;
   size_t source = operand;

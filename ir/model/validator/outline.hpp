@@ -14,8 +14,8 @@ namespace dagweft::validator {
 
 /// What a reference stands for once blocks are looked through: a part's output, or a number. It is
 /// neither at a fault.
-struct Operand {
-  std::optional<Part::Link> link;
+struct Argument {
+  std::optional<LayerInstance::Link> link;
   std::optional<double> number;
   bool is_integer = false;
   const Json* written = nullptr;    ///< Null if it was left to the default.
@@ -23,12 +23,12 @@ struct Operand {
 };
 
 /// What the validator knows of a part, beyond what it publishes.
-struct Step {
+struct LayerDetails {
   const Json* written = nullptr;
   const OpDef* op = nullptr;
   const Scope* block = nullptr;
-  std::vector<Operand> operands;
-  std::vector<Operand> results;       ///< Of a block.
+  std::vector<Argument> operands;
+  std::vector<Argument> results;      ///< Of a block.
   std::optional<size_t> last_copy;    ///< Of a repeat.
   const Json* share = nullptr;        ///< Unless it follows from a block's or repeat's.
   std::shared_ptr<const Array> data;  ///< Of a constant.
@@ -42,12 +42,12 @@ struct InitRequest {
 };
 
 struct Outline {
-  std::vector<Part> parts;
-  std::deque<Step> steps;  ///< One for each part.
+  std::vector<LayerInstance> parts;
+  std::deque<LayerDetails> steps;  ///< One for each part.
   NameTable by_path;
   std::map<std::string, InitRequest, std::less<>> initializers;  ///< By the parameter's path.
-  std::vector<std::pair<std::string, Operand>> outputs;
-  std::optional<std::pair<std::string, Operand>> loss;
+  std::vector<std::pair<std::string, Argument>> outputs;
+  std::optional<std::pair<std::string, Argument>> loss;
 
   const std::string& path(size_t part) const { return parts[part].origin->path; }
 };

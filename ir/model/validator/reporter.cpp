@@ -68,7 +68,7 @@ void Reporter::note_uses(Diagnostic& diagnostic) const {
   for (auto holder = within; holder && diagnostic.notes.size() < most_notes;
        holder = parts_[*holder].parent) {
     const Origin& origin = *parts_[*holder].origin;
-    if (parts_[*holder].kind != Part::Kind::block) continue;
+    if (parts_[*holder].kind != LayerInstance::Kind::block) continue;
     diagnostic.notes.push_back(fmt::format("in `{}`, a use of block `{}`{}{}", origin.path,
                                            origin.op, origin.span ? " at " : "",
                                            to_string(origin.span)));

@@ -3,8 +3,8 @@
 #include <set>
 #include <tuple>
 
-#include <dagweft/ir/field.hpp>
 #include <dagweft/ir/model/network.hpp>
+#include <dagweft/support/field.hpp>
 
 namespace dagweft::validator {
 
@@ -15,7 +15,7 @@ class Reporter {
   /// Thrown when checking cannot go on. Its cause has been reported.
   struct Abandoned : std::exception {};
 
-  explicit Reporter(const std::vector<Part>& parts) : parts_(parts) {}
+  explicit Reporter(const std::vector<LayerInstance>& parts) : parts_(parts) {}
 
   void add(Diagnostic diagnostic);
   void add(Diagnostics diagnostics);
@@ -49,7 +49,7 @@ class Reporter {
 
   void note_uses(Diagnostic& diagnostic) const;
 
-  const std::vector<Part>& parts_;
+  const std::vector<LayerInstance>& parts_;
   Diagnostics diagnostics_;
   std::set<std::pair<Place, std::string>> reported_;
   std::set<Place> muted_;

@@ -14,7 +14,7 @@ namespace {
 
 /// Whether an unnamed node has the name under another key, which is reported as a misspelling.
 bool has_misspelt_name_key(const Entry& entry, std::string_view name) {
-  return entry.kind == Part::Kind::op && (*entry.written)["name"].is_null() &&
+  return entry.kind == LayerInstance::Kind::op && (*entry.written)["name"].is_null() &&
          std::ranges::any_of(members_of(*entry.written), [&](const Member& member) {
            return member.value == Json(name) && !nearest(member.key, {"name"}).empty();
          });
@@ -23,7 +23,7 @@ bool has_misspelt_name_key(const Entry& entry, std::string_view name) {
 }  // namespace
 
 Scope::Scope(const Json& model, const Json& inlined_blocks, Reporter& reporter) : written(model) {
-  add_declarations(Part::Kind::input, "inputs", reporter);
+  add_declarations(LayerInstance::Kind::input, "inputs", reporter);
   read(inlined_blocks, reporter);
 }
 
@@ -43,8 +43,8 @@ const Json& Scope::section(std::string_view key) const {
 void Scope::read(const Json& block_section, Reporter& reporter) {
   input_count = entries.size();
   check_vars(reporter);
-  add_declarations(Part::Kind::parameter, "parameters", reporter);
-  add_declarations(Part::Kind::constant, "constants", reporter);
+  add_declarations(LayerInstance::Kind::parameter, "parameters", reporter);
+  add_declarations(LayerInstance::Kind::constant, "constants", reporter);
   const size_t first_node = entries.size();
   add_nodes(reporter);
   index_names(reporter);
@@ -86,10 +86,11 @@ void Scope::check_vars(Reporter& reporter) const {
 
 void Scope::add_block_inputs(Reporter& reporter) {
   const Json& names = section("inputs");
-  if (names.is_null()) entries.push_back({Part::Kind::input, "input", written.span, &written});
+  if (names.is_null())
+    entries.push_back({LayerInstance::Kind::input, "input", written.span, &written});
   for (const Json& input : items_of(names)) {
     if (input.is_text()) {
-      entries.push_back({Part::Kind::input, input.text(), input.span, &input});
+      entries.push_back({LayerInstance::Kind::input, input.text(), input.span, &input});
     } else {
       reporter.mute(input.span);
       faulty = true;
@@ -97,7 +98,7 @@ void Scope::add_block_inputs(Reporter& reporter) {
   }
 }
 
-void Scope::add_declarations(Part::Kind kind, std::string_view key, Reporter& reporter) {
+void Scope::add_declarations(LayerInstance::Kind kind, std::string_view key, Reporter& reporter) {
   const Json& declared = section(key);
   reporter.require_object(declared, key, R"({"x": {"shape": [...]}})");
   faulty |= !declared.is_null() && !declared.is_object();
@@ -118,13 +119,13 @@ void Scope::add_nodes(Reporter& reporter) {
   DefaultNames defaults;
   for (const Json& node : nodes.list()) {
     const Span& span = node[node["name"].is_text() ? "name" : "op"].span;
-    entries.push_back({Part::Kind::op, defaults.name_of(node), span, &node});
+    entries.push_back({LayerInstance::Kind::op, defaults.name_of(node), span, &node});
   }
 }
 
 bool Scope::has_outside_colon(const Entry& entry) const {
   if (outer || entry.name.find(':') == std::string::npos) return false;
-  return entry.kind == Part::Kind::input ||
+  return entry.kind == LayerInstance::Kind::input ||
          std::ranges::count(items_of(section("outputs")), Json(entry.name)) > 0;
 }
 
@@ -153,7 +154,7 @@ void Scope::link(size_t node, Reporter& reporter) {
     entry.after.push_back(resolve(item, reporter));
   }
   if (!inputs.is_null()) return;
-  const bool is_first = node == 0 || entries[node - 1].kind != Part::Kind::op;
+  const bool is_first = node == 0 || entries[node - 1].kind != LayerInstance::Kind::op;
   if (!is_first || input_count > 0) {
     entry.inputs.push_back({.kind = Reference::Kind::entry, .entry = is_first ? 0 : node - 1});
   } else if (faulty) {

@@ -21,7 +21,7 @@ struct Reference {
 
 /// Something that has a name in a scope. Every node is of the kind `op` here.
 struct Entry {
-  Part::Kind kind;
+  LayerInstance::Kind kind;
   std::string name;
   Span name_span;
   const Json* written;
@@ -61,7 +61,7 @@ struct Scope {
   void read(const Json& block_section, Reporter& reporter);
   void check_vars(Reporter& reporter) const;
   void add_block_inputs(Reporter& reporter);
-  void add_declarations(Part::Kind kind, std::string_view key, Reporter& reporter);
+  void add_declarations(LayerInstance::Kind kind, std::string_view key, Reporter& reporter);
   void add_nodes(Reporter& reporter);
   /// Other tools name a model's inputs and outputs like `input:0`, and those names must be kept.
   bool has_outside_colon(const Entry& entry) const;

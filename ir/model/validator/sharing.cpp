@@ -14,7 +14,7 @@ class SharingResolver {
   void run() {
     for (size_t part = 0; part < outline_.parts.size(); ++part) {
       reporter_.within = outline_.parts[part].parent;
-      const Step& step = outline_.steps[part];
+      const LayerDetails& step = outline_.steps[part];
       if (step.faulty) continue;
       outline_.parts[part].shares = step.share ? named_target(part) : inherited_target(part);
     }
@@ -61,8 +61,8 @@ class SharingResolver {
   }
 
   std::optional<size_t> compatible(size_t part, size_t target) {
-    const Step& step = outline_.steps[part];
-    const Part& other = outline_.parts[target];
+    const LayerDetails& step = outline_.steps[part];
+    const LayerInstance& other = outline_.parts[target];
     const std::string& name = step.share->text();
     if (outline_.steps[target].faulty) return fail(part);
     if (step.block != outline_.steps[target].block || (step.op && !outline_.steps[target].op)) {
@@ -71,7 +71,7 @@ class SharingResolver {
                                 outline_.parts[part].origin->op, other.origin->op, name),
                     "layers share with layers, and blocks with uses of the same block");
     }
-    if (other.kind == Part::Kind::repeat &&
+    if (other.kind == LayerInstance::Kind::repeat &&
         other.attributes["repeat"] != outline_.parts[part].attributes["repeat"]) {
       return refuse(part,
                     fmt::format("`{}` has {} copies, each with its own weights", name,

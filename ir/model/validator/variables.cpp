@@ -113,10 +113,10 @@ void Variables::check_sharers() {
                     name == "bias" ? R"(give this node "bias": false)" : "");
   }
   for (size_t index = 0; index < outline_.parts.size(); ++index) {
-    const Part& part = outline_.parts[index];
-    const Step& step = outline_.steps[index];
-    if (!step.share || part.kind != Part::Kind::op || part.outputs.empty()) continue;
-    const Part& owner = outline_.parts[*part.shares];
+    const LayerInstance& part = outline_.parts[index];
+    const LayerDetails& step = outline_.steps[index];
+    if (!step.share || part.kind != LayerInstance::Kind::op || part.outputs.empty()) continue;
+    const LayerInstance& owner = outline_.parts[*part.shares];
     if (step.op->expand && (!owner.variables.empty() || owner.outputs.empty())) continue;
     reporter_.within = part.parent;
     reporter_.error(fmt::format("`{}` has no parameters to share", step.op->name),
@@ -126,7 +126,7 @@ void Variables::check_sharers() {
 
 void Variables::check_initializers() {
   for (const auto& [path, request] : outline_.initializers) {
-    const Part& part = outline_.parts[request.part];
+    const LayerInstance& part = outline_.parts[request.part];
     if (by_path_.contains(path) || part.outputs.empty() ||
         reporter_.is_hidden(request.written.key_span))
       continue;

@@ -32,16 +32,17 @@ class WarningFinder {
       if (!used[part]) pending.push_back(part);
       used[part] = true;
     };
-    const auto read = [&](const Operand& operand) {
+    const auto read = [&](const Argument& operand) {
       if (operand.link) use(operand.link->part);
     };
     for (const auto& [name, operand] : outline_.outputs) read(operand);
     if (outline_.loss) read(outline_.loss->second);
     while (!pending.empty()) {
       const size_t index = pending.back();
-      const Part& part = parts_[index];
+      const LayerInstance& part = parts_[index];
       pending.pop_back();
-      if (part.kind == Part::Kind::op) std::ranges::for_each(outline_.steps[index].operands, read);
+      if (part.kind == LayerInstance::Kind::op)
+        std::ranges::for_each(outline_.steps[index].operands, read);
       if (part.parent) use(*part.parent);
       for (size_t earlier : part.after) {
         earlier = outline_.steps[earlier].last_copy.value_or(earlier);
@@ -61,14 +62,14 @@ class WarningFinder {
     std::vector<bool> is_needed(parts_.size());
     for (size_t part = 0; part < parts_.size(); ++part) {
       if (parts_[part].shares) is_needed[outermost(*parts_[part].shares)] = true;
-      if (parts_[part].kind != Part::Kind::op) continue;
-      for (const Part::Link& input : parts_[part].inputs) {
+      if (parts_[part].kind != LayerInstance::Kind::op) continue;
+      for (const LayerInstance::Link& input : parts_[part].inputs) {
         if (outermost(input.part) != outermost(part)) is_needed[outermost(input.part)] = true;
       }
     }
     for (size_t part = 0; part < parts_.size(); ++part) {
       if (used[part] || is_needed[part] || outermost(part) != part) continue;
-      const bool is_input = parts_[part].kind == Part::Kind::input;
+      const bool is_input = parts_[part].kind == LayerInstance::Kind::input;
       const std::string_view verb = is_input ? "is never read" : "reaches no output or loss";
       add(part, fmt::format("`{}` {}", outline_.path(part), verb),
           is_input ? "" : "use it, list it in `outputs`, or remove it");
@@ -99,8 +100,9 @@ class WarningFinder {
   }
 
   void warn_of_misfit(size_t index) {
-    const Step& step = outline_.steps[index];
-    if (parts_[index].kind != Part::Kind::op || step.operands.empty() || !step.operands[0].link)
+    const LayerDetails& step = outline_.steps[index];
+    if (parts_[index].kind != LayerInstance::Kind::op || step.operands.empty() ||
+        !step.operands[0].link)
       return;
     const std::optional<Misfit> misfit =
         find_misfit(parts_, step.op->name, step.operands[0].link->part);
@@ -127,7 +129,7 @@ class WarningFinder {
   }
 
   const Outline& outline_;
-  const std::vector<Part>& parts_;
+  const std::vector<LayerInstance>& parts_;
   const Network& network_;
   Reporter& reporter_;
   std::set<std::pair<const Json*, std::string_view>> warned_;

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include <dagweft/dagweft.hpp>
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 #include <dagweft/tests/interop/import/onnx_text.hpp>
 #include <dagweft/tests/scratch.hpp>
 

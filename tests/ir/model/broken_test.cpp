@@ -3,7 +3,7 @@
 
 #include <doctest/doctest.h>
 
-#include <dagweft/ir/file.hpp>
+#include <dagweft/support/file.hpp>
 
 #include "models.hpp"
 

@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
 #include <dagweft/ir/model/limits.hpp>
-#include <dagweft/ir/random.hpp>
+#include <dagweft/support/random.hpp>
 #include <dagweft/tests/series.hpp>
 
 #include "models.hpp"

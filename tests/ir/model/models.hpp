@@ -21,9 +21,9 @@ inline Document model_of_everything() {
   return load_document(model_folder() / "sound/everything.json");
 }
 
-inline const Part& part_at(const Network& network, std::string_view path) {
-  const auto found =
-      std::ranges::find(network.parts, path, [](const Part& part) { return part.origin->path; });
+inline const LayerInstance& part_at(const Network& network, std::string_view path) {
+  const auto found = std::ranges::find(network.parts, path,
+                                       [](const LayerInstance& part) { return part.origin->path; });
   return network.parts.at(found - network.parts.begin());
 }
 

@@ -17,7 +17,7 @@ Graph summing_pass(const Graph& graph) {
   Rewriter rewriter(graph);
   return rewriter.run([&](const Node& node) {
     if (!node.is("neg")) return rewriter.copy(node);
-    rewriter.replace(node, {sum(rewriter.image(node.inputs[0]), {0})});
+    rewriter.replace(node, {sum(rewriter.lookup(node.inputs[0]), {0})});
   });
 }
 

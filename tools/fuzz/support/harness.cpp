@@ -4,8 +4,8 @@
 
 #include <fstream>
 
-#include <dagweft/ir/diagnostic.hpp>
 #include <dagweft/ir/expr.hpp>
+#include <dagweft/support/diagnostic.hpp>
 #include <dagweft/tests/scratch.hpp>
 
 namespace dagweft::fuzz {

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <dagweft/backend/onednn/layout.hpp>
+#include <dagweft/backend/onednn/plan.hpp>
+
+namespace dagweft::onednn {
+
+/// A tensor around one of its axes, as the dense array [outer, length, inner].
+struct AxisView {
+  int64_t outer;
+  int64_t length;
+  int64_t inner;
+  Dim leading;  ///< The outermost axis within `outer`, by which work can be split; else 1.
+};
+
+/// A value in memory. Views share a buffer.
+struct BufferView : TensorType {
+  BufferId buffer = 0;
+  Layout layout;
+
+  int64_t bytes() const { return elements() * element_bytes; }
+  int64_t size(int64_t axis) const { return shape[axis < 0 ? axis + rank() : axis].size; }
+  /// The length of the innermost axis.
+  int64_t row_width() const { return size(layout.back()); }
+  Sizes strides() const { return strides_of(shape, layout); }
+  bool is_laid_out(const Layout& other) const { return equivalent(shape, layout, other); }
+  Shape in_memory() const { return memory_shape(shape, layout); }
+  AxisView around(int64_t axis) const;
+  /// The layout for a result whose axes differ in length: ours, with any axis of length 1 put where
+  /// later ops are likeliest to want it.
+  Layout inherited_layout() const;
+};
+
+/// The float that has the bits of an element of that type.
+float element_bits(double value, DType dtype);
+
+inline TaskOperand reads(const BufferView& tensor) { return {tensor.buffer}; }
+inline TaskOperand reads_whole(const BufferView& tensor) { return {tensor.buffer, Access::whole}; }
+inline TaskOperand writes(const BufferView& tensor) {
+  return {tensor.buffer, Access::sliced, true};
+}
+/// Where each slice's part is not one stretch of the buffer.
+inline TaskOperand writes_own_part(const BufferView& tensor) {
+  return {tensor.buffer, Access::whole, true};
+}
+
+}  // namespace dagweft::onednn

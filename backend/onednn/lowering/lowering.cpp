@@ -1,0 +1,194 @@
+#include <dagweft/backend/onednn/lowering/lowering.hpp>
+
+#include <algorithm>
+
+#include <dagweft/backend/onednn/kernels/isa.hpp>
+#include <dagweft/backend/onednn/lowering/lower.hpp>
+#include <dagweft/backend/onednn/lowering/random.hpp>
+#include <dagweft/backend/onednn/lowering/rules.hpp>
+#include <dagweft/ir/op.hpp>
+
+namespace dagweft::onednn {
+namespace {
+
+bool is_source(const Node& node) {
+  return node.is("input") || node.is("variable") || node.is("constant") ||
+         node.is("random_uniform");
+}
+
+bool copies_elements(const Node& node) {
+  const bool only_relabels = node.is("reshape") || node.is("permute") || node.is("detach");
+  return node.is("input") || (node.op->traits.view && !only_relabels);
+}
+
+/// Below this much work each, threads lose more in passing weights between caches than they gain.
+int worthwhile_threads(const Graph& graph, const BackendOptions& options) {
+  const auto least_work = static_cast<double>(options.tuning.work_per_thread + 1);
+  // An element that is only passed over costs about as much as 16 FLOPs of a matmul.
+  constexpr double element_cost = 16;
+  if (options.split_small_work) return options.threads;
+  double work = 0;
+  for (const Node& node : graph.nodes()) {
+    work += flops(graph, node) * (node.op->flops ? 1 : element_cost);
+    if (copies_elements(node))
+      work += element_cost * static_cast<double>(graph.type(node.outputs[0]).elements());
+  }
+  return static_cast<int>(std::clamp<double>(work / least_work, 1, options.threads));
+}
+
+std::optional<PostOp> post_op_of(const Node& node) {
+  if (node.is("add")) return PostOp::add;
+  if (node.is("relu")) return PostOp::relu;
+  // Otherwise oneDNN gathers from a table, at ten times the cost of our own loop.
+  if (node.is("tanh") && has_avx512()) return PostOp::tanh;
+  if (node.is("sigmoid")) return PostOp::sigmoid;
+  return std::nullopt;
+}
+
+}  // namespace
+
+Lowering::Lowering(const Graph& source, Variables& variables, const BackendOptions& options)
+    : graph(source),
+      uses(source),
+      plan(worthwhile_threads(source, options), batch_size_of(source), options),
+      exchanges{options.communicator},
+      variables_(variables),
+      fuse_(options.fuse),
+      fusion_(*this, options.fuse),
+      inputs_(source.nodes_of("input")),
+      tensors_(source.value_count()),
+      absorbed_(source.nodes().size()) {}
+
+Plan Lowering::run() {
+  for (const Node& node : graph.nodes()) {
+    plan.provenance = node.provenance;
+    // Sources wait for their first reader, which knows what layout it wants.
+    if (is_source(node) || absorbed_[graph.position(node.outputs[0])]) continue;
+    if (Fusion::takes(node)) {
+      fusion_.add(node);
+    } else {
+      rule_for(node)(*this, node);
+    }
+  }
+  std::vector<BufferView> outputs;
+  for (const Output& output : graph.outputs) {
+    plan.provenance = graph.producer(output.value).provenance;
+    outputs.push_back(plain(output.value));
+  }
+  std::vector<PlanBuilder::Assignment> updates;
+  for (const Update& update : graph.updates) {
+    plan.provenance = graph.producer(update.value).provenance;
+    const BufferView variable = as_it_is(update.variable);
+    updates.push_back({variable, tensor(update.value, variable.layout)});
+  }
+  return plan.finish(outputs, updates);
+}
+
+Variable& Lowering::variable_of(const Node& node) const {
+  const TensorType& type = graph.type(node.outputs[0]);
+  return variables_.declare(node["name"].text(), sizes_of(type.shape), type.dtype);
+}
+
+BufferView Lowering::feed(const Node& node) {
+  const TensorType& type = graph.type(node.outputs[0]);
+  const BufferView tensor = plan.add_tensor(type, plain_layout(type.rank()));
+  const Dim leading = type.shape.empty() ? Dim() : type.shape[0];
+  const Split split = plan.split_by(leading, static_cast<double>(type.elements()));
+  const size_t port = std::ranges::find(inputs_, &node) - inputs_.begin();
+  const auto fill = [port, per_row = leading.size / split.extent](const Slice& slice) {
+    slice.feed->fill(port, slice.first * per_row, slice.rows * per_row, slice.operands[0]);
+  };
+  // The trainer's scalars serve the whole step, and not the node that first asked for them.
+  const bool is_users = !node["name"].text().starts_with(':');
+  plan.add({.name = "input",
+            .split = split,
+            .operands = {writes(tensor)},
+            .make_kernel = [=](int64_t) { return Kernel{fill, 0, "feed"}; },
+            .origins = {is_users ? node.provenance : Provenance{nullptr, node.provenance.phase}},
+            .feeds = true});
+  return tensor;
+}
+
+BufferView Lowering::fetch_source(const Node& node, const Layout& wanted) {
+  if (node.is("input")) return feed(node);
+  if (node.is("constant")) return plan.add_constant(node.data);
+  if (node.is("random_uniform")) return add_random_draws(*this, node, wanted);
+  Variable& variable = variable_of(node);
+  return plan.add_tensor(graph.type(node.outputs[0]), variable.settle(wanted), variable.address());
+}
+
+bool Lowering::is_pending(Value value) const {
+  return tensors_[value.id].empty() && !is_source(graph.producer(value));
+}
+
+std::optional<BufferView> Lowering::peek(Value value) const {
+  if (!tensors_[value.id].empty()) return tensors_[value.id][0];
+  const Node& node = graph.producer(value);
+  const TensorType& type = graph.type(value);
+  if (node.is("input") || node.is("constant"))
+    return BufferView{type, 0, plain_layout(type.rank())};
+  if (!node.is("variable") || !variable_of(node).layout()) return std::nullopt;
+  return BufferView{type, 0, *variable_of(node).layout()};
+}
+
+BufferView Lowering::as_it_is(Value value, const std::optional<Layout>& wanted) {
+  if (is_pending(value)) fusion_.store(value, wanted);
+  if (tensors_[value.id].empty()) {
+    const Layout layout = wanted.value_or(plain_layout(graph.type(value).rank()));
+    tensors_[value.id].push_back(fetch_source(graph.producer(value), layout));
+  }
+  return tensors_[value.id][0];
+}
+
+BufferView Lowering::tensor(Value value, const Layout& layout) {
+  const BufferView original = as_it_is(value, layout);
+  for (const BufferView& copy : tensors_[value.id]) {
+    if (copy.is_laid_out(layout)) return {copy, copy.buffer, layout};
+  }
+  return tensors_[value.id].emplace_back(plan.reorder(original, layout));
+}
+
+BufferView Lowering::define(Value value, const Layout& layout) {
+  return tensors_[value.id].emplace_back(plan.add_tensor(graph.type(value), layout));
+}
+
+void Lowering::define_view(Value value, BufferId buffer, const Layout& layout) {
+  tensors_[value.id].push_back({graph.type(value), buffer, layout});
+}
+
+Epilogue Lowering::absorb_epilogue(const Node& node, const Layout& layout, bool can_add) {
+  Epilogue epilogue{.nodes = {&node}};
+  while (fuse_ && epilogue.post_ops.size() < most_post_ops) {
+    const Value result = epilogue.result();
+    const Node* reader = uses.sole_reader(result);
+    const std::optional<PostOp> post_op = reader ? post_op_of(*reader) : std::nullopt;
+    if (!post_op) break;
+    if (post_op == PostOp::add) {
+      const Value other = reader->inputs[reader->inputs[0] == result ? 1 : 0];
+      const bool exists = graph.position(other) < graph.position(node.outputs[0]);
+      if (!can_add || !exists || is_pending(other) || graph.type(other) != graph.type(result))
+        break;
+      epilogue.operands.push_back(tensor(other, layout));
+    }
+    epilogue.post_ops.push_back(*post_op);
+    epilogue.nodes.push_back(reader);
+    absorbed_[graph.position(reader->outputs[0])] = true;
+    if (post_op == PostOp::relu) break;
+  }
+  return epilogue;
+}
+
+void Lowering::add(const std::vector<const Node*>& nodes, Task task) {
+  for (const Node* node : nodes) {
+    task.name.append(task.origins.empty() ? "" : "+").append(node->op->name);
+    task.origins.push_back(node->provenance);
+    task.flops += flops(graph, *node);
+  }
+  plan.add(std::move(task));
+}
+
+Plan lower(const Graph& graph, Variables& variables, const BackendOptions& options) {
+  return Lowering(graph, variables, options).run();
+}
+
+}  // namespace dagweft::onednn

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <dagweft/backend/onednn/lowering/exchange.hpp>
+#include <dagweft/backend/onednn/lowering/fusion.hpp>
+#include <dagweft/backend/onednn/lowering/plan_builder.hpp>
+#include <dagweft/backend/onednn/memory/variables.hpp>
+#include <dagweft/backend/onednn/primitives/primitive.hpp>
+#include <dagweft/backend/onednn/uses.hpp>
+
+namespace dagweft::onednn {
+
+/// The nodes after a matmul or a convolution that it computes as well.
+struct Epilogue {
+  std::vector<PostOp> post_ops;
+  std::vector<BufferView> operands;
+  std::vector<const Node*> nodes;  ///< The matmul or convolution first.
+
+  Value result() const { return nodes.back()->outputs[0]; }
+};
+
+/// Walks a graph, and knows where each value is. An op's rule asks it for operands in the layouts
+/// that its kernel needs, and gets a reorder only where they are in another.
+class Lowering {
+ public:
+  Lowering(const Graph& source, Variables& variables, const BackendOptions& options);
+
+  Plan run();
+
+  /// In exactly that layout.
+  BufferView tensor(Value value, const Layout& layout);
+  BufferView plain(Value value) { return tensor(value, plain_layout(graph.type(value).rank())); }
+  /// In the layout that it has, or in `wanted` if it has none yet.
+  BufferView as_it_is(Value value, const std::optional<Layout>& wanted = std::nullopt);
+  /// The same, but empty where that would take a choice or some work.
+  std::optional<BufferView> peek(Value value) const;
+  /// An elementwise result that has not been stored.
+  bool is_pending(Value value) const;
+
+  /// A new buffer for a result.
+  BufferView define(Value value, const Layout& layout);
+  BufferView define_plain(Value value) {
+    return define(value, plain_layout(graph.type(value).rank()));
+  }
+  /// A result that is another view of a buffer.
+  void define_view(Value value, BufferId buffer, const Layout& layout);
+
+  /// Takes over as many of the node's readers as oneDNN can run as post-ops.
+  Epilogue absorb_epilogue(const Node& node, const Layout& layout, bool can_add = true);
+  /// Adds a task, named and costed after the nodes that it computes.
+  void add(const std::vector<const Node*>& nodes, Task task);
+  void add(const Node& node, Task task) { add(std::vector{&node}, std::move(task)); }
+
+  const Graph& graph;
+  const Uses uses;
+  PlanBuilder plan;
+  Exchanges exchanges;
+
+ private:
+  BufferView fetch_source(const Node& node, const Layout& wanted);
+  BufferView feed(const Node& node);
+  Variable& variable_of(const Node& node) const;
+
+  Variables& variables_;
+  bool fuse_;
+  Fusion fusion_;
+  std::vector<const Node*> inputs_;
+  std::vector<std::vector<BufferView>>
+      tensors_;                 ///< Of each value: as it was made, then reordered.
+  std::vector<bool> absorbed_;  ///< For each node.
+};
+
+}  // namespace dagweft::onednn

@@ -1,0 +1,246 @@
+#include <dagweft/backend/onednn/lowering/plan_builder.hpp>
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include <dagweft/backend/onednn/kernels/convert.hpp>
+#include <dagweft/backend/onednn/kernels/formulas.hpp>
+#include <dagweft/backend/onednn/lowering/updates.hpp>
+#include <dagweft/backend/onednn/primitives/reorder.hpp>
+#include <dagweft/backend/onednn/schedule/buffer_assignment.hpp>
+#include <dagweft/backend/planner.hpp>
+
+namespace dagweft::onednn {
+namespace {
+
+/// Elements. Less than this takes about as long as the barrier that sharing it may cost.
+constexpr double least_shared_work = 8192;
+
+Kernel reduce_copies(Reducer reducer, const Buffer& parts, int64_t row_elements) {
+  const int64_t spacing = copy_spacing(parts) / element_bytes;
+  return {[=, copies = parts.copies](const Slice& slice) {
+    const float* first = slice.floats(0) + slice.first * row_elements;
+    float* total = slice.floats(1);
+    for (int copy = 1; copy < copies; ++copy) {
+      reducer.combine(copy == 1 ? first : total, first + copy * spacing, total,
+                      slice.rows * row_elements);
+    }
+  }};
+}
+
+std::string layout_letters(const Layout& layout) {
+  std::string letters;
+  for (const int64_t axis : layout) letters += static_cast<char>('a' + axis);
+  return layout.size() > 1 ? letters : "";
+}
+
+/// An update's task that reads only the step's scalars, as for a bias correction, serves every
+/// weight, and so is credited to none.
+void disown_common_tasks(Plan& plan) {
+  std::vector<bool> is_common(plan.buffers.size());
+  const auto is_own = [&](const TaskOperand& operand) {
+    return !operand.written && !is_common[operand.buffer];
+  };
+  for (Task& task : plan.tasks) {
+    if (task.origins.empty()) continue;
+    const bool reads = !std::ranges::all_of(task.operands, &TaskOperand::written);
+    if (task.origins[0].phase == Phase::update && reads &&
+        std::ranges::none_of(task.operands, is_own)) {
+      task.origins = {{nullptr, Phase::update}};
+    }
+    for (const TaskOperand& operand : task.operands) {
+      if (operand.written) is_common[operand.buffer] = !task.origins[0].origin;
+    }
+  }
+}
+
+}  // namespace
+
+BufferId PlanBuilder::add_buffer(const Buffer& buffer) {
+  plan_.buffers.push_back(buffer);
+  history_.emplace_back();
+  return plan_.buffers.size() - 1;
+}
+
+BufferView PlanBuilder::add_tensor(const TensorType& type, Layout layout, std::byte* address) {
+  const BufferId id =
+      add_buffer({.bytes = type.elements() * element_bytes, .address = address, .layout = layout});
+  return {type, id, std::move(layout)};
+}
+
+BufferView PlanBuilder::add_constant(const std::shared_ptr<const Array>& values) {
+  plan_.constants.push_back(values);
+  // No task writes to it: only the buffers of variables are ever assigned.
+  return add_tensor({fixed_shape(values->shape()), values->dtype()},
+                    plain_layout(std::ssize(values->shape())),
+                    const_cast<std::byte*>(values->bytes().data()));
+}
+
+bool PlanBuilder::shares_evenly(int64_t rows) const {
+  return 4 * round_up(rows, threads()) <= 5 * rows;
+}
+
+Split PlanBuilder::split_by(const Dim& leading, double work) const {
+  if (leading.is_multiple_of(batch_name)) return {Split::Kind::batch, batch_size_};
+  if (leading.size == 1 || work < least_shared_work) return {};
+  return {Split::Kind::rows, leading.size};
+}
+
+Split PlanBuilder::split_anywhere(const Shape& in_memory) const {
+  constexpr int64_t enough_rows = 32;
+  Dim leading;
+  for (const Dim& dim : in_memory) {
+    if (leading.size >= enough_rows || leading.is_multiple_of(batch_name)) break;
+    leading = leading.size == 1 && has_enough_samples() ? dim : Dim(leading.size * dim.size);
+  }
+  return split_by(leading, static_cast<double>(product(in_memory).size));
+}
+
+void PlanBuilder::add(Task task) {
+  if (task.origins.empty()) task.origins = {provenance};
+  for (const TaskOperand& operand : task.operands) touch(drafts_.size(), operand);
+  add_draft([task = std::move(task)](const auto& /*needed*/, const auto& /*replacements*/) {
+    return task;
+  });
+}
+
+BufferView PlanBuilder::reorder(const BufferView& source, const Layout& layout) {
+  const BufferView target = add_tensor(source, layout);
+  const auto outermost = [](const BufferView& tensor) {
+    return *std::ranges::find_if(tensor.layout,
+                                 [&](int64_t axis) { return tensor.size(axis) > 1; });
+  };
+  const int64_t axis = outermost(target);
+  const Split split = split_by(target.shape[axis], static_cast<double>(target.elements()));
+  const bool rows_match = axis == outermost(source);
+  const auto make = [=, threads = threads()](int64_t rows) -> Kernel {
+    Sizes sizes = sizes_of(source.shape);
+    const int64_t per_row = sizes[axis] / split.extent;
+    sizes[axis] = rows * per_row;
+    const Primitive copy =
+        make_reorder(sizes, source.dtype, source.strides(), target.strides(), threads);
+    const int64_t step = rows_match ? 0 : per_row * source.strides()[axis];
+    return {[=](const Slice& slice) {
+              copy(slice.thread, slice.scratch,
+                   {slice.floats(0) + slice.first * step, slice.floats(1)});
+            },
+            copy.scratch_bytes, copy.implementation};
+  };
+  add({.name = "reorder",
+       .split = split,
+       .operands = {rows_match ? reads(source) : reads_whole(source), writes(target)},
+       .make_kernel = make,
+       .layout = layout_letters(source.layout) + " → " + layout_letters(layout)});
+  return target;
+}
+
+BufferView PlanBuilder::in_precision(const BufferView& source, Precision precision) {
+  if (precision == Precision::f32) return source;
+  const auto [known, is_new] = narrowed_.try_emplace(source.buffer);
+  if (is_new) known->second = add_buffer({.bytes = source.bytes() / 2});
+  BufferView target{source, known->second, source.layout};
+  if (!is_new) return target;
+  const Split split = split_anywhere(source.in_memory());
+  add({.name = "to_bf16",
+       .split = split,
+       .operands = {reads(source), writes(target)},
+       .make_kernel = always([per_row = source.elements() / split.extent](const Slice& slice) {
+         convert_to_bf16(slice.floats(0), slice.rows * per_row, slice.operands[1]);
+       })});
+  return target;
+}
+
+TaskOperand PlanBuilder::partial(const BufferView& total, const Split& split) {
+  const int copies = workers(split, threads());
+  const BufferId parts =
+      copies == 1
+          ? total.buffer
+          : add_buffer(
+                {.bytes = buffer(total.buffer).bytes, .copies = copies, .layout = total.layout});
+  return {parts, Access::partial, true};
+}
+
+void PlanBuilder::combine(const TaskOperand& parts, const BufferView& total,
+                          std::string_view reduction) {
+  if (parts.buffer == total.buffer) return;
+  const Split split = split_anywhere(total.in_memory());
+  add({.name = "combine",
+       .split = split,
+       .operands = {{parts.buffer, Access::whole}, writes(total)},
+       .make_kernel = [reducer = find_reducer(reduction), copies = buffer(parts.buffer),
+                       row = total.elements() / split.extent](int64_t) {
+         return reduce_copies(reducer, copies, row);
+       }});
+}
+
+size_t PlanBuilder::add_draft(DeferredTask draft) {
+  drafts_.push_back(std::move(draft));
+  return drafts_.size() - 1;
+}
+
+void PlanBuilder::touch(size_t task, const TaskOperand& operand) {
+  History& history = history_[operand.buffer];
+  if (operand.written) {
+    history.writer = task;
+  } else {
+    history.last_reader = std::max(history.last_reader, task);
+  }
+}
+
+size_t PlanBuilder::postpone(size_t task, const std::vector<TaskOperand>& operands) {
+  for (const TaskOperand& operand : operands) touch(drafts_.size(), operand);
+  return add_draft(std::exchange(drafts_[task], nullptr));
+}
+
+bool PlanBuilder::is_ready_for(BufferId buffer, size_t task) const {
+  return history_[buffer].writer < task;
+}
+
+bool PlanBuilder::is_read_after(BufferId buffer, size_t task) const {
+  return history_[buffer].last_reader > task;
+}
+
+BufferId PlanBuilder::copy_of(BufferId source) {
+  const BufferId target = add_buffer({.bytes = buffer(source).bytes});
+  add(copy_task(plan_, source, target));
+  return target;
+}
+
+void PlanBuilder::complete_tasks(const Replacements& replacements) {
+  std::vector<bool> needed(plan_.buffers.size());
+  for (const BufferId output : plan_.outputs) needed[output] = true;
+  for (const auto& [value, variable] : replacements) needed[value] = true;
+  const auto is_wanted = [&](const TaskOperand& operand) {
+    return operand.written && needed[operand.buffer];
+  };
+  for (const DeferredTask& draft : drafts_ | std::views::reverse) {
+    if (!draft) continue;
+    Task task = draft(needed, replacements);
+    const auto result = std::ranges::find_if(task.operands, is_wanted);
+    if (result == task.operands.end()) continue;
+    if (task.layout.empty()) task.layout = layout_letters(buffer(result->buffer).layout);
+    for (const TaskOperand& operand : task.operands) needed[operand.buffer] = true;
+    plan_.tasks.push_back(std::move(task));
+  }
+  std::ranges::reverse(plan_.tasks);
+}
+
+Plan PlanBuilder::finish(const std::vector<BufferView>& outputs,
+                         const std::vector<Assignment>& updates) {
+  // A variable's old value must be copied before the variable changes.
+  const auto apart = [&](BufferId id) { return buffer(id).address ? copy_of(id) : id; };
+  for (const BufferView& output : outputs) plan_.outputs.push_back(apart(output.buffer));
+  Replacements replacements;
+  for (const auto& [variable, value] : updates) {
+    const bool taken = replacements.contains(value.buffer);
+    replacements[taken ? copy_of(value.buffer) : apart(value.buffer)] = variable.buffer;
+  }
+  complete_tasks(replacements);
+  disown_common_tasks(plan_);
+  assign_variables(plan_, replacements);
+  mark_setup(plan_);
+  return std::move(plan_);
+}
+
+}  // namespace dagweft::onednn

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <dagweft/backend/onednn/lowering/lowering.hpp>
+
+namespace dagweft::onednn {
+
+/// The result of a `random_uniform` node. A draw depends on its element's place and not on its
+/// address, so it is made in whatever layout its reader wants.
+BufferView add_random_draws(Lowering& lowering, const Node& node, const Layout& layout);
+
+}  // namespace dagweft::onednn

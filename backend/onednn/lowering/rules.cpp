@@ -1,0 +1,41 @@
+#include <dagweft/backend/onednn/lowering/rules.hpp>
+
+#include <map>
+#include <stdexcept>
+
+#include <dagweft/ir/op.hpp>
+
+namespace dagweft::onednn {
+namespace {
+
+const std::map<std::string_view, Rule>& rules_by_op() {
+  static const auto rules = [] {
+    std::map<std::string_view, Rule> all;
+    for (const Rules& family : {matmul_rules(), convolution_rules(), movement_rules(),
+                                pad_and_flip_rules(), index_rules(), row_rules(), window_rules(),
+                                attention_rules(), recurrent_rules(), exchange_rules()}) {
+      all.insert(family.begin(), family.end());
+    }
+    return all;
+  }();
+  return rules;
+}
+
+}  // namespace
+
+bool has_rule(const Node& node) { return rules_by_op().contains(node.op->name); }
+
+Rule rule_for(const Node& node) {
+  if (!has_rule(node)) throw std::logic_error("no kernel for " + std::string(node.op->name));
+  return rules_by_op().at(node.op->name);
+}
+
+Split split_leading(const PlanBuilder& plan, const BufferView& tensor, int64_t whole_axes,
+                    double work) {
+  if (tensor.rank() <= whole_axes) return {};
+  const AxisView view = tensor.around(tensor.layout.end()[-whole_axes]);
+  const Dim leading = plan.has_enough_samples() ? view.leading : Dim(view.outer);
+  return plan.split_by(leading, std::max(work, static_cast<double>(tensor.elements())));
+}
+
+}  // namespace dagweft::onednn

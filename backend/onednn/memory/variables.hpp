@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <dagweft/backend/onednn/layout.hpp>
+#include <dagweft/backend/onednn/memory/pages.hpp>
+#include <dagweft/ir/array.hpp>
+
+namespace dagweft::onednn {
+
+/// A variable lives in the layout that its first reader asks for, and is plain only when copied
+/// out.
+class Variable {
+ public:
+  Variable(TensorType type, std::byte* address) : type_(std::move(type)), address_(address) {}
+
+  const TensorType& type() const { return type_; }
+  std::byte* address() const { return address_; }
+  const std::optional<Layout>& layout() const { return layout_; }
+  /// Fixes the layout for good, unless it is fixed already, and returns it.
+  const Layout& settle(const Layout& wanted);
+
+  void write(const Array& values);
+  Array read() const;
+
+ private:
+  Sizes strides() const;
+
+  TensorType type_;
+  std::byte* address_;
+  std::optional<Layout> layout_;
+  bool written_ = false;
+};
+
+class Variables {
+ public:
+  /// Makes it, as zeros, if it is new. Throws an Error if it exists with another type.
+  Variable& declare(std::string_view name, const Sizes& shape, DType dtype);
+  /// Throws an Error if there is none.
+  const Variable& at(std::string_view name) const;
+
+ private:
+  std::byte* allocate(int64_t bytes);
+
+  std::map<std::string, Variable, std::less<>> variables_;
+  std::vector<Pages> chunks_;
+  int64_t used_ = 0;  ///< Of the last chunk.
+};
+
+}  // namespace dagweft::onednn

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <dagweft/backend/onednn/conv_geometry.hpp>
+
+// A convolution cut into smaller ones, for threads that cannot share it out by samples.
+
+namespace dagweft::onednn {
+
+/// Some lines and some channels of a convolution's images, as a convolution of its own. A line is
+/// all that has one index on the first spatial axis.
+struct Band {
+  /// Where it starts within the whole's input or output.
+  struct Corner {
+    int64_t line = 0;
+    int64_t channel = 0;
+  };
+
+  Geometry geometry;
+  Corner input;
+  Corner output;
+};
+
+using Bands = std::vector<Band>;
+
+/// The images that a cut divides without overlap. A band takes all of the other side that it needs.
+enum class Side { input, output };
+
+/// Cuts each band into that many, or into as many as it has lines. Empty if some lines meet only
+/// padding, and so make no convolution.
+Bands cut_lines(const Bands& bands, Side side, int64_t parts);
+
+/// Cuts each band into that many, or as many as have whole vectors of channels. A grouped
+/// convolution is cut between its groups, which divides both sides.
+Bands cut_channels(const Bands& bands, Side side, int64_t parts);
+
+}  // namespace dagweft::onednn

@@ -1,0 +1,79 @@
+#include <dagweft/backend/onednn/lowering/rules.hpp>
+#include <dagweft/backend/onednn/ops/conv/col2im.hpp>
+#include <dagweft/backend/onednn/ops/conv/depthwise.hpp>
+#include <dagweft/backend/onednn/ops/conv/direct.hpp>
+#include <dagweft/backend/onednn/ops/conv/winograd.hpp>
+#include <dagweft/backend/onednn/ops/matmul/products.hpp>
+#include <dagweft/ir/expr.hpp>
+
+// Picks the method for each pass of a convolution.
+
+namespace dagweft::onednn {
+namespace {
+
+/// [kernel..., in, out]: at each tap, a matrix that channels-last rows multiply as it lies.
+Layout weight_layout(int64_t rank) {
+  Layout layout = axis_range(2, rank);
+  layout.insert(layout.end(), {1, 0});
+  return layout;
+}
+
+/// `prepare` has taken any stride and padding out of such a convolution.
+bool is_matmul(const Geometry& geometry) { return geometry.taps() == 1 && geometry.groups == 1; }
+
+void lower_forward(Lowering& lowering, const Node& node) {
+  const Geometry geometry = *geometry_of(lowering.graph, node);
+  const BufferView x = lowering.tensor(node.inputs[0], channels_last(geometry.rank()));
+  const BufferView weight = lowering.tensor(node.inputs[1], weight_layout(geometry.rank()));
+  std::optional<BufferView> bias;
+  if (node.inputs.size() > 2) bias = lowering.plain(node.inputs[2]);
+  if (is_matmul(geometry)) return add_row_product(lowering, node, {x, weight, false, bias});
+  if (has_thin_output(geometry)) return add_thin_forward(lowering, node, geometry, x, bias);
+  if (needs_own_depthwise(geometry))
+    return add_depthwise(lowering, node, geometry, x, weight, bias);
+  const auto add =
+      suits_winograd(lowering.plan, geometry) ? add_winograd_forward : add_direct_forward;
+  add(lowering, node, geometry, x, weight, bias);
+}
+
+void lower_input_grad(Lowering& lowering, const Node& node) {
+  const Geometry geometry = *geometry_of(lowering.graph, node);
+  const BufferView gradient = lowering.tensor(node.inputs[0], channels_last(geometry.rank()));
+  const BufferView weight = lowering.tensor(node.inputs[1], weight_layout(geometry.rank()));
+  if (is_matmul(geometry)) return add_row_product(lowering, node, {gradient, weight, true});
+  if (has_thin_input(geometry)) return add_thin_input_grad(lowering, node, geometry, gradient);
+  if (needs_own_depthwise(geometry))
+    return add_depthwise(lowering, node, geometry, gradient, weight, std::nullopt);
+  if (suits_winograd(lowering.plan, geometry)) {
+    Layout transposed = weight.layout;
+    std::swap(transposed.end()[-1], transposed.end()[-2]);
+    return add_winograd_input_grad(lowering, node, geometry, gradient,
+                                   lowering.tensor(node.inputs[1], transposed));
+  }
+  add_direct_input_grad(lowering, node, geometry, gradient, weight);
+}
+
+void lower_weight_grad(Lowering& lowering, const Node& node) {
+  const Geometry geometry = *geometry_of(lowering.graph, node);
+  const BufferView gradient = lowering.tensor(node.inputs[0], channels_last(geometry.rank()));
+  const BufferView x = lowering.tensor(node.inputs[1], channels_last(geometry.rank()));
+  if (has_thin_output(geometry)) return add_thin_weight_grad(lowering, node, geometry, gradient, x);
+  const BufferView result = lowering.define(node.outputs[0], weight_layout(geometry.rank()));
+  if (is_matmul(geometry)) return add_dense_weight_grad(lowering, node, x, gradient, result);
+  if (needs_own_depthwise_weight_grad(geometry))
+    return add_conv_weight_grad_rows(lowering, node, geometry, gradient, x, result,
+                                     depthwise_products(geometry));
+  const auto add =
+      suits_winograd(lowering.plan, geometry) ? add_winograd_weight_grad : add_direct_weight_grad;
+  add(lowering, node, geometry, gradient, x, result);
+}
+
+}  // namespace
+
+Rules convolution_rules() {
+  return {{"convolution", lower_forward},
+          {"convolution_input_grad", lower_input_grad},
+          {"convolution_weight_grad", lower_weight_grad}};
+}
+
+}  // namespace dagweft::onednn

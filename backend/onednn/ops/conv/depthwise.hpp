@@ -1,0 +1,19 @@
+#pragma once
+
+#include <dagweft/backend/onednn/ops/conv/conv_weight_grad_rows.hpp>
+
+// oneDNN's depthwise kernels take only undilated images, and for the weights' gradient only filters
+// up to 3 wide. Its general ones are fifteen to a hundred times slower.
+
+namespace dagweft::onednn {
+
+bool needs_own_depthwise(const Geometry& geometry);
+bool needs_own_depthwise_weight_grad(const Geometry& geometry);
+
+/// The forward pass, or the input's gradient, whichever the node is.
+void add_depthwise(Lowering& lowering, const Node& node, const Geometry& geometry,
+                   const BufferView& source, const BufferView& weight,
+                   const std::optional<BufferView>& bias);
+LineProducts depthwise_products(const Geometry& geometry);
+
+}  // namespace dagweft::onednn

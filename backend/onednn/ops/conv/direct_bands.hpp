@@ -1,0 +1,27 @@
+#pragma once
+
+#include <dagweft/backend/onednn/ops/conv/bands.hpp>
+#include <dagweft/backend/onednn/ops/conv/convolution_pass.hpp>
+
+// A direct convolution that threads share out by bands. Each packs the weights of its own band just
+// before it needs them, so they are still in its cache.
+
+namespace dagweft::onednn {
+
+/// Bands of channels where the weights outweigh the images, and else of lines. Empty if oneDNN has
+/// no kernel for the bands of any cut.
+Bands choose_bands(const ConvolutionPass& pass, int threads);
+
+/// The forward pass or the input's gradient. `operands` are the pass's arguments but the weights.
+Task convolving_by_bands(PlanBuilder& plan, const ConvolutionPass& pass, const Bands& bands,
+                         std::vector<TaskOperand> operands, const BufferView& weight);
+
+/// The weights' gradient, in two steps. This task leaves each band's in oneDNN's layout, in its
+/// last operand.
+Task weight_grad_by_bands(PlanBuilder& plan, const ConvolutionPass& pass, const Bands& bands,
+                          std::vector<TaskOperand> operands);
+/// Puts those together.
+void add_band_unpacking(PlanBuilder& plan, const ConvolutionPass& pass, const Bands& bands,
+                        BufferId packed, const BufferView& result);
+
+}  // namespace dagweft::onednn

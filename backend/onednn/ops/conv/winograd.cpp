@@ -1,0 +1,72 @@
+#include <dagweft/backend/onednn/ops/conv/winograd.hpp>
+
+#include <algorithm>
+
+#include <dagweft/backend/onednn/ops/conv/winograd_bands.hpp>
+#include <dagweft/backend/onednn/ops/conv/winograd_slices.hpp>
+
+namespace dagweft::onednn {
+namespace {
+
+/// Transformed weights are four times as large, and by slices each thread reads all of them and
+/// sums their gradient in a copy.
+bool has_light_filters(const PlanBuilder& plan, const Geometry& geometry) {
+  const Tiled tiled = Tiled::forward(plan, geometry);
+  const int64_t activations = product(geometry.input).size + product(geometry.output).size;
+  return tiled.points() * tiled.filters() * plan.threads() <= 2 * activations;
+}
+
+bool has_winograd_filters(const Geometry& geometry) {
+  const auto is_three = [](const Dim& length) { return length.size == 3; };
+  return geometry.rank() <= 4 && product(geometry.stride) == 1 && geometry.groups == 1 &&
+         std::ranges::all_of(std::span(geometry.weight).subspan(2), is_three);
+}
+
+auto convolving_method(const PlanBuilder& plan, const Geometry& geometry) {
+  return has_light_filters(plan, geometry) ? add_convolving_by_slices : add_convolving_by_bands;
+}
+
+}  // namespace
+
+bool suits_winograd(const PlanBuilder& plan, const Geometry& geometry) {
+  // With fewer, transforming a band of weights takes longer than its product saves.
+  constexpr int64_t least_banded_tiles = 12;
+  constexpr int64_t least_channels_per_thread = 16;
+  if (!has_winograd_filters(geometry)) return false;
+  const Tiled tiled = Tiled::forward(plan, geometry);
+  const int64_t places = geometry.output[0].size * geometry.output_places();
+  const int64_t room = tiled.tiles * tiled.outputs_per_tile();
+  // A flat tile saves less, so it must be fuller and have more channels.
+  const bool tiles_are_full = tiled.to.flat ? 4 * places > 3 * room : 2 * places > room;
+  const int64_t least_channels = plan.tuning().winograd_channels * (tiled.to.flat ? 2 : 1);
+  const int64_t channels = std::min(tiled.from.channels, tiled.to.channels);
+  // The products grow with both counts of channels, and the transforms with their sum.
+  const int64_t harmonic_mean = 2 * tiled.filters() / (tiled.from.channels + tiled.to.channels);
+  if (harmonic_mean < least_channels || !tiles_are_full) return false;
+  return has_light_filters(plan, geometry) ||
+         (tiled.tiles >= least_banded_tiles &&
+          channels >= least_channels_per_thread * std::max(plan.threads(), 4));
+}
+
+void add_winograd_forward(Lowering& lowering, const Node& node, const Geometry& geometry,
+                          const BufferView& x, const BufferView& weight,
+                          const std::optional<BufferView>& bias) {
+  convolving_method(lowering.plan, geometry)(
+      lowering, node, Tiled::forward(lowering.plan, geometry), {x, weight, false, bias});
+}
+
+void add_winograd_input_grad(Lowering& lowering, const Node& node, const Geometry& geometry,
+                             const BufferView& gradient, const BufferView& weight) {
+  convolving_method(lowering.plan, geometry)(
+      lowering, node, Tiled::backward(lowering.plan, geometry), {gradient, weight, true});
+}
+
+void add_winograd_weight_grad(Lowering& lowering, const Node& node, const Geometry& geometry,
+                              const BufferView& gradient, const BufferView& x,
+                              const BufferView& result) {
+  const auto add = has_light_filters(lowering.plan, geometry) ? add_filter_grad_by_slices
+                                                              : add_filter_grad_by_bands;
+  add(lowering, node, Tiled::forward(lowering.plan, geometry), gradient, x, result);
+}
+
+}  // namespace dagweft::onednn

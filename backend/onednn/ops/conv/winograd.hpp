@@ -1,0 +1,24 @@
+#pragma once
+
+#include <dagweft/backend/onednn/conv_geometry.hpp>
+#include <dagweft/backend/onednn/lowering/lowering.hpp>
+
+// 3x3 convolution in a quarter of the multiplications, and that of a signal by 3 taps in half, as
+// oneDNN matmuls between our transforms.
+
+namespace dagweft::onednn {
+
+/// Whether it applies, and saves more than its transforms cost.
+bool suits_winograd(const PlanBuilder& plan, const Geometry& geometry);
+
+void add_winograd_forward(Lowering& lowering, const Node& node, const Geometry& geometry,
+                          const BufferView& x, const BufferView& weight,
+                          const std::optional<BufferView>& bias);
+/// `weight` has the input channels innermost.
+void add_winograd_input_grad(Lowering& lowering, const Node& node, const Geometry& geometry,
+                             const BufferView& gradient, const BufferView& weight);
+void add_winograd_weight_grad(Lowering& lowering, const Node& node, const Geometry& geometry,
+                              const BufferView& gradient, const BufferView& x,
+                              const BufferView& result);
+
+}  // namespace dagweft::onednn

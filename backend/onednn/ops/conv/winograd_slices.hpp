@@ -1,0 +1,17 @@
+#pragma once
+
+#include <dagweft/backend/onednn/lowering/lowering.hpp>
+#include <dagweft/backend/onednn/ops/conv/winograd_tiles.hpp>
+
+// Winograd's convolution where the images outweigh the weights. The weights are transformed whole,
+// and each thread takes its own images through them a few tiles at a time.
+
+namespace dagweft::onednn {
+
+void add_convolving_by_slices(Lowering& lowering, const Node& node, const Tiled& tiled,
+                              const Convolving& operands);
+void add_filter_grad_by_slices(Lowering& lowering, const Node& node, const Tiled& tiled,
+                               const BufferView& gradient, const BufferView& x,
+                               const BufferView& result);
+
+}  // namespace dagweft::onednn

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <dagweft/backend/onednn/conv_geometry.hpp>
+#include <dagweft/backend/onednn/kernels/winograd.hpp>
+#include <dagweft/backend/onednn/lowering/plan_builder.hpp>
+
+namespace dagweft::onednn {
+
+/// A convolution from one stack of images to another, cut into tiles of the second.
+struct Tiled {
+  Tiling from;
+  Tiling to;
+  int64_t tiles = 0;  ///< In all images.
+  /// By images, or by tiles if there are too few of those.
+  Split split;
+  Access access = Access::sliced;  ///< To the images.
+
+  static Tiled forward(const PlanBuilder& plan, const Geometry& geometry);
+  /// The gradient of the input is a convolution of the output's gradient by the flipped weights.
+  static Tiled backward(const PlanBuilder& plan, const Geometry& geometry);
+
+  int64_t points() const { return to.flat ? winograd_side : winograd_side * winograd_side; }
+  int64_t outputs_per_tile() const {
+    return to.flat ? winograd_tile : winograd_tile * winograd_tile;
+  }
+  int64_t filters() const { return from.channels * to.channels; }
+  int64_t tiles_per_row() const { return tiles / split.extent; }
+  /// Counted from where the slice's images begin.
+  int64_t first_tile(const Slice& slice) const {
+    return access == Access::whole ? slice.first * tiles_per_row() : 0;
+  }
+};
+
+/// From one point's matrix of that many elements to the next. An odd number of lines apart, the
+/// places that a tile is spread over miss each other in cache.
+int64_t point_spacing(int64_t elements);
+
+/// The operands of a forward convolution, or of the one that gives the input's gradient.
+struct Convolving {
+  BufferView source;
+  BufferView weight;  ///< [taps, from, to] in memory.
+  bool flipped = false;
+  std::optional<BufferView> bias;
+};
+
+}  // namespace dagweft::onednn

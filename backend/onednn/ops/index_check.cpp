@@ -1,0 +1,17 @@
+#include <dagweft/backend/onednn/ops/index_check.hpp>
+
+#include <fmt/format.h>
+
+namespace dagweft::onednn {
+
+void IndexCheck::operator()(const int32_t* indices, int64_t count) const {
+  for (const int32_t index : std::span(indices, count)) {
+    if ((index >= 0 && index < range_.count) || index == range_.ignored) continue;
+    const Origin origin = origin_ ? *origin_ : Origin{.path = "a node"};
+    throw Error(fmt::format("`{}` got the index {}, but takes only 0 to {}", origin.path, index,
+                            range_.count - 1),
+                origin.span);
+  }
+}
+
+}  // namespace dagweft::onednn

@@ -1,0 +1,183 @@
+#include <dagweft/backend/onednn/ops/matmul/products.hpp>
+
+#include <algorithm>
+#include <numeric>
+
+#include <dagweft/backend/onednn/lowering/rules.hpp>
+#include <dagweft/backend/onednn/lowering/sharing.hpp>
+#include <dagweft/support/cores.hpp>
+
+namespace dagweft::onednn {
+namespace {
+
+/// Each thread's first slice writes its copy of the result, and later slices add to it.
+Kernel accumulating_kernel(Gemm gemm, bool has_later_slices, int threads) {
+  const Primitive opening = make_gemm(gemm, threads);
+  if (!has_later_slices) return opening.kernel();
+  gemm.accumulate = true;
+  const Primitive adding = make_gemm(gemm, threads);
+  return {[=](const Slice& slice) {
+            (slice.opens ? opening : adding).run(slice.thread, slice.scratch, slice.operands);
+          },
+          std::max(opening.scratch_bytes, adding.scratch_bytes), adding.implementation};
+}
+
+/// Gives each thread all rows of a band of the result's columns, in whole vectors if they divide
+/// so.
+void split_by_columns(Task& task, Gemm whole, int threads) {
+  const int64_t unit = std::gcd(whole.n, widest_vector);
+  task.split = {Split::Kind::rows, whole.n / unit};
+  for (TaskOperand& operand : task.operands) operand.access = Access::whole;
+  whole.b.leading = whole.b.transposed ? whole.k : whole.n;
+  whole.c.leading = whole.n;
+  const int64_t matrix_step = (whole.b.transposed ? whole.k : 1) * whole.operand_bytes();
+  task.make_kernel = [=](int64_t units) -> Kernel {
+    Gemm gemm = whole;
+    gemm.n = units * unit;
+    const Primitive product = make_gemm(gemm, threads);
+    const auto run = [=, biased = gemm.bias](const Slice& slice) {
+      const int64_t column = slice.first * unit;
+      product(slice.thread, slice.scratch,
+              {slice.operands[0], slice.bytes(1) + column * matrix_step, slice.floats(2) + column,
+               biased ? slice.floats(3) + column : nullptr});
+    };
+    return {run, product.scratch_bytes, product.implementation};
+  };
+}
+
+/// Some rows of the result, from those columns of the left operand and all of the right.
+Kernel result_rows_kernel(const Gemm& gemm, int threads) {
+  const int64_t width = gemm.operand_bytes();
+  const Primitive product = make_gemm(gemm, threads);
+  return {[=](const Slice& slice) {
+            std::byte* columns = slice.bytes(0) + slice.first * width;
+            product(slice.thread, slice.scratch, {columns, slice.operands[1], slice.operands[2]});
+          },
+          product.scratch_bytes, product.implementation};
+}
+
+Gemm gemm_of(const RowProduct& product) {
+  const int64_t depth = product.x.row_width();
+  return {.m = product.x.elements() / depth,
+          .k = depth,
+          .n = product.matrix.elements() / depth,
+          .b = {.transposed = product.transposed},
+          .bias = product.bias.has_value()};
+}
+
+Split split_rows(const Lowering& lowering, const Node& node, const RowProduct& product) {
+  return split_leading(lowering.plan, product.x, 1, product_work(lowering.graph, node));
+}
+
+/// Whether threads take columns of the matrix, and not rows of `x`.
+bool is_divided(const Lowering& lowering, const Node& node, const RowProduct& product) {
+  const Gemm gemm = gemm_of(product);
+  const Split rows = split_rows(lowering, node, product);
+  return divides_matrix(lowering.plan, gemm.m, gemm.k, gemm.n) ||
+         (leaves_threads_idle(lowering.plan, rows, product.matrix, gemm.m) &&
+          gemm.n / widest_vector > rows.extent);
+}
+
+void add_product_task(Lowering& lowering, const Epilogue& epilogue, const RowProduct& product,
+                      const BufferView& result) {
+  PlanBuilder& plan = lowering.plan;
+  const Node& node = *epilogue.nodes[0];
+  const BufferView& x = product.x;
+  const bool divided = is_divided(lowering, node, product);
+  Gemm whole = gemm_of(product);
+  whole.post_ops = epilogue.post_ops;
+  whole.precision = plan.precision_for(std::min({whole.m, whole.k, whole.n}));
+
+  const bool is_fixed = !divided && !lowering.uses.varies(node.inputs[1]);
+  const TaskOperand matrix = is_fixed
+                                 ? reused_matrix(plan, product.matrix, whole)
+                                 : reads_whole(plan.in_precision(product.matrix, whole.precision));
+  Task task{.operands = {reads(plan.in_precision(x, whole.precision)), matrix, writes(result)}};
+  if (product.bias) task.operands.push_back(reads_whole(*product.bias));
+  for (const BufferView& operand : epilogue.operands) task.operands.push_back(reads(operand));
+  if (divided) {
+    split_by_columns(task, whole, plan.threads());
+  } else {
+    task.split = split_rows(lowering, node, product);
+    task.min_rows = rows_worth_reading(plan, product.matrix, whole.m / task.split.extent);
+    task.make_kernel = [whole, extent = task.split.extent, threads = plan.threads()](int64_t rows) {
+      Gemm gemm = whole;
+      gemm.m = whole.m / extent * rows;
+      return make_gemm(gemm, threads).kernel();
+    };
+  }
+  lowering.add(epilogue.nodes, std::move(task));
+}
+
+}  // namespace
+
+TaskOperand reused_matrix(PlanBuilder& plan, const BufferView& matrix, Gemm& gemm) {
+  // One thread packs it, so it must be small.
+  const int64_t bytes = matrix.bytes() <= 2 * core_cache_bytes() ? packed_bytes(gemm) : 0;
+  if (bytes == 0) return reads_whole(plan.in_precision(matrix, gemm.precision));
+  gemm.packed = true;
+  const BufferId packed = plan.add_buffer({.bytes = bytes});
+  plan.add({.name = "pack",
+            .operands = {reads(matrix), {packed, Access::sliced, true}},
+            .make_kernel = [gemm, threads = plan.threads()](int64_t) {
+              return make_packing(gemm, threads).kernel();
+            }});
+  return {packed, Access::whole};
+}
+
+void add_row_product(Lowering& lowering, const Node& node, const RowProduct& product) {
+  // oneDNN adds only a dense operand, which a band of columns is not.
+  const Epilogue epilogue =
+      lowering.absorb_epilogue(node, product.x.layout, !is_divided(lowering, node, product));
+  add_product_task(lowering, epilogue, product,
+                   lowering.define(epilogue.result(), product.x.layout));
+}
+
+void add_row_product(Lowering& lowering, const Node& node, const RowProduct& product,
+                     const BufferView& result) {
+  add_product_task(lowering, {.nodes = {&node}}, product, result);
+}
+
+void add_dense_weight_grad(Lowering& lowering, const Node& node, const BufferView& left,
+                           const BufferView& right, const BufferView& result) {
+  PlanBuilder& plan = lowering.plan;
+  const int threads = plan.threads();
+  Gemm whole{.m = left.row_width(),
+             .k = left.elements() / left.row_width(),
+             .n = right.row_width(),
+             .a = {.transposed = true, .leading = left.row_width()},
+             .precision = plan.precision_for(std::min(left.row_width(), right.row_width()))};
+  const BufferView a = plan.in_precision(left, whole.precision);
+
+  if (const Split split = split_leading(plan, left, 1);
+      sums_by_slices(plan, split, result, left.bytes() + right.bytes())) {
+    const TaskOperand parts = plan.partial(result, split);
+    const auto make = [=](int64_t rows) {
+      Gemm gemm = whole;
+      gemm.k = whole.k / split.extent * rows;
+      return accumulating_kernel(gemm, may_follow_a_slice(split, rows, threads), threads);
+    };
+    lowering.add(node,
+                 {.split = split,
+                  .operands = {reads(a), reads(plan.in_precision(right, whole.precision)), parts},
+                  .make_kernel = make,
+                  .min_rows = rows_worth_reading(plan, result, whole.k / split.extent)});
+    return plan.combine(parts, result);
+  }
+  // The update then follows on each few rows of the gradient, which never exists whole.
+  const Split split = plan.split_by(whole.m, product_work(lowering.graph, node));
+  const TaskOperand b = whole.m >= 512 * threads
+                            ? reused_matrix(plan, right, whole)
+                            : reads_whole(plan.in_precision(right, whole.precision));
+  const auto make = [=](int64_t rows) {
+    Gemm gemm = whole;
+    gemm.m = whole.m / split.extent * rows;
+    return result_rows_kernel(gemm, threads);
+  };
+  lowering.add(node, {.split = split,
+                      .operands = {reads_whole(a), b, writes(result)},
+                      .make_kernel = make,
+                      .min_rows = rows_worth_reading(plan, right, 2)});
+}
+
+}  // namespace dagweft::onednn

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <dagweft/backend/onednn/lowering/lowering.hpp>
+#include <dagweft/backend/onednn/primitives/gemm.hpp>
+
+// The two products of a linear layer, which a pointwise convolution shares.
+
+namespace dagweft::onednn {
+
+/// Rows of `x` times a matrix, in `layout`. The axis innermost in `x` is the one that is summed.
+struct RowProduct {
+  BufferView x;
+  BufferView matrix;
+  bool transposed;  ///< The summed axis is innermost in the matrix too.
+  std::optional<BufferView> bias;
+};
+
+/// Defines the node's result, in the layout of `x`.
+void add_row_product(Lowering& lowering, const Node& node, const RowProduct& product);
+/// Fills `result` instead, as a step towards the node's own.
+void add_row_product(Lowering& lowering, const Node& node, const RowProduct& product,
+                     const BufferView& result);
+
+/// The sum of the outer products of the rows of `left` and `right`, into `result`.
+void add_dense_weight_grad(Lowering& lowering, const Node& node, const BufferView& left,
+                           const BufferView& right, const BufferView& result);
+
+/// The operand `b` of a product that is called many times: packed first, where that spares each
+/// call a copy, in which case `gemm` is marked so.
+TaskOperand reused_matrix(PlanBuilder& plan, const BufferView& matrix, Gemm& gemm);
+
+}  // namespace dagweft::onednn

@@ -1,0 +1,98 @@
+#include <algorithm>
+
+#include <dagweft/backend/onednn/kernels/copies.hpp>
+#include <dagweft/backend/onednn/lowering/rules.hpp>
+#include <dagweft/ir/ops/pad_and_flip.hpp>
+
+// Padding and flipping take one pass, however many axes they change.
+
+namespace dagweft::onednn {
+namespace {
+
+/// Where the elements of a result lie in its source. Its axes are in logical order.
+struct Box {
+  std::vector<BoxAxis> axes;
+  int64_t offset = 0;  ///< Of the first element that is copied.
+
+  Box(const BufferView& source, const BufferView& result) {
+    const Sizes from = source.strides();
+    const Sizes to = result.strides();
+    for (int64_t axis = 0; axis < result.rank(); ++axis) {
+      axes.push_back({result.size(axis), 0, result.size(axis), from[axis], to[axis]});
+    }
+  }
+
+  void pad(const Margin& margin) {
+    BoxAxis& axis = axes[margin.axis];
+    axis.first = std::max<int64_t>(margin.before, 0);
+    axis.end -= std::max<int64_t>(margin.after, 0);
+    offset += (axis.first - margin.before) * axis.source_stride;
+  }
+
+  void flip(int64_t index) {
+    BoxAxis& axis = axes[index];
+    offset += (axis.length - 1) * axis.source_stride;
+    axis.source_stride = -axis.source_stride;
+  }
+};
+
+bool is_unchanged(const BoxAxis& axis) {
+  return axis.end - axis.first == axis.length && axis.source_stride == axis.target_stride;
+}
+
+/// In memory order. The first is the one that slices cut, and is there even for a single element.
+std::vector<BoxAxis> axes_to_walk(const Box& box, const Layout& layout) {
+  std::vector<BoxAxis> axes;
+  for (const int64_t axis : layout) {
+    if (box.axes[axis].length > 1) axes.push_back(box.axes[axis]);
+  }
+  if (axes.empty()) return {{1, 0, 1, 1, 1}};
+  while (axes.size() > 1 && is_unchanged(axes.back())) axes.pop_back();
+  return axes;
+}
+
+/// Of the first axis, for the places from `start` on.
+BoxAxis part_of(BoxAxis axis, int64_t start, int64_t length) {
+  axis.length = length;
+  axis.first = std::clamp<int64_t>(axis.first - start, 0, length);
+  axis.end = std::clamp<int64_t>(axis.end - start, 0, length);
+  return axis;
+}
+
+void lower_pad_or_flip(Lowering& lowering, const Node& node) {
+  const BufferView x =
+      lowering.tensor(node.inputs[0], lowering.as_it_is(node.inputs[0]).inherited_layout());
+  const BufferView y = lowering.define(node.outputs[0], x.layout);
+  Box box(x, y);
+  float padding = 0;
+  if (node.is("pad")) {
+    for (const Margin& margin : margins_of(node.attributes)) box.pad(margin);
+    padding = element_bits(node["value"].number(), y.dtype);
+  } else {
+    for (const int64_t axis : node["dims"].integers()) box.flip(axis);
+  }
+
+  const std::vector<BoxAxis> axes = axes_to_walk(box, y.layout);
+  const Dim leading = y.elements() > 1 ? y.in_memory()[0] : Dim();
+  const Split split = lowering.plan.split_by(leading, static_cast<double>(y.elements()));
+  const BoxAxis outer = axes[0];
+  const bool rows_match =
+      outer.end - outer.first == outer.length && outer.source_stride * outer.length == x.elements();
+  const auto run = [=, offset = box.offset,
+                    per_row = outer.length / split.extent](const Slice& slice) {
+    const int64_t start = slice.first * per_row;
+    const int64_t skipped =
+        rows_match ? 0 : std::clamp(start, outer.first, outer.end - 1) - outer.first;
+    copy_box(part_of(outer, start, slice.rows * per_row), std::span(axes).subspan(1),
+             slice.floats(0) + offset + skipped * outer.source_stride, slice.floats(1), padding);
+  };
+  lowering.add(node, {.split = split,
+                      .operands = {rows_match ? reads(x) : reads_whole(x), writes(y)},
+                      .make_kernel = always(run)});
+}
+
+}  // namespace
+
+Rules pad_and_flip_rules() { return {{"pad", lower_pad_or_flip}, {"flip", lower_pad_or_flip}}; }
+
+}  // namespace dagweft::onednn

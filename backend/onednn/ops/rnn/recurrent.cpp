@@ -1,0 +1,306 @@
+#include <algorithm>
+
+#include <dagweft/backend/onednn/kernels/cells.hpp>
+#include <dagweft/backend/onednn/kernels/copies.hpp>
+#include <dagweft/backend/onednn/lowering/rules.hpp>
+#include <dagweft/backend/onednn/lowering/sharing.hpp>
+#include <dagweft/backend/onednn/ops/matmul/products.hpp>
+#include <dagweft/backend/onednn/primitives/gemm.hpp>
+#include <dagweft/backend/onednn/primitives/scratch.hpp>
+#include <dagweft/ir/op.hpp>
+#include <dagweft/support/barrier.hpp>
+#include <dagweft/support/cores.hpp>
+
+// Samples do not meet in a recurrence, so each thread takes its slice through all times alone: a
+// matmul and a fused cell a step, and no barrier. Where there are too few samples, each thread
+// takes some hidden units instead. Its part of the weights then stays in its cache, and the threads
+// meet once a step.
+
+namespace dagweft::onednn {
+namespace {
+
+struct Recurrence {
+  Cell cell;
+  bool is_gru;
+  bool is_lstm;
+  bool reverse;
+  int64_t samples;
+  int64_t times;
+  int64_t width;
+  int64_t gates;  ///< All of them together.
+  int64_t traced;
+  Split split;
+  std::vector<Range> bands;  ///< The hidden units of each thread, or one band of them all.
+  bool packed = false;       ///< The weights, in oneDNN's layout.
+  bool skips_first = false;  ///< The initial state is zeros, or in backward needs no gradient.
+
+  Recurrence(const Lowering& lowering, const Node& node, std::string_view kind,
+             const BufferView& weight, const BufferView& trace)
+      : cell(find_cell(kind)),
+        is_gru(kind == "gru"),
+        is_lstm(kind == "lstm"),
+        reverse(node["reverse"].boolean()),
+        samples(trace.size(0)),
+        times(trace.size(1)),
+        width(weight.size(1)),
+        gates(weight.size(0)),
+        traced(trace.size(2)),
+        split(lowering.plan.split_by(trace.shape[0], flops(lowering.graph, node))) {
+    const PlanBuilder& plan = lowering.plan;
+    const bool leaves_idle = 2 * split.extent <= plan.threads();
+    const bool repays_barriers =
+        weight.bytes() > core_cache_bytes() / 2 || plan.splits_small_work();
+    bands = divide(width, widest_vector, leaves_idle && repays_barriers ? plan.threads() : 1);
+    if (is_by_units()) split = {Split::Kind::rows, std::ssize(bands)};
+  }
+
+  bool is_by_units() const { return bands.size() > 1; }
+
+  /// Those units of a [batch, time, length] operand, at the time of that turn of the forward pass.
+  RowsAt at(const Slice& slice, size_t operand, int64_t length, int64_t turn, Range units) const {
+    const int64_t time = reverse ? times - 1 - turn : turn;
+    return {slice.floats(operand) + time * length + units.first, times * length, width};
+  }
+};
+
+void copy_rows(RowsAt source, int64_t rows, int64_t length, RowsAt target) {
+  copy_stretches({rows, length, source.stride, target.stride}, source.first, target.first);
+}
+
+Gemm forward_product(const Recurrence& r, int64_t rows, Range units) {
+  return {.m = rows, .k = r.width, .n = r.gates / r.width * units.count, .packed = r.packed};
+}
+
+Gemm backward_product(const Recurrence& r, int64_t rows, Range units) {
+  return {.m = rows,
+          .k = r.gates,
+          .n = units.count,
+          .a = {.leading = r.times * r.gates},
+          .c = {.leading = r.width},
+          .accumulate = r.is_gru,
+          .packed = r.packed};
+}
+
+Kernel forward_kernel(const Recurrence& r, int64_t rows, Range units, int threads) {
+  enum : size_t { weight, projected, initial, output, previous, trace, extra, last_cell };
+  const Gemm gemm = forward_product(r, rows, units);
+  const Primitive product = make_gemm(gemm, threads);
+  Scratch scratch;
+  const auto run = [=, state = scratch.reserve(rows * r.width),
+                    recurrent = scratch.reserve(rows * gemm.n),
+                    workspace = scratch.reserve_for({product})](const Slice& slice) {
+    const RowsAt hidden{state.in(slice), r.width};
+    ForwardStep step{.rows = rows,
+                     .units = units.count,
+                     .recurrent = {recurrent.in(slice), gemm.n, units.count},
+                     .hidden = {hidden.first + units.first, r.width}};
+    std::copy_n(slice.floats(initial), rows * r.width, hidden.first);
+    if (r.is_gru) step.extra = {slice.floats(extra) + units.first, 0};
+    if (r.is_lstm) {
+      step.extra = {slice.floats(last_cell) + units.first, r.width};
+      copy_rows({slice.floats(extra) + units.first, r.width}, rows, units.count, step.extra);
+    }
+    for (int64_t turn = 0; turn < r.times; ++turn) {
+      if (turn > 0 && r.is_by_units()) {
+        if (!slice.barrier->wait()) return;
+        copy_rows(r.at(slice, output, r.width, turn - 1, {}), rows, r.width, hidden);
+      }
+      if (turn == 0 && r.skips_first) {
+        std::fill_n(step.recurrent.first, rows * gemm.n, 0.F);
+      } else {
+        product(slice.thread, workspace.in(slice),
+                {hidden.first, slice.floats(weight), step.recurrent.first});
+      }
+      step.projected = r.at(slice, projected, r.gates, turn, units);
+      step.output = r.at(slice, output, r.width, turn, units);
+      step.previous = r.at(slice, previous, r.width, turn, units);
+      step.trace = r.at(slice, trace, r.traced, turn, units);
+      r.cell.forward(step);
+    }
+  };
+  return {run, scratch.bytes(), product.implementation};
+}
+
+Kernel backward_kernel(const Recurrence& r, int64_t rows, Range units, int threads) {
+  enum : size_t {
+    weight,
+    upstream,
+    last_cell,
+    previous,
+    trace,
+    projected,
+    hidden,
+    cell,
+    recurrent
+  };
+  const Primitive product = make_gemm(backward_product(r, rows, units), threads);
+  const auto run = [=](const Slice& slice) {
+    BackwardStep step{.rows = rows,
+                      .units = units.count,
+                      .hidden = {slice.floats(hidden) + units.first, r.width},
+                      .cell = {slice.floats(cell) + units.first, r.width}};
+    for (int64_t row = 0; row < rows; ++row) std::fill_n(step.hidden[row], units.count, 0.F);
+    copy_rows({slice.floats(last_cell) + units.first, r.width}, rows, units.count, step.cell);
+    for (int64_t turn = r.times; turn-- > 0;) {
+      step.upstream = r.at(slice, upstream, r.width, turn, units);
+      step.previous = r.at(slice, previous, r.width, turn, units);
+      step.trace = r.at(slice, trace, r.traced, turn, units);
+      step.projected = r.at(slice, projected, r.gates, turn, units);
+      step.recurrent = r.at(slice, r.is_gru ? recurrent : projected, r.gates, turn, units);
+      r.cell.backward(step);
+      if (turn == 0 && r.skips_first) break;
+      if (r.is_by_units() && !slice.barrier->wait()) return;
+      product(slice.thread, slice.scratch,
+              {step.recurrent.first - units.first, slice.floats(weight), step.hidden.first});
+    }
+  };
+  return {run, product.scratch_bytes, product.implementation};
+}
+
+/// Gives each slice, which is one band, the kernel of that band. No other thread calls that kernel,
+/// so it is made for one caller.
+Kernel kernel_by_bands(const Recurrence& r, const std::function<Kernel(Range units)>& make) {
+  std::vector<Kernel> kernels;
+  int64_t scratch_bytes = 0;
+  for (const Range units : r.bands)
+    scratch_bytes = std::max(scratch_bytes, kernels.emplace_back(make(units)).scratch_bytes);
+  const auto run = [=](Slice slice) {
+    slice.thread = 0;
+    kernels[slice.first].run(slice);
+  };
+  return {run, scratch_bytes, "bands+" + kernels[0].implementation};
+}
+
+/// In either direction the weights are runs of one element for each hidden unit. This copies a
+/// band's part of each run into a matrix of its own.
+Kernel band_packing_kernel(const Recurrence& r, const Gemm& gemm, Range units) {
+  const Stretches runs{r.gates, units.count, r.width, units.count};
+  if (!r.packed) {
+    return {[=](const Slice& slice) {
+      copy_stretches(runs, slice.floats(0) + units.first, slice.floats(1));
+    }};
+  }
+  const Primitive packing = make_packing(gemm, 1);
+  Scratch scratch;
+  const auto run = [=, plain = scratch.reserve(gemm.k * gemm.n),
+                    workspace = scratch.reserve_for({packing})](const Slice& slice) {
+    copy_stretches(runs, slice.floats(0) + units.first, plain.in(slice));
+    packing(slice.thread, workspace.in(slice), {plain.in(slice), slice.operands[1]});
+  };
+  return {run, scratch.bytes(), packing.implementation};
+}
+
+using DescribeProduct = Gemm (*)(const Recurrence& r, int64_t rows, Range units);
+
+/// The weights with a row for each band. Marks the recurrence if they are packed.
+TaskOperand add_band_matrices(PlanBuilder& plan, Recurrence& r, const BufferView& weight,
+                              DescribeProduct describe) {
+  int64_t row_bytes = 0;
+  bool all_pack = true;
+  for (const Range units : r.bands) {
+    const Gemm gemm = describe(r, r.samples, units);
+    const int64_t bytes = packed_bytes(gemm);
+    all_pack &= bytes > 0;
+    row_bytes = std::max({row_bytes, bytes, gemm.k * gemm.n * element_bytes});
+  }
+  r.packed = all_pack;
+  const BufferId matrices =
+      plan.add_buffer({.bytes = round_up(row_bytes, cache_line_bytes) * r.split.extent});
+  const auto make = [=](int64_t) {
+    return kernel_by_bands(r, [&](Range units) {
+      return band_packing_kernel(r, describe(r, r.samples, units), units);
+    });
+  };
+  plan.add({.name = "pack",
+            .split = r.split,
+            .operands = {reads_whole(weight), {matrices, Access::sliced, true}},
+            .make_kernel = make});
+  return {matrices};
+}
+
+/// The first of the operands is the weights.
+void add_recurrence(Lowering& lowering, const Node& node, const Recurrence& r,
+                    const BufferView& weight, std::vector<TaskOperand> operands,
+                    Kernel (*kernel)(const Recurrence&, int64_t, Range, int)) {
+  const int threads = lowering.plan.threads();
+  Task task{.split = r.split, .operands = std::move(operands), .synchronizes = r.is_by_units()};
+  if (r.is_by_units()) {
+    for (TaskOperand& operand : std::span(task.operands).subspan(1)) operand.access = Access::whole;
+    task.make_kernel = [=](int64_t) {
+      return kernel_by_bands(r, [&](Range units) { return kernel(r, r.samples, units, 1); });
+    };
+  } else {
+    const int64_t per_row = r.samples / r.split.extent;
+    task.make_kernel = [=](int64_t rows) { return kernel(r, rows * per_row, r.bands[0], threads); };
+    task.min_rows = rows_worth_reading(lowering.plan, weight, per_row);
+  }
+  lowering.add(node, std::move(task));
+}
+
+/// Marks the recurrence if they are packed.
+TaskOperand add_forward_weights(PlanBuilder& plan, Recurrence& r, const BufferView& weight) {
+  if (r.is_by_units()) return add_band_matrices(plan, r, weight, forward_product);
+  Gemm product = forward_product(r, r.samples, r.bands[0]);
+  const TaskOperand matrix = reused_matrix(plan, weight, product);
+  r.packed = product.packed;
+  return matrix;
+}
+
+void lower_recurrence(Lowering& lowering, const Node& node) {
+  const BufferView weight = lowering.tensor(node.inputs[1], {1, 0});
+  const BufferView trace = lowering.define_plain(node.outputs.back());
+  Recurrence r(lowering, node,
+               node.is("rnn") ? std::string_view(node["nonlinearity"].text()) : node.op->name,
+               weight, trace);
+  const Node& initial = lowering.graph.producer(node.inputs[2]);
+  r.skips_first = initial.is("full") && initial["value"].number() == 0;
+  std::vector<TaskOperand> operands = {add_forward_weights(lowering.plan, r, weight),
+                                       reads(lowering.plain(node.inputs[0])),
+                                       reads(lowering.plain(node.inputs[2])),
+                                       writes(lowering.define_plain(node.outputs[0])),
+                                       writes(lowering.define_plain(node.outputs.end()[-2])),
+                                       writes(trace)};
+  if (r.is_gru) operands.push_back(reads_whole(lowering.plain(node.inputs[3])));
+  if (r.is_lstm) {
+    operands.push_back(reads(lowering.plain(node.inputs[3])));
+    operands.push_back(writes(lowering.define_plain(node.outputs[1])));
+  }
+  add_recurrence(lowering, node, r, weight, std::move(operands), forward_kernel);
+}
+
+void lower_recurrence_backward(Lowering& lowering, const Node& node) {
+  const BufferView weight = lowering.plain(node.inputs[2]);
+  const BufferView trace = lowering.plain(node.inputs[4]);
+  const BufferView projected = lowering.define_plain(node.outputs[0]);
+  Recurrence r(lowering, node, node["cell"].text(), weight, trace);
+  r.skips_first =
+      lowering.uses.readers(node.outputs[2]).empty() && !lowering.uses.escapes(node.outputs[2]);
+  const TaskOperand matrix = r.is_by_units()
+                                 ? add_band_matrices(lowering.plan, r, weight, backward_product)
+                                 : reads_whole(weight);
+  std::vector<TaskOperand> operands = {matrix,
+                                       reads(lowering.plain(node.inputs[0])),
+                                       reads(lowering.plain(node.inputs[1])),
+                                       reads(lowering.plain(node.inputs[3])),
+                                       reads(trace),
+                                       writes(projected),
+                                       writes(lowering.define_plain(node.outputs[2])),
+                                       writes(lowering.define_plain(node.outputs[3]))};
+  if (r.is_gru) {
+    operands.push_back(writes(lowering.define_plain(node.outputs[1])));
+  } else {
+    lowering.define_view(node.outputs[1], projected.buffer, projected.layout);
+  }
+  add_recurrence(lowering, node, r, weight, std::move(operands), backward_kernel);
+}
+
+}  // namespace
+
+Rules recurrent_rules() {
+  return {{"rnn", lower_recurrence},
+          {"gru", lower_recurrence},
+          {"lstm", lower_recurrence},
+          {"recurrence_backward", lower_recurrence_backward}};
+}
+
+}  // namespace dagweft::onednn

@@ -1,0 +1,54 @@
+#include <dagweft/backend/onednn/rewrites/rematerialization.hpp>
+
+#include <algorithm>
+#include <optional>
+
+#include <dagweft/ir/op.hpp>
+#include <dagweft/ir/passes/recompute.hpp>
+#include <dagweft/ir/passes/simplify.hpp>
+#include <dagweft/support/cores.hpp>
+
+namespace dagweft::onednn {
+namespace {
+
+/// Batch norm's input outlasts barriers, so it lies in main memory, and backward reads it anyway.
+/// What follows from it alone is quicker to compute from the cached slice than to store and fetch
+/// as well. So is dropout's mask, which follows from nothing.
+void drop_cheap_activations(const Graph& graph, Dropped& dropped) {
+  const auto is_large = [&](Value value) {
+    return graph.type(value).elements() * element_bytes > core_cache_bytes() / 2;
+  };
+  std::vector<std::optional<Value>> root(graph.value_count());
+  for (const Node* moments : graph.nodes_of("moments")) {
+    if (const Value input = moments->inputs[0]; is_large(input)) root[input.id] = input;
+  }
+  for (const Node* random : graph.nodes_of("random_uniform")) {
+    const Value draws = random->outputs[0];
+    if (is_large(draws)) root[draws.id] = draws;
+    dropped[draws.id] = is_large(draws);
+  }
+  for (const Node& node : graph.nodes()) {
+    const Value result = node.outputs[0];
+    if (!node.op->traits.elementwise || node.provenance.phase != Phase::forward || root[result.id])
+      continue;
+    std::vector<std::optional<Value>> sources;
+    for (const Value input : node.inputs) {
+      if (graph.type(input).depends_on(batch_name)) sources.push_back(root[input.id]);
+    }
+    if (sources.empty() || std::ranges::count(sources, sources[0]) != std::ssize(sources)) continue;
+    root[result.id] = sources[0];
+    dropped[result.id] = sources[0].has_value();
+  }
+}
+
+}  // namespace
+
+Graph with_recomputation(const Graph& graph, const Tuning& tuning, int segments) {
+  Dropped dropped(graph.value_count());
+  if (tuning.recompute_normalized) drop_cheap_activations(graph, dropped);
+  drop_inner_activations(
+      graph, segments > 1 ? even_segments(graph, segments) : marked_segments(graph), dropped);
+  return remove_dead_nodes(recompute(graph, dropped));
+}
+
+}  // namespace dagweft::onednn

@@ -1,0 +1,123 @@
+#include <dagweft/backend/onednn/schedule/schedule.hpp>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include <dagweft/backend/onednn/schedule/stages.hpp>
+#include <dagweft/support/cores.hpp>
+
+namespace dagweft::onednn {
+namespace {
+
+using Kind = Split::Kind;
+using Chain = std::vector<size_t>;
+
+/// Tasks of one stage that depend on each other, in order. They must meet the same rows, or if they
+/// are not split, the same thread.
+std::vector<std::vector<Chain>> chains_by_stage(const Plan& plan, const Stages& stages) {
+  std::vector<size_t> leader(plan.tasks.size());
+  std::iota(leader.begin(), leader.end(), 0);
+  const auto find = [&](size_t task) {
+    while (leader[task] != task) task = leader[task] = leader[leader[task]];
+    return task;
+  };
+  for (const Edge& edge : stages.edges) {
+    const bool together = stages.of[edge.from] == stages.of[edge.to] &&
+                          plan.tasks[edge.from].split == plan.tasks[edge.to].split;
+    if (together) leader[find(edge.to)] = find(edge.from);
+  }
+  std::vector<std::vector<Chain>> chains(stages.count);
+  std::map<size_t, size_t> place;
+  for (size_t task = 0; task < plan.tasks.size(); ++task) {
+    std::vector<Chain>& stage = chains[stages.of[task]];
+    const auto [entry, is_new] = place.emplace(find(task), stage.size());
+    if (is_new) stage.emplace_back();
+    stage[entry->second].push_back(task);
+  }
+  return chains;
+}
+
+int64_t operand_bytes(const Plan& plan, const Task& task, bool only_sliced) {
+  int64_t bytes = 0;
+  for (const TaskOperand& operand : task.operands) {
+    if (!only_sliced || operand.access == Access::sliced)
+      bytes += plan.buffers[operand.buffer].bytes;
+  }
+  return bytes;
+}
+
+/// The longest slice whose operands leave half of the cache to weights and to the next task.
+int64_t max_rows(const Plan& plan, const Task& task) {
+  const int64_t row_bytes =
+      std::max<int64_t>(operand_bytes(plan, task, true) / task.split.extent, 1);
+  return std::max(core_cache_bytes() * plan.tuning.slice_percent / 100 / row_bytes, task.min_rows);
+}
+
+/// Cuts a chain over the batch wherever no one length of slice suits the tasks on both sides. A
+/// chain over a weight is a gradient and its update, and stays whole so that the gradient never is.
+void add_groups(const Plan& plan, const Chain& chain, std::vector<Group>& groups) {
+  const Split split = plan.tasks[chain[0]].split;
+  const int64_t share = (split.extent + plan.threads - 1) / plan.threads;
+  int64_t least = 1;
+  for (const size_t index : chain) {
+    const int64_t task_least = std::min(plan.tasks[index].min_rows, share);
+    const int64_t task_most = std::min(max_rows(plan, plan.tasks[index]), share);
+    const bool starts = index == chain[0];
+    if (starts || (split.kind == Kind::batch &&
+                   (least > task_most || task_least > groups.back().slice_rows))) {
+      groups.push_back({.split = split, .slice_rows = share});
+      least = 1;
+    }
+    least = std::max(least, task_least);
+    groups.back().slice_rows = std::max(least, std::min(groups.back().slice_rows, task_most));
+    groups.back().tasks.push_back(index);
+  }
+}
+
+/// Gives each group that is not split to the thread that has had the least of them.
+void balance(const Plan& plan, std::vector<Group>& groups) {
+  const auto exchanges = [&](size_t task) { return plan.tasks[task].exchanges; };
+  std::vector<int64_t> load(plan.threads);
+  for (Group& group : groups) {
+    if (group.split.kind != Kind::single) continue;
+    const auto chosen =
+        std::ranges::any_of(group.tasks, exchanges) ? load.begin() : std::ranges::min_element(load);
+    group.thread = static_cast<int>(chosen - load.begin());
+    for (const size_t task : group.tasks) *chosen += operand_bytes(plan, plan.tasks[task], false);
+  }
+}
+
+}  // namespace
+
+Schedule schedule(const Plan& plan) {
+  const Stages stages = assign_stages(plan);
+  Schedule result{.setup_stages = stages.setup_count};
+  for (const std::vector<Chain>& chains : chains_by_stage(plan, stages)) {
+    Stage& stage = result.stages.emplace_back();
+    for (const Chain& chain : chains) add_groups(plan, chain, stage.groups);
+    balance(plan, stage.groups);
+  }
+  return result;
+}
+
+Rows share_of(const Group& group, int thread, int threads) {
+  const int64_t extent = group.split.extent;
+  const int64_t sharers = workers(group.split, threads);
+  const int64_t rank = thread - group.thread;
+  if (rank < 0 || rank >= sharers) return {0, 0};
+  const int64_t first = extent * rank / sharers;
+  return {first, extent * (rank + 1) / sharers - first};
+}
+
+std::vector<Rows> slices_of(const Group& group, Rows share) {
+  const int64_t count = (share.count + group.slice_rows - 1) / group.slice_rows;
+  std::vector<Rows> slices;
+  for (int64_t index = 0; index < count; ++index) {
+    const int64_t start = share.count * index / count;
+    slices.push_back({share.first + start, share.count * (index + 1) / count - start});
+  }
+  return slices;
+}
+
+}  // namespace dagweft::onednn

@@ -1,0 +1,151 @@
+#include <dagweft/backend/onednn/schedule/stages.hpp>
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+#include <ranges>
+#include <utility>
+
+namespace dagweft::onednn {
+namespace {
+
+using Kind = Split::Kind;
+
+struct Touch {
+  size_t task;
+  TaskOperand operand;
+};
+
+bool needs_barrier(const Plan& plan, const Touch& earlier, const Touch& later) {
+  const Split& split = plan.tasks[earlier.task].split;
+  if (split != plan.tasks[later.task].split) return true;
+  return split.kind != Kind::single &&
+         (earlier.operand.access != Access::sliced || later.operand.access != Access::sliced);
+}
+
+/// Sorted by `to`.
+std::vector<Edge> find_edges(const Plan& plan) {
+  std::vector<Edge> edges;
+  std::vector<std::optional<Touch>> writer(plan.buffers.size());
+  std::vector<std::vector<Touch>> readers(plan.buffers.size());
+  for (size_t index = 0; index < plan.tasks.size(); ++index) {
+    const Task& task = plan.tasks[index];
+    for (const TaskOperand& operand : task.operands) {
+      const Touch touch{index, operand};
+      const auto follow = [&](const Touch& earlier) {
+        if (earlier.task == index) return;
+        edges.push_back({earlier.task, index, needs_barrier(plan, earlier, touch)});
+      };
+      if (writer[operand.buffer]) follow(*writer[operand.buffer]);
+      if (operand.written) {
+        std::ranges::for_each(readers[operand.buffer], follow);
+        writer[operand.buffer] = touch;
+      } else {
+        readers[operand.buffer].push_back(touch);
+      }
+    }
+  }
+  return edges;
+}
+
+bool is_on_batch(const Task& task) { return task.split.kind == Kind::batch && !task.setup; }
+
+std::vector<bool> following_the_batch(const Plan& plan, const std::vector<Edge>& edges) {
+  std::vector<bool> follows(plan.tasks.size());
+  for (const Edge& edge : edges) {
+    if (is_on_batch(plan.tasks[edge.from]) || follows[edge.from]) follows[edge.to] = true;
+  }
+  return follows;
+}
+
+/// Work on the batch keeps the graph's order, and waits for any reduction that later such work
+/// needs. Done sooner, its results would only leave the cache and wait in memory.
+void keep_batch_order(const Plan& plan, std::vector<Edge>& edges) {
+  const std::vector<bool> follows = following_the_batch(plan, edges);
+  std::vector<bool> awaited(plan.tasks.size());
+  for (const Edge& edge : edges | std::views::reverse) {
+    if (is_on_batch(plan.tasks[edge.to]) || awaited[edge.to]) awaited[edge.from] = true;
+  }
+  std::vector<size_t> earlier;
+  for (size_t index = 0; index < plan.tasks.size(); ++index) {
+    const bool on_batch = is_on_batch(plan.tasks[index]);
+    if (on_batch) {
+      for (const size_t task : std::exchange(earlier, {})) {
+        edges.push_back({task, index, !is_on_batch(plan.tasks[task])});
+      }
+    }
+    const bool is_small = plan.tasks[index].split.kind == Kind::single;
+    if (on_batch || (is_small && follows[index] && awaited[index])) earlier.push_back(index);
+  }
+  std::ranges::stable_sort(edges, {}, &Edge::to);
+}
+
+/// Every rank must start its collectives in one order, so each gets a stage of its own. They also
+/// keep their places within the work on the batch, which is what a collective overlaps with.
+void keep_exchange_order(const Plan& plan, std::vector<Edge>& edges) {
+  std::optional<size_t> on_batch;
+  std::optional<size_t> exchange;
+  for (size_t index = 0; index < plan.tasks.size(); ++index) {
+    if (plan.tasks[index].exchanges) {
+      for (const std::optional<size_t>& earlier : {on_batch, exchange}) {
+        if (earlier) edges.push_back({*earlier, index, true});
+      }
+      exchange = index;
+    } else if (is_on_batch(plan.tasks[index])) {
+      if (exchange > on_batch) edges.push_back({*exchange, index, false});
+      on_batch = index;
+    }
+  }
+  std::ranges::stable_sort(edges, {}, &Edge::to);
+}
+
+/// Places the setup tasks, or the others, each as early as it can be after the stages so far.
+void place_early(const Plan& plan, bool setup, Stages& stages) {
+  size_t first = stages.count;
+  auto edge = stages.edges.begin();
+  for (size_t task = 0; task < plan.tasks.size(); ++task) {
+    size_t stage = first;
+    for (; edge != stages.edges.end() && edge->to == task; ++edge) {
+      stage = std::max(stage, stages.of[edge->from] + edge->needs_barrier);
+    }
+    if (plan.tasks[task].setup != setup) continue;
+    stages.of[task] = stage;
+    // The setup keeps its order, or what it makes on the way to each weight would all exist at
+    // once.
+    if (setup) first = stage;
+    stages.count = std::max(stages.count, stage + 1);
+  }
+}
+
+/// Delays two kinds of task: one that only prepares weights, so that its result is not held for
+/// long, and one that can join its readers, so that its result never leaves the cache.
+void place_late(const Plan& plan, Stages& stages) {
+  const std::vector<bool> follows_batch = following_the_batch(plan, stages.edges);
+  std::vector<std::vector<Edge>> leaving(plan.tasks.size());
+  for (const Edge& edge : stages.edges) leaving[edge.from].push_back(edge);
+  for (size_t index = plan.tasks.size(); index-- > 0;) {
+    const Task& task = plan.tasks[index];
+    if (task.setup || task.split.kind == Kind::batch || leaving[index].empty()) continue;
+    if (follows_batch[index] && std::ranges::all_of(leaving[index], &Edge::needs_barrier)) continue;
+    size_t latest = std::numeric_limits<size_t>::max();
+    for (const Edge& edge : leaving[index]) {
+      latest = std::min(latest, stages.of[edge.to] - edge.needs_barrier);
+    }
+    stages.of[index] = latest;
+  }
+}
+
+}  // namespace
+
+Stages assign_stages(const Plan& plan) {
+  Stages stages{.edges = find_edges(plan), .of = std::vector<size_t>(plan.tasks.size())};
+  keep_batch_order(plan, stages.edges);
+  keep_exchange_order(plan, stages.edges);
+  place_early(plan, true, stages);
+  stages.setup_count = stages.count;
+  place_early(plan, false, stages);
+  place_late(plan, stages);
+  return stages;
+}
+
+}  // namespace dagweft::onednn

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include <dagweft/interop/element_type.hpp>
+#include <dagweft/interop/unique_names.hpp>
+#include <dagweft/ir/array.hpp>
+#include <dagweft/support/json.hpp>
+
+namespace dagweft::interop::exporter {
+
+inline constexpr int64_t opset = 20;
+/// Names a dimension of a port whose length is neither fixed nor that of a named dimension.
+inline constexpr const char* varying = "?";
+
+class OnnxGraphBuilder;
+
+/// A tensor of a sketch. An empty one stands for an absent operand.
+struct OnnxValue {
+  OnnxGraphBuilder* builder = nullptr;
+  std::string name;
+
+  explicit operator bool() const { return builder != nullptr; }
+};
+
+using OnnxValues = std::vector<OnnxValue>;
+
+/// A tensor whose values are read only when the file is written, one at a time.
+struct Weight {
+  Sizes shape;
+  std::function<Array()> read;
+  enum class Use { buffer, parameter, frozen } use = Use::buffer;
+  bool is_tied = false;  ///< Several nodes read it, so a rearranged copy would untie it.
+};
+
+/// An ONNX graph as plain values: cheap to make and to compare, and free of protobuf.
+class OnnxGraphBuilder {
+ public:
+  struct OnnxNode {
+    std::string name;
+    std::string op;
+    std::vector<std::string> inputs;
+    std::vector<std::string> outputs;
+    Object attributes;  ///< An integer is an INT, and any other number a FLOAT.
+    std::string path;   ///< Of the model's node that it comes from.
+    Object training;    ///< The settings of that node that matter only in training.
+  };
+
+  struct Constant {
+    Sizes shape;
+    ElementType type;
+    std::string bytes;  ///< As ONNX stores them.
+    bool operator==(const Constant& other) const = default;
+  };
+
+  /// An input or an output.
+  struct Port {
+    std::string name;
+    TensorType type;
+    ElementType element;  ///< In the file. The graph casts, if that is not `type.dtype`.
+  };
+
+  /// No tensor inside the graph gets one of these names.
+  explicit OnnxGraphBuilder(const std::vector<std::string>& port_names);
+  OnnxGraphBuilder(const OnnxGraphBuilder&) = delete;
+  OnnxGraphBuilder& operator=(const OnnxGraphBuilder&) = delete;
+
+  OnnxValue input(const Port& port);
+  OnnxValues call(std::string_view op, const OnnxValues& operands, Object attributes,
+                  size_t results);
+
+  OnnxValue constant(const Array& values, std::string_view role = "constant");
+  OnnxValue scalar(double value, DType dtype = DType::float32);
+  OnnxValue integer(int64_t value);
+  OnnxValue integers(const Sizes& values);
+  /// Under that name, or one like it.
+  OnnxValue weight(const std::string& name, Weight values);
+
+  /// Notes such settings on the latest step, whose first result it returns.
+  OnnxValue with_training(Object settings);
+
+  /// Comes last, since it renames tensors.
+  void add_outputs(const std::vector<Port>& ports, const OnnxValues& sources);
+  /// Drops all that no output depends on.
+  void prune();
+
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<OnnxNode> steps;
+  std::map<std::string, Constant> constants;
+  std::map<std::string, Weight> weights;
+  /// What the next steps will be named after.
+  std::string path;
+
+ private:
+  OnnxValue shared_constant(const std::string& name, Constant values);
+
+  UniqueNames names_;
+};
+
+OnnxGraphBuilder::Constant stored(const Array& values);
+
+/// The first result of a step whose first operand is present.
+OnnxValue call(std::string_view op, const OnnxValues& operands, Object attributes = {});
+OnnxValue cast(const OnnxValue& x, ElementType type);
+OnnxValue cast(const OnnxValue& x, DType dtype);
+OnnxValue transpose(const OnnxValue& x, const Sizes& axes);
+OnnxValue reshape(const OnnxValue& x, const Sizes& lengths);
+/// Returns a single part as it is.
+OnnxValue concat(const OnnxValues& parts, int64_t axis);
+/// Python's `start:end:step` on one axis.
+OnnxValue slice(const OnnxValue& x, int64_t axis, int64_t start, int64_t end, int64_t step = 1);
+/// Of integers. ONNX's own division rounds towards 0.
+OnnxValue floor_divide(const OnnxValue& a, const OnnxValue& b);
+/// One of ONNX's `Reduce` ops.
+OnnxValue reduce(std::string_view op, const OnnxValue& x, const Sizes& axes, bool keepdim);
+/// The length of an axis when the graph runs, as int64 [1].
+OnnxValue length_of(const OnnxValue& x, int64_t axis);
+/// The int64 vector 0, 1, 2, ... of such a length.
+OnnxValue count_to(const OnnxValue& length);
+
+/// The path of the first step at which two pruned sketches part; nothing if they are the same.
+std::optional<std::string> first_difference(const OnnxGraphBuilder& a, const OnnxGraphBuilder& b);
+
+}  // namespace dagweft::interop::exporter

@@ -1,0 +1,126 @@
+// softmax(scale * query . key + mask) . value
+
+#include <cmath>
+
+#include <dagweft/interop/import/tensors/arithmetic.hpp>
+#include <dagweft/interop/import/tensors/movement.hpp>
+#include <dagweft/interop/import/tensors/patterns/patterns.hpp>
+
+namespace dagweft::importer {
+namespace {
+
+constexpr int most_masks = 3;
+/// Adding a number this low leaves nothing of a score, so it is the same as putting it there.
+constexpr double swamping = -1e20;
+
+struct Scores {
+  ImportedTensor query;
+  ImportedTensor key_columns;  ///< [..., width, time].
+  double scale = 1;
+  ImportedTensor mask;
+};
+
+std::optional<Scores> scores_of(const ImportedTensor& x, int masks_left);
+
+std::optional<Scores> scaled_product(const ImportedTensor& x) {
+  const auto [product, scale] = unscaled(x);
+  if (!product.made_by("matmul")) return std::nullopt;
+  const auto [query, query_scale] = unscaled(product.step->inputs[0]);
+  const auto [key, key_scale] = unscaled(product.step->inputs[1]);
+  return Scores{query, key, scale * query_scale * key_scale};
+}
+
+/// Operand `place` of the sum or choice `x` may be scores, which the rest of it masks.
+std::optional<Scores> masked_scores(const ImportedTensor& x, size_t place, int masks_left) {
+  const ImportedTensors& operands = x.step->inputs;
+  const bool adds = x.made_by("add");
+  const ImportedTensor& other = operands[adds ? 1 - place : 3 - place];
+  if (operands[place].shape != x.shape || (!adds && other.number().value_or(0) > swamping))
+    return {};
+  std::optional<Scores> scores = scores_of(operands[place], masks_left - 1);
+  if (!scores) return scores;
+  const ImportedTensor earlier = scores->mask ? scores->mask : like(x, 0);
+  if (adds) {
+    scores->mask = scores->mask ? earlier + other : other;
+  } else {
+    scores->mask =
+        place == 1 ? where(operands[0], earlier, other) : where(operands[0], other, earlier);
+  }
+  return scores;
+}
+
+std::optional<Scores> scores_of(const ImportedTensor& x, int masks_left) {
+  if (masks_left == 0 || (!x.made_by("add") && !x.made_by("where"))) return scaled_product(x);
+  const size_t last = x.step->inputs.size() - 1;
+  const std::optional<Scores> scores = masked_scores(x, last - 1, masks_left);
+  return scores ? scores : masked_scores(x, last, masks_left);
+}
+
+/// PyTorch zeroes the weights of a query that sees no key, as our attention does anyway.
+ImportedTensor without_guard(const ImportedTensor& weights) {
+  const Step* choice = weights.made_by("where");
+  const Step* test = choice ? choice->inputs[0].made_by("ne") : nullptr;
+  if (!test || choice->inputs[1].number() != 0) return weights;
+  const ImportedTensor& guarded = choice->inputs[2];
+  return test->inputs[0].is(guarded) && test->inputs[1].is(guarded) ? guarded : weights;
+}
+
+/// PyTorch transposes keys with their batch and heads merged, and then parts those again.
+ImportedTensor key_rows(const ImportedTensor& columns) {
+  const Step* parted = columns.made_by("reshape");
+  const Step* swap = parted ? parted->inputs[0].made_by("permute") : nullptr;
+  if (!swap || swap->attributes["dims"].integers() != Sizes{0, 2, 1} ||
+      swap->shape[1] != columns.dim(-2) || swap->shape[2] != columns.dim(-1)) {
+    return transposed(columns);
+  }
+  Lengths shape = columns.shape;
+  std::swap(shape.end()[-1], shape.end()[-2]);
+  return reshape(swap->inputs[0], shape);
+}
+
+}  // namespace
+
+ImportedTensor attend(const ImportedTensor& query, const ImportedTensor& key,
+                      const ImportedTensor& value, const ImportedTensor& mask, Object attributes) {
+  Builder& builder = *query.builder;
+  Lengths shape;
+  for (const ImportedTensor* operand : {&query, &key, &value}) {
+    shape = broadcast(builder, shape,
+                      {operand->shape.begin(), operand->shape.begin() + operand->axis(-2)});
+  }
+  if (!builder.common(query.dim(-1), key.dim(-1)) || !builder.common(key.dim(-2), value.dim(-2))) {
+    refuse("cannot match queries {} with keys {} and values {}", to_string(query.shape),
+           to_string(key.shape), to_string(value.shape));
+  }
+  shape.insert(shape.end(), {query.dim(-2), key.dim(-2)});
+  Step layer{"scaled_dot_product_attention", {query, key, value}, std::move(attributes)};
+  if (mask) {
+    broadcast(builder, shape, mask.shape);
+    layer.inputs.push_back(mask);
+  }
+  shape.back() = value.dim(-1);
+  return emit(std::move(layer), shape);
+}
+
+ImportedTensor as_attention(const ImportedTensor& x) {
+  if (!x.made_by("matmul")) return {};
+  const ImportedTensor& value = x.step->inputs[1];
+  const Step* dropout = x.step->inputs[0].made_by("dropout");
+  const ImportedTensor weights = without_guard(dropout ? dropout->inputs[0] : x.step->inputs[0]);
+  const Step* softmax = weights.made_by("softmax");
+  if (!softmax || softmax->attributes["dim"] != Json(-1)) return {};
+  const std::optional<Scores> scores = scores_of(softmax->inputs[0], most_masks);
+  if (!scores || !(scores->scale > 0) || !std::isnormal(static_cast<float>(scores->scale)) ||
+      std::min({scores->query.rank(), scores->key_columns.rank(), value.rank()}) < 3 ||
+      !scores->query.dim(-1).fixed() || !value.dim(-1).fixed()) {
+    return {};
+  }
+  Object attributes;
+  const double usual = 1 / std::sqrt(static_cast<double>(scores->query.dim(-1).value()));
+  if (std::abs(scores->scale / usual - 1) > 3e-7)
+    attributes.set("scale", written_real(scores->scale));
+  if (dropout) attributes.set("dropout_p", dropout->attributes["p"]);
+  return attend(scores->query, key_rows(scores->key_columns), value, scores->mask, attributes);
+}
+
+}  // namespace dagweft::importer

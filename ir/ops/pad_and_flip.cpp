@@ -1,0 +1,99 @@
+#include <dagweft/ir/ops/pad_and_flip.hpp>
+
+#include <algorithm>
+
+#include <dagweft/ir/ops/families.hpp>
+#include <dagweft/ir/ops/rules.hpp>
+
+namespace dagweft {
+namespace {
+
+Types infer_pad(const Call& call) {
+  TensorType result = call.input();
+  for (const auto [axis, before, after] : margins_of(call.node.attributes)) {
+    Dim& dim = result.shape[axis];
+    dim = cut_from(dim, before + dim.size + after);
+  }
+  return {result};
+}
+
+Exprs pad_gradient(const Backward& b) {
+  std::vector<Margin> margins = margins_of(b.node.attributes);
+  for (Margin& margin : margins) margin = {margin.axis, -margin.before, -margin.after};
+  return {reshape(pad(b.g(), margins), b.x().shape())};
+}
+
+Exprs decompose_pad(const Exprs& inputs, const Object& attributes) {
+  Expr x = inputs[0];
+  for (const auto [axis, before, after] : margins_of(attributes)) {
+    const auto border = [&](int64_t length) {
+      TensorType type = x.type();
+      type.shape[axis] = length;
+      return full(*x.graph, type, attributes["value"].number());
+    };
+    Exprs parts = {slice(x, axis, std::max<int64_t>(-before, 0),
+                         x.dim(axis).size + std::min<int64_t>(after, 0))};
+    if (before > 0) parts.insert(parts.begin(), border(before));
+    if (after > 0) parts.push_back(border(after));
+    x = concat(parts, axis);
+  }
+  return {x};
+}
+
+Exprs decompose_flip(const Exprs& inputs, const Object& attributes) {
+  Expr x = inputs[0];
+  for (const int64_t axis : attributes["dims"].integers()) {
+    const Expr last =
+        full(*x.graph, {.dtype = DType::int32}, static_cast<double>(x.dim(axis).size - 1));
+    x = emit("gather", {x, last - positions(*x.graph, x.dim(axis))}, {{"dim", axis}});
+  }
+  return {x};
+}
+
+}  // namespace
+
+Expr pad(Expr x, const std::vector<Margin>& margins, double value) {
+  Sizes axes;
+  Sizes amounts;
+  for (const auto [axis, before, after] : margins) {
+    if (before == 0 && after == 0) continue;
+    axes.push_back(axis);
+    amounts.insert(amounts.end(), {before, after});
+  }
+  if (axes.empty()) return x;
+  return emit("pad", {x}, {{"dims", axes}, {"amounts", amounts}, {"value", value}});
+}
+
+std::vector<Margin> margins_of(const Object& attributes) {
+  const Sizes amounts = attributes["amounts"].integers();
+  std::vector<Margin> margins;
+  for (const int64_t axis : attributes["dims"].integers()) {
+    margins.push_back({axis, amounts[2 * margins.size()], amounts[2 * margins.size() + 1]});
+  }
+  return margins;
+}
+
+OpDefs pad_and_flip_ops() {
+  const Field dims = Field::integers("dims", "The axes, counted from the front.").required();
+  return {
+      {.name = "pad",
+       .doc = "Lengthens some axes with a value, or crops them.",
+       .attributes = {dims, Field::integers("amounts", "Before and after each.").required(),
+                      Field::number("value", "").required()},
+       .traits = {.view = true, .internal = true},
+       .infer = infer_pad,
+       .gradient = pad_gradient,
+       .decompose = decompose_pad},
+      {.name = "flip",
+       .doc = "Reverses some axes.",
+       .attributes = {dims},
+       .traits = {.view = true, .internal = true},
+       .infer = same_as_input,
+       .gradient = [](const Backward& b) -> Exprs {
+         return {emit("flip", {b.g()}, b.node.attributes)};
+       },
+       .decompose = decompose_flip},
+  };
+}
+
+}  // namespace dagweft

@@ -1,0 +1,2 @@
+dagweft_library(dagweft_runtime)
+target_link_libraries(dagweft_runtime PUBLIC dagweft_backend dagweft_data)

@@ -1,0 +1,117 @@
+#include <dagweft/runtime/batch.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include <dagweft/data/mapped_file.hpp>
+#include <dagweft/ir/passes/update.hpp>
+
+namespace dagweft {
+namespace {
+
+class BatchFeed : public Feed {
+ public:
+  BatchFeed(const std::vector<Port>& ports, const Batch& batch) : ports_(ports), batch_(batch) {}
+
+  void fill(size_t input, int64_t first, int64_t count, void* destination) const override {
+    const std::string& name = ports_[input].name;
+    if (batch_.scalars.fill(name, destination)) return;
+    batch_.data.read(name, batch_.samples.subspan(first, count), destination, batch_.augmentation);
+  }
+
+ private:
+  const std::vector<Port>& ports_;
+  const Batch& batch_;
+};
+
+}  // namespace
+
+bool StepScalars::fill(std::string_view input, void* destination) const {
+  const void* value = nullptr;
+  if (input == step_input) value = &batch;
+  if (input == update_input) value = &update;
+  if (input == learning_rate_input) value = &learning_rate;
+  if (input == momentum_input) value = &momentum;
+  if (input == average_share_input) value = &average_share;
+  if (value) std::memcpy(destination, value, element_bytes);
+  return value != nullptr;
+}
+
+void StepScalars::add_to(Arrays& arrays, const Program& program) const {
+  for (const Port& port : program.inputs()) {
+    Array value({}, port.type.dtype);
+    if (fill(port.name, value.bytes().data())) arrays[port.name] = std::move(value);
+  }
+}
+
+void run_on(Program& program, const Batch& batch) try {
+  program.run(BatchFeed(program.inputs(), batch));
+} catch (const Error&) {
+  MappedFile::require_all_unchanged();  // That would be the cause of a label out of range.
+  throw;
+}
+
+void require_feedable(const Graph& graph, const Dataset& data) {
+  for (const Node* input : graph.nodes_of("input")) {
+    const std::string& name = (*input)["name"].text();
+    if (name.starts_with(':')) continue;
+    const Shape& shape = graph.type(input->outputs[0]).shape;
+    const Span place = input->provenance.origin ? input->provenance.origin->span : Span();
+    if (shape.empty() || shape[0].name != batch_name) {
+      throw Error(fmt::format("input `{}` is {}, so it cannot take a batch of samples", name,
+                              to_string(shape)),
+                  place, "start its shape with \"batch\"");
+    }
+    if (!data.has(name)) throw Error(fmt::format("the data has no input `{}`", name), place);
+    for (const Dim& dim : shape) {
+      const auto given = data.sizes().find(dim.name);
+      if (given == data.sizes().end() || given->second == dim.size) continue;
+      throw Error(fmt::format("`{}` is {} in the model, but {} in the data", dim.name, dim.size,
+                              given->second),
+                  place);
+    }
+  }
+}
+
+Program& BatchPrograms::program_for(const Batch& batch, const std::function<Graph()>& make_graph) {
+  // Each keeps packed copies of the weights, so requests of ever new shapes must not pile them up.
+  constexpr size_t most_programs = 8;
+  const std::pair shape(batch.rows(), batch.data.sizes());
+  if (by_shape_.size() == most_programs && !by_shape_.contains(shape)) by_shape_.clear();
+  std::unique_ptr<Program>& program = by_shape_[shape];
+  if (!program) {
+    const Graph graph = make_graph();
+    require_feedable(graph, batch.data);
+    program = loaded_.compile(graph);
+  }
+  return *program;
+}
+
+const Program& BatchPrograms::run(const Batch& batch, const std::function<Graph()>& make_graph) {
+  Program& program = program_for(batch, make_graph);
+  run_on(program, batch);
+  return program;
+}
+
+bool for_each_batch(const Dataset& data, int64_t batch_size,
+                    const std::function<bool(const Batch&)>& visit) {
+  std::vector<int64_t> samples;
+  for (int64_t first = 0; first < data.size(); first += batch_size) {
+    samples.resize(std::min(batch_size, data.size() - first));
+    std::iota(samples.begin(), samples.end(), first);
+    if (!visit({data, samples})) return false;
+  }
+  return true;
+}
+
+Array output_array(const Program& program, size_t index) {
+  const TensorType& type = program.outputs()[index].type;
+  Array array(sizes_of(type.shape), type.dtype);
+  std::ranges::copy(program.output(index), array.bytes().begin());
+  return array;
+}
+
+}  // namespace dagweft

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <dagweft/data/dataset.hpp>
+#include <dagweft/runtime/loaded_model.hpp>
+
+namespace dagweft {
+
+/// The inputs of a step that come from the trainer, and not from the data.
+struct StepScalars {
+  int32_t batch = 1;  ///< Counts from 1 over the whole run, as does `update`.
+  int32_t update = 1;
+  float learning_rate = 0;
+  float momentum = 0.9F;
+  float average_share = 1;
+
+  /// Writes the value of the input of that name. False if it is none of these.
+  bool fill(std::string_view input, void* destination) const;
+  /// Adds those that the program takes to the arrays.
+  void add_to(Arrays& arrays, const Program& program) const;
+};
+
+/// Some samples of a dataset.
+struct Batch {
+  const Dataset& data;
+  std::span<const int64_t> samples;
+  std::optional<uint64_t> augmentation;
+  StepScalars scalars;
+
+  int64_t rows() const { return std::ssize(samples); }
+  /// The samples that a rank computes on.
+  Batch part(const Share& share) const {
+    return {data, samples.subspan(share.first, share.computed_rows()), augmentation, scalars};
+  }
+  /// The instance's network for a batch of this shape.
+  Network network(const LoadedModel& loaded, Mode mode) const {
+    return loaded.build(mode, rows(), data.sizes());
+  }
+};
+
+/// Runs a program of the batch's size. Its workers gather the rows; nothing is allocated.
+void run_on(Program& program, const Batch& batch);
+
+/// Throws an Error unless each of the graph's own inputs is a row for each sample of the data.
+void require_feedable(const Graph& graph, const Dataset& data);
+
+/// The programs of one job, each compiled when a batch of its shape first comes.
+class BatchPrograms {
+ public:
+  explicit BatchPrograms(LoadedModel& loaded) : loaded_(loaded) {}
+
+  /// `make_graph` is the job.
+  Program& program_for(const Batch& batch, const std::function<Graph()>& make_graph);
+  /// Returns that program, whose outputs are then the batch's.
+  const Program& run(const Batch& batch, const std::function<Graph()>& make_graph);
+  void clear() { by_shape_.clear(); }
+
+ private:
+  LoadedModel& loaded_;
+  std::map<std::pair<int64_t, DimensionSizes>, std::unique_ptr<Program>> by_shape_;
+};
+
+/// Calls `visit` for each batch of the data in order, until it returns false. True if it never did.
+bool for_each_batch(const Dataset& data, int64_t batch_size,
+                    const std::function<bool(const Batch&)>& visit);
+
+template <class T>
+std::span<const T> output_as(const Program& program, size_t index) {
+  const std::span<const std::byte> bytes = program.output(index);
+  return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+}
+
+/// A copy of an output of the program's last run.
+Array output_array(const Program& program, size_t index);
+
+}  // namespace dagweft

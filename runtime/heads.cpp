@@ -1,0 +1,134 @@
+#include <dagweft/runtime/heads.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include <dagweft/data/input_spec.hpp>
+#include <dagweft/ir/passes/simplify.hpp>
+
+namespace dagweft {
+namespace {
+
+std::optional<Task> task_of(std::string_view op) {
+  if (op == "cross_entropy" || op == "nll_loss") return Task::classification;
+  if (op.starts_with("binary_cross_entropy")) return Task::binary;
+  if (op == "sub" || op == "mse_loss" || op == "huber_loss" || op.ends_with("l1_loss"))
+    return Task::regression;
+  return std::nullopt;
+}
+
+/// The losses of regression are symmetric, so people write their operands either way round.
+bool is_target_first(const Graph& graph, const Head& head, std::string_view op) {
+  if (!input_behind(graph, head.prediction).empty()) return true;
+  return op != "sub" && !depends_on_weights(graph, head.prediction) &&
+         depends_on_weights(graph, head.target);
+}
+
+Head head_of(const Network& network, const LayerInstance& part, Task task) {
+  const Graph& graph = network.graph;
+  const auto operand = [&](size_t index) {
+    return network.parts[part.inputs[index].part].outputs[part.inputs[index].output];
+  };
+  Head head{part.origin->path, task, operand(0), operand(1)};
+  if (task == Task::regression && is_target_first(graph, head, part.origin->op)) {
+    std::swap(head.prediction, head.target);
+  }
+  head.target_input = input_behind(graph, head.target);
+  head.attributes = part.attributes;
+  head.listed_classes = network.data["inputs"][head.target_input]["classes"];
+  head.takes_probabilities = part.origin->op == "binary_cross_entropy";
+  const int64_t rank = graph.type(head.prediction).rank();
+  const int64_t dim = part.attributes["dim"].is_integer() ? part.attributes["dim"].integer() : -1;
+  head.class_axis = dim < 0 ? dim + rank : dim;
+  if (const Json& ignored = part.attributes["ignore_index"]; ignored.is_integer()) {
+    head.ignored_label = ignored.integer();
+  }
+  return head;
+}
+
+/// In a loss that is written out, the difference of an output and an input is a regression.
+bool is_residual(const Graph& graph, const Head& head) {
+  const auto is_prediction = [&](const Output& output) {
+    return before_reshaping(graph, output.value) == before_reshaping(graph, head.prediction);
+  };
+  return !head.target_input.empty() && std::ranges::any_of(graph.outputs, is_prediction) &&
+         graph.type(head.prediction).shape == graph.type(head.target).shape;
+}
+
+}  // namespace
+
+std::vector<Head> find_heads(const Network& network) {
+  if (!network.loss) return {};
+  const std::vector<bool> counts = live_nodes(network.graph, {network.loss->value});
+  std::vector<Head> heads;
+  for (const LayerInstance& part : network.parts) {
+    if (part.kind != LayerInstance::Kind::op || part.inputs.size() < 2 || !part.numbers.empty())
+      continue;
+    const std::optional<Task> task = task_of(part.origin->op);
+    if (!task || !counts[network.graph.position(part.outputs[0])]) continue;
+    Head head = head_of(network, part, *task);
+    // The sum of two losses on one prediction, such as L1 and L2, has one set of metrics.
+    const auto is_same = [&](const Head& other) {
+      return other.task == head.task && other.prediction == head.prediction &&
+             other.target == head.target;
+    };
+    if (part.origin->op == "sub" && !is_residual(network.graph, head)) continue;
+    if (std::ranges::none_of(heads, is_same)) heads.push_back(std::move(head));
+  }
+  return heads;
+}
+
+int64_t width_of(const Graph& graph, const Head& head) {
+  if (head.task == Task::binary) return 2;
+  const Sizes sizes = sizes_of(graph.type(head.prediction).shape);
+  if (head.task == Task::classification) return sizes[head.class_axis];
+  // A target that is fed keeps its columns, and their scales, however the loss sees it.
+  Value target = head.target;
+  while (!head.target_input.empty() && !graph.producer(target).is("input")) {
+    target = graph.producer(target).inputs[0];
+  }
+  int64_t columns = 1;
+  for (const Dim& dim : graph.type(target).shape) {
+    if (!dim.depends_on(batch_name)) columns *= dim.size;
+  }
+  return columns;
+}
+
+std::vector<std::string> class_names(const Graph& graph, const Head& head, const Fitted& fitted) {
+  const FittedInput& target = fitted[head.target_input];
+  const auto count = static_cast<size_t>(width_of(graph, head));
+  const auto padded = [&](std::vector<std::string> names) {
+    while (names.size() < count) names.push_back(std::to_string(names.size()));
+    return names;
+  };
+  std::vector<std::string> names = padded(target.classes);
+  const std::vector<std::string> listed = setting_texts(head.listed_classes);
+  const std::set<std::string> known(names.begin(), names.end());
+  const auto unknown =
+      std::ranges::find_if(listed, [&](const auto& name) { return !known.contains(name); });
+  if (unknown != listed.end()) {
+    if (!target.classes.empty() && !target.columns.empty()) {
+      throw Error(fmt::format("`{}` is not a class that the run was trained on", *unknown),
+                  head.listed_classes.span, "its classes are " + listed_names(target.classes));
+    }
+    names = padded(listed);
+  }
+  names.resize(count);
+  return names;
+}
+
+bool depends_on_weights(const Graph& graph, Value value) {
+  const std::vector<bool> is_behind = live_nodes(graph, {value});
+  return std::ranges::any_of(graph.nodes_of("variable"), [&](const Node* variable) {
+    return is_behind[graph.position(variable->outputs[0])];
+  });
+}
+
+Value before_reshaping(const Graph& graph, Value value) {
+  while (graph.producer(value).is("reshape")) value = graph.producer(value).inputs[0];
+  return value;
+}
+
+}  // namespace dagweft

@@ -1,0 +1,186 @@
+#include <dagweft/runtime/predict/columns.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+namespace dagweft {
+namespace {
+
+using Names = std::vector<std::string>;
+
+bool is_plain_number(std::string_view text) {
+  if (text.starts_with('+') || text.starts_with('-')) text.remove_prefix(1);
+  double value = 0;
+  const char* const end = text.data() + text.size();
+  return text.find_first_of("0123456789.") == 0 &&
+         std::from_chars(text.begin(), end, value).ptr == end;
+}
+
+template <class Number>
+void append_number(std::string& line, Number value) {
+  fmt::format_to(std::back_inserter(line), ",{}", value);
+}
+
+void append_value(std::string& line, const Array& output, int64_t index) {
+  if (output.dtype() != DType::float32) return append_number(line, output.ints()[index]);
+  const float rounded = output.floats()[index];
+  const double exact = output.at(index);
+  // The shortest text of a large float leaves out digits, which matter where doubles are needed.
+  if ((exact == rounded && std::abs(exact) < 0x1p24) || !std::isfinite(exact)) {
+    return append_number(line, rounded);
+  }
+  fmt::format_to(std::back_inserter(line), ",{:.15g}", exact);
+}
+
+/// The target's columns if it had that many; else the name, numbered if there are several.
+Names headings_for(const std::string& name, const FittedInput& target, int64_t count) {
+  Names headings;
+  for (int64_t index = 0; index < count; ++index) {
+    if (std::ssize(target.columns) == count) {
+      headings.push_back(target.columns[index].name);
+    } else {
+      headings.push_back(count == 1 ? name : fmt::format("{}.{}", name, index));
+    }
+  }
+  return headings;
+}
+
+Names with_units(Names headings, const ValueUnits& units) {
+  if (units.name.empty()) return headings;
+  for (std::string& heading : headings) heading += fmt::format(" ({})", units.name);
+  return headings;
+}
+
+std::vector<double> softmax_of(std::span<const float> logits) {
+  const double largest = std::ranges::max(logits);
+  std::vector<double> shares(logits.begin(), logits.end());
+  for (double& share : shares) share = std::exp(share - largest);
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  for (double& share : shares) share /= total;
+  return shares;
+}
+
+/// Of each class, from one sample's scores. A single score is the second class's.
+std::vector<double> probabilities_of(std::span<const float> scores, const Prediction& prediction) {
+  if (prediction.head->task == Task::binary) {
+    if (prediction.is_probability) return {1.0 - scores[0], scores[0]};
+    return softmax_of(std::array{0.0F, scores[0]});
+  }
+  if (prediction.is_probability) return {scores.begin(), scores.end()};
+  return softmax_of(scores);
+}
+
+Names cells_of(Names texts) {
+  for (std::string& text : texts) text = csv_cell(text);
+  return texts;
+}
+
+/// An empty cell if a score is NaN.
+std::string likeliest_class(const Names& cells, const auto& score_of) {
+  size_t best = 0;
+  for (size_t label = 0; label < cells.size(); ++label) {
+    if (std::isnan(score_of(label))) return "";
+    if (score_of(label) > score_of(best)) best = label;
+  }
+  return cells[best];
+}
+
+/// Each of a sample's values as it is.
+OutputColumns value_columns(Names headings) {
+  const int64_t width = std::ssize(headings);
+  return {std::move(headings), [width](std::string& line, const Array& output, int64_t row) {
+            for (int64_t index = row * width; index < (row + 1) * width; ++index) {
+              append_value(line, output, index);
+            }
+          }};
+}
+
+/// The likeliest class, then the probability of each.
+OutputColumns class_columns(const Prediction& prediction, const std::string& heading,
+                            const Names& classes) {
+  OutputColumns columns{{heading}};
+  for (const std::string& name : classes) columns.headings.push_back("probability." + name);
+  columns.write = [prediction, cells = cells_of(classes)](std::string& line, const Array& output,
+                                                          int64_t row) {
+    const int64_t width = output.size() / output.shape()[0];
+    const std::vector<double> shares =
+        probabilities_of(output.floats().subspan(row * width, width), prediction);
+    line += ',' + likeliest_class(cells, [&](size_t label) { return shares[label]; });
+    for (const double share : shares) append_number(line, static_cast<float>(share));
+  };
+  return columns;
+}
+
+/// The probability of each of several yes-or-no labels.
+OutputColumns label_columns(const Prediction& prediction, Names headings) {
+  const int64_t width = std::ssize(headings);
+  for (std::string& heading : headings) heading.insert(0, "probability.");
+  return {std::move(headings),
+          [prediction, width](std::string& line, const Array& output, int64_t row) {
+            for (const float& score : output.floats().subspan(row * width, width)) {
+              append_number(line, static_cast<float>(probabilities_of({&score, 1}, prediction)[1]));
+            }
+          }};
+}
+
+/// The likeliest class at each place of a sequence or an image. A place's scores are `stride`
+/// apart.
+OutputColumns place_columns(Names headings, const Names& classes, int64_t stride) {
+  const int64_t places = std::ssize(headings);
+  return {std::move(headings),
+          [=, cells = cells_of(classes)](std::string& line, const Array& output, int64_t row) {
+            for (int64_t place = row * places; place < (row + 1) * places; ++place) {
+              const float* const scores =
+                  &output.floats()[place / stride * stride * cells.size() + place % stride];
+              line += ',' +
+                      likeliest_class(cells, [&](size_t label) { return scores[label * stride]; });
+            }
+          }};
+}
+
+}  // namespace
+
+std::string csv_cell(std::string_view text) {
+  const size_t start = text.find_first_not_of(" \t\r\n");
+  const bool is_formula = start != std::string_view::npos && text.find_first_of("=+-@") == start &&
+                          !is_plain_number(text.substr(start));
+  std::string cell = is_formula ? "'" : "";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  // A spreadsheet may take a semicolon or a tab for the separator, and so start a cell there.
+  return text.find_first_of(",;\t\"\r\n") == std::string_view::npos ? cell : '"' + cell + '"';
+}
+
+OutputColumns columns_of(const Graph& graph, const Fitted& fitted, const Prediction& prediction,
+                         const Sizes& shape) {
+  const int64_t width = product(shape);
+  if (!prediction.head)
+    return value_columns(with_units(headings_for(prediction.name, {}, width), prediction.units));
+  const Head& head = *prediction.head;
+  const FittedInput& target = fitted[head.target_input];
+  if (head.task == Task::regression)
+    return value_columns(
+        with_units(headings_for(prediction.name, target, width), prediction.units));
+
+  const std::string& label = head.target_input.empty() ? prediction.name : head.target_input;
+  const Names classes = class_names(graph, head, fitted);
+  if (width == (head.task == Task::binary ? 1 : std::ssize(classes))) {
+    return class_columns(prediction, headings_for(label, target, 1)[0], classes);
+  }
+  if (head.task == Task::binary)
+    return label_columns(prediction, headings_for(label, target, width));
+
+  // The loss may see the output reshaped, so the class axis is counted from the end.
+  const int64_t later_axes = graph.type(head.prediction).rank() - 1 - head.class_axis;
+  const int64_t axis = std::ssize(shape) - 1 - later_axes;
+  if (axis < 0 || shape[axis] != std::ssize(classes))
+    return value_columns(headings_for(prediction.name, {}, width));
+  return place_columns(headings_for(label, {}, width / shape[axis]), classes,
+                       product(std::span(shape).last(later_axes)));
+}
+
+}  // namespace dagweft

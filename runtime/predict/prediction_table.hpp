@@ -1,0 +1,27 @@
+#pragma once
+
+#include <iosfwd>
+
+#include <dagweft/runtime/predict/columns.hpp>
+
+namespace dagweft {
+
+/// Writes predictions as CSV, a row a sample.
+class PredictionTable {
+ public:
+  /// Samples' ids, if they have any, go first, under `id_heading`.
+  PredictionTable(std::ostream& out, const LoadedModel& loaded, std::string id_heading)
+      : out_(out), loaded_(loaded), id_heading_(std::move(id_heading)) {}
+
+  void add(const Batch& batch, const std::vector<Array>& outputs);
+
+ private:
+  void start(const Batch& batch, const std::vector<Array>& outputs);
+
+  std::ostream& out_;
+  const LoadedModel& loaded_;
+  std::string id_heading_;
+  std::vector<OutputColumns> columns_;
+};
+
+}  // namespace dagweft

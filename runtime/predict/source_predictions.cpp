@@ -1,0 +1,70 @@
+#include <dagweft/runtime/predict/source_predictions.hpp>
+
+#include <fmt/format.h>
+
+#include <dagweft/data/arrays/spool.hpp>
+#include <dagweft/runtime/predict/prediction_table.hpp>
+#include <dagweft/support/file.hpp>
+#include <dagweft/support/text.hpp>
+
+namespace dagweft {
+namespace {
+
+void point_out_other_units(const Predictor& predictor, const Notify& note) {
+  for (const Prediction& prediction : predictor.predictions()) {
+    if (!note || prediction.units.name.empty()) continue;
+    note(fmt::format("`{}` cannot be given in the data's own units; it is in: {}", prediction.name,
+                     prediction.units.name));
+  }
+}
+
+void predict_source(const LoadedModel& loaded, Predictor& predictor,
+                    const PredictionRequest& request, const Predictor::Consume& consume) {
+  point_out_other_units(predictor, request.on_note);
+  stream_dataset({.network = loaded.network(),
+                  .targets = false,
+                  .id_column = request.id_column,
+                  .note = request.on_note,
+                  .threads = request.threads},
+                 request.source, loaded.fitted(),
+                 [&](const Dataset& part) { predictor.predict(part, consume); });
+}
+
+}  // namespace
+
+std::string predictions_ending(const std::filesystem::path& file) {
+  const std::string ending = lower_case(file.extension());
+  return ending == ".npy" || ending == ".safetensors" ? ending : ".csv";
+}
+
+void write_predictions(LoadedModel& loaded, const PredictionRequest& request, std::ostream& out) {
+  Predictor predictor(loaded);
+  PredictionTable table(out, loaded, request.id_column.empty() ? "file" : request.id_column);
+  predict_source(loaded, predictor, request, std::bind_front(&PredictionTable::add, &table));
+}
+
+void write_predictions(LoadedModel& loaded, const PredictionRequest& request,
+                       const std::filesystem::path& file) {
+  const std::string ending = predictions_ending(file);
+  if (ending == ".csv") {
+    return write_file(file, [&](std::ostream& out) { write_predictions(loaded, request, out); });
+  }
+
+  if (!request.id_column.empty()) throw Error("only a CSV file can carry an id column");
+  Predictor predictor(loaded);
+  if (const size_t count = predictor.predictions().size(); ending == ".npy" && count > 1) {
+    throw Error(fmt::format("the model has {} outputs, and an .npy file holds one", count), {},
+                "write a .safetensors file");
+  }
+  ArraySpool spool(file);
+  predict_source(loaded, predictor, request, [&](const Batch&, const std::vector<Array>& outputs) {
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      spool.append(predictor.predictions()[index].name, outputs[index]);
+    }
+  });
+  write_file(file, [&](std::ostream& out) {
+    ending == ".npy" ? spool.write_npy(out) : spool.write_safetensors(out);
+  });
+}
+
+}  // namespace dagweft

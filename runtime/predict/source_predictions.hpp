@@ -1,0 +1,30 @@
+#pragma once
+
+#include <iosfwd>
+
+#include <dagweft/data/open.hpp>
+#include <dagweft/runtime/loaded_model.hpp>
+
+namespace dagweft {
+
+struct PredictionRequest {
+  DataSource source;
+  std::string id_column;  ///< Carried through to a table.
+  Notify on_note;
+  int threads = 0;  ///< For reading; 0 means one a core.
+};
+
+/// That of the format in which predictions are written to the file.
+std::string predictions_ending(const std::filesystem::path& file);
+
+// Both stream, so a source of any length takes little memory.
+
+/// As CSV.
+void write_predictions(LoadedModel& loaded, const PredictionRequest& request, std::ostream& out);
+
+/// As CSV, or as the outputs themselves if the file ends in `.npy` or `.safetensors`. The file
+/// appears only once it is whole.
+void write_predictions(LoadedModel& loaded, const PredictionRequest& request,
+                       const std::filesystem::path& file);
+
+}  // namespace dagweft

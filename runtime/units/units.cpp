@@ -1,0 +1,119 @@
+#include <dagweft/runtime/units/units.hpp>
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include <dagweft/ir/op.hpp>
+#include <dagweft/ir/passes/simplify.hpp>
+#include <dagweft/runtime/units/trace.hpp>
+
+namespace dagweft {
+namespace {
+
+std::map<Value, Scaling> input_scalings(const Graph& graph, const Fitted& fitted) {
+  std::map<Value, Scaling> scalings;
+  for (const Node* input : graph.nodes_of("input")) {
+    scalings[input->outputs[0]] = fitted[(*input)["name"].text()].scaling;
+  }
+  return scalings;
+}
+
+/// Such as `standardized x after narrow, abs`. Empty if it is learnt, or no input is behind it.
+std::string recipe_of(const Graph& graph, Value value, const Fitted& fitted) {
+  if (depends_on_weights(graph, value)) return {};
+  const std::vector<bool> is_behind = live_nodes(graph, {value});
+  std::vector<std::string> inputs;
+  std::vector<std::string> ops;
+  for (const Node& node : graph.nodes()) {
+    if (!is_behind[graph.position(node.outputs[0])]) continue;
+    if (node.is("input")) {
+      const std::string& name = node["name"].text();
+      if (name.starts_with(':')) continue;
+      inputs.push_back(fitted[name].scaling.empty() ? name : "standardized " + name);
+    } else if (!node.inputs.empty() && std::ranges::count(ops, node.provenance.origin->op) == 0) {
+      ops.push_back(node.provenance.origin->op);
+    }
+  }
+  if (inputs.empty()) return {};
+  return fmt::format("{} after {}", fmt::join(inputs, " and "), fmt::join(ops, " and "));
+}
+
+/// The standardized inputs that the loss reads by a way of its own, and not through an output.
+std::set<Value> standardized_targets(const Network& network, const Fitted& fitted) {
+  if (!network.loss) return {};
+  const Graph& graph = network.graph;
+  std::vector<Value> outputs;
+  for (const Output& output : graph.outputs) {
+    if (output.value != network.loss->value) outputs.push_back(output.value);
+  }
+  const std::vector<bool> predicts = live_nodes(graph, outputs);
+  const std::vector<bool> counts = live_nodes(graph, {network.loss->value});
+  std::set<Value> targets;
+  for (size_t position = 0; position < counts.size(); ++position) {
+    if (!counts[position] || predicts[position]) continue;
+    for (const Value operand : graph.nodes()[position].inputs) {
+      const Node& source = graph.producer(operand);
+      if (source.is("input") && !fitted[source["name"].text()].scaling.empty())
+        targets.insert(operand);
+    }
+  }
+  return targets;
+}
+
+/// Adds all that meets those values element by element, as a predicted deviation meets its target,
+/// and all that is computed from one of them alone. Layers with weights keep units apart.
+std::set<Value> with_commensurate(const Graph& graph, std::set<Value> values) {
+  const auto is_in = [&](Value value) { return values.contains(value); };
+  const auto add = [&](const std::vector<Value>& more) {
+    for (const Value value : more) {
+      if (graph.type(value).depends_on(batch_name)) values.insert(value);
+    }
+  };
+  const auto spread = [&](const Node& node) {
+    const bool is_two_way = node.op->traits.elementwise || node.op->traits.view;
+    const bool reads_one = std::ranges::any_of(node.inputs, is_in);
+    if (reads_one && (is_two_way || node.inputs.size() == 1)) add(node.outputs);
+    if (is_two_way && std::ranges::any_of(node.outputs, is_in)) add(node.inputs);
+  };
+  for (size_t before = 0; before < values.size();) {
+    before = values.size();
+    std::ranges::for_each(graph.nodes(), spread);
+    std::for_each(graph.nodes().rbegin(), graph.nodes().rend(), spread);
+  }
+  return values;
+}
+
+}  // namespace
+
+ValueUnits units_of_target(const Graph& graph, const Head& head, const Fitted& fitted) {
+  if (!head.target_input.empty()) return {fitted[head.target_input].scaling};
+  const std::optional<Scaling> traced =
+      trace_scaling(graph, head.target, input_scalings(graph, fitted));
+  // The metrics need a scale for each column, which a target that is flattened has lost.
+  if (traced && (traced->empty() || std::ssize(traced->mean) == width_of(graph, head)))
+    return {*traced};
+  return {.name = recipe_of(graph, head.target, fitted)};
+}
+
+ValueUnits units_of_output(const Network& network, Value output, const Fitted& fitted) {
+  const Graph& graph = network.graph;
+  if (graph.type(output).dtype != DType::float32) return {};
+  if (!with_commensurate(graph, standardized_targets(network, fitted)).contains(output)) return {};
+  std::map<Value, Scaling> predictions;
+  for (const Head& head : find_heads(network)) {
+    if (head.task != Task::regression) continue;
+    const ValueUnits units = units_of_target(graph, head, fitted);
+    if (units.name.empty()) predictions[before_reshaping(graph, head.prediction)] = units.scaling;
+  }
+  if (const std::optional<Scaling> traced = trace_scaling(graph, output, predictions))
+    return {*traced};
+  return {.name = "standardized"};
+}
+
+bool has_standardized_loss(const Network& network, const Fitted& fitted) {
+  return !standardized_targets(network, fitted).empty();
+}
+
+}  // namespace dagweft

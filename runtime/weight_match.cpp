@@ -1,0 +1,134 @@
+#include <dagweft/runtime/weight_match.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+namespace dagweft {
+namespace {
+
+constexpr size_t max_shapes_listed = 10;
+constexpr size_t max_new_nodes_proposed = 4;
+
+/// PyTorch's batch norm counts its batches, but with a momentum nothing reads the count.
+bool is_batch_counter(std::string_view name) { return name.ends_with("num_batches_tracked"); }
+
+std::string_view owner_of(std::string_view weight) { return weight.substr(0, weight.rfind('.')); }
+
+/// `DataParallel` and `torch.compile` wrap a module, and so put their own name before all of its.
+ArraySource unwrapped(ArraySource source, const std::vector<ArrayEntry>& wanted) {
+  for (const std::string wrapper : {"module.", "_orig_mod."}) {
+    const auto is_wrapped = [&](const ArrayEntry& entry) {
+      return entry.name.starts_with(wrapper);
+    };
+    if (source.entries.empty() || !std::ranges::all_of(source.entries, is_wrapped) ||
+        std::ranges::any_of(wanted, is_wrapped)) {
+      continue;
+    }
+    for (ArrayEntry& entry : source.entries) entry.name.erase(0, wrapper.size());
+    source.read = [wrapper, read = source.read](const std::string& name) {
+      return read(wrapper + name);
+    };
+    return unwrapped(std::move(source), wanted);
+  }
+  return source;
+}
+
+void require_weights_under(const std::string& path, const std::vector<ArrayEntry>& wanted) {
+  std::vector<std::string_view> owners;
+  for (const ArrayEntry& weight : wanted) {
+    if (is_under(weight.name, path)) return;
+    owners.push_back(owner_of(weight.name));
+  }
+  std::string help = suggest(path, owners);
+  if (help.empty() && !owners.empty()) help = fmt::format("its last are in `{}`", owners.back());
+  throw Error(fmt::format("`{}` is to be fresh, but the model has no weights of that name", path),
+              {}, help);
+}
+
+/// How the arrays of a source differ from a model's weights.
+struct Discrepancies {
+  std::vector<std::string_view> missing;
+  std::vector<std::string> misshapen;
+  std::vector<std::string_view> unused;
+  std::set<std::string_view> nodes;  ///< Those with a missing or misshapen weight.
+
+  Diagnostics report(std::string_view source, bool anything_fits) const;
+};
+
+Diagnostics Discrepancies::report(std::string_view source, bool anything_fits) const {
+  Diagnostics found;
+  if (!missing.empty()) {
+    found.push_back({fmt::format("missing from {}: {}", source, quoted_list(missing, "and"))});
+  }
+  if (!misshapen.empty()) {
+    const auto listed = misshapen | std::views::take(max_shapes_listed);
+    found.push_back(
+        {.message = fmt::format("{} of the arrays in {} {} the wrong shape", misshapen.size(),
+                                source, misshapen.size() == 1 ? "has" : "have"),
+         .notes = {listed.begin(), listed.end()}});
+  }
+  if (!found.empty() && anything_fits && nodes.size() <= max_new_nodes_proposed) {
+    found.back().help = "to train new weights there, name them as fresh: `train";
+    for (const std::string_view node : nodes) found.back().help += fmt::format(" --fresh {}", node);
+    found.back().help += '`';
+  }
+  if (!unused.empty()) {
+    found.push_back({.message = fmt::format("unused in {}: {}", source, quoted_list(unused, "and")),
+                     .severity = Severity::warning});
+  }
+  return found;
+}
+
+}  // namespace
+
+bool is_under(std::string_view weight, std::string_view path) {
+  return weight.starts_with(path) && (weight.size() == path.size() || weight[path.size()] == '.');
+}
+
+bool is_under_any(std::string_view weight, const std::vector<std::string>& paths) {
+  return std::ranges::any_of(paths, std::bind_front(is_under, weight));
+}
+
+std::string shape_mismatch(const ArrayEntry& wanted, const Sizes& given) {
+  return fmt::format("`{}` must be {}, but is {}", wanted.name, to_string(wanted.shape),
+                     to_string(given));
+}
+
+WeightMatch match_weights(const std::vector<ArrayEntry>& wanted, ArraySource offered,
+                          const LoadOptions& options) {
+  for (const std::string& path : options.fresh) require_weights_under(path, wanted);
+  const auto is_fresh = [&](std::string_view name) { return is_under_any(name, options.fresh); };
+  offered = unwrapped(std::move(offered), wanted);
+  std::map<std::string_view, const ArrayEntry*> left;
+  for (const ArrayEntry& entry : offered.entries) left[entry.name] = &entry;
+
+  WeightMatch match{.usable = {.read = offered.read}};
+  Discrepancies faults;
+  for (const ArrayEntry& weight : wanted) {
+    const auto found = left.extract(weight.name);
+    if (is_fresh(weight.name) || (!found && is_batch_counter(weight.name))) continue;
+    if (found && !found.mapped()->fault.empty()) throw Error(found.mapped()->fault);
+    if (found && found.mapped()->shape == weight.shape) {
+      match.usable.entries.push_back(weight);
+      continue;
+    }
+    faults.nodes.insert(owner_of(weight.name));
+    if (found) {
+      faults.misshapen.push_back(shape_mismatch(weight, found.mapped()->shape));
+    } else {
+      faults.missing.push_back(weight.name);
+    }
+  }
+  for (const std::string_view name : left | std::views::keys) {
+    if (!is_batch_counter(name) && !is_fresh(name)) faults.unused.push_back(name);
+  }
+  if (!options.partial) {
+    match.diagnostics = faults.report(options.source_name, !match.usable.entries.empty());
+  }
+  return match;
+}
+
+}  // namespace dagweft

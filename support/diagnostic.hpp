@@ -1,0 +1,64 @@
+#pragma once
+
+#include <exception>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <dagweft/support/source.hpp>
+
+namespace dagweft {
+
+enum class Severity { error, warning };
+
+/// A remark printed under a stretch of the user's text.
+struct Label {
+  Span span;
+  std::string text;
+};
+
+/// One mistake. The message says what is wrong, notes explain, and help proposes a fix.
+struct Diagnostic {
+  std::string message;
+  Span span;
+  std::vector<Label> labels;
+  std::vector<std::string> notes;
+  std::string help;
+  Severity severity = Severity::error;
+};
+
+using Diagnostics = std::vector<Diagnostic>;
+
+/// Checking stops after this many.
+inline constexpr size_t max_errors = 100;
+
+/// The diagnostics as a terminal shows them, each with its place and its line of source.
+std::string render(const Diagnostics& diagnostics);
+
+bool has_errors(const Diagnostics& diagnostics);
+
+/// The candidate that a misspelt word, or another library's word for it, most likely stands for.
+/// Empty if none is near.
+std::string_view nearest(std::string_view word, const std::vector<std::string_view>& candidates);
+
+/// "did you mean `x`?" for the candidate nearest to a misspelt word; empty if none is near.
+std::string suggest(std::string_view word, const std::vector<std::string_view>& candidates);
+
+/// "`a`, `b` or `c`", with `conjunction` before the last. A long list is cut short.
+std::string quoted_list(const std::vector<std::string_view>& words, std::string_view conjunction);
+
+/// Faults in the user's model, data or run. Faults of dagweft itself are std::logic_error.
+class Error : public std::exception {
+ public:
+  explicit Error(Diagnostics diagnostics);
+  explicit Error(std::string message, Span span = {}, std::string help = {});
+
+  const Diagnostics& diagnostics() const { return diagnostics_; }
+  const char* what() const noexcept override { return rendered_.c_str(); }
+
+ private:
+  Diagnostics diagnostics_;
+  std::string rendered_;
+};
+
+}  // namespace dagweft

@@ -1,0 +1,51 @@
+#include <doctest/doctest.h>
+
+#include <cmath>
+#include <random>
+
+#include <dagweft/interop/import/sym_int.hpp>
+#include <dagweft/ir/model/validator/arithmetic.hpp>
+
+namespace dagweft::importer {
+namespace {
+
+TEST_CASE("lengths: a chain of strides stays one division") {
+  SymInt height = SymInt::named("height");
+  for (int halving = 0; halving < 5; ++halving) height = (height - 1) / 2 + 1;
+  CHECK(to_string(height) == "((height + 31) / 32)");
+  const SymInt time = SymInt::named("time");
+  CHECK(to_string(SymInt::named("batch") * time * 12 / (time * 4)) == "3 * batch");
+  CHECK(time + 1 - time == 1);
+}
+
+TEST_CASE("lengths: a formula, as written and read again, has the value of its arithmetic") {
+  std::mt19937 random(7);
+  for (int trial = 0; trial < 500; ++trial) {
+    const std::map<std::string, int64_t, std::less<>> sizes = {{"a", 1 + random() % 9},
+                                                               {"b", 1 + random() % 9}};
+    std::vector<std::pair<SymInt, int64_t>> made = {{-3, -3}, {1, 1}, {2, 2}, {6, 6}};
+    for (const auto& [name, size] : sizes) made.insert(made.end(), 3, {SymInt::named(name), size});
+    for (int step = 0; step < 5; ++step) {
+      const auto [x, a] = made[step == 0 ? random() % made.size() : made.size() - 1];
+      const auto [y, b] = made[random() % 10];
+      const auto quotient =
+          static_cast<int64_t>(std::floor(static_cast<double>(a) / static_cast<double>(b)));
+      const std::pair<SymInt, int64_t> choices[] = {{x + y, a + b},
+                                                    {x - y, a - b},
+                                                    {x * y, a * b},
+                                                    {x / y, quotient},
+                                                    {smaller(x, y), std::min(a, b)},
+                                                    {larger(x, y), std::max(a, b)}};
+      const auto [length, value] = made.emplace_back(choices[random() % std::size(choices)]);
+      INFO(to_string(length), " at ", sizes.at("a"), " and ", sizes.at("b"));
+      const auto dim_named = [&](std::string_view name) {
+        return Dim(sizes.find(name)->second, std::string(name));
+      };
+      REQUIRE(validator::evaluate_formula(to_string(length), dim_named).size == value);
+      REQUIRE(!length.is_at_least(value + 1));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace dagweft::importer

@@ -1,0 +1,59 @@
+#include <dagweft/train/sizing/footprint.hpp>
+
+#include <algorithm>
+
+#include <dagweft/runtime/memory.hpp>
+
+namespace dagweft {
+namespace {
+
+/// Pages of the libraries' code, and the threads' stacks.
+constexpr int64_t bytes_touched_by_running = 4 << 20;
+
+}  // namespace
+
+TrainingFootprint training_footprint(LoadedModel& loaded) {
+  Stepper stepper(loaded);
+  const Graph step = loaded.ranks().part_of(stepper.graph(loaded.batch_size()));
+  const ProgramReport report = loaded.plan(step);
+  TrainingFootprint training{.step_flops = step_flops(loaded, stepper),
+                             .variable_bytes = report.variable_bytes,
+                             .arena_bytes = report.arena_bytes,
+                             .program_bytes = resident_bytes() + bytes_touched_by_running,
+                             .threads = report.threads};
+  if (loaded.settings()["early_stopping"].is_object()) {
+    const std::set<std::string> changed = variables_changed_by(step);
+    for (const ArrayEntry& weight : loaded.weight_entries()) {
+      if (!changed.contains(weight.name)) continue;
+      training.best_weight_bytes += product(weight.shape) * element_bytes;
+    }
+  }
+  return training;
+}
+
+Footprint measure_footprint(LoadedModel& loaded) {
+  const Network& network = loaded.network();
+  Footprint footprint{.parts = part_footprints(network), .flops = total_flops(network.graph)};
+  for (const Node* variable : network.graph.nodes_of("variable")) {
+    const int64_t elements = network.graph.type(variable->outputs[0]).elements();
+    if ((*variable)["role"].text() == "parameter") footprint.parameters += elements;
+    if ((*variable)["trainable"].boolean()) footprint.trainable_parameters += elements;
+  }
+  if (network.loss) footprint.training = training_footprint(loaded);
+  return footprint;
+}
+
+double total_flops(const Graph& graph) {
+  double total = 0;
+  for (const Node& node : graph.nodes()) total += flops(graph, node);
+  return total;
+}
+
+double step_flops(const LoadedModel& loaded, Stepper& stepper) {
+  const int64_t rows = loaded.batch_size();
+  const double gathering = loaded.settings()["accumulate"].number() - 1;
+  return total_flops(stepper.graph(rows)) +
+         (gathering > 0 ? gathering * total_flops(stepper.graph(rows, false)) : 0);
+}
+
+}  // namespace dagweft
