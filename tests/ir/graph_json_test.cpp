@@ -65,7 +65,7 @@ TEST_CASE("graph json: damage is an error") {
                                  {"\"[3]\"", "\"[4]\""},
                                  {"\"forward\"", "\"sideways\""},
                                  {"\"updates\": []", "\"updates\": 1"},
-                                 {"\"version\": 1", "\"version\": 2"}}) {
+                                 {"\"version\": 2", "\"version\": 9"}}) {
     CHECK_THROWS_AS(graph_from_text(std::string(text).replace(text.find(from),
                                                               std::string_view(from).size(), to)),
                     Error);
