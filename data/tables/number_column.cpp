@@ -41,19 +41,20 @@ struct Marks {
 
   explicit Marks(const TableColumn& column) {
     if (column.has_typed_numbers()) return;
-    std::array<int64_t, 256> counts{};
-    for (const Spelling spelling : column.spellings) ++counts[std::bit_cast<uint8_t>(spelling)];
-    for (size_t bits = 0; bits < counts.size(); ++bits) {
-      const auto spelling = std::bit_cast<Spelling>(static_cast<uint8_t>(bits));
-      if (counts[bits] == 0) continue;
-      has_point |= spelling.has_point;
-      has_comma |= spelling.has_comma;
-      if (!spelling.is_ambiguous) {
-        votes += counts[bits] * (int{spelling.has_comma} - int{spelling.has_point});
-      } else if (!ambiguous_row) {
-        const auto test = [](Spelling each) -> bool { return each.is_ambiguous; };
-        ambiguous_row = std::ranges::find_if(column.spellings, test) - column.spellings.begin();
-      }
+    int64_t points = 0;
+    int64_t commas = 0;
+    int64_t ambiguous = 0;
+    for (const Spelling spelling : column.spellings) {
+      points += spelling.has_point;
+      commas += spelling.has_comma;
+      ambiguous += spelling.is_ambiguous;
+      votes += int{!spelling.is_ambiguous} * (int{spelling.has_comma} - int{spelling.has_point});
+    }
+    has_point = points > 0;
+    has_comma = commas > 0;
+    if (ambiguous > 0) {
+      const auto test = [](Spelling each) -> bool { return each.is_ambiguous; };
+      ambiguous_row = std::ranges::find_if(column.spellings, test) - column.spellings.begin();
     }
     if (column.texts.size() == 1) return;
     const std::vector<int64_t> uses = column.text_counts();
@@ -113,7 +114,6 @@ ColumnValues read_numbers(const ColumnContext& context, const TableColumn& colum
       if (std::isnan(values.numbers[row]) && !column.cells[row].is_text()) throw refusal(row);
     }
   }
-  note_range(values);
   return values;
 }
 
@@ -183,7 +183,9 @@ class MarkChoice {
   /// The mark under which the numbers are like those of training, if just one is.
   char by_size(const ColumnFormat& stored) const {
     const auto fits = [&](char decimal) {
-      const ColumnFormat read = read_numbers(context_, column_, marks_, decimal).format;
+      ColumnValues values = read_numbers(context_, column_, marks_, decimal);
+      note_range(values);
+      const ColumnFormat& read = values.format;
       return is_like_training(read.most, stored, 10) && (read.is_whole || !stored.is_whole);
     };
     const bool point_fits = fits('.');
@@ -239,7 +241,7 @@ std::string unit_of(const DataTable& table, const ColumnValues& values) {
 }
 
 bool has_unit_of(const ColumnFormat& read, const ColumnFormat& stored) {
-  if (stored.is_partial || read.unit == stored.unit || read.most == 0) return true;
+  if (stored.is_partial || read.most == 0) return true;
   if (!read.unit.empty() && !stored.unit.empty()) return false;
   const std::string& unit = read.unit.empty() ? stored.unit : read.unit;
   if (unit != percent) return unit != seconds;
@@ -270,6 +272,8 @@ ColumnValues number_values(const ColumnContext& context, const TableColumn& colu
   ColumnFormat& format = values.format;
   format.decimal = decimal;
   format.unit = unit_of(context.table, values);
+  if (context.stored && context.stored->unit == format.unit) return values;
+  note_range(values);
   if (!context.stored || has_unit_of(format, *context.stored)) return values;
   throw context.table.cell_error(
       column, *first_number_without("none", values),

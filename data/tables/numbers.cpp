@@ -79,7 +79,8 @@ std::string PlainNumber::text() const {
 
 PlainNumber plain_number(std::string_view text) {
   while (text.starts_with(' ')) text.remove_prefix(1);
-  const bool is_negative = text.starts_with('-');
+  if (text.empty()) return {NAN};
+  const bool is_negative = text[0] == '-';
   const char* at = text.data() + is_negative;
   const char* const end = text.data() + text.size();
   uint64_t digits = 0;
@@ -89,8 +90,10 @@ PlainNumber plain_number(std::string_view text) {
     return at - start;
   };
   const int64_t before = take_digits();
-  const bool starts_with_zero = before > 0 && text[is_negative] == '0';
-  if (before == 0 || (before > 1 && starts_with_zero)) return {NAN};
+  if (before == 0) return {NAN};
+  // Signs and first digits are random, so nothing here branches on them alone.
+  const bool starts_with_zero = text[is_negative] == '0';
+  if (int{before > 1} & int{starts_with_zero}) return {NAN};
   const char mark = at < end && (*at == '.' || *at == ',') ? *at++ : 0;
   const int64_t after = mark ? take_digits() : 0;
   if ((mark && after == 0) || after >= Spelling::scientific) return {NAN};
@@ -103,10 +106,10 @@ PlainNumber plain_number(std::string_view text) {
     return {long_number(text), spelling};
   }
   spelling.decimals = after;
-  spelling.is_ambiguous = after == 3 && before <= 3 && !starts_with_zero;
+  spelling.is_ambiguous = int{after == 3} & int{before <= 3} & int{!starts_with_zero};
   if (before + after > exact_digits) return {long_number(text), spelling};
   const double size = static_cast<double>(static_cast<int64_t>(digits)) / powers_of_ten[after];
-  return {is_negative ? -size : size, spelling};
+  return {size * (1 - 2 * int{is_negative}), spelling};
 }
 
 std::optional<double> any_number(std::string_view text, char decimal) {
