@@ -52,7 +52,8 @@ ColumnFacts column_facts(const TableColumn& column) {
       // A double would take long ids that differ in their last digits for one.
       const bool is_long = text.size() > 15 && is_all_digits(text);
       is_long ? void(++facts.distinct) : numbers.push_back(*number);
-      facts.has_codes |= is_long || (text.size() >= 5 && text[0] == '0' && is_all_digits(text));
+      facts.has_long_ids |= is_long;
+      facts.has_padded_codes |= text.size() >= 5 && text[0] == '0' && is_all_digits(text);
     } else if (!means_missing(text, facts.survey.kind() != FittedColumn::Kind::category)) {
       if (facts.words.size() <= most_missing_words) facts.words.emplace_back(trimmed(text));
       ++facts.distinct;

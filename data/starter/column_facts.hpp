@@ -15,7 +15,8 @@ struct ColumnFacts {
   int64_t distinct = 0;
   bool is_whole = true;
   bool is_unbroken = false;        ///< Its numbers are a range with hardly a gap.
-  bool has_codes = false;          ///< Such as the postcode `01067`, or an id of 19 digits.
+  bool has_padded_codes = false;   ///< Such as the postcode `01067`.
+  bool has_long_ids = false;       ///< Whole numbers of more digits than a double holds.
   std::vector<std::string> words;  ///< Its first few texts that are no numbers.
 
   bool is_mostly_distinct() const { return distinct * 2 > survey.filled(); }

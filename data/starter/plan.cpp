@@ -239,7 +239,8 @@ class TablePlanner {
     const Kind kind = facts.survey.kind();
     if (kind == Kind::image || is_among(categorical_, column)) return Kind::category;
     if (kind != Kind::number) return kind;
-    const bool holds_codes = facts.has_codes || hint_in_name(column.name) == NameHint::code;
+    const bool holds_codes = facts.has_padded_codes || hint_in_name(column.name) == NameHint::code;
+    if (facts.has_long_ids && facts.is_whole) return Kind::category;
     if (holds_codes && facts.is_whole && !is_sole_feature_) return Kind::category;
     return kind_with_words(column, facts);
   }

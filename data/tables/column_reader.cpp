@@ -1,6 +1,7 @@
 #include <dagweft/data/tables/column_reader.hpp>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <dagweft/data/tables/categories.hpp>
@@ -82,23 +83,34 @@ std::vector<ColumnValues> ColumnReader::values_of(const std::vector<TableColumn*
   return values;
 }
 
-std::vector<TableColumn*> ColumnReader::number_columns() const {
+/// The columns of numbers, whose marks tell the file's locale. A training file that mixed its marks
+/// had no locale, so after one of those only a column that has changed its mark tells anything.
+std::vector<TableColumn*> ColumnReader::telling_columns() const {
   std::vector<TableColumn*> columns;
+  std::map<TableColumn*, char> stored_marks;
+  std::set<char> marks;
   for (const InputSpec& input : job_.inputs) {
     if (!input.is_wanted) continue;
     const std::vector<TableColumn*> own = choice_.of(input);
     const std::vector<FittedColumn>& fitted = choice_.fitted_columns(input);
     for (size_t index = 0; index < own.size(); ++index) {
-      const Kind kind = index < fitted.size() ? fitted[index].kind : kind_of(input, *own[index]);
-      if (kind == Kind::number) columns.push_back(own[index]);
+      const bool is_fitted = index < fitted.size();
+      if ((is_fitted ? fitted[index].kind : kind_of(input, *own[index])) != Kind::number) continue;
+      columns.push_back(own[index]);
+      if (!is_fitted || !fitted[index].format || !fitted[index].format->decimal) continue;
+      marks.insert(stored_marks[own[index]] = fitted[index].format->decimal);
     }
   }
+  const auto is_unchanged = [&](TableColumn* column) {
+    return shown_decimal({&column, 1}) == stored_marks[column];
+  };
+  if (marks.size() > 1) std::erase_if(columns, is_unchanged);
   return columns;
 }
 
 char ColumnReader::decimal_of_file() {
   std::call_once(has_decimal_of_file_,
-                 [this] { decimal_of_file_ = shown_decimal(number_columns()); });
+                 [this] { decimal_of_file_ = shown_decimal(telling_columns()); });
   return decimal_of_file_;
 }
 

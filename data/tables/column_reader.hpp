@@ -22,7 +22,7 @@ class ColumnReader {
                                       const std::vector<FittedColumn>& fitted);
 
  private:
-  std::vector<TableColumn*> number_columns() const;
+  std::vector<TableColumn*> telling_columns() const;
   char decimal_of_file();
 
   const ReadJob& job_;

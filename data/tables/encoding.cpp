@@ -199,8 +199,9 @@ class ColumnEncoder {
              "`classes`";
     }
     if (input_.dtype != DType::int32) return {};
-    return fmt::format("an embedding with one more row could take such values of `{}`",
-                       input_.name);
+    return fmt::format(
+        "an embedding that is trained anew with one more row could take such values of `{}`",
+        input_.name);
   }
 
   void write_date(int64_t row, int32_t* slots) {

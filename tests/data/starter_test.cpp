@@ -1,5 +1,7 @@
 #include <doctest/doctest.h>
 
+#include <array>
+
 #include <fmt/format.h>
 
 #include <dagweft/data/starter/starter.hpp>
@@ -55,6 +57,18 @@ TEST_CASE("starter: the only feature is kept, though it counts the rows") {
   for (int row = 0; row < 50; ++row) table += fmt::format("{},{}\n", row, 2 * row);
   write_file(folder / "t.csv", table);
   CHECK_MENTIONS(starter_report(folder, "t.csv", "y"), "x: feature", "y: target: a number");
+}
+
+TEST_CASE("starter: ids too long for a number are categories, and `NA` among codes is a class") {
+  const Scratch folder;
+  std::string table = "user,region\n";
+  for (int row = 0; row < 60; ++row) {
+    table +=
+        fmt::format("123456789012345678{},{}\n", row % 4, std::array{"EU", "NA", "AS"}[row % 3]);
+  }
+  write_file(folder / "t.csv", table);
+  CHECK_MENTIONS(starter_report(folder, "t.csv", "region"), "user: feature: 4 categories",
+                 "region: target: 3 classes\n");
 }
 
 TEST_CASE("starter: names with a dollar are not taken for vars") {

@@ -190,6 +190,29 @@ TEST_CASE_FIXTURE(Towns, "training on: only a fresh layer frees its input from w
   CHECK(fitted("three", "ids") == fitted("run", "ids"));
 }
 
+TEST_CASE("training on: images keep their scale and their classes' places") {
+  const Workspace here;
+  const auto add = [&](const std::string& folder, const char* picture) {
+    create_directories(here / folder);
+    for (const char* name : {"/a.png", "/b.png", "/c.png", "/d.png"}) {
+      here.write(folder + name,
+                 read_file(std::string(DAGWEFT_SOURCE_DIR "/tests/data/files/") + picture));
+    }
+  };
+  for (const char* folder : {"first/ant", "first/bee", "first/cat"}) add(folder, "grey.png");
+  for (const char* folder : {"other/bee", "other/cat"}) add(folder, "faint.png");
+  here.ok({"init", "first", "-o", "pets.json"});
+  here.ok({"train", "pets.json", "--out", "run", "--set", "train.epochs=1", "--set",
+           "data.inputs.label.classes=null"});
+  here.ok({"train", "run", "--out", "on", "--set", "data.train=" + (here / "other").string()});
+  const auto fitted = [&](const std::string& run) {
+    return parse_json({"run.json", here.read(run + "/run.json")})["preprocessing"]["inputs"];
+  };
+  CHECK(fitted("on")["image"] == fitted("run")["image"]);
+  CHECK(fitted("on")["label"]["classes"] == Json(Words{"ant", "bee", "cat"}));
+  CHECK(fitted("on")["label"]["class_counts"].list()[0] == Json(0));
+}
+
 constexpr std::string_view clock_model = R"({"version": 1,
   "inputs": {"x": {"shape": ["batch", 1]}, "y": {"shape": ["batch", 1]}},
   "nodes": [{"name": "out", "op": "linear", "inputs": ["x"], "out_features": 1},
@@ -225,6 +248,19 @@ TEST_CASE("large numbers: they keep their detail from the data to each form of p
     CHECK(std::abs(stored[row] - y[row]) < 0.01);
     CHECK(std::abs(returned.at(row) - y[row]) < 0.01);
   }
+}
+
+TEST_CASE("training on: a second `fit` to arrays keeps the scales, until `reset`") {
+  Model model(document_of(clock_model, {"train.optimizer.lr=0"}));
+  const Arrays first = {{"x", Array({3, 1}, {1, 2, 3})}, {"y", Array({3, 1}, {5, 7, 9})}};
+  const Arrays other = {{"x", Array({2, 1}, {100, 300})}, {"y", Array({2, 1}, {-50, 50})}};
+  model.fit(first);
+  const Arrays expected = model.predict(first);
+  model.fit(other);
+  CHECK(model.predict(first) == expected);
+  model.reset();
+  model.fit(other);
+  CHECK(model.predict(first) != expected);
 }
 
 TEST_CASE("series: one that is too short to predict gets a row that says so") {

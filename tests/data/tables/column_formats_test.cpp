@@ -51,6 +51,10 @@ TEST_CASE("numbers: a later file follows the stored mark, unless it shows anothe
   CHECK(plain.later("a;b\n2,500;1,5\n") == Numbers{2.5, 1.5});
   CHECK_MENTIONS(plain.refusal_of("a;b\n2.500;1,5\n"), "ambiguous");
 
+  TwoFiles mixed("a,b,y\n\"1.100,50\",0.5,1\n\"0,25\",1.5,2\n", 2);
+  CHECK(mixed.later("a,b\n2.500,0.5\n") == Numbers{2500, 0.5});
+  CHECK(mixed.later("a,b\n\"2,5\",1.500\n") == Numbers{2.5, 1.5});
+
   TwoFiles counts("a,y\n1,1\n4000,2\n", 1);
   CHECK(counts.later("a\n\"2,500\"\n") == Numbers{2500});
   CHECK_MENTIONS(counts.refusal_of("a\n2.500\n"), "ambiguous");
