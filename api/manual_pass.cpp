@@ -29,7 +29,7 @@ std::string upstream_input(std::string_view result) {
 
 bool is_fed(const Graph& graph, const Output& output, const Arrays& feed) {
   const Graph needed = forward_step(graph, {output});
-  return std::ranges::all_of(needed.nodes_of("input"), [&](const Node* input) {
+  return std::ranges::all_of(needed.nodes_of(OpId::input), [&](const Node* input) {
     const std::string& name = (*input)["name"].text();
     return name.starts_with(':') || feed.contains(name);
   });
@@ -69,7 +69,7 @@ void require_upstream_fits(const Graph& graph, const std::vector<Output>& result
 
 std::vector<Output> leaves_requiring_gradients(const Network& network) {
   std::vector<Output> leaves;
-  for (const Node* variable : network.graph.nodes_of("variable")) {
+  for (const Node* variable : network.graph.nodes_of(OpId::variable)) {
     if ((*variable)["trainable"].boolean())
       leaves.push_back({(*variable)["name"].text(), variable->outputs[0]});
   }

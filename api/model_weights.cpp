@@ -14,7 +14,7 @@ namespace {
 std::vector<ArrayEntry> parameter_entries(const LoadedModel& loaded) {
   const Graph& graph = loaded.network().graph;
   std::vector<ArrayEntry> entries;
-  for (const Node* variable : graph.nodes_of("variable")) {
+  for (const Node* variable : graph.nodes_of(OpId::variable)) {
     if ((*variable)["role"].text() != "parameter") continue;
     entries.push_back(
         {(*variable)["name"].text(), sizes_of(graph.type(variable->outputs[0]).shape)});

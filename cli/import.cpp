@@ -31,7 +31,7 @@ void print_ports(const Document& document) {
   const Network network = build_network(document);
   const Graph& graph = network.graph;
   std::vector<Row> rows;
-  for (const Node* input : graph.nodes_of("input")) {
+  for (const Node* input : graph.nodes_of(OpId::input)) {
     rows.push_back({"input", (*input)["name"].text(), to_string(graph.type(input->outputs[0]))});
   }
   for (const Output& output : graph.outputs)

@@ -8,6 +8,7 @@
 #include <dagweft/data/arrays/stored_array.hpp>
 #include <dagweft/data/images/augment.hpp>
 #include <dagweft/data/input_uses.hpp>
+#include <dagweft/ir/op.hpp>
 
 namespace dagweft {
 namespace {
@@ -48,6 +49,10 @@ bool bind_dimensions(const Shape& shape, const Sizes& given, DimensionSizes& siz
 }
 
 }  // namespace
+
+bool InputSpec::is_yes_or_no() const {
+  return loss_of_shares && loss_of_shares->traits.loss == LossKind::binary;
+}
 
 bool InputSpec::is_single() const { return std::ranges::all_of(shape, &Dim::is_one); }
 
@@ -135,7 +140,7 @@ std::vector<InputSpec> input_specs(const Network& network, bool targets) {
   const std::vector<bool> running = nodes_behind(graph, results);
 
   std::map<size_t, InputSpec> by_position;
-  for (const Node* node : graph.nodes_of("input")) {
+  for (const Node* node : graph.nodes_of(OpId::input)) {
     const std::string& name = (*node)["name"].text();
     const TensorType& type = graph.type(node->outputs[0]);
     const size_t position = graph.position(node->outputs[0]);

@@ -34,13 +34,13 @@ struct InputSpec {
   bool is_wanted = true;
   bool is_convolved = false;
   /// The op of a loss that takes its values for probabilities; empty if there is none.
-  std::string loss_of_shares;
+  const OpDef* loss_of_shares = nullptr;
 
   const Json& operator[](std::string_view setting) const { return settings[setting]; }
   bool standardized() const { return settings["standardize"] == Json(true); }
   /// Whether a sample is one value.
   bool is_single() const;
-  bool is_yes_or_no() const { return loss_of_shares.starts_with("binary"); }
+  bool is_yes_or_no() const;
   /// The names in its `values` or `classes`.
   std::vector<std::string> stated_categories() const;
   /// Weights keep the scaling that they were trained with, unless the model states another.

@@ -20,11 +20,11 @@ bool may_be_stand_in(const Graph& graph, const Node& node, int64_t count) {
 
 /// The N of `where(labels != N, labels, ...)`, which is how a loss passes over some labels.
 std::optional<int64_t> ignored_label(const Graph& graph, const Node& node) {
-  if (!node.is("where")) return std::nullopt;
+  if (!node.is(OpId::where)) return std::nullopt;
   const Node& test = graph.producer(node.inputs[0]);
-  if (!test.is("ne") || test.inputs[0] != node.inputs[1]) return std::nullopt;
+  if (!test.is(OpId::ne) || test.inputs[0] != node.inputs[1]) return std::nullopt;
   const Node& label = graph.producer(test.inputs[1]);
-  if (!label.is("full")) return std::nullopt;
+  if (!label.is(OpId::full)) return std::nullopt;
   return static_cast<int64_t>(label["value"].number());
 }
 
@@ -38,12 +38,12 @@ void trace_limit(const Graph& graph, Value indices, IndexLimit limit,
     pending.pop_back();
     if (!seen.insert(value).second) continue;
     const Node& node = graph.producer(value);
-    if (node.is("input") && specs.contains(graph.position(value))) {
+    if (node.is(OpId::input) && specs.contains(graph.position(value))) {
       specs[graph.position(value)].limits.push_back(limit);
     } else if (const auto ignored = ignored_label(graph, node)) {
       limit.ignored = ignored;
       pending.push_back(node.inputs[1]);
-    } else if (node.is("slice")) {
+    } else if (node.is(OpId::slice)) {
       const auto input = specs.find(graph.position(node.inputs[0]));
       const TensorType& type = graph.type(node.inputs[0]);
       const bool on_last_axis = (node["dim"].integer() + 1) % type.rank() == 0;
@@ -62,8 +62,8 @@ void trace_limit(const Graph& graph, Value indices, IndexLimit limit,
 
 std::string variable_name(const Graph& graph, Value value) {
   const Node& node = graph.producer(value);
-  if (node.is("detach")) return variable_name(graph, node.inputs[0]);
-  return node.is("variable") ? node["name"].text() : "";
+  if (node.is(OpId::detach)) return variable_name(graph, node.inputs[0]);
+  return node.is(OpId::variable) ? node["name"].text() : "";
 }
 
 void study_nodes(const Graph& graph, const std::vector<bool>& running,
@@ -71,14 +71,14 @@ void study_nodes(const Graph& graph, const std::vector<bool>& running,
   for (size_t position = 0; position < running.size(); ++position) {
     const Node& node = graph.nodes()[position];
     if (!running[position]) continue;
-    if (node.is("convolution")) {
+    if (node.is(OpId::convolution)) {
       const auto input = specs.find(graph.position(node.inputs[0]));
       if (input != specs.end()) input->second.is_convolved = true;
     }
     const auto range = node.op->indices ? node.op->indices({graph, node}) : std::nullopt;
     if (range && !may_be_stand_in(graph, node, range->count)) {
       IndexLimit limit{range->count, range->ignored};
-      if (node.is("lookup")) limit.embedding = variable_name(graph, node.inputs[0]);
+      if (node.is(OpId::lookup)) limit.embedding = variable_name(graph, node.inputs[0]);
       trace_limit(graph, node.inputs[range->input], limit, specs);
     }
   }
@@ -105,14 +105,15 @@ Value operand_of(const Network& network, const LayerInstance::Link& link) {
 
 void study_loss(const Network& network, const LayerInstance& part,
                 std::map<size_t, InputSpec>& specs) {
-  const std::string& op = part.origin->op;
-  const bool takes_shares = op.starts_with("binary_cross_entropy") || op == "cross_entropy" ||
-                            (op == "kl_div" && !part.attributes["log_target"].boolean());
+  const Origin& loss = *part.origin;
+  const bool takes_shares = loss.traits().loss == LossKind::binary ||
+                            loss.is(OpId::cross_entropy) ||
+                            (loss.is(OpId::kl_div) && !part.attributes["log_target"].boolean());
   if (!takes_shares || part.inputs.size() < 2 || !part.numbers.empty()) return;
   const std::string target = input_behind(network.graph, operand_of(network, part.inputs[1]));
   for (InputSpec& spec : std::views::values(specs)) {
-    const bool has_indices = op == "cross_entropy" && spec.dtype != DType::float32;
-    if (spec.name == target && !has_indices) spec.loss_of_shares = op;
+    const bool has_indices = loss.is(OpId::cross_entropy) && spec.dtype != DType::float32;
+    if (spec.name == target && !has_indices) spec.loss_of_shares = loss.def;
   }
 }
 
@@ -138,12 +139,12 @@ class LinearSearch {
       if (network_.graph.type(value).rank() != 2 || !seen.insert(value).second) return {};
       if (!readers_.contains(value)) continue;
       for (const auto& [part, place] : readers_.at(value)) {
-        const std::string& op = part->origin->op;
-        if (op == "linear" && !part->shares) {
+        const Origin& reader = *part->origin;
+        if (reader.is(OpId::linear) && !part->shares) {
           found.push_back({variable_name(network_.graph, part->variables[0]), first});
-        } else if (op == "dropout" || op == "flatten" || op == "identity") {
+        } else if (reader.traits().keeps_columns) {
           pending.emplace_back(part->outputs[0], first);
-        } else if (op == "concat" && part->attributes["dim"].integer() % 2 != 0) {
+        } else if (reader.is(OpId::concat) && part->attributes["dim"].integer() % 2 != 0) {
           pending.emplace_back(part->outputs[0], first + width_before(*part, place));
         } else {
           return {};
@@ -181,7 +182,7 @@ void study_uses(const Network& network, const std::vector<bool>& running,
 
 std::vector<LinearReader> linear_readers(const Network& network, const InputSpec& input) {
   if (input.dtype != DType::float32 || network.data["window"].is_object()) return {};
-  for (const Node* node : network.graph.nodes_of("input")) {
+  for (const Node* node : network.graph.nodes_of(OpId::input)) {
     if ((*node)["name"].text() == input.name) return LinearSearch(network).from(node->outputs[0]);
   }
   return {};

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include <dagweft/ir/op.hpp>
+
 namespace dagweft {
 namespace {
 
@@ -15,10 +17,10 @@ Error unfit_for_loss(const InputSpec& input, const std::string& place, double va
                                           : "give the probability of each class";
   if (is_scaled)
     help = fmt::format("that is after scaling, so do not standardize `{}`", input.name);
-  return Error(
-      fmt::format("{}: `{}` is {:.6g}, but `{}` needs a target {}", place, input.name, value,
-                  input.loss_of_shares, input.is_yes_or_no() ? "from 0 to 1" : "of 0 or more"),
-      input.span, help);
+  return Error(fmt::format("{}: `{}` is {:.6g}, but `{}` needs a target {}", place, input.name,
+                           value, input.loss_of_shares->name,
+                           input.is_yes_or_no() ? "from 0 to 1" : "of 0 or more"),
+               input.span, help);
 }
 
 }  // namespace
@@ -26,7 +28,7 @@ Error unfit_for_loss(const InputSpec& input, const std::string& place, double va
 void check_against_loss(const InputSpec& input, const FittedInput& fitted, const Samples& samples,
                         const SourceReader& reader) {
   constexpr double rounding = 1e-5;
-  if (input.loss_of_shares.empty() || (fitted.pixels && fitted.scaling.empty())) return;
+  if (!input.loss_of_shares || (fitted.pixels && fitted.scaling.empty())) return;
   const double most = input.is_yes_or_no() ? 1 + rounding : INFINITY;
   const int64_t run = std::max<int64_t>(1, 8192 / samples.size());
   Array values({run * samples.size()}, input.dtype);

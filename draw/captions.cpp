@@ -11,10 +11,6 @@
 namespace dagweft {
 namespace {
 
-const OpDef* op_of(const LayerInstance& part) {
-  return part.kind == LayerInstance::Kind::block ? nullptr : find_op(part.origin->op);
-}
-
 /// The bytes of the text's first line.
 size_t first_line_size(std::string_view text, size_t width) {
   size_t after_space = 0;
@@ -92,14 +88,14 @@ std::string value_caption(const Json& value) {
 }
 
 bool is_default(const LayerInstance& part, const Member& attribute) {
-  const OpDef* op = op_of(part);
+  const OpDef* op = part.origin->def;
   if (!op) return false;
   const auto field = std::ranges::find(op->attributes, attribute.key, &Field::name);
   return field != op->attributes.end() && field->fallback == attribute.value;
 }
 
 Object number_inputs(const LayerInstance& part) {
-  const OpDef* op = op_of(part);
+  const OpDef* op = part.origin->def;
   Object numbers;
   for (const auto& [place, number] : part.numbers) {
     const bool is_named = op && place < op->inputs.size() && !op->inputs[place].ends_with("...");

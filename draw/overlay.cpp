@@ -35,13 +35,12 @@ class PartFinder {
 /// Whether each value lies on a path that gradients take from the loss to a trainable parameter.
 std::vector<bool> differentiated_values(const Graph& graph, Value loss) {
   std::vector<bool> learns(graph.value_count());
-  const auto has_rule = [](const Node& node) { return node.op->gradient || node.op->decompose; };
   for (const Node& node : graph.nodes()) {
-    const bool varies = node.is("variable")
-                            ? node["trainable"].boolean()
-                            : has_rule(node) && std::ranges::any_of(node.inputs, [&](Value x) {
-                                return learns[x.id];
-                              });
+    const bool varies =
+        node.is(OpId::variable)
+            ? node["trainable"].boolean()
+            : !node.op->traits.no_gradient &&
+                  std::ranges::any_of(node.inputs, [&](Value x) { return learns[x.id]; });
     for (const Value y : node.outputs)
       learns[y.id] = varies && graph.type(y).dtype == DType::float32;
   }

@@ -133,10 +133,9 @@ Diagram::Look Scene::look_of(size_t item) const {
     case LayerInstance::Kind::repeat: return Look::block;
     case LayerInstance::Kind::op: break;
   }
-  const OpDef* op = find_op(part.origin->op);
-  const bool is_loss = op && std::ranges::count(op->attributes, "reduction", &Field::name) > 0;
+  const bool is_loss = part.origin->traits().loss != LossKind::none;
   if (is_loss || (network.loss && network.loss->name == part.origin->path)) return Look::loss;
-  if (part.origin->op.ends_with("_norm")) return Look::normalization;
+  if (part.origin->traits().normalization) return Look::normalization;
   if (!part.variables.empty() || shares_weights(item)) return Look::layer;
   if (part.inputs.size() > 1) return Look::merge;
   // One that has no nodes here, such as dropout, has them in training.
@@ -182,7 +181,7 @@ std::string Scene::link_caption(const LayerInstance::Link& link) const {
   const LayerInstance& source = network.parts[link.part];
   std::string caption;
   if (link.output > 0) {
-    const OpDef* op = find_op(source.origin->op);
+    const OpDef* op = source.origin->def;
     const bool is_named = op && link.output < op->outputs.size();
     caption = is_named ? fmt::format("{} ", op->outputs[link.output])
                        : fmt::format("output {} ", link.output);

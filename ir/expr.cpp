@@ -14,7 +14,7 @@ Exprs exprs_of(Graph& graph, const std::vector<Value>& values) {
   return exprs;
 }
 
-Exprs emit_all(Graph& graph, std::string_view op, const Exprs& inputs, Object attributes) {
+Exprs emit_all(Graph& graph, OpId op, const Exprs& inputs, Object attributes) {
   Node node{.op = &graph_op(op), .attributes = std::move(attributes)};
   for (const Expr operand : inputs) {
     if (operand) node.inputs.push_back(operand.value);
@@ -22,13 +22,13 @@ Exprs emit_all(Graph& graph, std::string_view op, const Exprs& inputs, Object at
   return exprs_of(graph, graph.append(std::move(node)).outputs);
 }
 
-Expr emit(std::string_view op, const Exprs& inputs, Object attributes) {
+Expr emit(OpId op, const Exprs& inputs, Object attributes) {
   return emit_all(*inputs.at(0).graph, op, inputs, std::move(attributes))[0];
 }
 
 Expr full(Graph& graph, const TensorType& type, double value) {
   return emit_all(
-      graph, "full", {},
+      graph, OpId::full, {},
       {{"shape", to_json(type.shape)}, {"dtype", to_string(type.dtype)}, {"value", value}})[0];
 }
 
@@ -36,7 +36,7 @@ Expr scalar(Graph& graph, double value) { return full(graph, {}, value); }
 
 Expr constant(Graph& graph, Array values) {
   const Node& node = graph.append(
-      {.op = &graph_op("constant"), .data = std::make_shared<const Array>(std::move(values))});
+      {.op = &graph_op(OpId::constant), .data = std::make_shared<const Array>(std::move(values))});
   return {&graph, node.outputs[0]};
 }
 
@@ -48,15 +48,15 @@ Expr positions(Graph& graph, const Dim& length) {
 
 Expr input(Graph& graph, std::string_view name, const TensorType& type) {
   return emit_all(
-      graph, "input", {},
+      graph, OpId::input, {},
       {{"name", name}, {"shape", to_json(type.shape)}, {"dtype", to_string(type.dtype)}})[0];
 }
 
-Expr operator-(Expr x) { return emit("neg", {x}); }
-Expr operator+(Expr a, Expr b) { return emit("add", {a, b}); }
-Expr operator-(Expr a, Expr b) { return emit("sub", {a, b}); }
-Expr operator*(Expr a, Expr b) { return emit("mul", {a, b}); }
-Expr operator/(Expr a, Expr b) { return emit("div", {a, b}); }
+Expr operator-(Expr x) { return emit(OpId::neg, {x}); }
+Expr operator+(Expr a, Expr b) { return emit(OpId::add, {a, b}); }
+Expr operator-(Expr a, Expr b) { return emit(OpId::sub, {a, b}); }
+Expr operator*(Expr a, Expr b) { return emit(OpId::mul, {a, b}); }
+Expr operator/(Expr a, Expr b) { return emit(OpId::div, {a, b}); }
 Expr operator+(Expr a, double b) { return a + scalar(*a.graph, b); }
 Expr operator-(Expr a, double b) { return a - scalar(*a.graph, b); }
 Expr operator*(Expr a, double b) { return a * scalar(*a.graph, b); }
@@ -66,11 +66,11 @@ Expr operator-(double a, Expr b) { return scalar(*b.graph, a) - b; }
 Expr operator*(double a, Expr b) { return b * a; }
 Expr operator/(double a, Expr b) { return scalar(*b.graph, a) / b; }
 
-Expr compare(std::string_view comparison, Expr a, double b) {
+Expr compare(OpId comparison, Expr a, double b) {
   return emit(comparison, {a, full(*a.graph, {.dtype = a.dtype()}, b)});
 }
 
-Expr where(Expr condition, Expr a, Expr b) { return emit("where", {condition, a, b}); }
+Expr where(Expr condition, Expr a, Expr b) { return emit(OpId::where, {condition, a, b}); }
 
 Expr where(Expr condition, Expr a, double b) {
   return where(condition, a, full(*a.graph, {.dtype = a.dtype()}, b));
@@ -78,27 +78,27 @@ Expr where(Expr condition, Expr a, double b) {
 
 Expr cast(Expr x, DType dtype) {
   if (x.dtype() == dtype) return x;
-  return emit("cast", {x}, {{"dtype", to_string(dtype)}});
+  return emit(OpId::cast, {x}, {{"dtype", to_string(dtype)}});
 }
 
 Expr reshape(Expr x, const Shape& shape) {
   if (x.shape() == shape) return x;
-  return emit("reshape", {x}, {{"shape", to_json(shape)}});
+  return emit(OpId::reshape, {x}, {{"shape", to_json(shape)}});
 }
 
 Expr expand(Expr x, const Shape& shape) {
   if (x.shape() == shape) return x;
-  return emit("expand", {x}, {{"shape", to_json(shape)}});
+  return emit(OpId::expand, {x}, {{"shape", to_json(shape)}});
 }
 
 Expr permute(Expr x, const Sizes& axes) {
   if (axes == axis_range(0, x.rank())) return x;
-  return emit("permute", {x}, {{"dims", axes}});
+  return emit(OpId::permute, {x}, {{"dims", axes}});
 }
 
 Expr slice(Expr x, int64_t axis, int64_t start, int64_t end) {
   if (start == 0 && end == x.dim(axis).size) return x;
-  return emit("slice", {x}, {{"dim", axis}, {"start", start}, {"end", end}});
+  return emit(OpId::slice, {x}, {{"dim", axis}, {"start", start}, {"end", end}});
 }
 
 Expr unsqueeze(Expr x, int64_t axis) {
@@ -115,7 +115,7 @@ Expr select(Expr x, int64_t axis, int64_t index) {
 
 Expr concat(const Exprs& parts, int64_t axis) {
   if (parts.size() == 1) return parts[0];
-  return emit("concat", parts, {{"dim", axis}});
+  return emit(OpId::concat, parts, {{"dim", axis}});
 }
 
 Expr stack(const Exprs& parts, int64_t axis) {
@@ -126,7 +126,7 @@ Expr stack(const Exprs& parts, int64_t axis) {
 
 Expr sum(Expr x, const Sizes& axes, bool keepdim) {
   if (axes.empty()) return x;
-  return emit("sum", {x}, {{"dim", axes}, {"keepdim", keepdim}});
+  return emit(OpId::sum, {x}, {{"dim", axes}, {"keepdim", keepdim}});
 }
 
 Expr mean(Expr x, const Sizes& axes, bool keepdim) {

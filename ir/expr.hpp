@@ -24,9 +24,9 @@ struct Expr {
 using Exprs = std::vector<Expr>;
 
 /// Appends a node and returns its outputs. Empty operands at the end are left out.
-Exprs emit_all(Graph& graph, std::string_view op, const Exprs& inputs, Object attributes = {});
+Exprs emit_all(Graph& graph, OpId op, const Exprs& inputs, Object attributes = {});
 /// The first output of a node that has an operand to take the graph from.
-Expr emit(std::string_view op, const Exprs& inputs, Object attributes = {});
+Expr emit(OpId op, const Exprs& inputs, Object attributes = {});
 Exprs exprs_of(Graph& graph, const std::vector<Value>& values);
 
 Expr full(Graph& graph, const TensorType& type, double value);
@@ -50,7 +50,7 @@ Expr operator-(double a, Expr b);
 Expr operator*(double a, Expr b);
 Expr operator/(double a, Expr b);
 /// `comparison` is `gt`, `eq` or one of their kin.
-Expr compare(std::string_view comparison, Expr a, double b);
+Expr compare(OpId comparison, Expr a, double b);
 Expr where(Expr condition, Expr a, Expr b);
 Expr where(Expr condition, Expr a, double b);
 

@@ -4,7 +4,14 @@
 
 namespace dagweft {
 
-bool Node::is(std::string_view op_name) const { return op->name == op_name; }
+bool Origin::is(OpId id) const { return def && def->id == id; }
+
+const Traits& Origin::traits() const {
+  static constexpr Traits none;
+  return def ? def->traits : none;
+}
+
+bool Node::is(OpId id) const { return op->id == id; }
 
 const Node& Graph::append(Node node) {
   node.attributes = with_defaults(std::move(node.attributes), node.op->attributes);
@@ -20,18 +27,19 @@ const Node& Graph::append(Node node) {
   return nodes_.emplace_back(std::move(node));
 }
 
-std::vector<const Node*> Graph::nodes_of(std::string_view op_name) const {
+std::vector<const Node*> Graph::nodes_of(OpId id) const {
   std::vector<const Node*> found;
   for (const Node& node : nodes_) {
-    if (node.is(op_name)) found.push_back(&node);
+    if (node.is(id)) found.push_back(&node);
   }
   return found;
 }
 
 std::string input_behind(const Graph& graph, Value value) {
   const Node* source = &graph.producer(value);
-  while (source->is("reshape") || source->is("cast")) source = &graph.producer(source->inputs[0]);
-  return source->is("input") ? (*source)["name"].text() : "";
+  while (source->is(OpId::reshape) || source->is(OpId::cast))
+    source = &graph.producer(source->inputs[0]);
+  return source->is(OpId::input) ? (*source)["name"].text() : "";
 }
 
 int64_t batch_size_of(const Graph& graph) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <dagweft/ir/op_id.hpp>
 #include <dagweft/ir/types.hpp>
 #include <dagweft/support/json.hpp>
 
@@ -12,6 +13,7 @@ namespace dagweft {
 
 class Array;
 struct OpDef;
+struct Traits;
 
 /// One output of one node. Ids are dense, so a vector serves as a table of values.
 struct Value {
@@ -22,9 +24,14 @@ struct Value {
 /// The user's node from which graph nodes came, so errors, drawings and profiles speak in its name.
 struct Origin {
   std::string path;  ///< Such as `stage.2.conv`.
-  std::string op;
+  std::string op;    ///< As written: the name of an op or a block, or a word such as `input`.
   Span span;
   std::string segment;  ///< The path of the node or block with `recompute` that holds it, if any.
+  const OpDef* def = nullptr;  ///< Null unless `op` names an op.
+
+  bool is(OpId id) const;
+  /// The op's, or the defaults if it is no op.
+  const Traits& traits() const;
 };
 
 enum class Phase { forward, backward, update };
@@ -44,7 +51,7 @@ struct Node {
   std::vector<Value> outputs;
   Provenance provenance;
 
-  bool is(std::string_view op_name) const;
+  bool is(OpId id) const;
   const Json& operator[](std::string_view attribute) const { return attributes[attribute]; }
 };
 
@@ -78,7 +85,7 @@ class Graph {
   size_t position(Value value) const { return values_[value.id].node; }
   const Node& producer(Value value) const { return nodes_[position(value)]; }
   /// In order, such as every `input` or every `variable`.
-  std::vector<const Node*> nodes_of(std::string_view op_name) const;
+  std::vector<const Node*> nodes_of(OpId id) const;
 
   std::vector<Output> outputs;
   std::vector<Update> updates;

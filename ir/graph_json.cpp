@@ -95,20 +95,22 @@ class GraphReader {
       span.source = std::make_shared<const Source>(json["file"].text(), "", json["line"].integer());
     }
     return std::make_shared<const Origin>(json["path"].text(), json["op"].text(), span,
-                                          json["segment"].is_text() ? json["segment"].text() : "");
+                                          json["segment"].is_text() ? json["segment"].text() : "",
+                                          find_op(json["op"].text()));
   }
 
   void read_node(const Json& json) {
     place_ = json.span;
     // Version 1 had another name for this op.
     const std::string& op = json["op"].text();
-    Node node{.op = &graph_op(op == "outer_sum" ? "dense_weight_grad" : op)};
+    Node node{.op = &graph_op(op == "outer_sum" ? OpId::dense_weight_grad : parse_op_id(op))};
     node.attributes = read_attributes(json["attributes"], *node.op);
     for (const Json& input : json["inputs"].list()) node.inputs.push_back(value(input));
     if (!json["after"].is_null()) {
       for (const Json& earlier : json["after"].list()) node.after.push_back(value(earlier));
     }
-    if (node.is("constant")) node.data = std::make_shared<const Array>(read_array(json["data"]));
+    if (node.is(OpId::constant))
+      node.data = std::make_shared<const Array>(read_array(json["data"]));
     if (!json["origin"].is_null()) node.provenance.origin = origins_.at(json["origin"].integer());
     const auto* phase = std::ranges::find(phase_names, json["phase"].text());
     if (phase == phase_names.end()) throw std::runtime_error("this node's phase is unknown");

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <dagweft/ir/expr.hpp>
+#include <dagweft/ir/traits.hpp>
 #include <dagweft/support/field.hpp>
 
 namespace dagweft {
@@ -61,14 +62,6 @@ struct IndexRange {
   std::optional<int64_t> ignored;
 };
 
-struct Traits {
-  bool elementwise = false;  ///< Broadcasts its inputs; autodiff undoes that.
-  bool view = false;         ///< Moves elements, and computes nothing.
-  bool random = false;
-  bool optimizer = false;  ///< `train.optimizer` can name it.
-  bool internal = false;   ///< Made by layers and passes; no model file names it.
-};
-
 /// Everything about an op, once. It is one of three tiers:
 ///  - a layer has `expand`, may own weights, and never appears in a Graph;
 ///  - a compound op has `infer` and `decompose`, and needs no kernel;
@@ -90,11 +83,18 @@ struct OpDef {
   double (*flops)(const Call& call) = nullptr;
   std::optional<IndexRange> (*indices)(const Call& call) = nullptr;
   /// A gradient for each input, or fewer; those that nothing needs are dropped as dead code.
-  /// Without a rule, a primitive passes no gradient and a
-  /// compound op is differentiated through its decomposition.
+  /// Without a rule, a compound op is differentiated through its decomposition, and a primitive
+  /// cannot be differentiated at all. See `Traits::no_gradient`.
   Exprs (*gradient)(const Backward& backward) = nullptr;
   /// The node's outputs from simpler ops.
   Exprs (*decompose)(const Exprs& inputs, const Object& attributes) = nullptr;
+
+  OpId id{};  ///< The registry sets it from the name.
+
+  // These add a trait to a definition that a helper has made.
+  OpDef&& cheap() &&;
+  OpDef&& without_gradient() &&;
+  OpDef&& yields(Meaning result) &&;
 };
 
 using OpDefs = std::vector<OpDef>;
@@ -103,8 +103,11 @@ using OpDefs = std::vector<OpDef>;
 const OpDefs& all_ops();
 /// What `"op": name` means in a model file; null if nothing.
 const OpDef* find_op(std::string_view name);
-/// The primitive or compound op of that name, which must exist.
-const OpDef& graph_op(std::string_view name);
+/// The primitive or compound op with that id, which must exist.
+const OpDef& graph_op(OpId id);
+/// Parses the name of any op, internal ones included. Throws std::logic_error if there is none.
+OpId parse_op_id(std::string_view name);
+std::string_view name_of(OpId id);
 
 /// Throws OpError if the op cannot take that many inputs.
 void require_input_count(const OpDef& op, size_t count);

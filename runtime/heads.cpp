@@ -7,22 +7,25 @@
 
 #include <dagweft/data/input_spec.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
+#include <dagweft/ir/traits.hpp>
 
 namespace dagweft {
 namespace {
 
-std::optional<Task> task_of(std::string_view op) {
-  if (op == "cross_entropy" || op == "nll_loss") return Task::classification;
-  if (op.starts_with("binary_cross_entropy")) return Task::binary;
-  if (op == "sub" || op == "mse_loss" || op == "huber_loss" || op.ends_with("l1_loss"))
-    return Task::regression;
-  return std::nullopt;
+std::optional<Task> task_of(const Origin& origin) {
+  if (origin.is(OpId::sub)) return Task::regression;
+  switch (origin.traits().loss) {
+    case LossKind::classification: return Task::classification;
+    case LossKind::binary: return Task::binary;
+    case LossKind::regression: return Task::regression;
+    default: return std::nullopt;
+  }
 }
 
 /// The losses of regression are symmetric, so people write their operands either way round.
-bool is_target_first(const Graph& graph, const Head& head, std::string_view op) {
+bool is_target_first(const Graph& graph, const Head& head, const Origin& loss) {
   if (!input_behind(graph, head.prediction).empty()) return true;
-  return op != "sub" && !depends_on_weights(graph, head.prediction) &&
+  return !loss.is(OpId::sub) && !depends_on_weights(graph, head.prediction) &&
          depends_on_weights(graph, head.target);
 }
 
@@ -32,13 +35,13 @@ Head head_of(const Network& network, const LayerInstance& part, Task task) {
     return network.parts[part.inputs[index].part].outputs[part.inputs[index].output];
   };
   Head head{part.origin->path, task, operand(0), operand(1)};
-  if (task == Task::regression && is_target_first(graph, head, part.origin->op)) {
+  if (task == Task::regression && is_target_first(graph, head, *part.origin)) {
     std::swap(head.prediction, head.target);
   }
   head.target_input = input_behind(graph, head.target);
   head.attributes = part.attributes;
   head.listed_classes = network.data["inputs"][head.target_input]["classes"];
-  head.takes_probabilities = part.origin->op == "binary_cross_entropy";
+  head.takes_probabilities = part.origin->is(OpId::binary_cross_entropy);
   const int64_t rank = graph.type(head.prediction).rank();
   const int64_t dim = part.attributes["dim"].is_integer() ? part.attributes["dim"].integer() : -1;
   head.class_axis = dim < 0 ? dim + rank : dim;
@@ -66,7 +69,7 @@ std::vector<Head> find_heads(const Network& network) {
   for (const LayerInstance& part : network.parts) {
     if (part.kind != LayerInstance::Kind::op || part.inputs.size() < 2 || !part.numbers.empty())
       continue;
-    const std::optional<Task> task = task_of(part.origin->op);
+    const std::optional<Task> task = task_of(*part.origin);
     if (!task || !counts[network.graph.position(part.outputs[0])]) continue;
     Head head = head_of(network, part, *task);
     // The sum of two losses on one prediction, such as L1 and L2, has one set of metrics.
@@ -74,7 +77,7 @@ std::vector<Head> find_heads(const Network& network) {
       return other.task == head.task && other.prediction == head.prediction &&
              other.target == head.target;
     };
-    if (part.origin->op == "sub" && !is_residual(network.graph, head)) continue;
+    if (part.origin->is(OpId::sub) && !is_residual(network.graph, head)) continue;
     if (std::ranges::none_of(heads, is_same)) heads.push_back(std::move(head));
   }
   return heads;
@@ -86,7 +89,7 @@ int64_t width_of(const Graph& graph, const Head& head) {
   if (head.task == Task::classification) return sizes[head.class_axis];
   // A target that is fed keeps its columns, and their scales, however the loss sees it.
   Value target = head.target;
-  while (!head.target_input.empty() && !graph.producer(target).is("input")) {
+  while (!head.target_input.empty() && !graph.producer(target).is(OpId::input)) {
     target = graph.producer(target).inputs[0];
   }
   int64_t columns = 1;
@@ -121,13 +124,13 @@ std::vector<std::string> class_names(const Graph& graph, const Head& head, const
 
 bool depends_on_weights(const Graph& graph, Value value) {
   const std::vector<bool> is_behind = live_nodes(graph, {value});
-  return std::ranges::any_of(graph.nodes_of("variable"), [&](const Node* variable) {
+  return std::ranges::any_of(graph.nodes_of(OpId::variable), [&](const Node* variable) {
     return is_behind[graph.position(variable->outputs[0])];
   });
 }
 
 Value before_reshaping(const Graph& graph, Value value) {
-  while (graph.producer(value).is("reshape")) value = graph.producer(value).inputs[0];
+  while (graph.producer(value).is(OpId::reshape)) value = graph.producer(value).inputs[0];
   return value;
 }
 

@@ -31,7 +31,7 @@ LoadedModel::LoadedModel(Document document, std::unique_ptr<Backend> backend, Fi
       fitted_(std::move(fitted)),
       ranks_(&ranks),
       network_(build_network(document_, build_options(fitted_, Mode::inference))) {
-  for (const Node* variable : network_.graph.nodes_of("variable")) {
+  for (const Node* variable : network_.graph.nodes_of(OpId::variable)) {
     const Weight weight{variable, weight_entries_.size()};
     if (!weights_.emplace((*variable)["name"].text(), weight).second) continue;
     weight_entries_.push_back(variable_entry(network_.graph, *variable));
@@ -53,7 +53,7 @@ std::unique_ptr<Program> LoadedModel::compile(const Graph& graph) {
   std::unique_ptr<Program> program = backend_->compile(graph);
   require_room_in_memory(program->report());
   const size_t used_before = in_use_.size();
-  for (const Node* variable : graph.nodes_of("variable")) {
+  for (const Node* variable : graph.nodes_of(OpId::variable)) {
     const std::string& name = (*variable)["name"].text();
     if (is_in_use(name)) continue;
     if (weights_.contains(name)) {

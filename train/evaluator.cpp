@@ -12,7 +12,7 @@ namespace {
 Graph reading_averages(const Graph& graph, const LoadedModel& loaded) {
   Rewriter rewriter(graph);
   return rewriter.run([&](const Node& node) {
-    if (!node.is("variable")) return rewriter.copy(node);
+    if (!node.is(OpId::variable)) return rewriter.copy(node);
     const std::string average = node["name"].text() + std::string(average_suffix);
     Node renamed = node;
     if (loaded.is_in_use(average)) renamed.attributes.set("name", average);

@@ -51,7 +51,7 @@ std::vector<bool> non_finite_values(LoadedModel& loaded, Graph graph, const Batc
     const Expr x{&graph, value};
     if (x.dtype() != DType::float32) continue;
     graph.provenance = graph.producer(value).provenance;
-    const Expr finite = compare("le", emit("abs", {x}), std::numeric_limits<float>::max());
+    const Expr finite = compare(OpId::le, emit(OpId::abs, {x}), std::numeric_limits<float>::max());
     const Expr count = sum(where(finite, scalar(graph, 0), 1), axis_range(0, x.rank()));
     probed.push_back(value);
     counts.push_back({std::to_string(value.id), count.value});
@@ -74,7 +74,7 @@ const Node* first_culprit(const Graph& graph, const std::vector<bool>& spoilt) {
   const Node* culprit = nullptr;
   for (const Node& node : graph.nodes() | std::views::reverse) {
     if (std::ranges::none_of(node.outputs, [&](Value out) { return harmful[out.id]; })) continue;
-    if (!node.is("full") && !node.is("constant") && node.provenance.origin) culprit = &node;
+    if (!node.is(OpId::full) && !node.is(OpId::constant) && node.provenance.origin) culprit = &node;
     std::ranges::for_each(node.inputs, suspect);
   }
   return culprit;
@@ -82,8 +82,8 @@ const Node* first_culprit(const Graph& graph, const std::vector<bool>& spoilt) {
 
 std::string role_of(const Node& node) {
   const Origin& origin = *node.provenance.origin;
-  if (node.is("input")) return fmt::format("input `{}`", origin.path);
-  if (node.is("variable")) return fmt::format("weight `{}`", node["name"].text());
+  if (node.is(OpId::input)) return fmt::format("input `{}`", origin.path);
+  if (node.is(OpId::variable)) return fmt::format("weight `{}`", node["name"].text());
   std::string name = fmt::format("`{}` ({})", origin.path, origin.op);
   if (node.provenance.phase == Phase::forward) return name;
   return (node.provenance.phase == Phase::backward ? "the gradient of " : "the update of ") + name;

@@ -68,7 +68,7 @@ class TrainingCheck {
     }
 
     std::vector<std::string_view> names;
-    for (const Node* variable : network_.graph.nodes_of("variable")) {
+    for (const Node* variable : network_.graph.nodes_of(OpId::variable)) {
       if ((*variable)["role"].text() != "parameter") continue;
       if (group_matches(group.key, (*variable)["name"].text())) return;
       names.push_back((*variable)["name"].text());

@@ -23,7 +23,7 @@ Arrays run_converted(Program& program, Arrays& feed, const StepScalars& scalars)
 DimensionSizes sizes_from_feed(const Document& document, const Arrays& feed) {
   const Network network = validate(document);
   DimensionSizes sizes;
-  for (const Node* input : network.graph.nodes_of("input")) {
+  for (const Node* input : network.graph.nodes_of(OpId::input)) {
     const auto given = feed.find((*input)["name"].text());
     if (given == feed.end()) continue;
     const Shape& declared = network.graph.type(input->outputs[0]).shape;

@@ -29,12 +29,12 @@ Timetable make_timetable(const LoadedModel& loaded, const Dataset& data) {
   const Graph forward = forward_step(network.graph, {loss_of(network)});
   require_feedable(forward, data);
   const auto is_trainable = [](const Node* variable) { return (*variable)["trainable"].boolean(); };
-  if (std::ranges::none_of(forward.nodes_of("variable"), is_trainable)) {
+  if (std::ranges::none_of(forward.nodes_of(OpId::variable), is_trainable)) {
     throw Error("the loss depends on no trainable parameter, so there is nothing to train",
                 network.train["loss"].span);
   }
   // One row has no variance to normalize by, or to learn running statistics from.
-  return {network.train, data.size(), !forward.nodes_of("batch_norm").empty()};
+  return {network.train, data.size(), !forward.nodes_of(OpId::batch_norm).empty()};
 }
 
 }  // namespace

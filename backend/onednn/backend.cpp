@@ -26,7 +26,7 @@ class OneDnnProgram : public Program {
       : executor_(lower(graph, workspace.variables, options), options),
         workspace_(workspace),
         updates_variables_(!graph.updates.empty()) {
-    for (const Node* node : graph.nodes_of("input")) {
+    for (const Node* node : graph.nodes_of(OpId::input)) {
       inputs_.push_back({(*node)["name"].text(), graph.type(node->outputs[0])});
     }
     for (const Output& output : graph.outputs) {
@@ -89,7 +89,7 @@ class OneDnnBackend : public Backend {
   std::unique_ptr<Program> compile(const Graph& graph) override {
     const SerialOneDnn serial;
     // One that no kernel turns out to need, such as the momentum of plain SGD, can still be read.
-    for (const Node* variable : graph.nodes_of("variable")) {
+    for (const Node* variable : graph.nodes_of(OpId::variable)) {
       const TensorType& type = graph.type(variable->outputs[0]);
       workspace_.variables.declare((*variable)["name"].text(), sizes_of(type.shape), type.dtype);
     }

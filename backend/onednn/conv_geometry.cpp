@@ -41,10 +41,10 @@ std::optional<Geometry> geometry_of(const Graph& graph, const Node& node) {
                     node["padding"].integers(),  node["padding_end"].integers(),
                     node["dilation"].integers(), node["groups"].integer()};
   };
-  if (node.is("convolution")) return with(node.inputs[0], node.inputs[1], node.outputs[0]);
-  if (node.is("convolution_input_grad"))
+  if (node.is(OpId::convolution)) return with(node.inputs[0], node.inputs[1], node.outputs[0]);
+  if (node.is(OpId::convolution_input_grad))
     return with(node.outputs[0], node.inputs[1], node.inputs[0]);
-  if (node.is("convolution_weight_grad"))
+  if (node.is(OpId::convolution_weight_grad))
     return with(node.inputs[1], node.outputs[0], node.inputs[0]);
   return std::nullopt;
 }

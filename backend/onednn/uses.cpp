@@ -9,7 +9,7 @@ Uses::Uses(const Graph& graph) : uses_(graph.value_count()) {
     uses_[update.variable.id].varies = true;
   }
   for (const Node& node : graph.nodes()) {
-    bool node_varies = node.is("input");
+    bool node_varies = node.is(OpId::input);
     for (const Value input : node.inputs) {
       Use& use = uses_[input.id];
       if (use.readers.empty() || use.readers.back() != &node) use.readers.push_back(&node);

@@ -149,22 +149,22 @@ DoubleTensor convolution_weight_grad(const Operands& in) {
 
 Kernels contraction_kernels() {
   return {
-      {"sum",
+      {OpId::sum,
        [](const Operands& in) {
          return fold(in, 0, [](double total, double x) { return total + x; });
        }},
-      {"amax",
+      {OpId::amax,
        [](const Operands& in) {
          return fold(in, -std::numeric_limits<double>::infinity(),
                      [](double best, double x) { return exceeds(x, best) ? x : best; });
        }},
-      {"resample", resample_axis},
-      {"dense", dense},
-      {"dense_weight_grad", dense_weight_grad},
-      {"batched_matmul", batched_matmul},
-      {"convolution", convolution},
-      {"convolution_input_grad", convolution_input_grad},
-      {"convolution_weight_grad", convolution_weight_grad},
+      {OpId::resample, resample_axis},
+      {OpId::dense, dense},
+      {OpId::dense_weight_grad, dense_weight_grad},
+      {OpId::batched_matmul, batched_matmul},
+      {OpId::convolution, convolution},
+      {OpId::convolution_input_grad, convolution_input_grad},
+      {OpId::convolution_weight_grad, convolution_weight_grad},
   };
 }
 

@@ -18,7 +18,7 @@ const Kernels::mapped_type& kernel_for(const Node& node) {
     all.merge(contraction_kernels());
     return all;
   }();
-  const auto found = kernels.find(node.op->name);
+  const auto found = kernels.find(node.op->id);
   if (found != kernels.end()) return found->second;
   throw std::logic_error(fmt::format("the reference backend has no `{}`", node.op->name));
 }
@@ -48,8 +48,8 @@ std::vector<DoubleTensor> evaluate(const Graph& graph, const DoubleTensors& inpu
   std::vector<DoubleTensor> values(graph.value_count());
   for (const Node& node : graph.nodes()) {
     DoubleTensor& result = values[node.outputs[0].id];
-    if (node.is("input") || node.is("variable")) {
-      result = (node.is("input") ? inputs : variables).at(node["name"].text());
+    if (node.is(OpId::input) || node.is(OpId::variable)) {
+      result = (node.is(OpId::input) ? inputs : variables).at(node["name"].text());
       continue;
     }
     const TensorType& type = graph.type(node.outputs[0]);

@@ -24,8 +24,8 @@ struct Operands {
   int64_t dim() const { return axis(node["dim"].integer()); }
 };
 
-/// By the name of their primitive.
-using Kernels = std::map<std::string_view, std::function<DoubleTensor(const Operands&)>>;
+/// By the id of their primitive.
+using Kernels = std::map<OpId, std::function<DoubleTensor(const Operands&)>>;
 
 // Each is defined in the file of its name.
 Kernels elementwise_kernels();

@@ -103,18 +103,19 @@ DoubleTensor concatenate(const Operands& in) {
 Kernels movement_kernels() {
   using In = const Operands&;
   return {
-      {"reshape", same_elements},
-      {"detach", same_elements},
-      {"concat", concatenate},
-      {"permute", [](In in) { return pull(in, permute_source(in)); }},
-      {"slice", [](In in) { return pull(in, slice_source(in)); }},
-      {"slice_backward", [](In in) { return push(in, slice_source(in)); }},
-      {"gather", [](In in) { return pull(in, gather_source(in)); }},
-      {"gather_backward", [](In in) { return push(in, gather_source(in)); }},
-      {"lookup", [](In in) { return pull(in, lookup_source(in)); }},
-      {"lookup_backward", lookup_backward},
-      {"window_max", [](In in) { return pull(in, window_max_source(in, in.input(0))); }},
-      {"window_max_backward", [](In in) { return push(in, window_max_source(in, in.input(1))); }},
+      {OpId::reshape, same_elements},
+      {OpId::detach, same_elements},
+      {OpId::concat, concatenate},
+      {OpId::permute, [](In in) { return pull(in, permute_source(in)); }},
+      {OpId::slice, [](In in) { return pull(in, slice_source(in)); }},
+      {OpId::slice_backward, [](In in) { return push(in, slice_source(in)); }},
+      {OpId::gather, [](In in) { return pull(in, gather_source(in)); }},
+      {OpId::gather_backward, [](In in) { return push(in, gather_source(in)); }},
+      {OpId::lookup, [](In in) { return pull(in, lookup_source(in)); }},
+      {OpId::lookup_backward, lookup_backward},
+      {OpId::window_max, [](In in) { return pull(in, window_max_source(in, in.input(0))); }},
+      {OpId::window_max_backward,
+       [](In in) { return push(in, window_max_source(in, in.input(1))); }},
   };
 }
 

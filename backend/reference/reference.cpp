@@ -16,10 +16,10 @@ class ReferenceProgram : public Program {
  public:
   ReferenceProgram(const Graph& graph, Arrays& variables)
       : graph_(reference::primitives_only(graph)), variables_(variables) {
-    for (const Node* node : graph_.nodes_of("input")) {
+    for (const Node* node : graph_.nodes_of(OpId::input)) {
       inputs_.push_back({(*node)["name"].text(), graph_.type(node->outputs[0])});
     }
-    for (const Node* node : graph_.nodes_of("variable")) {
+    for (const Node* node : graph_.nodes_of(OpId::variable)) {
       variables_.try_emplace((*node)["name"].text(), zeros_of(graph_.type(node->outputs[0])));
     }
     for (const Output& output : graph_.outputs) {
@@ -74,7 +74,7 @@ class ReferenceProgram : public Program {
 
   reference::DoubleTensors held() const {
     reference::DoubleTensors tensors;
-    for (const Node* node : graph_.nodes_of("variable")) {
+    for (const Node* node : graph_.nodes_of(OpId::variable)) {
       const std::string& name = (*node)["name"].text();
       const Array& array = variables_.at(name);
       const Sizes wanted = sizes_of(graph_.type(node->outputs[0]).shape);

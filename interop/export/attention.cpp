@@ -77,8 +77,8 @@ OnnxValues export_scaled_dot_product(const Use& use) {
 }  // namespace
 
 void add_attention_rules(Rules& rules) {
-  rules.ops["attention"] = export_attention;
-  rules.layers["scaled_dot_product_attention"] = export_scaled_dot_product;
+  rules.ops[OpId::attention] = export_attention;
+  rules.layers[OpId::scaled_dot_product_attention] = export_scaled_dot_product;
 }
 
 }  // namespace dagweft::interop::exporter

@@ -5,7 +5,7 @@
 namespace dagweft::interop::exporter {
 namespace {
 
-using OpNames = std::initializer_list<std::pair<const char*, const char*>>;
+using OpNames = std::initializer_list<std::pair<OpId, const char*>>;
 
 OnnxValues operands_as(const Use& use, DType dtype) {
   OnnxValues operands;
@@ -86,26 +86,26 @@ Rule activation(const char* op, const char* theirs = nullptr, const char* ours =
 
 void add_activation_rules(Rules& rules) {
   rules.layers.insert({
-      {"gelu", activation("Gelu", "approximate", "approximate")},
-      {"leaky_relu", activation("LeakyRelu", "alpha", "negative_slope")},
-      {"elu", activation("Elu", "alpha", "alpha")},
-      {"softplus", export_softplus},
-      {"prelu", export_prelu},
-      {"clamp", export_clamp},
+      {OpId::gelu, activation("Gelu", "approximate", "approximate")},
+      {OpId::leaky_relu, activation("LeakyRelu", "alpha", "negative_slope")},
+      {OpId::elu, activation("Elu", "alpha", "alpha")},
+      {OpId::softplus, export_softplus},
+      {OpId::prelu, export_prelu},
+      {OpId::clamp, export_clamp},
   });
-  for (const auto& [ours, theirs] : OpNames{{"mish", "Mish"},
-                                            {"hardswish", "HardSwish"},
-                                            {"selu", "Selu"},
-                                            {"tan", "Tan"},
-                                            {"sinh", "Sinh"},
-                                            {"cosh", "Cosh"},
-                                            {"atanh", "Atanh"}}) {
+  for (const auto& [ours, theirs] : OpNames{{OpId::mish, "Mish"},
+                                            {OpId::hardswish, "HardSwish"},
+                                            {OpId::selu, "Selu"},
+                                            {OpId::tan, "Tan"},
+                                            {OpId::sinh, "Sinh"},
+                                            {OpId::cosh, "Cosh"},
+                                            {OpId::atanh, "Atanh"}}) {
     rules.layers[ours] = activation(theirs);
   }
-  rules.layers["relu6"] = [](const Use& use) -> OnnxValues {
+  rules.layers[OpId::relu6] = [](const Use& use) -> OnnxValues {
     return {call("Clip", {float_operand(use), use.number(0), use.number(6)})};
   };
-  rules.layers["hardsigmoid"] = [](const Use& use) -> OnnxValues {
+  rules.layers[OpId::hardsigmoid] = [](const Use& use) -> OnnxValues {
     return {call("HardSigmoid", {float_operand(use)}, {{"alpha", 1.0 / 6}})};
   };
 }
@@ -118,19 +118,19 @@ Rule promoting(const char* op) {
 }
 
 void add_discrete_rules(Rules& rules) {
-  for (const auto& [ours, theirs] : OpNames{{"logical_not", "Not"},
-                                            {"logical_and", "And"},
-                                            {"logical_or", "Or"},
-                                            {"remainder", "Mod"}}) {
+  for (const auto& [ours, theirs] : OpNames{{OpId::logical_not, "Not"},
+                                            {OpId::logical_and, "And"},
+                                            {OpId::logical_or, "Or"},
+                                            {OpId::remainder, "Mod"}}) {
     rules.layers[ours] = promoting(theirs);
   }
   for (const auto& [ours, theirs] :
-       OpNames{{"floor", "Floor"}, {"ceil", "Ceil"}, {"round", "Round"}}) {
+       OpNames{{OpId::floor, "Floor"}, {OpId::ceil, "Ceil"}, {OpId::round, "Round"}}) {
     rules.layers[ours] = [round = promoting(theirs)](const Use& use) {
       return use.type().dtype == DType::float32 ? round(use) : OnnxValues();
     };
   }
-  rules.layers["floor_divide"] = [](const Use& use) -> OnnxValues {
+  rules.layers[OpId::floor_divide] = [](const Use& use) -> OnnxValues {
     return {floor_divide(use.x(), use.input(1))};
   };
 }
@@ -138,42 +138,42 @@ void add_discrete_rules(Rules& rules) {
 }  // namespace
 
 void add_elementwise_rules(Rules& rules) {
-  for (const auto& [ours, theirs] : OpNames{{"add", "Add"},
-                                            {"sub", "Sub"},
-                                            {"div", "Div"},
-                                            {"pow", "Pow"},
-                                            {"maximum", "Max"},
-                                            {"minimum", "Min"},
-                                            {"neg", "Neg"},
-                                            {"abs", "Abs"},
-                                            {"sign", "Sign"},
-                                            {"exp", "Exp"},
-                                            {"log", "Log"},
-                                            {"sqrt", "Sqrt"},
-                                            {"sin", "Sin"},
-                                            {"cos", "Cos"},
-                                            {"erf", "Erf"},
-                                            {"relu", "Relu"},
-                                            {"tanh", "Tanh"},
-                                            {"sigmoid", "Sigmoid"},
-                                            {"gelu", "Gelu"}}) {
+  for (const auto& [ours, theirs] : OpNames{{OpId::add, "Add"},
+                                            {OpId::sub, "Sub"},
+                                            {OpId::div, "Div"},
+                                            {OpId::pow, "Pow"},
+                                            {OpId::maximum, "Max"},
+                                            {OpId::minimum, "Min"},
+                                            {OpId::neg, "Neg"},
+                                            {OpId::abs, "Abs"},
+                                            {OpId::sign, "Sign"},
+                                            {OpId::exp, "Exp"},
+                                            {OpId::log, "Log"},
+                                            {OpId::sqrt, "Sqrt"},
+                                            {OpId::sin, "Sin"},
+                                            {OpId::cos, "Cos"},
+                                            {OpId::erf, "Erf"},
+                                            {OpId::relu, "Relu"},
+                                            {OpId::tanh, "Tanh"},
+                                            {OpId::sigmoid, "Sigmoid"},
+                                            {OpId::gelu, "Gelu"}}) {
     rules.ops[ours] = promoting(theirs);
   }
-  for (const auto& [ours, theirs] : OpNames{{"eq", "Equal"},
-                                            {"lt", "Less"},
-                                            {"le", "LessOrEqual"},
-                                            {"gt", "Greater"},
-                                            {"ge", "GreaterOrEqual"}}) {
+  for (const auto& [ours, theirs] : OpNames{{OpId::eq, "Equal"},
+                                            {OpId::lt, "Less"},
+                                            {OpId::le, "LessOrEqual"},
+                                            {OpId::gt, "Greater"},
+                                            {OpId::ge, "GreaterOrEqual"}}) {
     rules.ops[ours] = [op = theirs](const Use& use) -> OnnxValues { return {comparison(use, op)}; };
   }
   rules.ops.insert({
-      {"ne",
+      {OpId::ne,
        [](const Use& use) -> OnnxValues { return {call("Not", {comparison(use, "Equal")})}; }},
-      {"cast", [](const Use& use) { return operands_as(use, use.result().dtype); }},
-      {"mul", export_mul},
-      {"where", export_where},
-      {"expm1", export_expm1},
-      {"log1p", export_log1p},
+      {OpId::cast, [](const Use& use) { return operands_as(use, use.result().dtype); }},
+      {OpId::mul, export_mul},
+      {OpId::where, export_where},
+      {OpId::expm1, export_expm1},
+      {OpId::log1p, export_log1p},
   });
   add_activation_rules(rules);
   add_discrete_rules(rules);

@@ -50,7 +50,7 @@ OnnxValues export_flip(const Use& use) {
 OnnxValues export_triangle(const Use& use) {
   if (use.type().dtype != DType::float32) return {};
   return {call("Trilu", {use.x(), use.builder().integer(use["diagonal"].integer())},
-               {{"upper", int{use.op == "triu"}}})};
+               {{"upper", int{use.op == OpId::triu}}})};
 }
 
 OnnxValues export_select(const Use& use) {
@@ -111,18 +111,18 @@ OnnxValue pad(const Use& use, const Sizes& before, const Sizes& after, std::stri
 }
 
 void add_indexing_rules(Rules& rules) {
-  rules.ops.insert({{"slice", export_slice},
-                    {"concat", export_concat},
-                    {"lookup", export_lookup},
-                    {"gather", gathering("GatherElements")}});
-  rules.layers.insert({{"slice", export_slice_layer},
-                       {"narrow", export_narrow},
-                       {"select", export_select},
-                       {"index_select", gathering("Gather")},
-                       {"flip", export_flip},
-                       {"tril", export_triangle},
-                       {"triu", export_triangle},
-                       {"pad", export_pad}});
+  rules.ops.insert({{OpId::slice, export_slice},
+                    {OpId::concat, export_concat},
+                    {OpId::lookup, export_lookup},
+                    {OpId::gather, gathering("GatherElements")}});
+  rules.layers.insert({{OpId::slice, export_slice_layer},
+                       {OpId::narrow, export_narrow},
+                       {OpId::select, export_select},
+                       {OpId::index_select, gathering("Gather")},
+                       {OpId::flip, export_flip},
+                       {OpId::tril, export_triangle},
+                       {OpId::triu, export_triangle},
+                       {OpId::pad, export_pad}});
 }
 
 }  // namespace dagweft::interop::exporter

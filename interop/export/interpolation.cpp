@@ -89,6 +89,6 @@ OnnxValues export_interpolate(const Use& use) {
 
 }  // namespace
 
-void add_interpolation_rules(Rules& rules) { rules.layers["interpolate"] = export_interpolate; }
+void add_interpolation_rules(Rules& rules) { rules.layers[OpId::interpolate] = export_interpolate; }
 
 }  // namespace dagweft::interop::exporter

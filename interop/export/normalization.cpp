@@ -67,11 +67,11 @@ OnnxValues export_row_norm(const Use& use) {
 }  // namespace
 
 void add_normalization_rules(Rules& rules) {
-  rules.ops["row_norm"] = export_row_norm;
-  rules.layers.insert({{"batch_norm", export_batch_norm},
-                       {"instance_norm", export_instance_norm},
-                       {"local_response_norm", export_local_response_norm},
-                       {"group_norm", export_group_norm}});
+  rules.ops[OpId::row_norm] = export_row_norm;
+  rules.layers.insert({{OpId::batch_norm, export_batch_norm},
+                       {OpId::instance_norm, export_instance_norm},
+                       {OpId::local_response_norm, export_local_response_norm},
+                       {OpId::group_norm, export_group_norm}});
 }
 
 }  // namespace dagweft::interop::exporter

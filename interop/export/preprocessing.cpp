@@ -93,7 +93,7 @@ Surroundings surroundings_of(const LoadedModel& loaded) {
                             .metadata = loaded.document().root["metadata"]};
   const Fitted fitted = with_stated_settings(loaded);
   const Graph& graph = loaded.network().graph;
-  for (const Node* input : graph.nodes_of("input")) {
+  for (const Node* input : graph.nodes_of(OpId::input)) {
     const std::string& name = (*input)["name"].text();
     if (fitted[name].scaling.empty()) continue;
     surroundings.input_units[name] =

@@ -1,6 +1,5 @@
-#include <fmt/format.h>
-
 #include <dagweft/interop/export/rules.hpp>
+#include <dagweft/interop/spatial_ops.hpp>
 #include <dagweft/ir/op.hpp>
 
 namespace dagweft::interop::exporter {
@@ -25,7 +24,7 @@ OnnxValues export_batched_matmul(const Use& use) {
 }
 
 OnnxValue convolve(Translation& translation, const Node& node, const OnnxValue& x) {
-  const Use use{translation, node.op->name, node.attributes, node.inputs, node.outputs};
+  const Use use{translation, node.op->id, node.attributes, node.inputs, node.outputs};
   const Sizes weight = sizes_of(use.shape(1));
   return call("Conv", {x, use.input(1), use.input(2)},
               {{"kernel_shape", Sizes(weight.begin() + 2, weight.end())},
@@ -76,18 +75,16 @@ OnnxValues export_given_convolution(const Use& use) {
 }  // namespace
 
 void add_product_rules(Rules& rules) {
-  rules.ops.insert({{"dense", export_dense},
-                    {"batched_matmul", export_batched_matmul},
-                    {"convolution", export_convolution}});
+  rules.ops.insert({{OpId::dense, export_dense},
+                    {OpId::batched_matmul, export_batched_matmul},
+                    {OpId::convolution, export_convolution}});
   // Both broadcast and treat vectors alike.
-  rules.layers["matmul"] = [](const Use& use) -> OnnxValues {
+  rules.layers[OpId::matmul] = [](const Use& use) -> OnnxValues {
     return {call("MatMul", {use.x(), use.input(1)})};
   };
-  rules.layers["convolution"] = export_given_convolution;
-  for (const int axes : {1, 2, 3}) {
-    rules.layers[fmt::format("conv{}d", axes)] = export_padded_convolution;
-    rules.layers[fmt::format("conv_transpose{}d", axes)] = export_transposed_convolution;
-  }
+  rules.layers[OpId::convolution] = export_given_convolution;
+  for (const OpId op : conv_ops) rules.layers[op] = export_padded_convolution;
+  for (const OpId op : conv_transpose_ops) rules.layers[op] = export_transposed_convolution;
 }
 
 }  // namespace dagweft::interop::exporter

@@ -58,7 +58,7 @@ class RecurrentLevels {
   Object settings() const {
     Object all = {{"hidden_size", hidden_},
                   {"direction", directions_ == 2 ? "bidirectional" : "forward"}};
-    if (use_.op == "gru") all.set("linear_before_reset", 1);
+    if (use_.op == OpId::gru) all.set("linear_before_reset", 1);
     if (use_["nonlinearity"] == Json("relu"))
       all.set("activations", Json::List(directions_, "Relu"));
     return all;
@@ -112,9 +112,9 @@ Rule recurrence_by(const CellForm& form) {
 }  // namespace
 
 void add_recurrent_rules(Rules& rules) {
-  rules.layers["rnn"] = recurrence_by({"RNN", {0}, 1});
-  rules.layers["gru"] = recurrence_by({"GRU", {1, 0, 2}, 1});
-  rules.layers["lstm"] = recurrence_by({"LSTM", {0, 3, 1, 2}, 2});
+  rules.layers[OpId::rnn] = recurrence_by({"RNN", {0}, 1});
+  rules.layers[OpId::gru] = recurrence_by({"GRU", {1, 0, 2}, 1});
+  rules.layers[OpId::lstm] = recurrence_by({"LSTM", {0, 3, 1, 2}, 2});
 }
 
 }  // namespace dagweft::interop::exporter

@@ -31,7 +31,7 @@ OnnxValue as_mean(const Use& mul) {
   const Graph& graph = mul.graph();
   const Node& total = graph.producer(mul.inputs[0]);
   const Node& factor = graph.producer(mul.inputs[1]);
-  if (!total.is("sum") || !factor.is("full") || mul.type(1).rank() > 0 ||
+  if (!total.is(OpId::sum) || !factor.is(OpId::full) || mul.type(1).rank() > 0 ||
       total.provenance.origin != factor.provenance.origin) {
     return {};
   }
@@ -51,16 +51,17 @@ OnnxValue as_mean(const Use& mul) {
 }
 
 void add_reduction_rules(Rules& rules) {
-  rules.ops.insert({{"sum", reduction_by("ReduceSum")},
-                    {"amax", reduction_by("ReduceMax")},
-                    {"argmax", search_by("ArgMax")},
-                    {"softmax", softmax_by("Softmax")},
-                    {"log_softmax", softmax_by("LogSoftmax")}});
-  rules.layers["cumsum"] = [](const Use& use) -> OnnxValues {
+  rules.ops.insert({{OpId::sum, reduction_by("ReduceSum")},
+                    {OpId::amax, reduction_by("ReduceMax")},
+                    {OpId::argmax, search_by("ArgMax")},
+                    {OpId::softmax, softmax_by("Softmax")},
+                    {OpId::log_softmax, softmax_by("LogSoftmax")}});
+  rules.layers[OpId::cumsum] = [](const Use& use) -> OnnxValues {
     return {call("CumSum", {use.input_as(0, use.result().dtype),
                             use.builder().integer(use["dim"].integer())})};
   };
-  rules.layers.insert({{"amin", reduction_by("ReduceMin")}, {"argmin", search_by("ArgMin")}});
+  rules.layers.insert(
+      {{OpId::amin, reduction_by("ReduceMin")}, {OpId::argmin, search_by("ArgMin")}});
 }
 
 }  // namespace dagweft::interop::exporter

@@ -7,7 +7,7 @@ namespace dagweft::interop::exporter {
 /// One use of a layer or of a graph's op, as its rule sees it.
 struct Use {
   Translation& translation;
-  std::string_view op;
+  OpId op;
   const Object& attributes;
   const std::vector<Value>& inputs;
   const std::vector<Value>& outputs;
@@ -37,8 +37,8 @@ struct Use {
 using Rule = std::function<OnnxValues(const Use& use)>;
 
 struct Rules {
-  std::map<std::string, Rule, std::less<>> layers;
-  std::map<std::string, Rule, std::less<>> ops;
+  std::map<OpId, Rule> layers;
+  std::map<OpId, Rule> ops;
 };
 
 const Rules& all_rules();

@@ -122,15 +122,15 @@ OnnxValues export_arange(const Use& use) {
 }  // namespace
 
 void add_shape_rules(Rules& rules) {
-  rules.ops.insert({{"full", export_full},
-                    {"reshape", export_reshape},
-                    {"expand", export_expand},
-                    {"permute", export_permute}});
-  rules.layers.insert({{"reshape", export_reshape_layer},
-                       {"expand", export_expand_layer},
-                       {"full", export_full_layer},
-                       {"arange", export_arange},
-                       {"tile", export_tile}});
+  rules.ops.insert({{OpId::full, export_full},
+                    {OpId::reshape, export_reshape},
+                    {OpId::expand, export_expand},
+                    {OpId::permute, export_permute}});
+  rules.layers.insert({{OpId::reshape, export_reshape_layer},
+                       {OpId::expand, export_expand_layer},
+                       {OpId::full, export_full_layer},
+                       {OpId::arange, export_arange},
+                       {OpId::tile, export_tile}});
 }
 
 }  // namespace dagweft::interop::exporter

@@ -2,6 +2,7 @@
 // them.
 
 #include <dagweft/interop/export/rules.hpp>
+#include <dagweft/ir/op.hpp>
 
 namespace dagweft::interop::exporter {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 OnnxValues export_as_identity(const Use& use) {
   if (use.inputs.size() != 1 || use.type().dtype != DType::float32) return {use.x()};
   Object settings = use.attributes;
-  settings.set("op", use.op);
+  settings.set("op", name_of(use.op));
   call("Identity", {use.x()});
   return {use.builder().with_training(std::move(settings))};
 }
@@ -22,11 +23,11 @@ OnnxValue dropout(const OnnxValue& x, double p) {
 }
 
 void add_training_rules(Rules& rules) {
-  rules.ops["detach"] = export_as_identity;
-  rules.layers["dropout"] = [](const Use& use) -> OnnxValues {
+  rules.ops[OpId::detach] = export_as_identity;
+  rules.layers[OpId::dropout] = [](const Use& use) -> OnnxValues {
     return {dropout(use.input_as(0, DType::float32), use["p"].number())};
   };
-  for (const char* layer : {"dropout1d", "dropout2d", "dropout3d", "gaussian_noise"})
+  for (const OpId layer : {OpId::dropout1d, OpId::dropout2d, OpId::dropout3d, OpId::gaussian_noise})
     rules.layers[layer] = export_as_identity;
 }
 

@@ -16,7 +16,7 @@ namespace {
 
 std::vector<std::string> port_names(const Graph& graph) {
   std::vector<std::string> names;
-  for (const Node* input : graph.nodes_of("input")) names.push_back((*input)["name"].text());
+  for (const Node* input : graph.nodes_of(OpId::input)) names.push_back((*input)["name"].text());
   for (const Output& output : graph.outputs) names.push_back(output.name);
   return names;
 }
@@ -49,10 +49,10 @@ void Translation::index_graph() {
   for (const Output& output : graph().outputs) results.push_back(output.value);
   needed_ = live_nodes(graph(), results);
   for (const Node& node : graph().nodes()) {
-    if (node.is("input")) inputs_.push_back(node.outputs[0]);
+    if (node.is(OpId::input)) inputs_.push_back(node.outputs[0]);
     for (Value value : node.inputs) {
-      if (graph().producer(value).is("detach")) value = graph().producer(value).inputs[0];
-      if (!graph().producer(value).is("variable")) continue;
+      if (graph().producer(value).is(OpId::detach)) value = graph().producer(value).inputs[0];
+      if (!graph().producer(value).is(OpId::variable)) continue;
       variables_read_[node.provenance.origin.get()].push_back(value);
       readers_[value].insert(node.provenance.origin.get());
     }
@@ -81,10 +81,10 @@ void Translation::translate_part(const LayerInstance& part) {
   nearby_ = operands;
   builder_.path = part.origin->path;
   passed_here_ = wires_passed_to(part);
-  const auto rule = all_rules().layers.find(part.origin->op);
+  const auto& layers = all_rules().layers;
+  const auto rule = part.origin->def ? layers.find(part.origin->def->id) : layers.end();
   OnnxValues results;
-  if (part.kind == LayerInstance::Kind::op && rule != all_rules().layers.end() &&
-      part.numbers.empty()) {
+  if (rule != layers.end() && part.numbers.empty()) {
     results = rule->second({*this, rule->first, part.attributes, operands, part.outputs});
   }
   if (!operands.empty() && part.outputs == std::vector{operands[0]}) {
@@ -105,10 +105,10 @@ OnnxValue Translation::translated(Value value) {
 }
 
 void Translation::translate_node(const Node& node) {
-  if (node.is("input") || node.is("variable") || node.is("constant")) {
+  if (node.is(OpId::input) || node.is(OpId::variable) || node.is(OpId::constant)) {
     return bind(node.outputs, translate_source(node));
   }
-  if (const auto rule = all_rules().ops.find(node.op->name); rule != all_rules().ops.end()) {
+  if (const auto rule = all_rules().ops.find(node.op->id); rule != all_rules().ops.end()) {
     const OnnxValues results =
         rule->second({*this, rule->first, node.attributes, node.inputs, node.outputs});
     if (!results.empty()) return bind(node.outputs, results);
@@ -133,7 +133,7 @@ Weight Translation::weight_of(const Node& variable) const {
 OnnxValues Translation::translate_source(const Node& node) {
   if (node.data) return {builder_.constant(*node.data)};
   const std::string& name = node["name"].text();
-  if (node.is("variable")) return {builder_.weight(name, weight_of(node))};
+  if (node.is(OpId::variable)) return {builder_.weight(name, weight_of(node))};
   const TensorType& type = graph().type(node.outputs[0]);
   const OnnxGraphBuilder::Port port = port_of(name, node.outputs[0]);
   OnnxValue fed = builder_.input(port);
@@ -243,8 +243,8 @@ OnnxGraphBuilder::Port Translation::port_of(const std::string& name, Value value
   const TensorType& type = graph().type(value);
   const Json& stated = surroundings_.metadata[std::string(port_type_prefix) + name];
   if (stated.is_null()) {
-    const auto& scaled = graph().producer(value).is("input") ? surroundings_.input_units
-                                                             : surroundings_.output_units;
+    const auto& scaled = graph().producer(value).is(OpId::input) ? surroundings_.input_units
+                                                                 : surroundings_.output_units;
     return {name, type, scaled.contains(name) ? scaled.at(name).type : element_type(type.dtype)};
   }
   const ElementType element = element_type_named(stated.text());
@@ -266,7 +266,7 @@ void Translation::add_outputs() {
     OnnxValue& source = sources.emplace_back(translated(output.value));
     const Node& producer = graph().producer(output.value);
     const auto units = surroundings_.output_units.find(output.name);
-    if (producer.is("input") && producer["name"].text() == output.name) {
+    if (producer.is(OpId::input) && producer["name"].text() == output.name) {
       source.name = output.name;  // One name is one tensor, so it stays as it was fed.
       continue;
     }

@@ -1,11 +1,10 @@
 // Pooling takes ONNX's own op where that computes the same at every size. What is left, of other
 // layers too, goes by its tables of windows, which hold for one size only.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include <dagweft/interop/export/rules.hpp>
+#include <dagweft/interop/spatial_ops.hpp>
 #include <dagweft/ir/ops/window.hpp>
 
 namespace dagweft::interop::exporter {
@@ -52,7 +51,7 @@ OnnxValues export_window_max(const Use& use) {
 }
 
 OnnxValues export_pool(const Use& use) {
-  const bool is_max = use.op.starts_with("max");
+  const bool is_max = std::ranges::count(max_pool_ops, use.op) > 0;
   const bool ceil_mode = use["ceil_mode"].boolean();
   const Sizes kernel = use.per_axis("kernel_size");
   const Sizes stride = use["stride"].is_null() ? kernel : use.per_axis("stride");
@@ -76,7 +75,8 @@ OnnxValues export_pool(const Use& use) {
 }
 
 OnnxValues export_adaptive_pool(const Use& use) {
-  const std::string op = use.op.starts_with("adaptive_max") ? "MaxPool" : "AveragePool";
+  const std::string op =
+      std::ranges::count(adaptive_max_pool_ops, use.op) > 0 ? "MaxPool" : "AveragePool";
   const Sizes counts = use.per_axis("output_size");
   if (product(counts) == 1) return {call("Global" + op, {use.x()})};
   Sizes kernel;
@@ -92,13 +92,11 @@ OnnxValues export_adaptive_pool(const Use& use) {
 }  // namespace
 
 void add_window_rules(Rules& rules) {
-  rules.ops.insert({{"resample", export_resample}, {"window_max", export_window_max}});
-  for (const int axes : {1, 2, 3}) {
-    for (const char* kind : {"max", "avg"}) {
-      rules.layers[fmt::format("{}_pool{}d", kind, axes)] = export_pool;
-      rules.layers[fmt::format("adaptive_{}_pool{}d", kind, axes)] = export_adaptive_pool;
-    }
-  }
+  rules.ops.insert({{OpId::resample, export_resample}, {OpId::window_max, export_window_max}});
+  for (const OpId op : max_pool_ops) rules.layers[op] = export_pool;
+  for (const OpId op : avg_pool_ops) rules.layers[op] = export_pool;
+  for (const OpId op : adaptive_max_pool_ops) rules.layers[op] = export_adaptive_pool;
+  for (const OpId op : adaptive_avg_pool_ops) rules.layers[op] = export_adaptive_pool;
 }
 
 }  // namespace dagweft::interop::exporter

@@ -19,7 +19,7 @@ using namespace importer;
 /// those that the folding relied on.
 void require_consistent(const Network& network, const WrittenModel& model) {
   Diagnostics faults;
-  for (const Node* variable : network.graph.nodes_of("variable")) {
+  for (const Node* variable : network.graph.nodes_of(OpId::variable)) {
     const std::string& name = (*variable)["name"].text();
     const Sizes needed = sizes_of(network.graph.type(variable->outputs[0]).shape);
     const Sizes& given = model.weights.at(name).shape;

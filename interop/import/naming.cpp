@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include <dagweft/ir/op.hpp>
+
 namespace dagweft::importer {
 namespace {
 
@@ -81,7 +83,7 @@ std::vector<std::string> natural_names(const std::vector<const Step*>& steps,
   for (size_t index = 0; index < steps.size(); ++index) {
     const Step& step = *steps[index];
     const std::string& module = modules[index];
-    const std::string kind(step.purpose.empty() ? step.op : step.purpose);
+    const std::string kind(step.purpose.empty() ? name_of(step.op) : step.purpose);
     if (module.empty()) {
       // Not `relu_0`, which an unnamed node that the user adds would also be called.
       names.push_back(fmt::format("{}-{}", kind, unnamed[kind]++));

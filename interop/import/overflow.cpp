@@ -24,18 +24,19 @@ double largest_known(const ConstantValue& values) {
 
 /// A bound on the magnitude of an integer tensor, from the last steps that made it.
 double largest_in(const ImportedTensor& x, int depth = 0) {
-  static const Ops moves = {"reshape", "flatten", "squeeze", "unsqueeze", "permute", "expand",
-                            "slice",   "narrow",  "select",  "abs",       "neg",     "identity"};
+  static const std::set<OpId> moves = {OpId::reshape, OpId::flatten, OpId::squeeze, OpId::unsqueeze,
+                                       OpId::permute, OpId::expand,  OpId::slice,   OpId::narrow,
+                                       OpId::select,  OpId::abs,     OpId::neg,     OpId::identity};
   if (x.type == ElementType::boolean) return 1;
   if (is_real(x.type) || depth == deepest_search) return INFINITY;
   if (x.known) return largest_known(*x.known);
   const auto operand = [&](size_t index) { return largest_in(x.step->inputs[index], depth + 1); };
-  if (x.made_by("cast") || (x.step->origin && moves.contains(x.step->op))) return operand(0);
-  if (x.made_by("add") || x.made_by("sub")) return operand(0) + operand(1);
-  if (x.made_by("mul")) return operand(0) * operand(1);
-  if (x.made_by("cumsum")) return operand(0) * longest_axis;
-  if (x.made_by("argmax") || x.made_by("argmin")) return longest_axis;
-  const Step* counting = x.made_by("arange");
+  if (x.made_by(OpId::cast) || (x.step->origin && moves.contains(x.step->op))) return operand(0);
+  if (x.made_by(OpId::add) || x.made_by(OpId::sub)) return operand(0) + operand(1);
+  if (x.made_by(OpId::mul)) return operand(0) * operand(1);
+  if (x.made_by(OpId::cumsum)) return operand(0) * longest_axis;
+  if (x.made_by(OpId::argmax) || x.made_by(OpId::argmin)) return longest_axis;
+  const Step* counting = x.made_by(OpId::arange);
   return counting && counting->attributes.size() == 1 ? longest_axis : INFINITY;
 }
 
@@ -65,7 +66,7 @@ ImportedTensor zeros_unless(const ImportedTensor& condition, const OnnxNode& nod
   const std::string reason = fmt::format(
       "Fails if the int64 result of `{}` passes the 32 bits that dagweft computes in.", node.op);
   const ImportedTensor places = reshape(cast(condition, ElementType::int32), {count});
-  return reshape(emit({.op = "index_select",
+  return reshape(emit({.op = OpId::index_select,
                        .inputs = {condition.builder->vector({0}), places},
                        .attributes = {{"description", reason}, {"dim", 0}},
                        .purpose = "int32_overflow"},
@@ -78,8 +79,8 @@ ImportedTensor zeros_unless(const ImportedTensor& condition, const OnnxNode& nod
 ImportedTensor checked_for_overflow(const Use& use, const Rule& rule,
                                     const ImportedTensor& result) {
   if (!can_overflow(use, result)) return result;
-  const ImportedTensor magnitude = elementwise("abs", {estimate_of(use, rule)});
-  return result + zeros_unless(compare("ge", magnitude, too_large), use.node);
+  const ImportedTensor magnitude = elementwise(OpId::abs, {estimate_of(use, rule)});
+  return result + zeros_unless(compare(OpId::ge, magnitude, too_large), use.node);
 }
 
 }  // namespace dagweft::importer

@@ -18,7 +18,7 @@ bool has_same_weights(const Step& a, const Step& b) {
 
 /// These have no form that takes weights as inputs, and ONNX always rearranges their weights.
 bool is_recurrent(const Step& step) {
-  return step.op == "rnn" || step.op == "gru" || step.op == "lstm";
+  return step.op == OpId::rnn || step.op == OpId::gru || step.op == OpId::lstm;
 }
 
 class OwnershipCheck {

@@ -130,10 +130,10 @@ class Pass {
         refuse("is of type {}, which is not supported", to_string(value.type));
       if (value.is_empty()) refuse("has no elements, which is not supported");
       static const OnnxNode port{.op = "Identity"};
-      const bool is_input =
-          value.step && !value.step->origin && !value.step->parameter && value.step->op == name;
+      const bool is_input = value.step && !value.step->origin && !value.step->parameter &&
+                            value.step->input_name == name;
       result.outputs.push_back(
-          {name, is_input ? value : emit({"identity", {value}, {}, {}, &port}, value.shape)});
+          {name, is_input ? value : emit({OpId::identity, {value}, {}, {}, &port}, value.shape)});
     });
   }
 

@@ -122,12 +122,12 @@ class ModelWriter {
   Json reference_to(const ImportedTensor& tensor) const {
     const std::string& name = name_of_[tensor.step->index];
     if (tensor.output == 0) return name;
-    return fmt::format("{}:{}", name, find_op(tensor.step->op)->outputs[tensor.output]);
+    return fmt::format("{}:{}", name, find_op(name_of(tensor.step->op))->outputs[tensor.output]);
   }
 
   Json node_of(const Step& step, const Step* above) {
     const std::string& name = name_of_[step.index];
-    Object node = {{"name", name}, {"op", step.op}};
+    Object node = {{"name", name}, {"op", name_of(step.op)}};
     const bool reads_above = above && step.inputs.size() == 1 && step.inputs[0].step == above &&
                              step.inputs[0].output == 0;
     Json::List inputs;

@@ -16,18 +16,18 @@ namespace {
 Expr as_float(const Layer& layer) { return cast(layer.x(), DType::float32); }
 
 /// `bound` in place of each element that compares so with it. NaN stays NaN.
-Expr replace_if(Expr x, std::string_view comparison, double bound, DType dtype = DType::float32) {
+Expr replace_if(Expr x, OpId comparison, double bound, DType dtype = DType::float32) {
   const Expr limit = full(*x.graph, {.dtype = dtype}, bound);
   return where(emit(comparison, {x, limit}), limit, x);
 }
 
 Expr saturate(Expr x, double low, double high) {
-  return replace_if(replace_if(x, "le", low), "ge", high);
+  return replace_if(replace_if(x, OpId::le, low), OpId::ge, high);
 }
 
 Expr soft_plus(Expr x, double threshold) {
-  const Expr curved = compare("le", x, threshold);
-  return where(curved, emit("log1p", {emit("exp", {where(curved, x, 0)})}), x);
+  const Expr curved = compare(OpId::le, x, threshold);
+  return where(curved, emit(OpId::log1p, {emit(OpId::exp, {where(curved, x, 0)})}), x);
 }
 
 Exprs expand_softplus(Layer& layer) {
@@ -39,18 +39,18 @@ Exprs expand_softplus(Layer& layer) {
 
 Exprs expand_gelu(Layer& layer) {
   const Expr x = as_float(layer);
-  if (layer["approximate"].text() == "none") return {emit("gelu", {x})};
+  if (layer["approximate"].text() == "none") return {emit(OpId::gelu, {x})};
   // (1 + tanh(u)) / 2 is sigmoid(2u).
   constexpr double slope = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return {x * emit("sigmoid", {x * (x * x * (0.044715 * slope) + slope)})};
+  return {x * emit(OpId::sigmoid, {x * (x * x * (0.044715 * slope) + slope)})};
 }
 
 Expr exponential_unit(Expr x, double alpha) {
-  const Expr negative = compare("le", x, 0);
-  return where(negative, emit("expm1", {where(negative, x, 0)}) * alpha, x);
+  const Expr negative = compare(OpId::le, x, 0);
+  return where(negative, emit(OpId::expm1, {where(negative, x, 0)}) * alpha, x);
 }
 
-Expr leak(Expr x, Expr slope) { return where(compare("gt", x, 0), x, x * slope); }
+Expr leak(Expr x, Expr slope) { return where(compare(OpId::gt, x, 0), x, x * slope); }
 
 Exprs expand_prelu(Layer& layer) {
   const Expr x = as_float(layer);
@@ -72,7 +72,7 @@ Exprs expand_clamp(Layer& layer) {
     throw OpError("has its `min` above its `max`", {}, "min");
   }
   Expr x = layer.x();
-  for (const auto& [comparison, bound] : {std::pair{"le", &low}, {"ge", &high}}) {
+  for (const auto& [comparison, bound] : {std::pair{OpId::le, &low}, {OpId::ge, &high}}) {
     if (bound->is_null()) continue;
     // Whole bounds leave integers, such as indices, as they are.
     const bool whole = x.dtype() == DType::int32 && bound->is_integer() &&
@@ -90,53 +90,65 @@ OpDefs activation_layers() {
                         {Field::text("approximate", "`tanh` is the approximation that GPT-2 uses.")
                              .one_of({"none", "tanh"})
                              .defaults_to("none")},
-                        expand_gelu),
+                        expand_gelu)
+          .yields(Meaning::activations),
       elementwise_layer("leaky_relu", "`x` above 0, and `negative_slope * x` below.",
                         {Field::number("negative_slope", "The slope below 0.").defaults_to(0.01)},
                         [](Layer& layer) -> Exprs {
                           return {leak(as_float(layer),
                                        scalar(layer.graph, layer["negative_slope"].number()))};
-                        }),
+                        })
+          .yields(Meaning::activations),
       elementwise_layer(
           "prelu", "`leaky_relu` with the learned slope `weight`, from 0.25.",
           {count_field("num_parameters", "1, or the number of channels.").defaults_to(1)},
-          expand_prelu),
+          expand_prelu)
+          .yields(Meaning::activations),
       elementwise_layer("elu", "`x` above 0, and `alpha * (exp(x) - 1)` below.",
                         {Field::number("alpha", "The depth of the floor.").defaults_to(1.0)},
                         [](Layer& layer) -> Exprs {
                           return {exponential_unit(as_float(layer), layer["alpha"].number())};
-                        }),
+                        })
+          .yields(Meaning::activations),
       elementwise_layer("selu", "`1.0507 * elu(x)`, with an `alpha` of 1.6733.", {},
                         [](Layer& layer) -> Exprs {
                           return {1.0507009873554805 *
                                   exponential_unit(as_float(layer), 1.6732632423543772)};
-                        }),
+                        })
+          .yields(Meaning::activations),
       elementwise_layer(
           "softplus", "`log(1 + exp(beta * x)) / beta`.",
           {Field::number("beta", "The sharpness of the bend.").above(0).defaults_to(1.0),
            Field::number("threshold", "Where `beta * x` is above it, the result is `x`.")
                .at_most(80)
                .defaults_to(20.0)},
-          expand_softplus),
+          expand_softplus)
+          .yields(Meaning::activations),
       elementwise_layer("mish", "`x * tanh(softplus(x))`.", {},
                         [](Layer& layer) -> Exprs {
                           const Expr x = as_float(layer);
-                          return {x * emit("tanh", {soft_plus(x, 20)})};
-                        }),
+                          return {x * emit(OpId::tanh, {soft_plus(x, 20)})};
+                        })
+          .yields(Meaning::activations),
       elementwise_layer("relu6", "`min(max(x, 0), 6)`.", {},
-                        [](Layer& layer) -> Exprs { return {saturate(as_float(layer), 0, 6)}; }),
+                        [](Layer& layer) -> Exprs { return {saturate(as_float(layer), 0, 6)}; })
+          .yields(Meaning::activations),
       elementwise_layer(
           "hardsigmoid", "`relu6(x + 3) / 6`.", {},
-          [](Layer& layer) -> Exprs { return {emit("hardsigmoid", {as_float(layer)})}; }),
+          [](Layer& layer) -> Exprs { return {emit(OpId::hardsigmoid, {as_float(layer)})}; })
+          .yields(Meaning::probabilities),
       elementwise_layer(
           "hardswish", "`x * hardsigmoid(x)`.", {},
-          [](Layer& layer) -> Exprs { return {emit("hardswish", {as_float(layer)})}; }),
+          [](Layer& layer) -> Exprs { return {emit(OpId::hardswish, {as_float(layer)})}; })
+          .yields(Meaning::activations),
       elementwise_layer(
           "clamp", "Keeps each element between two bounds.",
           {Field::number("min", "The lower bound."), Field::number("max", "The upper bound.")},
           expand_clamp),
-      elementwise_layer("identity", "Its input, under another name.", {},
-                        [](Layer& layer) { return layer.inputs; }),
+      {.name = "identity",
+       .doc = "Its input, under another name.",
+       .traits = {.elementwise = true, .result = Meaning::as_input, .keeps_columns = true},
+       .expand = [](Layer& layer) { return layer.inputs; }},
   };
 }
 

@@ -25,7 +25,7 @@ Expr attention_with_dropout(Layer& layer, const Exprs& operands, int64_t heads, 
                             double p) {
   const Object settings = {
       {"heads", heads}, {"scale", scale}, {"is_causal", layer["is_causal"].boolean()}};
-  if (!layer.training() || p == 0) return emit("attention", operands, settings);
+  if (!layer.training() || p == 0) return emit(OpId::attention, operands, settings);
   const Expr weights = attention_weights(operands, settings);
   return attend(dropout(layer, weights, p, weights.shape()), operands[2]);
 }
@@ -79,7 +79,7 @@ Exprs project_inputs(Layer& layer, const Exprs& sources) {
     const Expr weight =
         packed ? third(packed)
                : layer.parameter(separate_names[index], {width, fixed_length(x, -1)}, xavier);
-    projected.push_back(emit("dense", {x, weight, bias ? third(bias) : bias}));
+    projected.push_back(emit(OpId::dense, {x, weight, bias ? third(bias) : bias}));
   }
   return projected;
 }
@@ -103,7 +103,7 @@ Exprs expand_multihead_attention(Layer& layer) {
   const Expr weight = layer.parameter("out_proj.weight", {width, width}, fan_in_init(width));
   Expr bias;
   if (layer["bias"].boolean()) bias = layer.parameter("out_proj.bias", {width}, constant_init(0));
-  return {emit("dense", {mixed, weight, bias})};
+  return {emit(OpId::dense, {mixed, weight, bias})};
 }
 
 /// [..., rows, columns] as [batch, heads, rows, columns]: the first of the leading axes is the

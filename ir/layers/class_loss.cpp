@@ -65,7 +65,7 @@ struct Labelled {
                     "give the scores first and the labels second");
     }
     require_dtype(labels.type(), DType::int32, "its labels");
-    counts = compare("ne", labels, layer["ignore_index"].number());
+    counts = compare(OpId::ne, labels, layer["ignore_index"].number());
     if (!layer["weight"].is_null()) class_weights = weights_of_classes(layer, scores.dim(-1));
   }
 
@@ -75,7 +75,7 @@ struct Labelled {
   /// The weight of each row's class, and 0 for a row that is ignored.
   Expr shares() const {
     if (!class_weights) return cast(counts, DType::float32);
-    const Expr picked = emit("lookup", {unsqueeze(class_weights, 1), indices()});
+    const Expr picked = emit(OpId::lookup, {unsqueeze(class_weights, 1), indices()});
     return where(counts, reshape(picked, labels.shape()), 0);
   }
 
@@ -91,7 +91,7 @@ Expr reduce_rows(const Layer& layer, Expr losses, Expr shares) {
                        shares ? weighted(shares, weights) : weights);
 }
 
-Expr log_probabilities(Expr logits) { return emit("log_softmax", {logits}, {{"dim", -1}}); }
+Expr log_probabilities(Expr logits) { return emit(OpId::log_softmax, {logits}, {{"dim", -1}}); }
 
 Expr soft_cross_entropy(const Layer& layer) {
   const Sizes axes = classes_last(layer);
@@ -108,7 +108,7 @@ Expr soft_cross_entropy(const Layer& layer) {
 Expr hard_cross_entropy(const Layer& layer) {
   const Labelled rows(layer);
   const Expr shares = rows.shares();
-  Expr losses = emit("softmax_cross_entropy", {rows.scores, rows.labels},
+  Expr losses = emit(OpId::softmax_cross_entropy, {rows.scores, rows.labels},
                      {{"ignore_index", layer["ignore_index"]}});
   if (rows.class_weights) losses = losses * shares;
   if (const double smoothing = layer["label_smoothing"].number(); smoothing > 0) {
@@ -131,7 +131,7 @@ Exprs expand_cross_entropy(Layer& layer) {
 Exprs expand_nll_loss(Layer& layer) {
   const Labelled rows(layer);
   const Expr shares = rows.shares();
-  const Expr picked = emit("gather", {rows.scores, rows.indices()}, {{"dim", -1}});
+  const Expr picked = emit(OpId::gather, {rows.scores, rows.indices()}, {{"dim", -1}});
   const Expr losses = where(rows.counts, -reshape(picked, rows.labels.shape()), 0);
   return {reduce_rows(layer, rows.class_weights ? losses * shares : losses, shares)};
 }
@@ -160,11 +160,13 @@ OpDefs class_loss_layers() {
               "probabilities shaped like the logits. With weights, the mean is a weighted one.",
        .inputs = {"input", "target", "sample_weight?"},
        .attributes = smoothed,
+       .traits = {.loss = LossKind::classification},
        .expand = expand_cross_entropy},
       {.name = "nll_loss",
        .doc = "The loss of classification, from log-probabilities and int32 labels.",
        .inputs = {"input", "target", "sample_weight?"},
        .attributes = fields,
+       .traits = {.loss = LossKind::classification},
        .expand = expand_nll_loss},
   };
 }

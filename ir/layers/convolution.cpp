@@ -89,7 +89,7 @@ Expr convolve(Layer& layer, int64_t axes) {
     }
   }
   const auto [weight, bias] = filter_parameters(layer, filter, false);
-  return emit("convolution", {x, weight, bias}, filter.attributes());
+  return emit(OpId::convolution, {x, weight, bias}, filter.attributes());
 }
 
 template <int64_t axes>
@@ -129,7 +129,7 @@ Expr convolve_transposed(Layer& layer, int64_t axes) {
   attributes.set("shape", to_json(shape));
   std::vector<Margin> margins(axes);
   for (int64_t axis = 0; axis < axes; ++axis) margins[axis] = {axis + 2, 0, extra[axis]};
-  const Expr y = pad(emit("convolution_input_grad", {x, weight}, attributes), margins);
+  const Expr y = pad(emit(OpId::convolution_input_grad, {x, weight}, attributes), margins);
   return bias ? y + per_channel(bias, y) : y;
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 Expr uniform_draws(Layer& layer, const Shape& shape, uint64_t stream) {
   const auto key = static_cast<int64_t>(derive_key(layer.random_key(), stream));
-  return emit("random_uniform", {layer.step()}, {{"shape", to_json(shape)}, {"key", key}});
+  return emit(OpId::random_uniform, {layer.step()}, {{"shape", to_json(shape)}, {"key", key}});
 }
 
 Exprs expand_gaussian_noise(Layer& layer) {
@@ -18,8 +18,9 @@ Exprs expand_gaussian_noise(Layer& layer) {
   const Expr x = expand(float_input(layer), broadcast(layer.x().shape(), scale.shape()));
   if (!layer.training()) return {x};
   // Box and Muller's method.
-  const Expr radius = emit("sqrt", {emit("log", {1 - uniform_draws(layer, x.shape(), 0)}) * -2});
-  const Expr wave = emit("cos", {uniform_draws(layer, x.shape(), 1) * (2 * std::numbers::pi)});
+  const Expr radius =
+      emit(OpId::sqrt, {emit(OpId::log, {1 - uniform_draws(layer, x.shape(), 0)}) * -2});
+  const Expr wave = emit(OpId::cos, {uniform_draws(layer, x.shape(), 1) * (2 * std::numbers::pi)});
   return {x + scale * layer["std"].number() * (radius * wave)};
 }
 
@@ -37,35 +38,35 @@ Expr dropout(Layer& layer, Expr x, double p, const Shape& shape, uint64_t stream
   if (!layer.training() || p == 0) return x;
   if (p == 1) return x * 0;
   const Expr draws = uniform_draws(layer, shape, stream);
-  return x * where(compare("ge", draws, p), scalar(layer.graph, 1 / (1 - p)), 0);
+  return x * where(compare(OpId::ge, draws, p), scalar(layer.graph, 1 / (1 - p)), 0);
 }
 
 OpDefs dropout_layers() {
   const Fields fields = {probability_field("p", "The probability of being dropped.", 0.5)};
   const std::string_view channel_doc = "`dropout` of whole channels.";
-  const Traits random = {.random = true};
+  const Traits dropping = {.random = true, .result = Meaning::as_input};
   return {
       {.name = "dropout",
        .doc = "In training, zeroes elements at random and scales the rest by `1 / (1 - p)`.",
        .attributes = fields,
-       .traits = random,
+       .traits = {.random = true, .result = Meaning::as_input, .keeps_columns = true},
        .expand = [](Layer& layer) -> Exprs {
          return {dropout(layer, float_input(layer), layer["p"].number(), layer.x().shape())};
        }},
       {.name = "dropout1d",
        .doc = channel_doc,
        .attributes = fields,
-       .traits = random,
+       .traits = dropping,
        .expand = expand_channel_dropout<1>},
       {.name = "dropout2d",
        .doc = channel_doc,
        .attributes = fields,
-       .traits = random,
+       .traits = dropping,
        .expand = expand_channel_dropout<2>},
       {.name = "dropout3d",
        .doc = channel_doc,
        .attributes = fields,
-       .traits = random,
+       .traits = dropping,
        .expand = expand_channel_dropout<3>},
       {.name = "gaussian_noise",
        .doc = "In training, adds `std * scale * noise` from a standard normal distribution. On a "
@@ -74,7 +75,7 @@ OpDefs dropout_layers() {
        .attributes = {Field::number("std", "The deviation, where `scale` is 1.")
                           .at_least(0)
                           .defaults_to(1.0)},
-       .traits = random,
+       .traits = {.random = true},
        .expand = expand_gaussian_noise},
   };
 }

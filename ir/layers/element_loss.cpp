@@ -29,20 +29,21 @@ Exprs reduce_elements(const Layer& layer, Expr losses, Divisor divisor) {
 }
 
 Expr huber(Expr error, double delta) {
-  const Expr size = emit("abs", {error});
-  return where(compare("lt", size, delta), error * error * 0.5, (size - delta / 2) * delta);
+  const Expr size = emit(OpId::abs, {error});
+  return where(compare(OpId::lt, size, delta), error * error * 0.5, (size - delta / 2) * delta);
 }
 
 Exprs expand_smooth_l1(Layer& layer) {
   const double beta = layer["beta"].number();
   const Expr error = element_error(layer);
-  return {reduce_losses(layer, beta == 0 ? emit("abs", {error}) : huber(error, beta) * (1 / beta))};
+  return {
+      reduce_losses(layer, beta == 0 ? emit(OpId::abs, {error}) : huber(error, beta) * (1 / beta))};
 }
 
 /// `log(x)`, but `at_zero` with no gradient where `x` is 0.
 Expr guarded_log(Expr x, double at_zero) {
-  const Expr nonzero = compare("ne", x, 0);
-  return where(nonzero, emit("log", {where(nonzero, x, 1)}), at_zero);
+  const Expr nonzero = compare(OpId::ne, x, 0);
+  return where(nonzero, emit(OpId::log, {where(nonzero, x, 1)}), at_zero);
 }
 
 Exprs expand_binary_cross_entropy(Layer& layer) {
@@ -56,8 +57,8 @@ Exprs expand_binary_with_logits(Layer& layer) {
   const Expr target = element_target(layer);
   const Expr x = layer.x();
   // -log(sigmoid(x)), in a form that cannot overflow.
-  Expr surprise = emit("log1p", {emit("exp", {-emit("abs", {x})})}) -
-                  emit("minimum", {x, scalar(layer.graph, 0)});
+  Expr surprise = emit(OpId::log1p, {emit(OpId::exp, {-emit(OpId::abs, {x})})}) -
+                  emit(OpId::minimum, {x, scalar(layer.graph, 0)});
   if (const Json& stated = layer["pos_weight"]; !stated.is_null()) {
     const Expr weight = stated.list().size() == 1 || x.rank() == 0
                             ? reshape(class_vector(layer, "pos_weight", 1), {})
@@ -70,7 +71,7 @@ Exprs expand_binary_with_logits(Layer& layer) {
 Exprs expand_kl_div(Layer& layer) {
   const Expr target = element_target(layer);
   const Expr x = layer.x();
-  const Expr losses = layer["log_target"].boolean() ? emit("exp", {target}) * (target - x)
+  const Expr losses = layer["log_target"].boolean() ? emit(OpId::exp, {target}) * (target - x)
                                                     : target * (guarded_log(target, 0) - x);
   if (layer["reduction"].text() != "batchmean") return {reduce_losses(layer, losses)};
   require_rank_at_least(x.shape(), 1);
@@ -87,6 +88,7 @@ OpDefs element_loss_layers() {
        .doc = "The squared error.",
        .inputs = weighable,
        .attributes = {reduction_field()},
+       .traits = {.loss = LossKind::regression},
        .expand =
            [](Layer& layer) {
              const Expr error = element_error(layer);
@@ -96,15 +98,18 @@ OpDefs element_loss_layers() {
        .doc = "The absolute error.",
        .inputs = weighable,
        .attributes = {reduction_field()},
+       .traits = {.loss = LossKind::regression},
        .expand =
            [](Layer& layer) {
-             return reduce_elements(layer, emit("abs", {element_error(layer)}), Divisor::weights);
+             return reduce_elements(layer, emit(OpId::abs, {element_error(layer)}),
+                                    Divisor::weights);
            }},
       {.name = "huber_loss",
        .doc = "Half the squared error up to `delta`, and linear beyond it.",
        .inputs = weighable,
        .attributes = {Field::number("delta", "Where it turns linear.").above(0).defaults_to(1.0),
                       reduction_field()},
+       .traits = {.loss = LossKind::regression},
        .expand =
            [](Layer& layer) {
              return reduce_elements(layer, huber(element_error(layer), layer["delta"].number()),
@@ -115,11 +120,13 @@ OpDefs element_loss_layers() {
        .inputs = plain,
        .attributes = {Field::number("beta", "Where it turns linear.").at_least(0).defaults_to(1.0),
                       reduction_field()},
+       .traits = {.loss = LossKind::regression},
        .expand = expand_smooth_l1},
       {.name = "binary_cross_entropy",
        .doc = "The loss of yes-or-no questions, from probabilities.",
        .inputs = weighable,
        .attributes = {reduction_field()},
+       .traits = {.loss = LossKind::binary},
        .expand = expand_binary_cross_entropy},
       {.name = "binary_cross_entropy_with_logits",
        .doc =
@@ -130,6 +137,7 @@ OpDefs element_loss_layers() {
                                      "each index of the last axis.")
                           .at_least(0),
                       reduction_field()},
+       .traits = {.loss = LossKind::binary},
        .expand = expand_binary_with_logits},
       {.name = "kl_div",
        .doc = "The Kullback-Leibler divergence of the target from the input's log-probabilities.",
@@ -141,6 +149,7 @@ OpDefs element_loss_layers() {
                         "the true divergence.")
                 .one_of({"mean", "batchmean", "sum", "none"})
                 .defaults_to("mean")},
+       .traits = {.loss = LossKind::divergence},
        .expand = expand_kl_div},
   };
 }

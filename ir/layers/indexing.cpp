@@ -12,11 +12,11 @@ Exprs expand_index_select(Layer& layer) {
   if (index.rank() != 1) {
     throw OpError(fmt::format("needs a vector of indices, but gets {}", to_string(index.shape())));
   }
-  return {emit("gather", {layer.x(), index}, {{"dim", layer["dim"]}})};
+  return {emit(OpId::gather, {layer.x(), index}, {{"dim", layer["dim"]}})};
 }
 
 Exprs expand_flip(Layer& layer) {
-  return {emit("flip", layer.inputs,
+  return {emit(OpId::flip, layer.inputs,
                {{"dims", resolve_axes(layer["dims"], layer.x().shape(), "dims")}})};
 }
 
@@ -37,7 +37,7 @@ Exprs expand_tile(Layer& layer) {
   return {x};
 }
 
-Exprs keep_triangle(Layer& layer, std::string_view comparison) {
+Exprs keep_triangle(Layer& layer, OpId comparison) {
   const Expr x = layer.x();
   require_rank_at_least(x.shape(), 2);
   const Expr diagonals = positions(layer.graph, listable(x.dim(-1))) -
@@ -70,7 +70,7 @@ OpDefs indexing_layers() {
       {.name = "flip",
        .doc = "Reverses some axes.",
        .attributes = {Field::integers("dims", "The axes to reverse.").required()},
-       .traits = {.view = true},
+       .traits = {.view = true, .result = Meaning::as_input},
        .expand = expand_flip},
       {.name = "tile",
        .doc = "Repeats the whole input along its axes.",
@@ -81,22 +81,22 @@ OpDefs indexing_layers() {
       {.name = "tril",
        .doc = "Zeroes each matrix above a diagonal.",
        .attributes = {diagonal},
-       .expand = [](Layer& layer) { return keep_triangle(layer, "le"); }},
+       .expand = [](Layer& layer) { return keep_triangle(layer, OpId::le); }},
       {.name = "triu",
        .doc = "Zeroes each matrix below a diagonal.",
        .attributes = {diagonal},
-       .expand = [](Layer& layer) { return keep_triangle(layer, "ge"); }},
+       .expand = [](Layer& layer) { return keep_triangle(layer, OpId::ge); }},
       {.name = "cumsum",
        .doc = "The running sum along an axis. Integers stay exact.",
        .attributes = {along},
        .expand = [](Layer& layer) -> Exprs {
-         return {emit("cumsum", {as_number(layer)}, {{"dim", running_axis(layer)}})};
+         return {emit(OpId::cumsum, {as_number(layer)}, {{"dim", running_axis(layer)}})};
        }},
       {.name = "cumprod",
        .doc = "The running product along an axis.",
        .attributes = {along},
        .expand = [](Layer& layer) -> Exprs {
-         return {accumulate_along(as_number(layer), running_axis(layer), "mul")};
+         return {accumulate_along(as_number(layer), running_axis(layer), OpId::mul)};
        }},
   };
 }

@@ -130,6 +130,7 @@ OpDefs interpolation_layers() {
                          "area"})
                 .defaults_to("nearest"),
             Field::boolean("align_corners", "Keep the values of the corners.").defaults_to(false)},
+       .traits = {.result = Meaning::as_input},
        .expand = expand_interpolate},
   };
 }

@@ -15,7 +15,7 @@ Exprs expand_linear(Layer& layer) {
   const Expr weight = layer.parameter("weight", {out, in}, fan_in_init(in));
   Expr bias;
   if (layer["bias"].boolean()) bias = layer.parameter("bias", {out}, fan_in_init(in));
-  return {emit("dense", {x, weight, bias})};
+  return {emit(OpId::dense, {x, weight, bias})};
 }
 
 Exprs expand_embedding(Layer& layer) {
@@ -33,15 +33,15 @@ Exprs expand_embedding(Layer& layer) {
     settings.set("frozen_row", row);
   }
   const Expr table = layer.parameter("weight", {rows, layer["embedding_dim"].integer()}, init);
-  return {emit("lookup", {table, layer.x()}, settings)};
+  return {emit(OpId::lookup, {table, layer.x()}, settings)};
 }
 
 /// Both operands have at least two axes.
 Expr multiply_matrices(Expr a, Expr b) {
-  if (b.rank() == 2) return emit("dense", {a, b}, {{"transposed", false}});
+  if (b.rank() == 2) return emit(OpId::dense, {a, b}, {{"transposed", false}});
   const Shape leading = broadcast(Shape(a.shape().begin(), a.shape().end() - 2),
                                   Shape(b.shape().begin(), b.shape().end() - 2));
-  return emit("batched_matmul", {expand_matrices(a, leading), expand_matrices(b, leading)});
+  return emit(OpId::batched_matmul, {expand_matrices(a, leading), expand_matrices(b, leading)});
 }
 
 Exprs expand_matmul(Layer& layer) {

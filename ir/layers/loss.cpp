@@ -53,7 +53,7 @@ Expr reduce_losses(const Layer& layer, Expr losses, Expr shares) {
   if (reduction == "sum") return sum(losses, all);
   if (!shares) return mean(losses, all);
   const Expr total = sum(expand(shares, losses.shape()), all);
-  return sum(losses, all) / emit("maximum", {total, scalar(layer.graph, 1e-30)});
+  return sum(losses, all) / emit(OpId::maximum, {total, scalar(layer.graph, 1e-30)});
 }
 
 }  // namespace dagweft

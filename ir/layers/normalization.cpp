@@ -29,7 +29,8 @@ Exprs expand_batch_norm(Layer& layer) {
   const Expr weight = learned_or_fixed(layer, layer["affine"].boolean(), "weight", vector.shape, 1);
   const Expr bias = learned_or_fixed(layer, layer["affine"].boolean(), "bias", vector.shape, 0);
   const auto by_batch = [&] {
-    return emit_all(layer.graph, "batch_norm", {x, weight, bias}, {{"eps", layer["eps"].number()}});
+    return emit_all(layer.graph, OpId::batch_norm, {x, weight, bias},
+                    {{"eps", layer["eps"].number()}});
   };
   if (!layer["track_running_stats"].boolean()) return {by_batch()[0]};
 
@@ -76,7 +77,7 @@ Expr normalize_rows(Layer& layer, bool centred) {
   Shape rows(x.shape().begin(), x.shape().end() - std::ssize(axes));
   rows.push_back(width);
   const Expr y =
-      emit("row_norm", {reshape(x, rows), reshape(weight, {width}), reshape(bias, {width})},
+      emit(OpId::row_norm, {reshape(x, rows), reshape(weight, {width}), reshape(bias, {width})},
            {{"eps", layer["eps"].number()}, {"centred", centred}});
   return reshape(y, x.shape());
 }
@@ -97,9 +98,10 @@ Expr normalize_groups(Layer& layer, int64_t groups) {
                   "num_groups");
   }
   // The gradient reaches the mean through what rounding leaves of it, which spares it two passes.
-  const Expr centred = x - emit("detach", {group_mean(x, groups)});
+  const Expr centred = x - emit(OpId::detach, {group_mean(x, groups)});
   const Expr rest = group_mean(centred, groups);
-  Expr scale = 1 / emit("sqrt", {group_mean(centred * centred, groups) + layer["eps"].number()});
+  Expr scale =
+      1 / emit(OpId::sqrt, {group_mean(centred * centred, groups) + layer["eps"].number()});
   if (!layer["affine"].boolean()) return centred * scale + -(rest * scale);
   scale = scale * per_channel(layer.parameter("weight", {channels}, constant_init(1)), x);
   const Expr bias = layer.parameter("bias", {channels}, constant_init(0));
@@ -119,7 +121,7 @@ Exprs expand_local_response_norm(Layer& layer) {
       windows[channel].push_back({index, share});
   }
   const Expr energy = resample(x * x, 1, windows, x.dim(1)) + layer["k"].number();
-  return {x * emit("pow", {energy, scalar(layer.graph, -layer["beta"].number())})};
+  return {x * emit(OpId::pow, {energy, scalar(layer.graph, -layer["beta"].number())})};
 }
 
 Field eps_field(double value = 1e-5) {
@@ -150,19 +152,23 @@ OpDefs normalization_layers() {
                       affine_field(true),
                       Field::boolean("track_running_stats", "If false, always use the batch's own.")
                           .defaults_to(true)},
+       .traits = {.normalization = true},
        .expand = expand_batch_norm},
       {.name = "layer_norm",
        .doc = "Gives each row a mean of 0 and a variance of 1, then scales and shifts it.",
        .attributes = {shape, eps_field(), elementwise, bias_field()},
+       .traits = {.normalization = true},
        .expand = [](Layer& layer) -> Exprs { return {normalize_rows(layer, true)}; }},
       {.name = "rms_norm",
        .doc = "Divides each row by its root mean square, then scales it.",
        .attributes = {shape, eps_field(std::numeric_limits<float>::epsilon()), elementwise},
+       .traits = {.normalization = true},
        .expand = [](Layer& layer) -> Exprs { return {normalize_rows(layer, false)}; }},
       {.name = "group_norm",
        .doc = "Normalizes each group of channels of each sample of [batch, channels, ...].",
        .attributes = {count_field("num_groups", "It must divide the channels.").required(),
                       eps_field(), affine_field(true)},
+       .traits = {.normalization = true},
        .expand = [](Layer& layer) -> Exprs {
          return {normalize_groups(layer, layer["num_groups"].integer())};
        }},
@@ -172,10 +178,12 @@ OpDefs normalization_layers() {
                       Field::number("alpha", "The factor.").defaults_to(1e-4),
                       Field::number("beta", "The exponent.").defaults_to(0.75),
                       Field::number("k", "The offset.").defaults_to(1.0)},
+       .traits = {.normalization = true},
        .expand = expand_local_response_norm},
       {.name = "instance_norm",
        .doc = "Normalizes each channel of each sample of [batch, channels, spatial...].",
        .attributes = {eps_field(), affine_field(false)},
+       .traits = {.normalization = true},
        .expand = [](Layer& layer) -> Exprs {
          require_rank_at_least(layer.x().shape(), 3);
          return {normalize_groups(layer, layer.x().dim(1).size)};

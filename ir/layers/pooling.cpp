@@ -130,7 +130,11 @@ void add_pooling(OpDefs& ops, const std::array<std::string_view, 3>& names, std:
       [](Layer& layer) -> Exprs { return {pool(layer, 2)}; },
       [](Layer& layer) -> Exprs { return {pool(layer, 3)}; }};
   for (size_t index = 0; index < rules.size(); ++index) {
-    ops.push_back({.name = names[index], .doc = doc, .attributes = fields, .expand = rules[index]});
+    ops.push_back({.name = names[index],
+                   .doc = doc,
+                   .attributes = fields,
+                   .traits = {.result = Meaning::as_input},
+                   .expand = rules[index]});
   }
 }
 

@@ -8,14 +8,14 @@ namespace dagweft {
 namespace {
 
 struct CellKind {
-  std::string_view op;
+  OpId op;
   int64_t gates;
   size_t states;
 };
 
-constexpr CellKind rnn_cell = {"rnn", 1, 1};
-constexpr CellKind gru_cell = {"gru", 3, 1};
-constexpr CellKind lstm_cell = {"lstm", 4, 2};
+constexpr CellKind rnn_cell = {OpId::rnn, 1, 1};
+constexpr CellKind gru_cell = {OpId::gru, 3, 1};
+constexpr CellKind lstm_cell = {OpId::lstm, 4, 2};
 
 /// A stack of recurrent layers. A sweep is one layer in one direction; states number them in order.
 class RecurrentStack {
@@ -56,17 +56,17 @@ class RecurrentStack {
     const Expr hidden_bias = biased ? learned("bias_hh", {rows}) : Expr{};
 
     Exprs operands = {
-        emit("dense", {x, input_weight, biased ? input_bias + addable(hidden_bias) : Expr{}}),
+        emit(OpId::dense, {x, input_weight, biased ? input_bias + addable(hidden_bias) : Expr{}}),
         hidden_weight};
     for (size_t state = 0; state < kind_.states; ++state) {
       operands.push_back(initial_state(state, level * directions_ + int64_t{reverse}));
     }
-    if (kind_.op == "gru") {
+    if (kind_.op == OpId::gru) {
       operands.push_back(biased ? slice(hidden_bias, 0, 2 * hidden_, rows)
                                 : full(layer_.graph, {{hidden_}}, 0));
     }
     Object settings = {{"reverse", reverse}};
-    if (kind_.op == "rnn") settings.set("nonlinearity", layer_["nonlinearity"]);
+    if (kind_.op == OpId::rnn) settings.set("nonlinearity", layer_["nonlinearity"]);
     const Exprs results = emit_all(layer_.graph, kind_.op, operands, settings);
 
     last_states_[0].push_back(select(results[0], 1, reverse ? 0 : x.dim(1).size - 1));
@@ -76,7 +76,7 @@ class RecurrentStack {
 
   /// What of the hidden bias can join the input's: all but the third that a GRU's reset multiplies.
   Expr addable(Expr hidden_bias) const {
-    if (kind_.op != "gru") return hidden_bias;
+    if (kind_.op != OpId::gru) return hidden_bias;
     return pad(slice(hidden_bias, 0, 0, 2 * hidden_), {{0, 0, hidden_}});
   }
 
@@ -118,6 +118,7 @@ OpDefs recurrent_layers() {
        .inputs = {"input", "h_0?"},
        .outputs = {"output", "h_n"},
        .attributes = rnn_fields,
+       .traits = {.result = Meaning::activations},
        .expand = [](Layer& layer) { return RecurrentStack(layer, rnn_cell).expand(); }},
       {.name = "gru",
        .doc = "A gated recurrent unit over [batch, time, features]. Its states are [layers * "
@@ -125,6 +126,7 @@ OpDefs recurrent_layers() {
        .inputs = {"input", "h_0?"},
        .outputs = {"output", "h_n"},
        .attributes = fields,
+       .traits = {.result = Meaning::activations},
        .expand = [](Layer& layer) { return RecurrentStack(layer, gru_cell).expand(); }},
       {.name = "lstm",
        .doc = "A long short-term memory over [batch, time, features]. Its states are [layers * "
@@ -132,6 +134,7 @@ OpDefs recurrent_layers() {
        .inputs = {"input", "h_0?", "c_0?"},
        .outputs = {"output", "h_n", "c_n"},
        .attributes = fields,
+       .traits = {.result = Meaning::activations},
        .expand = [](Layer& layer) { return RecurrentStack(layer, lstm_cell).expand(); }},
   };
 }

@@ -8,17 +8,17 @@ namespace {
 
 Expr largest(Expr x, const Sizes& axes, bool keepdim) {
   if (axes.empty()) return x;
-  return emit("amax", {x}, {{"dim", axes}, {"keepdim", keepdim}});
+  return emit(OpId::amax, {x}, {{"dim", axes}, {"keepdim", keepdim}});
 }
 
 Expr smallest(Expr x, const Sizes& axes, bool keepdim) { return -largest(-x, axes, keepdim); }
 
 /// The shift keeps exp from overflowing. An infinite one would give NaN, so it is left out.
 Expr log_sum_exp(Expr x, const Sizes& axes, bool keepdim) {
-  const Expr top = emit("detach", {largest(x, axes, true)});
-  const Expr shift = where(compare("lt", emit("abs", {top}), INFINITY), top, 0);
-  const Expr total = sum(emit("exp", {x - shift}), axes, keepdim);
-  return emit("log", {total}) + reshape(shift, total.shape());
+  const Expr top = emit(OpId::detach, {largest(x, axes, true)});
+  const Expr shift = where(compare(OpId::lt, emit(OpId::abs, {top}), INFINITY), top, 0);
+  const Expr total = sum(emit(OpId::exp, {x - shift}), axes, keepdim);
+  return emit(OpId::log, {total}) + reshape(shift, total.shape());
 }
 
 template <Expr (*reduce)(Expr, const Sizes&, bool)>
@@ -35,10 +35,10 @@ Expr search_keys(Expr x, int64_t axis, bool wants_smallest) {
   const auto oriented = [&](Expr value) { return wants_smallest ? -value : value; };
   const Expr rounded = cast(x, DType::float32);
   if (x.dtype() != DType::int32) return oriented(rounded);
-  const Expr in_range = where(compare("lt", rounded, 0x1p31), rounded, 0x1p31 - 128);
+  const Expr in_range = where(compare(OpId::lt, rounded, 0x1p31), rounded, 0x1p31 - 128);
   const Expr lost = cast(x - cast(in_range, DType::int32), DType::float32);
   const Expr coarse = oriented(rounded);
-  return where(emit("eq", {coarse, largest(coarse, {axis}, true)}), oriented(lost), -INFINITY);
+  return where(emit(OpId::eq, {coarse, largest(coarse, {axis}, true)}), oriented(lost), -INFINITY);
 }
 
 template <bool wants_smallest>
@@ -47,10 +47,10 @@ Exprs expand_search(Layer& layer) {
   const bool keepdim = layer["keepdim"].boolean();
   if (layer["dim"].is_null()) {
     const Expr keys = search_keys(reshape(x, {product(x.shape())}), 0, wants_smallest);
-    return {reshape(emit("argmax", {keys}, {{"dim", 0}}), Shape(keepdim ? x.rank() : 0))};
+    return {reshape(emit(OpId::argmax, {keys}, {{"dim", 0}}), Shape(keepdim ? x.rank() : 0))};
   }
   const Expr keys = search_keys(x, resolve_axis(layer["dim"].integer(), x.shape()), wants_smallest);
-  return {emit("argmax", {keys}, {{"dim", layer["dim"]}, {"keepdim", keepdim}})};
+  return {emit(OpId::argmax, {keys}, {{"dim", layer["dim"]}, {"keepdim", keepdim}})};
 }
 
 }  // namespace
@@ -65,14 +65,17 @@ OpDefs reduction_layers() {
       {.name = "sum",
        .doc = "The sum over some axes, in float32.",
        .attributes = many,
+       .traits = {.result = Meaning::arithmetic},
        .expand = expand_reduction<sum>},
       {.name = "mean",
        .doc = "The mean over some axes, in float32.",
        .attributes = many,
+       .traits = {.result = Meaning::as_input},
        .expand = expand_reduction<mean>},
       {.name = "amax",
        .doc = "The maximum over some axes, in float32.",
        .attributes = many,
+       .traits = {.result = Meaning::as_input},
        .expand = expand_reduction<largest>},
       {.name = "amin",
        .doc = "The minimum over some axes, in float32.",

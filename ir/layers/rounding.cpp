@@ -6,25 +6,25 @@ namespace {
 
 /// From 2^23 on, every float is whole. NaN and infinity stay too.
 Expr whole_part(Expr x) {
-  const Expr is_small = compare("lt", emit("abs", {x}), 0x1p23);
+  const Expr is_small = compare(OpId::lt, emit(OpId::abs, {x}), 0x1p23);
   return where(is_small, cast(cast(where(is_small, x, 0), DType::int32), DType::float32), x);
 }
 
-Expr round_down(Expr x) { return whole_part(x) - emit("lt", {x, whole_part(x)}); }
-Expr round_up(Expr x) { return whole_part(x) + emit("gt", {x, whole_part(x)}); }
+Expr round_down(Expr x) { return whole_part(x) - emit(OpId::lt, {x, whole_part(x)}); }
+Expr round_up(Expr x) { return whole_part(x) + emit(OpId::gt, {x, whole_part(x)}); }
 
 Expr round_to_even(Expr x) {
   const Expr whole = whole_part(x);
-  const Expr rest = emit("abs", {x - whole});
-  const Expr is_odd = emit("ne", {whole, 2 * whole_part(whole * 0.5)});
-  const Expr goes_out = where(is_odd, compare("ge", rest, 0.5), compare("gt", rest, 0.5));
-  return where(goes_out, whole + emit("sign", {x}), whole);
+  const Expr rest = emit(OpId::abs, {x - whole});
+  const Expr is_odd = emit(OpId::ne, {whole, 2 * whole_part(whole * 0.5)});
+  const Expr goes_out = where(is_odd, compare(OpId::ge, rest, 0.5), compare(OpId::gt, rest, 0.5));
+  return where(goes_out, whole + emit(OpId::sign, {x}), whole);
 }
 
 template <Expr (*round)(Expr)>
 Exprs expand_rounding(Layer& layer) {
   if (layer.x().dtype() != DType::float32) return {layer.x()};
-  return {round(emit("detach", {layer.x()}))};
+  return {round(emit(OpId::detach, {layer.x()}))};
 }
 
 /// A quotient in float32 has only 24 bits, so it is corrected by that of what it leaves over.
@@ -34,7 +34,7 @@ Expr floor_quotient(const Layer& layer) {
   const Expr b = layer.input(1);
   const Expr rough = cast(a / b, DType::int32);
   const Expr close = rough + cast((a - rough * b) / b, DType::int32);
-  return close - compare("lt", emit("sign", {a - close * b}) * emit("sign", {b}), 0);
+  return close - compare(OpId::lt, emit(OpId::sign, {a - close * b}) * emit(OpId::sign, {b}), 0);
 }
 
 }  // namespace

@@ -108,7 +108,7 @@ Exprs expand_expand(Layer& layer) {
 }  // namespace
 
 OpDefs shape_layers() {
-  const Traits view = {.view = true};
+  const Traits view = {.view = true, .result = Meaning::as_input};
   return {
       {.name = "reshape",
        .doc = "The same elements, in row-major order, under another shape.",
@@ -122,7 +122,7 @@ OpDefs shape_layers() {
        .doc = "Merges a run of axes into one: by default, all but the batch.",
        .attributes = {Field::integer("start_dim", "The first axis to merge.").defaults_to(1),
                       Field::integer("end_dim", "The last axis to merge.").defaults_to(-1)},
-       .traits = view,
+       .traits = {.view = true, .result = Meaning::as_input, .keeps_columns = true},
        .expand = expand_flatten},
       {.name = "squeeze",
        .doc = "Removes axes of length 1. A named dimension always stays.",
@@ -150,7 +150,7 @@ OpDefs shape_layers() {
        .doc = "Joins inputs of one shape along a new axis.",
        .inputs = {"tensors..."},
        .attributes = {Field::integer("dim", "The place of the new axis.").defaults_to(0)},
-       .traits = view,
+       .traits = {.view = true},
        .expand = expand_stack},
   };
 }

@@ -32,7 +32,7 @@ Exprs expand_slice(Layer& layer) {
   // A cut that takes all of a named dimension does so only at this size, so it stays in the graph.
   const bool may_cut = layer["start"].integer() != 0 || !layer["end"].is_null();
   if (step == 1 && (x.dim(axis).fixed() || !may_cut)) return {slice(x, axis, start, end)};
-  return {emit("slice", {x}, {{"dim", axis}, {"start", start}, {"end", end}, {"step", step}})};
+  return {emit(OpId::slice, {x}, {{"dim", axis}, {"start", start}, {"end", end}, {"step", step}})};
 }
 
 Exprs expand_narrow(Layer& layer) {
@@ -115,13 +115,13 @@ Exprs expand_gather(Layer& layer) {
       x = slice(x, axis, 0, wanted.size);
     }
   }
-  return {emit("gather", {x, index}, {{"dim", along}})};
+  return {emit(OpId::gather, {x, index}, {{"dim", along}})};
 }
 
 }  // namespace
 
 OpDefs slicing_layers() {
-  const Traits view = {.view = true};
+  const Traits view = {.view = true, .result = Meaning::as_input};
   const Field cut_axis = Field::integer("dim", "The axis to cut.").defaults_to(0);
   return {
       {.name = "slice",
@@ -163,7 +163,7 @@ OpDefs slicing_layers() {
        .doc = "For each element of `index`, the input's element at that place along `dim`.",
        .inputs = {"input", "index"},
        .attributes = {Field::integer("dim", "The axis that the index runs along.").required()},
-       .traits = view,
+       .traits = {.view = true},
        .expand = expand_gather},
   };
 }

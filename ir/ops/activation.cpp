@@ -17,33 +17,33 @@ OpDef backward_of(std::string_view name, std::string_view operand) {
 OpDef gelu() {
   OpDef op = float_function(
       "gelu", "`x * P(X <= x)` for a standard normal X.",
-      [](const Backward& b) -> Exprs { return {emit("gelu_backward", {b.g(), b.x()})}; });
+      [](const Backward& b) -> Exprs { return {emit(OpId::gelu_backward, {b.g(), b.x()})}; });
   op.traits.internal = true;
   op.decompose = [](const Exprs& inputs, const Object&) -> Exprs {
     const Expr x = inputs[0];
-    return {0.5 * x * (1 + emit("erf", {x * (1 / std::numbers::sqrt2)}))};
+    return {0.5 * x * (1 + emit(OpId::erf, {x * (1 / std::numbers::sqrt2)}))};
   };
   return op;
 }
 
 OpDef silu() {
   OpDef op = float_function("silu", "`x * sigmoid(x)`.", [](const Backward& b) -> Exprs {
-    return {emit("silu_backward", {b.g(), b.x()})};
+    return {emit(OpId::silu_backward, {b.g(), b.x()})};
   });
   op.decompose = [](const Exprs& inputs, const Object&) -> Exprs {
-    return {inputs[0] * emit("sigmoid", inputs)};
+    return {inputs[0] * emit(OpId::sigmoid, inputs)};
   };
   return op;
 }
 
 OpDef hardsigmoid() {
   OpDef op = float_function("hardsigmoid", "`relu6(x + 3) / 6`.", [](const Backward& b) -> Exprs {
-    return {emit("hardsigmoid_backward", {b.g(), b.x()})};
+    return {emit(OpId::hardsigmoid_backward, {b.g(), b.x()})};
   });
   op.decompose = [](const Exprs& inputs, const Object&) -> Exprs {
     const Expr x = inputs[0];
-    return {where(compare("ge", x, 3), scalar(*x.graph, 1),
-                  where(compare("le", x, -3), scalar(*x.graph, 0), x * (1.0 / 6) + 0.5))};
+    return {where(compare(OpId::ge, x, 3), scalar(*x.graph, 1),
+                  where(compare(OpId::le, x, -3), scalar(*x.graph, 0), x * (1.0 / 6) + 0.5))};
   };
   op.traits.internal = true;
   return op;
@@ -51,11 +51,11 @@ OpDef hardsigmoid() {
 
 OpDef hardswish() {
   OpDef op = float_function("hardswish", "`x * hardsigmoid(x)`.", [](const Backward& b) -> Exprs {
-    return {emit("hardswish_backward", {b.g(), b.x()})};
+    return {emit(OpId::hardswish_backward, {b.g(), b.x()})};
   });
   op.traits.internal = true;
   op.decompose = [](const Exprs& inputs, const Object&) -> Exprs {
-    return {inputs[0] * emit("hardsigmoid", inputs)};
+    return {inputs[0] * emit(OpId::hardsigmoid, inputs)};
   };
   return op;
 }
@@ -68,15 +68,19 @@ OpDefs activation_ops() {
   return {
       float_function(
           "relu", "`max(x, 0)`.",
-          [](const Backward& b) -> Exprs { return {emit("relu_backward", {b.g(), b.y()})}; }),
+          [](const Backward& b) -> Exprs { return {emit(OpId::relu_backward, {b.g(), b.y()})}; })
+          .cheap()
+          .yields(Meaning::activations),
       backward_of("relu_backward", "output"),
       float_function("tanh", "The hyperbolic tangent.",
-                     [](const Backward& b) -> Exprs { return {b.g() * (1 - b.y() * b.y())}; }),
+                     [](const Backward& b) -> Exprs { return {b.g() * (1 - b.y() * b.y())}; })
+          .yields(Meaning::activations),
       float_function("sigmoid", "`1 / (1 + exp(-x))`.",
-                     [](const Backward& b) -> Exprs { return {b.g() * (b.y() * (1 - b.y()))}; }),
+                     [](const Backward& b) -> Exprs { return {b.g() * (b.y() * (1 - b.y()))}; })
+          .yields(Meaning::probabilities),
       gelu(),
       backward_of("gelu_backward", "input"),
-      silu(),
+      silu().yields(Meaning::activations),
       backward_of("silu_backward", "input"),
       hardsigmoid(),
       backward_of("hardsigmoid_backward", "input"),

@@ -11,6 +11,8 @@ Types broadcast_to_number(const Call& call) {
   return {{broadcast_inputs(call), std::max(promoted_dtype(call), DType::int32)}};
 }
 
+Types broadcast_to_bool(const Call& call) { return {{broadcast_inputs(call), DType::boolean}}; }
+
 OpDef binary(std::string_view name, std::string_view doc, Types (*infer)(const Call&),
              Gradient gradient = nullptr) {
   return {.name = name,
@@ -30,9 +32,7 @@ OpDef unary(std::string_view name, std::string_view doc, Gradient gradient = nul
 }
 
 OpDef comparison(std::string_view name, std::string_view doc) {
-  return binary(name, doc, [](const Call& call) -> Types {
-    return {{broadcast_inputs(call), DType::boolean}};
-  });
+  return binary(name, doc, broadcast_to_bool).cheap().without_gradient();
 }
 
 /// The limits at a zero base or exponent are taken as zero, where the formulas would give NaN.
@@ -40,21 +40,22 @@ Exprs pow_gradient(const Backward& b) {
   const Expr base = cast(b.inputs[0], DType::float32);
   const Expr exponent = cast(b.inputs[1], DType::float32);
   const Node& stated = exponent.graph->producer(exponent.value);
-  if (stated.is("full")) {
+  if (stated.is(OpId::full)) {
     const double power = stated["value"].number();
     if (power == 0) return {b.g() * 0};
-    return {b.g() *
-            (power * (power == 2 ? base : emit("pow", {base, scalar(*base.graph, power - 1)})))};
+    return {
+        b.g() *
+        (power * (power == 2 ? base : emit(OpId::pow, {base, scalar(*base.graph, power - 1)})))};
   }
-  const Expr by_base = exponent * emit("pow", {base, exponent - 1});
-  const Expr by_exponent = b.y() * emit("log", {base});
-  return {b.g() * where(compare("ne", exponent, 0), by_base, 0),
-          b.g() * where(compare("ne", base, 0), by_exponent, 0)};
+  const Expr by_base = exponent * emit(OpId::pow, {base, exponent - 1});
+  const Expr by_exponent = b.y() * emit(OpId::log, {base});
+  return {b.g() * where(compare(OpId::ne, exponent, 0), by_base, 0),
+          b.g() * where(compare(OpId::ne, base, 0), by_exponent, 0)};
 }
 
 /// The chosen operand takes the gradient, and a tie splits it.
-Exprs extremum_gradient(const Backward& b, std::string_view wins) {
-  const Expr first = b.g() * (emit(wins, b.inputs) + 0.5 * emit("eq", b.inputs));
+Exprs extremum_gradient(const Backward& b, OpId wins) {
+  const Expr first = b.g() * (emit(wins, b.inputs) + 0.5 * emit(OpId::eq, b.inputs));
   return {first, b.g() - first};
 }
 
@@ -68,7 +69,7 @@ OpDefs selection_ops() {
       {.name = "where",
        .doc = "`input` where the condition holds, and `other` elsewhere.",
        .inputs = {"condition", "input", "other"},
-       .traits = {.elementwise = true},
+       .traits = {.elementwise = true, .cheap = true},
        .infer = infer_where,
        .gradient = [](const Backward& b) -> Exprs {
          const Expr zero = scalar(*b.g().graph, 0);
@@ -79,14 +80,15 @@ OpDefs selection_ops() {
        .attributes = {Field::text("dtype", "The type to convert to.")
                           .one_of({"float32", "int32", "bool"})
                           .required()},
-       .traits = {.elementwise = true},
+       .traits = {.elementwise = true, .cheap = true},
        .infer = [](const Call& call) -> Types {
          return {{call.shape(), parse_dtype(call["dtype"].text())}};
        },
        .gradient = [](const Backward& b) -> Exprs { return {b.g()}; }},
       {.name = "detach",
        .doc = "The same values, through which no gradient passes.",
-       .traits = {.view = true},
+       .traits =
+           {.view = true, .no_gradient = true, .any_batch_axis = true, .result = Meaning::as_input},
        .infer = same_as_input},
   };
 }
@@ -96,25 +98,33 @@ OpDefs selection_ops() {
 OpDefs arithmetic_ops() {
   OpDefs ops = {
       binary("add", "`input + other`.", broadcast_to_number,
-             [](const Backward& b) -> Exprs { return {b.g(), b.g()}; }),
+             [](const Backward& b) -> Exprs { return {b.g(), b.g()}; })
+          .cheap()
+          .yields(Meaning::arithmetic),
       binary("sub", "`input - other`.", broadcast_to_number,
-             [](const Backward& b) -> Exprs { return {b.g(), -b.g()}; }),
+             [](const Backward& b) -> Exprs { return {b.g(), -b.g()}; })
+          .cheap()
+          .yields(Meaning::arithmetic),
       binary("mul", "`input * other`.", broadcast_to_number,
-             [](const Backward& b) -> Exprs { return {b.g() * b.inputs[1], b.g() * b.x()}; }),
+             [](const Backward& b) -> Exprs { return {b.g() * b.inputs[1], b.g() * b.x()}; })
+          .cheap()
+          .yields(Meaning::arithmetic),
       binary("div", "`input / other`, in float32.", broadcast_to_float,
              [](const Backward& b) -> Exprs {
                const Expr first = b.g() / b.inputs[1];
                return {first, -(first * b.y())};
-             }),
+             })
+          .yields(Meaning::arithmetic),
       binary("pow", "`input` to the power `other`, in float32.", broadcast_to_float, pow_gradient),
       binary("maximum", "The larger of each pair.", broadcast_to_number,
-             [](const Backward& b) { return extremum_gradient(b, "gt"); }),
+             [](const Backward& b) { return extremum_gradient(b, OpId::gt); }),
       binary("minimum", "The smaller of each pair.", broadcast_to_number,
-             [](const Backward& b) { return extremum_gradient(b, "lt"); }),
-      unary("neg", "`-input`.", [](const Backward& b) -> Exprs { return {-b.g()}; }),
+             [](const Backward& b) { return extremum_gradient(b, OpId::lt); }),
+      unary("neg", "`-input`.", [](const Backward& b) -> Exprs { return {-b.g()}; }).cheap(),
       unary("abs", "The absolute value.",
-            [](const Backward& b) -> Exprs { return {b.g() * emit("sign", {b.x()})}; }),
-      unary("sign", "-1, 0 or 1."),
+            [](const Backward& b) -> Exprs { return {b.g() * emit(OpId::sign, {b.x()})}; })
+          .cheap(),
+      unary("sign", "-1, 0 or 1.").cheap().without_gradient(),
       comparison("eq", "`input == other`."),
       comparison("ne", "`input != other`."),
       comparison("lt", "`input < other`."),

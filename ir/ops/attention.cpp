@@ -33,19 +33,19 @@ double attention_flops(const TensorType& query, const TensorType& result, const 
 /// Hides, in something that broadcasts to the scores, each key that comes after its query.
 Expr hide_future(Expr x, const Shape& scores) {
   const Expr queries = unsqueeze(positions(*x.graph, scores[2]), 1);
-  return where(emit("ge", {queries, positions(*x.graph, scores[3])}), x, unseen);
+  return where(emit(OpId::ge, {queries, positions(*x.graph, scores[3])}), x, unseen);
 }
 
 /// The mask's gradient is spelt out, since it is dead code unless the mask is learned.
 Exprs attention_gradient(const Backward& b) {
   Exprs operands = b.inputs;
   operands.insert(operands.begin(), b.g());
-  Exprs gradients = emit_all(*b.g().graph, "attention_backward", operands, b.node.attributes);
+  Exprs gradients = emit_all(*b.g().graph, OpId::attention_backward, operands, b.node.attributes);
   if (b.inputs.size() < 4) return gradients;
   const int64_t heads = b["heads"].integer();
   const Expr weights = attention_weights(b.inputs, b.node.attributes);
   const Expr upstream =
-      emit("batched_matmul", {split_heads(b.g(), heads), split_heads(b.inputs[2], heads)},
+      emit(OpId::batched_matmul, {split_heads(b.g(), heads), split_heads(b.inputs[2], heads)},
            {{"transpose_b", true}});
   gradients.push_back(
       sum_to(weights * (upstream - sum(upstream * weights, {-1}, true)), b.inputs[3].shape()));
@@ -67,19 +67,22 @@ Expr attention_weights(const Exprs& inputs, const Object& attributes) {
   const int64_t heads = attributes["heads"].integer();
   const bool causal = attributes["is_causal"].boolean();
   const Expr scores =
-      emit("batched_matmul", {split_heads(inputs[0], heads), split_heads(inputs[1], heads)},
+      emit(OpId::batched_matmul, {split_heads(inputs[0], heads), split_heads(inputs[1], heads)},
            {{"transpose_b", true}}) *
       attributes["scale"].number();
   if (inputs.size() < 4) {
-    return emit("softmax", {causal ? hide_future(scores, scores.shape()) : scores}, {{"dim", -1}});
+    return emit(OpId::softmax, {causal ? hide_future(scores, scores.shape()) : scores},
+                {{"dim", -1}});
   }
   const Expr mask = causal ? hide_future(inputs[3], scores.shape()) : inputs[3];
-  const Expr sees = compare("ne", emit("amax", {mask}, {{"dim", -1}, {"keepdim", true}}), unseen);
-  return where(sees, emit("softmax", {scores + where(sees, mask, 0)}, {{"dim", -1}}), 0);
+  const Expr sees =
+      compare(OpId::ne, emit(OpId::amax, {mask}, {{"dim", -1}, {"keepdim", true}}), unseen);
+  return where(sees, emit(OpId::softmax, {scores + where(sees, mask, 0)}, {{"dim", -1}}), 0);
 }
 
 Expr attend(Expr weights, Expr value) {
-  return merge_heads(emit("batched_matmul", {weights, split_heads(value, weights.dim(1).size)}));
+  return merge_heads(
+      emit(OpId::batched_matmul, {weights, split_heads(value, weights.dim(1).size)}));
 }
 
 OpDefs attention_ops() {

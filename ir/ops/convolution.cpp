@@ -49,23 +49,23 @@ Types infer_convolution(const Call& call) {
 }
 
 /// Applies one of the gradient ops, with the node's geometry, to get something shaped `like`.
-Expr related(const Backward& b, std::string_view op, const Exprs& inputs, Expr like) {
+Expr related(const Backward& b, OpId op, const Exprs& inputs, Expr like) {
   Object attributes = b.node.attributes;
   attributes.set("shape", to_json(like.shape()));
   return emit(op, inputs, attributes);
 }
 
 Exprs convolution_gradient(const Backward& b) {
-  return {related(b, "convolution_input_grad", {b.g(), b.inputs[1]}, b.x()),
-          related(b, "convolution_weight_grad", {b.g(), b.x()}, b.inputs[1]),
+  return {related(b, OpId::convolution_input_grad, {b.g(), b.inputs[1]}, b.x()),
+          related(b, OpId::convolution_weight_grad, {b.g(), b.x()}, b.inputs[1]),
           sum(b.g(), all_but_channels(b.g()))};
 }
 
 Exprs transposed_gradient(const Backward& b) {
   Object attributes = b.node.attributes;
   attributes.erase("shape");
-  return {emit("convolution", {b.g(), b.inputs[1]}, attributes),
-          related(b, "convolution_weight_grad", {b.x(), b.g()}, b.inputs[1])};
+  return {emit(OpId::convolution, {b.g(), b.inputs[1]}, attributes),
+          related(b, OpId::convolution_weight_grad, {b.x(), b.g()}, b.inputs[1])};
 }
 
 double direct_flops(const TensorType& result, const TensorType& weight) {
@@ -97,7 +97,7 @@ OpDefs convolution_ops() {
        .doc = "The gradient of a convolution's weight.",
        .inputs = {"gradient", "input"},
        .attributes = geometry(true),
-       .traits = {.internal = true},
+       .traits = {.internal = true, .sums_over_batch = true},
        .infer = stated_shape,
        .flops = [](const Call& call) { return direct_flops(call.input(), call.output()); }},
   };

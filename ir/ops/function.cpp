@@ -18,12 +18,13 @@ OpDefs function_ops() {
       float_function("sqrt", "The square root.",
                      [](const Backward& b) -> Exprs { return {0.5 * b.g() / b.y()}; }),
       float_function("sin", "The sine of an angle in radians.",
-                     [](const Backward& b) -> Exprs { return {b.g() * emit("cos", {b.x()})}; }),
-      float_function("cos", "The cosine of an angle in radians.",
-                     [](const Backward& b) -> Exprs { return {-b.g() * emit("sin", {b.x()})}; }),
+                     [](const Backward& b) -> Exprs { return {b.g() * emit(OpId::cos, {b.x()})}; }),
+      float_function(
+          "cos", "The cosine of an angle in radians.",
+          [](const Backward& b) -> Exprs { return {-b.g() * emit(OpId::sin, {b.x()})}; }),
       float_function("erf", "The error function.",
                      [](const Backward& b) -> Exprs {
-                       const Expr bell = emit("exp", {-1.0 * b.x() * b.x()});
+                       const Expr bell = emit(OpId::exp, {-1.0 * b.x() * b.x()});
                        return {b.g() * (2 * std::numbers::inv_sqrtpi * bell)};
                      }),
   };

@@ -14,7 +14,7 @@ Types infer_lookup(const Call& call) {
 }
 
 Exprs lookup_gradient(const Backward& b) {
-  return {emit("lookup_backward", {b.g(), b.inputs[1]},
+  return {emit(OpId::lookup_backward, {b.g(), b.inputs[1]},
                {{"shape", to_json(b.x().shape())}, {"frozen_row", b["frozen_row"]}})};
 }
 
@@ -39,7 +39,7 @@ std::optional<IndexRange> gather_range(const Call& call) {
 }
 
 Exprs gather_gradient(const Backward& b) {
-  return {emit("gather_backward", {b.g(), b.inputs[1]},
+  return {emit(OpId::gather_backward, {b.g(), b.inputs[1]},
                {{"shape", to_json(b.x().shape())}, {"dim", b["dim"]}})};
 }
 
@@ -62,7 +62,7 @@ OpDefs index_ops() {
        .doc = "Adds each row of the gradient to the row of a zero table that its index names.",
        .inputs = {"gradient", "indices"},
        .attributes = {shape_attribute(), frozen_row},
-       .traits = {.internal = true},
+       .traits = {.internal = true, .any_batch_axis = true, .sums_over_batch = true},
        .infer = stated_shape},
       {.name = "gather",
        .doc =

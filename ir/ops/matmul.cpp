@@ -25,8 +25,8 @@ Types infer_dense(const Call& call) {
 
 Exprs dense_gradient(const Backward& b) {
   const bool transposed = b["transposed"].boolean();
-  const Expr input_grad = emit("dense", {b.g(), b.inputs[1]}, {{"transposed", !transposed}});
-  const Expr matrix_grad = emit("dense_weight_grad", {b.x(), b.g()});
+  const Expr input_grad = emit(OpId::dense, {b.g(), b.inputs[1]}, {{"transposed", !transposed}});
+  const Expr matrix_grad = emit(OpId::dense_weight_grad, {b.x(), b.g()});
   return {input_grad, transposed ? permute(matrix_grad, {1, 0}) : matrix_grad,
           sum(b.g(), axis_range(0, b.g().rank() - 1))};
 }
@@ -52,7 +52,7 @@ Types infer_batched_matmul(const Call& call) {
 
 Exprs batched_matmul_gradient(const Backward& backward) {
   const auto multiply = [](Expr left, bool flip_left, Expr right, bool flip_right) {
-    return emit("batched_matmul", {left, right},
+    return emit(OpId::batched_matmul, {left, right},
                 {{"transpose_a", flip_left}, {"transpose_b", flip_right}});
   };
   const Expr a = backward.inputs[0];
@@ -77,14 +77,14 @@ OpDefs matmul_ops() {
        .doc = "Rows [..., k] times one matrix [k, n], plus a bias [n].",
        .inputs = {"input", "matrix", "bias?"},
        .attributes = {Field::boolean("transposed", "The matrix is [n, k].").defaults_to(true)},
-       .traits = {.internal = true},
+       .traits = {.internal = true, .any_batch_axis = true, .sums_over_batch = true},
        .infer = infer_dense,
        .flops = [](const Call& call) { return multiply_adds(call.output(), call.shape().back()); },
        .gradient = dense_gradient},
       {.name = "dense_weight_grad",
        .doc = "The sum [m, n] of the outer products of the rows of [..., m] and [..., n].",
        .inputs = {"left", "right"},
-       .traits = {.internal = true},
+       .traits = {.internal = true, .any_batch_axis = true, .sums_over_batch = true},
        .infer = [](const Call& call) -> Types {
          return {{{call.shape(0).back(), call.shape(1).back()}}};
        },
@@ -94,7 +94,7 @@ OpDefs matmul_ops() {
        .inputs = {"a", "b"},
        .attributes = {Field::boolean("transpose_a", "").defaults_to(false),
                       Field::boolean("transpose_b", "").defaults_to(false)},
-       .traits = {.internal = true},
+       .traits = {.internal = true, .any_batch_axis = true, .sums_over_batch = true},
        .infer = infer_batched_matmul,
        .flops =
            [](const Call& call) { return multiply_adds(call.input(), call.output().shape.back()); },

@@ -6,7 +6,7 @@
 namespace dagweft {
 namespace {
 
-Expr inverse_deviation(Expr variance, double eps) { return 1 / emit("sqrt", {variance + eps}); }
+Expr inverse_deviation(Expr variance, double eps) { return 1 / emit(OpId::sqrt, {variance + eps}); }
 
 Types infer_moments(const Call& call) {
   require_dtype(call.input(), DType::float32);
@@ -22,7 +22,7 @@ Exprs decompose_moments(const Exprs& inputs, const Object& /*attributes*/) {
 }
 
 Exprs decompose_batch_norm(const Exprs& inputs, const Object& attributes) {
-  const Exprs moments = emit_all(*inputs[0].graph, "moments", {inputs[0]});
+  const Exprs moments = emit_all(*inputs[0].graph, OpId::moments, {inputs[0]});
   return {normalize_channels(inputs[0], moments[0], moments[1], inputs[1], inputs[2],
                              attributes["eps"].number()),
           moments[0], moments[1]};
@@ -98,11 +98,11 @@ OpDefs normalization_ops() {
        .doc = "Layer norm or RMS norm over the last axis, with a weight and a bias of that length.",
        .inputs = {"input", "weight", "bias"},
        .attributes = {eps, centred},
-       .traits = {.internal = true},
+       .traits = {.internal = true, .any_batch_axis = true},
        .infer = float_like_input,
        .gradient =
            [](const Backward& b) {
-             return emit_all(*b.g().graph, "row_norm_backward", {b.g(), b.x(), b.inputs[1]},
+             return emit_all(*b.g().graph, OpId::row_norm_backward, {b.g(), b.x(), b.inputs[1]},
                              b.node.attributes);
            },
        .decompose = decompose_row_norm},
@@ -111,7 +111,7 @@ OpDefs normalization_ops() {
        .inputs = {"gradient", "input", "weight"},
        .outputs = {"input", "weight", "bias"},
        .attributes = {eps, centred},
-       .traits = {.internal = true},
+       .traits = {.internal = true, .any_batch_axis = true, .sums_over_batch = true},
        .infer = [](const Call& call) -> Types {
          return {call.input(1), call.input(2), call.input(2)};
        }},

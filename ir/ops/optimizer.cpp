@@ -46,7 +46,7 @@ Exprs sgd(const Exprs& inputs, const Object& settings) {
 
   // The first step takes the gradient whole.
   Expr damped = gradient;
-  if (dampening != 0) damped = gradient * (1 - dampening * compare("gt", in.step, 1));
+  if (dampening != 0) damped = gradient * (1 - dampening * compare(OpId::gt, in.step, 1));
   const Expr velocity = inputs[4] * momentum + damped;
   const Expr direction = settings["nesterov"].boolean() ? velocity * momentum + gradient : velocity;
   return {direction * -in.learning_rate + in.parameter, velocity};
@@ -54,11 +54,12 @@ Exprs sgd(const Exprs& inputs, const Object& settings) {
 
 /// `1 - beta^step`, which a plain power would get wrong in the fifth digit.
 Expr bias_correction(Expr step, double beta) {
-  return -emit("expm1", {step * std::max(std::log(beta), -100.0)});
+  return -emit(OpId::expm1, {step * std::max(std::log(beta), -100.0)});
 }
 
 Expr bias_correction(Expr step, Expr beta) {
-  return -emit("expm1", {step * emit("maximum", {emit("log", {beta}), scalar(*beta.graph, -100)})});
+  return -emit(OpId::expm1,
+               {step * emit(OpId::maximum, {emit(OpId::log, {beta}), scalar(*beta.graph, -100)})});
 }
 
 /// `beta1` is a number, or an Expr where a schedule gives it.
@@ -69,9 +70,9 @@ Exprs adam_update(const Operands& in, Expr average, Expr square, auto beta1,
   average = average * beta1 + g * (1 - beta1);
   square = square * beta2 + g * (1 - beta2) * g;
   // Both corrections are moved into scalars, to save a pass.
-  const Expr root = emit("sqrt", {bias_correction(in.step, beta2)});
+  const Expr root = emit(OpId::sqrt, {bias_correction(in.step, beta2)});
   const Expr rate = -in.learning_rate * root / bias_correction(in.step, beta1);
-  const Expr ratio = average / (emit("sqrt", {square}) + root * settings["eps"].number());
+  const Expr ratio = average / (emit(OpId::sqrt, {square}) + root * settings["eps"].number());
   return {ratio * rate + in.parameter, average, square};
 }
 
@@ -104,9 +105,9 @@ Exprs rmsprop(const Exprs& inputs, const Object& settings) {
   if (settings["centered"].boolean()) {
     average = average * alpha + g * (1 - alpha);
     // Rounding can take the difference below 0 when the gradient hardly changes.
-    variance = emit("abs", {square - average * average});
+    variance = emit(OpId::abs, {square - average * average});
   }
-  const Expr ratio = g / (emit("sqrt", {variance}) + settings["eps"].number());
+  const Expr ratio = g / (emit(OpId::sqrt, {variance}) + settings["eps"].number());
   if (!momentum) return {ratio * -in.learning_rate + in.parameter, square, inputs[5], average};
   const Expr velocity = inputs[5] * momentum + ratio;
   return {velocity * -in.learning_rate + in.parameter, square, velocity, average};
@@ -116,7 +117,7 @@ Exprs adagrad(const Exprs& inputs, const Object& settings) {
   const Operands in = operands(inputs);
   const Expr g = decayed_gradient(in, settings);
   const Expr total = g * g + inputs[4];
-  const Expr root = emit("sqrt", {total + settings["initial_accumulator_value"].number()});
+  const Expr root = emit(OpId::sqrt, {total + settings["initial_accumulator_value"].number()});
   const Expr rate = -in.learning_rate / (1 + (in.step - 1) * settings["lr_decay"].number());
   return {g / (root + settings["eps"].number()) * rate + in.parameter, total};
 }

@@ -45,7 +45,7 @@ Exprs decompose_flip(const Exprs& inputs, const Object& attributes) {
   for (const int64_t axis : attributes["dims"].integers()) {
     const Expr last =
         full(*x.graph, {.dtype = DType::int32}, static_cast<double>(x.dim(axis).size - 1));
-    x = emit("gather", {x, last - positions(*x.graph, x.dim(axis))}, {{"dim", axis}});
+    x = emit(OpId::gather, {x, last - positions(*x.graph, x.dim(axis))}, {{"dim", axis}});
   }
   return {x};
 }
@@ -61,7 +61,7 @@ Expr pad(Expr x, const std::vector<Margin>& margins, double value) {
     amounts.insert(amounts.end(), {before, after});
   }
   if (axes.empty()) return x;
-  return emit("pad", {x}, {{"dims", axes}, {"amounts", amounts}, {"value", value}});
+  return emit(OpId::pad, {x}, {{"dims", axes}, {"amounts", amounts}, {"value", value}});
 }
 
 std::vector<Margin> margins_of(const Object& attributes) {
@@ -90,7 +90,7 @@ OpDefs pad_and_flip_ops() {
        .traits = {.view = true, .internal = true},
        .infer = same_as_input,
        .gradient = [](const Backward& b) -> Exprs {
-         return {emit("flip", {b.g()}, b.node.attributes)};
+         return {emit(OpId::flip, {b.g()}, b.node.attributes)};
        },
        .decompose = decompose_flip},
   };

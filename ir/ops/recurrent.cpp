@@ -15,9 +15,9 @@ namespace {
 Types infer_recurrence(const Call& call) {
   const Dim& hidden = call.shape(1)[1];
   const TensorType states{{call.shape()[0], call.shape()[1], hidden}};
-  const int64_t traced = call.node.is("rnn") ? 0 : hidden.size;
+  const int64_t traced = call.node.is(OpId::rnn) ? 0 : hidden.size;
   const TensorType trace{{call.shape()[0], call.shape()[1], call.shape()[2].size + traced}};
-  if (call.node.is("lstm")) return {states, call.input(3), states, trace};
+  if (call.node.is(OpId::lstm)) return {states, call.input(3), states, trace};
   return {states, states, trace};
 }
 
@@ -40,15 +40,15 @@ Exprs recurrence_gradient(const Backward& b) {
   };
   const Expr previous = b.outputs.end()[-2];
   const Exprs back = emit_all(
-      *previous.graph, "recurrence_backward",
-      {upstream(b.g(), b.y()), upstream(b.node.is("lstm") ? b.grads[1] : Expr(), b.inputs[2]),
+      *previous.graph, OpId::recurrence_backward,
+      {upstream(b.g(), b.y()), upstream(b.node.is(OpId::lstm) ? b.grads[1] : Expr(), b.inputs[2]),
        b.inputs[1], previous, b.outputs.back()},
-      {{"cell", b.node.is("rnn") ? b["nonlinearity"] : b.node.op->name},
+      {{"cell", b.node.is(OpId::rnn) ? b["nonlinearity"] : b.node.op->name},
        {"reverse", b["reverse"]}});
-  Exprs gradients = {back[0], permute(emit("dense_weight_grad", {previous, back[1]}), {1, 0}),
+  Exprs gradients = {back[0], permute(emit(OpId::dense_weight_grad, {previous, back[1]}), {1, 0}),
                      back[2], back[3]};
   const int64_t hidden = previous.dim(2).size;
-  if (b.node.is("gru")) gradients[3] = slice(sum(back[1], {0, 1}), 0, 2 * hidden, 3 * hidden);
+  if (b.node.is(OpId::gru)) gradients[3] = slice(sum(back[1], {0, 1}), 0, 2 * hidden, 3 * hidden);
   return gradients;
 }
 
@@ -73,19 +73,19 @@ Expr gate_of(Expr gates, int64_t index, Expr hidden) {
 
 Exprs decompose_rnn(const Exprs& inputs, const Object& attributes) {
   return {unroll(inputs, attributes, [&](Expr projected, Expr hidden) {
-    return emit(attributes["nonlinearity"].text(),
-                {emit("dense", {hidden, inputs[1]}) + projected});
+    return emit(parse_op_id(attributes["nonlinearity"].text()),
+                {emit(OpId::dense, {hidden, inputs[1]}) + projected});
   })};
 }
 
 Exprs decompose_gru(const Exprs& inputs, const Object& attributes) {
   return {unroll(inputs, attributes, [&](Expr projected, Expr hidden) {
-    const Expr recurrent = emit("dense", {hidden, inputs[1]});
+    const Expr recurrent = emit(OpId::dense, {hidden, inputs[1]});
     const auto fed = [&](int64_t index) { return gate_of(projected, index, hidden); };
     const auto kept = [&](int64_t index) { return gate_of(recurrent, index, hidden); };
-    const Expr reset = emit("sigmoid", {fed(0) + kept(0)});
-    const Expr update = emit("sigmoid", {fed(1) + kept(1)});
-    const Expr candidate = emit("tanh", {fed(2) + reset * (kept(2) + inputs[3])});
+    const Expr reset = emit(OpId::sigmoid, {fed(0) + kept(0)});
+    const Expr update = emit(OpId::sigmoid, {fed(1) + kept(1)});
+    const Expr candidate = emit(OpId::tanh, {fed(2) + reset * (kept(2) + inputs[3])});
     return candidate + update * (hidden - candidate);
   })};
 }
@@ -93,13 +93,13 @@ Exprs decompose_gru(const Exprs& inputs, const Object& attributes) {
 Exprs decompose_lstm(const Exprs& inputs, const Object& attributes) {
   Expr cell = inputs[3];
   const Expr output = unroll(inputs, attributes, [&](Expr projected, Expr hidden) {
-    const Expr gates = emit("dense", {hidden, inputs[1]}) + projected;
-    const Expr admit = emit("sigmoid", {gate_of(gates, 0, hidden)});
-    const Expr forget = emit("sigmoid", {gate_of(gates, 1, hidden)});
-    const Expr candidate = emit("tanh", {gate_of(gates, 2, hidden)});
-    const Expr show = emit("sigmoid", {gate_of(gates, 3, hidden)});
+    const Expr gates = emit(OpId::dense, {hidden, inputs[1]}) + projected;
+    const Expr admit = emit(OpId::sigmoid, {gate_of(gates, 0, hidden)});
+    const Expr forget = emit(OpId::sigmoid, {gate_of(gates, 1, hidden)});
+    const Expr candidate = emit(OpId::tanh, {gate_of(gates, 2, hidden)});
+    const Expr show = emit(OpId::sigmoid, {gate_of(gates, 3, hidden)});
     cell = forget * cell + admit * candidate;
-    return show * emit("tanh", {cell});
+    return show * emit(OpId::tanh, {cell});
   });
   return {output, cell};
 }

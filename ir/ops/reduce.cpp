@@ -36,7 +36,7 @@ Expr with_kept_axes(Expr reduced, const Backward& b) {
 
 /// Ties share the gradient equally.
 Exprs extremum_gradient(const Backward& b) {
-  const Expr chosen = cast(emit("eq", {b.x(), with_kept_axes(b.y(), b)}), DType::float32);
+  const Expr chosen = cast(emit(OpId::eq, {b.x(), with_kept_axes(b.y(), b)}), DType::float32);
   const Expr ties = sum(chosen, resolve_axes(b["dim"], b.x().shape()), true);
   return {chosen * (with_kept_axes(b.g(), b) / ties)};
 }
@@ -45,24 +45,29 @@ Exprs extremum_gradient(const Backward& b) {
 Exprs decompose_argmax(const Exprs& inputs, const Object& attributes) {
   const Expr x = inputs[0];
   const int64_t axis = resolve_axis(attributes["dim"].integer(), x.shape());
-  const Expr largest = emit("amax", inputs, {{"dim", axis}, {"keepdim", true}});
-  const Expr is_largest = where(emit("ne", {x, x}), emit("ne", {x, x}), emit("eq", {x, largest}));
+  const Expr largest = emit(OpId::amax, inputs, {{"dim", axis}, {"keepdim", true}});
+  const Expr is_largest =
+      where(emit(OpId::ne, {x, x}), emit(OpId::ne, {x, x}), emit(OpId::eq, {x, largest}));
   Shape along(x.rank() - axis);
   along[0] = x.dim(axis);
   const Expr places = reshape(cast(positions(*x.graph, along[0]), DType::float32), along);
   const Expr first =
-      -emit("amax", {where(is_largest, -places, -static_cast<double>(along[0].size))},
+      -emit(OpId::amax, {where(is_largest, -places, -static_cast<double>(along[0].size))},
             {{"dim", axis}, {"keepdim", attributes["keepdim"]}});
   return {cast(first, DType::int32)};
 }
 
 Field keepdim() { return Field::boolean("keepdim", "").defaults_to(false); }
 
-OpDef reduction(std::string_view name, std::string_view doc, Exprs (*gradient)(const Backward&)) {
+OpDef reduction(std::string_view name, std::string_view doc, bool is_sum,
+                Exprs (*gradient)(const Backward&)) {
   return {.name = name,
           .doc = doc,
           .attributes = {Field::integers("dim", "All axes if left out."), keepdim()},
-          .traits = {.internal = true},
+          .traits = {.reduction = true,
+                     .internal = true,
+                     .any_batch_axis = true,
+                     .sums_over_batch = is_sum},
           .infer = infer_reduction,
           .gradient = gradient};
 }
@@ -71,11 +76,11 @@ OpDef reduction(std::string_view name, std::string_view doc, Exprs (*gradient)(c
 
 OpDefs reduce_ops() {
   return {
-      reduction("sum", "The sum over some axes.",
+      reduction("sum", "The sum over some axes.", /*is_sum=*/true,
                 [](const Backward& b) -> Exprs {
                   return {expand(with_kept_axes(b.g(), b), b.x().shape())};
                 }),
-      reduction("amax", "The maximum over some axes.", extremum_gradient),
+      reduction("amax", "The maximum over some axes.", /*is_sum=*/false, extremum_gradient),
       {.name = "argmax",
        .doc = "The first place of the maximum along an axis.",
        .attributes = {Field::integer("dim", "").required(), keepdim()},

@@ -7,20 +7,21 @@ namespace dagweft {
 namespace {
 
 Exprs cumsum_gradient(const Backward& b) {
-  return {emit("cumsum", {b.g()}, {{"dim", b["dim"]}, {"reverse", !b["reverse"].boolean()}})};
+  return {emit(OpId::cumsum, {b.g()}, {{"dim", b["dim"]}, {"reverse", !b["reverse"].boolean()}})};
 }
 
 Exprs decompose_cumsum(const Exprs& inputs, const Object& attributes) {
   const int64_t axis = attributes["dim"].integer();
-  if (!attributes["reverse"].boolean()) return {accumulate_along(inputs[0], axis, "add")};
+  if (!attributes["reverse"].boolean()) return {accumulate_along(inputs[0], axis, OpId::add)};
   const Object along = {{"dims", Sizes{axis}}};
-  return {emit("flip", {accumulate_along(emit("flip", inputs, along), axis, "add")}, along)};
+  return {emit(OpId::flip, {accumulate_along(emit(OpId::flip, inputs, along), axis, OpId::add)},
+               along)};
 }
 
 }  // namespace
 
 // Each round doubles how far back an element has combined those before it.
-Expr accumulate_along(Expr x, int64_t axis, std::string_view op) {
+Expr accumulate_along(Expr x, int64_t axis, OpId op) {
   const int64_t length = x.dim(axis).size;
   for (int64_t reach = 1; reach < length; reach *= 2) {
     const Expr later = emit(op, {slice(x, axis, reach, length), slice(x, axis, 0, length - reach)});

@@ -5,6 +5,6 @@
 namespace dagweft {
 
 /// Combines each element by the binary `op` with all those before it along an axis.
-Expr accumulate_along(Expr x, int64_t axis, std::string_view op);
+Expr accumulate_along(Expr x, int64_t axis, OpId op);
 
 }  // namespace dagweft

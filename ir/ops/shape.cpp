@@ -60,7 +60,7 @@ Types infer_slice(const Call& call) {
 Exprs slice_gradient(const Backward& b) {
   Object attributes = b.node.attributes;
   attributes.set("shape", to_json(b.x().shape()));
-  return {emit("slice_backward", {b.g()}, attributes)};
+  return {emit(OpId::slice_backward, {b.g()}, attributes)};
 }
 
 Fields slice_attributes() {
@@ -119,13 +119,13 @@ OpDefs shape_ops() {
       {.name = "expand",
        .doc = "Broadcasts to a shape.",
        .attributes = {shape_attribute()},
-       .traits = {.elementwise = true, .view = true, .internal = true},
+       .traits = {.elementwise = true, .view = true, .internal = true, .cheap = true},
        .infer = infer_expand,
        .gradient = [](const Backward& b) -> Exprs { return {b.g()}; }},
       {.name = "permute",
        .doc = "Reorders the axes.",
        .attributes = {Field::integers("dims", "The input's axes, in their new order.").required()},
-       .traits = {.view = true},
+       .traits = {.view = true, .any_batch_axis = true, .result = Meaning::as_input},
        .infer = infer_permute,
        .gradient = permute_gradient},
       {.name = "slice",

@@ -11,19 +11,19 @@ Types infer_softmax(const Call& call) {
 
 /// Any shift gives the same softmax; this one keeps exp from overflowing.
 Expr less_largest(Expr x, const Sizes& axis) {
-  return x - emit("detach", {emit("amax", {x}, {{"dim", axis}, {"keepdim", true}})});
+  return x - emit(OpId::detach, {emit(OpId::amax, {x}, {{"dim", axis}, {"keepdim", true}})});
 }
 
 Exprs decompose_softmax(const Exprs& inputs, const Object& attributes) {
   const Sizes axis = {attributes["dim"].integer()};
-  const Expr powers = emit("exp", {less_largest(inputs[0], axis)});
+  const Expr powers = emit(OpId::exp, {less_largest(inputs[0], axis)});
   return {powers * (1 / sum(powers, axis, true))};
 }
 
 Exprs decompose_log_softmax(const Exprs& inputs, const Object& attributes) {
   const Sizes axis = {attributes["dim"].integer()};
   const Expr shifted = less_largest(inputs[0], axis);
-  return {shifted - emit("log", {sum(emit("exp", {shifted}), axis, true)})};
+  return {shifted - emit(OpId::log, {sum(emit(OpId::exp, {shifted}), axis, true)})};
 }
 
 Expr with_class_axis(Expr per_row) {
@@ -47,10 +47,11 @@ Exprs decompose_cross_entropy(const Exprs& inputs, const Object& attributes) {
   const Expr labels = with_class_axis(inputs[1]);
   const Expr class_axis = positions(*logits.graph, logits.dim(-1));
 
-  const Expr counts = compare("ne", labels, attributes["ignore_index"].number());
-  const Expr log_probability = emit("log_softmax", {logits}, {{"dim", -1}});
-  const Expr picked = emit("gather", {log_probability, where(counts, labels, 0)}, {{"dim", -1}});
-  const Expr residual = emit("exp", {log_probability}) - emit("eq", {labels, class_axis});
+  const Expr counts = compare(OpId::ne, labels, attributes["ignore_index"].number());
+  const Expr log_probability = emit(OpId::log_softmax, {logits}, {{"dim", -1}});
+  const Expr picked =
+      emit(OpId::gather, {log_probability, where(counts, labels, 0)}, {{"dim", -1}});
+  const Expr residual = emit(OpId::exp, {log_probability}) - emit(OpId::eq, {labels, class_axis});
   return {reshape(where(counts, -picked, 0), inputs[1].shape()), where(counts, residual, 0)};
 }
 
@@ -62,6 +63,7 @@ OpDefs softmax_ops() {
       {.name = "softmax",
        .doc = "`exp(x) / sum(exp(x))` along an axis.",
        .attributes = {dim},
+       .traits = {.result = Meaning::probabilities},
        .infer = infer_softmax,
        .gradient = [](const Backward& b) -> Exprs {
          return {b.y() * (b.g() - sum(b.g() * b.y(), {b["dim"].integer()}, true))};
@@ -70,9 +72,10 @@ OpDefs softmax_ops() {
       {.name = "log_softmax",
        .doc = "The logarithm of `softmax`, without its overflow.",
        .attributes = {dim},
+       .traits = {.result = Meaning::log_probabilities},
        .infer = infer_softmax,
        .gradient = [](const Backward& b) -> Exprs {
-         return {b.g() - emit("exp", {b.y()}) * sum(b.g(), {b["dim"].integer()}, true)};
+         return {b.g() - emit(OpId::exp, {b.y()}) * sum(b.g(), {b["dim"].integer()}, true)};
        },
        .decompose = decompose_log_softmax},
       {.name = "softmax_cross_entropy",
@@ -80,7 +83,7 @@ OpDefs softmax_ops() {
        .inputs = {"logits", "labels"},
        .outputs = {"loss", "residual"},
        .attributes = {Field::integer("ignore_index", "A label whose loss is 0.").defaults_to(-100)},
-       .traits = {.internal = true},
+       .traits = {.internal = true, .any_batch_axis = true},
        .infer = infer_cross_entropy,
        .indices =
            [](const Call& call) {

@@ -27,7 +27,7 @@ OpDefs source_ops() {
            Field::text("role", "").one_of({"parameter", "buffer", "optimizer"}).required(),
            Field::boolean("trainable", "").defaults_to(false),
            Field::any("init", "Its initializer. Without one, only a weights file can fill it.")}),
-      source("full", "One value everywhere.", {Field::number("value", "").required()}),
+      source("full", "One value everywhere.", {Field::number("value", "").required()}).cheap(),
       {.name = "constant",
        .doc = "Fixed values.",
        .inputs = {},
@@ -40,7 +40,7 @@ OpDefs source_ops() {
        .inputs = {"step"},
        .attributes = {shape_attribute(), Field::integer("key", "").required(),
                       Field::integer("first", "The place of the first element.").defaults_to(0)},
-       .traits = {.random = true, .internal = true},
+       .traits = {.random = true, .internal = true, .no_gradient = true, .any_batch_axis = true},
        .infer = [](const Call& call) -> Types { return {{shape_from_json(call["shape"])}}; }},
   };
 }

@@ -29,14 +29,14 @@ Exprs resample_gradient(const Backward& b) {
 }
 
 Exprs window_max_gradient(const Backward& b) {
-  return {emit("window_max_backward", {b.g(), b.x()},
+  return {emit(OpId::window_max_backward, {b.g(), b.x()},
                {{"windows", b["windows"]}, {"shape", to_json(b.x().shape())}})};
 }
 
 Expr emit_window_max(Expr x, const std::vector<Windows>& windows, const Shape& result) {
   Json::List tables;
   for (const Windows& table : windows) tables.push_back(to_json(table));
-  return emit("window_max", {x}, {{"windows", tables}, {"shape", to_json(result)}});
+  return emit(OpId::window_max, {x}, {{"windows", tables}, {"shape", to_json(result)}});
 }
 
 /// Whether large windows overlap so much that a pass for each axis reads under half as much.
@@ -76,7 +76,7 @@ Expr resample(Expr x, int64_t axis, const Windows& windows, const Dim& length) {
   axis = resolve_axis(axis, shape);
   shape[axis] = length;
   return emit(
-      "resample", {x},
+      OpId::resample, {x},
       {{"dim", axis}, {"windows", Json::List{to_json(windows)}}, {"shape", to_json(shape)}});
 }
 

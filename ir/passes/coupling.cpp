@@ -8,25 +8,16 @@
 namespace dagweft {
 namespace {
 
-bool is_among(const Node& node, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, node.op->name) > 0;
-}
-
 bool is_batch_dim(const Dim& dim) { return dim.depends_on(batch_name); }
 
-/// Linear in each operand, so what they make of a whole batch is the sum over its parts.
+/// A bias would be added once for each part of the batch.
 bool adds_up_samples(const Node& node) {
-  if (node.is("dense")) return node.inputs.size() == 2;
-  return is_among(node, {"sum", "dense_weight_grad", "batched_matmul", "convolution_weight_grad",
-                         "lookup_backward", "row_norm_backward"});
+  const bool has_bias = node.is(OpId::dense) && node.inputs.size() > 2;
+  return node.op->traits.sums_over_batch && !has_bias;
 }
 
-/// These treat alike every axis that they keep, except a last one of fixed length.
 bool takes_batch_anywhere(const Node& node) {
-  return node.op->traits.elementwise || node.inputs.empty() ||
-         is_among(node, {"permute", "detach", "random_uniform", "sum", "amax", "dense",
-                         "dense_weight_grad", "batched_matmul", "lookup_backward", "row_norm",
-                         "row_norm_backward", "softmax_cross_entropy"});
+  return node.op->traits.any_batch_axis || node.op->traits.elementwise || node.inputs.empty();
 }
 
 /// The product of the axes before the batch's.
@@ -40,8 +31,8 @@ std::optional<int64_t> rows_before_batch(const Shape& shape) {
 bool keeps_samples_apart(const Call& call, const std::vector<const Shape*>& shapes) {
   const Node& node = call.node;
   if (takes_batch_anywhere(node)) return true;
-  if (node.is("lookup")) return !call.input().depends_on(batch_name);
-  if (node.is("reshape")) {
+  if (node.is(OpId::lookup)) return !call.input().depends_on(batch_name);
+  if (node.is(OpId::reshape)) {
     return rows_before_batch(call.shape()) == rows_before_batch(call.output().shape);
   }
   if (node["dims"].is_list()) {
@@ -80,8 +71,8 @@ Coupling coupling_of(const Graph& graph, const Node& node, int64_t batch_rows) {
   if (!keeps_samples_apart({graph, node}, shapes)) return Coupling::other;
   const auto has_batch = [&](Value value) { return graph.type(value).depends_on(batch_name); };
   if (std::ranges::all_of(node.outputs, has_batch)) return Coupling::none;
-  if (node.is("amax")) return Coupling::max;
-  if (node.is("moments")) return Coupling::moments;
+  if (node.is(OpId::amax)) return Coupling::max;
+  if (node.is(OpId::moments)) return Coupling::moments;
   return adds_up_samples(node) ? Coupling::sum : Coupling::other;
 }
 

@@ -1,12 +1,18 @@
 #include <dagweft/ir/passes/differentiate.hpp>
 
 #include <algorithm>
+#include <stdexcept>
 
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/passes/verify.hpp>
 
 namespace dagweft {
 namespace {
+
+bool passes_gradient(const Node& node, const std::vector<bool>& wanted) {
+  return !node.op->traits.no_gradient &&
+         std::ranges::any_of(node.inputs, [&](Value input) { return wanted[input.id]; });
+}
 
 /// Sums fan-out and undoes broadcasts, so that gradient rules need do neither.
 class Accumulator {
@@ -27,7 +33,10 @@ class Accumulator {
     Backward backward{node, exprs_of(graph_, node.inputs), exprs_of(graph_, node.outputs)};
     for (const Value output : node.outputs) backward.grads.push_back(gradient(output));
     const auto is_present = [](Expr grad) { return static_cast<bool>(grad); };
-    if (!node.op->gradient || std::ranges::none_of(backward.grads, is_present)) return;
+    if (std::ranges::none_of(backward.grads, is_present) || !passes_gradient(node, wanted_)) return;
+    if (!node.op->gradient) {
+      throw std::logic_error("`" + std::string(node.op->name) + "` has no gradient rule");
+    }
 
     graph_.provenance = {node.provenance.origin, Phase::backward};
     const Exprs parts = node.op->gradient(backward);
@@ -50,8 +59,7 @@ std::vector<bool> requires_gradient(const Graph& graph, const std::vector<Value>
   std::vector<bool> wanted(graph.value_count());
   for (const Value target : targets) wanted[target.id] = true;
   for (const Node& node : graph.nodes()) {
-    if (!node.op->gradient && !node.op->decompose) continue;
-    if (std::ranges::none_of(node.inputs, [&](Value input) { return wanted[input.id]; })) continue;
+    if (!passes_gradient(node, wanted)) continue;
     for (const Value output : node.outputs) {
       wanted[output.id] = graph.type(output).dtype == DType::float32;
     }

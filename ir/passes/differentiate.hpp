@@ -13,7 +13,8 @@ struct Seed {
 };
 
 /// Appends the backward pass, and returns the gradient of each target; empty where none reaches it.
-/// Nodes that lie on no path from a target to a seed cost nothing.
+/// Nodes that lie on no path from a target to a seed cost nothing. Throws std::logic_error if one
+/// that does has neither a gradient rule nor the trait `no_gradient`.
 Exprs differentiate(Graph& graph, const std::vector<Seed>& seeds,
                     const std::vector<Value>& targets);
 

@@ -37,7 +37,7 @@ namespace {
 Graph with_couplings_opened(const Graph& whole, int64_t batch_rows) {
   return remove_dead_nodes(
       merge_equal_nodes(decompose(whole, [&](const Graph& graph, const Node& node) {
-        const bool can_open = node.outputs.size() == 1 || node.is("batch_norm");
+        const bool can_open = node.outputs.size() == 1 || node.is(OpId::batch_norm);
         return !can_open || coupling_of(graph, node, batch_rows) != Coupling::other;
       })));
 }
@@ -97,7 +97,7 @@ class Distributor {
       return coupling_at(value) == Coupling::sum && !has_batch(value) && readers[value.id] == 1;
     };
     for (const Node& node : graph_.nodes()) {
-      const bool is_linear = node.is("add") || node.is("permute") || node.is("reshape");
+      const bool is_linear = node.is(OpId::add) || node.is(OpId::permute) || node.is(OpId::reshape);
       if (!is_linear || touches_batch(node) || !std::ranges::all_of(node.inputs, can_pass_on)) {
         continue;
       }
@@ -151,7 +151,7 @@ class Distributor {
     const std::optional<int64_t> axis = batch_axis(shape);
     if (axis && !node["shape"].is_null()) {
       shape[*axis].size = shape[*axis].size / share_.batch_rows * share_.computed_rows();
-      if (node.is("random_uniform")) return {own_draws(std::move(own), shape, *axis)};
+      if (node.is(OpId::random_uniform)) return {own_draws(std::move(own), shape, *axis)};
       own.attributes.set("shape", to_json(shape));
     }
     return exprs_of(target, target.append(std::move(own)).outputs);
@@ -199,7 +199,7 @@ Graph distribute(const Graph& whole, const Share& share) {
 
 Traffic traffic_of(const Graph& graph) {
   Traffic traffic;
-  for (const Node* node : graph.nodes_of("all_reduce")) {
+  for (const Node* node : graph.nodes_of(OpId::all_reduce)) {
     const int64_t width = (*node)["reduction"].text() == "moments" ? sizeof(double) : element_bytes;
     ++traffic.collectives;
     traffic.bytes += graph.type(node->outputs[0]).elements() * width;

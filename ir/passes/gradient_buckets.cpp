@@ -20,14 +20,14 @@ std::string_view reduction_name(Coupling coupling) {
 /// The order of axes in which kernels make the value, so that it travels without a transposition.
 Sizes travelling_axes(const Graph& graph, Value value) {
   const Node* node = &graph.producer(value);
-  while (node->is("add")) node = &graph.producer(node->inputs[0]);
+  while (node->is(OpId::add)) node = &graph.producer(node->inputs[0]);
   const Shape& shape = graph.type(value).shape;
   Sizes axes = axis_range(0, std::ssize(shape));
   if (graph.type(node->outputs[0]).shape != shape) return axes;
-  if (node->is("convolution_weight_grad")) {
+  if (node->is(OpId::convolution_weight_grad)) {
     std::swap(axes[0], axes[1]);
     std::rotate(axes.begin(), axes.begin() + 2, axes.end());
-  } else if (node->is("permute")) {
+  } else if (node->is(OpId::permute)) {
     const Sizes dims = (*node)["dims"].integers();
     for (int64_t place = 0; place < std::ssize(dims); ++place) {
       axes[resolve_axis(dims[place], shape)] = place;
@@ -100,7 +100,7 @@ GradientBuckets::Message GradientBuckets::send(Message message) {
     }
     matrices.push_back(concat(rows, 0));
   }
-  Node node{.op = &graph_op("all_reduce"),
+  Node node{.op = &graph_op(OpId::all_reduce),
             .inputs = {concat(matrices, 1).value},
             .attributes = {{"reduction", reduction_name(message.coupling)}, {"share", share_}}};
   // No later pass may change the order of collectives, whatever it makes of this rank's share.
@@ -112,7 +112,7 @@ GradientBuckets::Message GradientBuckets::send(Message message) {
 void GradientBuckets::receive(const Message& message) {
   Graph& target = rewriter_.target();
   target.provenance = target.producer(message.pending.value).provenance;
-  const Expr totals = emit("await", {message.pending});
+  const Expr totals = emit(OpId::await, {message.pending});
   int64_t start = 0;
   for (const BucketEntry& parcel : message.parcels) {
     const TensorType& type = source_.type(parcel.values[0]);

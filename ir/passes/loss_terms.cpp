@@ -24,16 +24,16 @@ std::vector<bool> values_from_batch(const Graph& graph) {
 std::vector<double> linear_factors(const Graph& graph, const Node& node) {
   const auto stated = [&](size_t index) -> std::optional<double> {
     const Node& source = graph.producer(node.inputs[index]);
-    if (!source.is("full")) return std::nullopt;
+    if (!source.is(OpId::full)) return std::nullopt;
     return source["value"].number();
   };
-  if (node.is("add")) return {1, 1};
-  if (node.is("sub")) return {1, -1};
-  if (node.is("neg")) return {-1};
-  if (node.is("reshape")) return {1};
-  if (node.is("mul") && stated(0)) return {0, *stated(0)};
-  if (node.is("mul") && stated(1)) return {*stated(1)};
-  if (node.is("div") && stated(1)) return {1 / *stated(1)};
+  if (node.is(OpId::add)) return {1, 1};
+  if (node.is(OpId::sub)) return {1, -1};
+  if (node.is(OpId::neg)) return {-1};
+  if (node.is(OpId::reshape)) return {1};
+  if (node.is(OpId::mul) && stated(0)) return {0, *stated(0)};
+  if (node.is(OpId::mul) && stated(1)) return {*stated(1)};
+  if (node.is(OpId::div) && stated(1)) return {1 / *stated(1)};
   return {};
 }
 
@@ -48,7 +48,7 @@ std::vector<WeightedTerm> weighted_terms(const Graph& graph, Value loss) {
   for (const Node& node : graph.nodes() | std::views::reverse) {
     const double coefficient = coefficients[node.outputs[0].id];
     if (coefficient == 0) continue;
-    if (node.is("div") && from_batch[node.inputs[1].id]) {
+    if (node.is(OpId::div) && from_batch[node.inputs[1].id]) {
       terms.push_back({node.outputs[0], node.inputs[1], coefficient});
     }
     const std::vector<double> factors = linear_factors(graph, node);

@@ -56,7 +56,7 @@ Graph merge_equal_nodes(const Graph& graph) {
   Rewriter rewriter(graph);
   return rewriter.run([&](const Node& node) {
     if (node.op->traits.random) return rewriter.copy(node);
-    if (node.is("cast") && graph.type(node.inputs[0]) == graph.type(node.outputs[0])) {
+    if (node.is(OpId::cast) && graph.type(node.inputs[0]) == graph.type(node.outputs[0])) {
       return rewriter.replace(node, {rewriter.lookup(node.inputs[0])});
     }
     Node translated = rewriter.translate(node);
@@ -76,13 +76,13 @@ Graph pool_before_relu(const Graph& graph) {
   }
   Rewriter rewriter(graph);
   return rewriter.run([&](const Node& node) {
-    if (!node.is("window_max") || readers[node.inputs[0].id] > 1) return rewriter.copy(node);
+    if (!node.is(OpId::window_max) || readers[node.inputs[0].id] > 1) return rewriter.copy(node);
     const Node& relu = graph.producer(node.inputs[0]);
-    if (!relu.is("relu")) return rewriter.copy(node);
-    const Expr pooled = emit("window_max", {cast(rewriter.lookup(relu.inputs[0]), DType::float32)},
-                             node.attributes);
+    if (!relu.is(OpId::relu)) return rewriter.copy(node);
+    const Expr pooled = emit(
+        OpId::window_max, {cast(rewriter.lookup(relu.inputs[0]), DType::float32)}, node.attributes);
     rewriter.target().provenance = relu.provenance;
-    rewriter.replace(node, {emit("relu", {pooled})});
+    rewriter.replace(node, {emit(OpId::relu, {pooled})});
   });
 }
 

@@ -29,7 +29,7 @@ std::vector<Learned> add_backward(Graph& graph, const Output& loss, std::vector<
                                   const KeepWhole& keep) {
   prepare_backward(graph, loss, std::move(outputs), keep);
   std::vector<Value> parameters;
-  for (const Node* variable : graph.nodes_of("variable")) {
+  for (const Node* variable : graph.nodes_of(OpId::variable)) {
     if ((*variable)["trainable"].boolean()) parameters.push_back(variable->outputs[0]);
   }
   const Exprs gradients = gradients_of_loss(graph, parameters);

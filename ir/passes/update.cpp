@@ -16,7 +16,7 @@ void stamp_update(Expr variable) {
 }
 
 Expr state_variable(Graph& graph, const std::string& name, const Shape& shape) {
-  return emit_all(graph, "variable", {},
+  return emit_all(graph, OpId::variable, {},
                   {{"name", name},
                    {"role", "optimizer"},
                    {"init", Object{{"type", "constant"}, {"value", 0}}},
@@ -57,8 +57,8 @@ void clip_values(std::vector<Learned>& learned, double limit) {
   for (Learned& one : learned) {
     stamp_update(one.parameter);
     const Expr g = one.gradient;
-    const Expr upper = where(compare("gt", g, limit), scalar(*g.graph, limit), g);
-    one.gradient = where(compare("lt", g, -limit), scalar(*g.graph, -limit), upper);
+    const Expr upper = where(compare(OpId::gt, g, limit), scalar(*g.graph, limit), g);
+    one.gradient = where(compare(OpId::lt, g, -limit), scalar(*g.graph, -limit), upper);
   }
 }
 
@@ -69,8 +69,8 @@ void clip_norm(std::vector<Learned>& learned, double limit) {
     const Expr part = sum(one.gradient * one.gradient, axis_range(0, one.gradient.rank()));
     squares = squares ? squares + part : part;
   }
-  const Expr ratio = limit / (emit("sqrt", {squares}) + 1e-6);
-  const Expr scale = where(compare("lt", ratio, 1), ratio, 1);
+  const Expr ratio = limit / (emit(OpId::sqrt, {squares}) + 1e-6);
+  const Expr scale = where(compare(OpId::lt, ratio, 1), ratio, 1);
   for (Learned& one : learned) {
     stamp_update(one.parameter);
     one.gradient = one.gradient * scale;
@@ -80,7 +80,7 @@ void clip_norm(std::vector<Learned>& learned, double limit) {
 void apply_optimizer(Graph& graph, const Learned& learned, const Object& train) {
   stamp_update(learned.parameter);
   Object settings = optimizer_settings(train, learned.name());
-  const OpDef& optimizer = graph_op(settings["type"].text());
+  const OpDef& optimizer = graph_op(parse_op_id(settings["type"].text()));
 
   // Equal inputs are merged later, so each update can declare its own.
   Expr rate = input(graph, learning_rate_input, {});
@@ -99,7 +99,7 @@ void apply_optimizer(Graph& graph, const Learned& learned, const Object& train) 
   if (train["schedule"]["cycle_momentum"] == Json(true)) {
     inputs.push_back(input(graph, momentum_input, {}));
   }
-  const Exprs results = emit_all(graph, optimizer.name, inputs, std::move(settings));
+  const Exprs results = emit_all(graph, optimizer.id, inputs, std::move(settings));
   for (size_t index = 0; index < results.size(); ++index) assign(changed[index], results[index]);
 }
 
@@ -172,7 +172,7 @@ void take_accumulated_gradients(std::vector<Learned>& learned, Expr weight) {
   const RunningSum weights = weight_sum(weight);
   weights.clear();
   const Expr tiny = scalar(*weight.graph, std::numeric_limits<float>::min());
-  const Expr inverse = 1 / emit("maximum", {weights.total, tiny});
+  const Expr inverse = 1 / emit(OpId::maximum, {weights.total, tiny});
   for (Learned& one : learned) {
     const RunningSum gradients = gradient_sum(one, weight);
     gradients.clear();

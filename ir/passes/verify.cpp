@@ -29,10 +29,10 @@ std::string fault_in_nodes(const Graph& graph) {
     if (std::ranges::any_of(node.after, is_later)) {
       return node_label(node) + " must run after a node that follows it";
     }
-    if (!node.is("input") && !node.is("variable")) continue;
+    if (!node.is(OpId::input) && !node.is(OpId::variable)) continue;
     const std::string& name = node["name"].text();
     const Value first =
-        (node.is("input") ? inputs : variables).emplace(name, node.outputs[0]).first->second;
+        (node.is(OpId::input) ? inputs : variables).emplace(name, node.outputs[0]).first->second;
     if (!has_same_layout(graph.type(first), graph.type(node.outputs[0]))) {
       return fmt::format("`{}` has two types", name);
     }
@@ -47,7 +47,8 @@ std::string fault_in_updates(const Graph& graph) {
       return "an update names a value that no node makes";
     }
     const Node& variable = graph.producer(update.variable);
-    if (!variable.is("variable")) return node_label(variable) + " is updated, but is no variable";
+    if (!variable.is(OpId::variable))
+      return node_label(variable) + " is updated, but is no variable";
     const std::string& name = variable["name"].text();
     if (!updated.insert(name).second) return fmt::format("`{}` is updated twice", name);
     if (!has_same_layout(graph.type(update.variable), graph.type(update.value))) {

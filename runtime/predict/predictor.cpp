@@ -12,14 +12,14 @@ namespace dagweft {
 namespace {
 
 bool gives_probabilities(const Node& node, Task task) {
-  return task != Task::regression && node.is(task == Task::binary ? "sigmoid" : "softmax");
+  return task != Task::regression && node.is(task == Task::binary ? OpId::sigmoid : OpId::softmax);
 }
 
 /// The scores that a head's kind of normalization was applied to, if it was.
 Value scores_behind(const Graph& graph, Value value, Task task) {
   const Node& node = graph.producer(before_reshaping(graph, value));
-  const bool normalizes =
-      gives_probabilities(node, task) || (task == Task::classification && node.is("log_softmax"));
+  const bool normalizes = gives_probabilities(node, task) ||
+                          (task == Task::classification && node.is(OpId::log_softmax));
   return before_reshaping(graph, normalizes ? node.inputs[0] : value);
 }
 

@@ -86,15 +86,15 @@ class ScaleTracer {
   Scales after(const Node& node) {
     const auto is_known = [&](Value input) { return !of(input).empty(); };
     if (!is_known(node.inputs[0])) return {};
-    if (node.is("mul") && node.provenance.origin->op == "mean") return averaged(node);
+    if (node.is(OpId::mul) && node.provenance.origin->is(OpId::mean)) return averaged(node);
     if (!std::ranges::all_of(node.inputs, is_known)) return {};
-    const bool widens = node.is("cast") && graph_.type(node.outputs[0]).dtype == DType::float32;
-    if (widens || node.is("reshape") || node.is("detach")) return of(node.inputs[0]);
-    if (node.is("slice")) return sliced(node);
-    if (node.is("permute")) return permuted(node);
-    if (node.is("concat")) return joined(node);
-    if (node.is("sum")) return summed(node);
-    if (node.is("add") || node.is("sub")) return added(node, node.is("add") ? 1 : -1);
+    const bool widens = node.is(OpId::cast) && graph_.type(node.outputs[0]).dtype == DType::float32;
+    if (widens || node.is(OpId::reshape) || node.is(OpId::detach)) return of(node.inputs[0]);
+    if (node.is(OpId::slice)) return sliced(node);
+    if (node.is(OpId::permute)) return permuted(node);
+    if (node.is(OpId::concat)) return joined(node);
+    if (node.is(OpId::sum)) return summed(node);
+    if (node.is(OpId::add) || node.is(OpId::sub)) return added(node, node.is(OpId::add) ? 1 : -1);
     return {};
   }
 

@@ -82,7 +82,7 @@ std::string DataFixture::failure() {
 
 Numbers DataFixture::values(const Dataset& data, std::string_view input, int64_t size,
                             std::optional<uint64_t> augmentation) const {
-  const auto inputs = network.graph.nodes_of("input");
+  const auto inputs = network.graph.nodes_of(OpId::input);
   const Node* node = *std::ranges::find_if(
       inputs, [&](const Node* each) { return (*each)["name"].text() == input; });
   Array array({data.size() * size}, network.graph.type(node->outputs[0]).dtype);

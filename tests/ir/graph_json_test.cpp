@@ -52,8 +52,8 @@ TEST_CASE("graph json: numbers that JSON lacks are kept") {
   graph.outputs = {{"y", (constant(graph, values) + NAN + INFINITY).value}};
   const Graph read = graph_from_text(to_string(to_json(graph)));
   CHECK(*read.nodes()[0].data == values);
-  CHECK(std::isnan((*read.nodes_of("full")[0])["value"].number()));
-  CHECK((*read.nodes_of("full")[1])["value"].number() == INFINITY);
+  CHECK(std::isnan((*read.nodes_of(OpId::full)[0])["value"].number()));
+  CHECK((*read.nodes_of(OpId::full)[1])["value"].number() == INFINITY);
 }
 
 TEST_CASE("graph json: damage is an error") {

@@ -14,7 +14,7 @@ using doctest::Approx;
 
 Array initialized(const char* init, const Sizes& shape, uint64_t seed = 0, const char* name = "w") {
   Graph graph;
-  emit_all(graph, "variable", {},
+  emit_all(graph, OpId::variable, {},
            {{"name", name},
             {"role", "parameter"},
             {"init", parse_json({.text = init})},

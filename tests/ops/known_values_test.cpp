@@ -219,7 +219,7 @@ TEST_CASE("known values: layers start as PyTorch's do") {
       {"name": "t", "op": "conv_transpose1d", "out_channels": 8, "kernel_size": 2},
       {"name": "n", "op": "batch_norm"}, {"name": "p", "op": "prelu"}]})"})});
   Arrays weights;
-  for (const Node* variable : network.graph.nodes_of("variable")) {
+  for (const Node* variable : network.graph.nodes_of(OpId::variable)) {
     weights[(*variable)["name"].text()] = initial_values(*variable, 0);
   }
   const std::map<std::string, double> bounds = {{"l.weight", 0.1},

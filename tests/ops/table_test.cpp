@@ -184,7 +184,7 @@ TEST_CASE("ops: every op has a case") {
   std::set<const OpDef*> seen;
   for_each_op_case([&](const OpCase& op_case) {
     const Trial trial = op_case.trial(Mode::training);
-    for (const LayerInstance& part : trial.network.parts) seen.insert(find_op(part.origin->op));
+    for (const LayerInstance& part : trial.network.parts) seen.insert(part.origin->def);
     const Graph whole = trial.graph(keep_all);
     for (const Node& node : whole.nodes()) seen.insert(node.op);
     // A compound op may arise only within another's decomposition.
@@ -194,10 +194,10 @@ TEST_CASE("ops: every op has a case") {
     });
   });
   for (const Json& optimizer : op_table()["optimizers"].list()) {
-    seen.insert(&graph_op(optimizer["type"].text()));
+    seen.insert(&graph_op(parse_op_id(optimizer["type"].text())));
   }
   // These arise when the cases run on ranks.
-  for (const char* name : {"all_reduce", "await"}) seen.insert(&graph_op(name));
+  for (const OpId id : {OpId::all_reduce, OpId::await}) seen.insert(&graph_op(id));
   for (const OpDef& op : all_ops()) {
     CHECK_MESSAGE(seen.contains(&op), std::string(op.name), " needs a row in tests/ops/cases.json");
   }

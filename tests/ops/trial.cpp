@@ -30,8 +30,8 @@ KeepWhole keeps_of(const Backend& backend) {
 }
 
 bool wants_gradient(const Graph& graph, const Node& node) {
-  if (node.is("variable")) return node["trainable"].boolean();
-  return node.is("input") && graph.type(node.outputs[0]).dtype == DType::float32;
+  if (node.is(OpId::variable)) return node["trainable"].boolean();
+  return node.is(OpId::input) && graph.type(node.outputs[0]).dtype == DType::float32;
 }
 
 }  // namespace
@@ -50,14 +50,14 @@ Trial::Trial(const Json& model, Mode mode, int64_t batch, const Object& ranges)
     : network(build_network({model}, {.mode = mode, .sizes = {{"batch", batch}}})), mode_(mode) {
   std::mt19937 random(batch);
   const Graph& forward = network.graph;
-  for (const Node* node : forward.nodes_of("input")) {
+  for (const Node* node : forward.nodes_of(OpId::input)) {
     const std::string& name = (*node)["name"].text();
     inputs[name] = random_input(forward.type(node->outputs[0]), ranges[name], random);
   }
   for (const Output& output : forward.outputs) {
     inputs["upstream." + output.name] = random_array(forward.type(output.value), -1, 1, random);
   }
-  for (const Node* node : forward.nodes_of("variable")) {
+  for (const Node* node : forward.nodes_of(OpId::variable)) {
     Array& values = variables[(*node)["name"].text()] = initial_values(*node, 0);
     if (values.dtype() != DType::float32) continue;
     const Array noise = random_array(forward.type(node->outputs[0]), -0.2, 0.2, random);
@@ -102,7 +102,7 @@ Arrays Trial::train(Backend& backend, int steps) const {
 
 Arrays Trial::run_steps(Backend& backend, const Graph& graph, int steps) const {
   const auto program = backend.compile(graph);
-  for (const Node* node : graph.nodes_of("variable")) {
+  for (const Node* node : graph.nodes_of(OpId::variable)) {
     const auto start = variables.find((*node)["name"].text());
     if (start != variables.end()) backend.write(start->first, start->second);
   }

@@ -40,7 +40,7 @@ std::optional<std::string> Trial::mismatch_on_ranks(const Arrays& expected,
   fixtures::on_ranks(static_cast<int>(options.size()), [&](Ranks& ranks) {
     const Share share = ranks.share_of(batch_size_of(whole));
     Trial own = *this;
-    for (const Node* input : whole.nodes_of("input")) {
+    for (const Node* input : whole.nodes_of(OpId::input)) {
       const auto values = own.inputs.find((*input)["name"].text());
       if (values == own.inputs.end()) continue;
       values->second = share_of_array(values->second, whole.type(input->outputs[0]).shape, share);

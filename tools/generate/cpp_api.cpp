@@ -12,9 +12,6 @@
 namespace dagweft {
 namespace {
 
-constexpr std::string_view notice =
-    "// Written by `./dev generate` from the definitions in ir/.\n// clang-format off\n";
-
 /// Wrapped to the width of a line.
 std::string comment(std::string_view text, std::string_view indent) {
   const size_t room = 96 - indent.size();
@@ -164,7 +161,7 @@ namespace op {{
 
 {}}}  // namespace dagweft
 )",
-                     notice, structs, functions);
+                     generated_notice, structs, functions);
 }
 
 std::string ops_source() {
@@ -180,7 +177,7 @@ std::string ops_source() {
   }
   return fmt::format(
       "{}#include <dagweft/api/ops.hpp>\n\nnamespace dagweft {{\n\n{}}}  // namespace dagweft\n",
-      notice, definitions);
+      generated_notice, definitions);
 }
 
 std::string train_settings_header() {
@@ -201,7 +198,7 @@ struct TrainSettings {{
 
 }}  // namespace dagweft
 )",
-                     notice, option_members(fields), given_members(fields, "        "));
+                     generated_notice, option_members(fields), given_members(fields, "        "));
 }
 
 }  // namespace dagweft

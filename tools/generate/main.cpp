@@ -12,6 +12,8 @@ using namespace dagweft;
 int main(int argc, char** argv) try {
   const bool only_check = argc > 1 && std::string_view(argv[1]) == "--check";
   const std::pair<std::string_view, std::string> files[] = {
+      {"ir/op_id.hpp", op_id_header()},
+      {"ir/op_id.cpp", op_id_source()},
       {"schemas/model.schema.json", model_schema()},
       {"docs/ops.md", op_reference_page()},
       {"api/ops.hpp", ops_header()},

@@ -52,17 +52,17 @@ class ClassAccumulator : public MetricAccumulator {
   Exprs taps(Graph& graph, const Head& head) const override {
     Expr scores{&graph, head.prediction};
     Expr labels{&graph, head.target};
-    if (binary_) return {scores, compare("gt", cast(labels, DType::float32), 0.5)};
+    if (binary_) return {scores, compare(OpId::gt, cast(labels, DType::float32), 0.5)};
 
     scores = with_classes_last(scores, head.class_axis);
     if (labels.dtype() == DType::float32) {
-      labels = emit("argmax", {labels}, {{"dim", head.class_axis}});
+      labels = emit(OpId::argmax, {labels}, {{"dim", head.class_axis}});
     }
     if (!sums_surprise_) return {scores, labels};
     // Where the loss computes just this, the two nodes are merged.
     const Shape rows(scores.shape().begin(), scores.shape().end() - 1);
     return {scores, labels,
-            emit("softmax_cross_entropy", {scores, reshape(cast(labels, DType::int32), rows)},
+            emit(OpId::softmax_cross_entropy, {scores, reshape(cast(labels, DType::int32), rows)},
                  {{"ignore_index", ignored_.value_or(-100)}})};
   }
 

@@ -53,7 +53,7 @@ std::vector<int64_t> index_bounds(const Graph& graph) {
 Arrays random_inputs(const Graph& graph) {
   const std::vector<int64_t> bounds = index_bounds(graph);
   Arrays arrays;
-  for (const Node* input : graph.nodes_of("input")) {
+  for (const Node* input : graph.nodes_of(OpId::input)) {
     const TensorType& type = graph.type(input->outputs[0]);
     const std::string& name = (*input)["name"].text();
     const int64_t bound = type.dtype == DType::int32 ? bounds[input->outputs[0].id] : 0;

@@ -34,7 +34,7 @@ TrainingFootprint training_footprint(LoadedModel& loaded) {
 Footprint measure_footprint(LoadedModel& loaded) {
   const Network& network = loaded.network();
   Footprint footprint{.parts = part_footprints(network), .flops = total_flops(network.graph)};
-  for (const Node* variable : network.graph.nodes_of("variable")) {
+  for (const Node* variable : network.graph.nodes_of(OpId::variable)) {
     const int64_t elements = network.graph.type(variable->outputs[0]).elements();
     if ((*variable)["role"].text() == "parameter") footprint.parameters += elements;
     if ((*variable)["trainable"].boolean()) footprint.trainable_parameters += elements;

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
+
+#include <dagweft/ir/op_id.hpp>
 
 // One time step of a recurrent layer, after or before its matmul.
 
@@ -48,6 +49,6 @@ struct Cell {
 };
 
 /// `tanh`, `relu`, `gru` or `lstm`.
-Cell find_cell(std::string_view name);
+Cell find_cell(OpId kind);
 
 }  // namespace dagweft::onednn

@@ -55,35 +55,41 @@ HWY_INLINE IntVec truth(Mask mask) {
 
 /// The ops that are the same for int32 and float32.
 template <class T>
-Formula find_common(std::string_view name) {
+Formula find_common(OpId op) {
   using V = hn::Vec<hn::ScalableTag<T>>;
   using D = hn::DFromV<V>;
-  if (name == "add") return formula<T>([](V a, V b) HWY_ATTR { return a + b; });
-  if (name == "sub") return formula<T>([](V a, V b) HWY_ATTR { return a - b; });
-  if (name == "mul") return formula<T>([](V a, V b) HWY_ATTR { return a * b; });
-  if (name == "neg") return formula<T>([](V a) HWY_ATTR { return hn::Neg(a); });
-  if (name == "abs") return formula<T>([](V a) HWY_ATTR { return hn::Abs(a); });
-  if (name == "eq") return formula<T>([](V a, V b) HWY_ATTR { return truth(a == b); });
-  if (name == "ne") return formula<T>([](V a, V b) HWY_ATTR { return truth(hn::Not(a == b)); });
-  if (name == "lt") return formula<T>([](V a, V b) HWY_ATTR { return truth(a < b); });
-  if (name == "le") return formula<T>([](V a, V b) HWY_ATTR { return truth(a <= b); });
-  if (name == "gt") return formula<T>([](V a, V b) HWY_ATTR { return truth(a > b); });
-  if (name == "ge") return formula<T>([](V a, V b) HWY_ATTR { return truth(a >= b); });
-  if (name != "sign") return nullptr;
-  return formula<T>([](V a) HWY_ATTR {
-    const V one = hn::Set(D(), 1);
-    return hn::IfThenElseZero(a > hn::Zero(D()), one) - hn::IfThenElseZero(a < hn::Zero(D()), one);
-  });
+  switch (op) {
+    case OpId::add: return formula<T>([](V a, V b) HWY_ATTR { return a + b; });
+    case OpId::sub: return formula<T>([](V a, V b) HWY_ATTR { return a - b; });
+    case OpId::mul: return formula<T>([](V a, V b) HWY_ATTR { return a * b; });
+    case OpId::neg: return formula<T>([](V a) HWY_ATTR { return hn::Neg(a); });
+    case OpId::abs: return formula<T>([](V a) HWY_ATTR { return hn::Abs(a); });
+    case OpId::eq: return formula<T>([](V a, V b) HWY_ATTR { return truth(a == b); });
+    case OpId::ne: return formula<T>([](V a, V b) HWY_ATTR { return truth(hn::Not(a == b)); });
+    case OpId::lt: return formula<T>([](V a, V b) HWY_ATTR { return truth(a < b); });
+    case OpId::le: return formula<T>([](V a, V b) HWY_ATTR { return truth(a <= b); });
+    case OpId::gt: return formula<T>([](V a, V b) HWY_ATTR { return truth(a > b); });
+    case OpId::ge: return formula<T>([](V a, V b) HWY_ATTR { return truth(a >= b); });
+    case OpId::sign:
+      return formula<T>([](V a) HWY_ATTR {
+        const V one = hn::Set(D(), 1);
+        return hn::IfThenElseZero(a > hn::Zero(D()), one) -
+               hn::IfThenElseZero(a < hn::Zero(D()), one);
+      });
+    default: return nullptr;
+  }
 }
 
-Formula find_for_ints(std::string_view name) {
-  if (name == "maximum")
-    return formula<int32_t>([](IntVec a, IntVec b) HWY_ATTR { return hn::Max(a, b); });
-  if (name == "minimum")
-    return formula<int32_t>([](IntVec a, IntVec b) HWY_ATTR { return hn::Min(a, b); });
-  if (name == "to_float")
-    return formula<int32_t>([](IntVec a) HWY_ATTR { return hn::ConvertTo(floats, a); });
-  return find_common<int32_t>(name);
+Formula find_for_ints(OpId op) {
+  switch (op) {
+    case OpId::maximum:
+      return formula<int32_t>([](IntVec a, IntVec b) HWY_ATTR { return hn::Max(a, b); });
+    case OpId::minimum:
+      return formula<int32_t>([](IntVec a, IntVec b) HWY_ATTR { return hn::Min(a, b); });
+    case OpId::cast:
+      return formula<int32_t>([](IntVec a) HWY_ATTR { return hn::ConvertTo(floats, a); });
+    default: return find_common<int32_t>(op);
+  }
 }
 
 /// Highway's logarithms are defined only for arguments above `pole`, and finite.
@@ -152,99 +158,107 @@ HWY_INLINE Vec hard_sigmoid(Vec x) {
   return hn::IfThenElse(line > splat(1), splat(1), line);
 }
 
-Formula find_activation(std::string_view name) {
-  if (name == "relu") return formula<float>([](Vec x) HWY_ATTR { return relu(x); });
-  if (name == "tanh") return formula<float>([](Vec x) HWY_ATTR { return tanh(x); });
-  if (name == "sigmoid") return formula<float>([](Vec x) HWY_ATTR { return sigmoid(x); });
-  if (name == "silu")
-    return formula<float>([](Vec x) HWY_ATTR { return x / (splat(1) + exp(hn::Neg(x))); });
-  if (name == "gelu") return formula<float>([](Vec x) HWY_ATTR { return x * normal_at(x).below; });
-  if (name == "relu_backward") {
-    return formula<float>([](Vec g, Vec y)
-                              HWY_ATTR { return hn::IfThenZeroElse(y <= splat(0), g); });
+Formula find_activation(OpId op) {
+  switch (op) {
+    case OpId::relu: return formula<float>([](Vec x) HWY_ATTR { return relu(x); });
+    case OpId::tanh: return formula<float>([](Vec x) HWY_ATTR { return tanh(x); });
+    case OpId::sigmoid: return formula<float>([](Vec x) HWY_ATTR { return sigmoid(x); });
+    case OpId::silu:
+      return formula<float>([](Vec x) HWY_ATTR { return x / (splat(1) + exp(hn::Neg(x))); });
+    case OpId::gelu: return formula<float>([](Vec x) HWY_ATTR { return x * normal_at(x).below; });
+    case OpId::relu_backward:
+      return formula<float>([](Vec g, Vec y)
+                                HWY_ATTR { return hn::IfThenZeroElse(y <= splat(0), g); });
+    case OpId::silu_backward:
+      return formula<float>([](Vec g, Vec x) HWY_ATTR {
+        const Vec gate = sigmoid(x);
+        return g * gate * hn::MulAdd(x, splat(1) - gate, splat(1));
+      });
+    case OpId::hardsigmoid: return formula<float>([](Vec x) HWY_ATTR { return hard_sigmoid(x); });
+    case OpId::hardswish: return formula<float>([](Vec x) HWY_ATTR { return x * hard_sigmoid(x); });
+    case OpId::hardsigmoid_backward:
+      return formula<float>([](Vec g, Vec x) HWY_ATTR {
+        return hn::IfThenZeroElse(hn::Abs(x) >= splat(3), g * splat(1 / 6.F));
+      });
+    case OpId::hardswish_backward:
+      return formula<float>([](Vec g, Vec x) HWY_ATTR {
+        const Vec bend = g * hn::MulAdd(x, splat(1 / 3.F), splat(0.5F));
+        return hn::IfThenZeroElse(x <= splat(-3), hn::IfThenElse(x >= splat(3), g, bend));
+      });
+    case OpId::gelu_backward:
+      return formula<float>([](Vec g, Vec x) HWY_ATTR {
+        const Normal normal = normal_at(x);
+        return g * hn::MulAdd(x, normal.density, normal.below);
+      });
+    default: return find_common<float>(op);
   }
-  if (name == "silu_backward") {
-    return formula<float>([](Vec g, Vec x) HWY_ATTR {
-      const Vec gate = sigmoid(x);
-      return g * gate * hn::MulAdd(x, splat(1) - gate, splat(1));
-    });
-  }
-  if (name == "hardsigmoid") return formula<float>([](Vec x) HWY_ATTR { return hard_sigmoid(x); });
-  if (name == "hardswish")
-    return formula<float>([](Vec x) HWY_ATTR { return x * hard_sigmoid(x); });
-  if (name == "hardsigmoid_backward") {
-    return formula<float>([](Vec g, Vec x) HWY_ATTR {
-      return hn::IfThenZeroElse(hn::Abs(x) >= splat(3), g * splat(1 / 6.F));
-    });
-  }
-  if (name == "hardswish_backward") {
-    return formula<float>([](Vec g, Vec x) HWY_ATTR {
-      const Vec bend = g * hn::MulAdd(x, splat(1 / 3.F), splat(0.5F));
-      return hn::IfThenZeroElse(x <= splat(-3), hn::IfThenElse(x >= splat(3), g, bend));
-    });
-  }
-  if (name != "gelu_backward") return nullptr;
-  return formula<float>([](Vec g, Vec x) HWY_ATTR {
-    const Normal normal = normal_at(x);
-    return g * hn::MulAdd(x, normal.density, normal.below);
-  });
 }
 
-Formula find_fused(std::string_view name) {
-  const std::array<Formula, fused_formulas.size()> formulas = {
-      formula<float>([](Vec a, Vec b, Vec c, Vec d)
-                         HWY_ATTR { return relu(hn::MulAdd(a - b, c, d)); }),
-      formula<float>([](Vec a, Vec b, Vec c, Vec d) HWY_ATTR { return hn::MulAdd(a - b, c, d); }),
-      formula<float>([](Vec a, Vec b, Vec c, Vec d) HWY_ATTR { return hn::MulAdd(a, b, c * d); }),
-      formula<float>([](Vec a, Vec b, Vec c) HWY_ATTR { return a / (hn::Sqrt(b) + c); }),
-      formula<float>([](Vec a, Vec b, Vec c) HWY_ATTR { return hn::MulAdd(a, b, c); }),
-      formula<float>([](Vec a, Vec b, Vec c) HWY_ATTR { return hn::MulAdd(b, c, a); }),
-      formula<float>([](Vec a, Vec b, Vec c) HWY_ATTR { return a * (b - c); }),
-      formula<float>([](Vec a, Vec b, Vec c, Vec d)
-                         HWY_ATTR { return hn::IfThenElse(a < b, c, d); }),
-      formula<float>([](Vec a, Vec b, Vec c, Vec d)
-                         HWY_ATTR { return hn::IfThenElse(a <= b, c, d); }),
-      formula<float>([](Vec a, Vec b, Vec c, Vec d)
-                         HWY_ATTR { return hn::IfThenElse(a > b, c, d); }),
-      formula<float>([](Vec a, Vec b, Vec c, Vec d)
-                         HWY_ATTR { return hn::IfThenElse(a >= b, c, d); })};
-  return formulas.at(std::ranges::find(fused_formulas, name) - fused_formulas.begin());
+std::span<const FusedFormula> lookup_fused() {
+  constexpr std::nullopt_t _ = std::nullopt;
+  static const FusedFormula formulas[] = {
+      {{OpId::relu, OpId::add, OpId::mul, OpId::sub, _, _, _, _},
+       formula<float>([](Vec a, Vec b, Vec c, Vec d)
+                          HWY_ATTR { return relu(hn::MulAdd(a - b, c, d)); })},
+      {{OpId::add, OpId::mul, OpId::sub, _, _, _, _},
+       formula<float>([](Vec a, Vec b, Vec c, Vec d) HWY_ATTR { return hn::MulAdd(a - b, c, d); })},
+      {{OpId::add, OpId::mul, _, _, OpId::mul, _, _},
+       formula<float>([](Vec a, Vec b, Vec c, Vec d) HWY_ATTR { return hn::MulAdd(a, b, c * d); })},
+      {{OpId::div, _, OpId::add, OpId::sqrt, _, _},
+       formula<float>([](Vec a, Vec b, Vec c) HWY_ATTR { return a / (hn::Sqrt(b) + c); })},
+      {{OpId::add, OpId::mul, _, _, _},
+       formula<float>([](Vec a, Vec b, Vec c) HWY_ATTR { return hn::MulAdd(a, b, c); })},
+      {{OpId::add, _, OpId::mul, _, _},
+       formula<float>([](Vec a, Vec b, Vec c) HWY_ATTR { return hn::MulAdd(b, c, a); })},
+      {{OpId::mul, _, OpId::sub, _, _},
+       formula<float>([](Vec a, Vec b, Vec c) HWY_ATTR { return a * (b - c); })},
+      {{OpId::where, OpId::lt, _, _, _, _}, formula<float>([](Vec a, Vec b, Vec c, Vec d) HWY_ATTR {
+         return hn::IfThenElse(a < b, c, d);
+       })},
+      {{OpId::where, OpId::le, _, _, _, _}, formula<float>([](Vec a, Vec b, Vec c, Vec d) HWY_ATTR {
+         return hn::IfThenElse(a <= b, c, d);
+       })},
+      {{OpId::where, OpId::gt, _, _, _, _}, formula<float>([](Vec a, Vec b, Vec c, Vec d) HWY_ATTR {
+         return hn::IfThenElse(a > b, c, d);
+       })},
+      {{OpId::where, OpId::ge, _, _, _, _}, formula<float>([](Vec a, Vec b, Vec c, Vec d) HWY_ATTR {
+         return hn::IfThenElse(a >= b, c, d);
+       })}};
+  return formulas;
 }
 
-Formula find_for_floats(std::string_view name) {
-  if (name.ends_with('_')) return find_fused(name);
-  if (name == "div") return formula<float>([](Vec a, Vec b) HWY_ATTR { return a / b; });
-  if (name == "pow") return formula<float>([](Vec a, Vec b) HWY_ATTR { return pow(a, b); });
-  if (name == "maximum") return formula<float>([](Vec a, Vec b) HWY_ATTR { return maximum(a, b); });
-  if (name == "minimum") {
-    return formula<float>([](Vec a, Vec b)
-                              HWY_ATTR { return hn::Neg(maximum(hn::Neg(a), hn::Neg(b))); });
+Formula find_for_floats(OpId op) {
+  switch (op) {
+    case OpId::div: return formula<float>([](Vec a, Vec b) HWY_ATTR { return a / b; });
+    case OpId::pow: return formula<float>([](Vec a, Vec b) HWY_ATTR { return pow(a, b); });
+    case OpId::maximum: return formula<float>([](Vec a, Vec b) HWY_ATTR { return maximum(a, b); });
+    case OpId::minimum:
+      return formula<float>([](Vec a, Vec b)
+                                HWY_ATTR { return hn::Neg(maximum(hn::Neg(a), hn::Neg(b))); });
+    case OpId::cast: return formula<float>([](Vec x) HWY_ATTR { return hn::ConvertTo(ints, x); });
+    case OpId::sqrt: return formula<float>([](Vec x) HWY_ATTR { return hn::Sqrt(x); });
+    case OpId::exp: return formula<float>([](Vec x) HWY_ATTR { return exp(x); });
+    case OpId::expm1: return formula<float>([](Vec x) HWY_ATTR { return expm1(x); });
+    case OpId::log: return formula<float>([](Vec x) HWY_ATTR { return log(x); });
+    case OpId::log1p:
+      return formula<float>([](Vec x)
+                                HWY_ATTR { return with_log_limits(x, -1, hn::Log1p(floats, x)); });
+    case OpId::sin: return formula<float>([](Vec x) HWY_ATTR { return wave<false>(x); });
+    case OpId::cos: return formula<float>([](Vec x) HWY_ATTR { return wave<true>(x); });
+    case OpId::erf: return formula<float>([](Vec x) HWY_ATTR { return erf(x); });
+    default: return find_activation(op);
   }
-  if (name == "truncate")
-    return formula<float>([](Vec x) HWY_ATTR { return hn::ConvertTo(ints, x); });
-  if (name == "sqrt") return formula<float>([](Vec x) HWY_ATTR { return hn::Sqrt(x); });
-  if (name == "exp") return formula<float>([](Vec x) HWY_ATTR { return exp(x); });
-  if (name == "expm1") return formula<float>([](Vec x) HWY_ATTR { return expm1(x); });
-  if (name == "log") return formula<float>([](Vec x) HWY_ATTR { return log(x); });
-  if (name == "log1p") {
-    return formula<float>([](Vec x)
-                              HWY_ATTR { return with_log_limits(x, -1, hn::Log1p(floats, x)); });
-  }
-  if (name == "sin") return formula<float>([](Vec x) HWY_ATTR { return wave<false>(x); });
-  if (name == "cos") return formula<float>([](Vec x) HWY_ATTR { return wave<true>(x); });
-  if (name == "erf") return formula<float>([](Vec x) HWY_ATTR { return erf(x); });
-  const Formula common = find_common<float>(name);
-  return common ? common : find_activation(name);
 }
 
-Formula lookup_formula(std::string_view name, DType operands) {
-  if (name == "copy") return formula<float>([](Vec x) HWY_ATTR { return x; });
-  if (name == "where") {
-    return formula<int32_t>([](IntVec condition, IntVec a, IntVec b) HWY_ATTR {
-      return hn::IfThenElse(condition == hn::Zero(ints), b, a);
-    });
+Formula lookup_formula(OpId op, DType operands) {
+  switch (op) {
+    case OpId::identity: return formula<float>([](Vec x) HWY_ATTR { return x; });
+    case OpId::where:
+      return formula<int32_t>([](IntVec condition, IntVec a, IntVec b) HWY_ATTR {
+        return hn::IfThenElse(condition == hn::Zero(ints), b, a);
+      });
+    default: return operands == DType::float32 ? find_for_floats(op) : find_for_ints(op);
   }
-  return operands == DType::float32 ? find_for_floats(name) : find_for_ints(name);
 }
 
 struct Sum {
@@ -298,11 +312,11 @@ void pile(const Stretches& stretches, const float* values, float* totals) {
   }
 }
 
-Reducer lookup_reducer(std::string_view name) {
+Reducer lookup_reducer(OpId op) {
   const auto reducer = []<class Op>(Op) {
     return Reducer{Op::identity, combine<Op>, fold<Op>, pile<Op>};
   };
-  return name == "sum" ? reducer(Sum()) : reducer(Largest());
+  return op == OpId::sum ? reducer(Sum()) : reducer(Largest());
 }
 
 }  // namespace
@@ -313,13 +327,16 @@ HWY_AFTER_NAMESPACE();
 namespace dagweft::onednn {
 
 HWY_EXPORT(lookup_formula);
+HWY_EXPORT(lookup_fused);
 HWY_EXPORT(lookup_reducer);
 
-Formula find_formula(std::string_view name, DType operands) {
-  return HWY_DYNAMIC_DISPATCH(lookup_formula)(name, operands);
+Formula find_formula(OpId op, DType operands) {
+  return HWY_DYNAMIC_DISPATCH(lookup_formula)(op, operands);
 }
 
-Reducer find_reducer(std::string_view name) { return HWY_DYNAMIC_DISPATCH(lookup_reducer)(name); }
+std::span<const FusedFormula> fused_formulas() { return HWY_DYNAMIC_DISPATCH(lookup_fused)(); }
+
+Reducer find_reducer(OpId op) { return HWY_DYNAMIC_DISPATCH(lookup_reducer)(op); }
 
 }  // namespace dagweft::onednn
 #endif

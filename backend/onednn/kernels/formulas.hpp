@@ -2,9 +2,12 @@
 
 #include <array>
 #include <cstdint>
-#include <string_view>
+#include <optional>
+#include <span>
+#include <vector>
 
 #include <dagweft/backend/onednn/kernels/copies.hpp>
+#include <dagweft/ir/op_id.hpp>
 #include <dagweft/ir/types.hpp>
 
 namespace dagweft::onednn {
@@ -21,23 +24,18 @@ struct FormulaOperand {
 using Formula = void (*)(const FormulaOperand* operands, const std::array<int, 4>& places,
                          float* result, int64_t length);
 
-/// The formula of the op of that name for operands of that type; null if there is none. Besides the
-/// graph's ops there are `copy`, `to_float`, `truncate` and the `fused_formulas`.
-Formula find_formula(std::string_view name, DType operands = DType::float32);
+/// The op's formula for operands of that type; null if there is none. `identity` copies, and `cast`
+/// turns int32 into float32 or truncates float32 to int32.
+Formula find_formula(OpId op, DType operands = DType::float32);
 
-/// Expressions of float32 ops that take one pass over a tile, longest first. They are written in
-/// prefix form, with `_` for each operand.
-inline constexpr std::array<std::string_view, 11> fused_formulas = {"relu add mul sub _ _ _ _",
-                                                                    "add mul sub _ _ _ _",
-                                                                    "add mul _ _ mul _ _",
-                                                                    "div _ add sqrt _ _",
-                                                                    "add mul _ _ _",
-                                                                    "add _ mul _ _",
-                                                                    "mul _ sub _ _",
-                                                                    "where lt _ _ _ _",
-                                                                    "where le _ _ _ _",
-                                                                    "where gt _ _ _ _",
-                                                                    "where ge _ _ _ _"};
+/// An expression of several float32 ops that takes one pass over a tile.
+struct FusedFormula {
+  std::vector<std::optional<OpId>> pattern;  ///< In prefix form, with nothing for each operand.
+  Formula formula;
+};
+
+/// The longest come first.
+std::span<const FusedFormula> fused_formulas();
 
 struct Reducer {
   float identity;
@@ -50,6 +48,6 @@ struct Reducer {
 };
 
 /// For `sum` or `amax`.
-Reducer find_reducer(std::string_view name);
+Reducer find_reducer(OpId op);
 
 }  // namespace dagweft::onednn

@@ -107,6 +107,8 @@ void lower_await(Lowering& lowering, const Node& node) {
 
 }  // namespace
 
-Rules exchange_rules() { return {{"all_reduce", lower_all_reduce}, {"await", lower_await}}; }
+Rules exchange_rules() {
+  return {{OpId::all_reduce, lower_all_reduce}, {OpId::await, lower_await}};
+}
 
 }  // namespace dagweft::onednn

@@ -1,7 +1,6 @@
 #include <dagweft/backend/onednn/lowering/fusion.hpp>
 
 #include <algorithm>
-#include <array>
 
 #include <dagweft/backend/onednn/lowering/lowering.hpp>
 #include <dagweft/ir/ops/rules.hpp>
@@ -13,18 +12,10 @@ namespace {
 constexpr int max_pending_nodes = 12;
 constexpr int max_repeated_nodes = 4;
 
-bool is_reduction(const Node& node) { return node.is("sum") || node.is("amax"); }
-
-/// Takes about a cycle a vector, which is less than reading its result from memory.
-bool is_cheap(const Node& node) {
-  constexpr std::array<std::string_view, 17> cheap = {
-      "full",  "expand", "cast", "add", "sub", "mul", "neg", "abs", "relu",
-      "where", "eq",     "ne",   "lt",  "le",  "gt",  "ge",  "sign"};
-  return std::ranges::count(cheap, node.op->name) > 0;
-}
-
 /// The value whose shape a node's loop has.
-Value domain_of(const Node& node) { return is_reduction(node) ? node.inputs[0] : node.outputs[0]; }
+Value domain_of(const Node& node) {
+  return node.op->traits.reduction ? node.inputs[0] : node.outputs[0];
+}
 
 /// The layout of an operand that lacks the first axes, for the loop that it is broadcast over.
 Layout widened(Layout layout, int64_t rank) {
@@ -56,14 +47,14 @@ Fusion::Fusion(Lowering& lowering, bool enabled)
     : lowering_(lowering), graph_(lowering.graph), enabled_(enabled) {}
 
 bool Fusion::takes(const Node& node) {
-  return node.op->traits.elementwise || node.is("full") || is_reduction(node);
+  return node.op->traits.elementwise || node.is(OpId::full) || node.op->traits.reduction;
 }
 
 void Fusion::collect(Value value, Recipe& recipe) const {
   const Node& node = graph_.producer(value);
   if (lowering_.is_pending(value)) {
     recipe.nodes += !node.inputs.empty();
-    recipe.costly |= !is_cheap(node);
+    recipe.costly |= !node.op->traits.cheap;
     for (const Value input : node.inputs) collect(input, recipe);
   } else if (std::ranges::count(recipe.operands, value) == 0) {
     recipe.operands.push_back(value);
@@ -82,11 +73,11 @@ bool Fusion::is_full_size(Value operand, Value within) const {
 
 bool Fusion::stays_pending(const Node& node) const {
   const Value value = node.outputs[0];
-  if (node.is("full")) return true;
+  if (node.is(OpId::full)) return true;
   const Recipe recipe = recipe_of(value);
   if (!enabled_ || recipe.nodes > max_pending_nodes) return false;
   // A bare broadcast has no layout of its own, so it waits for a reader that asks for one.
-  if (node.is("expand") && recipe.nodes == 1) return true;
+  if (node.is(OpId::expand) && recipe.nodes == 1) return true;
 
   const Uses& uses = lowering_.uses;
   const auto can_compute_it = [&](const Node* reader) {
@@ -102,7 +93,7 @@ bool Fusion::stays_pending(const Node& node) const {
 }
 
 void Fusion::add(const Node& node) {
-  if (is_reduction(node)) return add_reduction(node);
+  if (node.op->traits.reduction) return add_reduction(node);
   if (!stays_pending(node)) store(node.outputs[0], std::nullopt);
 }
 
@@ -117,7 +108,7 @@ Layout Fusion::choose_layout(Value value, const Recipe& recipe,
     const std::optional<BufferView> tensor = lowering_.peek(operand);
     if (!tensor || !is_full_size(operand, value)) continue;
     int claim = tensor->is_laid_out(plain_layout(tensor->rank())) ? 1 : 2;
-    if (graph_.producer(operand).is("variable")) claim = 3;
+    if (graph_.producer(operand).is(OpId::variable)) claim = 3;
     if (claim > best_claim) best = widened(tensor->layout, rank);
     best_claim = std::max(best_claim, claim);
   }
@@ -205,7 +196,7 @@ void Fusion::add_reduction(const Node& node) {
       loop.builder.keeps_rows(kept) ? writes(total) : plan.partial(total, loop.builder.split());
   loop.builder.reduce(node, kept, target);
   plan.touch(loop.task, target);
-  plan.combine(target, total, node.op->name);
+  plan.combine(target, total, node.op->id);
 }
 
 }  // namespace dagweft::onednn

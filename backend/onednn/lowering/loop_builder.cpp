@@ -81,7 +81,7 @@ bool LoopBuilder::keeps_rows(const BufferView& total) const { return stream_of(t
 
 void LoopBuilder::reduce(const Node& node, const BufferView& total, const TaskOperand& target) {
   reductions_.push_back(
-      {stream_of(total, slots_.at(node.inputs[0])), target, find_reducer(node.op->name)});
+      {stream_of(total, slots_.at(node.inputs[0])), target, find_reducer(node.op->id)});
   nodes_.push_back(&node);
 }
 
@@ -90,7 +90,7 @@ void LoopBuilder::compute(Value value) {
   const Node& node = graph_.producer(value);
   const int slot = compile(node);
   slots_[value] = slot;
-  if (!node.is("full")) nodes_.push_back(&node);
+  if (!node.is(OpId::full)) nodes_.push_back(&node);
 }
 
 int LoopBuilder::immediate(double value, DType dtype) {
@@ -98,9 +98,14 @@ int LoopBuilder::immediate(double value, DType dtype) {
   return code_.slots++;
 }
 
-int LoopBuilder::instruct(std::string_view formula, DType dtype, const std::vector<int>& operands) {
-  Instruction instruction{find_formula(formula, dtype), {}, code_.slots++};
-  if (!instruction.formula) throw std::logic_error("no formula for " + std::string(formula));
+int LoopBuilder::instruct(OpId op, DType dtype, const std::vector<int>& operands) {
+  const Formula formula = find_formula(op, dtype);
+  if (!formula) throw std::logic_error("no formula for " + std::string(name_of(op)));
+  return instruct(formula, operands);
+}
+
+int LoopBuilder::instruct(Formula formula, const std::vector<int>& operands) {
+  Instruction instruction{formula, {}, code_.slots++};
   instruction.operands.fill(operands[0]);
   std::ranges::copy(operands, instruction.operands.begin());
   code_.instructions.push_back(instruction);
@@ -110,27 +115,27 @@ int LoopBuilder::instruct(std::string_view formula, DType dtype, const std::vect
 int LoopBuilder::slot_as(Value value, DType dtype) {
   compute(value);
   const bool widens = dtype == DType::float32 && graph_.type(value).dtype != dtype;
-  return widens ? instruct("to_float", DType::int32, {slots_[value]}) : slots_[value];
+  return widens ? instruct(OpId::cast, DType::int32, {slots_[value]}) : slots_[value];
 }
 
 int LoopBuilder::compile_cast(const Node& node) {
   const DType from = graph_.type(node.inputs[0]).dtype;
   const DType to = graph_.type(node.outputs[0]).dtype;
   const int slot = slot_as(node.inputs[0], to);
-  if (to == DType::boolean) return instruct("ne", from, {slot, immediate(0, from)});
-  return to == DType::int32 && from == DType::float32 ? instruct("truncate", from, {slot}) : slot;
+  if (to == DType::boolean) return instruct(OpId::ne, from, {slot, immediate(0, from)});
+  return to == DType::int32 && from == DType::float32 ? instruct(OpId::cast, from, {slot}) : slot;
 }
 
 /// Consumes one expression from the front of `pattern`, if the value is that expression.
-bool LoopBuilder::match(Value value, std::string_view& pattern, Match& found) const {
-  const std::string_view word = pattern.substr(0, pattern.find(' '));
-  pattern.remove_prefix(std::min(pattern.size(), word.size() + 1));
-  if (word == "_") {
+bool LoopBuilder::match(Value value, Pattern& pattern, Match& found) const {
+  const std::optional<OpId> op = pattern.front();
+  pattern = pattern.subspan(1);
+  if (!op) {
     found.operands.push_back(value);
     return true;
   }
   const Node& node = graph_.producer(value);
-  if (has(value) || !node.is(word)) return false;
+  if (has(value) || !node.is(*op)) return false;
   // The last input tells what a comparison or a selection works on.
   if (graph_.type(node.inputs.back()).dtype != DType::float32) return false;
   const auto matches = [&](Value input) { return match(input, pattern, found); };
@@ -140,14 +145,14 @@ bool LoopBuilder::match(Value value, std::string_view& pattern, Match& found) co
 }
 
 std::optional<int> LoopBuilder::compile_fused(const Node& node) {
-  for (const std::string_view formula : fused_formulas) {
+  for (const FusedFormula& fused : fused_formulas()) {
     Match found;
-    if (std::string_view pattern = formula; !match(node.outputs[0], pattern, found)) continue;
+    if (Pattern pattern = fused.pattern; !match(node.outputs[0], pattern, found)) continue;
     std::vector<int> operands;
     operands.reserve(found.operands.size());
     for (const Value operand : found.operands) operands.push_back(slot_as(operand, DType::float32));
     nodes_.insert(nodes_.end(), found.nodes.begin(), found.nodes.end() - 1);
-    return instruct(formula, DType::float32, operands);
+    return instruct(fused.formula, operands);
   }
   return std::nullopt;
 }
@@ -156,34 +161,35 @@ std::optional<int> LoopBuilder::compile_fused(const Node& node) {
 std::optional<int> LoopBuilder::compile_simple_power(const Node& node) {
   constexpr DType type = DType::float32;
   const Node& exponent = graph_.producer(node.inputs[1]);
-  if (!exponent.is("full")) return std::nullopt;
+  if (!exponent.is(OpId::full)) return std::nullopt;
   const double power = exponent["value"].number();
   const int base = slot_as(node.inputs[0], type);
   const double size = std::abs(power);
   if (size == 0) return immediate(1, type);
   if (size != 0.5 && (power < -2 || power > 4 || size != std::floor(size))) return std::nullopt;
-  int result = size == 0.5 ? instruct("sqrt", type, {base}) : base;
-  for (int factors = 1; factors < size; ++factors) result = instruct("mul", type, {result, base});
-  return power < 0 ? instruct("div", type, {immediate(1, type), result}) : result;
+  int result = size == 0.5 ? instruct(OpId::sqrt, type, {base}) : base;
+  for (int factors = 1; factors < size; ++factors)
+    result = instruct(OpId::mul, type, {result, base});
+  return power < 0 ? instruct(OpId::div, type, {immediate(1, type), result}) : result;
 }
 
 int LoopBuilder::compile(const Node& node) {
   const DType result = graph_.type(node.outputs[0]).dtype;
-  if (node.is("full")) return immediate(node["value"].number(), result);
-  if (node.is("expand")) return slot_as(node.inputs[0], result);
-  if (node.is("cast")) return compile_cast(node);
+  if (node.is(OpId::full)) return immediate(node["value"].number(), result);
+  if (node.is(OpId::expand)) return slot_as(node.inputs[0], result);
+  if (node.is(OpId::cast)) return compile_cast(node);
   const std::optional<int> shortcut =
-      node.is("pow") ? compile_simple_power(node) : compile_fused(node);
+      node.is(OpId::pow) ? compile_simple_power(node) : compile_fused(node);
   if (shortcut) return *shortcut;
 
   DType common = result;
   for (const Value input : node.inputs) common = std::max(common, graph_.type(input).dtype);
   std::vector<int> operands;
   for (const Value input : node.inputs) {
-    const bool is_condition = node.is("where") && operands.empty();
+    const bool is_condition = node.is(OpId::where) && operands.empty();
     operands.push_back(slot_as(input, is_condition ? DType::boolean : common));
   }
-  return instruct(node.op->name, common, operands);
+  return instruct(node.op->id, common, operands);
 }
 
 /// The slot through which to store `slot`: itself if its instruction can write straight to memory,
@@ -199,7 +205,7 @@ int LoopBuilder::store_slot(LoopCode& code, int slot, std::optional<BufferId> re
     });
   }
   if (direct) return slot;
-  code.instructions.push_back({find_formula("copy"), {slot, slot, slot, slot}, code.slots});
+  code.instructions.push_back({find_formula(OpId::identity), {slot, slot, slot, slot}, code.slots});
   return code.slots++;
 }
 

@@ -39,6 +39,8 @@ class LoopBuilder {
     Reducer reducer{};
   };
 
+  using Pattern = std::span<const std::optional<OpId>>;
+
   struct Match {
     std::vector<const Node*> nodes;
     std::vector<Value> operands;
@@ -46,11 +48,12 @@ class LoopBuilder {
 
   LoopCode::Stream stream_of(const BufferView& tensor, int slot) const;
   int immediate(double value, DType dtype);
-  int instruct(std::string_view formula, DType dtype, const std::vector<int>& operands);
+  int instruct(OpId op, DType dtype, const std::vector<int>& operands);
+  int instruct(Formula formula, const std::vector<int>& operands);
   int slot_as(Value value, DType dtype);
   int compile(const Node& node);
   int compile_cast(const Node& node);
-  bool match(Value value, std::string_view& pattern, Match& found) const;
+  bool match(Value value, Pattern& pattern, Match& found) const;
   std::optional<int> compile_fused(const Node& node);
   std::optional<int> compile_simple_power(const Node& node);
 

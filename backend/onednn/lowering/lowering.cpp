@@ -12,13 +12,14 @@ namespace dagweft::onednn {
 namespace {
 
 bool is_source(const Node& node) {
-  return node.is("input") || node.is("variable") || node.is("constant") ||
-         node.is("random_uniform");
+  return node.is(OpId::input) || node.is(OpId::variable) || node.is(OpId::constant) ||
+         node.is(OpId::random_uniform);
 }
 
 bool copies_elements(const Node& node) {
-  const bool only_relabels = node.is("reshape") || node.is("permute") || node.is("detach");
-  return node.is("input") || (node.op->traits.view && !only_relabels);
+  const bool only_relabels =
+      node.is(OpId::reshape) || node.is(OpId::permute) || node.is(OpId::detach);
+  return node.is(OpId::input) || (node.op->traits.view && !only_relabels);
 }
 
 /// Below this much work each, threads lose more in passing weights between caches than they gain.
@@ -37,11 +38,11 @@ int worthwhile_threads(const Graph& graph, const BackendOptions& options) {
 }
 
 std::optional<PostOp> post_op_of(const Node& node) {
-  if (node.is("add")) return PostOp::add;
-  if (node.is("relu")) return PostOp::relu;
+  if (node.is(OpId::add)) return PostOp::add;
+  if (node.is(OpId::relu)) return PostOp::relu;
   // Otherwise oneDNN gathers from a table, at ten times the cost of our own loop.
-  if (node.is("tanh") && has_avx512()) return PostOp::tanh;
-  if (node.is("sigmoid")) return PostOp::sigmoid;
+  if (node.is(OpId::tanh) && has_avx512()) return PostOp::tanh;
+  if (node.is(OpId::sigmoid)) return PostOp::sigmoid;
   return std::nullopt;
 }
 
@@ -55,7 +56,7 @@ Lowering::Lowering(const Graph& source, Variables& variables, const BackendOptio
       variables_(variables),
       fuse_(options.fuse),
       fusion_(*this, options.fuse),
-      inputs_(source.nodes_of("input")),
+      inputs_(source.nodes_of(OpId::input)),
       tensors_(source.value_count()),
       absorbed_(source.nodes().size()) {}
 
@@ -110,9 +111,9 @@ BufferView Lowering::feed(const Node& node) {
 }
 
 BufferView Lowering::fetch_source(const Node& node, const Layout& wanted) {
-  if (node.is("input")) return feed(node);
-  if (node.is("constant")) return plan.add_constant(node.data);
-  if (node.is("random_uniform")) return add_random_draws(*this, node, wanted);
+  if (node.is(OpId::input)) return feed(node);
+  if (node.is(OpId::constant)) return plan.add_constant(node.data);
+  if (node.is(OpId::random_uniform)) return add_random_draws(*this, node, wanted);
   Variable& variable = variable_of(node);
   return plan.add_tensor(graph.type(node.outputs[0]), variable.settle(wanted), variable.address());
 }
@@ -125,9 +126,9 @@ std::optional<BufferView> Lowering::peek(Value value) const {
   if (!tensors_[value.id].empty()) return tensors_[value.id][0];
   const Node& node = graph.producer(value);
   const TensorType& type = graph.type(value);
-  if (node.is("input") || node.is("constant"))
+  if (node.is(OpId::input) || node.is(OpId::constant))
     return BufferView{type, 0, plain_layout(type.rank())};
-  if (!node.is("variable") || !variable_of(node).layout()) return std::nullopt;
+  if (!node.is(OpId::variable) || !variable_of(node).layout()) return std::nullopt;
   return BufferView{type, 0, *variable_of(node).layout()};
 }
 

@@ -161,8 +161,7 @@ TaskOperand PlanBuilder::partial(const BufferView& total, const Split& split) {
   return {parts, Access::partial, true};
 }
 
-void PlanBuilder::combine(const TaskOperand& parts, const BufferView& total,
-                          std::string_view reduction) {
+void PlanBuilder::combine(const TaskOperand& parts, const BufferView& total, OpId reduction) {
   if (parts.buffer == total.buffer) return;
   const Split split = split_anywhere(total.in_memory());
   add({.name = "combine",

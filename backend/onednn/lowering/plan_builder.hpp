@@ -50,8 +50,7 @@ class PlanBuilder {
   BufferView in_precision(const BufferView& source, Precision precision);
   /// Where each thread of `split` adds up its part of `total`. Call `combine` after that task.
   TaskOperand partial(const BufferView& total, const Split& split);
-  void combine(const TaskOperand& parts, const BufferView& total,
-               std::string_view reduction = "sum");
+  void combine(const TaskOperand& parts, const BufferView& total, OpId reduction = OpId::sum);
 
   // Tasks are numbered in order. A draft reserves a number, and reports its operands as it grows.
   size_t add_draft(DeferredTask draft);

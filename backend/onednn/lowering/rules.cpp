@@ -8,9 +8,9 @@
 namespace dagweft::onednn {
 namespace {
 
-const std::map<std::string_view, Rule>& rules_by_op() {
+const std::map<OpId, Rule>& rules_by_op() {
   static const auto rules = [] {
-    std::map<std::string_view, Rule> all;
+    std::map<OpId, Rule> all;
     for (const Rules& family : {matmul_rules(), convolution_rules(), movement_rules(),
                                 pad_and_flip_rules(), index_rules(), row_rules(), window_rules(),
                                 attention_rules(), recurrent_rules(), exchange_rules()}) {
@@ -23,11 +23,11 @@ const std::map<std::string_view, Rule>& rules_by_op() {
 
 }  // namespace
 
-bool has_rule(const Node& node) { return rules_by_op().contains(node.op->name); }
+bool has_rule(const Node& node) { return rules_by_op().contains(node.op->id); }
 
 Rule rule_for(const Node& node) {
   if (!has_rule(node)) throw std::logic_error("no kernel for " + std::string(node.op->name));
-  return rules_by_op().at(node.op->name);
+  return rules_by_op().at(node.op->id);
 }
 
 Split split_leading(const PlanBuilder& plan, const BufferView& tensor, int64_t whole_axes,

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string_view>
 #include <vector>
 
 #include <dagweft/backend/onednn/lowering/lowering.hpp>
@@ -10,7 +9,7 @@ namespace dagweft::onednn {
 /// Adds the tasks that compute a node, and defines its outputs. Elementwise ops and reductions need
 /// none: see Fusion.
 using Rule = void (*)(Lowering& lowering, const Node& node);
-using Rules = std::vector<std::pair<std::string_view, Rule>>;
+using Rules = std::vector<std::pair<OpId, Rule>>;
 
 // Each is defined in the file of its name.
 Rules matmul_rules();

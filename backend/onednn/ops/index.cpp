@@ -104,10 +104,10 @@ void lower_gather_backward(Lowering& lowering, const Node& node) {
 }  // namespace
 
 Rules index_rules() {
-  return {{"lookup", lower_lookup},
-          {"lookup_backward", lower_lookup_backward},
-          {"gather", lower_gather},
-          {"gather_backward", lower_gather_backward}};
+  return {{OpId::lookup, lower_lookup},
+          {OpId::lookup_backward, lower_lookup_backward},
+          {OpId::gather, lower_gather},
+          {OpId::gather_backward, lower_gather_backward}};
 }
 
 }  // namespace dagweft::onednn

@@ -175,13 +175,13 @@ void lower_cumsum(Lowering& lowering, const Node& node) {
 }  // namespace
 
 Rules movement_rules() {
-  return {{"reshape", lower_reshape},
-          {"detach", lower_reshape},
-          {"permute", lower_permute},
-          {"slice", lower_slice},
-          {"slice_backward", lower_slice_backward},
-          {"concat", lower_concat},
-          {"cumsum", lower_cumsum}};
+  return {{OpId::reshape, lower_reshape},
+          {OpId::detach, lower_reshape},
+          {OpId::permute, lower_permute},
+          {OpId::slice, lower_slice},
+          {OpId::slice_backward, lower_slice_backward},
+          {OpId::concat, lower_concat},
+          {OpId::cumsum, lower_cumsum}};
 }
 
 }  // namespace dagweft::onednn

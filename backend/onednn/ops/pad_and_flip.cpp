@@ -65,7 +65,7 @@ void lower_pad_or_flip(Lowering& lowering, const Node& node) {
   const BufferView y = lowering.define(node.outputs[0], x.layout);
   Box box(x, y);
   float padding = 0;
-  if (node.is("pad")) {
+  if (node.is(OpId::pad)) {
     for (const Margin& margin : margins_of(node.attributes)) box.pad(margin);
     padding = element_bits(node["value"].number(), y.dtype);
   } else {
@@ -93,6 +93,8 @@ void lower_pad_or_flip(Lowering& lowering, const Node& node) {
 
 }  // namespace
 
-Rules pad_and_flip_rules() { return {{"pad", lower_pad_or_flip}, {"flip", lower_pad_or_flip}}; }
+Rules pad_and_flip_rules() {
+  return {{OpId::pad, lower_pad_or_flip}, {OpId::flip, lower_pad_or_flip}};
+}
 
 }  // namespace dagweft::onednn

@@ -39,7 +39,7 @@ void lower_softmax(Lowering& lowering, const Node& node) {
   const BufferView x = rows_along(lowering, node.inputs[0], node["dim"].integer());
   const BufferView y = lowering.define(node.outputs[0], x.layout);
   const RowSplit rows(lowering, x);
-  const auto run = [rows, logarithm = node.is("log_softmax")](const Slice& slice) {
+  const auto run = [rows, logarithm = node.is(OpId::log_softmax)](const Slice& slice) {
     softmax(rows.of(slice), logarithm, slice.floats(0), slice.floats(1));
   };
   lowering.add(
@@ -162,12 +162,12 @@ void lower_moments(Lowering& lowering, const Node& node) {
 }  // namespace
 
 Rules row_rules() {
-  return {{"softmax", lower_softmax},
-          {"log_softmax", lower_softmax},
-          {"softmax_cross_entropy", lower_cross_entropy},
-          {"row_norm", lower_row_norm},
-          {"row_norm_backward", lower_row_norm_backward},
-          {"moments", lower_moments}};
+  return {{OpId::softmax, lower_softmax},
+          {OpId::log_softmax, lower_softmax},
+          {OpId::softmax_cross_entropy, lower_cross_entropy},
+          {OpId::row_norm, lower_row_norm},
+          {OpId::row_norm_backward, lower_row_norm_backward},
+          {OpId::moments, lower_moments}};
 }
 
 }  // namespace dagweft::onednn

@@ -103,9 +103,9 @@ Task window_task(const PlanBuilder& plan, WindowKernel kernel, WindowTable table
 }
 
 Rules window_rules() {
-  return {{"resample", lower_resample},
-          {"window_max", lower_window_max},
-          {"window_max_backward", lower_window_max_backward}};
+  return {{OpId::resample, lower_resample},
+          {OpId::window_max, lower_window_max},
+          {OpId::window_max_backward, lower_window_max_backward}};
 }
 
 }  // namespace dagweft::onednn

@@ -47,13 +47,13 @@ void unstride(Rewriter& rewriter, const Node& node, const Geometry& geometry) {
   for (const auto* name : {"padding", "padding_end"})
     attributes.set(name, Sizes(input.size() - 2, 0));
   Exprs inputs = exprs_of(rewriter.target(), rewriter.translate(node).inputs);
-  if (node.is("convolution_input_grad")) {
+  if (node.is(OpId::convolution_input_grad)) {
     attributes.set("shape", to_json(with_channels(output, input[1])));
-    return rewriter.replace(node, {resample_axes(emit(node.op->name, inputs, attributes), true)});
+    return rewriter.replace(node, {resample_axes(emit(node.op->id, inputs, attributes), true)});
   }
-  Expr& lookup = inputs[node.is("convolution") ? 0 : 1];
+  Expr& lookup = inputs[node.is(OpId::convolution) ? 0 : 1];
   lookup = resample_axes(lookup, false);
-  rewriter.replace(node, {emit(node.op->name, inputs, attributes)});
+  rewriter.replace(node, {emit(node.op->id, inputs, attributes)});
 }
 
 bool has_multiplier(const Geometry& geometry) {
@@ -74,15 +74,15 @@ void repeat_channels(Rewriter& rewriter, const Node& node, const Geometry& geome
   Object attributes = node.attributes;
   attributes.set("groups", filters);
   Exprs inputs = exprs_of(rewriter.target(), rewriter.translate(node).inputs);
-  if (node.is("convolution_input_grad")) {
+  if (node.is(OpId::convolution_input_grad)) {
     attributes.set("shape", to_json(with_channels(geometry.input, filters)));
     return rewriter.replace(
-        node, {emit("gather_backward", {emit(node.op->name, inputs, attributes), index},
+        node, {emit(OpId::gather_backward, {emit(node.op->id, inputs, attributes), index},
                     {{"dim", 1}, {"shape", to_json(geometry.input)}})});
   }
-  Expr& lookup = inputs[node.is("convolution") ? 0 : 1];
-  lookup = emit("gather", {lookup, index}, {{"dim", 1}});
-  rewriter.replace(node, {emit(node.op->name, inputs, attributes)});
+  Expr& lookup = inputs[node.is(OpId::convolution) ? 0 : 1];
+  lookup = emit(OpId::gather, {lookup, index}, {{"dim", 1}});
+  rewriter.replace(node, {emit(node.op->id, inputs, attributes)});
 }
 
 }  // namespace

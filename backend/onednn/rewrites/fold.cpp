@@ -9,7 +9,7 @@ namespace {
 
 /// Whether the operand has one value for each output channel of the layer, and no other axis.
 bool is_per_channel(const Node& layer, const TensorType& result, const TensorType& operand) {
-  const int64_t after_channels = layer.is("dense") ? 0 : result.rank() - 2;
+  const int64_t after_channels = layer.is(OpId::dense) ? 0 : result.rank() - 2;
   const Dim& channels = result.shape.end()[-1 - after_channels];
   return operand.dtype == DType::float32 && operand.elements() == channels.size &&
          operand.rank() > after_channels && operand.rank() <= result.rank() &&
@@ -20,15 +20,15 @@ Expr folded(const Node& layer, const Node& step, Expr operand) {
   Exprs inputs = exprs_of(*operand.graph, layer.inputs);
   const Expr vector = reshape(operand, {operand.type().elements()});
   if (inputs.size() < 3) inputs.push_back(full(*operand.graph, vector.type(), 0));
-  inputs[2] = emit(step.op->name, {inputs[2], vector});
-  if (step.is("mul")) {
-    const bool channels_first = !layer.is("dense") || layer["transposed"].boolean();
+  inputs[2] = emit(step.op->id, {inputs[2], vector});
+  if (step.is(OpId::mul)) {
+    const bool channels_first = !layer.is(OpId::dense) || layer["transposed"].boolean();
     Shape along(channels_first ? inputs[1].rank() : 1);
     along[0] = vector.dim(0);
     inputs[1] = inputs[1] * reshape(vector, along);
   }
   operand.graph->provenance = layer.provenance;
-  return emit(layer.op->name, inputs, layer.attributes);
+  return emit(layer.op->id, inputs, layer.attributes);
 }
 
 }  // namespace
@@ -38,11 +38,11 @@ Graph fold_into_weights(const Graph& graph) {
   std::vector<bool> has_fixed_weights(graph.value_count());
   Rewriter rewriter(graph);
   return rewriter.run([&](const Node& node) {
-    if (node.is("convolution") || node.is("dense")) {
+    if (node.is(OpId::convolution) || node.is(OpId::dense)) {
       has_fixed_weights[node.outputs[0].id] =
           !uses.varies(node.inputs[1]) && !uses.varies(node.inputs.back());
     }
-    const bool is_affine = node.is("add") || node.is("sub") || node.is("mul");
+    const bool is_affine = node.is(OpId::add) || node.is(OpId::sub) || node.is(OpId::mul);
     if (!is_affine || !has_fixed_weights[node.inputs[0].id] || !uses.sole_reader(node.inputs[0]) ||
         uses.varies(node.inputs[1])) {
       return rewriter.copy(node);

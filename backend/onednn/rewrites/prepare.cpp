@@ -17,7 +17,7 @@ namespace {
 /// The kernel wants its axis innermost, as the last one or the channels are likely to be. Along any
 /// other, plain loops are quicker than reordering twice.
 bool is_softmax_across_rows(const Graph& graph, const Node& node) {
-  if (!node.is("softmax") && !node.is("log_softmax")) return false;
+  if (!node.is(OpId::softmax) && !node.is(OpId::log_softmax)) return false;
   const Shape& shape = graph.type(node.inputs[0]).shape;
   const int64_t axis = resolve_axis(node["dim"].integer(), shape);
   return shape[axis].size == 1 || (axis != 1 && axis + 1 != std::ssize(shape));
@@ -25,7 +25,7 @@ bool is_softmax_across_rows(const Graph& graph, const Node& node) {
 
 bool has_kernel(const Graph& graph, const Node& node) {
   if (is_softmax_across_rows(graph, node)) return false;
-  return node.op->traits.elementwise ? find_formula(node.op->name) != nullptr : has_rule(node);
+  return node.op->traits.elementwise ? find_formula(node.op->id) != nullptr : has_rule(node);
 }
 
 /// Puts first whatever sums up the inputs alone, such as the count of labels that a mean loss
@@ -34,7 +34,7 @@ Graph hoist_input_summaries(const Graph& graph) {
   std::vector<bool> learned(graph.nodes().size());
   for (size_t position = 0; position < learned.size(); ++position) {
     const Node& node = graph.nodes()[position];
-    learned[position] = node.is("variable") || !node.after.empty() ||
+    learned[position] = node.is(OpId::variable) || !node.after.empty() ||
                         std::ranges::any_of(node.inputs, [&](Value input) {
                           return learned[graph.position(input)];
                         });
@@ -44,7 +44,7 @@ Graph hoist_input_summaries(const Graph& graph) {
     const Node& node = graph.nodes()[position];
     // Inputs keep their order, which is that of the program's ports.
     if (!learned[position] &&
-        (node.is("input") || !graph.type(node.outputs[0]).depends_on(batch_name)))
+        (node.is(OpId::input) || !graph.type(node.outputs[0]).depends_on(batch_name)))
       hoisted[position] = true;
     if (!hoisted[position]) continue;
     for (const Value input : node.inputs) hoisted[graph.position(input)] = true;

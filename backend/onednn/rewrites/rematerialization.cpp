@@ -19,10 +19,10 @@ void drop_cheap_activations(const Graph& graph, Dropped& dropped) {
     return graph.type(value).elements() * element_bytes > core_cache_bytes() / 2;
   };
   std::vector<std::optional<Value>> root(graph.value_count());
-  for (const Node* moments : graph.nodes_of("moments")) {
+  for (const Node* moments : graph.nodes_of(OpId::moments)) {
     if (const Value input = moments->inputs[0]; is_large(input)) root[input.id] = input;
   }
-  for (const Node* random : graph.nodes_of("random_uniform")) {
+  for (const Node* random : graph.nodes_of(OpId::random_uniform)) {
     const Value draws = random->outputs[0];
     if (is_large(draws)) root[draws.id] = draws;
     dropped[draws.id] = is_large(draws);

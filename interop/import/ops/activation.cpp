@@ -6,13 +6,13 @@
 namespace dagweft::importer {
 namespace {
 
-Rule same_function(std::string_view onnx_op, std::string_view op) {
+Rule same_function(std::string_view onnx_op, OpId op) {
   return {onnx_op, Takes::floats, "", [op](const Use& use) { return elementwise(op, {use.x()}); }};
 }
 
 ImportedTensor elu(const ImportedTensor& x, double alpha) {
-  if (alpha == 1) return elementwise("elu", {x});
-  return elementwise("elu", {x}, {{"alpha", written_real(alpha)}});
+  if (alpha == 1) return elementwise(OpId::elu, {x});
+  return elementwise(OpId::elu, {x}, {{"alpha", written_real(alpha)}});
 }
 
 ImportedTensor translate_selu(const Use& use) {
@@ -20,15 +20,15 @@ ImportedTensor translate_selu(const Use& use) {
   constexpr float usual_gamma = 1.0507010F;
   const double alpha = use.number("alpha", use.opset < 6 ? 1.6732 : usual_alpha);
   const double gamma = use.number("gamma", use.opset < 6 ? 1.0507 : usual_gamma);
-  if (alpha == usual_alpha && gamma == usual_gamma) return elementwise("selu", {use.x()});
+  if (alpha == usual_alpha && gamma == usual_gamma) return elementwise(OpId::selu, {use.x()});
   return elu(use.x(), alpha) * gamma;
 }
 
 ImportedTensor translate_hard_sigmoid(const Use& use) {
   const double alpha = use.number("alpha", 0.2);
   const double beta = use.number("beta", 0.5);
-  if (is_about(alpha, 1.0 / 6) && beta == 0.5) return elementwise("hardsigmoid", {use.x()});
-  return elementwise("clamp", {use.x() * alpha + beta}, {{"min", 0}, {"max", 1}});
+  if (is_about(alpha, 1.0 / 6) && beta == 0.5) return elementwise(OpId::hardsigmoid, {use.x()});
+  return elementwise(OpId::clamp, {use.x() * alpha + beta}, {{"min", 0}, {"max", 1}});
 }
 
 /// An absent tensor for a bound that is left out, or that nothing can pass.
@@ -49,14 +49,14 @@ ImportedTensor translate_clip(const Use& use) {
   };
   if (x.type == ElementType::float32 && !x.known && (low || high) && is_plain(low) &&
       is_plain(high) && !(low && high && low.number() > high.number())) {
-    if (low.number() == 0 && high.number() == 6) return elementwise("relu6", {x});
+    if (low.number() == 0 && high.number() == 6) return elementwise(OpId::relu6, {x});
     Object bounds;
     if (low) bounds.set("min", written_real(*low.number()));
     if (high) bounds.set("max", written_real(*high.number()));
-    return elementwise("clamp", {x}, bounds);
+    return elementwise(OpId::clamp, {x}, bounds);
   }
-  if (low) x = elementwise("maximum", {x, low});
-  return high ? elementwise("minimum", {x, high}) : x;
+  if (low) x = elementwise(OpId::maximum, {x, low});
+  return high ? elementwise(OpId::minimum, {x, high}) : x;
 }
 
 ImportedTensor translate_prelu(const Use& use) {
@@ -68,11 +68,13 @@ ImportedTensor translate_prelu(const Use& use) {
                              slope.dim(1 - x.rank()) == count && x.dim(1) == count;
   if (slope.can_be_weight() && slope.type == x.type && slope.rank() <= x.rank() &&
       (count == 1 || is_by_channel)) {
-    return emit(
-        {"prelu", {x}, {{"num_parameters", written(count)}}, {{"weight", reshape(slope, {count})}}},
-        x.shape);
+    return emit({OpId::prelu,
+                 {x},
+                 {{"num_parameters", written(count)}},
+                 {{"weight", reshape(slope, {count})}}},
+                x.shape);
   }
-  return where(compare("lt", x, 0), x * slope, x);
+  return where(compare(OpId::lt, x, 0), x * slope, x);
 }
 
 /// Old opsets take all axes from `axis` on as one.
@@ -88,7 +90,7 @@ ImportedTensor along_axis(
   return reshape(function(reshape(x, shape), axis + 1 == std::ssize(shape) ? -1 : axis), x.shape);
 }
 
-Rule softmax_rule(std::string_view onnx_op, const char* op) {
+Rule softmax_rule(std::string_view onnx_op, OpId op) {
   return {onnx_op, Takes::floats, "axis", [op](const Use& use) {
             return along_axis(use, [&](const ImportedTensor& x, int64_t axis) {
               return emit({op, {x}, {{"dim", axis}}}, x.shape);
@@ -98,11 +100,11 @@ Rule softmax_rule(std::string_view onnx_op, const char* op) {
 
 ImportedTensor one_at_maximum(const ImportedTensor& x, int64_t axis) {
   const ImportedTensor place =
-      x.builder->emit({"argmax", {x}, {{"dim", axis}, {"keepdim", true}}}, ElementType::int64,
+      x.builder->emit({OpId::argmax, {x}, {{"dim", axis}, {"keepdim", true}}}, ElementType::int64,
                       reduced_shape(x, {x.axis(axis)}, true));
   const ImportedTensor places =
       with_trailing_axes(arange(*x.builder, 0, x.dim(axis)), x.rank() - x.axis(axis));
-  return cast(elementwise("eq", {place, places}), x.type);
+  return cast(elementwise(OpId::eq, {place, places}), x.type);
 }
 
 /// Our layer acts in training and not in inference, whichever mode the file was written in.
@@ -114,7 +116,7 @@ Results translate_dropout(const Use& use) {
   if (trains && !ratio) refuse("needs its input `ratio` to be a constant");
   ImportedTensors results = {x};
   if (const double p = ratio.value_or(0); p > 0 && p <= 1)
-    results[0] = emit({"dropout", {x}, {{"p", written_real(p)}}}, x.shape);
+    results[0] = emit({OpId::dropout, {x}, {{"p", written_real(p)}}}, x.shape);
   if (use.node.outputs.size() > 1 && use.opset >= 10 && (!trains || ratio == 0)) {
     results.push_back(filled(x.shape, use.builder.scalar(ElementType::boolean, 1)));
   }
@@ -126,40 +128,41 @@ Results translate_dropout(const Use& use) {
 Rules activation_rules() {
   using enum Takes;
   return {
-      same_function("Atanh", "atanh"),
-      same_function("Ceil", "ceil"),
-      same_function("Cos", "cos"),
-      same_function("Cosh", "cosh"),
-      same_function("Erf", "erf"),
-      same_function("Exp", "exp"),
-      same_function("Floor", "floor"),
-      same_function("HardSwish", "hardswish"),
-      same_function("Log", "log"),
-      same_function("Mish", "mish"),
-      same_function("Round", "round"),
-      same_function("Sigmoid", "sigmoid"),
-      same_function("Sin", "sin"),
-      same_function("Sinh", "sinh"),
-      same_function("Softplus", "softplus"),
-      same_function("Sqrt", "sqrt"),
-      same_function("Tan", "tan"),
-      same_function("Tanh", "tanh"),
-      softmax_rule("Softmax", "softmax"),
-      softmax_rule("LogSoftmax", "log_softmax"),
+      same_function("Atanh", OpId::atanh),
+      same_function("Ceil", OpId::ceil),
+      same_function("Cos", OpId::cos),
+      same_function("Cosh", OpId::cosh),
+      same_function("Erf", OpId::erf),
+      same_function("Exp", OpId::exp),
+      same_function("Floor", OpId::floor),
+      same_function("HardSwish", OpId::hardswish),
+      same_function("Log", OpId::log),
+      same_function("Mish", OpId::mish),
+      same_function("Round", OpId::round),
+      same_function("Sigmoid", OpId::sigmoid),
+      same_function("Sin", OpId::sin),
+      same_function("Sinh", OpId::sinh),
+      same_function("Softplus", OpId::softplus),
+      same_function("Sqrt", OpId::sqrt),
+      same_function("Tan", OpId::tan),
+      same_function("Tanh", OpId::tanh),
+      softmax_rule("Softmax", OpId::softmax),
+      softmax_rule("LogSoftmax", OpId::log_softmax),
       {"Hardmax", floats, "axis", [](const Use& use) { return along_axis(use, one_at_maximum); }},
       {"Relu", numbers, "",
        [](const Use& use) {
-         if (is_real(use.x().type)) return elementwise("relu", {use.x()});
-         return elementwise("maximum", {use.x(), like(use.x(), 0)});
+         if (is_real(use.x().type)) return elementwise(OpId::relu, {use.x()});
+         return elementwise(OpId::maximum, {use.x(), like(use.x(), 0)});
        }},
       {"LeakyRelu", floats, "alpha",
        [](const Use& use) {
-         return elementwise("leaky_relu", {use.x()},
+         return elementwise(OpId::leaky_relu, {use.x()},
                             {{"negative_slope", written_real(use.number("alpha", 0.01))}});
        }},
       {"ThresholdedRelu", floats, "alpha",
        [](const Use& use) {
-         return where(compare("gt", use.x(), use.number("alpha", 1)), use.x(), like(use.x(), 0));
+         return where(compare(OpId::gt, use.x(), use.number("alpha", 1)), use.x(),
+                      like(use.x(), 0));
        }},
       {"PRelu", floats, "", translate_prelu},
       {"Elu", floats, "alpha", [](const Use& use) { return elu(use.x(), use.number("alpha", 1)); }},
@@ -172,23 +175,23 @@ Rules activation_rules() {
       {"Selu", floats, "alpha gamma", translate_selu},
       {"Gelu", floats, "approximate=none|tanh",
        [](const Use& use) {
-         if (use.text("approximate", "none") == "none") return elementwise("gelu", {use.x()});
-         return elementwise("gelu", {use.x()}, {{"approximate", "tanh"}});
+         if (use.text("approximate", "none") == "none") return elementwise(OpId::gelu, {use.x()});
+         return elementwise(OpId::gelu, {use.x()}, {{"approximate", "tanh"}});
        }},
       {"Swish", floats, "alpha",
        [](const Use& use) {
-         return use.x() * elementwise("sigmoid", {use.x() * use.number("alpha", 1)});
+         return use.x() * elementwise(OpId::sigmoid, {use.x() * use.number("alpha", 1)});
        }},
       {"HardSigmoid", floats, "alpha beta", translate_hard_sigmoid},
       {"Softsign", floats, "",
-       [](const Use& use) { return use.x() / (elementwise("abs", {use.x()}) + 1); }},
+       [](const Use& use) { return use.x() / (elementwise(OpId::abs, {use.x()}) + 1); }},
       {"Shrink", floats, "bias lambd",
        [](const Use& use) {
          const ImportedTensor& x = use.x();
          const double bias = use.number("bias", 0);
          const double bound = use.number("lambd", 0.5);
-         return where(compare("lt", x, -bound), x + bias,
-                      where(compare("gt", x, bound), x + -bias, like(x, 0)));
+         return where(compare(OpId::lt, x, -bound), x + bias,
+                      where(compare(OpId::gt, x, bound), x + -bias, like(x, 0)));
        }},
       {"Clip", held, "min max", translate_clip},
       {"Dropout", floats, "ratio seed is_test", translate_dropout},

@@ -12,16 +12,16 @@ ImportedTensors operand_pair(const Use& use) {
           with_trailing_axes(use.input(1), use.x().rank() - use.x().axis(use.integer("axis")))};
 }
 
-Rule of_pair(std::string_view onnx_op, Takes takes, std::string_view op) {
+Rule of_pair(std::string_view onnx_op, Takes takes, OpId op) {
   return {onnx_op, takes, "axis broadcast",
           [op](const Use& use) { return elementwise(op, operand_pair(use)); }};
 }
 
-Rule of_one(std::string_view onnx_op, Takes takes, std::string_view op) {
+Rule of_one(std::string_view onnx_op, Takes takes, OpId op) {
   return {onnx_op, takes, "", [op](const Use& use) { return elementwise(op, {use.x()}); }};
 }
 
-ImportedTensor combined(const Use& use, std::string_view op) {
+ImportedTensor combined(const Use& use, OpId op) {
   ImportedTensor result = use.x();
   for (size_t index = 1; index < use.size(); ++index)
     result = elementwise(op, {result, use.input(index)});
@@ -37,11 +37,12 @@ bool is_never_negative(const ImportedTensor& x) {
 
 /// ONNX rounds a quotient of integers towards zero.
 ImportedTensor truncated_quotient(const ImportedTensor& a, const ImportedTensor& b) {
-  ImportedTensor rounded_down = elementwise("floor_divide", {a, b});
+  ImportedTensor rounded_down = elementwise(OpId::floor_divide, {a, b});
   if (is_never_negative(a) && is_never_negative(b)) return rounded_down;
-  const ImportedTensor was_rounded = compare("ne", a - rounded_down * b, 0);
+  const ImportedTensor was_rounded = compare(OpId::ne, a - rounded_down * b, 0);
   return rounded_down +
-         cast(elementwise("logical_and", {compare("lt", rounded_down, 0), was_rounded}), a.type);
+         cast(elementwise(OpId::logical_and, {compare(OpId::lt, rounded_down, 0), was_rounded}),
+              a.type);
 }
 
 ImportedTensor translate_div(const Use& use) {
@@ -53,12 +54,12 @@ ImportedTensor translate_mod(const Use& use) {
   const ImportedTensor& a = use.x();
   const ImportedTensor& b = use.input(1);
   if (is_real(a.type)) refuse("is not supported on floats");
-  return use.flag("fmod") ? a - truncated_quotient(a, b) * b : elementwise("remainder", {a, b});
+  return use.flag("fmod") ? a - truncated_quotient(a, b) * b : elementwise(OpId::remainder, {a, b});
 }
 
 ImportedTensor translate_pow(const Use& use) {
   const ImportedTensors pair = operand_pair(use);
-  if (is_real(pair[0].type)) return elementwise("pow", {pair[0], cast(pair[1], pair[0].type)});
+  if (is_real(pair[0].type)) return elementwise(OpId::pow, {pair[0], cast(pair[1], pair[0].type)});
   const double power = pair[1].number().value_or(0);
   if (power < 1 || power > 31 || power != std::trunc(power)) {
     refuse("needs a constant exponent from 1 to 31 for integers");
@@ -71,8 +72,9 @@ ImportedTensor translate_pow(const Use& use) {
 ImportedTensor translate_is_inf(const Use& use) {
   const bool positive = use.flag("detect_positive", true);
   const bool negative = use.flag("detect_negative", true);
-  if (positive && negative) return compare("eq", elementwise("abs", {use.x()}), INFINITY);
-  return compare(positive || negative ? "eq" : "lt", use.x(), positive ? INFINITY : -INFINITY);
+  if (positive && negative) return compare(OpId::eq, elementwise(OpId::abs, {use.x()}), INFINITY);
+  return compare(positive || negative ? OpId::eq : OpId::lt, use.x(),
+                 positive ? INFINITY : -INFINITY);
 }
 
 }  // namespace
@@ -80,31 +82,31 @@ ImportedTensor translate_is_inf(const Use& use) {
 Rules arithmetic_rules() {
   using enum Takes;
   return {
-      of_pair("Add", numbers, "add"),
-      of_pair("Sub", numbers, "sub"),
-      of_pair("Mul", numbers, "mul"),
-      of_pair("Equal", held, "eq"),
-      of_pair("Less", held, "lt"),
-      of_pair("LessOrEqual", held, "le"),
-      of_pair("Greater", held, "gt"),
-      of_pair("GreaterOrEqual", held, "ge"),
-      of_pair("And", truths, "logical_and"),
-      of_pair("Or", truths, "logical_or"),
-      of_pair("Xor", truths, "ne"),
-      of_one("Not", truths, "logical_not"),
-      of_one("Neg", numbers, "neg"),
-      of_one("Abs", numbers, "abs"),
-      of_one("Sign", numbers, "sign"),
+      of_pair("Add", numbers, OpId::add),
+      of_pair("Sub", numbers, OpId::sub),
+      of_pair("Mul", numbers, OpId::mul),
+      of_pair("Equal", held, OpId::eq),
+      of_pair("Less", held, OpId::lt),
+      of_pair("LessOrEqual", held, OpId::le),
+      of_pair("Greater", held, OpId::gt),
+      of_pair("GreaterOrEqual", held, OpId::ge),
+      of_pair("And", truths, OpId::logical_and),
+      of_pair("Or", truths, OpId::logical_or),
+      of_pair("Xor", truths, OpId::ne),
+      of_one("Not", truths, OpId::logical_not),
+      of_one("Neg", numbers, OpId::neg),
+      of_one("Abs", numbers, OpId::abs),
+      of_one("Sign", numbers, OpId::sign),
       {"Div", numbers, "axis broadcast", translate_div},
       {"Mod", numbers, "fmod", translate_mod},
       {"Pow", numbers, "axis broadcast", translate_pow},
       {"Reciprocal", floats, "", [](const Use& use) { return like(use.x(), 1) / use.x(); }},
-      {"Max", held, "", [](const Use& use) { return combined(use, "maximum"); }},
-      {"Min", held, "", [](const Use& use) { return combined(use, "minimum"); }},
-      {"Sum", floats, "", [](const Use& use) { return combined(use, "add"); }},
+      {"Max", held, "", [](const Use& use) { return combined(use, OpId::maximum); }},
+      {"Min", held, "", [](const Use& use) { return combined(use, OpId::minimum); }},
+      {"Sum", floats, "", [](const Use& use) { return combined(use, OpId::add); }},
       {"Mean", floats, "",
-       [](const Use& use) { return combined(use, "add") / static_cast<double>(use.size()); }},
-      {"IsNaN", held, "", [](const Use& use) { return elementwise("ne", {use.x(), use.x()}); }},
+       [](const Use& use) { return combined(use, OpId::add) / static_cast<double>(use.size()); }},
+      {"IsNaN", held, "", [](const Use& use) { return elementwise(OpId::ne, {use.x(), use.x()}); }},
       {"IsInf", floats, "detect_negative detect_positive", translate_is_inf},
       {"Where", held, "",
        [](const Use& use) { return where(use.x(), use.input(1), use.input(2)); }},

@@ -25,9 +25,9 @@ ImportedTensor convolved(const Use& use, const ImportedTensor& x, const Window& 
     refuse("cannot apply a weight {} in {} groups to {}", to_string(weight.shape), groups,
            to_string(x.shape));
   }
-  Step step{"convolution", {x}};
+  Step step{OpId::convolution, {x}};
   if (weight.can_be_weight() && (!bias || bias.can_be_weight())) {
-    step.op = window.named(is_transposed ? "conv_transpose" : "conv");
+    step.op = window.layer_among(is_transposed ? conv_transpose_ops : conv_ops);
     step.attributes.set("out_channels", written(shape[1]));
     set_per_axis(step.attributes, "kernel_size", window.kernel);
     step.weights = {{"weight", weight}};

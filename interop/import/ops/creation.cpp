@@ -71,7 +71,8 @@ ImportedTensor diagonals_of(const ImportedTensor& x) {
 ImportedTensor translate_eye_like(const Use& use) {
   const auto type = static_cast<ElementType>(use.integer("dtype", static_cast<int>(use.x().type)));
   if (use.x().rank() != 2) refuse("needs a matrix");
-  return cast(compare("eq", diagonals_of(use.x()), static_cast<double>(use.integer("k", 0))), type);
+  return cast(compare(OpId::eq, diagonals_of(use.x()), static_cast<double>(use.integer("k", 0))),
+              type);
 }
 
 ImportedTensor translate_trilu(const Use& use) {
@@ -79,9 +80,10 @@ ImportedTensor translate_trilu(const Use& use) {
   const bool upper = use.flag("upper", true);
   const ImportedTensor diagonal = use.has(1) ? reshape(use.input(1), {}) : use.builder.whole(0);
   if (!diagonal.is_constant()) {
-    return where(elementwise(upper ? "ge" : "le", {diagonals_of(x), diagonal}), x, like(x, 0));
+    return where(elementwise(upper ? OpId::ge : OpId::le, {diagonals_of(x), diagonal}), x,
+                 like(x, 0));
   }
-  Step layer{upper ? "triu" : "tril", {x}};
+  Step layer{upper ? OpId::triu : OpId::tril, {x}};
   const int64_t k = std::clamp(diagonal.known->length(0).value(), 1 - far_end, far_end - 1);
   if (k != 0) layer.attributes.set("diagonal", k);
   return emit(std::move(layer), x.shape);
@@ -96,7 +98,8 @@ ImportedTensor translate_one_hot(const Use& use) {
   const ImportedTensor places =
       with_trailing_axes(arange(use.builder, 0, depth), indices.rank() - indices.axis(axis));
   const ImportedTensor values = reshape(use.input(2), {2});
-  return where(elementwise("eq", {indices, places}), select(values, 0, 1), select(values, 0, 0));
+  return where(elementwise(OpId::eq, {indices, places}), select(values, 0, 1),
+               select(values, 0, 0));
 }
 
 }  // namespace

@@ -4,6 +4,15 @@
 namespace dagweft::importer {
 namespace {
 
+/// How a scatter's `reduction` combines an update with what is there. `none` replaces it.
+std::optional<OpId> combining_op(std::string_view reduction) {
+  if (reduction == "add") return OpId::add;
+  if (reduction == "mul") return OpId::mul;
+  if (reduction == "max") return OpId::maximum;
+  if (reduction == "min") return OpId::minimum;
+  return std::nullopt;
+}
+
 const ImportedTensor& index_input(const Use& use) {
   if (dtype_of(use.input(1).type) != DType::int32) refuse("needs its indices to be integers");
   return use.input(1);
@@ -28,7 +37,7 @@ ImportedTensor embedding(const ImportedTensor& table, const ImportedTensor& indi
                          const Json& padding_idx) {
   Lengths shape = indices.shape;
   shape.push_back(table.dim(1));
-  Step layer{"embedding",
+  Step layer{OpId::embedding,
              {indices},
              {{"num_embeddings", written(table.dim(0))}, {"embedding_dim", written(table.dim(1))}},
              {{"weight", table}}};
@@ -52,7 +61,7 @@ ImportedTensor translate_gather(const Use& use) {
     return select(x, axis, indices.known->integers[0]);
   ImportedTensor rows = gather(x, axis, from_start(indices, x.shape[axis]));
   if (!is_table || !padding_idx.is_integer()) return rows;
-  return where(unsqueeze(compare("eq", indices, padding_idx.number()), -1), detach(rows), rows);
+  return where(unsqueeze(compare(OpId::eq, indices, padding_idx.number()), -1), detach(rows), rows);
 }
 
 ImportedTensor translate_gather_elements(const Use& use) {
@@ -70,7 +79,7 @@ ImportedTensor translate_gather_elements(const Use& use) {
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     if (axis != along && indices.shape[axis] == 1) x = slice(x, axis, 0, 1);
   }
-  return emit({"gather", {x, from_start(indices, x.shape[along])}, {{"dim", along}}},
+  return emit({OpId::gather, {x, from_start(indices, x.shape[along])}, {{"dim", along}}},
               indices.shape);
 }
 
@@ -88,10 +97,10 @@ ImportedTensor flat_places(const ImportedTensor& x, const ImportedTensor& indice
     const SymInt& length = x.dim(batch_axes + column);
     const ImportedTensor index =
         from_start(cast(select(indices, -1, column), ElementType::int64), length);
-    const ImportedTensor fits =
-        elementwise("logical_and",
-                    {compare("ge", index, 0), elementwise("lt", {index, builder.whole(length)})});
-    is_inside = column == 0 ? fits : elementwise("logical_and", {is_inside, fits});
+    const ImportedTensor fits = elementwise(
+        OpId::logical_and,
+        {compare(OpId::ge, index, 0), elementwise(OpId::lt, {index, builder.whole(length)})});
+    is_inside = column == 0 ? fits : elementwise(OpId::logical_and, {is_inside, fits});
     places = places * builder.whole(length) + index;
   }
   return where(is_inside, expand(places, rows), like(places, -1));
@@ -130,13 +139,12 @@ ImportedTensor scattered(const Use& use, ImportedTensor x, int64_t axis,
   }
   const ImportedTensor all = arange(use.builder, 0, x.shape[axis]);
   const ImportedTensor checked = gather(all, 0, places);  // It refuses a place beyond the axis.
-  const std::string reduction = use.text("reduction", "none");
-  const std::string op = reduction == "max" || reduction == "min" ? reduction + "imum" : reduction;
+  const std::optional<OpId> op = combining_op(use.text("reduction", "none"));
   for (int64_t at = 0; at < count.value(); ++at) {
     const ImportedTensor update = slice(updates, axis, at, at + 1);
     const ImportedTensor is_hit = elementwise(
-        "eq", {with_trailing_axes(all, x.rank() - axis), slice(checked, axis, at, at + 1)});
-    x = where(is_hit, op == "none" ? update : elementwise(op, {x, update}), x);
+        OpId::eq, {with_trailing_axes(all, x.rank() - axis), slice(checked, axis, at, at + 1)});
+    x = where(is_hit, op ? elementwise(*op, {x, update}) : update, x);
   }
   return x;
 }

@@ -9,12 +9,13 @@ ImportedTensor likelihood_loss(const Use& use, const ImportedTensor& log_probabi
   if (labels.rank() != std::ssize(rows) || is_real(labels.type))
     refuse("needs an integer label for each row");
   rows = broadcast(use.builder, rows, labels.shape);
-  Step loss{"nll_loss", {log_probabilities, labels}, {{"dim", 1}}};
+  Step loss{OpId::nll_loss, {log_probabilities, labels}, {{"dim", 1}}};
   ImportedTensor classes = labels;
   if (use.has("ignore_index")) {
     const int64_t ignored = use.integer("ignore_index");
     loss.attributes.set("ignore_index", ignored);
-    classes = where(compare("eq", labels, static_cast<double>(ignored)), like(labels, 0), labels);
+    classes =
+        where(compare(OpId::eq, labels, static_cast<double>(ignored)), like(labels, 0), labels);
   }
   if (use.has(2)) loss.inputs.push_back(gather(use.input(2), 0, classes));
   const std::string reduction = use.text("reduction", "mean");
@@ -24,7 +25,7 @@ ImportedTensor likelihood_loss(const Use& use, const ImportedTensor& log_probabi
 
 Results translate_cross_entropy(const Use& use) {
   const ImportedTensor log_probabilities =
-      emit({"log_softmax", {use.x()}, {{"dim", 1}}}, use.x().shape);
+      emit({OpId::log_softmax, {use.x()}, {{"dim", 1}}}, use.x().shape);
   return ImportedTensors{likelihood_loss(use, log_probabilities), log_probabilities};
 }
 

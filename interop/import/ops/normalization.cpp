@@ -35,7 +35,7 @@ void set_momentum(Step& layer, const Use& use) {
 
 ImportedTensor by_given_statistics(const Use& use) {
   if (is_in_training_mode(use)) refuse("needs constant statistics in training mode");
-  const ImportedTensor deviation = elementwise("sqrt", {by_channel(use, 4) + epsilon_of(use)});
+  const ImportedTensor deviation = elementwise(OpId::sqrt, {by_channel(use, 4) + epsilon_of(use)});
   return scaled_and_shifted((use.x() - by_channel(use, 3)) / deviation, by_channel(use, 1),
                             by_channel(use, 2));
 }
@@ -48,7 +48,7 @@ ImportedTensor translate_batch_norm(const Use& use) {
     return by_given_statistics(use);
   }
   use.builder.common(x.dim(1), use.input(3).dim(0));
-  Step layer{"batch_norm", {x}};
+  Step layer{OpId::batch_norm, {x}};
   set_epsilon(layer, use);
   set_momentum(layer, use);
   layer.weights = {{"running_mean", use.input(3)},
@@ -64,7 +64,7 @@ ImportedTensor translate_batch_norm(const Use& use) {
 }
 
 ImportedTensor translate_instance_norm(const Use& use) {
-  Step layer{"instance_norm", {use.x()}};
+  Step layer{OpId::instance_norm, {use.x()}};
   set_epsilon(layer, use);
   const ImportedTensor normalized = emit(std::move(layer), use.x().shape);
   return scaled_and_shifted(normalized, by_channel(use, 1), by_channel(use, 2));
@@ -73,7 +73,7 @@ ImportedTensor translate_instance_norm(const Use& use) {
 ImportedTensor translate_group_norm(const Use& use) {
   const ImportedTensor& x = use.x();
   const int64_t groups = use.integer("num_groups");
-  Step layer{"group_norm", {x}, {{"num_groups", groups}, {"affine", false}}};
+  Step layer{OpId::group_norm, {x}, {{"num_groups", groups}, {"affine", false}}};
   set_epsilon(layer, use);
   // Before opset 21, there is a weight for each group.
   const auto weights = [&](size_t index) {
@@ -89,10 +89,11 @@ Results translate_row_norm(const Use& use) {
   const ImportedTensor& x = use.x();
   const bool is_centred = use.node.op == "LayerNormalization";
   const Sizes axes = axis_range(x.axis(use.integer("axis", -1)), x.rank());
-  const ImportedTensor centre = reduce("mean", x, axes, true);
+  const ImportedTensor centre = reduce(OpId::mean, x, axes, true);
   const ImportedTensor deviation = is_centred ? x - centre : x;
   const ImportedTensor spread = elementwise(
-      "sqrt", {reduce("mean", deviation * deviation, axes, true) + like(x, epsilon_of(use))});
+      OpId::sqrt,
+      {reduce(OpId::mean, deviation * deviation, axes, true) + like(x, epsilon_of(use))});
   const ImportedTensor y = scaled_and_shifted(
       deviation / spread, use.input(1), is_centred ? use.optional_input(2) : ImportedTensor());
   if (!is_centred) return y;
@@ -102,7 +103,7 @@ Results translate_row_norm(const Use& use) {
 ImportedTensor translate_lrn(const Use& use) {
   const int64_t size = use.integer("size");
   if (size % 2 == 0) refuse("is not supported with an even `size`");
-  return emit({"local_response_norm",
+  return emit({OpId::local_response_norm,
                {use.x()},
                {{"size", size},
                 {"alpha", written_real(use.number("alpha", 1e-4))},
@@ -115,17 +116,17 @@ ImportedTensor translate_lp_norm(const Use& use) {
   const ImportedTensor& x = use.x();
   const Sizes axis = {x.axis(use.integer("axis", -1))};
   const ImportedTensor norm = use.integer("p", 2) == 1
-                                  ? reduce("sum", elementwise("abs", {x}), axis, true)
-                                  : elementwise("sqrt", {reduce("sum", x * x, axis, true)});
-  return x / where(compare("eq", norm, 0), like(x, 1), norm);
+                                  ? reduce(OpId::sum, elementwise(OpId::abs, {x}), axis, true)
+                                  : elementwise(OpId::sqrt, {reduce(OpId::sum, x * x, axis, true)});
+  return x / where(compare(OpId::eq, norm, 0), like(x, 1), norm);
 }
 
 ImportedTensor translate_mean_variance_norm(const Use& use) {
   const ImportedTensor& x = use.x();
   const Sizes axes = sorted_axes(x, use.integers("axes", {0, 2, 3}));
-  const ImportedTensor deviation = x - reduce("mean", x, axes, true);
+  const ImportedTensor deviation = x - reduce(OpId::mean, x, axes, true);
   return deviation /
-         (elementwise("sqrt", {reduce("mean", deviation * deviation, axes, true)}) + 1e-9);
+         (elementwise(OpId::sqrt, {reduce(OpId::mean, deviation * deviation, axes, true)}) + 1e-9);
 }
 
 }  // namespace

@@ -27,10 +27,10 @@ class Pooling {
   }
 
   /// The padding holds `blank`, if it is a step of its own.
-  ImportedTensor apply(std::string_view op, const ImportedTensor& x, double blank,
+  ImportedTensor apply(const SpatialOps& ops, const ImportedTensor& x, double blank,
                        const Object& particular = {}) const {
     Window rest = window;
-    Step step{window.named(op), {x}};
+    Step step{window.layer_among(ops), {x}};
     set_per_axis(step.attributes, "kernel_size", window.kernel);
     if (window.stride != window.kernel) set_per_axis(step.attributes, "stride", window.stride);
     if (layer_can_pad()) {
@@ -52,7 +52,7 @@ class Pooling {
   }
 
   ImportedTensor sum(const ImportedTensor& x) const {
-    return apply("avg_pool", x, 0, {{"divisor_override", 1}});
+    return apply(avg_pool_ops, x, 0, {{"divisor_override", 1}});
   }
 
   Window window;
@@ -66,9 +66,9 @@ ImportedTensor translate_average_pool(const Use& use) {
   const Pooling pooling(use);
   const ImportedTensor& x = use.x();
   const bool is_padded = pooling.window.padding != Padding(pooling.window.axes());
-  if (!is_padded || use.flag("count_include_pad")) return pooling.apply("avg_pool", x, 0);
+  if (!is_padded || use.flag("count_include_pad")) return pooling.apply(avg_pool_ops, x, 0);
   if (pooling.layer_can_pad())
-    return pooling.apply("avg_pool", x, 0, {{"count_include_pad", false}});
+    return pooling.apply(avg_pool_ops, x, 0, {{"count_include_pad", false}});
   const ImportedTensor sums = pooling.sum(x);
   Lengths plane = x.shape;
   plane[0] = plane[1] = 1;
@@ -81,17 +81,16 @@ ImportedTensor p_norm(const Use& use,
                       const std::function<ImportedTensor(const ImportedTensor&)>& sum) {
   const double p = use.number("p", 2);
   const ImportedTensor& x = use.x();
-  const ImportedTensor total = sum(elementwise("pow", {elementwise("abs", {x}), like(x, p)}));
-  return elementwise("pow", {total, like(x, 1 / p)});
+  const ImportedTensor total =
+      sum(elementwise(OpId::pow, {elementwise(OpId::abs, {x}), like(x, p)}));
+  return elementwise(OpId::pow, {total, like(x, 1 / p)});
 }
 
-ImportedTensor over_whole_plane(const Use& use, std::string_view layer,
-                                std::string_view reduction) {
+ImportedTensor over_whole_plane(const Use& use, const SpatialOps& layers, OpId reduction) {
   const ImportedTensor& x = use.x();
   const Sizes axes = axis_range(2, x.rank());
   if (axes.empty() || axes.size() > 3) return reduce(reduction, x, axes, true);
-  return emit({fmt::format("adaptive_{}_pool{}d", layer, axes.size()), {x}, {{"output_size", 1}}},
-              reduced_shape(x, axes, true));
+  return emit({layers[axes.size() - 1], {x}, {{"output_size", 1}}}, reduced_shape(x, axes, true));
 }
 
 }  // namespace
@@ -102,7 +101,7 @@ Rules pooling_rules() {
       {"MaxPool", floats,
        "auto_pad=|NOTSET|VALID|SAME_UPPER|SAME_LOWER ceil_mode dilations kernel_shape pads strides "
        "storage_order",
-       [](const Use& use) { return Pooling(use).apply("max_pool", use.x(), -INFINITY); }},
+       [](const Use& use) { return Pooling(use).apply(max_pool_ops, use.x(), -INFINITY); }},
       {"AveragePool", floats,
        "auto_pad=|NOTSET|VALID|SAME_UPPER|SAME_LOWER ceil_mode dilations=1 kernel_shape pads "
        "strides count_include_pad",
@@ -112,13 +111,13 @@ Rules pooling_rules() {
        "strides p",
        [](const Use& use) { return p_norm(use, std::bind_front(&Pooling::sum, Pooling(use))); }},
       {"GlobalMaxPool", floats, "",
-       [](const Use& use) { return over_whole_plane(use, "max", "amax"); }},
+       [](const Use& use) { return over_whole_plane(use, adaptive_max_pool_ops, OpId::amax); }},
       {"GlobalAveragePool", floats, "",
-       [](const Use& use) { return over_whole_plane(use, "avg", "mean"); }},
+       [](const Use& use) { return over_whole_plane(use, adaptive_avg_pool_ops, OpId::mean); }},
       {"GlobalLpPool", floats, "p",
        [](const Use& use) {
          return p_norm(use, [](const ImportedTensor& x) {
-           return reduce("sum", x, axis_range(2, x.rank()), true);
+           return reduce(OpId::sum, x, axis_range(2, x.rank()), true);
          });
        }},
   };

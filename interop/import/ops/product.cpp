@@ -41,7 +41,7 @@ struct Lettered {
       if (has(letter)) order.push_back(static_cast<int64_t>(kept.find(letter)));
       shape.push_back(has(letter) ? length(letter) : 1);
     }
-    return reshape(permute(reduce("sum", values, summed, false), order), shape);
+    return reshape(permute(reduce(OpId::sum, values, summed, false), order), shape);
   }
 };
 

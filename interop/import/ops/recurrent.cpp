@@ -6,7 +6,7 @@ namespace dagweft::importer {
 namespace {
 
 struct Cell {
-  const char* op;
+  OpId op;
   Sizes gates;  ///< ONNX's place of each gate, in our order.
   size_t states;
   Json::List activations;
@@ -14,8 +14,8 @@ struct Cell {
 
 /// Whether every element is certain to be that.
 bool is_all(const ImportedTensor& x, const SymInt& value) {
-  const ImportedTensor& whole = x.made_by("slice") ? x.step->inputs[0] : x;
-  if (const Step* full = whole.made_by("full")) {
+  const ImportedTensor& whole = x.made_by(OpId::slice) ? x.step->inputs[0] : x;
+  if (const Step* full = whole.made_by(OpId::full)) {
     const Json& fill = full->attributes["fill_value"];
     return fill == written(value) || (fill == Json(0.0) && value == 0);
   }
@@ -161,10 +161,11 @@ Rule recurrent_rule(std::string_view op, const Cell& cell) {
 }  // namespace
 
 Rules recurrent_rules() {
-  return {recurrent_rule("RNN", {"rnn", {0}, 1, {Json("Tanh")}}),
-          recurrent_rule("GRU", {"gru", {1, 0, 2}, 1, {Json("Sigmoid"), Json("Tanh")}}),
-          recurrent_rule("LSTM",
-                         {"lstm", {0, 2, 3, 1}, 2, {Json("Sigmoid"), Json("Tanh"), Json("Tanh")}})};
+  return {
+      recurrent_rule("RNN", {OpId::rnn, {0}, 1, {Json("Tanh")}}),
+      recurrent_rule("GRU", {OpId::gru, {1, 0, 2}, 1, {Json("Sigmoid"), Json("Tanh")}}),
+      recurrent_rule("LSTM",
+                     {OpId::lstm, {0, 2, 3, 1}, 2, {Json("Sigmoid"), Json("Tanh"), Json("Tanh")}})};
 }
 
 }  // namespace dagweft::importer

@@ -139,7 +139,7 @@ class Resizing {
     for (const Stretch& stretch : stretches_) shape.push_back(stretch.to);
     for (const Stretch& stretch : std::span(stretches_).subspan(2))
       scales.push_back(written_real(stretch.stated_scale.value_or(1)));
-    Step layer{"interpolate", {use_.x()}};
+    Step layer{OpId::interpolate, {use_.x()}};
     const auto is_by_scale = [](const Stretch& s) {
       return !s.changes() || (s.stated_scale && !s.from.fixed());
     };

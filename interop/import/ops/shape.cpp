@@ -4,6 +4,7 @@
 #include <dagweft/interop/import/ops/rule.hpp>
 #include <dagweft/interop/import/tensors/patterns/patterns.hpp>
 #include <dagweft/ir/expr.hpp>
+#include <dagweft/ir/op.hpp>
 
 namespace dagweft::importer {
 namespace {
@@ -123,7 +124,7 @@ ImportedTensor translate_tile(const Use& use) {
   Lengths shape = x.shape;
   for (int64_t axis = 0; axis < x.rank(); ++axis) shape[axis] = shape[axis] * copies[axis];
   if (!x.known && all_fixed(copies) && shape != x.shape) {
-    return emit({"tile", {x}, {{"dims", written(copies)}}}, shape);
+    return emit({OpId::tile, {x}, {{"dims", written(copies)}}}, shape);
   }
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     if (copies[axis] == 1) continue;
@@ -167,15 +168,16 @@ ImportedTensor translate_space_to_depth(const Use& use) {
 
 /// It may stand for a layer that acts only in training.
 ImportedTensor translate_identity(const Use& use) {
-  constexpr std::array layers = {"detach", "dropout1d", "dropout2d", "dropout3d", "gaussian_noise"};
+  constexpr std::array layers = {OpId::detach, OpId::dropout1d, OpId::dropout2d, OpId::dropout3d,
+                                 OpId::gaussian_noise};
   const Json& op = use.node.training["op"];
-  const auto is_op = [&](const char* layer) { return op == Json(layer); };
+  const auto is_op = [&](OpId layer) { return op == Json(name_of(layer)); };
   if (use.x().type != ElementType::float32 || std::ranges::none_of(layers, is_op)) return use.x();
   Object settings;
   for (const char* key : {"p", "std"}) {
     if (const Json& value = use.node.training[key]; value.is_number()) settings.set(key, value);
   }
-  return emit({op.text(), {use.x()}, std::move(settings)}, use.x().shape);
+  return emit({parse_op_id(op.text()), {use.x()}, std::move(settings)}, use.x().shape);
 }
 
 }  // namespace

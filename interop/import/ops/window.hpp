@@ -1,6 +1,7 @@
 #pragma once
 
 #include <dagweft/interop/import/ops/rule.hpp>
+#include <dagweft/interop/spatial_ops.hpp>
 
 namespace dagweft::importer {
 
@@ -21,7 +22,7 @@ struct Window {
   /// Takes from the padding as much as both ends have, and returns it.
   Sizes take_even_padding();
   /// `op` with the number of axes, as in `conv2d`.
-  std::string named(std::string_view op) const { return fmt::format("{}{}d", op, axes()); }
+  OpId layer_among(const SpatialOps& ops) const { return ops.at(axes() - 1); }
 
   Sizes kernel, stride, dilation;
   Padding padding;

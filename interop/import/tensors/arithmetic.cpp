@@ -11,20 +11,19 @@
 namespace dagweft::importer {
 namespace {
 
-bool is_comparison(std::string_view op) {
-  constexpr std::array<std::string_view, 6> comparisons = {"eq", "ne", "lt", "le", "gt", "ge"};
+bool is_comparison(OpId op) {
+  constexpr std::array comparisons = {OpId::eq, OpId::ne, OpId::lt, OpId::le, OpId::gt, OpId::ge};
   return std::ranges::count(comparisons, op) > 0;
 }
 
 }  // namespace
 
-ImportedTensor elementwise(std::string_view op, const ImportedTensors& operands,
-                           Object attributes) {
+ImportedTensor elementwise(OpId op, const ImportedTensors& operands, Object attributes) {
   Builder& builder = *operands.at(0).builder;
   const ElementType type = operands.back().type;
   Lengths shape;
   for (const ImportedTensor& operand : operands) {
-    const bool is_condition = op == "where" && &operand == operands.data();
+    const bool is_condition = op == OpId::where && &operand == operands.data();
     if (operand.type != (is_condition ? ElementType::boolean : type)) {
       refuse("cannot combine {} with {}", to_string(operand.type), to_string(type));
     }
@@ -34,14 +33,14 @@ ImportedTensor elementwise(std::string_view op, const ImportedTensors& operands,
   if (std::optional<ConstantValue> values = fold(op, operands, shape)) {
     return builder.known(result, shape, std::move(*values));
   }
-  return recovered(builder.emit({std::string(op), operands, std::move(attributes)}, result, shape));
+  return recovered(builder.emit({op, operands, std::move(attributes)}, result, shape));
 }
 
 ImportedTensor like(const ImportedTensor& x, double value) {
   return x.builder->scalar(x.type, value);
 }
 
-ImportedTensor compare(std::string_view comparison, const ImportedTensor& x, double value) {
+ImportedTensor compare(OpId comparison, const ImportedTensor& x, double value) {
   return elementwise(comparison, {x, like(x, value)});
 }
 
@@ -52,20 +51,20 @@ ImportedTensor where(const ImportedTensor& condition, const ImportedTensor& a,
     const ImportedTensor& other = *truth != 0 ? b : a;
     return expand(*truth != 0 ? a : b, broadcast(*a.builder, condition.shape, other.shape));
   }
-  return elementwise("where", {condition, a, b});
+  return elementwise(OpId::where, {condition, a, b});
 }
 
 ImportedTensor operator+(const ImportedTensor& a, const ImportedTensor& b) {
-  return elementwise("add", {a, b});
+  return elementwise(OpId::add, {a, b});
 }
 ImportedTensor operator-(const ImportedTensor& a, const ImportedTensor& b) {
-  return elementwise("sub", {a, b});
+  return elementwise(OpId::sub, {a, b});
 }
 ImportedTensor operator*(const ImportedTensor& a, const ImportedTensor& b) {
-  return elementwise("mul", {a, b});
+  return elementwise(OpId::mul, {a, b});
 }
 ImportedTensor operator/(const ImportedTensor& a, const ImportedTensor& b) {
-  return elementwise("div", {a, b});
+  return elementwise(OpId::div, {a, b});
 }
 ImportedTensor operator+(const ImportedTensor& a, double b) { return b == 0 ? a : a + like(a, b); }
 ImportedTensor operator*(const ImportedTensor& a, double b) { return b == 1 ? a : a * like(a, b); }
@@ -77,17 +76,17 @@ ImportedTensor scaled_and_shifted(ImportedTensor x, const ImportedTensor& scale,
   return shift && !shift.is_fixed_at(0) ? x + shift : x;
 }
 
-ImportedTensor detach(const ImportedTensor& x) { return emit({"detach", {x}}, x.shape); }
+ImportedTensor detach(const ImportedTensor& x) { return emit({OpId::detach, {x}}, x.shape); }
 
 ImportedTensor from_start(const ImportedTensor& indices, const SymInt& length) {
   const auto is_negative = [](int64_t index) { return index < 0; };
   if (indices.is_constant() && std::ranges::none_of(indices.known->integers, is_negative)) {
     return indices;
   }
-  if (const Step* counting = indices.made_by("arange");
+  if (const Step* counting = indices.made_by(OpId::arange);
       counting && counting->attributes.size() == 1)
     return indices;
-  return where(compare("lt", indices, 0),
+  return where(compare(OpId::lt, indices, 0),
                indices + cast(indices.builder->whole(length), indices.type), indices);
 }
 
@@ -100,10 +99,9 @@ Lengths reduced_shape(const ImportedTensor& x, const Sizes& axes, bool keepdim) 
   return shape;
 }
 
-ImportedTensor reduce(std::string_view op, const ImportedTensor& x, const Sizes& axes,
-                      bool keepdim) {
+ImportedTensor reduce(OpId op, const ImportedTensor& x, const Sizes& axes, bool keepdim) {
   if (axes.empty()) return x;
-  Step step{std::string(op), {x}, {{"dim", axes}}};
+  Step step{op, {x}, {{"dim", axes}}};
   if (keepdim) step.attributes.set("keepdim", true);
   return emit(std::move(step), reduced_shape(x, axes, keepdim));
 }
@@ -115,7 +113,7 @@ ImportedTensor linear(const ImportedTensor& x, const ImportedTensor& weight) {
   Lengths shape = x.shape;
   shape.back() = weight.dim(0);
   const Object attributes = {{"out_features", written(weight.dim(0))}, {"bias", false}};
-  return emit({"linear", {x}, attributes, {{"weight", weight}}}, shape);
+  return emit({OpId::linear, {x}, attributes, {{"weight", weight}}}, shape);
 }
 
 ImportedTensor matmul(const ImportedTensor& a, const ImportedTensor& b) {
@@ -129,7 +127,7 @@ ImportedTensor matmul(const ImportedTensor& a, const ImportedTensor& b) {
   Lengths shape = broadcast(*a.builder, leading(a), leading(b));
   if (a.rank() > 1) shape.push_back(a.dim(-2));
   if (b.rank() > 1) shape.push_back(b.dim(-1));
-  return recovered(emit({"matmul", {a, b}}, shape));
+  return recovered(emit({OpId::matmul, {a, b}}, shape));
 }
 
 }  // namespace dagweft::importer

@@ -7,13 +7,12 @@
 namespace dagweft::importer {
 
 /// One of our elementwise ops. Its operands broadcast, and must be of one type.
-ImportedTensor elementwise(std::string_view op, const ImportedTensors& operands,
-                           Object attributes = {});
+ImportedTensor elementwise(OpId op, const ImportedTensors& operands, Object attributes = {});
 /// Rounds and wraps as ONNX does, or refuses.
 ImportedTensor cast(const ImportedTensor& x, ElementType type);
 /// A scalar of the type of `x`.
 ImportedTensor like(const ImportedTensor& x, double value);
-ImportedTensor compare(std::string_view comparison, const ImportedTensor& x, double value);
+ImportedTensor compare(OpId comparison, const ImportedTensor& x, double value);
 ImportedTensor where(const ImportedTensor& condition, const ImportedTensor& a,
                      const ImportedTensor& b);
 
@@ -36,8 +35,7 @@ ImportedTensor detach(const ImportedTensor& x);
 ImportedTensor from_start(const ImportedTensor& indices, const SymInt& length);
 
 /// One of our reductions, in float32, over sorted axes that do not count from the end.
-ImportedTensor reduce(std::string_view op, const ImportedTensor& x, const Sizes& axes,
-                      bool keepdim);
+ImportedTensor reduce(OpId op, const ImportedTensor& x, const Sizes& axes, bool keepdim);
 Lengths reduced_shape(const ImportedTensor& x, const Sizes& axes, bool keepdim);
 
 /// As NumPy's. With a matrix that can be a weight, it is a `linear` layer.

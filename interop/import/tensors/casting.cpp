@@ -102,38 +102,39 @@ ImportedTensor spacing_at(const ImportedTensor& x, const HalfFormat& format) {
   }
   const int64_t count = spacings.size();
   const ImportedTensor logarithm =
-      elementwise("log", {elementwise("abs", {x})}) * std::numbers::log2e;
+      elementwise(OpId::log, {elementwise(OpId::abs, {x})}) * std::numbers::log2e;
   const ImportedTensor place = cast(logarithm + -format.least_exponent, int32);
   return gather(x.builder->known(float32, {count}, std::move(spacings)), 0,
-                elementwise("clamp", {place}, {{"min", 0}, {"max", count - 1}}));
+                elementwise(OpId::clamp, {place}, {{"min", 0}, {"max", count - 1}}));
 }
 
 /// The gradient passes unchanged, as it does through PyTorch's cast.
 ImportedTensor rounded_to(const ImportedTensor& x, const HalfFormat& format) {
   const ImportedTensor value = detach(x);
   const ImportedTensor spacing = spacing_at(value, format);
-  const ImportedTensor rounded = elementwise("round", {value / spacing}) * spacing;
-  return where(compare("lt", elementwise("abs", {value}), format.too_large()),
+  const ImportedTensor rounded = elementwise(OpId::round, {value / spacing}) * spacing;
+  return where(compare(OpId::lt, elementwise(OpId::abs, {value}), format.too_large()),
                x + (rounded - value), value * INFINITY);
 }
 
 ImportedTensor wrapped_into(const ImportedTensor& x, const IntegerRange& range) {
   const auto least = static_cast<double>(range.least);
-  return elementwise("remainder", {x + -least, like(x, static_cast<double>(range.count))}) + least;
+  return elementwise(OpId::remainder, {x + -least, like(x, static_cast<double>(range.count))}) +
+         least;
 }
 
 /// To the type of ours that holds such values, without narrowing them.
 ImportedTensor widened(const ImportedTensor& x, DType dtype) {
   const ElementType type = interop::element_type(dtype);
   if (dtype_of(x.type) == dtype) return retyped(x, type);
-  return x.builder->emit({"cast", {x}, {{"dtype", to_string(dtype)}}}, type, x.shape);
+  return x.builder->emit({OpId::cast, {x}, {{"dtype", to_string(dtype)}}}, type, x.shape);
 }
 
 }  // namespace
 
 ImportedTensor cast(const ImportedTensor& x, ElementType type) {
   if (x.type == type) return x;
-  if (type == boolean) return compare("ne", x, 0);
+  if (type == boolean) return compare(OpId::ne, x, 0);
   const bool is_exact = x.type == boolean;
   const bool can_fold = x.is_constant() && (!x.learns() || type == float32);
   if (can_fold && (is_held(type) || type == float64)) return cast_known(x, type);

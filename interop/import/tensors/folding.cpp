@@ -44,53 +44,54 @@ Formula truth(double (*of_reals)(double, double), Outcome (*of_lengths)(Operand,
   return {of_reals, of_lengths, true};
 }
 
-const std::map<std::string_view, Formula>& formulas() {
+const std::map<OpId, Formula>& formulas() {
   using D = double;
   using L = Operand;
-  static const std::map<std::string_view, Formula> table = {
-      {"add", {[](D a, D b) { return a + b; }, [](L a, L b) { return Outcome(a + b); }}},
-      {"sub", {[](D a, D b) { return a - b; }, [](L a, L b) { return Outcome(a - b); }}},
-      {"mul", {[](D a, D b) { return a * b; }, [](L a, L b) { return Outcome(a * b); }}},
-      {"neg", {[](D a, D) { return -a; }, [](L a, L) { return Outcome(0 - a); }}},
-      {"abs",
+  static const std::map<OpId, Formula> table = {
+      {OpId::add, {[](D a, D b) { return a + b; }, [](L a, L b) { return Outcome(a + b); }}},
+      {OpId::sub, {[](D a, D b) { return a - b; }, [](L a, L b) { return Outcome(a - b); }}},
+      {OpId::mul, {[](D a, D b) { return a * b; }, [](L a, L b) { return Outcome(a * b); }}},
+      {OpId::neg, {[](D a, D) { return -a; }, [](L a, L) { return Outcome(0 - a); }}},
+      {OpId::abs,
        {[](D a, D) { return std::abs(a); }, [](L a, L) { return Outcome(larger(a, 0 - a)); }}},
-      {"div", {[](D a, D b) { return a / b; }}},
-      {"pow", {[](D a, D b) { return std::pow(a, b); }}},
-      {"sqrt", {[](D a, D) { return std::sqrt(a); }}},
-      {"exp", {[](D a, D) { return std::exp(a); }}},
-      {"log", {[](D a, D) { return std::log(a); }}},
-      {"sin", {[](D a, D) { return std::sin(a); }}},
-      {"cos", {[](D a, D) { return std::cos(a); }}},
-      {"floor", {[](D a, D) { return std::floor(a); }}},
-      {"ceil", {[](D a, D) { return std::ceil(a); }}},
-      {"round", {[](D a, D) { return std::nearbyint(a); }}},
-      {"floor_divide", {nullptr, [](L a, L b) { return Outcome(a / b); }}},
-      {"remainder", {nullptr, [](L a, L b) { return Outcome(a - a / b * b); }}},
-      {"sign",
+      {OpId::div, {[](D a, D b) { return a / b; }}},
+      {OpId::pow, {[](D a, D b) { return std::pow(a, b); }}},
+      {OpId::sqrt, {[](D a, D) { return std::sqrt(a); }}},
+      {OpId::exp, {[](D a, D) { return std::exp(a); }}},
+      {OpId::log, {[](D a, D) { return std::log(a); }}},
+      {OpId::sin, {[](D a, D) { return std::sin(a); }}},
+      {OpId::cos, {[](D a, D) { return std::cos(a); }}},
+      {OpId::floor, {[](D a, D) { return std::floor(a); }}},
+      {OpId::ceil, {[](D a, D) { return std::ceil(a); }}},
+      {OpId::round, {[](D a, D) { return std::nearbyint(a); }}},
+      {OpId::floor_divide, {nullptr, [](L a, L b) { return Outcome(a / b); }}},
+      {OpId::remainder, {nullptr, [](L a, L b) { return Outcome(a - a / b * b); }}},
+      {OpId::sign,
        {nullptr,
         [](L a, L) {
           const Outcome above = is_less(0, a);
           const Outcome below = is_less(a, 0);
           return above && below ? Outcome(*above - *below) : std::nullopt;
         }}},
-      {"minimum",
+      {OpId::minimum,
        {[](D a, D b) { return a < b || std::isnan(a) ? a : b; },
         [](L a, L b) { return smaller_or_larger(a, b, true); }}},
-      {"maximum",
+      {OpId::maximum,
        {[](D a, D b) { return a > b || std::isnan(a) ? a : b; },
         [](L a, L b) { return smaller_or_larger(a, b, false); }}},
-      {"eq", truth([](D a, D b) -> D { return a == b; }, is_equal)},
-      {"ne", truth([](D a, D b) -> D { return a != b; },
-                   [](L a, L b) { return negation(is_equal(a, b)); })},
-      {"lt", truth([](D a, D b) -> D { return a < b; }, is_less)},
-      {"gt", truth([](D a, D b) -> D { return a > b; }, [](L a, L b) { return is_less(b, a); })},
-      {"le", truth([](D a, D b) -> D { return a <= b; },
-                   [](L a, L b) { return negation(is_less(b, a)); })},
-      {"ge", truth([](D a, D b) -> D { return a >= b; },
-                   [](L a, L b) { return negation(is_less(a, b)); })},
-      {"logical_not", truth(nullptr, [](L a, L) { return negation(a); })},
-      {"logical_and", truth(nullptr, [](L a, L b) { return Outcome(a * b); })},
-      {"logical_or", truth(nullptr, [](L a, L b) { return Outcome(a + b - a * b); })},
+      {OpId::eq, truth([](D a, D b) -> D { return a == b; }, is_equal)},
+      {OpId::ne, truth([](D a, D b) -> D { return a != b; },
+                       [](L a, L b) { return negation(is_equal(a, b)); })},
+      {OpId::lt, truth([](D a, D b) -> D { return a < b; }, is_less)},
+      {OpId::gt,
+       truth([](D a, D b) -> D { return a > b; }, [](L a, L b) { return is_less(b, a); })},
+      {OpId::le, truth([](D a, D b) -> D { return a <= b; },
+                       [](L a, L b) { return negation(is_less(b, a)); })},
+      {OpId::ge, truth([](D a, D b) -> D { return a >= b; },
+                       [](L a, L b) { return negation(is_less(a, b)); })},
+      {OpId::logical_not, truth(nullptr, [](L a, L) { return negation(a); })},
+      {OpId::logical_and, truth(nullptr, [](L a, L b) { return Outcome(a * b); })},
+      {OpId::logical_or, truth(nullptr, [](L a, L b) { return Outcome(a + b - a * b); })},
   };
   return table;
 }
@@ -131,10 +132,9 @@ ConstantValue fold_choice(const ImportedTensors& operands) {
 
 }  // namespace
 
-std::optional<ConstantValue> fold(std::string_view op, const ImportedTensors& operands,
-                                  const Lengths& shape) {
+std::optional<ConstantValue> fold(OpId op, const ImportedTensors& operands, const Lengths& shape) {
   const auto formula = formulas().find(op);
-  if (formula == formulas().end() && op != "where") return std::nullopt;
+  if (formula == formulas().end() && op != OpId::where) return std::nullopt;
   if (!std::ranges::all_of(operands, &ImportedTensor::is_known)) return std::nullopt;
   if (std::ranges::any_of(operands, &ImportedTensor::learns)) return std::nullopt;
   const int64_t count = product(values_of(shape));
@@ -145,7 +145,7 @@ std::optional<ConstantValue> fold(std::string_view op, const ImportedTensors& op
     whole.push_back(expand(operand, shape));
   }
   whole[0].builder->budget.spend(count * cost_of_computing);
-  if (op == "where") return fold_choice(whole);
+  if (op == OpId::where) return fold_choice(whole);
   const auto fold_all = is_real(whole[0].type) ? fold_reals : fold_lengths;
   return fold_all(formula->second, *whole[0].known, *whole.back().known);
 }

@@ -11,8 +11,8 @@ namespace dagweft::importer {
 namespace {
 
 bool only_reshapes(const ImportedTensor& x) {
-  return x.made_by("reshape") || x.made_by("flatten") || x.made_by("squeeze") ||
-         x.made_by("unsqueeze");
+  return x.made_by(OpId::reshape) || x.made_by(OpId::flatten) || x.made_by(OpId::squeeze) ||
+         x.made_by(OpId::unsqueeze);
 }
 
 /// The axes of length 1 without which `longer` is `shorter`, if there are such.
@@ -39,14 +39,15 @@ std::optional<Step> reshaping_by_axes(const ImportedTensor& x, const Lengths& sh
     flat[first] = product_of(std::span(flat).subspan(first, merged + 1));
     flat.erase(flat.begin() + first + 1, flat.begin() + first + merged + 1);
     if (flat != shape) continue;
-    Step step{"flatten", {x}};
+    Step step{OpId::flatten, {x}};
     if (first != 1) step.attributes.set("start_dim", first);
     if (first + merged != x.rank() - 1) step.attributes.set("end_dim", first + merged);
     return step;
   }
-  if (const auto axes = extra_ones(x.shape, shape)) return Step{"squeeze", {x}, {{"dim", *axes}}};
+  if (const auto axes = extra_ones(x.shape, shape))
+    return Step{OpId::squeeze, {x}, {{"dim", *axes}}};
   const std::optional<Sizes> added = extra_ones(shape, x.shape);
-  if (added && merged == -1) return Step{"unsqueeze", {x}, {{"dim", added->front()}}};
+  if (added && merged == -1) return Step{OpId::unsqueeze, {x}, {{"dim", added->front()}}};
   return std::nullopt;
 }
 
@@ -106,7 +107,7 @@ ImportedTensor reshape(const ImportedTensor& x, const Lengths& shape) {
     result.type = x.type;
     return result;
   }
-  return emit({"reshape", {x}, {{"shape", written(shape)}}}, shape);
+  return emit({OpId::reshape, {x}, {{"shape", written(shape)}}}, shape);
 }
 
 ImportedTensor unsqueeze(const ImportedTensor& x, int64_t axis) {
@@ -138,13 +139,13 @@ ImportedTensor permute(const ImportedTensor& x, const Sizes& axes) {
     const Sizes sizes = values_of(x.shape);
     return strided(x, reordered(sizes), reordered(strides_of(sizes)));
   }
-  if (const Step* earlier = x.made_by("permute")) {
+  if (const Step* earlier = x.made_by(OpId::permute)) {
     ImportedTensor result =
         permute(earlier->inputs[0], reordered(earlier->attributes["dims"].integers()));
     result.type = x.type;
     return result;
   }
-  return emit({"permute", {x}, {{"dims", axes}}}, reordered(x.shape));
+  return emit({OpId::permute, {x}, {{"dims", axes}}}, reordered(x.shape));
 }
 
 ImportedTensor transposed(const ImportedTensor& x) {
@@ -179,7 +180,7 @@ ImportedTensor concat(const ImportedTensors& parts, int64_t axis) {
   if (!filled_parts.empty() && std::ranges::all_of(filled_parts, &ImportedTensor::is_known)) {
     return concat_known(filled_parts, axis, shape);
   }
-  return first.builder->emit({"concat", filled_parts, {{"dim", axis}}}, first.type, shape);
+  return first.builder->emit({OpId::concat, filled_parts, {{"dim", axis}}}, first.type, shape);
 }
 
 Lengths broadcast(Builder& builder, const Lengths& a, const Lengths& b) {
@@ -212,7 +213,7 @@ ImportedTensor expand(const ImportedTensor& x, const Lengths& shape) {
   for (int64_t axis = -x.rank(); axis < 0; ++axis) {
     if (x.dim(axis) != 1) size.end()[axis] = -1;
   }
-  return emit({"expand", {x}, {{"size", written(size)}}}, result);
+  return emit({OpId::expand, {x}, {{"size", written(size)}}}, result);
 }
 
 ImportedTensor strided(const ImportedTensor& x, const Sizes& shape, const Sizes& strides,
@@ -247,7 +248,7 @@ Sizes strides_of(const Sizes& shape) {
 }
 
 ImportedTensor filled(const Lengths& shape, const ImportedTensor& value) {
-  Step step{"full", {}, {{"size", written(shape)}}};
+  Step step{OpId::full, {}, {{"size", written(shape)}}};
   const bool is_number = is_real(value.type) && value.is_constant();
   step.attributes.set("fill_value", is_number ? written_real(value.known->number(0))
                                               : written(value.known->length(0)));
@@ -266,14 +267,14 @@ ImportedTensor arange(Builder& builder, const SymInt& start, const SymInt& end, 
     }
     return builder.known(ElementType::int64, {count}, std::move(values));
   }
-  Step counting{"arange"};
+  Step counting{OpId::arange};
   if (start != 0) counting.attributes.set("start", written(start));
   counting.attributes.set("end", written(end));
   if (step != 1) counting.attributes.set("step", step);
   // The layer knows a length by name only if it counts from 0.
   ImportedTensor result = builder.emit(std::move(counting), ElementType::int64, {count});
   if (start == 0 && step == 1) return result;
-  return emit({"reshape", {result}, {{"shape", written(result.shape)}}}, result.shape);
+  return emit({OpId::reshape, {result}, {{"shape", written(result.shape)}}}, result.shape);
 }
 
 }  // namespace dagweft::importer

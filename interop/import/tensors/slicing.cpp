@@ -39,7 +39,7 @@ ImportedTensor slice_by_numbers(const ImportedTensor& x, int64_t axis, int64_t s
     strides[axis] *= step;
     return strided(x, values_of(shape), strides, first);
   }
-  Step cut{.op = "slice",
+  Step cut{.op = OpId::slice,
            .inputs = {x},
            .attributes = {{"dim", axis}},
            .checks_sizes = !count.is_at_least(1)};
@@ -91,7 +91,7 @@ ImportedTensor slice(const ImportedTensor& x, int64_t axis, SymInt start, SymInt
   SymInt count = place_of(end, length) - from;
   if (from == 0 && count == length) return slice(x, axis, 0, far_end, step);
   if (count.fixed() && count.value() < 0) count = 0;
-  Step cut{.op = "narrow",
+  Step cut{.op = OpId::narrow,
            .inputs = {x},
            .attributes = {{"dim", axis}, {"start", written(from)}, {"length", written(count)}},
            .checks_sizes = true};
@@ -100,7 +100,7 @@ ImportedTensor slice(const ImportedTensor& x, int64_t axis, SymInt start, SymInt
 
 ImportedTensor flip(const ImportedTensor& x, int64_t axis) {
   axis = x.axis(axis);
-  if (!x.is_known()) return emit({"flip", {x}, {{"dims", axis}}}, x.shape);
+  if (!x.is_known()) return emit({OpId::flip, {x}, {{"dims", axis}}}, x.shape);
   const Sizes sizes = values_of(x.shape);
   Sizes strides = strides_of(sizes);
   strides[axis] = -strides[axis];
@@ -117,7 +117,7 @@ ImportedTensor select(const ImportedTensor& x, int64_t axis, int64_t index) {
   shape.erase(shape.begin() + axis);
   if (length == 1) return reshape(x, shape);
   if (x.is_known()) return reshape(slice(x, axis, index, index == -1 ? far_end : index + 1), shape);
-  return emit({"select", {x}, {{"dim", axis}, {"index", index}}}, shape);
+  return emit({OpId::select, {x}, {{"dim", axis}, {"index", index}}}, shape);
 }
 
 ImportedTensor gather(const ImportedTensor& x, int64_t axis, const ImportedTensor& indices) {
@@ -133,7 +133,7 @@ ImportedTensor gather(const ImportedTensor& x, int64_t axis, const ImportedTenso
     if (x.is_known()) return gather_known(x, axis, *indices.known, shape);
   }
   const SymInt count = product_of(indices.shape);
-  return reshape(emit({"index_select", {x, reshape(indices, {count})}, {{"dim", axis}}},
+  return reshape(emit({OpId::index_select, {x, reshape(indices, {count})}, {{"dim", axis}}},
                       with_length(x, axis, count)),
                  shape);
 }
@@ -150,7 +150,7 @@ ImportedTensor pad(const ImportedTensor& x, const Padding& padding, double value
   while (!amounts.empty() && amounts.back() == 0 && amounts.end()[-2] == 0)
     amounts.resize(amounts.size() - 2);
   if (amounts.empty()) return x;
-  Step step{"pad", {x}, {{"pad", amounts}}};
+  Step step{OpId::pad, {x}, {{"pad", amounts}}};
   if (mode != "constant") step.attributes.set("mode", mode);
   if (value != 0) step.attributes.set("value", is_real(x.type) ? written_real(value) : value);
   return emit(std::move(step), shape);

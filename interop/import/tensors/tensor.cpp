@@ -51,7 +51,7 @@ std::optional<double> ImportedTensor::number() const {
   return known->number(0);
 }
 
-const Step* ImportedTensor::made_by(std::string_view op) const {
+const Step* ImportedTensor::made_by(OpId op) const {
   return step && step->origin && output == 0 && step->op == op ? step : nullptr;
 }
 
@@ -62,7 +62,8 @@ bool ImportedTensor::is(const ImportedTensor& other) const {
 
 ImportedTensor Builder::input(std::string name, ElementType type, Lengths shape) {
   require_possible(shape);
-  steps_.push_back({.op = std::move(name), .shape = shape, .index = steps_.size()});
+  steps_.push_back(
+      {.op = OpId::input, .shape = shape, .index = steps_.size(), .input_name = std::move(name)});
   return {.builder = this, .type = type, .shape = std::move(shape), .step = &steps_.back()};
 }
 

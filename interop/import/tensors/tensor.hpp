@@ -4,6 +4,7 @@
 
 #include <dagweft/interop/import/file/onnx_model.hpp>
 #include <dagweft/interop/import/refusal.hpp>
+#include <dagweft/ir/op_id.hpp>
 
 namespace dagweft::importer {
 
@@ -54,7 +55,7 @@ struct ImportedTensor {
   /// The number, if it is a constant of one element that does not learn.
   std::optional<double> number() const;
   /// Its step, if that is of this op; else null.
-  const Step* made_by(std::string_view op) const;
+  const Step* made_by(OpId op) const;
   bool is(const ImportedTensor& other) const;
 };
 
@@ -67,12 +68,12 @@ struct Weight {
 
 /// A node of the model that is being made. Those that no output needs are left out in the end.
 struct Step {
-  std::string op;
+  OpId op;
   ImportedTensors inputs;
   Object attributes;
   std::vector<Weight> weights;
 
-  /// Null for an input, whose `op` is its name, and for a parameter.
+  /// Null for an input and for a parameter, whose `op` is `input`.
   const OnnxNode* origin = nullptr;
   Lengths shape;  ///< Of its first output.
   size_t index = 0;
@@ -80,6 +81,7 @@ struct Step {
   bool checks_sizes = false;
   const OnnxTensor* parameter = nullptr;  ///< If it stands for one that no layer owns.
   std::string_view purpose;               ///< Names it, where its op would not tell enough.
+  std::string input_name;
 };
 
 /// What is common to one pass over an ONNX graph.

@@ -278,7 +278,7 @@ class Assembler {
 
   Exprs apply(size_t index, const Exprs& inputs) {
     const OpDef& op = *outline_.steps[index].op;
-    if (!op.expand) return emit_all(graph_, op.name, inputs, outline_.parts[index].attributes);
+    if (!op.expand) return emit_all(graph_, op.id, inputs, outline_.parts[index].attributes);
     LayerUse layer(assembly_, index, inputs);
     return op.expand(layer);
   }
@@ -300,7 +300,7 @@ class Assembler {
                    given == options_.input_types.end() ? type : given->second);
     }
     if (const auto& data = outline_.steps[index].data) {
-      return {&graph_, graph_.append({.op = &graph_op("constant"), .data = data}).outputs[0]};
+      return {&graph_, graph_.append({.op = &graph_op(OpId::constant), .data = data}).outputs[0]};
     }
     if (settings["value"].is_number()) return full(graph_, type, settings["value"].number());
     return assembly_.variables.buffer(index, "", type, {});

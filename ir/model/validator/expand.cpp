@@ -164,8 +164,11 @@ class Expander {
 
   size_t add_node(Frame& frame, const Entry& entry) {
     const CheckedNode node = reader_.read(entry, frame.scope, frame.vars);
-    LayerInstance part{.origin = std::make_shared<const Origin>(frame.prefix + entry.name,
-                                                                node.op_name, entry.written->span),
+    Origin origin{.path = frame.prefix + entry.name,
+                  .op = node.op_name,
+                  .span = entry.written->span,
+                  .def = node.op};
+    LayerInstance part{.origin = std::make_shared<const Origin>(std::move(origin)),
                        .parent = frame.holder,
                        .attributes = node.attributes,
                        .frozen = node.keys["trainable"] == Json(false),
@@ -204,7 +207,7 @@ class Expander {
     require_room(size_ + copies_, times.span);
     for (int64_t number = 0; number < times.integer(); ++number, copies_ = 0) {
       part.origin = std::make_shared<const Origin>(fmt::format("{}.{}", origin.path, number),
-                                                   origin.op, origin.span);
+                                                   origin.op, origin.span, "", origin.def);
       const size_t copy = add_use(frame, entry, node, part, step);
       outline_.steps[repeat].last_copy = copy;
       outline_.steps[repeat].faulty |= reporter_.fault_count() > faults_before;

@@ -11,7 +11,7 @@ struct Misfit {
 };
 
 /// For an op `loss` whose first operand is the result of that part.
-std::optional<Misfit> find_misfit(const std::vector<LayerInstance>& parts, std::string_view loss,
+std::optional<Misfit> find_misfit(const std::vector<LayerInstance>& parts, OpId loss,
                                   size_t operand);
 
 }  // namespace dagweft::validator

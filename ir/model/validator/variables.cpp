@@ -31,7 +31,7 @@ Expr Variables::parameter(size_t part, std::string_view name, const Shape& shape
   const Variable& variable = obtain(
       part, name, {shape}, {{"role", "parameter"}, {"trainable", trainable}, {"init", init}});
   const Expr value{&graph_, variable.initial};
-  return trainable && outline_.parts[part].frozen ? emit("detach", {value}) : value;
+  return trainable && outline_.parts[part].frozen ? emit(OpId::detach, {value}) : value;
 }
 
 Expr Variables::buffer(size_t part, std::string_view name, const TensorType& type,
@@ -85,7 +85,7 @@ Value Variables::make(size_t owner, const std::string& path, const TensorType& t
   attributes.set("name", path);
   attributes.set("shape", to_json(type.shape));
   attributes.set("dtype", to_string(type.dtype));
-  const Node& node = graph_.append({.op = &graph_op("variable"),
+  const Node& node = graph_.append({.op = &graph_op(OpId::variable),
                                     .attributes = std::move(attributes),
                                     .provenance = {outline_.parts[owner].origin}});
   outline_.parts[owner].variables.push_back(node.outputs[0]);

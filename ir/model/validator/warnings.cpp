@@ -82,7 +82,7 @@ class WarningFinder {
     reached[network_.loss->value.id] = true;
     const auto is_reached = [&](Value value) { return static_cast<bool>(reached[value.id]); };
     for (const Node& node : graph.nodes() | std::views::reverse) {
-      if (!node.op->gradient && !node.op->decompose) continue;
+      if (node.op->traits.no_gradient) continue;
       if (std::ranges::none_of(node.outputs, is_reached)) continue;
       for (const Value input : node.inputs)
         reached[input.id] = graph.type(input).dtype == DType::float32;
@@ -105,7 +105,7 @@ class WarningFinder {
         !step.operands[0].link)
       return;
     const std::optional<Misfit> misfit =
-        find_misfit(parts_, step.op->name, step.operands[0].link->part);
+        find_misfit(parts_, step.op->id, step.operands[0].link->part);
     if (!misfit) return;
     add(index,
         fmt::format("`{}` is given the result of a `{}`, `{}`", step.op->name,

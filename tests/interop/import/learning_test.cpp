@@ -22,7 +22,7 @@ interop::Imported import_from(std::string_view producer, std::string_view graph)
 Words trained_weights(const Document& document) {
   const Network network = build_network(document);
   Words names;
-  for (const Node* variable : network.graph.nodes_of("variable")) {
+  for (const Node* variable : network.graph.nodes_of(OpId::variable)) {
     if ((*variable)["role"] == Json("parameter") && (*variable)["trainable"].boolean())
       names.push_back((*variable)["name"].text());
   }

@@ -34,7 +34,7 @@ inline std::string type_at(const Network& network, std::string_view path) {
 /// Sorted, with a space between them.
 inline std::string variable_names(const Network& network) {
   std::vector<std::string> names;
-  for (const Node* node : network.graph.nodes_of("variable"))
+  for (const Node* node : network.graph.nodes_of(OpId::variable))
     names.push_back((*node)["name"].text());
   std::ranges::sort(names);
   std::string text;

@@ -12,7 +12,7 @@ namespace dagweft::testing {
 namespace {
 
 const Node& variable_at(const Network& network, std::string_view name) {
-  const auto variables = network.graph.nodes_of("variable");
+  const auto variables = network.graph.nodes_of(OpId::variable);
   const auto found = std::ranges::find_if(
       variables, [&](const Node* node) { return (*node)["name"] == Json(name); });
   return *variables.at(found - variables.begin());
@@ -108,7 +108,7 @@ TEST_CASE("model: constants keep their values") {
   const Network network = build_network(model_with(R"(
       "constants": {"c": {"value": [1, "-inf", 3, 4], "shape": [1, 4]}},
       "nodes": [{"op": "add", "inputs": ["x", "c"]}])"));
-  CHECK(*network.graph.nodes_of("constant").at(0)->data ==
+  CHECK(*network.graph.nodes_of(OpId::constant).at(0)->data ==
         Array({1, 4}, std::vector<float>{1, -INFINITY, 3, 4}));
 }
 
@@ -151,7 +151,7 @@ TEST_CASE("model: `after` binds all in a block, and can name a block's input") {
       "nodes": [{"name": "use", "op": "unit", "inputs": ["x", "passed"], "after": ["early"]},
                 {"name": "passed", "op": "tanh", "inputs": ["x"]},
                 {"name": "early", "op": "sin", "inputs": ["x"]}], "outputs": ["use"])"));
-  CHECK(network.graph.nodes_of("relu").at(0)->after ==
+  CHECK(network.graph.nodes_of(OpId::relu).at(0)->after ==
         std::vector{part_at(network, "passed").outputs[0], part_at(network, "early").outputs[0]});
 }
 

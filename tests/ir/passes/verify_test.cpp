@@ -9,21 +9,21 @@ namespace {
 Graph forgetful_pass(const Graph& graph) {
   Rewriter rewriter(graph);
   return rewriter.run([&](const Node& node) {
-    if (!node.is("neg")) rewriter.copy(node);
+    if (!node.is(OpId::neg)) rewriter.copy(node);
   });
 }
 
 Graph summing_pass(const Graph& graph) {
   Rewriter rewriter(graph);
   return rewriter.run([&](const Node& node) {
-    if (!node.is("neg")) return rewriter.copy(node);
+    if (!node.is(OpId::neg)) return rewriter.copy(node);
     rewriter.replace(node, {sum(rewriter.lookup(node.inputs[0]), {0})});
   });
 }
 
 TEST_CASE("verify: a pass that breaks the graph is named") {
   Graph graph;
-  const Expr weight = emit_all(graph, "variable", {},
+  const Expr weight = emit_all(graph, OpId::variable, {},
                                {{"name", "w"}, {"role", "parameter"}, {"shape", Sizes{3}}})[0];
   graph.updates = {{weight.value, (-weight).value}};
   CHECK(find_graph_fault(graph) == "");

@@ -50,7 +50,7 @@ void read_through(const Archive& archive) {
 }
 
 void read_through(const Dataset& data, const Network& network) {
-  for (const Node* input : network.graph.nodes_of("input")) {
+  for (const Node* input : network.graph.nodes_of(OpId::input)) {
     const std::string& name = (*input)["name"].text();
     if (!data.has(name)) continue;
     Sizes shape = sizes_of(network.graph.type(input->outputs[0]).shape);

@@ -52,7 +52,7 @@ class Attention {
             const BufferView& value, const std::optional<BufferView>& mask)
       : scale_(static_cast<float>(node["scale"].number())),
         causal_(node["is_causal"].boolean()),
-        forward_(node.is("attention")) {
+        forward_(node.is(OpId::attention)) {
     const int64_t heads = node["heads"].integer();
     query_ = {query.size(1), query.size(2) / heads, heads};
     key_ = {value.size(1), query_.width, heads};
@@ -227,11 +227,11 @@ class Attention {
 };
 
 void lower_attention(Lowering& lowering, const Node& node) {
-  const std::span inputs = std::span(node.inputs).subspan(node.is("attention") ? 0 : 1);
+  const std::span inputs = std::span(node.inputs).subspan(node.is(OpId::attention) ? 0 : 1);
   const BufferView query = lowering.plain(inputs[0]);
   const BufferView value = lowering.plain(inputs[2]);
   Task task{.operands = {reads(query), reads(lowering.plain(inputs[1])), reads(value)}};
-  if (!node.is("attention")) task.operands.push_back(reads(lowering.plain(node.inputs[0])));
+  if (!node.is(OpId::attention)) task.operands.push_back(reads(lowering.plain(node.inputs[0])));
   for (const Value output : node.outputs)
     task.operands.push_back(writes(lowering.define_plain(output)));
   std::optional<BufferView> mask;
@@ -253,7 +253,7 @@ void lower_attention(Lowering& lowering, const Node& node) {
 }  // namespace
 
 Rules attention_rules() {
-  return {{"attention", lower_attention}, {"attention_backward", lower_attention}};
+  return {{OpId::attention, lower_attention}, {OpId::attention_backward, lower_attention}};
 }
 
 }  // namespace dagweft::onednn

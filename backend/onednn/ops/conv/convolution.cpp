@@ -71,9 +71,9 @@ void lower_weight_grad(Lowering& lowering, const Node& node) {
 }  // namespace
 
 Rules convolution_rules() {
-  return {{"convolution", lower_forward},
-          {"convolution_input_grad", lower_input_grad},
-          {"convolution_weight_grad", lower_weight_grad}};
+  return {{OpId::convolution, lower_forward},
+          {OpId::convolution_input_grad, lower_input_grad},
+          {OpId::convolution_weight_grad, lower_weight_grad}};
 }
 
 }  // namespace dagweft::onednn

@@ -69,7 +69,7 @@ bool needs_own_depthwise_weight_grad(const Geometry& geometry) {
 void add_depthwise(Lowering& lowering, const Node& node, const Geometry& geometry,
                    const BufferView& source, const BufferView& weight,
                    const std::optional<BufferView>& bias) {
-  const bool forward = node.is("convolution");
+  const bool forward = node.is(OpId::convolution);
   const BufferView target = lowering.define(node.outputs[0], source.layout);
   const Split split = lowering.plan.split_by(source.shape[0], flops(lowering.graph, node));
   const auto run = [sums = sums_along_line(geometry, forward),

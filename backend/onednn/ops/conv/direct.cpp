@@ -96,7 +96,7 @@ Kernel weight_grad_kernel(const Arrangement& arranged, int64_t elements, int64_t
   const Primitive primitive = pass.make(pass.describe(arranged.weights), threads);
   if (!may_follow_a_slice(arranged.split, rows, threads)) return primitive.kernel();
   const int64_t offset = round_up(primitive.scratch_bytes, cache_line_bytes);
-  const auto run = [=, add = find_reducer("sum").combine](const Slice& slice) {
+  const auto run = [=, add = find_reducer(OpId::sum).combine](const Slice& slice) {
     float* total = slice.floats(2);
     float* part = slice.opens ? total : static_cast<float*>(slice.scratch) + offset / element_bytes;
     primitive(slice.thread, slice.scratch, {slice.operands[0], slice.operands[1], part});

@@ -112,7 +112,7 @@ class BandKernel {
     if (pass.kind != PassKind::weight_grad || calls_ == 1) return;
     summed_floats_ = size_in_bytes(own.packed_weights(descriptor)) / element_bytes;
     addend_ = scratch_.reserve(summed_floats_);
-    add_ = find_reducer("sum").combine;
+    add_ = find_reducer(OpId::sum).combine;
   }
 
   int64_t scratch_bytes() const { return scratch_.bytes(); }

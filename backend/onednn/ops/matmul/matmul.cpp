@@ -33,9 +33,9 @@ bool is_wanted_transposed(const Lowering& lowering, Value gradient) {
     const Node& reader = *lowering.uses.readers(gradient).back();
     gradient = reader.outputs[0];
     if (lowering.graph.type(gradient).rank() != 2) break;
-    flipped ^= reader.is("permute");
+    flipped ^= reader.is(OpId::permute);
     for (const Value operand : reader.inputs) {
-      if (!lowering.graph.producer(operand).is("variable")) continue;
+      if (!lowering.graph.producer(operand).is(OpId::variable)) continue;
       const std::optional<BufferView> variable = lowering.peek(operand);
       if (variable && variable->rank() == 2) return variable->is_laid_out({0, 1}) == flipped;
     }
@@ -84,9 +84,9 @@ void lower_batched_matmul(Lowering& lowering, const Node& node) {
 }  // namespace
 
 Rules matmul_rules() {
-  return {{"dense", lower_dense},
-          {"dense_weight_grad", lower_dense_weight_grad},
-          {"batched_matmul", lower_batched_matmul}};
+  return {{OpId::dense, lower_dense},
+          {OpId::dense_weight_grad, lower_dense_weight_grad},
+          {OpId::batched_matmul, lower_batched_matmul}};
 }
 
 }  // namespace dagweft::onednn

@@ -34,11 +34,11 @@ struct Recurrence {
   bool packed = false;       ///< The weights, in oneDNN's layout.
   bool skips_first = false;  ///< The initial state is zeros, or in backward needs no gradient.
 
-  Recurrence(const Lowering& lowering, const Node& node, std::string_view kind,
-             const BufferView& weight, const BufferView& trace)
+  Recurrence(const Lowering& lowering, const Node& node, OpId kind, const BufferView& weight,
+             const BufferView& trace)
       : cell(find_cell(kind)),
-        is_gru(kind == "gru"),
-        is_lstm(kind == "lstm"),
+        is_gru(kind == OpId::gru),
+        is_lstm(kind == OpId::lstm),
         reverse(node["reverse"].boolean()),
         samples(trace.size(0)),
         times(trace.size(1)),
@@ -250,10 +250,10 @@ void lower_recurrence(Lowering& lowering, const Node& node) {
   const BufferView weight = lowering.tensor(node.inputs[1], {1, 0});
   const BufferView trace = lowering.define_plain(node.outputs.back());
   Recurrence r(lowering, node,
-               node.is("rnn") ? std::string_view(node["nonlinearity"].text()) : node.op->name,
-               weight, trace);
+               node.is(OpId::rnn) ? parse_op_id(node["nonlinearity"].text()) : node.op->id, weight,
+               trace);
   const Node& initial = lowering.graph.producer(node.inputs[2]);
-  r.skips_first = initial.is("full") && initial["value"].number() == 0;
+  r.skips_first = initial.is(OpId::full) && initial["value"].number() == 0;
   std::vector<TaskOperand> operands = {add_forward_weights(lowering.plan, r, weight),
                                        reads(lowering.plain(node.inputs[0])),
                                        reads(lowering.plain(node.inputs[2])),
@@ -272,7 +272,7 @@ void lower_recurrence_backward(Lowering& lowering, const Node& node) {
   const BufferView weight = lowering.plain(node.inputs[2]);
   const BufferView trace = lowering.plain(node.inputs[4]);
   const BufferView projected = lowering.define_plain(node.outputs[0]);
-  Recurrence r(lowering, node, node["cell"].text(), weight, trace);
+  Recurrence r(lowering, node, parse_op_id(node["cell"].text()), weight, trace);
   r.skips_first =
       lowering.uses.readers(node.outputs[2]).empty() && !lowering.uses.escapes(node.outputs[2]);
   const TaskOperand matrix = r.is_by_units()
@@ -297,10 +297,10 @@ void lower_recurrence_backward(Lowering& lowering, const Node& node) {
 }  // namespace
 
 Rules recurrent_rules() {
-  return {{"rnn", lower_recurrence},
-          {"gru", lower_recurrence},
-          {"lstm", lower_recurrence},
-          {"recurrence_backward", lower_recurrence_backward}};
+  return {{OpId::rnn, lower_recurrence},
+          {OpId::gru, lower_recurrence},
+          {OpId::lstm, lower_recurrence},
+          {OpId::recurrence_backward, lower_recurrence_backward}};
 }
 
 }  // namespace dagweft::onednn

@@ -30,7 +30,7 @@ ImportedTensor everywhere(const ImportedTensor& model, double value) {
 }
 
 ImportedTensor with_bias(const ImportedTensor& x, const ImportedTensor& constant) {
-  const bool is_dense = x.made_by("linear");
+  const bool is_dense = x.made_by(OpId::linear);
   const int64_t axis = is_dense ? x.rank() - 1 : 1;
   if (x.step->attributes["bias"] != Json(false) || !spans(constant, x, axis, axis + 1)) return {};
   Step layer = *x.step;
@@ -44,7 +44,7 @@ ImportedTensor with_row_weights(const ImportedTensor& x, const ImportedTensor& c
   const Json& stated = x.step->attributes["normalized_shape"];
   const int64_t first = x.rank() - (stated.is_null() ? 1 : std::ssize(stated.list()));
   const size_t weights_before = scales ? 0 : 1;
-  const bool is_centred = x.made_by("layer_norm");
+  const bool is_centred = x.made_by(OpId::layer_norm);
   if (x.step->weights.size() != weights_before || (!scales && !is_centred) ||
       !spans(constant, x, first, x.rank())) {
     return {};
@@ -76,9 +76,9 @@ ImportedTensor with_channel_weights(const ImportedTensor& x, const ImportedTenso
 }
 
 ImportedTensor absorbed(const ImportedTensor& x, const ImportedTensor& constant, bool scales) {
-  if (x.made_by("layer_norm") || x.made_by("rms_norm"))
+  if (x.made_by(OpId::layer_norm) || x.made_by(OpId::rms_norm))
     return with_row_weights(x, constant, scales);
-  if (x.made_by("group_norm") || x.made_by("instance_norm")) {
+  if (x.made_by(OpId::group_norm) || x.made_by(OpId::instance_norm)) {
     return with_channel_weights(x, constant, scales);
   }
   return !scales && x.step && x.output == 0 && x.step->weights.size() == 1 ? with_bias(x, constant)
@@ -88,8 +88,8 @@ ImportedTensor absorbed(const ImportedTensor& x, const ImportedTensor& constant,
 }  // namespace
 
 ImportedTensor as_learned_scale_or_shift(const ImportedTensor& x) {
-  const bool scales = x.made_by("mul");
-  if (!scales && !x.made_by("add")) return {};
+  const bool scales = x.made_by(OpId::mul);
+  if (!scales && !x.made_by(OpId::add)) return {};
   const ImportedTensors& operands = x.step->inputs;
   const size_t constant = operands[0].can_be_weight() ? 0 : 1;
   return absorbed(operands[1 - constant], operands[constant], scales);

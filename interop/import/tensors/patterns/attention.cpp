@@ -24,7 +24,7 @@ std::optional<Scores> scores_of(const ImportedTensor& x, int masks_left);
 
 std::optional<Scores> scaled_product(const ImportedTensor& x) {
   const auto [product, scale] = unscaled(x);
-  if (!product.made_by("matmul")) return std::nullopt;
+  if (!product.made_by(OpId::matmul)) return std::nullopt;
   const auto [query, query_scale] = unscaled(product.step->inputs[0]);
   const auto [key, key_scale] = unscaled(product.step->inputs[1]);
   return Scores{query, key, scale * query_scale * key_scale};
@@ -33,7 +33,7 @@ std::optional<Scores> scaled_product(const ImportedTensor& x) {
 /// Operand `place` of the sum or choice `x` may be scores, which the rest of it masks.
 std::optional<Scores> masked_scores(const ImportedTensor& x, size_t place, int masks_left) {
   const ImportedTensors& operands = x.step->inputs;
-  const bool adds = x.made_by("add");
+  const bool adds = x.made_by(OpId::add);
   const ImportedTensor& other = operands[adds ? 1 - place : 3 - place];
   if (operands[place].shape != x.shape || (!adds && other.number().value_or(0) > swamping))
     return {};
@@ -50,7 +50,8 @@ std::optional<Scores> masked_scores(const ImportedTensor& x, size_t place, int m
 }
 
 std::optional<Scores> scores_of(const ImportedTensor& x, int masks_left) {
-  if (masks_left == 0 || (!x.made_by("add") && !x.made_by("where"))) return scaled_product(x);
+  if (masks_left == 0 || (!x.made_by(OpId::add) && !x.made_by(OpId::where)))
+    return scaled_product(x);
   const size_t last = x.step->inputs.size() - 1;
   const std::optional<Scores> scores = masked_scores(x, last - 1, masks_left);
   return scores ? scores : masked_scores(x, last, masks_left);
@@ -58,8 +59,8 @@ std::optional<Scores> scores_of(const ImportedTensor& x, int masks_left) {
 
 /// PyTorch zeroes the weights of a query that sees no key, as our attention does anyway.
 ImportedTensor without_guard(const ImportedTensor& weights) {
-  const Step* choice = weights.made_by("where");
-  const Step* test = choice ? choice->inputs[0].made_by("ne") : nullptr;
+  const Step* choice = weights.made_by(OpId::where);
+  const Step* test = choice ? choice->inputs[0].made_by(OpId::ne) : nullptr;
   if (!test || choice->inputs[1].number() != 0) return weights;
   const ImportedTensor& guarded = choice->inputs[2];
   return test->inputs[0].is(guarded) && test->inputs[1].is(guarded) ? guarded : weights;
@@ -67,8 +68,8 @@ ImportedTensor without_guard(const ImportedTensor& weights) {
 
 /// PyTorch transposes keys with their batch and heads merged, and then parts those again.
 ImportedTensor key_rows(const ImportedTensor& columns) {
-  const Step* parted = columns.made_by("reshape");
-  const Step* swap = parted ? parted->inputs[0].made_by("permute") : nullptr;
+  const Step* parted = columns.made_by(OpId::reshape);
+  const Step* swap = parted ? parted->inputs[0].made_by(OpId::permute) : nullptr;
   if (!swap || swap->attributes["dims"].integers() != Sizes{0, 2, 1} ||
       swap->shape[1] != columns.dim(-2) || swap->shape[2] != columns.dim(-1)) {
     return transposed(columns);
@@ -93,7 +94,7 @@ ImportedTensor attend(const ImportedTensor& query, const ImportedTensor& key,
            to_string(key.shape), to_string(value.shape));
   }
   shape.insert(shape.end(), {query.dim(-2), key.dim(-2)});
-  Step layer{"scaled_dot_product_attention", {query, key, value}, std::move(attributes)};
+  Step layer{OpId::scaled_dot_product_attention, {query, key, value}, std::move(attributes)};
   if (mask) {
     broadcast(builder, shape, mask.shape);
     layer.inputs.push_back(mask);
@@ -103,11 +104,11 @@ ImportedTensor attend(const ImportedTensor& query, const ImportedTensor& key,
 }
 
 ImportedTensor as_attention(const ImportedTensor& x) {
-  if (!x.made_by("matmul")) return {};
+  if (!x.made_by(OpId::matmul)) return {};
   const ImportedTensor& value = x.step->inputs[1];
-  const Step* dropout = x.step->inputs[0].made_by("dropout");
+  const Step* dropout = x.step->inputs[0].made_by(OpId::dropout);
   const ImportedTensor weights = without_guard(dropout ? dropout->inputs[0] : x.step->inputs[0]);
-  const Step* softmax = weights.made_by("softmax");
+  const Step* softmax = weights.made_by(OpId::softmax);
   if (!softmax || softmax->attributes["dim"] != Json(-1)) return {};
   const std::optional<Scores> scores = scores_of(softmax->inputs[0], most_masks);
   if (!scores || !(scores->scale > 0) || !std::isnormal(static_cast<float>(scores->scale)) ||

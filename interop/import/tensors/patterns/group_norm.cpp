@@ -16,14 +16,15 @@ bool has_unit_weights(const Step& norm) {
 }  // namespace
 
 ImportedTensor as_group_norm(const ImportedTensor& x) {
-  const Step* norm = x.made_by("reshape") ? x.step->inputs[0].made_by("instance_norm") : nullptr;
+  const Step* norm =
+      x.made_by(OpId::reshape) ? x.step->inputs[0].made_by(OpId::instance_norm) : nullptr;
   if (!norm || !has_unit_weights(*norm)) return {};
   const ImportedTensor& grouped = norm->inputs[0];
-  if (!grouped.made_by("reshape") || x.rank() < 3 || x.dim(0) != grouped.dim(0)) return {};
+  if (!grouped.made_by(OpId::reshape) || x.rank() < 3 || x.dim(0) != grouped.dim(0)) return {};
   const ImportedTensor& input = grouped.step->inputs[0];
   const int64_t groups = grouped.dim(1).value();
   if (input.shape != x.shape || !x.dim(1).fixed() || x.dim(1).value() % groups != 0) return {};
-  Step layer{"group_norm", {input}, {{"num_groups", groups}, {"affine", false}}};
+  Step layer{OpId::group_norm, {input}, {{"num_groups", groups}, {"affine", false}}};
   if (const Json& eps = norm->attributes["eps"]; !eps.is_null()) layer.attributes.set("eps", eps);
   return emit(std::move(layer), x.shape);
 }

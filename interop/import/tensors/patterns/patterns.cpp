@@ -15,8 +15,8 @@ std::optional<double> plain_number(const Step& whole, size_t index) {
 }
 
 void collect_factors(Product& product, const ImportedTensor& x, bool is_below, int depth) {
-  const bool divides = x.made_by("div");
-  if (depth < deepest_product && (divides || x.made_by("mul"))) {
+  const bool divides = x.made_by(OpId::div);
+  if (depth < deepest_product && (divides || x.made_by(OpId::mul))) {
     collect_factors(product, x.step->inputs[0], is_below, depth + 1);
     collect_factors(product, x.step->inputs[1], is_below != divides, depth + 1);
   } else if (const std::optional<double> number = x.number()) {
@@ -43,8 +43,8 @@ std::pair<ImportedTensor, double> unscaled(const ImportedTensor& x) {
   std::pair<ImportedTensor, double> result = {x, 1};
   for (int depth = 0; depth < deepest_product; ++depth) {
     const Step* step = result.first.step;
-    const bool multiplies = result.first.made_by("mul");
-    if (!multiplies && !result.first.made_by("div")) break;
+    const bool multiplies = result.first.made_by(OpId::mul);
+    if (!multiplies && !result.first.made_by(OpId::div)) break;
     const size_t place = multiplies && plain_number(*step, 0) ? 0 : 1;
     const std::optional<double> number = plain_number(*step, place);
     if (!number) break;
@@ -54,7 +54,7 @@ std::pair<ImportedTensor, double> unscaled(const ImportedTensor& x) {
 }
 
 std::pair<ImportedTensor, double> unshifted(const ImportedTensor& x) {
-  for (size_t place = 0; x.made_by("add") && place < 2; ++place) {
+  for (size_t place = 0; x.made_by(OpId::add) && place < 2; ++place) {
     if (const auto number = plain_number(*x.step, place))
       return {x.step->inputs[1 - place], *number};
   }

@@ -11,7 +11,7 @@ namespace {
 /// What `x` is the mean of, over its last axes, with those kept.
 struct RowMean {
   explicit RowMean(const ImportedTensor& x) {
-    const Step* mean = x.made_by("mean");
+    const Step* mean = x.made_by(OpId::mean);
     if (!mean || mean->attributes["keepdim"].is_null()) return;
     const Sizes axes = mean->attributes["dim"].integers();
     if (axes != axis_range(axes[0], x.rank())) return;
@@ -26,14 +26,14 @@ struct RowMean {
 ImportedTensor base_of_square(const ImportedTensor& x) {
   if (!x.step || x.step->inputs.size() != 2) return {};
   const ImportedTensors& operands = x.step->inputs;
-  const bool squares = (x.made_by("mul") && operands[0].is(operands[1])) ||
-                       (x.made_by("pow") && operands[1].number() == 2);
+  const bool squares = (x.made_by(OpId::mul) && operands[0].is(operands[1])) ||
+                       (x.made_by(OpId::pow) && operands[1].number() == 2);
   return squares && operands[0].shape == x.shape ? operands[0] : ImportedTensor();
 }
 
 /// What `x` is, less its mean over such rows. Some exporters compute that twice.
 ImportedTensor uncentred(const ImportedTensor& x, const Lengths& row) {
-  const Step* difference = x.made_by("sub");
+  const Step* difference = x.made_by(OpId::sub);
   if (!difference) return {};
   const RowMean mean(difference->inputs[1]);
   return mean.of && mean.of.is(difference->inputs[0]) && mean.row == row ? mean.of
@@ -43,12 +43,12 @@ ImportedTensor uncentred(const ImportedTensor& x, const Lengths& row) {
 /// The numerator, and what is under the root, of `a / sqrt(b)` or `a * (1 / sqrt(b))`.
 std::pair<ImportedTensor, ImportedTensor> over_root(const ImportedTensor& x) {
   const ImportedTensors& operands = x.step->inputs;
-  if (x.made_by("div") && operands[1].made_by("sqrt")) {
+  if (x.made_by(OpId::div) && operands[1].made_by(OpId::sqrt)) {
     return {operands[0], operands[1].step->inputs[0]};
   }
-  for (size_t place = 0; x.made_by("mul") && place < 2; ++place) {
-    const Step* inverse = operands[place].made_by("div");
-    if (!inverse || inverse->inputs[0].number() != 1 || !inverse->inputs[1].made_by("sqrt"))
+  for (size_t place = 0; x.made_by(OpId::mul) && place < 2; ++place) {
+    const Step* inverse = operands[place].made_by(OpId::div);
+    if (!inverse || inverse->inputs[0].number() != 1 || !inverse->inputs[1].made_by(OpId::sqrt))
       continue;
     return {operands[1 - place], inverse->inputs[1].step->inputs[0]};
   }
@@ -67,7 +67,7 @@ ImportedTensor as_row_norm(const ImportedTensor& x) {
   const ImportedTensor input = uncentred(numerator, mean.row);
   const bool is_centred = input && input.is(uncentred(deviation, mean.row));
   if (!is_centred && !numerator.is(deviation)) return {};
-  Step layer{is_centred ? "layer_norm" : "rms_norm", {is_centred ? input : numerator}};
+  Step layer{is_centred ? OpId::layer_norm : OpId::rms_norm, {is_centred ? input : numerator}};
   if (mean.row.size() > 1) layer.attributes.set("normalized_shape", written(mean.row));
   layer.attributes.set("eps", written_real(eps));
   layer.attributes.set("elementwise_affine", false);
