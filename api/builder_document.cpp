@@ -1,4 +1,4 @@
-// From a draft to a document, and back.
+// From a ModelBuilder to a Document, and back.
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-// A draft as the validator reads its names: in order, and as text.
+// The order of a model's nodes, and its text, with names resolved as the validator resolves them.
 
 #include <fmt/ranges.h>
 

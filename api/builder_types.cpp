@@ -1,6 +1,6 @@
-// The types of a draft's items. A new item is validated alone, in a fragment of a model whose
+// The types of a builder's items. A new item is validated alone, in a fragment of a model whose
 // inputs stand for its operands, so that building a model takes time in proportion to its size. The
-// whole is validated only if that fails, since it has the last word and can give better help.
+// whole model is validated only if that fails, to confirm the fault and give better help.
 
 #include <algorithm>
 #include <utility>

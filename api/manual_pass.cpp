@@ -13,8 +13,9 @@
 namespace dagweft {
 namespace {
 
-/// Feeds of ever new shapes must not pile up programs.
 constexpr size_t most_variants = 16;
+/// A variant usually has one program for each direction.
+constexpr size_t most_manual_programs = 2 * most_variants;
 
 std::string shapes_key(const Arrays& arrays) {
   std::string key;
@@ -89,20 +90,22 @@ Value value_at(const Network& network, std::string_view path, size_t output) {
   return part->outputs[output];
 }
 
-ManualPass::Variant ManualPass::make_variant(const Arrays& feed, Mode mode) {
+ManualPass::ManualPass(LoadedModel& loaded)
+    : loaded_(loaded), variants_(most_variants), programs_(loaded, most_manual_programs) {}
+
+ManualPass::Variant ManualPass::make_variant(std::string key, const Arrays& feed, Mode mode) const {
   require_known_inputs(loaded_.network(), feed);
   BuildOptions options = build_options(loaded_.fitted(), mode);
   for (const auto& [name, size] : sizes_from_feed(loaded_.document(), feed))
     options.sizes[name] = size;
-  Variant variant{build_network(loaded_.document(), options)};
-  Graph graph = variant.network.graph;
+  Variant variant{std::move(key), build_network(loaded_.document(), options)};
+  const Graph& graph = variant.network.graph;
+  variant.results = graph.outputs;
   const std::optional<Output>& loss = variant.network.loss;
   if (loss && std::ranges::count(graph.outputs, loss->name, &Output::name) == 0 &&
       is_fed(graph, *loss, feed)) {
-    graph.outputs.push_back(*loss);
+    variant.results.push_back(*loss);
   }
-  variant.results = graph.outputs;
-  variant.forward = loaded_.compile(merge_equal_nodes(remove_dead_nodes(graph)));
   return variant;
 }
 
@@ -110,14 +113,15 @@ Arrays ManualPass::forward(const Arrays& feed, Mode mode, int32_t step) {
   current_ = nullptr;
   upstream_.clear();
   const std::string key = (mode == Mode::training ? "training" : "inference") + shapes_key(feed);
-  if (!variants_.contains(key)) {
-    if (variants_.size() == most_variants) variants_.clear();
-    variants_.emplace(key, make_variant(feed, mode));
-  }
-  Variant& variant = variants_.at(key);
+  Variant& variant = variants_.get(key, [&] { return make_variant(key, feed, mode); });
+  Program& program = programs_.get({.variant = key}, [&] {
+    Graph graph = variant.network.graph;
+    graph.outputs = variant.results;
+    return merge_equal_nodes(remove_dead_nodes(graph));
+  });
   feed_ = feed;
   step_ = step;
-  Arrays results = run(*variant.forward, feed);
+  Arrays results = run(program, feed);
   current_ = &variant;
   return results;
 }
@@ -163,11 +167,12 @@ Array ManualPass::gradient_at(const std::string& path, size_t output) {
 
 Arrays ManualPass::run_backward(const std::vector<Output>& targets,
                                 const std::string& targets_key) {
-  std::unique_ptr<Program>& program = current().backwards[targets_key + shapes_key(upstream_)];
-  if (!program) program = loaded_.compile(backward_graph(targets));
+  const std::string key =
+      fmt::format("{} backward to {}{}", current().key, targets_key, shapes_key(upstream_));
+  Program& program = programs_.get({.variant = key}, [&] { return backward_graph(targets); });
   Arrays arrays = feed_;
   for (const auto& [name, gradient] : upstream_) arrays[upstream_input(name)] = gradient;
-  return run(*program, std::move(arrays));
+  return run(program, std::move(arrays));
 }
 
 /// Equal nodes are merged only afterwards, or two targets would have the sum of their gradients.

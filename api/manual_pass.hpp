@@ -1,6 +1,6 @@
 #pragma once
 
-#include <dagweft/runtime/loaded_model.hpp>
+#include <dagweft/runtime/program_cache.hpp>
 
 namespace dagweft {
 
@@ -13,34 +13,34 @@ Value value_at(const Network& network, std::string_view path, size_t output);
 /// two but the feed: backward computes the forward pass again, with the same randomness.
 class ManualPass {
  public:
-  explicit ManualPass(LoadedModel& loaded) : loaded_(loaded) {}
+  explicit ManualPass(LoadedModel& loaded);
 
   Arrays forward(const Arrays& feed, Mode mode, int32_t step);
   const Arrays& backward(const Arrays& upstream);
-  /// Of the last `backward`.
+  /// The gradients that the last `backward` gave.
   const Arrays& gradients() const;
-  /// Of any part's output. It takes another pass.
+  /// The gradient of any layer's output, which takes another pass.
   Array gradient_at(const std::string& path, size_t output);
-  /// The last `forward` no longer describes the weights.
+  /// Called when the weights change, so that `backward` needs a new `forward`.
   void forget_forward() { current_ = nullptr; }
 
  private:
-  /// All that is compiled for one mode, and one set of fed shapes.
+  /// The network for one mode and one set of fed shapes.
   struct Variant {
+    std::string key;
     Network network;
     std::vector<Output> results;
-    std::unique_ptr<Program> forward;
-    std::map<std::string, std::unique_ptr<Program>> backwards;
   };
 
-  Variant make_variant(const Arrays& feed, Mode mode);
+  Variant make_variant(std::string key, const Arrays& feed, Mode mode) const;
   Variant& current() const;
   Arrays run_backward(const std::vector<Output>& targets, const std::string& targets_key);
   Graph backward_graph(const std::vector<Output>& targets) const;
   Arrays run(Program& program, Arrays arrays) const;
 
   LoadedModel& loaded_;
-  std::map<std::string, Variant> variants_;
+  LruCache<std::string, Variant> variants_;
+  ProgramCache programs_;
   Variant* current_ = nullptr;
   Arrays feed_;
   int32_t step_ = 0;

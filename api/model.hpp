@@ -9,6 +9,8 @@
 
 namespace dagweft {
 
+enum class Overwrite { no, yes };
+
 struct FitOptions {
   /// In place of the model's own `data.validation`.
   Arrays validation = {};
@@ -18,9 +20,16 @@ struct FitOptions {
   std::function<void(const std::string& text)> on_message = {};
   /// Asked before each batch.
   std::function<bool()> should_stop = {};
+  /// A folder to train into, with checkpoints, metrics and a report. Without one, nothing is
+  /// written.
+  std::filesystem::path run = {};
+  /// Goes on from the run's checkpoint, or starts the run if it has none.
+  bool resume = false;
+  /// Without this or `resume`, an existing run is an error.
+  Overwrite overwrite = Overwrite::no;
+  /// First times the backend's candidate schedules, and keeps the fastest.
+  bool tune = false;
 };
-
-enum class Overwrite { no, yes };
 
 /// This process's number under `mpirun` or `srun`; else 0. Ranks share the work of `Model::fit`,
 /// and rank 0 does that of `save` and `save_definition`, so every rank must call those three.
@@ -69,8 +78,8 @@ class Model : public Module {
   Diagnostics export_onnx(const std::filesystem::path& file) const;
 
   // Arrays are by input, with a row for each sample. The model's `data.inputs` applies to them.
-  /// Goes on from the present weights, with a fresh optimizer. With no arrays, it reads the
-  /// model's own `data`. Returns a record for each epoch.
+  /// Goes on from the present weights with a fresh optimizer, unless it resumes a run. With no
+  /// arrays, it reads the model's own `data`. Returns a record for each epoch.
   std::vector<Object> fit(const Arrays& data = {}, const FitOptions& options = {});
   /// `loss` and the metrics.
   Object evaluate(const Arrays& data);

@@ -1,4 +1,4 @@
-// Editing a draft, and looking things up in it.
+// Editing a model under construction, and looking things up in it.
 
 #include <dagweft/api/model_builder.hpp>
 

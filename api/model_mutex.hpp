@@ -15,7 +15,7 @@ class ModelMutex {
   void lock();
   void unlock();
 
-  /// The thread that has it is in `fit` until it lets go.
+  /// Marks the thread that holds the lock as being in `fit`, until it unlocks.
   void mark_fitting() { is_fitting_ = true; }
 
  private:

@@ -4,25 +4,11 @@
 
 #include <algorithm>
 
-#include <dagweft/api/jobs.hpp>
 #include <dagweft/runtime/memory.hpp>
 #include <dagweft/train/inheritance.hpp>
-#include <dagweft/train/ranks/cores.hpp>
+#include <dagweft/train/sizing/backend_choices.hpp>
 
 namespace dagweft {
-namespace {
-
-/// What the caller's own program already holds does not count towards `train.memory_limit`.
-LoadedModel load_for(StoredModel model, int threads, Ranks& ranks) {
-  const JobOptions job{.backend = {.threads = threads}, .ranks = &ranks};
-  choose_for_training(model, job, resident_bytes());
-  return load_model(model, {}, job);
-}
-
-}  // namespace
-
-Runtime::Live::Live(Document document, int threads, Fitted fitted, Ranks& ranks)
-    : loaded(load_for({std::move(document), {std::move(fitted)}}, threads, ranks)) {}
 
 Runtime::Runtime(const ModelBuilder& builder, const Runtime& other)
     : mode(other.mode),
@@ -38,8 +24,9 @@ Runtime::Runtime(const ModelBuilder& builder, const Runtime& other)
 Arrays Runtime::present_weights() const {
   if (!live_ || !has_weights_) return carried_weights_;
   Arrays weights;
-  for (const ArrayEntry& entry : live_->loaded.weight_entries()) {
-    if (live_->loaded.has_values(entry.name)) weights[entry.name] = live_->loaded.read(entry.name);
+  for (const ArrayEntry& entry : live_->loaded->weight_entries()) {
+    if (live_->loaded->has_values(entry.name))
+      weights[entry.name] = live_->loaded->read(entry.name);
   }
   return weights;
 }
@@ -48,15 +35,18 @@ bool Runtime::has_weights_under(const std::string& name) const {
   const auto is_its = [&](const std::string& weight) { return is_under(weight, name); };
   if (!live_) return std::ranges::any_of(carried_weights_, is_its, &Arrays::value_type::first);
   return has_weights_ &&
-         std::ranges::any_of(live_->loaded.weight_entries(), is_its, &ArrayEntry::name);
+         std::ranges::any_of(live_->loaded->weight_entries(), is_its, &ArrayEntry::name);
 }
 
 Runtime::Live& Runtime::live() {
   if (live_ && live_version_ == builder_.version()) return *live_;
   if (is_fitting) throw Error("a model cannot be changed while `fit` runs");
-  auto next = std::make_unique<Live>(
-      builder_.document(), threads_ > 0 ? threads_ : claimed_threads_, facts_.fitted, *ranks_);
-  if (has_weights_) next->loaded.adopt(present_weights());
+  StoredModel model{builder_.document(), facts_};
+  const Session session{.threads = threads_ > 0 ? threads_ : claimed_threads_, .ranks = ranks_};
+  // What the caller's own program holds does not count towards `train.memory_limit`.
+  choose_memory_budget(model, session, resident_bytes());
+  auto next = std::make_unique<Live>(std::make_shared<LoadedModel>(load_model(model, {}, session)));
+  if (has_weights_) next->loaded->adopt(present_weights());
   carried_weights_.clear();
   live_ = std::move(next);
   live_version_ = builder_.version();
@@ -65,12 +55,12 @@ Runtime::Live& Runtime::live() {
 
 Evaluator& Runtime::evaluator() {
   Live& current = live();
-  return current.evaluator ? *current.evaluator : current.evaluator.emplace(current.loaded);
+  return current.evaluator ? *current.evaluator : current.evaluator.emplace(*current.loaded);
 }
 
 Predictor& Runtime::predictor() {
   Live& current = live();
-  return current.predictor ? *current.predictor : current.predictor.emplace(current.loaded);
+  return current.predictor ? *current.predictor : current.predictor.emplace(*current.loaded);
 }
 
 LoadedModel& Runtime::loaded_to_write() {
@@ -135,10 +125,17 @@ Fitted Runtime::inherited(const Network& network) const {
                                  [&](const std::string& weight) { return kept.contains(weight); });
 }
 
-void Runtime::join(Ranks& ranks) {
-  ranks_ = &ranks;
-  claimed_threads_ = claim_cores(ranks, threads_);
-  live_version_ = 0;
+void Runtime::adopt(std::shared_ptr<LoadedModel> loaded, uint64_t version, RunFacts facts,
+                    const Session& session) {
+  live_ = std::make_unique<Live>(std::move(loaded));
+  live_version_ = version;
+  facts_ = std::move(facts);
+  ranks_ = session.ranks;
+  claimed_threads_ = session.threads;
+  carried_weights_.clear();
+  has_weights_ = true;
+  last_fit.reset();
+  tie_facts_to_weights();
 }
 
 void Runtime::set_threads(int threads) {

@@ -4,22 +4,22 @@
 #include <dagweft/api/model_builder.hpp>
 #include <dagweft/api/model_mutex.hpp>
 #include <dagweft/runtime/predict/predictor.hpp>
+#include <dagweft/runtime/stored/load.hpp>
 #include <dagweft/train/evaluator.hpp>
 #include <dagweft/train/report/outcome.hpp>
-#include <dagweft/train/run/stored_model.hpp>
 
 namespace dagweft {
 
 /// A model's weights and programs. It makes them when they are first needed, and again after an
-/// edit of the draft, carrying the weights over.
+/// edit of the model, carrying the weights over.
 class Runtime {
  public:
   explicit Runtime(const ModelBuilder& builder) : builder_(builder) {}
-  /// For a copy of the other's draft.
+  /// `builder` is a copy of the other's.
   Runtime(const ModelBuilder& builder, const Runtime& other);
 
   /// Each throws an Error if the model has a fault.
-  LoadedModel& loaded() { return live().loaded; }
+  LoadedModel& loaded() { return *live().loaded; }
   ManualPass& manual_pass() { return live().manual_pass; }
   Evaluator& evaluator();
   Predictor& predictor();
@@ -36,16 +36,21 @@ class Runtime {
   /// Takes the weights of that file or run, and what a run has fitted for them.
   Diagnostics load_weights(const std::filesystem::path& path,
                            const std::vector<std::string>& fresh);
-  /// Says that `facts` belong to the present weights.
+  /// Records that `facts` belong to the present weights.
   void tie_facts_to_weights();
-  /// What of `facts` belongs to weights that the network still has.
+  /// The preprocessing that belongs to weights which the network still has.
   Fitted inherited(const Network& network) const;
   void set_threads(int threads);
-  /// Shares training and the host's cores with those ranks from now on. All of them must call it.
-  void join(Ranks& ranks);
+  int threads() const { return threads_; }
+
+  /// The weights that are more than initial values, copied.
+  Arrays present_weights() const;
+  /// Replaces the model by one that training has loaded, from that version of the builder.
+  void adopt(std::shared_ptr<LoadedModel> loaded, uint64_t version, RunFacts facts,
+             const Session& session);
 
   Mode mode = Mode::inference;
-  /// While it is set, the instance is in use and must not be replaced.
+  /// While it is set, the loaded model is being trained and must not be replaced.
   bool is_fitting = false;
 
   struct LastFit {
@@ -57,16 +62,15 @@ class Runtime {
 
  private:
   struct Live {
-    Live(Document document, int threads, Fitted fitted, Ranks& ranks);
+    explicit Live(std::shared_ptr<LoadedModel> model) : loaded(std::move(model)) {}
 
-    LoadedModel loaded;
-    ManualPass manual_pass{loaded};
+    std::shared_ptr<LoadedModel> loaded;
+    ManualPass manual_pass{*loaded};
     std::optional<Evaluator> evaluator;
     std::optional<Predictor> predictor;
   };
 
   Live& live();
-  Arrays present_weights() const;
 
   const ModelBuilder& builder_;
   std::unique_ptr<Live> live_;
@@ -90,7 +94,7 @@ struct ModuleState : std::enable_shared_from_this<ModuleState> {
   /// Throws an Error for an empty handle.
   static ModuleState& of(const Tensor& tensor, const Span& span);
   Tensor tensor_at(ModelBuilder::Slot slot);
-  /// Of the references that name a tensor.
+  /// The tensors that those references name. It skips any that name none.
   Tensors tensors_named(std::span<const Json> references);
   /// Throws an Error if the tensor is another module's.
   ModelBuilder::Slot slot_of(const Tensor& tensor, const Span& span) const;

@@ -135,7 +135,7 @@ Tensor Tensor::with(std::string_view key, Json value, CallSite site) const {
 Tensor Tensor::named(std::string_view new_name, CallSite site) const {
   const Span span = span_at(site);
   ModuleState& module = ModuleState::of(*this, span);
-  // The weights go by the name, so they would be left behind.
+  // Weights are stored under their node's name, so renaming it would lose them.
   const std::string old_name = module.builder.item(item_).name;
   if (module.runtime.has_weights_under(old_name)) {
     throw Error(fmt::format("`{}` has weights under that name, so it cannot be renamed", old_name),

@@ -4,7 +4,7 @@ target_link_libraries(dagweft_validate_chain PRIVATE dagweft_ir)
 
 add_executable(dagweft_loading loading.cpp)
 dagweft_configure(dagweft_loading)
-target_link_libraries(dagweft_loading PRIVATE dagweft_data)
+target_link_libraries(dagweft_loading PRIVATE dagweft_data_readers)
 
 add_executable(dagweft_one_op one_op.cpp ../tests/ops/trial.cpp)
 dagweft_configure(dagweft_one_op)

@@ -6,8 +6,8 @@
 #include <chrono>
 
 #include <dagweft/data/input_spec.hpp>
-#include <dagweft/data/open.hpp>
 #include <dagweft/data/shuffle.hpp>
+#include <dagweft/data/sources/open.hpp>
 #include <dagweft/support/parallel.hpp>
 
 namespace dagweft {

@@ -1,24 +1,15 @@
 #include <iostream>
 
+#include <dagweft/api/jobs/inspect.hpp>
 #include <dagweft/cli/common.hpp>
 #include <dagweft/cli/print.hpp>
 #include <dagweft/support/diagnostic_json.hpp>
-#include <dagweft/train/settings_check.hpp>
 
 namespace dagweft::cli {
 namespace {
 
-Diagnostics all_faults(const Arguments& arguments) {
-  try {
-    const StoredModel model = model_from(arguments);
-    return check_model(model.document, model.facts.fitted);
-  } catch (const Error& error) {
-    return error.diagnostics();
-  }
-}
-
 int run_check(const Arguments& arguments) {
-  const Diagnostics diagnostics = all_faults(arguments);
+  const Diagnostics diagnostics = check_source(model_from(arguments));
   const bool sound = !has_errors(diagnostics);
   if (arguments.has("json")) {
     print_json(Object{{"ok", sound}, {"diagnostics", to_json(diagnostics)}});

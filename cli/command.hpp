@@ -1,10 +1,11 @@
 #pragma once
 
 #include <map>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include <dagweft/api/jobs/job.hpp>
 
 // Commands declare their arguments as plain data. Only main.cpp sees the parser's heavy header.
 
@@ -54,15 +55,8 @@ struct Command {
   std::string name;
   std::string help;
   std::vector<Option> options;
-  /// Returns the exit code. An Error that it throws is printed, and gives 1.
+  /// Returns the exit code. What it throws is printed: an Error gives 1, and a UsageError 2.
   int (*run)(const Arguments& arguments);
-};
-
-/// A wrong call that the options' own checks cannot see. It gives exit code 2.
-struct UsageError : std::runtime_error {
-  explicit UsageError(const std::string& message, std::string advice = {})
-      : std::runtime_error(message), help(std::move(advice)) {}
-  std::string help;
 };
 
 /// In the order of the help.

@@ -1,18 +1,19 @@
 #include <dagweft/cli/common.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 
 #include <dagweft/cli/print.hpp>
-#include <dagweft/train/ranks/replicas.hpp>
+#include <dagweft/support/vocabulary.hpp>
 
 namespace dagweft::cli {
 namespace {
 
 constexpr int max_threads = 1024;
 
-void apply_size(StoredModel& model, const std::string& assignment) {
+std::pair<std::string, int64_t> parse_size(const std::string& assignment) {
   const size_t equals = assignment.find('=');
   const std::string name = assignment.substr(0, equals);
   const char* const end = assignment.data() + assignment.size();
@@ -20,14 +21,11 @@ void apply_size(StoredModel& model, const std::string& assignment) {
   if (std::from_chars(assignment.data() + equals + 1, end, size).ptr != end || size < 1) {
     throw UsageError(fmt::format("--size: `{}` needs a whole number from 1", name));
   }
-  if (name == batch_name) {
-    return apply_override(model.document, fmt::format("train.batch_size={}", size));
-  }
-  const Network network = validate(model.document);
-  if (!network.sizes.contains(name) && !has_errors(network.diagnostics)) {
-    throw UsageError(fmt::format("--size: no input has a dimension `{}`", name));
-  }
-  model.facts.fitted.sizes[name] = size;
+  return {name, size};
+}
+
+std::string train_with_fresh(const std::vector<std::string_view>& nodes) {
+  return fmt::format("`train --fresh {}`", fmt::join(nodes, " --fresh "));
 }
 
 }  // namespace
@@ -57,28 +55,38 @@ Option tune_option() {
 
 Option json_option() { return flag_option("--json", "Print JSON."); }
 
-StoredModel model_from(const Arguments& arguments) {
-  StoredModel model = open_model(arguments.text("model"), arguments.all("set"));
-  for (const std::string& assignment : arguments.all("size")) apply_size(model, assignment);
-  return model;
+ModelSource model_from(const Arguments& arguments) {
+  ModelSource source{arguments.text("model"), arguments.all("set")};
+  for (const std::string& assignment : arguments.all("size"))
+    source.sizes.push_back(parse_size(assignment));
+  return source;
 }
 
 JobOptions job_from(const Arguments& arguments) {
   const int threads = arguments.count("threads", 0);
   if (threads > max_threads) throw UsageError(fmt::format("--threads: at most {}", max_threads));
-  return {.backend = {.threads = threads},
-          .tune = arguments.has("tune"),
-          .on_note = print_note,
-          .on_warning = print_diagnostics};
+  return {threads, {.on_note = print_note, .on_warning = print_diagnostics}};
 }
 
-LoadedModel instance_from(const Arguments& arguments, const JobOptions& job) {
-  StoredModel model = model_from(arguments);
-  require_same_model(*job.ranks, model.document);
-  choose_for_training(model, job);
-  LoadedModel loaded = load_model(model, model.has_weights() ? model.weights() : "", job);
-  print_diagnostics(loaded.network().diagnostics);
-  return loaded;
+void use_command_line_vocabulary() {
+  set_vocabulary({.make_run = "`dagweft train MODEL --out RUN`",
+                  .resume = "`--resume`",
+                  .overwrite = "`--overwrite`",
+                  .weights = "`--weights`",
+                  .weights_of_run = "`--weights RUN`",
+                  .fresh = "`--fresh NODE`",
+                  .fresh_nodes = train_with_fresh,
+                  .data = "`--data`",
+                  .sizes = "--size",
+                  .shapes = "`--shape`",
+                  .depth = "`--depth`",
+                  .focus = "`--focus`",
+                  .target = "--target",
+                  .exclude = "`--exclude`",
+                  .regression = "--task regression",
+                  .inference = "--inference",
+                  .table_settings = "`init` takes `--set data.table.SETTING=VALUE`, `--categorical "
+                                    "COLUMN` and `--exclude COLUMN`"});
 }
 
 }  // namespace dagweft::cli

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <dagweft/api/jobs.hpp>
 #include <dagweft/cli/command.hpp>
-#include <dagweft/train/run/output_file.hpp>
 
 // The arguments that several commands share, and what they turn into.
 
@@ -17,12 +15,12 @@ Option threads_option();
 Option tune_option();
 Option json_option();
 
-/// The model or run that was named, with `--set` and `--size` applied.
-StoredModel model_from(const Arguments& arguments);
+/// The model or run that was named, with `--set` and `--size`.
+ModelSource model_from(const Arguments& arguments);
 /// With `--threads`, and with notes and warnings going to standard error.
 JobOptions job_from(const Arguments& arguments);
-/// As training would make it, with a run's weights, or else initial ones. It prints the model's
-/// warnings.
-LoadedModel instance_from(const Arguments& arguments, const JobOptions& job);
+
+/// Makes the library's messages advise flags and commands.
+void use_command_line_vocabulary();
 
 }  // namespace dagweft::cli

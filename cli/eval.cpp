@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include <dagweft/api/jobs/inference.hpp>
 #include <dagweft/cli/common.hpp>
 #include <dagweft/cli/print.hpp>
 
@@ -7,16 +8,6 @@ namespace dagweft::cli {
 namespace {
 
 constexpr size_t max_printed_classes = 20;
-
-/// The figures of the same head as that key, without the head's name in front.
-Object figures_beside(const std::string& key, const Object& figures) {
-  const std::string prefix = key.substr(0, key.rfind('.') + 1);
-  Object own;
-  for (const Member& figure : figures) {
-    if (figure.key.starts_with(prefix)) own.set(figure.key.substr(prefix.size()), figure.value);
-  }
-  return own;
-}
 
 std::string metric_in(const std::string& key) { return key.substr(key.rfind('.') + 1); }
 
@@ -47,14 +38,13 @@ void print_evaluation(const Evaluation& evaluation) {
   if (!evaluation.split.empty()) rows.insert(rows.begin(), {"split", evaluation.split});
   for (const auto& [key, value, span] : evaluation.figures) {
     if (!with_infinity(value).is_number() && !value.is_null()) continue;
-    rows.push_back({key, figure_text(value),
-                    remark_on(metric_in(key), figures_beside(key, evaluation.figures))});
+    rows.push_back({key, figure_text(value), evaluation.remark_on(key)});
   }
   print_table(rows, "<<<");
   for (const auto& [key, value, span] : evaluation.figures) {
     if (metric_in(key) == "per_class") print_per_class(key, value.object());
     if (metric_in(key) == "confusion_matrix" && value.is_list()) {
-      print_confusion(key, value.list(), figures_beside(key, evaluation.figures)["classes"].list());
+      print_confusion(key, value.list(), evaluation.figures_beside(key)["classes"].list());
     }
   }
 }
@@ -67,10 +57,8 @@ Json evaluation_json(const Evaluation& evaluation) {
 }
 
 int run_eval(const Arguments& arguments) {
-  const JobOptions job = job_from(arguments);
-  std::optional<DataSource> source;
-  if (arguments.has("data")) source = parse_source(arguments.text("data"));
-  const Evaluation evaluation = evaluate_run(model_from(arguments), source, job);
+  const Evaluation evaluation =
+      evaluate_run(model_from(arguments), arguments.text("data"), job_from(arguments));
   arguments.has("json") ? print_json(evaluation_json(evaluation)) : print_evaluation(evaluation);
   return 0;
 }

@@ -1,5 +1,4 @@
-#include <dagweft/interop/export/export.hpp>
-
+#include <dagweft/api/jobs/onnx.hpp>
 #include <dagweft/cli/common.hpp>
 #include <dagweft/cli/print.hpp>
 
@@ -10,15 +9,8 @@ int run_export(const Arguments& arguments) {
   const std::filesystem::path file = arguments.text("output");
   if (file.extension() != ".onnx")
     throw UsageError("-o: `" + file.string() + "` must end in .onnx");
-  StoredModel model = model_from(arguments);
-  const std::filesystem::path weights =
-      arguments.has("weights") ? std::filesystem::path(arguments.text("weights")) : model.weights();
-  require_safe_output(file, ".onnx", model, {weights});
-  if (arguments.has("weights")) {
-    model.facts.fitted = preprocessing_of(weights).value_or(model.facts.fitted);
-  }
-  const LoadedModel loaded = load_model(model, weights, job_from(arguments));
-  print_diagnostics(interop::export_onnx(loaded, file));
+  print_diagnostics(
+      export_run(model_from(arguments), file, arguments.text("weights"), job_from(arguments)));
   return 0;
 }
 

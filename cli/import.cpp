@@ -4,9 +4,9 @@
 #include <iostream>
 #include <ranges>
 
+#include <dagweft/api/jobs/onnx.hpp>
 #include <dagweft/cli/common.hpp>
 #include <dagweft/cli/print.hpp>
-#include <dagweft/interop/import/import.hpp>
 
 namespace dagweft::cli {
 namespace {
@@ -27,40 +27,24 @@ Object given_shapes(const Arguments& arguments) {
   return shapes;
 }
 
-void print_ports(const Document& document) {
-  const Network network = build_network(document);
-  const Graph& graph = network.graph;
+void print_ports(const ImportResult& result) {
   std::vector<Row> rows;
-  for (const Node* input : graph.nodes_of(OpId::input)) {
-    rows.push_back({"input", (*input)["name"].text(), to_string(graph.type(input->outputs[0]))});
-  }
-  for (const Output& output : graph.outputs)
-    rows.push_back({"output", output.name, to_string(graph.type(output.value))});
+  rows.reserve(result.inputs.size() + result.outputs.size());
+  for (const auto& [name, type] : result.inputs) rows.push_back({"input", name, to_string(type)});
+  for (const auto& [name, type] : result.outputs) rows.push_back({"output", name, to_string(type)});
   print_table(rows, "<<<");
 }
 
 int run_import(const Arguments& arguments) {
-  const std::filesystem::path folder = arguments.text("out");
-  const IfRunExists policy =
-      arguments.has("overwrite") ? IfRunExists::overwrite : IfRunExists::refuse;
-  if (policy == IfRunExists::refuse && exists(folder / run_files::weights)) {
-    throw Error(fmt::format("`{}` already holds a run", folder.string()), {},
-                "replace it with `--overwrite`, or choose another folder");
-  }
-  const interop::Imported imported =
-      interop::import_onnx(arguments.text("file"), given_shapes(arguments));
-  RunFacts facts{.sources = {std::filesystem::absolute(arguments.text("file"))}};
-  if (!imported.preprocessing.is_null()) facts.fitted = fitted_from_json(imported.preprocessing);
-  int64_t values = 0;
-  for (const ArrayEntry& entry : imported.weights.entries) values += product(entry.shape);
-
-  const Json& model = imported.document.root;
-  RunFolder(folder, policy).replace_by(model, facts, imported.weights);
-
-  std::cout << fmt::format("`{}` has the model, with {} nodes and {} weights:\n", folder.string(),
-                           with_commas(std::ssize(model["nodes"].list())), with_commas(values));
-  print_ports(imported.document);
-  print_diagnostics(imported.warnings);
+  const std::string folder = arguments.text("out");
+  const ImportResult result = import_run({.file = arguments.text("file"),
+                                          .folder = folder,
+                                          .shapes = given_shapes(arguments),
+                                          .overwrite = arguments.has("overwrite")});
+  std::cout << fmt::format("`{}` has the model, with {} nodes and {} weights:\n", folder,
+                           with_commas(result.nodes), with_commas(result.weight_values));
+  print_ports(result);
+  print_diagnostics(result.warnings);
   return 0;
 }
 

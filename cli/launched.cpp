@@ -3,10 +3,8 @@
 #include <fstream>
 #include <iostream>
 
-#include <dagweft/cli/common.hpp>
+#include <dagweft/api/jobs/launch.hpp>
 #include <dagweft/cli/print.hpp>
-#include <dagweft/train/ranks/cores.hpp>
-#include <dagweft/train/ranks/launch.hpp>
 
 namespace dagweft::cli {
 namespace {
@@ -27,11 +25,10 @@ class Muted {
 
 std::optional<Muted> muted_errors;
 
-/// Without MPI, which each task can start only once, so that a script may run several commands.
+/// It does not start MPI, which a task can do only once, so that a script may run several commands.
 int run_on_first_rank(const std::function<int()>& program) {
-  const Launch launch = read_launch();
-  if (launch.rank > 0) return 0;
-  if (launch.size > 1) {
+  if (launch_rank() > 0) return 0;
+  if (launch_size() > 1) {
     print_note("only rank 0 runs this command; with DAGWEFT_MPI=0 each task runs its own");
   }
   return program();
@@ -42,7 +39,7 @@ int run_on_first_rank(const std::function<int()>& program) {
 int run_as_launched(std::string_view command, const std::function<int()>& program) {
   if (command != "train" && command != "bench") return run_on_first_rank(program);
   try {
-    if (launched_ranks().leads()) return program();
+    if (leads_ranks()) return program();
   } catch (const Error& error) {
     print_diagnostics(error.diagnostics());
     return 1;
@@ -52,22 +49,12 @@ int run_as_launched(std::string_view command, const std::function<int()>& progra
   return program();
 }
 
-void run_on_ranks(const Arguments& arguments, const std::function<void(const JobOptions&)>& work) {
-  Ranks& ranks = launched_ranks();
-  try {
-    ranks.together([&] {
-      JobOptions job = job_from(arguments);
-      job.ranks = &ranks;
-      job.backend.threads = claim_cores(ranks, job.backend.threads);
-      work(job);
-    });
-  } catch (...) {
-    if (ranks.is_stranded()) {
-      muted_errors.reset();
-      print_note(ranks.own_name() + " has failed, and ends the job");
-    }
-    throw;
+void run_shared(const std::function<void()>& job) try { job(); } catch (...) {
+  if (const std::optional<std::string> rank = stranded_rank()) {
+    muted_errors.reset();
+    print_note(*rank + " has failed, and ends the job");
   }
+  throw;
 }
 
 }  // namespace dagweft::cli

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <dagweft/api/jobs.hpp>
-#include <dagweft/cli/command.hpp>
+#include <functional>
+#include <string_view>
 
 // Commands under `mpirun` or `srun`.
 
@@ -11,7 +11,8 @@ namespace dagweft::cli {
 /// only rank 0 prints. Any other command is left to rank 0.
 int run_as_launched(std::string_view command, const std::function<int()>& program);
 
-/// As `job_from`, and then calls `work` on all ranks together, with this rank's threads.
-void run_on_ranks(const Arguments& arguments, const std::function<void(const JobOptions&)>& work);
+/// Calls a job that the ranks share. If this rank fails and cannot tell the others, its errors are
+/// no longer muted.
+void run_shared(const std::function<void()>& job);
 
 }  // namespace dagweft::cli

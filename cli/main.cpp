@@ -4,8 +4,8 @@
 #include <csignal>
 #include <iostream>
 
-#include <dagweft/backend/onednn/about.hpp>
-#include <dagweft/cli/command.hpp>
+#include <dagweft/api/jobs/reference.hpp>
+#include <dagweft/cli/common.hpp>
 #include <dagweft/cli/launched.hpp>
 #include <dagweft/cli/misuse.hpp>
 #include <dagweft/cli/out_of_memory.hpp>
@@ -13,7 +13,6 @@
 #include <dagweft/support/diagnostic.hpp>
 #include <dagweft/support/memory.hpp>
 #include <dagweft/support/terminal_text.hpp>
-#include <dagweft/support/version.hpp>
 
 namespace dagweft::cli {
 namespace {
@@ -101,11 +100,6 @@ int run_reporting_faults(const Command& command, const Arguments& arguments) {
   }
 }
 
-std::string version_text() {
-  return "dagweft " + std::string(version()) + "\noneDNN " + onednn::library_version() +
-         "\ninstruction set " + onednn::instruction_set();
-}
-
 int run_program(int count, char** words) {
   CLI::App parser("Checks, draws and trains neural networks that are described as graphs.",
                   "dagweft");
@@ -147,6 +141,7 @@ int main(int count, char** words) {
   // Past a limit on file size, a write then fails with a message, as it does on a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   dagweft::cli::save_address_space();
+  dagweft::cli::use_command_line_vocabulary();
   // Under OMP_PROC_BIND, the main threads of all trainings on a host would share its first core.
   dagweft::run_on_cores(dagweft::allowed_cores());
   try {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include <dagweft/ir/model/sections.hpp>
+#include <dagweft/api/jobs/reference.hpp>
 
 namespace dagweft::cli {
 namespace {
@@ -20,7 +20,7 @@ std::string advice_on_option(const Command& command, const std::string& name) {
     if (name.size() > 2 && (key.starts_with(name) || name.starts_with(key))) meant = key;
   }
   if (!meant.empty()) return fmt::format("did you mean `--{}`?", meant);
-  const std::string setting = name == "data" ? "data.train" : inner_path_to(name, model_fields());
+  const std::string setting = name == "data" ? "data.train" : path_of_setting(name);
   if (setting.empty() || std::ranges::count(known, "set") == 0) return pointer_to_help(command);
   return fmt::format("write `--set {}=VALUE`", setting);
 }

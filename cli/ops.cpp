@@ -1,18 +1,13 @@
 #include <iostream>
 
+#include <dagweft/api/jobs/reference.hpp>
 #include <dagweft/cli/command.hpp>
-#include <dagweft/ir/model/op_reference.hpp>
-#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft::cli {
 namespace {
 
 int run_ops(const Arguments& arguments) {
-  try {
-    std::cout << (arguments.has("name") ? op_help(arguments.text("name")) : op_index());
-  } catch (const Error& error) {
-    throw UsageError(error.diagnostics()[0].message, error.diagnostics()[0].help);
-  }
+  std::cout << (arguments.has("name") ? describe_op(arguments.text("name")) : list_ops());
   return 0;
 }
 

@@ -26,7 +26,8 @@ bool is_handling_bad_alloc() {
 
 std::terminate_handler usual_termination = nullptr;
 
-/// The libraries allocate as they start, where no `catch` can reach, so this runs before them.
+/// The libraries allocate as they start, where no `catch` can handle a failure, so this runs before
+/// them.
 void prepare_for_memory_limits(int /*count*/, char** /*words*/, char** /*environment*/) {
   usual_termination = std::set_terminate([] {
     exit_if_out_of_memory();

@@ -1,23 +1,17 @@
 #include <iostream>
 
+#include <dagweft/api/jobs/inference.hpp>
 #include <dagweft/cli/common.hpp>
-#include <dagweft/runtime/predict/source_predictions.hpp>
 
 namespace dagweft::cli {
 namespace {
 
 int run_predict(const Arguments& arguments) {
-  const JobOptions job = job_from(arguments);
-  const StoredModel run = model_from(arguments);
-  LoadedModel loaded = load_model(run, run.weights(), job);
-  const PredictionRequest request{parse_source(arguments.text("data")), arguments.text("id"),
-                                  job.on_note, job.backend.threads};
+  const PredictRequest request{arguments.text("data"), arguments.text("id")};
   if (arguments.has("output")) {
-    const std::filesystem::path file = arguments.text("output");
-    require_safe_output(file, predictions_ending(file), run, files_of(request.source));
-    write_predictions(loaded, request, file);
+    predict_run(model_from(arguments), request, arguments.text("output"), job_from(arguments));
   } else {
-    write_predictions(loaded, request, std::cout);
+    predict_run(model_from(arguments), request, std::cout, job_from(arguments));
   }
   return 0;
 }

@@ -46,33 +46,31 @@ ProgressDisplay::ProgressDisplay()
     : on_terminal_(isatty(STDERR_FILENO) == 1 && environment_value("TERM") != "dumb"),
       in_colour_(environment_value("NO_COLOR").empty()) {}
 
-std::string ProgressDisplay::status(const Trainer& trainer) const {
-  const Timetable& timetable = trainer.timetable();
-  const auto done = static_cast<double>(trainer.batches() - first_batch_);
+std::string ProgressDisplay::status(const TrainingProgress& progress) const {
+  const auto done = static_cast<double>(progress.batches_done - first_batch_);
   if (done == 0) return {};
   const double batch_seconds = std::chrono::duration<double>(Clock::now() - start_).count() / done;
-  const double batch_rows =
-      static_cast<double>(timetable.rows()) / static_cast<double>(timetable.batches_per_epoch());
-  const auto left = static_cast<double>(timetable.batches() - trainer.batches());
+  const double batch_rows = static_cast<double>(progress.rows_per_epoch) /
+                            static_cast<double>(progress.batches_per_epoch);
+  const auto left = static_cast<double>(progress.batches - progress.batches_done);
   const std::string loss =
-      trainer.batches_in_epoch() > 0 ? fmt::format("loss {}  ", figure_text(trainer.loss())) : "";
+      progress.loss ? fmt::format("loss {}  ", figure_text(*progress.loss)) : "";
   return fmt::format("{}{}rows/s  {} left", loss, with_prefix(batch_rows / batch_seconds),
                      duration_text(std::max(1.0, left * batch_seconds)));
 }
 
-void ProgressDisplay::show_progress(const Trainer& trainer) {
-  const Timetable& timetable = trainer.timetable();
+void ProgressDisplay::show_progress(const TrainingProgress& progress) {
   if (epochs_ == 0) {
-    epochs_ = timetable.epochs();
-    first_batch_ = trainer.batches();
+    epochs_ = progress.epochs;
+    first_batch_ = progress.batches_done;
     start_ = epoch_start_ = last_line_ = Clock::now();
   }
-  const std::string label = epoch_label(std::ssize(trainer.history().records()) + 1, epochs_);
-  const double share = static_cast<double>(trainer.batches_in_epoch()) /
-                       static_cast<double>(timetable.batches_per_epoch());
-  if (on_terminal_) return draw_bar(share, label, status(trainer));
+  const std::string label = epoch_label(progress.epoch, epochs_);
+  const double share = static_cast<double>(progress.batches_done_in_epoch) /
+                       static_cast<double>(progress.batches_per_epoch);
+  if (on_terminal_) return draw_bar(share, label, status(progress));
   if (Clock::now() - last_line_ < plain_line_interval) return;
-  std::cerr << fmt::format("{}  {:.0f}%  {}\n", label, 100 * share, status(trainer));
+  std::cerr << fmt::format("{}  {:.0f}%  {}\n", label, 100 * share, status(progress));
   last_line_ = Clock::now();
 }
 

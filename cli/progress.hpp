@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include <dagweft/train/trainer.hpp>
+#include <dagweft/api/jobs/train.hpp>
 
 namespace dagweft::cli {
 
@@ -15,7 +15,7 @@ class ProgressDisplay {
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
   ~ProgressDisplay() { erase_bar(); }
 
-  void show_progress(const Trainer& trainer);
+  void show_progress(const TrainingProgress& progress);
   void show_epoch(const Object& record);
   /// Call it before printing anything else.
   void erase_bar();
@@ -23,7 +23,7 @@ class ProgressDisplay {
  private:
   using Clock = std::chrono::steady_clock;
 
-  std::string status(const Trainer& trainer) const;
+  std::string status(const TrainingProgress& progress) const;
   void draw_bar(double share, const std::string& label, const std::string& status);
 
   bool on_terminal_;

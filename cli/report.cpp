@@ -1,10 +1,8 @@
 #include <iostream>
 
+#include <dagweft/api/jobs/report.hpp>
 #include <dagweft/cli/command.hpp>
-#include <dagweft/support/file.hpp>
 #include <dagweft/support/text.hpp>
-#include <dagweft/train/report/report.hpp>
-#include <dagweft/train/run/output_file.hpp>
 
 namespace dagweft::cli {
 namespace {
@@ -14,15 +12,12 @@ int run_report(const Arguments& arguments) {
   if (lower_case(file.extension()) != ".html") {
     throw UsageError("-o: `" + file.string() + "` must end in .html");
   }
-  const std::vector<std::string> runs = arguments.all("runs");
-  const std::string page =
-      report_page(std::vector<std::filesystem::path>(runs.begin(), runs.end()));
-  if (!arguments.has("output") && is_regular_file(file) && !is_report(file)) {
+  if (!arguments.has("output") && is_other_than_report(file)) {
     throw Error("`report.html` is not a report of dagweft's, and would be lost", {},
                 "name the file to write with `-o`");
   }
-  for (const std::string& run : runs) require_safe_output(file, ".html", open_model(run));
-  write_file(file, page);
+  const std::vector<std::string> runs = arguments.all("runs");
+  write_report({runs.begin(), runs.end()}, file);
   std::cout << "Wrote `" << file.string() << "`.\n";
   return 0;
 }

@@ -1,28 +1,17 @@
+#include <dagweft/api/jobs/inference.hpp>
 #include <dagweft/cli/common.hpp>
 #include <dagweft/cli/print.hpp>
-#include <dagweft/train/single_pass.hpp>
 
 namespace dagweft::cli {
 namespace {
 
 int run_pass(const Arguments& arguments) {
-  const JobOptions job = job_from(arguments);
-  StoredModel model = model_from(arguments);
-  require_safe_output(arguments.text("output"), ".safetensors", model,
-                      {arguments.text("feed"), arguments.text("weights")});
-  Arrays feed = read_safetensors(arguments.text("feed")).arrays;
-  for (const auto& [name, size] : sizes_from_feed(model.document, feed)) {
-    model.facts.fitted.sizes[name] = size;
-  }
-  std::filesystem::path weights = arguments.text("weights");
-  if (weights.empty() && !model.run.empty()) weights = model.weights();
-
-  LoadedModel loaded = load_model(model, weights, job);
-  if (weights.empty() && !loaded.weight_entries().empty()) {
-    print_note("no weights were given, so the model has its initial ones");
-  }
-  Arrays results = run_once(loaded, std::move(feed), arguments.has("gradients"), print_debug);
-  write_arrays(arguments.text("output"), source_of(std::move(results)));
+  const PassRequest request{.feed = arguments.text("feed"),
+                            .output = arguments.text("output"),
+                            .weights = arguments.text("weights"),
+                            .gradients = arguments.has("gradients"),
+                            .on_debug = print_debug};
+  run_single_pass(model_from(arguments), request, job_from(arguments));
   return 0;
 }
 

@@ -1,20 +1,18 @@
 #include <iostream>
 
+#include <dagweft/api/jobs/inference.hpp>
 #include <dagweft/cli/common.hpp>
-#include <dagweft/runtime/predict/text_sampling.hpp>
 
 namespace dagweft::cli {
 namespace {
 
 int run_sample(const Arguments& arguments) {
-  const StoredModel run = model_from(arguments);
-  LoadedModel loaded = load_model(run, run.weights(), job_from(arguments));
-  const TextSampling sampling{.prompt = arguments.text("prompt"),
-                              .length = arguments.count("length", 400),
-                              .temperature = arguments.number("temperature", 0.8),
-                              .seed = static_cast<uint64_t>(arguments.count("seed", 0))};
-  const std::string text = sample_text(loaded, sampling);
-  std::cout << sampling.prompt << text << '\n';
+  SampleRequest request{.prompt = arguments.text("prompt")};
+  request.length = arguments.count("length", request.length);
+  request.temperature = arguments.number("temperature", request.temperature);
+  request.seed = arguments.count("seed", 0);
+  const std::string text = sample_run(model_from(arguments), request, job_from(arguments));
+  std::cout << request.prompt << text << '\n';
   return 0;
 }
 

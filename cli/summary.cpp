@@ -2,9 +2,9 @@
 
 #include <climits>
 
+#include <dagweft/api/jobs/inspect.hpp>
 #include <dagweft/cli/common.hpp>
 #include <dagweft/cli/print.hpp>
-#include <dagweft/train/sizing/footprint.hpp>
 
 namespace dagweft::cli {
 namespace {
@@ -15,87 +15,79 @@ Json shape_as_written(const Shape& shape) {
   return dims;
 }
 
-Json summary_json(const LoadedModel& loaded, const Footprint& footprint, int depth) {
-  const Network& network = loaded.network();
-  Json::List nodes;
-  for (size_t index = 0; index < network.parts.size(); ++index) {
-    const LayerInstance& part = network.parts[index];
-    const PartFootprint& own = footprint.parts[index];
-    if (own.depth > depth) continue;
-    Object node = {{"name", part.origin->path}, {"op", part.origin->op}, {"depth", own.depth}};
-    if (!part.outputs.empty()) {
-      node.set("shape", shape_as_written(network.graph.type(part.outputs[0]).shape));
-      node.set("dtype", to_string(network.graph.type(part.outputs[0]).dtype));
-    }
-    node.set("parameters", own.parameters);
-    node.set("flops", own.flops);
-    nodes.emplace_back(std::move(node));
+Json layer_json(const ModelSummary::Layer& layer) {
+  Object node = {{"name", layer.path}, {"op", layer.op}, {"depth", layer.depth}};
+  if (layer.output) {
+    node.set("shape", shape_as_written(layer.output->shape));
+    node.set("dtype", to_string(layer.output->dtype));
   }
-  Object summary = {{"name", network.name},
-                    {"batch_size", loaded.batch_size()},
-                    {"parameters", footprint.parameters},
-                    {"trainable_parameters", footprint.trainable_parameters},
-                    {"flops", footprint.flops}};
-  std::vector<Member> weights;
-  for (const ArrayEntry& entry : loaded.weight_entries())
-    weights.push_back({entry.name, entry.shape});
-  summary.set("weights", Object(std::move(weights)));
-  if (const auto& training = footprint.training) {
-    summary.set("step_flops", training->step_flops);
-    summary.set("threads", training->threads);
-    summary.set("memory_mb", to_mebibytes(training->bytes()));
-    summary.set("variables_mb",
-                to_mebibytes(training->variable_bytes + training->best_weight_bytes));
-    summary.set("arena_mb", to_mebibytes(training->arena_bytes));
-  }
-  summary.set("nodes", std::move(nodes));
-  return summary;
+  node.set("parameters", layer.parameters);
+  node.set("flops", layer.flops);
+  return node;
 }
 
-void print_parts(const Network& network, const Footprint& footprint, int depth) {
+Json summary_json(const ModelSummary& summary) {
+  Object json = {{"name", summary.name},
+                 {"batch_size", summary.batch_size},
+                 {"parameters", summary.parameters},
+                 {"trainable_parameters", summary.trainable_parameters},
+                 {"flops", summary.flops}};
+  std::vector<Member> weights;
+  weights.reserve(summary.weights.size());
+  for (const auto& [name, shape] : summary.weights) weights.push_back({name, shape});
+  json.set("weights", Object(std::move(weights)));
+  if (const auto& training = summary.training) {
+    json.set("step_flops", training->step_flops);
+    json.set("threads", training->threads);
+    json.set("memory_mb", to_mebibytes(training->bytes()));
+    json.set("variables_mb", to_mebibytes(training->variable_bytes));
+    json.set("arena_mb", to_mebibytes(training->arena_bytes));
+  }
+  Json::List nodes;
+  for (const ModelSummary::Layer& layer : summary.layers) nodes.push_back(layer_json(layer));
+  json.set("nodes", std::move(nodes));
+  return json;
+}
+
+void print_layers(const ModelSummary& summary) {
   std::vector<Row> rows = {{"node", "op", "output", "parameters", "FLOPs"}};
-  for (size_t index = 0; index < network.parts.size(); ++index) {
-    const LayerInstance& part = network.parts[index];
-    const PartFootprint& own = footprint.parts[index];
-    if (own.depth > depth) continue;
-    rows.push_back({std::string(2 * own.depth, ' ') + part.origin->path,
-                    part.origin->op + (part.frozen && own.parameters > 0 ? " (frozen)" : ""),
-                    part.outputs.empty() ? "" : to_string(network.graph.type(part.outputs[0])),
-                    own.parameters > 0 ? with_commas(own.parameters) : "",
-                    own.flops > 0 ? with_prefix(own.flops) : ""});
+  for (const ModelSummary::Layer& layer : summary.layers) {
+    rows.push_back({std::string(2 * layer.depth, ' ') + layer.path,
+                    layer.op + (layer.frozen && layer.parameters > 0 ? " (frozen)" : ""),
+                    layer.output ? to_string(*layer.output) : "",
+                    layer.parameters > 0 ? with_commas(layer.parameters) : "",
+                    layer.flops > 0 ? with_prefix(layer.flops) : ""});
   }
   rows.emplace_back();
   print_table(rows, "<<<>>");
 }
 
-void print_totals(const LoadedModel& loaded, const Footprint& footprint) {
+void print_totals(const ModelSummary& summary) {
   std::vector<Row> rows = {
-      {"parameters", fmt::format("{} ({} trainable)", with_commas(footprint.parameters),
-                                 with_commas(footprint.trainable_parameters))},
-      {"forward pass", fmt::format("{}FLOPs for a batch of {}", with_prefix(footprint.flops),
-                                   loaded.batch_size())}};
-  if (const auto& training = footprint.training) {
+      {"parameters", fmt::format("{} ({} trainable)", with_commas(summary.parameters),
+                                 with_commas(summary.trainable_parameters))},
+      {"forward pass",
+       fmt::format("{}FLOPs for a batch of {}", with_prefix(summary.flops), summary.batch_size)}};
+  if (const auto& training = summary.training) {
     rows.push_back({"training step", with_prefix(training->step_flops) + "FLOPs"});
     rows.push_back(
         {"training memory",
          fmt::format("{:.0f} MiB besides the data: {:.1f} weights and optimizer, {:.1f} "
                      "activations, {:.1f} program",
-                     to_mebibytes(training->bytes()),
-                     to_mebibytes(training->variable_bytes + training->best_weight_bytes),
+                     to_mebibytes(training->bytes()), to_mebibytes(training->variable_bytes),
                      to_mebibytes(training->arena_bytes), to_mebibytes(training->program_bytes))});
   }
   print_table(rows, "<<");
 }
 
 int run_summary(const Arguments& arguments) {
-  LoadedModel loaded = instance_from(arguments, job_from(arguments));
-  const Footprint footprint = measure_footprint(loaded);
-  const int depth = arguments.count("depth", INT_MAX);
+  const ModelSummary summary =
+      summarize(model_from(arguments), arguments.count("depth", INT_MAX), job_from(arguments));
   if (arguments.has("json")) {
-    print_json(summary_json(loaded, footprint, depth));
+    print_json(summary_json(summary));
   } else {
-    print_parts(loaded.network(), footprint, depth);
-    print_totals(loaded, footprint);
+    print_layers(summary);
+    print_totals(summary);
   }
   return 0;
 }

@@ -2,7 +2,11 @@
 # a program that links it needs no other package, and may use its own versions of header libraries.
 get_property(folders GLOBAL PROPERTY DAGWEFT_FOLDER_TARGETS)
 list(TRANSFORM folders REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
-set(symbols "${CMAKE_CURRENT_LIST_DIR}/symbols.map")
+
+include(cmake/public_headers.cmake)
+dagweft_public_headers(DAGWEFT_PUBLIC_HEADERS)
+set(symbols "${PROJECT_BINARY_DIR}/symbols.map")
+dagweft_write_symbols("${symbols}" "${DAGWEFT_PUBLIC_HEADERS}")
 
 add_library(dagweft SHARED ${objects})
 add_library(dagweft::dagweft ALIAS dagweft)

@@ -43,10 +43,15 @@ function(dagweft_folder result)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
-# A library of every source under the current folder.
-function(dagweft_library target)
-  dagweft_folder(sources)
-  add_library(${target} STATIC ${sources})
+# A static library that is a part of the shared one. Its sources follow its name.
+function(dagweft_library_of target)
+  add_library(${target} STATIC ${ARGN})
   dagweft_configure(${target})
   set_property(GLOBAL APPEND PROPERTY DAGWEFT_FOLDER_TARGETS ${target})
+endfunction()
+
+# The same, of every source under the current folder.
+function(dagweft_library target)
+  dagweft_folder(sources)
+  dagweft_library_of(${target} ${sources})
 endfunction()

@@ -7,15 +7,28 @@ find_package(ZLIB REQUIRED)
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
-dagweft_library(dagweft_data)
+dagweft_folder(sources)
+set(readers ${sources})
+set(reader_folders "/data/(images|sources|starter|tables|tables/files)/[^/]*$")
+list(FILTER readers INCLUDE REGEX "${reader_folders}")
+list(FILTER sources EXCLUDE REGEX "${reader_folders}")
+
+# Datasets, fitted preprocessing and arrays: all that inference needs.
+dagweft_library_of(dagweft_data ${sources})
 target_link_libraries(dagweft_data
   PUBLIC dagweft_ir dagweft_support
-  PRIVATE Arrow::arrow_shared Iconv::Iconv JPEG::JPEG Parquet::parquet_shared PNG::PNG ZLIB::ZLIB
-    ${UTF8PROC_LIBRARY} ${XXHASH_LIBRARY})
+  PRIVATE ZLIB::ZLIB ${XXHASH_LIBRARY})
+
+# Tables and images, which bring in the large dependencies.
+dagweft_library_of(dagweft_data_readers ${readers})
+target_link_libraries(dagweft_data_readers
+  PUBLIC dagweft_data
+  PRIVATE Arrow::arrow_shared Iconv::Iconv JPEG::JPEG Parquet::parquet_shared PNG::PNG
+    ${UTF8PROC_LIBRARY})
 
 # These run for every element that is loaded or fed, so they are optimized fully in every build.
 set_source_files_properties(
-  arrays/array_reader.cpp arrays/stored_array.cpp images/augment.cpp images/image_samples.cpp
+  arrays/array_reader.cpp arrays/stored_array.cpp augment.cpp images/image_samples.cpp
   images/masks.cpp images/resample.cpp pixel_scale.cpp scaling.cpp tables/cell_text.cpp
   tables/encoded_rows.cpp tables/encoding.cpp tables/files/csv.cpp tables/files/csv_cursor.cpp
   tables/number_column.cpp tables/numbers.cpp tables/table.cpp

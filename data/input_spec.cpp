@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/arrays/stored_array.hpp>
-#include <dagweft/data/images/augment.hpp>
+#include <dagweft/data/augment.hpp>
 #include <dagweft/data/input_uses.hpp>
 #include <dagweft/ir/op.hpp>
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <filesystem>
 
+#include <dagweft/data/dataset.hpp>
 #include <dagweft/data/input_spec.hpp>
-#include <dagweft/data/open.hpp>
+#include <dagweft/data/request.hpp>
 #include <dagweft/data/samples.hpp>
 
 namespace dagweft {
@@ -33,6 +35,9 @@ struct ReadJob {
     if (request->note) request->note(text);
   }
 };
+
+/// The job refers to both arguments. Throws an Error if the model uses no input.
+ReadJob read_job(const DataRequest& request, const Fitted* fitted);
 
 /// The file or folder that a setting names. Throws an Error at the setting if there is none.
 std::filesystem::path resolve_path(const std::filesystem::path& directory, const Json& setting);

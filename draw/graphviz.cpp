@@ -16,6 +16,7 @@
 
 #include <dagweft/support/cores.hpp>
 #include <dagweft/support/diagnostic.hpp>
+#include <dagweft/support/vocabulary.hpp>
 
 namespace dagweft {
 namespace {
@@ -67,7 +68,7 @@ class Graphviz {
     std::string complaint = streams_[2].contents();
     while (complaint.ends_with('\n')) complaint.pop_back();
     throw Error("Graphviz could not draw the picture: " + complaint, {},
-                "a lower `--depth` makes it smaller");
+                "a lower " + std::string(vocabulary().depth) + " makes it smaller");
   }
 
  private:

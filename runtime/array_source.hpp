@@ -26,7 +26,7 @@ ArrayEntry entry_of(std::string name, const Array& array);
 /// Any bytes as an int32 array, and back, so that text and doubles are stored beside weights.
 Array packed(std::string_view bytes);
 std::string unpacked(const Array& array);
-/// Of what `packed` makes of those bytes.
+/// The entry of the array that `packed` makes of those bytes.
 ArrayEntry packed_entry(std::string name, std::string_view bytes);
 std::vector<double> doubles_of(std::string_view bytes);
 

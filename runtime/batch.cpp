@@ -76,26 +76,6 @@ void require_feedable(const Graph& graph, const Dataset& data) {
   }
 }
 
-Program& BatchPrograms::program_for(const Batch& batch, const std::function<Graph()>& make_graph) {
-  // Each keeps packed copies of the weights, so requests of ever new shapes must not pile them up.
-  constexpr size_t most_programs = 8;
-  const std::pair shape(batch.rows(), batch.data.sizes());
-  if (by_shape_.size() == most_programs && !by_shape_.contains(shape)) by_shape_.clear();
-  std::unique_ptr<Program>& program = by_shape_[shape];
-  if (!program) {
-    const Graph graph = make_graph();
-    require_feedable(graph, batch.data);
-    program = loaded_.compile(graph);
-  }
-  return *program;
-}
-
-const Program& BatchPrograms::run(const Batch& batch, const std::function<Graph()>& make_graph) {
-  Program& program = program_for(batch, make_graph);
-  run_on(program, batch);
-  return program;
-}
-
 bool for_each_batch(const Dataset& data, int64_t batch_size,
                     const std::function<bool(const Batch&)>& visit) {
   std::vector<int64_t> samples;

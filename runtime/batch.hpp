@@ -31,7 +31,7 @@ struct Batch {
   Batch part(const Share& share) const {
     return {data, samples.subspan(share.first, share.computed_rows()), augmentation, scalars};
   }
-  /// The instance's network for a batch of this shape.
+  /// The model's network for a batch of this shape.
   Network network(const LoadedModel& loaded, Mode mode) const {
     return loaded.build(mode, rows(), data.sizes());
   }
@@ -42,22 +42,6 @@ void run_on(Program& program, const Batch& batch);
 
 /// Throws an Error unless each of the graph's own inputs is a row for each sample of the data.
 void require_feedable(const Graph& graph, const Dataset& data);
-
-/// The programs of one job, each compiled when a batch of its shape first comes.
-class BatchPrograms {
- public:
-  explicit BatchPrograms(LoadedModel& loaded) : loaded_(loaded) {}
-
-  /// `make_graph` is the job.
-  Program& program_for(const Batch& batch, const std::function<Graph()>& make_graph);
-  /// Returns that program, whose outputs are then the batch's.
-  const Program& run(const Batch& batch, const std::function<Graph()>& make_graph);
-  void clear() { by_shape_.clear(); }
-
- private:
-  LoadedModel& loaded_;
-  std::map<std::pair<int64_t, DimensionSizes>, std::unique_ptr<Program>> by_shape_;
-};
 
 /// Calls `visit` for each batch of the data in order, until it returns false. True if it never did.
 bool for_each_batch(const Dataset& data, int64_t batch_size,

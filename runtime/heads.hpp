@@ -33,7 +33,7 @@ std::vector<std::string> class_names(const Graph& graph, const Head& head, const
 
 bool depends_on_weights(const Graph& graph, Value value);
 
-/// What the value is a reshaped copy of.
+/// The value as it was before any reshapes.
 Value before_reshaping(const Graph& graph, Value value);
 
 }  // namespace dagweft

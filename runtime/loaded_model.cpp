@@ -64,7 +64,7 @@ std::unique_ptr<Program> LoadedModel::compile(const Graph& graph) {
     }
     in_use_.insert(name);
   }
-  // The allocator would keep the room that the largest weights passed through.
+  // Loading the weights made large temporary copies, whose memory the allocator would keep.
   if (in_use_.size() > used_before) malloc_trim(0);
   return program;
 }

@@ -8,13 +8,11 @@
 #include <dagweft/ir/passes/decompose.hpp>
 #include <dagweft/runtime/ranks/ranks.hpp>
 #include <dagweft/runtime/weight_match.hpp>
+#include <dagweft/support/listener.hpp>
 
 namespace dagweft {
 
-/// Hears what the user should know, a line at a time.
-using Notify = std::function<void(const std::string& line)>;
-
-/// With what the data has told of the model.
+/// The options that give a network the sizes and classes which were found in the data.
 BuildOptions build_options(const Fitted& fitted, Mode mode);
 
 /// A model with weights: what trainers, evaluators and predictors work on.
@@ -29,9 +27,9 @@ class LoadedModel {
 
   const Document& document() const { return document_; }
   const Fitted& fitted() const { return fitted_; }
-  /// That share its training.
+  /// The processes that share its training.
   Ranks& ranks() const { return *ranks_; }
-  /// For inference, at `train.batch_size`.
+  /// The network for inference, at `train.batch_size`.
   const Network& network() const { return network_; }
   const Object& settings() const { return network_.train; }
   int64_t batch_size() const { return settings()["batch_size"].integer(); }
@@ -40,7 +38,7 @@ class LoadedModel {
   /// The network for a batch of that many rows. `sizes` are of the other named dimensions.
   Network build(Mode mode, int64_t rows, const DimensionSizes& sizes = {}) const;
   KeepWhole keeps() const;
-  /// The program must not outlive this instance.
+  /// The program must not outlive this model.
   std::unique_ptr<Program> compile(const Graph& graph);
   /// What the graph would compile to. It touches no memory for weights or activations.
   ProgramReport plan(const Graph& graph) const { return backend_->compile(graph)->report(); }
@@ -59,7 +57,7 @@ class LoadedModel {
   /// These two throw an Error for an unknown name or another shape.
   Array read(const std::string& variable) const;
   void write(const std::string& variable, Array values);
-  /// Valid while this instance lasts.
+  /// Valid while this model lasts.
   ArraySource weights() const;
 
   /// Gives every weight its initial values again.
@@ -92,7 +90,7 @@ class LoadedModel {
   std::vector<ArrayEntry> optimizer_entries_;
   std::set<std::string, std::less<>> in_use_;
   ArraySource source_;
-  Arrays written_early_;  ///< Before any program used them.
+  Arrays written_early_;  ///< Weights that were written before any program used them.
 };
 
 }  // namespace dagweft

@@ -6,6 +6,8 @@
 #include <ranges>
 #include <set>
 
+#include <dagweft/support/vocabulary.hpp>
+
 namespace dagweft {
 namespace {
 
@@ -71,9 +73,8 @@ Diagnostics Discrepancies::report(std::string_view source, bool anything_fits) c
          .notes = {listed.begin(), listed.end()}});
   }
   if (!found.empty() && anything_fits && nodes.size() <= max_new_nodes_proposed) {
-    found.back().help = "to train new weights there, name them as fresh: `train";
-    for (const std::string_view node : nodes) found.back().help += fmt::format(" --fresh {}", node);
-    found.back().help += '`';
+    found.back().help = "to train new weights there, name them as fresh: " +
+                        vocabulary().fresh_nodes({nodes.begin(), nodes.end()});
   }
   if (!unused.empty()) {
     found.push_back({.message = fmt::format("unused in {}: {}", source, quoted_list(unused, "and")),

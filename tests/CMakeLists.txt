@@ -5,7 +5,15 @@ find_package(OpenMP REQUIRED)
 find_package(Parquet REQUIRED)
 find_package(ZLIB REQUIRED)
 
+# With whole archives, every reference in the two libraries must be met by what they link.
+add_executable(dagweft_predict_alone programs/predict_alone.cpp)
+dagweft_configure(dagweft_predict_alone)
+target_link_libraries(dagweft_predict_alone PRIVATE dagweft_runtime)
+set_target_properties(dagweft_predict_alone PROPERTIES
+  LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,dagweft_runtime,dagweft_data")
+
 dagweft_folder(sources)
+list(FILTER sources EXCLUDE REGEX "/tests/programs/[^/]*$")
 add_executable(dagweft_tests ${sources})
 dagweft_configure(dagweft_tests)
 target_link_libraries(dagweft_tests PRIVATE dagweft_api dagweft_backend dagweft_data dagweft_draw
@@ -15,12 +23,13 @@ target_compile_options(dagweft_tests PRIVATE -O0)
 target_compile_definitions(dagweft_tests PRIVATE DAGWEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_definitions(dagweft_tests PRIVATE
   DAGWEFT_PROGRAM="$<TARGET_FILE:dagweft_cli>"
+  DAGWEFT_PREDICT_ALONE="$<TARGET_FILE:dagweft_predict_alone>"
   DAGWEFT_RANKS_EXAMPLE="$<TARGET_FILE:example_ranks>"
   DAGWEFT_MPIEXEC="$<$<TARGET_EXISTS:dagweft_mpi>:${MPIEXEC_EXECUTABLE}>")
 # Under Clang, doctest would name tests by their lines, which clash in a unity file.
 target_compile_definitions(dagweft_tests PRIVATE $<$<CXX_COMPILER_ID:Clang>:DOCTEST_COUNTER=__COUNTER__>)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-add_dependencies(dagweft_tests dagweft_cli example_ranks)
+add_dependencies(dagweft_tests dagweft_cli dagweft_predict_alone example_ranks)
 
 # The tests of the pool and the executor once more, with no more than they need. This is all that
 # CI builds under ThreadSanitizer.

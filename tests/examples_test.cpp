@@ -1,7 +1,8 @@
 #include <doctest/doctest.h>
 
-#include <dagweft/data/open.hpp>
+#include <dagweft/data/sources/open.hpp>
 #include <dagweft/support/file.hpp>
+#include <dagweft/tests/train/fixtures.hpp>
 #include <dagweft/train/fit.hpp>
 
 namespace dagweft {
@@ -14,7 +15,8 @@ Object trained_example(const std::string& name, const std::string& file = "model
   CHECK(render(network.diagnostics) == "");
   Splits splits = open_splits({network}, document.directory);
   LoadedModel loaded(document, make_onednn_backend({.threads = 1}), splits.fitted);
-  return fit(loaded, std::move(splits.train), std::move(splits.validation)).records.back();
+  return fixtures::fit(loaded, std::move(splits.train), std::move(splits.validation))
+      .records.back();
 }
 
 TEST_CASE("examples: the README shows the short model whole, and it learns") {

@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 const std::map<std::string, std::set<std::string>>& siblings_used() {
   static const std::map<std::string, std::set<std::string>> table = {
       {"api", {"backend", "data", "draw", "interop", "ir", "runtime", "support", "train"}},
+      {"api/jobs", {}},
       {"backend", {"ir", "support"}},
       {"backend/mpi", {}},
       {"backend/onednn", {}},
@@ -33,10 +34,11 @@ const std::map<std::string, std::set<std::string>>& siblings_used() {
       {"backend/onednn/rewrites", {"kernels", "lowering"}},
       {"backend/onednn/schedule", {"memory"}},
       {"backend/reference", {}},
-      {"cli", {"api", "backend", "data", "draw", "interop", "ir", "runtime", "support", "train"}},
+      {"cli", {"api", "support"}},
       {"data", {"ir", "support"}},
-      {"data/arrays", {"images"}},
+      {"data/arrays", {}},
       {"data/images", {}},
+      {"data/sources", {"arrays", "images", "tables"}},
       {"data/starter", {"images", "tables"}},
       {"data/tables", {"images"}},
       {"data/tables/files", {}},
@@ -59,13 +61,14 @@ const std::map<std::string, std::set<std::string>>& siblings_used() {
       {"runtime", {"backend", "data", "ir", "support"}},
       {"runtime/predict", {"units"}},
       {"runtime/ranks", {}},
+      {"runtime/stored", {}},
       {"runtime/units", {}},
       {"support", {}},
       {"train", {"backend", "data", "draw", "ir", "runtime", "support"}},
       {"train/metrics", {"ranks"}},
       {"train/ranks", {}},
       {"train/report", {"metrics", "run"}},
-      {"train/run", {"sizing"}},
+      {"train/run", {}},
       {"train/sizing", {}},
   };
   return table;

@@ -42,6 +42,17 @@ try_project() {
   env -i project/build/train_model digits/model.json project.onnx | has_learnt "the C++ project"
 }
 
+# Each header that the manual names is installed and whole, and the library exports nothing else.
+try_surface() {
+  grep -oh '<dagweft/[a-z_/]*\.hpp>' "$root/docs/cpp.md" | sed 's/^/#include /' >headers.cpp
+  quietly "${CXX:-c++}" -std=c++20 -I "$1/include" -include headers.cpp \
+    "$root/examples/cpp/training_step.cpp" "$1"/lib*/libdagweft.so -Wl,--allow-shlib-undefined -o step
+  quietly env LD_LIBRARY_PATH="$(dirname "$1"/lib*/libdagweft.so)" ./step
+  nm -DC --defined-only "$1"/lib*/libdagweft.so | grep -oP '^\S+ \S dagweft::\K\w+' | sort -u >exported
+  grep -rohE '\w+' "$1/include" | sort -u >declared
+  if comm -23 exported declared | grep .; then fail "those are exported, but in no installed header"; fi
+}
+
 case $1 in
   install)
     quietly cmake --install "$root/build" --prefix "$scratch/first"
@@ -49,6 +60,7 @@ case $1 in
     if ldd moved/bin/dagweft moved/lib*/*.so | grep -F "$root/build"; then fail "that is not installed"; fi
     try_program "$scratch/moved"
     try_ranks "$scratch/moved" mpiexec
+    try_surface "$scratch/moved"
     try_project -DCMAKE_PREFIX_PATH="$scratch/moved"
     # The system's compiler may be older than the one that built the library.
     if [[ -x /usr/bin/g++ ]] && (($(/usr/bin/g++ -dumpversion | cut -d. -f1) >= 12)); then

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <dagweft/runtime/batch.hpp>
-#include <dagweft/runtime/loaded_model.hpp>
+#include <dagweft/runtime/program_cache.hpp>
 #include <dagweft/train/metrics/meter.hpp>
 
 namespace dagweft {
@@ -13,7 +12,7 @@ using ShouldStop = std::function<bool()>;
 class Evaluator {
  public:
   /// With `averaged`, it reads each weight's average where a trainer keeps one. `ranks` share each
-  /// batch; they are the instance's, or this one alone.
+  /// batch; they are the model's, or this one alone.
   explicit Evaluator(LoadedModel& loaded, Detail detail = Detail::full, bool averaged = false,
                      Ranks& ranks = Ranks::alone());
 
@@ -31,7 +30,7 @@ class Evaluator {
   DimensionSizes sizes_;  ///< That the meter is for.
   Meter meter_;
   bool averaged_;
-  BatchPrograms programs_;
+  ProgramCache programs_;
 };
 
 }  // namespace dagweft

@@ -6,7 +6,6 @@
 #include <chrono>
 
 #include <dagweft/data/mapped_file.hpp>
-#include <dagweft/train/ranks/replicas.hpp>
 
 namespace dagweft {
 namespace {
@@ -14,10 +13,10 @@ namespace {
 using FitClock = std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds progress_interval(100);
-/// Between checkpoints, looking for spoilt weights takes one part in this many of the time.
+/// Between checkpoints, looking for non-finite weights takes one part in this many of the time.
 constexpr int inspection_ratio = 100;
 
-/// Holds no more than going back to a bad step needs.
+/// Keeps only the state that training changes, which is enough to replay up to a bad step.
 class MemoryCheckpoints : public Checkpoints {
  public:
   void save(const Trainer& trainer) override {
@@ -40,8 +39,8 @@ class MemoryCheckpoints : public Checkpoints {
   Arrays kept_;
 };
 
-/// Whatever hangs on a clock, a signal or a rank's own numbers is agreed among the ranks, so that
-/// they all take the same way through.
+/// The ranks agree on every decision that depends on a clock, a signal or one rank's numbers, so
+/// that they all take the same branches.
 class Fitter {
  public:
   Fitter(Trainer& trainer, Checkpoints& checkpoints, const FitCallbacks& callbacks)
@@ -207,20 +206,9 @@ FitResult fit(Trainer& trainer, Checkpoints& checkpoints, const FitCallbacks& ca
   return Fitter(trainer, checkpoints, callbacks).run();
 }
 
-FitResult follow_fit(Trainer& trainer, const FitCallbacks& callbacks) {
-  MemoryCheckpoints unused;
-  return fit(trainer, unused, callbacks);
-}
-
-FitResult fit(LoadedModel& loaded, Dataset train, std::optional<Dataset> validation,
-              const FitCallbacks& callbacks) {
-  require_same_model(loaded.ranks(), loaded.document());
-  require_same_data(loaded.ranks(), train, validation);
-  Trainer trainer(loaded, std::move(train), std::move(validation));
+FitResult fit_in_memory(Trainer& trainer, const FitCallbacks& callbacks) {
   MemoryCheckpoints checkpoints;
-  FitResult result = fit(trainer, checkpoints, callbacks);
-  trainer.keep_result();
-  return result;
+  return fit(trainer, checkpoints, callbacks);
 }
 
 }  // namespace dagweft

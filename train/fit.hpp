@@ -42,11 +42,7 @@ struct FitResult {
 /// Throws a NonFiniteError that names the step and the node if NaN or infinity appears. The trainer
 /// and the checkpoints are then at the step before.
 FitResult fit(Trainer& trainer, Checkpoints& checkpoints, const FitCallbacks& callbacks = {});
-/// The same for a rank that keeps no checkpoints, since it is not rank 0.
-FitResult follow_fit(Trainer& trainer, const FitCallbacks& callbacks);
-
-/// All of it in memory. It leaves the instance with the weights to use: see `Trainer::result`.
-FitResult fit(LoadedModel& loaded, Dataset train, std::optional<Dataset> validation = {},
-              const FitCallbacks& callbacks = {});
+/// The same with checkpoints in memory, as for a model with no run, or a rank other than 0.
+FitResult fit_in_memory(Trainer& trainer, const FitCallbacks& callbacks = {});
 
 }  // namespace dagweft

@@ -64,7 +64,8 @@ class WeightSearch {
   std::vector<bool> has_weights_;
 };
 
-/// The unknown category's row follows the others, so it moves on, and they take copies of it.
+/// The unknown category has the row after the known ones. New categories take its place, so each of
+/// them, and its own new row, gets a copy of it.
 void copy_unknown_row(LoadedModel& loaded, const std::string& weight, int64_t unknown,
                       int64_t count) {
   Array table = loaded.read(weight);
@@ -74,7 +75,8 @@ void copy_unknown_row(LoadedModel& loaded, const std::string& weight, int64_t un
   loaded.write(weight, std::move(table));
 }
 
-/// One-hot, the unknown category is a mixture of the known ones, or of none.
+/// In a one-hot encoding the unknown category is a mixture of the known ones, so new ones start as
+/// that mixture.
 void mix_new_columns(LoadedModel& loaded, const LinearReader& reader, const FittedColumn& before,
                      int64_t count) {
   Array matrix = loaded.read(reader.weight);

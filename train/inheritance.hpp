@@ -15,7 +15,7 @@ using KeepsWeight = std::function<bool(const std::string& weight)>;
 Fitted inherited_preprocessing(const Network& network, const Fitted& fitted,
                                const KeepsWeight& keeps);
 
-/// Gives each category that the instance has gained since `inherited` the weights of the unknown
+/// Gives each category that the model has gained since `inherited` the weights of the unknown
 /// one, so that no prediction moves.
 void start_new_categories(LoadedModel& loaded, const Fitted& inherited);
 

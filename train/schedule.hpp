@@ -62,7 +62,7 @@ class Schedule {
   Curve curve_ = Curve::stairs;
   double rate_;
   double warmup_steps_;
-  // The curve's settings, out of the JSON that a step should not search.
+  // The curve's settings, copied out of the JSON so that a step need not search it.
   int64_t stair_steps_ = 1;
   double gamma_ = 1;
   double first_rate_ = 0;

@@ -16,7 +16,7 @@ std::set<std::string> variables_changed_by(const Graph& step) {
 }
 
 Stepper::Stepper(LoadedModel& loaded)
-    : loaded_(loaded), meter_(loaded.network(), loaded.fitted(), Detail::epoch) {
+    : loaded_(loaded), meter_(loaded.network(), loaded.fitted(), Detail::epoch), programs_(loaded) {
   Diagnostics faults = check_training(loaded.network());
   if (has_errors(faults)) throw Error(std::move(faults));
   loaded.clear_optimizer_state();
@@ -32,12 +32,11 @@ Graph Stepper::graph(int64_t rows, bool updates) {
 }
 
 Program& Stepper::program(int64_t rows, bool updates) {
-  std::unique_ptr<Program>& program = programs_[{rows, updates}];
-  if (program) return *program;
-  const Graph step = loaded_.ranks().part_of(graph(rows, updates));
-  changed_variables_.merge(variables_changed_by(step));
-  program = loaded_.compile(step);
-  return *program;
+  return programs_.get({.rows = rows, .variant = updates ? "update" : "accumulate"}, [&] {
+    Graph step = loaded_.ranks().part_of(graph(rows, updates));
+    changed_variables_.merge(variables_changed_by(step));
+    return step;
+  });
 }
 
 bool Stepper::step(const Batch& batch, bool updates) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <dagweft/runtime/batch.hpp>
-#include <dagweft/runtime/loaded_model.hpp>
+#include <dagweft/runtime/program_cache.hpp>
 #include <dagweft/train/metrics/meter.hpp>
 
 namespace dagweft {
@@ -32,7 +31,7 @@ class Stepper {
  private:
   LoadedModel& loaded_;
   Meter meter_;
-  std::map<std::pair<int64_t, bool>, std::unique_ptr<Program>> programs_;
+  ProgramCache programs_;
   std::set<std::string> changed_variables_;
 };
 

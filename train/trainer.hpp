@@ -14,10 +14,11 @@ namespace dagweft {
 ///       trainer.is_at_end_of_epoch() ? trainer.close_epoch() : trainer.train_batch();
 ///     }
 ///
-/// Among ranks, all must make each call that moves it, and `train_batch` right after an agreement.
+/// Among ranks, all must make each call that advances it, and `train_batch` right after an
+/// agreement.
 class Trainer {
  public:
-  /// Compiles the steps. The instance must outlive the trainer.
+  /// Compiles the steps. The model must outlive the trainer.
   Trainer(LoadedModel& loaded, Dataset train, std::optional<Dataset> validation = {});
 
   LoadedModel& loaded() const { return loaded_; }
@@ -47,14 +48,14 @@ class Trainer {
   int64_t best_epoch() const;
   /// The weights to use: the best epoch's under early stopping, and averaged if they are.
   ArraySource result() const;
-  /// Gives the instance those weights. The trainer must not move afterwards.
+  /// Gives the model those weights. The trainer must take no step afterwards.
   void keep_result();
 
   /// Moves the ranks' metrics to rank 0, whose `state` is then the whole of it.
   void pool_metrics() { stepper_.meter().pool(loaded_.ranks()); }
   /// Gives every rank the state of rank 0.
   void follow_leader();
-  /// All that the coming steps depend on. Like `result`, valid until the trainer moves.
+  /// All that the coming steps depend on. Like `result`, valid until the next step.
   ArraySource state() const;
   void restore(const ArraySource& state);
   bool changes(const std::string& weight) const { return stepper_.changes(weight); }
@@ -81,14 +82,14 @@ class Trainer {
 
   int64_t batches_ = 0;
   Arrays best_weights_;  ///< Only those that change.
-  /// Of an epoch that `max_steps` cut short. It stays out of the history, so that a run which is
-  /// given more steps goes on as if it had never stopped.
+  /// The record of an epoch that `max_steps` cut short. It stays out of the history, so that a run
+  /// which is given more steps goes on as if it had never stopped.
   std::optional<Object> unfinished_record_;
 
   std::vector<int64_t> order_;
   uint64_t augmentation_ = 0;
-  int64_t ordered_epoch_ = -1;  ///< That those two are for.
-  BatchPrograms debugging_programs_;
+  int64_t ordered_epoch_ = -1;  ///< The epoch that `order_` and `augmentation_` belong to.
+  ProgramCache debugging_programs_;
 };
 
 }  // namespace dagweft

@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/arrays/formats.hpp>
-#include <dagweft/data/images/augment.hpp>
+#include <dagweft/data/augment.hpp>
 #include <dagweft/data/pixel_scale.hpp>
 #include <dagweft/data/scaling.hpp>
 #include <dagweft/data/split.hpp>

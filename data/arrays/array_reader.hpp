@@ -1,6 +1,7 @@
 #pragma once
 
 #include <dagweft/data/source_reader.hpp>
+#include <dagweft/ir/array.hpp>
 
 namespace dagweft {
 

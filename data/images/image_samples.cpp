@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
+#include <dagweft/data/augment.hpp>
 #include <dagweft/data/files.hpp>
-#include <dagweft/data/images/augment.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/parallel.hpp>
 

@@ -15,6 +15,7 @@
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/column_choice.hpp>
 #include <dagweft/data/tables/encoding.hpp>
+#include <dagweft/support/vocabulary.hpp>
 
 namespace dagweft {
 namespace {
@@ -119,7 +120,7 @@ class TablePlanner {
   std::vector<TableColumn*> find_targets() {
     if (table_.is_image_folder) return {&table_.columns[1]};
     if (request_.target.empty()) {
-      throw Error("say which column to predict, with --target", {},
+      throw Error(fmt::format("say which column to predict, with {}", vocabulary().target), {},
                   fmt::format("{} has {}", table_.name, listed_names(table_.header)));
     }
     return columns_named({request_.target});
@@ -205,7 +206,7 @@ class TablePlanner {
     plan_.class_targets.push_back({column.name, classes});
     std::string reason = fmt::format("{} classes", classes.size());
     if (is_numbered && classes.size() > 2 && request_.task == LearningTask::unknown)
-      reason += " (for an amount, pass --task regression)";
+      reason += fmt::format(" (for an amount, pass {})", vocabulary().regression);
     const ColumnValues labels = category_values(column, classes);
     return with_unlabelled(reason + remark_on_rare_class(classes, labels, table_.rows()), labels);
   }

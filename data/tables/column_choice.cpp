@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/tables/cell_text.hpp>
+#include <dagweft/support/vocabulary.hpp>
 
 namespace dagweft {
 namespace {
@@ -65,7 +66,8 @@ bool names_other_columns(const InputSpec& input, const std::vector<FittedColumn>
                           "which was of {}",
                           input.name, listed_names(known)),
               input.span,
-              "make it as it was, or start the layers that read it anew with `--fresh NODE`");
+              fmt::format("make it as it was, or start the layers that read it anew with {}",
+                          vocabulary().fresh));
 }
 
 const std::vector<FittedColumn>& columns_fitted_for(const ReadJob& job, const InputSpec& input) {

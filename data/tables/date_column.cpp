@@ -8,6 +8,7 @@
 
 #include <dagweft/data/tables/column_values.hpp>
 #include <dagweft/data/tables/dates.hpp>
+#include <dagweft/data/tables/setting_error.hpp>
 
 namespace dagweft {
 namespace {
@@ -125,15 +126,15 @@ class DateColumn {
     if (orders.size() > 1 && mark_ != 'M') mark_ = 0;
   }
 
-  Error ambiguous(int64_t row, DateOrder other) const {
+  TableSettingError ambiguous(int64_t row, DateOrder other) const {
     const auto field = [](DateOrder order) {
       return to_string(order).substr(0, to_string(order).find('_'));
     };
-    return context_.table.cell_error(
+    return TableSettingError(context_.table.cell_error(
         column_, row,
         fmt::format("is ambiguous: the {} or the {} may come first", field(order_), field(other)),
         fmt::format(R"(add "table": {{"dates": "{}"}} or "{}" to `data`)", to_string(order_),
-                    to_string(other)));
+                    to_string(other))));
   }
 
   Error not_a_date(int64_t row) const {

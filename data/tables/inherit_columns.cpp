@@ -10,6 +10,7 @@
 #include <dagweft/data/tables/categories.hpp>
 #include <dagweft/data/tables/category_room.hpp>
 #include <dagweft/data/tables/fit_columns.hpp>
+#include <dagweft/support/vocabulary.hpp>
 
 namespace dagweft {
 namespace {
@@ -60,11 +61,11 @@ std::vector<std::string> inherit_classes(const OpenTable& open, const InputSpec&
     classes.insert(classes.end(), added.begin(), added.end());
     return classes;
   }
-  throw Error(
-      fmt::format("{}: the weights have no output for {}; their classes are {}", open.table.name,
-                  listed_names(added), listed_names(classes)),
-      label.span,
-      "give the last layer an output for each class, and start it anew with `--fresh NODE`");
+  throw Error(fmt::format("{}: the weights have no output for {}; their classes are {}",
+                          open.table.name, listed_names(added), listed_names(classes)),
+              label.span,
+              fmt::format("give the last layer an output for each class, and start it anew with {}",
+                          vocabulary().fresh));
 }
 
 FittedInput inherit_columns(const OpenTable& open, const InputSpec& input, Rows rows) {

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/tables/column_values.hpp>
+#include <dagweft/data/tables/setting_error.hpp>
 
 namespace dagweft {
 namespace {
@@ -67,17 +68,20 @@ struct Marks {
   char shown() const { return votes == 0 ? 0 : (votes > 0 ? ',' : '.'); }
 };
 
-Error not_a_number(const DataTable& table, const TableColumn& column, int64_t row, char decimal) {
+TableSettingError not_a_number(const DataTable& table, const TableColumn& column, int64_t row,
+                               char decimal) {
   const std::string text = column.text_at(row);
-  if (any_number(text, decimal)) return table.cell_error(column, row, "is not a finite number");
+  if (any_number(text, decimal))
+    return TableSettingError(table.cell_error(column, row, "is not a finite number"));
   if (any_number(text)) {
-    return table.cell_error(column, row,
-                            fmt::format("is not a number where `{}` marks decimals", decimal),
-                            "write all numbers of the column alike");
+    return TableSettingError(table.cell_error(
+        column, row, fmt::format("is not a number where `{}` marks decimals", decimal),
+        "write all numbers of the column alike"));
   }
-  return table.cell_error(column, row, "is not a number",
-                          "correct it, remove a row of units or totals, list the text in "
-                          "`data.table.missing`, or list the column as `categorical`");
+  return TableSettingError(
+      table.cell_error(column, row, "is not a number",
+                       "correct it, remove a row of units or totals, list the text in "
+                       "`data.table.missing`, or list the column as `categorical`"));
 }
 
 void note_range(ColumnValues& values) {
@@ -208,9 +212,9 @@ char decimal_of(const ColumnContext& context, const TableColumn& column, const M
   if (const char decimal =
           marks.shown() ? marks.shown() : MarkChoice(context, column, marks).decimal())
     return decimal;
-  throw context.table.cell_error(column, *marks.ambiguous_row,
-                                 "is ambiguous: its mark may stand before decimals or thousands",
-                                 decimal_help);
+  throw TableSettingError(context.table.cell_error(
+      column, *marks.ambiguous_row, "is ambiguous: its mark may stand before decimals or thousands",
+      decimal_help));
 }
 
 std::optional<int64_t> first_number_without(std::string_view unit, const ColumnValues& values) {

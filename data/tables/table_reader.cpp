@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include <dagweft/data/images/augment.hpp>
+#include <dagweft/data/augment.hpp>
 #include <dagweft/data/images/image_samples.hpp>
 #include <dagweft/data/pixel_scale.hpp>
 #include <dagweft/data/scaling.hpp>

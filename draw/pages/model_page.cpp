@@ -9,6 +9,7 @@
 #include <dagweft/draw/graphviz.hpp>
 #include <dagweft/draw/pages/web_page.hpp>
 #include <dagweft/draw/scene.hpp>
+#include <dagweft/support/vocabulary.hpp>
 
 namespace dagweft {
 namespace {
@@ -122,10 +123,11 @@ Json::List fault_facts(const Scene& scene) {
 
 std::string model_page(const Network& network, const DrawOptions& options, const Overlay& overlay) {
   if (network.parts.size() > max_parts_on_page) {
-    throw Error(fmt::format("the model has {}, and a page holds at most {}",
-                            count_caption(std::ssize(network.parts), "node"),
-                            fmt::group_digits(max_parts_on_page)),
-                {}, "draw it as SVG, where `--focus` opens what you want to see");
+    throw Error(
+        fmt::format("the model has {}, and a page holds at most {}",
+                    count_caption(std::ssize(network.parts), "node"),
+                    fmt::group_digits(max_parts_on_page)),
+        {}, fmt::format("draw it as SVG, where {} opens what you want to see", vocabulary().focus));
   }
   const Scene scene(network, overlay);
   SourceQuoter quote;

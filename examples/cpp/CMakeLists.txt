@@ -1,6 +1,6 @@
 # Each example is a test too: it fails unless its network learns. Given a folder, it saves its run.
 add_custom_target(examples)
-foreach(name IN ITEMS regression residual_blocks own_training_loop ranks)
+foreach(name IN ITEMS regression residual_blocks own_training_loop ranks training_step)
   add_executable(example_${name} ${name}.cpp)
   dagweft_configure(example_${name})
   target_link_libraries(example_${name} PRIVATE dagweft::dagweft)

@@ -12,6 +12,7 @@
 #include <dagweft/interop/import/ownership.hpp>
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/support/diagnostic.hpp>
+#include <dagweft/support/vocabulary.hpp>
 
 namespace dagweft::importer {
 namespace {
@@ -103,7 +104,8 @@ class Pass {
       if (input.type == ElementType::undefined) refuse("is no tensor, which is not supported");
       if (!is_held(input.type) && !is_real(input.type))
         refuse("is of type {}, which is not supported", to_string(input.type));
-      if (input.shape.is_null()) refuse("declares no shape; give it one with `--shape`");
+      if (input.shape.is_null())
+        refuse("declares no shape; give it one with {}", vocabulary().shapes);
       if (std::ranges::count(shape, SymInt(0)) > 0)
         refuse("has no elements, which is not supported");
       tensor = builder_.input(input.name, input.type, shape);

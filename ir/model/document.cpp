@@ -9,6 +9,7 @@
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/ir/model/train_settings.hpp>
 #include <dagweft/support/file.hpp>
+#include <dagweft/support/vocabulary.hpp>
 
 namespace dagweft {
 namespace {
@@ -150,12 +151,13 @@ void anchor_data_typed_in(const Source& typed, Json& model) {
 }
 
 /// For a file whose ending says that it is no model; else empty.
-std::string_view advice_on_other_file(const std::filesystem::path& file) {
-  static constexpr std::pair<std::string_view, std::string_view> kinds[] = {
+std::string advice_on_other_file(const std::filesystem::path& file) {
+  const std::pair<std::string_view, std::string> kinds[] = {
       {" .csv .tsv .parquet .xlsx ", "`dagweft init` writes a model for a table"},
       {" .onnx ", "`dagweft import` makes a run of an ONNX file"},
       {" .safetensors .pt .pth ",
-       "weights go with a model, as `--weights`; a run is its whole folder"},
+       fmt::format("weights go with a model, as {}; a run is its whole folder",
+                   vocabulary().weights)},
   };
   for (const auto& [endings, advice] : kinds) {
     if (endings.find(fmt::format(" {} ", file.extension().string())) != std::string_view::npos)
@@ -168,8 +170,8 @@ std::string_view advice_on_other_file(const std::filesystem::path& file) {
 
 Document load_document(const std::filesystem::path& file) {
   // First, since such a file may be over the limit of a model's size.
-  if (const std::string_view advice = advice_on_other_file(file); !advice.empty() && exists(file)) {
-    throw Error(fmt::format("`{}` is not a model file", file.string()), {}, std::string(advice));
+  if (const std::string advice = advice_on_other_file(file); !advice.empty() && exists(file)) {
+    throw Error(fmt::format("`{}` is not a model file", file.string()), {}, advice);
   }
   return {parse_json({file.string(), read_file(file, max_json_bytes)}), file.parent_path()};
 }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <dagweft/runtime/batch.hpp>
-#include <dagweft/runtime/loaded_model.hpp>
+#include <dagweft/runtime/program_cache.hpp>
 #include <dagweft/runtime/units/units.hpp>
 
 namespace dagweft {
@@ -34,7 +33,7 @@ class Predictor {
  private:
   LoadedModel& loaded_;
   std::vector<Prediction> predictions_;
-  BatchPrograms programs_;
+  ProgramCache programs_;
 };
 
 }  // namespace dagweft

@@ -14,10 +14,10 @@ namespace dagweft {
 namespace {
 
 constexpr double no_time_limit = std::numeric_limits<double>::infinity();
-/// For which a rank that has failed waits for the others to ask.
+/// How long a failed rank waits for the others to reach their next agreement.
 constexpr double patience_seconds = 10;
 
-/// Of the exception that is being handled, to follow `error: `.
+/// The message of the exception that is being handled, to follow `error: `.
 std::string present_failure() {
   try {
     throw;
@@ -69,12 +69,12 @@ std::optional<Ranks::Ballot> Ranks::vote(Purpose purpose, const Figures& figures
 Ranks::Figures Ranks::agree(Purpose purpose, const Figures& figures) {
   if (size() == 1) return figures;
   if (is_stranded_) throw Error("the ranks have lost each other through an earlier error");
-  const Ballot tally = *vote(purpose, figures, no_time_limit);
-  if (tally.failure == 0 && tally.is_unanimous()) return tally.figures;
-  const bool has_left = tally.purpose == static_cast<double>(Purpose::leaving);
+  const Ballot outcome = *vote(purpose, figures, no_time_limit);
+  if (outcome.failure == 0 && outcome.is_unanimous()) return outcome.figures;
+  const bool has_left = outcome.purpose == static_cast<double>(Purpose::leaving);
   known_to_all_ = std::make_exception_ptr(
-      tally.failure > 0
-          ? Error(hear_first_failure(tally, {}))
+      outcome.failure > 0
+          ? Error(hear_first_failure(outcome, {}))
           : Error(
                 has_left ? "a rank has ended while others still work" : "the ranks are out of step",
                 {}, "every rank must make the same calls of `fit` and `save`, in the same order"));
@@ -95,17 +95,18 @@ void Ranks::copy_from(int root, std::string& bytes) {
   }
 }
 
-std::string Ranks::hear_first_failure(const Ballot& tally, std::string own_message) {
-  copy_from(size() - static_cast<int>(tally.failure), own_message);
+std::string Ranks::hear_first_failure(const Ballot& outcome, std::string own_message) {
+  copy_from(size() - static_cast<int>(outcome.failure), own_message);
   return own_message;
 }
 
 void Ranks::announce_failure() {
   if (is_stranded_ || std::current_exception() == known_to_all_) return;
   known_to_all_ = std::current_exception();
-  const std::optional<Ballot> tally = vote(Purpose::failing, {}, patience_seconds);
-  is_stranded_ = !tally;
-  if (tally) hear_first_failure(*tally, fmt::format("on {}: {}", own_name(), present_failure()));
+  const std::optional<Ballot> outcome = vote(Purpose::failing, {}, patience_seconds);
+  is_stranded_ = !outcome;
+  if (outcome)
+    hear_first_failure(*outcome, fmt::format("on {}: {}", own_name(), present_failure()));
 }
 
 Ranks::Figures Ranks::largest(const Figures& own) { return agree(Purpose::figures, own); }
@@ -128,9 +129,9 @@ void Ranks::together(const std::function<void()>& work) {
 
 void Ranks::leave() {
   for (bool all_leave = false; !all_leave;) {
-    const Ballot tally = *vote(Purpose::leaving, {}, no_time_limit);
-    if (tally.failure > 0) hear_first_failure(tally, {});
-    all_leave = tally.is_unanimous();
+    const Ballot outcome = *vote(Purpose::leaving, {}, no_time_limit);
+    if (outcome.failure > 0) hear_first_failure(outcome, {});
+    all_leave = outcome.is_unanimous();
   }
 }
 

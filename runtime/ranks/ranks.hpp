@@ -26,7 +26,7 @@ class Ranks {
 
   int rank() const { return control_ ? control_->rank() : 0; }
   int size() const { return control_ ? control_->size() : 1; }
-  /// Rank 0 holds the truth, and alone writes it.
+  /// Rank 0 holds the state that the others follow, and only it writes files.
   bool leads() const { return rank() == 0; }
   /// For messages: its number and its host.
   std::string own_name() const;
@@ -50,8 +50,8 @@ class Ranks {
   /// Waits until every rank is about to end. One that still works gets an Error.
   void leave();
 
-  /// This rank has failed, and the others did not come to hear of it in time. It must say so
-  /// itself.
+  /// Whether this rank failed and could not tell the others in time, so that it must report the
+  /// failure itself.
   bool is_stranded() const { return is_stranded_; }
 
  private:
@@ -72,12 +72,12 @@ class Ranks {
   std::optional<Ballot> vote(Purpose purpose, const Figures& figures, double seconds);
   Figures agree(Purpose purpose, const Figures& figures);
   void copy_from(int root, std::string& bytes);
-  std::string hear_first_failure(const Ballot& tally, std::string own_message);
+  std::string hear_first_failure(const Ballot& outcome, std::string own_message);
   void announce_failure();
 
   std::unique_ptr<Communicator> steps_;
   std::unique_ptr<Communicator> control_;
-  // Members, because a vote that is given up still uses them.
+  // These are members because MPI may still use them after a vote has timed out.
   Numbers sent_{};
   Numbers received_{};
   std::exception_ptr known_to_all_;

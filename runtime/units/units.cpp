@@ -63,7 +63,8 @@ std::set<Value> standardized_targets(const Network& network, const Fitted& fitte
 }
 
 /// Adds all that meets those values element by element, as a predicted deviation meets its target,
-/// and all that is computed from one of them alone. Layers with weights keep units apart.
+/// and all that is computed from one of them alone. Units do not carry through a layer with
+/// weights.
 std::set<Value> with_commensurate(const Graph& graph, std::set<Value> values) {
   const auto is_in = [&](Value value) { return values.contains(value); };
   const auto add = [&](const std::vector<Value>& more) {

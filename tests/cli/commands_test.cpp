@@ -217,5 +217,15 @@ TEST_CASE("predict: a sequence gets a class at each place, and yes-or-no labels 
               Array({1, 2}, std::vector<float>{0, 200})) == "probability.y.1,0.5,1");
 }
 
+TEST_CASE("cli: `init` says how to pass a table's settings, where those may help") {
+  const Workspace here;
+  here.write("ragged.csv", "x,y\n1,a\n2,b,c\n3,a\n");
+  CHECK_MENTIONS(here.refusal({"init", "ragged.csv", "--target", "y", "-o", "a.json"}),
+                 "`init` takes `--set data.table.SETTING=VALUE`");
+  const std::string unknown =
+      here.refusal({"init", "pets.csv", "--target", "nothing", "-o", "a.json"});
+  CHECK(unknown.find("data.table") == std::string::npos);
+}
+
 }  // namespace
 }  // namespace dagweft::fixtures

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <fstream>
 
-#include <dagweft/api/jobs.hpp>
+#include <dagweft/api/jobs/train.hpp>
 #include <dagweft/dagweft.hpp>
 #include <dagweft/support/descriptor.hpp>
 #include <dagweft/support/terminal_text.hpp>
@@ -207,9 +207,9 @@ TEST_CASE("files: an array that is saved over in training is an error, and spoil
 TEST_CASE("files: a table that has been read may be changed in training") {
   const Workspace here;
   const auto empty_it = [&](const Object&) { resize_file(here / "pets.csv", 0); };
-  const FitResult result =
-      train_run(open_model(here / "model.json"), {here / "run"}, {}, {.on_epoch = empty_it});
-  CHECK(result.records.size() == 6);
+  const TrainResult result =
+      train_run({here / "model.json"}, {.folder = here / "run", .on_epoch = empty_it}, {});
+  CHECK(result.epochs == 6);
 }
 
 TEST_CASE("files: a run can be written on a file system without locks") {
@@ -217,9 +217,9 @@ TEST_CASE("files: a run can be written on a file system without locks") {
     const Workspace here;
     std::string warnings;
     const JobOptions job{
-        .on_warning = [&](const Diagnostics& found) { warnings += render(found); }};
+        .listener = {.on_warning = [&](const Diagnostics& found) { warnings += render(found); }}};
     flock_fault = fault;
-    CHECK_NOTHROW(train_run(open_model(here / "model.json"), {here / "run"}, job, {}));
+    CHECK_NOTHROW(train_run({here / "model.json"}, {here / "run"}, job));
     flock_fault = 0;
     CHECK_MENTIONS(warnings, "has no locks");
     here.ok({"eval", "run"});

@@ -2,9 +2,10 @@
 
 #include <doctest/doctest.h>
 
+#include <dagweft/runtime/stored/stored_model.hpp>
 #include <dagweft/tests/cli/workspace.hpp>
 #include <dagweft/train/report/report.hpp>
-#include <dagweft/train/run/stored_model.hpp>
+#include <dagweft/train/run/event_files.hpp>
 
 namespace dagweft::fixtures {
 namespace {

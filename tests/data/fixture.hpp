@@ -1,6 +1,6 @@
 #pragma once
 
-#include <dagweft/data/open.hpp>
+#include <dagweft/data/sources/open.hpp>
 #include <dagweft/tests/scratch.hpp>
 
 namespace dagweft::testing {

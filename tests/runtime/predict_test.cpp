@@ -1,6 +1,6 @@
 #include <sstream>
 
-#include <dagweft/runtime/predict/source_predictions.hpp>
+#include <dagweft/api/jobs/source_predictions.hpp>
 #include <dagweft/tests/train/fixtures.hpp>
 
 namespace dagweft::fixtures {

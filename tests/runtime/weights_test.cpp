@@ -1,7 +1,7 @@
+#include <dagweft/runtime/stored/stored_model.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/tests/scratch.hpp>
 #include <dagweft/tests/train/fixtures.hpp>
-#include <dagweft/train/run/stored_model.hpp>
 
 namespace dagweft::fixtures {
 namespace {

@@ -211,7 +211,7 @@ TEST_CASE("weights: missing, misshapen and unused arrays are all reported") {
   CHECK_MENTIONS(error, "unused in the weights: `head.bias`");
   CHECK(read_all(loaded.weights()) == initial);
 
-  CHECK_MENTIONS(error, "`train --fresh logits --fresh norm`");
+  CHECK_MENTIONS(error, R"(`load_weights(FILE, {"logits", "norm"})`)");
   CHECK_MENTIONS(error_of([&] { loaded.load(source_of(offered), {.fresh = {"logits"}}); }),
                  "missing from the weights: `norm.bias`\n");
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <dagweft/support/random.hpp>
+#include <dagweft/train/ranks/replicas.hpp>
 
 namespace dagweft::fixtures {
 
@@ -65,6 +66,16 @@ Arrays classifier_rows(int64_t count, uint64_t key) {
 Arrays line_rows(std::vector<float> x, std::vector<float> y) {
   const Sizes shape = {std::ssize(x), 1};
   return {{"x", Array(shape, std::move(x))}, {"y", Array(shape, std::move(y))}};
+}
+
+FitResult fit(LoadedModel& loaded, Dataset train, std::optional<Dataset> validation,
+              const FitCallbacks& callbacks) {
+  require_same_model(loaded.ranks(), loaded.document());
+  require_same_data(loaded.ranks(), train, validation);
+  Trainer trainer(loaded, std::move(train), std::move(validation));
+  FitResult result = fit_in_memory(trainer, callbacks);
+  trainer.keep_result();
+  return result;
 }
 
 Arrays trained_weights(std::string_view json, const Overrides& overrides, const Arrays& rows) {

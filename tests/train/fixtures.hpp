@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include <dagweft/data/open.hpp>
+#include <dagweft/data/sources/open.hpp>
 #include <dagweft/train/fit.hpp>
 
 namespace dagweft::fixtures {
@@ -24,6 +24,9 @@ Arrays classifier_rows(int64_t count, uint64_t key = 1);
 extern const std::string_view line;
 Arrays line_rows(std::vector<float> x, std::vector<float> y);
 
+/// Trains on ready datasets, in memory, and leaves the model with the weights to use.
+FitResult fit(LoadedModel& loaded, Dataset train, std::optional<Dataset> validation = {},
+              const FitCallbacks& callbacks = {});
 Arrays trained_weights(std::string_view json, const Overrides& overrides, const Arrays& rows);
 void check_close(const Arrays& actual, const Arrays& expected, double tolerance = 1e-5);
 

@@ -27,7 +27,7 @@ function(dagweft_fuzzer name)
   add_dependencies(fuzzers fuzz_${name})
   dagweft_configure(fuzz_${name})
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
-  target_link_libraries(fuzz_${name} PRIVATE dagweft_fuzz_${name} dagweft_fuzz_harness dagweft_data ${ARGN})
+  target_link_libraries(fuzz_${name} PRIVATE dagweft_fuzz_${name} dagweft_fuzz_harness dagweft_data_readers ${ARGN})
 endfunction()
 
 dagweft_fuzzer(checkpoint dagweft_train dagweft_fuzz_json)

@@ -1,15 +1,16 @@
 // What a run stores beside its model and its weights: its checkpoint, and `run.json`.
 
-#include <dagweft/api/jobs.hpp>
 #include <dagweft/fuzz/support/harness.hpp>
+#include <dagweft/runtime/stored/load.hpp>
 #include <dagweft/train/run/identity.hpp>
+#include <dagweft/train/run/run_folder.hpp>
 
 namespace dagweft::fuzz {
 namespace {
 
 struct StoredRun {
   StoredModel model = open_model(DAGWEFT_SOURCE_DIR "/tests/formats/1/run", {"train.max_steps=6"});
-  LoadedModel loaded = load_model(model, {}, {{.threads = 1}});
+  LoadedModel loaded = load_model(model, {}, {.threads = 1});
   DataRequest request{.network = loaded.network(), .threads = 1};
   Splits splits = open_splits(request, model.document.directory);
   Trainer trainer{loaded, splits.train, splits.validation};

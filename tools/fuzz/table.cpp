@@ -1,6 +1,6 @@
 // A CSV file, through `init` and then read for the model that it writes.
 
-#include <dagweft/data/open.hpp>
+#include <dagweft/data/sources/open.hpp>
 #include <dagweft/data/starter/starter.hpp>
 #include <dagweft/fuzz/support/harness.hpp>
 

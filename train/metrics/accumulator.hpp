@@ -21,7 +21,7 @@ class MetricAccumulator {
   }
   /// The taps are the program's outputs from `first_output` on.
   virtual void add(const Program& program, size_t first_output) = 0;
-  /// Counts in the `totals` of a tally like this one.
+  /// Adds the `totals` of another accumulator of the same kind.
   virtual void merge(std::span<const double> other) {
     for (size_t place = 0; place < sum_count; ++place) totals[place] += other[place];
     totals.insert(totals.end(), other.begin() + sum_count, other.end());

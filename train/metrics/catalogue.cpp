@@ -43,7 +43,7 @@ bool is_in_full_report(std::string_view metric, const Graph& graph, const Head& 
   const int64_t width = width_of(graph, head);
   if (metric == "top_k_accuracy") return false;
   if (metric == "perplexity") return scores.rank() == 3;
-  // It keeps every score, so not for sequences and images.
+  // This metric keeps every score, so it is left out for sequences and images.
   if (metric == "auc") return scores.rank() <= 2 && width <= max_default_width;
   return metric != "confusion_matrix" || width <= max_default_width;
 }

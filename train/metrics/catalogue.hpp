@@ -18,7 +18,7 @@ struct Measure {
 std::vector<Measure> choose_measures(const Network& network, const std::vector<Head>& heads,
                                      Detail detail);
 
-/// Such as "of the class `bad`", from a tally's `context`; empty if the metric needs none.
+/// Such as "of the class `bad`", from an accumulator's `context`; empty if the metric needs none.
 std::string remark_on(std::string_view metric, const Object& context);
 
 /// For a key of an epoch's record, such as `val_accuracy`.

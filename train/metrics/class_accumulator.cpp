@@ -132,7 +132,7 @@ class ClassAccumulator : public MetricAccumulator {
     if (keeps_scores_) keep_scores(scores, label);
   }
 
-  /// Without branches, which would be mispredicted in every row.
+  /// This avoids branches, which would be mispredicted in every row.
   static int64_t first_maximum(std::span<const float> scores) {
     int64_t place = 0;
     float largest = scores[0];

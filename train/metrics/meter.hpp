@@ -14,7 +14,7 @@ class Meter {
 
   /// The outputs that a program for this network must have after its first, which is the loss.
   std::vector<Output> taps(Network& network);
-  /// Counts in the last run of such a program. False, and nothing counted, if the loss was not
+  /// Adds the results of such a program's last run. False, and nothing counted, if the loss was not
   /// finite.
   bool add(const Program& program, const Share& share);
 

@@ -21,7 +21,7 @@ Object describe_entries(const std::vector<ArrayEntry>& entries) {
   return Object(std::move(members));
 }
 
-// Rank 1 asks for all: it sends a name, and last an empty one.
+// Rank 1 asks on behalf of all ranks. It sends each name, and then an empty one to finish.
 
 void serve_arrays(Ranks& ranks, const ArraySource& source) {
   leaders_object(ranks, describe_entries(source.entries));

@@ -20,7 +20,7 @@ class PointAccumulator : public MetricAccumulator {
   PointAccumulator(int64_t columns, int64_t rows, ValueUnits units)
       : stride_((columns * rows + most_plotted_points - 1) / most_plotted_points),
         units_(std::move(units)) {
-    // Or some columns would never be seen.
+    // Otherwise some columns would never be sampled.
     while (std::gcd(stride_, columns) > 1) ++stride_;
   }
 
@@ -99,7 +99,7 @@ Json assess(LoadedModel& loaded, const Splits& splits, int64_t steps) {
   std::vector<AssessedHead> assessed = heads_to_assess(loaded, rows);
   if (assessed.empty()) return {};
 
-  BatchPrograms programs(loaded);
+  ProgramCache programs(loaded);
   for (int64_t first = 0; first < rows; first += batch_size) {
     // Spread evenly, as a file may be sorted by class.
     std::vector<int64_t> samples = axis_range(first, std::min(first + batch_size, rows));

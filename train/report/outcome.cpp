@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include <dagweft/runtime/stored/stored_model.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/version.hpp>
-#include <dagweft/train/run/stored_model.hpp>
 
 namespace dagweft {
 namespace {

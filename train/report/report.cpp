@@ -12,16 +12,17 @@
 #include <dagweft/draw/pages/web_page.hpp>
 #include <dagweft/draw/views.hpp>
 #include <dagweft/ir/model/part_footprint.hpp>
+#include <dagweft/runtime/stored/stored_model.hpp>
 #include <dagweft/support/file.hpp>
+#include <dagweft/support/vocabulary.hpp>
 #include <dagweft/train/report/tensorboard.hpp>
-#include <dagweft/train/run/stored_model.hpp>
 
 namespace dagweft {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// A chart is not as many pixels wide.
+/// More points would not show, since a chart has fewer pixels across.
 constexpr int64_t most_charted_epochs = 1000;
 
 /// All of them, or evenly spaced ones with the first, the last and the best.
@@ -55,7 +56,7 @@ ReportedRun read_reported_run(const fs::path& folder,
   if (!exists(folder / run_files::metrics)) {
     throw Error(fmt::format("`{}` is not a trained run: it has no `{}`", folder.string(),
                             run_files::metrics),
-                {}, "make one with `dagweft train MODEL --out RUN`");
+                {}, fmt::format("make one with {}", vocabulary().make_run));
   }
   const StoredModel model = open_model(folder);
   const Network network =

@@ -30,7 +30,7 @@ RunReporter::RunReporter(std::filesystem::path folder, LoadedModel& loaded, cons
       loaded_(loaded),
       splits_(splits),
       warn_(std::move(warn)),
-      // Where no thread can be started, it is deferred.
+      // If no thread can be started, the layout is done when it is first needed.
       picture_(std::async(report_picture, to_dot(model_diagram(loaded.network())))),
       next_refresh_(Clock::now() + least_refresh_interval) {}
 
@@ -75,11 +75,12 @@ void RunReporter::follow(const Trainer& trainer) {
   next_refresh_ = start + std::max<Clock::duration>(rest, least_refresh_interval);
 }
 
-void RunReporter::finish(const FitResult& result) {
+RunOutcome RunReporter::finish(const FitResult& result) {
   has_finished_ = true;
   RunOutcome outcome = outcome_of(result);
   attempt([&] { outcome.assessment = assess(loaded_, splits_, result); });
-  attempt([&] { conclude(result.records, std::move(outcome)); });
+  attempt([&] { conclude(result.records, outcome); });
+  return outcome;
 }
 
 void RunReporter::conclude(Records records, RunOutcome outcome) {

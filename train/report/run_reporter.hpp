@@ -9,8 +9,9 @@
 
 namespace dagweft {
 
-/// Keeps the report and the TensorBoard file of a run up to date while it trains. Neither is worth
-/// a run, so what goes wrong with them is a warning. Refers to the instance and the splits.
+/// Keeps the report and the TensorBoard file of a run up to date while it trains. A failure to
+/// write them is only a warning, so that it does not end the training. It refers to the model and
+/// the splits.
 class RunReporter {
  public:
   RunReporter(std::filesystem::path folder, LoadedModel& loaded, const Splits& splits, Warn warn);
@@ -21,8 +22,8 @@ class RunReporter {
 
   /// The callbacks, with the reporter's own added.
   FitCallbacks watching(FitCallbacks callbacks);
-  /// The instance must have the weights that the run kept.
-  void finish(const FitResult& result);
+  /// The model must have the weights that the run kept. Returns what it reported.
+  RunOutcome finish(const FitResult& result);
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -11,8 +11,9 @@
 #include <chrono>
 #include <cstring>
 
+#include <dagweft/runtime/stored/stored_model.hpp>
 #include <dagweft/support/file.hpp>
-#include <dagweft/train/run/stored_model.hpp>
+#include <dagweft/train/run/event_files.hpp>
 
 namespace dagweft {
 namespace {

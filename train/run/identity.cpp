@@ -4,9 +4,10 @@
 
 #include <array>
 
+#include <dagweft/runtime/stored/migration.hpp>
+#include <dagweft/runtime/stored/stored_model.hpp>
 #include <dagweft/support/field.hpp>
-#include <dagweft/train/run/migration.hpp>
-#include <dagweft/train/run/stored_model.hpp>
+#include <dagweft/support/vocabulary.hpp>
 
 namespace dagweft {
 namespace {
@@ -69,8 +70,9 @@ void require_equal(const Json& saved, const Json& present, const std::string& pa
       fmt::format("cannot resume: the model has changed at `{}`, which was {} and is now {}", path,
                   shown(saved), shown(present)),
       present.span,
-      "to go on from the run's weights with other settings, train into a new folder with "
-      "`--weights RUN`");
+      fmt::format(
+          "to go on from the run's weights with other settings, train into a new folder with {}",
+          vocabulary().weights_of_run));
 }
 
 }  // namespace
@@ -95,15 +97,19 @@ Json identity_of(const LoadedModel& loaded, const Splits& splits) {
                                 {"validation", fingerprint_of(splits.validation)}}}};
 }
 
-void require_same_identity(const Json& saved, const Json& present) {
+void require_same_identity(const Json& saved, const Json& present,
+                           const AreEquivalent& are_equivalent) {
   Document saved_model{saved["model"]};
   if (saved["version"].is_null()) keep_momentum_constant(saved_model);
-  require_equal(saved_model.root, present["model"], "");
+  if (!are_equivalent || !are_equivalent(saved_model.root, present["model"])) {
+    require_equal(saved_model.root, present["model"], "");
+  }
   for (const Member& split : present["data"].object()) {
     if (saved["data"][split.key] == split.value) continue;
     throw Error(
         fmt::format("cannot resume: the {} data has changed since the run began", split.key), {},
-        "to go on from the run's weights, train into a new folder with `--weights RUN`");
+        fmt::format("to go on from the run's weights, train into a new folder with {}",
+                    vocabulary().weights_of_run));
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <dagweft/data/open.hpp>
+#include <dagweft/data/sources/open.hpp>
 #include <dagweft/runtime/loaded_model.hpp>
 
 namespace dagweft {
@@ -12,7 +12,11 @@ Json portable_model(const LoadedModel& loaded);
 /// All that must stay the same for a run to be resumed.
 Json identity_of(const LoadedModel& loaded, const Splits& splits);
 
+/// Whether two models that are written differently mean the same.
+using AreEquivalent = std::function<bool(const Json& one, const Json& other)>;
+
 /// Throws an Error that names the first difference.
-void require_same_identity(const Json& saved, const Json& present);
+void require_same_identity(const Json& saved, const Json& present,
+                           const AreEquivalent& are_equivalent = {});
 
 }  // namespace dagweft

@@ -9,6 +9,7 @@
 #include <dagweft/ir/model/block_files.hpp>
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/support/text.hpp>
+#include <dagweft/train/run/event_files.hpp>
 
 namespace dagweft {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <dagweft/data/open.hpp>
-#include <dagweft/train/run/stored_model.hpp>
+#include <dagweft/data/sources/open.hpp>
+#include <dagweft/runtime/stored/stored_model.hpp>
 
 namespace dagweft {
 

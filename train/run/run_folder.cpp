@@ -7,7 +7,8 @@
 #include <fstream>
 
 #include <dagweft/support/file.hpp>
-#include <dagweft/train/run/identity.hpp>
+#include <dagweft/support/vocabulary.hpp>
+#include <dagweft/train/run/event_files.hpp>
 
 namespace dagweft {
 namespace {
@@ -15,13 +16,13 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* next_checkpoint = "checkpoint.next.safetensors";
-/// In the order of removal: cut off midway, it leaves a run that can still be resumed.
+/// They are removed in this order, so that a kill midway leaves a run that can still be resumed.
 constexpr std::array result_files = {run_files::weights, run_files::metrics, next_checkpoint,
                                      run_files::previous_checkpoint, run_files::checkpoint};
 /// They only show the results, and a run is whole without them.
 constexpr std::array report_files = {run_files::outcome, run_files::report};
 
-/// Whether it is what a kill left of one of the run's own files.
+/// Whether it is the temporary copy of one of the run's files, left behind by a kill.
 bool is_abandoned_draft(const fs::path& file) {
   const std::string name = file.stem().stem().string();
   const bool is_ours = name == run_files::model || name == run_files::facts ||
@@ -32,7 +33,7 @@ bool is_abandoned_draft(const fs::path& file) {
          process.find_first_not_of(".0123456789") == std::string::npos;
 }
 
-/// So that a folder which is refused does not get a lock file.
+/// Checks before locking, so that a folder which is refused gets no lock file.
 fs::path with_room_for_run(const fs::path& folder, IfRunExists policy) {
   require_room_for_run(folder, policy);
   return folder;
@@ -61,9 +62,9 @@ void require_room_for_run(const fs::path& folder, IfRunExists policy) {
                 {}, "choose another folder");
   }
   if (policy != IfRunExists::refuse) return;
-  throw Error(
-      fmt::format("`{}` already holds a run", folder.string()), {},
-      "continue it with `--resume`, replace it with `--overwrite`, or choose another folder");
+  throw Error(fmt::format("`{}` already holds a run", folder.string()), {},
+              fmt::format("continue it with {}, replace it with {}, or choose another folder",
+                          vocabulary().resume, vocabulary().overwrite));
 }
 
 RunFolder::RunFolder(const fs::path& folder, IfRunExists policy, Json identity)
@@ -84,7 +85,8 @@ std::optional<Checkpoint> RunFolder::newest_checkpoint(const Warn& warn) const {
         damage[0].notes.emplace_back("going on from the one before it");
         warn(damage);
       }
-      // The one before takes the newest's place, or the next save would drop it for a damaged one.
+      // A sound older checkpoint becomes the newest. Otherwise the next save would replace it with
+      // the damaged one.
       move_file(folder_ / name, folder_ / run_files::checkpoint);
       return checkpoint;
     } catch (const DamagedCheckpoint& error) {
@@ -95,15 +97,16 @@ std::optional<Checkpoint> RunFolder::newest_checkpoint(const Warn& warn) const {
   return std::nullopt;
 }
 
-bool RunFolder::resume(Trainer& trainer, const Warn& warn) {
+bool RunFolder::resume(Trainer& trainer, const Warn& warn, const AreEquivalent& are_equivalent) {
   const std::optional<Checkpoint> checkpoint = newest_checkpoint(warn);
   if (!checkpoint) {
     if (!exists(folder_ / run_files::weights)) return false;
     throw Error(
         fmt::format("cannot resume `{}`: it has no checkpoint", shown_path(folder_).string()), {},
-        "to go on from its weights, train into a new folder with `--weights RUN`");
+        fmt::format("to go on from its weights, train into a new folder with {}",
+                    vocabulary().weights_of_run));
   }
-  require_same_identity(checkpoint->identity, identity_);
+  require_same_identity(checkpoint->identity, identity_, are_equivalent);
   trainer.restore(checkpoint->state);
   saved_position_ = position_of(trainer);
   for (const Member& now : workers_of(trainer)) {

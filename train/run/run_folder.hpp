@@ -1,24 +1,23 @@
 #pragma once
 
+#include <dagweft/runtime/stored/stored_model.hpp>
 #include <dagweft/train/fit.hpp>
 #include <dagweft/train/run/checkpoint.hpp>
 #include <dagweft/train/run/folder_lock.hpp>
-#include <dagweft/train/run/stored_model.hpp>
+#include <dagweft/train/run/identity.hpp>
 
 namespace dagweft {
 
 /// What to do if the folder holds a run already.
 enum class IfRunExists { refuse, resume, overwrite };
 
-using Warn = std::function<void(const Diagnostics& warnings)>;
-
 /// Throws an Error if training there would replace what it was not told to.
 void require_room_for_run(const std::filesystem::path& folder, IfRunExists policy);
 
 /// A run that is being trained. No other process can write it while this lasts.
 ///
-/// The checkpoint is the truth, and the weights and the metrics are written from it. So whenever a
-/// kill comes, resuming brings them in line again.
+/// The checkpoint is written first, and the weights and the metrics follow from it. After a kill at
+/// any moment, resuming makes them consistent again.
 class RunFolder : public Checkpoints {
  public:
   /// Makes the folder and locks it, but changes no file yet.
@@ -29,7 +28,7 @@ class RunFolder : public Checkpoints {
   bool is_locked() const { return lock_.is_held(); }
 
   /// Restores the trainer from the newest sound checkpoint. False if the run never got to one.
-  bool resume(Trainer& trainer, const Warn& warn);
+  bool resume(Trainer& trainer, const Warn& warn, const AreEquivalent& are_equivalent = {});
   /// Removes an earlier run's results, and no other file.
   void clear();
   void describe(const Json& model, const RunFacts& facts);
@@ -49,7 +48,7 @@ class RunFolder : public Checkpoints {
   Json identity_;
   /// The batches and the epochs in the newest checkpoint.
   std::optional<std::pair<int64_t, size_t>> saved_position_;
-  /// In the metrics file; empty if it may be out of line.
+  /// The count of records in the metrics file; empty if that may differ from the trainer's.
   std::optional<size_t> records_written_;
   bool has_started_ = false;
 };

@@ -12,32 +12,22 @@ namespace dagweft {
 namespace {
 
 constexpr double seconds_a_candidate = 0.25;
-/// For the further code that recomputing brings.
+/// Room for the extra kernels that recomputing adds.
 constexpr int64_t spare_bytes = 4 << 20;
 
-}  // namespace
-
-BackendOptions backend_options(BackendOptions options, const Object& train,
-                               const BackendChoices& choices) {
-  if (train["precision"] == Json("bf16")) options.precision = Precision::bf16;
-  options.tuning = choices.tuning;
-  options.memory_limit = choices.memory_budget;
-  return options;
+/// For a trial, about which the user is told nothing.
+LoadedModel load_under(const BackendChoices& choices, StoredModel model, const Session& session) {
+  model.facts.choices = choices;
+  return load_model(model, {}, {.threads = session.threads, .ranks = session.ranks});
 }
 
-Tuning fastest_tuning(const MakeLoadedModel& make_instance) {
-  return tune([&](const Tuning& candidate) {
-    LoadedModel loaded = make_instance({candidate});
-    return benchmark(loaded, {.seconds = seconds_a_candidate}).step_seconds;
-  });
-}
-
-int64_t memory_budget(const MakeLoadedModel& make_instance, const Tuning& tuning, const Json& limit,
-                      int64_t data_bytes) {
+/// 0 if training fits as it is.
+int64_t budget_within(const Json& limit, const StoredModel& model, const Session& session,
+                      int64_t exempt_bytes) {
   const auto footprint_under = [&](int64_t budget) {
-    LoadedModel loaded = make_instance({tuning, budget});
+    LoadedModel loaded = load_under({model.facts.choices.tuning, budget}, model, session);
     TrainingFootprint footprint = training_footprint(loaded);
-    footprint.program_bytes -= data_bytes;
+    footprint.program_bytes -= exempt_bytes;
     return footprint;
   };
   const TrainingFootprint free = footprint_under(0);
@@ -52,6 +42,25 @@ int64_t memory_budget(const MakeLoadedModel& make_instance, const Tuning& tuning
   throw Error(fmt::format("training needs {} even with recomputing, which is over `memory_limit`",
                           memory_size_text(std::min(needed, free.bytes()))),
               limit.span, "raise it, or lower `batch_size` and raise `accumulate`");
+}
+
+}  // namespace
+
+void choose_tuning(StoredModel& model, const ArraySource& weights, const Session& session) {
+  session.listener.note("timing the backend's candidates");
+  model.facts.choices.tuning = tune([&](const Tuning& candidate) {
+    LoadedModel loaded = load_under({candidate}, model, session);
+    loaded.load(weights, {.partial = true});
+    return benchmark(loaded, {.seconds = seconds_a_candidate}).step_seconds;
+  });
+}
+
+void choose_memory_budget(StoredModel& model, const Session& session, int64_t exempt_bytes) {
+  const Object train = train_settings_of(model);
+  const bool is_limited = train["memory_limit"].is_text() && train["loss"].is_text();
+  model.facts.choices.memory_budget =
+      is_limited ? budget_within(train["memory_limit"], model, session, exempt_bytes) : 0;
+  model.facts.choices.ranks = session.ranks->size();
 }
 
 }  // namespace dagweft

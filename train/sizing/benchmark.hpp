@@ -12,7 +12,7 @@ struct BenchmarkOptions {
 
 struct Benchmark {
   double step_seconds = 0;  ///< The median.
-  int64_t steps = 0;        ///< That were timed.
+  int64_t steps = 0;        ///< The count of timed steps.
   int64_t rows = 0;         ///< In a step.
   /// From the checked model to a step that is ready to run, its first weights included.
   double compile_seconds = 0;
@@ -23,7 +23,7 @@ struct Benchmark {
   ProgramReport report;
 };
 
-/// Times the very step that training takes, on random data. It spoils the instance's weights.
+/// Times the very step that training takes, on random data. It overwrites the model's weights.
 /// Among ranks, each time is the slowest one's.
 Benchmark benchmark(LoadedModel& loaded, const BenchmarkOptions& options = {});
 

@@ -10,6 +10,7 @@
 #include <dagweft/data/tables/files/csv_layout.hpp>
 #include <dagweft/data/tables/files/row_source.hpp>
 #include <dagweft/data/tables/files/text_stream.hpp>
+#include <dagweft/data/tables/setting_error.hpp>
 #include <dagweft/support/parallel.hpp>
 
 namespace dagweft {
@@ -105,8 +106,8 @@ class CsvSource final : public RowSource {
     return unknown ? 0 : static_cast<int64_t>(1.1 * file_size / row_bytes);
   }
 
-  Error located(const RowFault& fault) const {
-    return Error(
+  TableSettingError located(const RowFault& fault) const {
+    return TableSettingError(
         fmt::format("{}, row {}: {}", outline_.name, rows_read_ + fault.row, fault.predicate), {},
         fault.help);
   }

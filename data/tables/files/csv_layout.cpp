@@ -9,6 +9,7 @@
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/dates.hpp>
 #include <dagweft/data/tables/files/csv_cursor.hpp>
+#include <dagweft/data/tables/setting_error.hpp>
 
 namespace dagweft {
 namespace {
@@ -163,9 +164,10 @@ void account_for_titles(const std::string& name, std::span<const Record> titles,
   if (titles.empty() || !options.format["header"].is_null()) return;
   for (const Record& title : titles) {
     if (title.cells.size() < 2 || !std::ranges::all_of(title.cells, holds_value)) continue;
-    throw Error(fmt::format("{}, row {}: it looks like data, but does not fit the table below it",
-                            name, title.number),
-                {}, "if it is a title, set `data.table.header` to the header's row");
+    throw TableSettingError(
+        fmt::format("{}, row {}: it looks like data, but does not fit the table below it", name,
+                    title.number),
+        {}, "if it is a title, set `data.table.header` to the header's row");
   }
   options.note(fmt::format("{}: passed over {} {} above the table, starting with {}", name,
                            titles.size(), titles.size() == 1 ? "row" : "rows",

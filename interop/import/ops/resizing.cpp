@@ -6,6 +6,7 @@
 #include <dagweft/interop/import/limits.hpp>
 #include <dagweft/interop/import/ops/rule.hpp>
 #include <dagweft/ir/expr.hpp>
+#include <dagweft/support/vocabulary.hpp>
 
 namespace dagweft::importer {
 namespace {
@@ -43,7 +44,8 @@ Stretch scaled_by(const SymInt& from, double scale) {
   if (const double inverse = 1 / scale; inverse == std::trunc(inverse) && inverse < 0x1p30) {
     return {from, from / static_cast<int64_t>(inverse), scale};
   }
-  refuse("cannot scale `{}` by {}; fix its size with `--shape`", to_string(from), scale);
+  refuse("cannot scale `{}` by {}; fix its size with {}", to_string(from), scale,
+         vocabulary().shapes);
 }
 
 std::vector<double> stated_scales(const Use& use) {
@@ -200,7 +202,8 @@ class Resizing {
   ImportedTensor resampled(const ImportedTensor& x, int64_t axis) const {
     const Stretch& stretch = stretches_[axis];
     if (!stretch.is_settled()) {
-      refuse("is not supported in this mode on named dimensions; fix its size with `--shape`");
+      refuse("is not supported in this mode on named dimensions; fix its size with {}",
+             vocabulary().shapes);
     }
     const int64_t count = stretch.to.value();
     const int64_t last = stretch.from.value() - 1;

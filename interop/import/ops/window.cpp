@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <dagweft/support/vocabulary.hpp>
+
 namespace dagweft::importer {
 
 Sizes per_axis(const Use& use, std::string_view attribute, int64_t count, int64_t least) {
@@ -48,8 +50,8 @@ void Window::pad_to_same(const ImportedTensor& x) {
     const SymInt& length = x.shape[axis + 2];
     const SymInt total = (length - 1) / stride[axis] * stride[axis] + reach(axis) - length;
     if (!total.fixed() && reach(axis) > 1) {
-      refuse("pads by an amount that varies with `{}`; fix its size with `--shape`",
-             to_string(length));
+      refuse("pads by an amount that varies with `{}`; fix its size with {}", to_string(length),
+             vocabulary().shapes);
     }
     padding[axis] = shared_out(total.fixed() ? std::max<int64_t>(total.value(), 0) : 0);
   }

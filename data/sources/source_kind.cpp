@@ -1,4 +1,4 @@
-#include <dagweft/data/source_kind.hpp>
+#include <dagweft/data/sources/source_kind.hpp>
 
 #include <algorithm>
 
@@ -9,7 +9,6 @@
 #include <dagweft/data/images/file_names.hpp>
 #include <dagweft/data/tables/image_folder.hpp>
 #include <dagweft/data/tables/table_reader.hpp>
-#include <dagweft/support/file.hpp>
 
 namespace dagweft {
 namespace {
@@ -51,18 +50,6 @@ DataTable images_for(const ReadJob& job, const fs::path& folder) {
 }
 
 }  // namespace
-
-fs::path resolve_path(const fs::path& directory, const Json& setting) {
-  fs::path path = directory == "." ? fs::path(setting.text()) : directory / setting.text();
-  if (setting.text().empty()) throw Error("the path is empty", setting.span);
-  std::error_code code;
-  if (fs::exists(fs::status(path, code))) return path;
-  Diagnostics faults = unreadable_file(path, code.value(), setting.span).diagnostics();
-  if (fs::exists(setting.text(), code)) {
-    faults[0].help = "a path in a model is relative to the model's file, not to the current folder";
-  }
-  throw Error(std::move(faults));
-}
 
 DataSource parse_source(std::string_view argument) {
   std::error_code ignored;

@@ -5,9 +5,8 @@
 #include <optional>
 
 #include <dagweft/data/dataset.hpp>
-#include <dagweft/data/fitted.hpp>
+#include <dagweft/data/request.hpp>
 #include <dagweft/ir/array.hpp>
-#include <dagweft/ir/model/network.hpp>
 
 // From a model's `data` section to datasets. Every function here throws an Error that names the
 // file, the row and the column of what does not fit the model, labels out of range included.
@@ -26,25 +25,6 @@ struct DataSource {
 
 /// A command line's SOURCE: a path, or `INPUT=FILE,INPUT=FILE`.
 DataSource parse_source(std::string_view argument);
-
-struct DataRequest {
-  /// Its batch size does not matter, and other named dimensions may have stand-in sizes.
-  const Network& network;
-  /// Whether to read what only the loss needs. Without targets, no row is ever dropped.
-  bool targets = true;
-  /// A column for `Dataset::id`.
-  std::string id_column;
-  /// Told what the user should know, such as how many cells were filled or rows dropped.
-  std::function<void(const std::string&)> note;
-  /// For reading files; 0 means one a core.
-  int threads = 0;
-  /// For `open_splits`: what the weights that training starts from know of data already.
-  const Fitted* inherited = nullptr;
-  /// Whether that is final, as for a run that resumes. Else what it lacks is fitted.
-  bool resumes = false;
-
-  bool inherits() const { return inherited && !resumes; }
-};
 
 struct Splits {
   Dataset train;

@@ -3,7 +3,7 @@
 #include <set>
 
 #include <dagweft/data/dataset.hpp>
-#include <dagweft/train/sizing/backend_choices.hpp>
+#include <dagweft/runtime/loaded_model.hpp>
 
 namespace dagweft {
 
@@ -23,13 +23,15 @@ inline constexpr const char* events = "events.out.tfevents.dagweft";
 
 using Paths = std::set<std::filesystem::path>;
 
-/// The run's TensorBoard files, from the oldest to the newest.
-Paths event_files(const std::filesystem::path& run);
-/// Empties it, or removes it if it has long been empty. TensorBoard's reader in Python never moves
-/// on from a file that vanishes while it is being watched.
-void retire_event_file(const std::filesystem::path& file);
 /// Whether the folder has a `run.json` of dagweft's. Other tools write files of that name too.
 bool has_run_facts(const std::filesystem::path& folder);
+
+/// Choices that come from measuring this machine. A run stores them, since they affect rounding.
+struct BackendChoices {
+  Tuning tuning;
+  int64_t memory_budget = 0;  ///< As `BackendOptions::memory_limit`.
+  int64_t ranks = 1;          ///< Among which batches were shared when the choices were made.
+};
 
 /// What a run knows of the data and the machine that it was trained on.
 struct RunFacts {
@@ -62,7 +64,10 @@ StoredModel open_model(const std::filesystem::path& path,
 /// What the run has fitted, given a run or its own file of weights. Nothing for any other file.
 std::optional<Fitted> preprocessing_of(const std::filesystem::path& file_or_run);
 
-/// Gives the instance the weights of a safetensors file, or of a run. As `LoadedModel::load`.
+/// The weights of a safetensors file, of a sharded checkpoint or of a run, read on demand.
+ArraySource open_weights(const std::filesystem::path& file_or_run);
+
+/// Gives the model those weights, as `LoadedModel::load` does.
 Diagnostics load_weights(LoadedModel& loaded, const std::filesystem::path& file_or_run,
                          LoadOptions options = {});
 

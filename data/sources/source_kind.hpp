@@ -1,6 +1,7 @@
 #pragma once
 
 #include <dagweft/data/source_reader.hpp>
+#include <dagweft/data/sources/open.hpp>
 
 namespace dagweft {
 

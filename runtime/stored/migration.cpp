@@ -1,4 +1,4 @@
-#include <dagweft/train/run/migration.hpp>
+#include <dagweft/runtime/stored/migration.hpp>
 
 #include <dagweft/ir/model/sections.hpp>
 

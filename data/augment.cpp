@@ -1,4 +1,4 @@
-#include <dagweft/data/images/augment.hpp>
+#include <dagweft/data/augment.hpp>
 
 #include <algorithm>
 #include <cmath>

@@ -1,13 +1,14 @@
-#include <dagweft/train/run/stored_model.hpp>
+#include <dagweft/runtime/stored/stored_model.hpp>
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/runtime/stored/migration.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/version.hpp>
-#include <dagweft/train/run/migration.hpp>
+#include <dagweft/support/vocabulary.hpp>
 
 namespace dagweft {
 namespace {
@@ -46,8 +47,9 @@ void require_run(const std::filesystem::path& folder, std::string help) {
 std::filesystem::path weights_of_run(const std::filesystem::path& run) {
   if (exists(run / run_files::weights)) return run / run_files::weights;
   require_run(run, "name the .safetensors file itself");
-  throw Error(fmt::format("the run `{}` has no `{}`", run.string(), run_files::weights), {},
-              "if its training was cut off, finish it with `train --resume`");
+  throw Error(
+      fmt::format("the run `{}` has no `{}`", run.string(), run_files::weights), {},
+      fmt::format("if its training was cut off, train it again with {}", vocabulary().resume));
 }
 
 /// A folder is a run, or a checkpoint as Hugging Face lays them out.
@@ -58,35 +60,11 @@ std::filesystem::path weights_in(const std::filesystem::path& folder) {
   return weights_of_run(folder);
 }
 
-ArraySource open_weights(const std::filesystem::path& file) {
-  if (file.string().ends_with(".index.json")) return source_of_shards(file);
-  try {
-    return source_of(file);
-  } catch (const Error& error) {
-    if (file.extension() == ".safetensors" || !exists(file)) throw;
-    Diagnostics faults = error.diagnostics();
-    faults.back().help =
-        "PyTorch writes safetensors with `safetensors.torch.save_file(model.state_dict(), FILE)`";
-    throw Error(std::move(faults));
-  }
+std::filesystem::path weights_file(const std::filesystem::path& file_or_run) {
+  return is_directory(file_or_run) ? weights_in(file_or_run) : file_or_run;
 }
 
 }  // namespace
-
-Paths event_files(const std::filesystem::path& run) {
-  Paths files;
-  for (const std::filesystem::path& file : std::filesystem::directory_iterator(run)) {
-    if (file.filename().string().starts_with(run_files::events) && is_regular_file(file))
-      files.insert(file);
-  }
-  return files;
-}
-
-void retire_event_file(const std::filesystem::path& file) {
-  const auto age = std::filesystem::file_time_type::clock::now() - last_write_time(file);
-  if (!is_empty(file)) return resize_file(file, 0);
-  if (age > std::chrono::minutes(10)) remove(file);
-}
 
 bool has_run_facts(const std::filesystem::path& folder) try {
   if (!is_regular_file(folder / run_files::facts)) return false;
@@ -114,7 +92,7 @@ std::string fingerprint_of(const std::optional<Dataset>& data) {
 std::filesystem::path StoredModel::weights() const {
   if (!run.empty()) return weights_of_run(run);
   throw Error("this needs a run, which has weights, but was given a model file", {},
-              "make a run with `dagweft train MODEL --out RUN`");
+              fmt::format("make a run with {}", vocabulary().make_run));
 }
 
 StoredModel open_model(const std::filesystem::path& path,
@@ -122,7 +100,8 @@ StoredModel open_model(const std::filesystem::path& path,
   std::error_code unreadable;  // Then reading it as a file says why.
   StoredModel stored;
   if (is_directory(path, unreadable)) {
-    require_run(path, "`dagweft train MODEL --out RUN` makes a run, and `dagweft init` a model");
+    require_run(path,
+                fmt::format("{} makes a run, and `dagweft init` a model", vocabulary().make_run));
     stored.run = path;
     stored.document = load_document(path / run_files::model);
     if (exists(path / run_files::facts)) {
@@ -130,7 +109,7 @@ StoredModel open_model(const std::filesystem::path& path,
       stored.facts = facts_from_json(facts);
       if (facts["version"] == Json(1)) keep_momentum_constant(stored.document);
     } else if (exists(path / run_files::metrics) || exists(path / run_files::checkpoint)) {
-      // Without it, classes and scales would silently be others than in training.
+      // Without that file, classes and scales would silently differ from those of training.
       throw Error(fmt::format("the run `{}` has lost its `{}`", path.string(), run_files::facts));
     }
   } else {
@@ -149,10 +128,23 @@ std::optional<Fitted> preprocessing_of(const std::filesystem::path& file_or_run)
   return facts_from_json(load_facts(run)).fitted;
 }
 
+ArraySource open_weights(const std::filesystem::path& file_or_run) {
+  const std::filesystem::path file = weights_file(file_or_run);
+  if (file.string().ends_with(".index.json")) return source_of_shards(file);
+  try {
+    return source_of(file);
+  } catch (const Error& error) {
+    if (file.extension() == ".safetensors" || !exists(file)) throw;
+    Diagnostics faults = error.diagnostics();
+    faults.back().help =
+        "PyTorch writes safetensors with `safetensors.torch.save_file(model.state_dict(), FILE)`";
+    throw Error(std::move(faults));
+  }
+}
+
 Diagnostics load_weights(LoadedModel& loaded, const std::filesystem::path& file_or_run,
                          LoadOptions options) {
-  const std::filesystem::path file =
-      is_directory(file_or_run) ? weights_in(file_or_run) : file_or_run;
+  const std::filesystem::path file = weights_file(file_or_run);
   options.source_name = fmt::format("`{}`", file.string());
   return loaded.load(open_weights(file), options);
 }

@@ -1,4 +1,4 @@
-#include <dagweft/runtime/predict/source_predictions.hpp>
+#include <dagweft/api/jobs/source_predictions.hpp>
 
 #include <fmt/format.h>
 

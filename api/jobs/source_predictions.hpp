@@ -2,7 +2,7 @@
 
 #include <iosfwd>
 
-#include <dagweft/data/open.hpp>
+#include <dagweft/data/sources/open.hpp>
 #include <dagweft/runtime/loaded_model.hpp>
 
 namespace dagweft {

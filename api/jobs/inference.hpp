@@ -1,0 +1,62 @@
+#pragma once
+
+#include <iosfwd>
+
+#include <dagweft/api/jobs/job.hpp>
+#include <dagweft/support/json.hpp>
+
+// Jobs that use a model's weights and do not change them. Their `data` is a path, or
+// `INPUT=FILE,INPUT=FILE` for array files.
+
+namespace dagweft {
+
+struct Evaluation {
+  std::string split;  ///< `test` or `validation`; empty for data that the caller named.
+  int64_t rows = 0;
+  Object figures;
+
+  /// The figures of the same head as that key, without the head's name in front.
+  Object figures_beside(const std::string& key) const;
+  /// Which class or which units that figure is of; empty if it needs no remark.
+  std::string remark_on(const std::string& key) const;
+};
+
+/// Measures the run on the data. Without any, it takes the test split, else the validation split.
+Evaluation evaluate_run(const ModelSource& source, std::string_view data, const JobOptions& job);
+
+struct PredictRequest {
+  std::string data;
+  std::string id_column;  ///< Carried through to a table of predictions.
+};
+
+/// As CSV.
+void predict_run(const ModelSource& source, const PredictRequest& request, std::ostream& out,
+                 const JobOptions& job);
+/// As CSV, or as the outputs themselves if the file ends in `.npy` or `.safetensors`.
+void predict_run(const ModelSource& source, const PredictRequest& request,
+                 const std::filesystem::path& file, const JobOptions& job);
+
+struct SampleRequest {
+  std::string prompt;
+  int length = 400;
+  double temperature = 0.8;
+  uint64_t seed = 0;
+};
+
+/// The bytes with which a run that predicts the next byte continues the prompt.
+std::string sample_run(const ModelSource& source, const SampleRequest& request,
+                       const JobOptions& job);
+
+/// All of its files are safetensors.
+struct PassRequest {
+  std::filesystem::path feed;
+  std::filesystem::path output;
+  std::filesystem::path weights;  ///< By default a run's own, or else the initial ones.
+  bool gradients = false;         ///< In training mode, with the loss and `grad.<parameter>` added.
+  Notify on_debug;
+};
+
+/// One pass over the feed's arrays as they are, with no preprocessing.
+void run_single_pass(const ModelSource& source, const PassRequest& request, const JobOptions& job);
+
+}  // namespace dagweft

@@ -1,0 +1,77 @@
+#include <dagweft/api/jobs/init.hpp>
+
+#include <fmt/format.h>
+
+#include <dagweft/data/sources/open.hpp>
+#include <dagweft/data/tables/setting_error.hpp>
+#include <dagweft/ir/model/data_settings.hpp>
+#include <dagweft/support/file.hpp>
+#include <dagweft/support/vocabulary.hpp>
+#include <dagweft/train/run/output_file.hpp>
+
+namespace dagweft {
+namespace {
+
+/// What the overrides say of `data.table`, which is needed before there is a model.
+Json table_format_of(const InitRequest& request) {
+  Document given{Object{{"data", Object()}}};
+  for (const std::string& assignment : request.overrides) {
+    if (assignment.starts_with("data.table")) apply_override(given, assignment);
+  }
+  Diagnostics diagnostics;
+  const Object data = read_fields(given.root["data"], data_fields(), "`data`", diagnostics);
+  if (has_errors(diagnostics)) throw Error(diagnostics);
+  return data["table"];
+}
+
+Starter starter_for(const InitRequest& request, const Listener& listener) {
+  return make_starter({.data = request.data,
+                       .target = request.target,
+                       .excluded = request.excluded,
+                       .categorical = request.categorical,
+                       .task = request.task,
+                       .directory = request.file.parent_path(),
+                       .table_format = table_format_of(request),
+                       .note = [&](const std::string& line) { listener.note(line); }});
+}
+
+void write_starter(const Starter& starter, const InitRequest& request) {
+  Document document{starter.model, request.file.parent_path()};
+  for (const std::string& assignment : request.overrides) apply_override(document, assignment);
+  if (request.file.has_parent_path()) create_directories(request.file.parent_path());
+  // A bad cell is better found now than at the start of training.
+  open_splits({build_network(document)}, document.directory);
+  write_file(request.file, to_pretty_string(document.root));
+}
+
+Diagnostics warnings_of(const std::vector<Leak>& leaks) {
+  Diagnostics warnings;
+  for (const Leak& leak : leaks) {
+    warnings.push_back(
+        {.message = fmt::format("`{}` alone gives away `{}`", leak.feature, leak.target),
+         .help = fmt::format("if it is known only afterwards, leave it out with {}",
+                             vocabulary().exclude),
+         .severity = Severity::warning});
+  }
+  return warnings;
+}
+
+}  // namespace
+
+InitResult init_model(const InitRequest& request, const Listener& listener) try {
+  if (exists(request.file) && !request.overwrite) {
+    throw Error(request.file.string() + " exists already", {},
+                fmt::format("pass {} to replace it", vocabulary().overwrite));
+  }
+  require_safe_output(request.file, ".json", {}, {request.data});
+  const Starter starter = starter_for(request, listener);
+  write_starter(starter, request);
+  return {starter.verdicts, warnings_of(starter.leaks)};
+} catch (const TableSettingError& error) {
+  // The reader's advice is to edit the model, and there is none yet.
+  Diagnostics faults = error.diagnostics();
+  faults[0].notes.emplace_back(vocabulary().table_settings);
+  throw Error(std::move(faults));
+}
+
+}  // namespace dagweft

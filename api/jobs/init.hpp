@@ -1,0 +1,28 @@
+#pragma once
+
+#include <dagweft/api/jobs/job.hpp>
+#include <dagweft/data/starter/starter.hpp>
+
+namespace dagweft {
+
+struct InitRequest {
+  std::filesystem::path data;  ///< A table, or a folder of images by class.
+  std::filesystem::path file;  ///< The model file to write.
+  bool overwrite = false;
+  // These four are as in `StarterRequest`.
+  std::string target;
+  std::vector<std::string> excluded;
+  std::vector<std::string> categorical;
+  LearningTask task = LearningTask::unknown;
+  std::vector<std::string> overrides;  ///< Of the new model; each is `PATH=VALUE`.
+};
+
+struct InitResult {
+  std::vector<ColumnVerdict> verdicts;
+  Diagnostics warnings;
+};
+
+/// Writes a model that trains on the data as it is.
+InitResult init_model(const InitRequest& request, const Listener& listener = {});
+
+}  // namespace dagweft

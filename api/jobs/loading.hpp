@@ -1,0 +1,24 @@
+#pragma once
+
+#include <dagweft/api/jobs/job.hpp>
+#include <dagweft/runtime/stored/load.hpp>
+
+// The first steps that jobs share.
+
+namespace dagweft {
+
+/// With the overrides and the sizes applied. The model is not yet validated.
+StoredModel open_requested(const ModelSource& source);
+
+Session session_of(const JobOptions& job);
+
+/// Calls `work` on all launched ranks together, each with its share of the host's cores.
+void on_launched_ranks(const JobOptions& job, const std::function<void(const Session&)>& work);
+
+/// A run's weights; empty for a model that has none.
+ArraySource weights_if_any(const StoredModel& model);
+
+/// The model as training here would make it, with a run's weights or else its initial ones.
+LoadedModel load_for_training(StoredModel model, const Session& session, bool tune = false);
+
+}  // namespace dagweft

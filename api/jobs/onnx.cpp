@@ -1,0 +1,44 @@
+#include <dagweft/api/jobs/onnx.hpp>
+
+#include <dagweft/api/jobs/loading.hpp>
+#include <dagweft/api/jobs/storing.hpp>
+#include <dagweft/interop/export/export.hpp>
+#include <dagweft/train/run/output_file.hpp>
+
+namespace dagweft {
+namespace {
+
+ImportResult result_of(const interop::Imported& imported) {
+  ImportResult result{.nodes = std::ssize(imported.document.root["nodes"].list()),
+                      .warnings = imported.warnings};
+  for (const ArrayEntry& entry : imported.weights.entries)
+    result.weight_values += product(entry.shape);
+  const Network network = build_network(imported.document);
+  const Graph& graph = network.graph;
+  for (const Node* input : graph.nodes_of(OpId::input))
+    result.inputs.emplace_back((*input)["name"].text(), graph.type(input->outputs[0]));
+  for (const Output& output : graph.outputs)
+    result.outputs.emplace_back(output.name, graph.type(output.value));
+  return result;
+}
+
+}  // namespace
+
+ImportResult import_run(const ImportRequest& request) {
+  const IfRunExists policy = policy_for_storing(request.folder, request.overwrite);
+  const interop::Imported imported = interop::import_onnx(request.file, request.shapes);
+  const RunFacts facts = facts_of(imported, request.file);
+  RunFolder(request.folder, policy).replace_by(imported.document.root, facts, imported.weights);
+  return result_of(imported);
+}
+
+Diagnostics export_run(const ModelSource& source, const std::filesystem::path& file,
+                       const std::filesystem::path& weights, const JobOptions& job) {
+  StoredModel model = open_requested(source);
+  const std::filesystem::path chosen = weights.empty() ? model.weights() : weights;
+  require_safe_output(file, ".onnx", model, {chosen});
+  if (!weights.empty()) model.facts.fitted = preprocessing_of(weights).value_or(model.facts.fitted);
+  return interop::export_onnx(load_model(model, chosen, session_of(job)), file);
+}
+
+}  // namespace dagweft

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+
+#include <dagweft/api/jobs/job.hpp>
+#include <dagweft/support/json.hpp>
+
+namespace dagweft {
+
+struct TrainingProgress {
+  int64_t epoch = 0;  ///< The one under way, from 1.
+  int64_t epochs = 0;
+  int64_t batches_done = 0;  ///< In all epochs.
+  int64_t batches = 0;
+  int64_t batches_done_in_epoch = 0;
+  int64_t batches_per_epoch = 0;
+  int64_t rows_per_epoch = 0;
+  std::optional<double> loss;  ///< The mean over this epoch so far.
+};
+
+struct TrainRequest {
+  std::filesystem::path folder;
+  bool resume = false;  ///< It excludes `overwrite`.
+  bool overwrite = false;
+  bool tune = false;
+  /// A file or a run to start from. By default, the model's own weights if it is a run.
+  std::filesystem::path weights;
+  std::vector<std::string> fresh;  ///< Nodes that keep their initial weights all the same.
+
+  /// Called before the first batch, and then some ten times a second.
+  std::function<void(const TrainingProgress& progress)> on_progress;
+  std::function<void(const Object& record)> on_epoch;
+  Notify on_debug;
+  std::function<bool()> should_stop;
+};
+
+struct TrainResult {
+  bool was_interrupted = false;
+  bool stopped_early = false;
+  int64_t step = 0;
+  int64_t epochs = 0;
+  /// The record of the epoch whose weights the run keeps; empty if it was interrupted.
+  Object kept_record;
+};
+
+/// Trains the model on its own data, into a run. Every launched rank must call it.
+TrainResult train_run(const ModelSource& source, const TrainRequest& request,
+                      const JobOptions& job);
+
+}  // namespace dagweft

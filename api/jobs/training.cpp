@@ -1,0 +1,221 @@
+#include <dagweft/api/jobs/training.hpp>
+
+#include <fmt/format.h>
+
+#include <dagweft/api/model_builder.hpp>
+#include <dagweft/runtime/memory.hpp>
+#include <dagweft/runtime/stored/migration.hpp>
+#include <dagweft/support/file.hpp>
+#include <dagweft/support/vocabulary.hpp>
+#include <dagweft/train/inheritance.hpp>
+#include <dagweft/train/ranks/replicas.hpp>
+#include <dagweft/train/report/assessment.hpp>
+#include <dagweft/train/report/run_reporter.hpp>
+#include <dagweft/train/run/identity.hpp>
+#include <dagweft/train/run/output_file.hpp>
+#include <dagweft/train/settings_check.hpp>
+#include <dagweft/train/sizing/backend_choices.hpp>
+
+namespace dagweft {
+namespace {
+
+/// All ranks take the choices of rank 0, which has the largest share of each batch.
+BackendChoices leaders_choices(Ranks& ranks, const BackendChoices& own) {
+  const Object told = leaders_object(
+      ranks,
+      {{"tuning", to_json(own.tuning)}, {"budget", own.memory_budget}, {"ranks", own.ranks}});
+  return {tuning_from_json(told["tuning"]), told["budget"].integer(), told["ranks"].integer()};
+}
+
+/// A `Model` spells out the names that a file may leave to their defaults. Comparing both models in
+/// that spelling lets `fit` resume a run of `train`, and the reverse.
+bool build_alike(const Json& one, const Json& other) {
+  const auto spelt_out = [](const Json& model) {
+    return to_string(ModelBuilder(Document{model}).document().root);
+  };
+  try {
+    return one != other && spelt_out(one) == spelt_out(other);
+  } catch (const Error&) {
+    return false;  // A model with a fault is like no other.
+  }
+}
+
+class TrainingJob {
+ public:
+  TrainingJob(Trainee& trainee, const TrainingOptions& options, const Session& session)
+      : trainee_(trainee),
+        options_(options),
+        session_(session),
+        ranks_(*session.ranks),
+        model_(trainee.model()) {}
+
+  TrainingOutcome run() {
+    require_same(ranks_, options_.folder.string(), "the run's folder");
+    if (writes_run()) require_room_for_run(options_.folder, options_.if_run_exists);
+    follow_begun_run();
+    const int64_t counted_bytes = options_.exempts_host_memory ? 0 : resident_bytes();
+    const Splits splits = open_data();
+    require_same_model(ranks_, model_.document);
+    require_same_data(ranks_, splits.train, splits.validation);
+    load_for(splits, resident_bytes() - counted_bytes);
+    // A run that may resume needs first weights only if it turns out to have no checkpoint.
+    if (!may_resume()) start_afresh();
+    trainer_.emplace(*loaded_, splits.train, splits.validation);
+    return writes_run() ? train_into_run(splits) : train_in_memory(splits);
+  }
+
+ private:
+  bool writes_run() const { return ranks_.leads() && !options_.folder.empty(); }
+  bool may_resume() const { return options_.if_run_exists == IfRunExists::resume; }
+  bool folder_has(const char* file) const { return exists(options_.folder / file); }
+
+  /// Takes over what the run in the folder began with, where the user's model does not say.
+  void follow_begun_run() {
+    const bool may_go_on = writes_run() && may_resume();
+    if (may_go_on && has_run_facts(options_.folder) && folder_has(run_files::model)) {
+      begun_ = open_model(options_.folder);
+    }
+    if (ranks_.any(keeps_momentum_constant(begun_.document)))
+      keep_momentum_constant(model_.document);
+    model_.facts.sources.merge(begun_.facts.sources);
+    resumes_ = ranks_.any(may_go_on && (folder_has(run_files::checkpoint) ||
+                                        folder_has(run_files::previous_checkpoint)));
+    // Opening a run that has lost a file throws the Error that says so.
+    if (may_go_on && resumes_ && begun_.run.empty()) begun_ = open_model(options_.folder);
+  }
+
+  /// Every fault that needs no data is found before any is read.
+  Network checked_network() const {
+    Network network = build_network(model_.document, {.mode = Mode::training});
+    session_.listener.warn(network.diagnostics);
+    loss_of(network);
+    if (Diagnostics faults = check_training(network); has_errors(faults)) throw Error(faults);
+    return network;
+  }
+
+  /// The data keeps the preprocessing of the run that resumes, or else that of the first weights.
+  Splits open_data() {
+    const Network network = checked_network();
+    if (ranks_.leads()) inherited_ = resumes_ ? begun_.facts.fitted : trainee_.inherited(network);
+    if (ranks_.size() > 1) {
+      inherited_ = fitted_from_json(leaders_object(ranks_, to_json(inherited_).object()));
+    }
+    const DataRequest request{.network = network,
+                              .note = session_.listener.on_note,
+                              .threads = session_.threads,
+                              .inherited = &inherited_,
+                              .resumes = resumes_};
+    return open_splits(request, model_.document.directory, options_.train, options_.validation);
+  }
+
+  void load_for(const Splits& splits, int64_t exempt_bytes) {
+    trained_ = {model_.document, {splits.fitted}};
+    // The fingerprint guards the model's own held-out split, which other data says nothing about.
+    if (!options_.train && !options_.validation) {
+      trained_.facts.held_out_fingerprint =
+          fingerprint_of(splits.test ? splits.test : splits.validation);
+    }
+    choose_backend(exempt_bytes);
+    loaded_ = std::make_shared<LoadedModel>(load_model(trained_, {}, session_));
+  }
+
+  /// A run that resumes keeps its choices, unless the count of ranks has changed.
+  void choose_backend(int64_t exempt_bytes) {
+    BackendChoices& choices = trained_.facts.choices;
+    if (resumes_) choices = leaders_choices(ranks_, begun_.facts.choices);
+    if (resumes_ && choices.ranks == ranks_.size()) return;
+    if (options_.tune) choose_tuning(trained_, trainee_.weights_for_trials(), session_);
+    choose_memory_budget(trained_, session_, exempt_bytes);
+    choices = leaders_choices(ranks_, choices);
+  }
+
+  void start_afresh() {
+    trainee_.start(*loaded_, session_.listener);
+    start_new_categories(*loaded_, inherited_);
+    trainee_.on_ready(loaded_, trained_.facts);
+  }
+
+  /// Also the part of a rank other than 0, which gets its state from that rank.
+  TrainingOutcome train_in_memory(const Splits& splits) {
+    if (may_resume()) trainee_.on_ready(loaded_, trained_.facts);
+    FitResult result = fit_in_memory(*trainer_, options_.callbacks);
+    keep_result();
+    RunOutcome report = outcome_of(result);
+    if (ranks_.leads()) report.assessment = assess(*loaded_, splits, result);
+    return {std::move(result), std::move(report)};
+  }
+
+  TrainingOutcome train_into_run(const Splits& splits) {
+    RunFolder run(options_.folder, options_.if_run_exists, identity_of(*loaded_, splits));
+    begin(run);
+    FitCallbacks callbacks = options_.callbacks;
+    callbacks.on_epoch = [&](const Object& record) {
+      run.append_record(record);
+      if (options_.callbacks.on_epoch) options_.callbacks.on_epoch(record);
+    };
+    RunReporter reporter(run.path(), *loaded_, splits, session_.listener.on_warning);
+    FitResult result = fit(*trainer_, run, reporter.watching(std::move(callbacks)));
+    keep_result();
+    RunOutcome report = reporter.finish(result);
+    if (std::error_code absent; !equivalent(run.path(), options_.folder, absent)) {
+      session_.listener.note(
+          fmt::format("the run has been moved to `{}`", shown_path(run.path()).string()));
+    }
+    return {std::move(result), std::move(report)};
+  }
+
+  /// Resumes the run or clears it, and writes what it is a run of.
+  void begin(RunFolder& run) {
+    if (!run.is_locked()) {
+      session_.listener.warn(
+          {{.message = "this file system has no locks, so nothing keeps a second process from "
+                       "writing the same run",
+            .severity = Severity::warning}});
+    }
+    if (may_resume() && run.resume(*trainer_, session_.listener.on_warning, build_alike)) {
+      trainee_.on_ready(loaded_, trained_.facts);
+      session_.listener.note(fmt::format("resuming after step {}", trainer_->step()));
+    } else {
+      if (may_resume()) start_afresh();
+      run.clear();
+    }
+    RunFacts facts = trained_.facts;
+    facts.sources = files_of(model_);
+    run.describe(portable_model(*loaded_), facts);
+  }
+
+  void keep_result() {
+    trainer_->keep_result();
+    trainer_.reset();  // Its programs make room for those that assess the weights.
+  }
+
+  Trainee& trainee_;
+  const TrainingOptions& options_;
+  const Session& session_;
+  Ranks& ranks_;
+  StoredModel model_;    ///< As the user gave it.
+  StoredModel begun_;    ///< The run that may resume; empty but on rank 0.
+  StoredModel trained_;  ///< With what has been fitted and chosen for this training.
+  bool resumes_ = false;
+  Fitted inherited_;
+  std::shared_ptr<LoadedModel> loaded_;
+  std::optional<Trainer> trainer_;
+};
+
+}  // namespace
+
+IfRunExists policy_for_training(bool resume, bool overwrite) {
+  if (resume && overwrite) {
+    throw Error(
+        fmt::format("{} and {} exclude each other", vocabulary().resume, vocabulary().overwrite));
+  }
+  if (resume) return IfRunExists::resume;
+  return overwrite ? IfRunExists::overwrite : IfRunExists::refuse;
+}
+
+TrainingOutcome train_model(Trainee& trainee, const TrainingOptions& options,
+                            const Session& session) {
+  return TrainingJob(trainee, options, session).run();
+}
+
+}  // namespace dagweft

@@ -1,0 +1,125 @@
+// Training a model, measuring it and predicting with it.
+
+#include <dagweft/api/jobs/loading.hpp>
+#include <dagweft/api/jobs/training.hpp>
+#include <dagweft/api/model.hpp>
+#include <dagweft/api/runtime.hpp>
+#include <dagweft/data/open_source.hpp>
+
+namespace dagweft {
+namespace {
+
+/// The caller's arrays outlive the call, so they are not copied.
+std::optional<DataSource> borrowed_if_any(const Arrays& arrays) {
+  if (arrays.empty()) return std::nullopt;
+  return DataSource{.arrays = {std::shared_ptr<void>(), &arrays}};
+}
+
+/// A `Model`, which trains on from its present weights. It cannot be edited while it is trained.
+class ModelTrainee : public Trainee {
+ public:
+  ModelTrainee(ModuleState& state, const Session& session)
+      : runtime_(state.runtime),
+        session_(session),
+        document_(state.builder.document()),
+        version_(state.builder.version()) {}
+  ModelTrainee(const ModelTrainee&) = delete;
+  ModelTrainee& operator=(const ModelTrainee&) = delete;
+  ~ModelTrainee() override { runtime_.is_fitting = false; }
+
+  StoredModel model() const override { return {document_, runtime_.facts()}; }
+  Fitted inherited(const Network& network) const override { return runtime_.inherited(network); }
+  ArraySource weights_for_trials() const override { return source_of(runtime_.present_weights()); }
+  void start(LoadedModel& loaded, const Listener& /*listener*/) override {
+    loaded.adopt(runtime_.present_weights());
+  }
+  void on_ready(const std::shared_ptr<LoadedModel>& loaded, const RunFacts& facts) override {
+    runtime_.adopt(loaded, version_, facts, session_);
+    runtime_.is_fitting = true;
+  }
+
+ private:
+  Runtime& runtime_;
+  const Session& session_;
+  Document document_;
+  uint64_t version_;
+};
+
+Listener listener_of(const FitOptions& options) {
+  if (!options.on_message) return {};
+  return {options.on_message,
+          [&](const Diagnostics& warnings) { options.on_message(render(warnings)); }};
+}
+
+TrainingOptions training_of(const Arrays& data, const FitOptions& options, const Session& session) {
+  if (options.resume && options.run.empty()) {
+    throw Error("there is no run to resume", {}, "name its folder with `.run`");
+  }
+  return {.folder = options.run,
+          .if_run_exists = policy_for_training(options.resume, options.overwrite == Overwrite::yes),
+          .tune = options.tune,
+          .train = borrowed_if_any(data),
+          .validation = borrowed_if_any(options.validation),
+          .exempts_host_memory = true,
+          .callbacks = {.on_epoch = options.on_epoch,
+                        .on_note = session.listener.on_note,
+                        .on_debug = session.listener.on_note,
+                        .should_stop = options.should_stop}};
+}
+
+/// The validator's own advice is for a model file.
+void require_loss(const Network& network) {
+  if (network.loss || has_errors(network.diagnostics)) return;
+  throw Error("the model has no loss", {}, "give it one with `add_loss`");
+}
+
+Dataset rows_of(const LoadedModel& loaded, const Arrays& data, bool targets) {
+  return open_arrays({.network = loaded.network(), .targets = targets}, data, loaded.fitted());
+}
+
+Dataset rows_of(const LoadedModel& loaded, const std::filesystem::path& source, bool targets) {
+  return open_dataset({.network = loaded.network(), .targets = targets}, {source.string()},
+                      loaded.fitted());
+}
+
+Object evaluate_on(ModuleState& state, const auto& data) {
+  const std::scoped_lock lock(state.mutex);
+  Evaluator& evaluator = state.runtime.evaluator();
+  return evaluator.evaluate(rows_of(state.runtime.loaded(), data, true));
+}
+
+Arrays predict_on(ModuleState& state, const auto& data) {
+  const std::scoped_lock lock(state.mutex);
+  Predictor& predictor = state.runtime.predictor();
+  return predictor.predict(rows_of(state.runtime.loaded(), data, false));
+}
+
+}  // namespace
+
+std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
+  const std::scoped_lock lock(state().mutex);
+  Runtime& runtime = state().runtime;
+  if (runtime.is_fitting) throw Error("`fit` cannot be called while it runs");
+  state().mutex.mark_fitting();
+  on_launched_ranks({runtime.threads(), listener_of(options)}, [&](const Session& session) {
+    require_loss(state().builder.network());
+    ModelTrainee trainee(state(), session);
+    TrainingOutcome outcome = train_model(trainee, training_of(data, options, session), session);
+    runtime.last_fit = {std::move(outcome.result.records), std::move(outcome.report)};
+  });
+  return runtime.last_fit->records.all();
+}
+
+Object Model::evaluate(const Arrays& data) { return evaluate_on(state(), data); }
+
+Arrays Model::predict(const Arrays& data) { return predict_on(state(), data); }
+
+Object Model::evaluate_file(const std::filesystem::path& source) {
+  return evaluate_on(state(), source);
+}
+
+Arrays Model::predict_file(const std::filesystem::path& source) {
+  return predict_on(state(), source);
+}
+
+}  // namespace dagweft

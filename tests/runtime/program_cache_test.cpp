@@ -1,0 +1,32 @@
+#include <dagweft/runtime/program_cache.hpp>
+
+#include <dagweft/ir/passes/step.hpp>
+#include <dagweft/tests/train/fixtures.hpp>
+
+namespace dagweft::fixtures {
+namespace {
+
+TEST_CASE("program cache: when it is full, it drops only the least recently used") {
+  LoadedModel loaded = loaded_model_of(classifier);
+  ProgramCache programs(loaded, 3);
+  Sizes compiled;
+  for (const int64_t rows : {1, 2, 3, 1, 4, 1, 3, 4, 2, 3}) {
+    const Program& program = programs.get({rows}, [&] {
+      compiled.push_back(rows);
+      const Network network = loaded.build(Mode::inference, rows);
+      return forward_step(network.graph, network.graph.outputs);
+    });
+    CHECK(sizes_of(program.outputs()[0].type.shape)[0] == rows);
+  }
+  CHECK(compiled == Sizes{1, 2, 3, 4, 2});
+}
+
+TEST_CASE("program cache: a key whose value could not be made is tried again") {
+  LruCache<int, int> cache(2);
+  CHECK_THROWS(cache.get(1, []() -> int { throw Error("no value"); }));
+  CHECK(cache.get(1, [] { return 7; }) == 7);
+  CHECK(cache.get(1, [] { return 8; }) == 7);
+}
+
+}  // namespace
+}  // namespace dagweft::fixtures
