@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/passes/differentiate.hpp>
+#include <dagweft/ir/passes/pipeline.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
 #include <dagweft/ir/passes/step.hpp>
 #include <dagweft/train/metrics/meter.hpp>
@@ -31,7 +33,7 @@ std::string upstream_input(std::string_view result) {
 bool is_fed(const Graph& graph, const Output& output, const Arrays& feed) {
   const Graph needed = forward_step(graph, {output});
   return std::ranges::all_of(needed.nodes_of(OpId::input), [&](const Node* input) {
-    const std::string& name = (*input)["name"].text();
+    const std::string& name = input->name();
     return name.starts_with(':') || feed.contains(name);
   });
 }
@@ -71,8 +73,8 @@ void require_upstream_fits(const Graph& graph, const std::vector<Output>& result
 std::vector<Output> leaves_requiring_gradients(const Network& network) {
   std::vector<Output> leaves;
   for (const Node* variable : network.graph.nodes_of(OpId::variable)) {
-    if ((*variable)["trainable"].boolean())
-      leaves.push_back({(*variable)["name"].text(), variable->outputs[0]});
+    if (attr::Variable(*variable).trainable())
+      leaves.push_back({variable->name(), variable->outputs[0]});
   }
   for (const LayerInstance& part : network.parts) {
     const bool is_wanted =
@@ -117,7 +119,7 @@ Arrays ManualPass::forward(const Arrays& feed, Mode mode, int32_t step) {
   Program& program = programs_.get({.variant = key}, [&] {
     Graph graph = variant.network.graph;
     graph.outputs = variant.results;
-    return merge_equal_nodes(remove_dead_nodes(graph));
+    return run_pipeline("manual_forward", std::move(graph), {dce(), cse()});
   });
   feed_ = feed;
   step_ = step;
@@ -183,7 +185,8 @@ Graph ManualPass::backward_graph(const std::vector<Output>& targets) const {
   for (const Output& result : current().results) {
     if (upstream_.contains(result.name)) graph.outputs.push_back(result);
   }
-  graph = decompose_for_gradients(remove_dead_nodes(graph), loaded_.keeps());
+  graph = run_pipeline("manual_backward", std::move(graph),
+                       {dce(), decompose_for_gradients(loaded_.keeps())});
 
   std::vector<Value> values;
   std::vector<Seed> seeds;

@@ -6,6 +6,7 @@
 
 #include <dagweft/api/model.hpp>
 #include <dagweft/api/runtime.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/runtime/weight_match.hpp>
 
 namespace dagweft {
@@ -15,9 +16,8 @@ std::vector<ArrayEntry> parameter_entries(const LoadedModel& loaded) {
   const Graph& graph = loaded.network().graph;
   std::vector<ArrayEntry> entries;
   for (const Node* variable : graph.nodes_of(OpId::variable)) {
-    if ((*variable)["role"].text() != "parameter") continue;
-    entries.push_back(
-        {(*variable)["name"].text(), sizes_of(graph.type(variable->outputs[0]).shape)});
+    if (attr::Variable(*variable).role() != attr::Role::parameter) continue;
+    entries.push_back({variable->name(), sizes_of(graph.type(variable->outputs[0]).shape)});
   }
   return entries;
 }

@@ -117,7 +117,7 @@ Fitted Runtime::inherited(const Network& network) const {
   if (fitted_weights_.empty()) return {};
   std::set<std::string> kept;
   for (const Node* variable : network.graph.nodes_of(OpId::variable)) {
-    const auto before = fitted_weights_.find((*variable)["name"].text());
+    const auto before = fitted_weights_.find(variable->name());
     const Sizes shape = sizes_of(network.graph.type(variable->outputs[0]).shape);
     if (before != fitted_weights_.end() && before->second == shape) kept.insert(before->first);
   }

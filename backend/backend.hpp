@@ -98,12 +98,12 @@ struct BackendOptions {
   int threads = 0;  ///< 0: as many as the process has cores.
   /// Of the operands of large matmuls and convolutions. Sums, weights and all else stay f32.
   Precision precision = Precision::f32;
-  /// Bytes for the arena and the variables together; 0 for no limit. A program recomputes as little
-  /// as gets it under this, or as much as helps: its report tells which.
+  /// Bytes for the arena and the variables together; 0 for no limit. A program recomputes just
+  /// enough to fit. If it cannot fit, it is as small as it can be, and its report gives the size.
   int64_t memory_limit = 0;
   Tuning tuning;
   Communicator* communicator = nullptr;  ///< For graphs that have an `all_reduce`.
-  // Tests turn these to show that results do not depend on them.
+  // Tests vary these to show that results do not depend on them.
   bool fuse = true;
   bool reuse_buffers = true;
   bool poison_dead_buffers = false;

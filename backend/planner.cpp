@@ -84,7 +84,8 @@ Placement place(const std::vector<Lifetime>& lifetimes) {
     return std::pair(lifetime.bytes, lifetime.last - lifetime.first);
   });
 
-  // Seeking gaps takes quadratic time, so in a huge graph only the largest get that care.
+  // Searching for gaps takes quadratic time, so in a huge graph it is done only for the largest
+  // buffers.
   const size_t largest = std::min<size_t>(order.size(), 8192);
   Placement placement{.offsets = std::vector<int64_t>(lifetimes.size()),
                       .lower_bound = peak_demand(lifetimes)};

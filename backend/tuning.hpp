@@ -15,7 +15,8 @@ struct Tuning {
   int64_t rows_per_weight = 1024;
   /// Threads divide a matrix that is this large beside the rows that pass through it.
   int64_t matrix_percent = 100;
-  /// The fewest for which a 3x3 convolution is transformed, as the harmonic mean of in and out.
+  /// The fewest channels for which a 3x3 convolution uses Winograd, as the harmonic mean of its
+  /// input and output channels.
   int64_t winograd_channels = 16;
   /// Whether backward computes normalized activations and dropout's masks again.
   int64_t recompute_normalized = 1;

@@ -141,7 +141,7 @@ std::vector<InputSpec> input_specs(const Network& network, bool targets) {
 
   std::map<size_t, InputSpec> by_position;
   for (const Node* node : graph.nodes_of(OpId::input)) {
-    const std::string& name = (*node)["name"].text();
+    const std::string& name = node->name();
     const TensorType& type = graph.type(node->outputs[0]);
     const size_t position = graph.position(node->outputs[0]);
     const bool is_batched = type.rank() > 0 && type.shape[0].name == batch_name;

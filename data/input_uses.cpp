@@ -4,6 +4,7 @@
 #include <ranges>
 #include <set>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/op.hpp>
 
 namespace dagweft {
@@ -25,7 +26,7 @@ std::optional<int64_t> ignored_label(const Graph& graph, const Node& node) {
   if (!test.is(OpId::ne) || test.inputs[0] != node.inputs[1]) return std::nullopt;
   const Node& label = graph.producer(test.inputs[1]);
   if (!label.is(OpId::full)) return std::nullopt;
-  return static_cast<int64_t>(label["value"].number());
+  return static_cast<int64_t>(attr::Full(label).value());
 }
 
 /// Follows a limit back to the inputs whose elements it constrains. Where the way is unclear, the
@@ -46,12 +47,12 @@ void trace_limit(const Graph& graph, Value indices, IndexLimit limit,
     } else if (node.is(OpId::slice)) {
       const auto input = specs.find(graph.position(node.inputs[0]));
       const TensorType& type = graph.type(node.inputs[0]);
-      const bool on_last_axis = (node["dim"].integer() + 1) % type.rank() == 0;
+      const bool on_last_axis = (attr::Slice(node).dim() + 1) % type.rank() == 0;
       if (input == specs.end() || type.rank() < 2 || !on_last_axis) continue;
-      if (!type.shape.back().fixed() || node["step"].integer() != 1) continue;
+      if (!type.shape.back().fixed() || attr::Slice(node).step() != 1) continue;
       IndexLimit& partial = input->second.limits.emplace_back(limit);
-      partial.first = node["start"].integer();
-      partial.end = node["end"].integer();
+      partial.first = attr::Slice(node).start();
+      partial.end = attr::Slice(node).end();
     } else if (node.op->traits.view && !node.op->indices) {
       for (const Value input : node.inputs) {
         if (graph.type(input).dtype == DType::int32) pending.push_back(input);
@@ -63,7 +64,7 @@ void trace_limit(const Graph& graph, Value indices, IndexLimit limit,
 std::string variable_name(const Graph& graph, Value value) {
   const Node& node = graph.producer(value);
   if (node.is(OpId::detach)) return variable_name(graph, node.inputs[0]);
-  return node.is(OpId::variable) ? node["name"].text() : "";
+  return node.is(OpId::variable) ? node.name() : "";
 }
 
 void study_nodes(const Graph& graph, const std::vector<bool>& running,
@@ -183,7 +184,7 @@ void study_uses(const Network& network, const std::vector<bool>& running,
 std::vector<LinearReader> linear_readers(const Network& network, const InputSpec& input) {
   if (input.dtype != DType::float32 || network.data["window"].is_object()) return {};
   for (const Node* node : network.graph.nodes_of(OpId::input)) {
-    if ((*node)["name"].text() == input.name) return LinearSearch(network).from(node->outputs[0]);
+    if (node->name() == input.name) return LinearSearch(network).from(node->outputs[0]);
   }
   return {};
 }

@@ -9,6 +9,7 @@
 #include <fmt/ranges.h>
 
 #include <dagweft/draw/captions.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/op.hpp>
 
 namespace dagweft {
@@ -38,7 +39,7 @@ std::vector<bool> differentiated_values(const Graph& graph, Value loss) {
   for (const Node& node : graph.nodes()) {
     const bool varies =
         node.is(OpId::variable)
-            ? node["trainable"].boolean()
+            ? attr::Variable(node).trainable()
             : !node.op->traits.no_gradient &&
                   std::ranges::any_of(node.inputs, [&](Value x) { return learns[x.id]; });
     for (const Value y : node.outputs)

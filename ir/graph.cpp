@@ -1,5 +1,6 @@
 #include <dagweft/ir/graph.hpp>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/op.hpp>
 
 namespace dagweft {
@@ -12,6 +13,8 @@ const Traits& Origin::traits() const {
 }
 
 bool Node::is(OpId id) const { return op->id == id; }
+
+const std::string& Node::name() const { return attr::Input(*this).name(); }
 
 const Node& Graph::append(Node node) {
   node.attributes = with_defaults(std::move(node.attributes), node.op->attributes);
@@ -39,7 +42,7 @@ std::string input_behind(const Graph& graph, Value value) {
   const Node* source = &graph.producer(value);
   while (source->is(OpId::reshape) || source->is(OpId::cast))
     source = &graph.producer(source->inputs[0]);
-  return source->is(OpId::input) ? (*source)["name"].text() : "";
+  return source->is(OpId::input) ? source->name() : "";
 }
 
 int64_t batch_size_of(const Graph& graph) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <memory>
 #include <string>
@@ -35,6 +36,7 @@ struct Origin {
 };
 
 enum class Phase { forward, backward, update };
+inline constexpr std::array<std::string_view, 3> phase_names = {"forward", "backward", "update"};
 
 /// A gradient has the origin of its forward node, and an update that of its parameter.
 struct Provenance {
@@ -45,14 +47,15 @@ struct Provenance {
 struct Node {
   const OpDef* op = nullptr;
   std::vector<Value> inputs;
-  Object attributes;                  ///< Complete: defaults are filled in.
+  Object attributes;  ///< With defaults filled in. Read them through `attributes.hpp`.
   std::shared_ptr<const Array> data;  ///< The values of a `constant`.
   std::vector<Value> after;           ///< Control dependencies.
   std::vector<Value> outputs;
   Provenance provenance;
 
   bool is(OpId id) const;
-  const Json& operator[](std::string_view attribute) const { return attributes[attribute]; }
+  /// Of an `input` or a `variable`.
+  const std::string& name() const;
 };
 
 struct Output {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <unordered_map>
 
@@ -16,7 +15,6 @@ namespace dagweft {
 namespace {
 
 constexpr int64_t graph_version = 2;
-constexpr std::array<std::string_view, 3> phase_names = {"forward", "backward", "update"};
 
 Json value_ids(const std::vector<Value>& values) {
   Json::List ids;

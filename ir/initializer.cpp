@@ -7,6 +7,7 @@
 #include <numbers>
 #include <numeric>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/support/random.hpp>
 
 namespace dagweft {
@@ -233,15 +234,15 @@ void require_initializable(const Json& init, const Shape& shape) {
 }
 
 Array initial_values(const Node& variable, uint64_t seed) {
-  const std::string& name = variable["name"].text();
-  const Json& init = variable["init"];
+  const std::string& name = variable.name();
+  const Json& init = attr::Variable(variable).init();
   if (init.is_null()) {
     throw Error(fmt::format("`{}` has no initial values", name), {},
                 "give a weights file that holds it");
   }
-  const Shape shape = shape_from_json(variable["shape"]);
+  const Shape shape = attr::Variable(variable).shape();
   require_initializable(init, shape);
-  Array values(sizes_of(shape), parse_dtype(variable["dtype"].text()));
+  Array values(sizes_of(shape), attr::Variable(variable).dtype());
   const Object settings = settings_of(init);
   Filling filling{values, settings, Draws(derive_key(seed, name))};
   initializer_of(init).fill(filling);

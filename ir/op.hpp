@@ -38,7 +38,6 @@ struct Call {
   const Shape& shape(size_t index = 0) const { return input(index).shape; }
   /// Known only once the shape rule has run.
   const TensorType& output(size_t index = 0) const { return graph.type(node.outputs[index]); }
-  const Json& operator[](std::string_view attribute) const { return node[attribute]; }
 };
 
 /// A node as its gradient rule sees it.
@@ -51,7 +50,6 @@ struct Backward {
   Expr x() const { return inputs[0]; }
   Expr y() const { return outputs[0]; }
   Expr g() const { return grads[0]; }
-  const Json& operator[](std::string_view attribute) const { return node[attribute]; }
 };
 
 /// An input whose elements must lie in [0, count), such as labels, so data is checked as it is

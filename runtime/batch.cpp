@@ -56,7 +56,7 @@ void run_on(Program& program, const Batch& batch) try {
 
 void require_feedable(const Graph& graph, const Dataset& data) {
   for (const Node* input : graph.nodes_of(OpId::input)) {
-    const std::string& name = (*input)["name"].text();
+    const std::string& name = input->name();
     if (name.starts_with(':')) continue;
     const Shape& shape = graph.type(input->outputs[0]).shape;
     const Span place = input->provenance.origin ? input->provenance.origin->span : Span();

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/initializer.hpp>
 #include <dagweft/runtime/memory.hpp>
 
@@ -13,7 +14,7 @@ namespace {
 
 ArrayEntry variable_entry(const Graph& graph, const Node& variable) {
   const TensorType& type = graph.type(variable.outputs[0]);
-  return {variable["name"].text(), sizes_of(type.shape), type.dtype};
+  return {variable.name(), sizes_of(type.shape), type.dtype};
 }
 
 }  // namespace
@@ -33,7 +34,7 @@ LoadedModel::LoadedModel(Document document, std::unique_ptr<Backend> backend, Fi
       network_(build_network(document_, build_options(fitted_, Mode::inference))) {
   for (const Node* variable : network_.graph.nodes_of(OpId::variable)) {
     const Weight weight{variable, weight_entries_.size()};
-    if (!weights_.emplace((*variable)["name"].text(), weight).second) continue;
+    if (!weights_.emplace(variable->name(), weight).second) continue;
     weight_entries_.push_back(variable_entry(network_.graph, *variable));
   }
 }
@@ -54,7 +55,7 @@ std::unique_ptr<Program> LoadedModel::compile(const Graph& graph) {
   require_room_in_memory(program->report());
   const size_t used_before = in_use_.size();
   for (const Node* variable : graph.nodes_of(OpId::variable)) {
-    const std::string& name = (*variable)["name"].text();
+    const std::string& name = variable->name();
     if (is_in_use(name)) continue;
     if (weights_.contains(name)) {
       backend_->write(name, first_values(name));
@@ -81,7 +82,7 @@ const ArrayEntry& LoadedModel::weight_entry(const std::string& name) const {
 bool LoadedModel::has_values(const std::string& weight) const {
   const Weight& known = weights_.at(weight);
   return is_in_use(weight) || written_early_.contains(weight) || known.in_source ||
-         !(*known.node)["init"].is_null();
+         !attr::Variable(*known.node).init().is_null();
 }
 
 Array LoadedModel::first_values(const std::string& weight) const {

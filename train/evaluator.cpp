@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <dagweft/ir/passes/pipeline.hpp>
 #include <dagweft/ir/passes/rewrite.hpp>
 #include <dagweft/ir/passes/step.hpp>
 #include <dagweft/train/probe.hpp>
@@ -13,7 +14,7 @@ Graph reading_averages(const Graph& graph, const LoadedModel& loaded) {
   Rewriter rewriter(graph);
   return rewriter.run([&](const Node& node) {
     if (!node.is(OpId::variable)) return rewriter.copy(node);
-    const std::string average = node["name"].text() + std::string(average_suffix);
+    const std::string average = node.name() + std::string(average_suffix);
     Node renamed = node;
     if (loaded.is_in_use(average)) renamed.attributes.set("name", average);
     rewriter.copy(renamed);
@@ -45,7 +46,9 @@ Graph Evaluator::graph(const Batch& batch) {
   std::vector<Output> outputs = meter_.taps(network);
   outputs.insert(outputs.begin(), *network.loss);
   Graph forward = forward_step(std::move(network.graph), std::move(outputs));
-  return averaged_ ? reading_averages(forward, loaded_) : std::move(forward);
+  if (!averaged_) return forward;
+  const auto read_averages = [&](const Graph& graph) { return reading_averages(graph, loaded_); };
+  return run_pipeline("evaluation", std::move(forward), {{"read_averages", read_averages}});
 }
 
 void Evaluator::add(Program& program, const Batch& batch) {

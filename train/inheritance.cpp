@@ -25,7 +25,7 @@ class WeightSearch {
     std::vector<bool> is_met(has_data_.size());
     for (size_t position = 0; position < is_met.size(); ++position) {
       const Node& node = graph_.nodes()[position];
-      const bool is_input = node.is(OpId::input) && node["name"].text() == input.name;
+      const bool is_input = node.is(OpId::input) && node.name() == input.name;
       if (!is_input && !reads(node, carries_input)) continue;
       // A feature meets weights in a layer, and a target meets their result in a loss.
       const bool meets = input.is_target ? has_weights_[position] : is_layer(node);
@@ -50,7 +50,7 @@ class WeightSearch {
     for (size_t position = is_reached.size(); position-- > 0;) {
       const Node& node = graph_.nodes()[position];
       if (!is_reached[position]) continue;
-      if (node.is(OpId::variable)) weights.push_back(node["name"].text());
+      if (node.is(OpId::variable)) weights.push_back(node.name());
       const bool stops = is_layer(node);
       for (const Value x : node.inputs) {
         if (is_weight(x) || !stops) is_reached[graph_.position(x)] = true;

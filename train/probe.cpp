@@ -7,6 +7,7 @@
 #include <limits>
 #include <ranges>
 
+#include <dagweft/ir/passes/pipeline.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
 #include <dagweft/ir/passes/step.hpp>
 
@@ -83,7 +84,7 @@ const Node* first_culprit(const Graph& graph, const std::vector<bool>& spoilt) {
 std::string role_of(const Node& node) {
   const Origin& origin = *node.provenance.origin;
   if (node.is(OpId::input)) return fmt::format("input `{}`", origin.path);
-  if (node.is(OpId::variable)) return fmt::format("weight `{}`", node["name"].text());
+  if (node.is(OpId::variable)) return fmt::format("weight `{}`", node.name());
   std::string name = fmt::format("`{}` ({})", origin.path, origin.op);
   if (node.provenance.phase == Phase::forward) return name;
   return (node.provenance.phase == Phase::backward ? "the gradient of " : "the update of ") + name;
@@ -101,7 +102,7 @@ Graph debugging_graph(const LoadedModel& loaded, Network network, bool gradients
   Graph graph =
       watching_step(std::move(network.graph), *network.loss, std::move(watched), loaded.keeps());
   graph.outputs.erase(graph.outputs.begin());
-  return remove_dead_nodes(graph);
+  return run_pipeline("debugging", std::move(graph), {dce()});
 }
 
 std::vector<std::string> debug_lines(const Program& program) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/passes/update.hpp>
 #include <dagweft/runtime/loaded_model.hpp>
 #include <dagweft/runtime/memory.hpp>
@@ -69,9 +70,9 @@ class TrainingCheck {
 
     std::vector<std::string_view> names;
     for (const Node* variable : network_.graph.nodes_of(OpId::variable)) {
-      if ((*variable)["role"].text() != "parameter") continue;
-      if (group_matches(group.key, (*variable)["name"].text())) return;
-      names.push_back((*variable)["name"].text());
+      if (attr::Variable(*variable).role() != attr::Role::parameter) continue;
+      if (group_matches(group.key, variable->name())) return;
+      names.push_back(variable->name());
     }
     for (const LayerInstance& part : network_.parts) {
       if (!part.variables.empty()) names.push_back(part.origin->path);

@@ -24,7 +24,7 @@ DimensionSizes sizes_from_feed(const Document& document, const Arrays& feed) {
   const Network network = validate(document);
   DimensionSizes sizes;
   for (const Node* input : network.graph.nodes_of(OpId::input)) {
-    const auto given = feed.find((*input)["name"].text());
+    const auto given = feed.find(input->name());
     if (given == feed.end()) continue;
     const Shape& declared = network.graph.type(input->outputs[0]).shape;
     const Sizes& actual = given->second.shape();

@@ -10,8 +10,7 @@ namespace dagweft {
 
 std::set<std::string> variables_changed_by(const Graph& step) {
   std::set<std::string> names;
-  for (const Update& update : step.updates)
-    names.insert(step.producer(update.variable)["name"].text());
+  for (const Update& update : step.updates) names.insert(step.producer(update.variable).name());
   return names;
 }
 

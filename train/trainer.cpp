@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <dagweft/data/shuffle.hpp>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/passes/step.hpp>
 #include <dagweft/support/random.hpp>
 #include <dagweft/train/ranks/replicas.hpp>
@@ -28,7 +29,9 @@ Timetable make_timetable(const LoadedModel& loaded, const Dataset& data) {
   const Network network = loaded.build(Mode::training, loaded.batch_size());
   const Graph forward = forward_step(network.graph, {loss_of(network)});
   require_feedable(forward, data);
-  const auto is_trainable = [](const Node* variable) { return (*variable)["trainable"].boolean(); };
+  const auto is_trainable = [](const Node* variable) {
+    return attr::Variable(*variable).trainable();
+  };
   if (std::ranges::none_of(forward.nodes_of(OpId::variable), is_trainable)) {
     throw Error("the loss depends on no trainable parameter, so there is nothing to train",
                 network.train["loss"].span);

@@ -16,7 +16,7 @@ ImportResult result_of(const interop::Imported& imported) {
   const Network network = build_network(imported.document);
   const Graph& graph = network.graph;
   for (const Node* input : graph.nodes_of(OpId::input))
-    result.inputs.emplace_back((*input)["name"].text(), graph.type(input->outputs[0]));
+    result.inputs.emplace_back(input->name(), graph.type(input->outputs[0]));
   for (const Output& output : graph.outputs)
     result.outputs.emplace_back(output.name, graph.type(output.value));
   return result;

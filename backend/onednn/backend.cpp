@@ -27,7 +27,7 @@ class OneDnnProgram : public Program {
         workspace_(workspace),
         updates_variables_(!graph.updates.empty()) {
     for (const Node* node : graph.nodes_of(OpId::input)) {
-      inputs_.push_back({(*node)["name"].text(), graph.type(node->outputs[0])});
+      inputs_.push_back({node->name(), graph.type(node->outputs[0])});
     }
     for (const Output& output : graph.outputs) {
       outputs_.push_back({output.name, graph.type(output.value)});
@@ -88,15 +88,16 @@ class OneDnnBackend : public Backend {
 
   std::unique_ptr<Program> compile(const Graph& graph) override {
     const SerialOneDnn serial;
-    // One that no kernel turns out to need, such as the momentum of plain SGD, can still be read.
+    // Declare every variable, so that callers can read even one that no kernel uses, such as the
+    // momentum of plain SGD.
     for (const Node* variable : graph.nodes_of(OpId::variable)) {
       const TensorType& type = graph.type(variable->outputs[0]);
-      workspace_.variables.declare((*variable)["name"].text(), sizes_of(type.shape), type.dtype);
+      workspace_.variables.declare(variable->name(), sizes_of(type.shape), type.dtype);
     }
     const Graph prepared = prepare(graph);
     std::unique_ptr<Program> smallest = build(prepared, options_, 1);
-    // Short slices cost the least speed. Then more segments recompute more of the forward pass, and
-    // up to a point keep less of it.
+    // To meet a memory limit, first shorten the slices, which costs the least speed. Then cut the
+    // forward pass into more and more recomputed segments, which up to a point saves memory.
     BackendOptions frugal = options_;
     frugal.tuning.slice_percent = std::min<int64_t>(frugal.tuning.slice_percent, 25);
     frugal.tuning.rows_per_weight = std::min<int64_t>(frugal.tuning.rows_per_weight, 64);
@@ -120,7 +121,7 @@ class OneDnnBackend : public Backend {
  private:
   std::unique_ptr<Program> build(const Graph& prepared, const BackendOptions& options,
                                  int segments) {
-    return std::make_unique<OneDnnProgram>(with_recomputation(prepared, options.tuning, segments),
+    return std::make_unique<OneDnnProgram>(rematerialize(prepared, options.tuning, segments),
                                            options, workspace_);
   }
 

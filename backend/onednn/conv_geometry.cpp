@@ -1,5 +1,7 @@
 #include <dagweft/backend/onednn/conv_geometry.hpp>
 
+#include <dagweft/ir/attributes.hpp>
+
 namespace dagweft::onednn {
 
 Geometry Geometry::with_images(int64_t images) const {
@@ -35,11 +37,11 @@ std::vector<Link> Geometry::links(int64_t axes) const {
 }
 
 std::optional<Geometry> geometry_of(const Graph& graph, const Node& node) {
+  const attr::Convolution conv(node);
   const auto with = [&](Value input, Value weight, Value output) {
-    return Geometry{graph.type(input).shape,     graph.type(weight).shape,
-                    graph.type(output).shape,    node["stride"].integers(),
-                    node["padding"].integers(),  node["padding_end"].integers(),
-                    node["dilation"].integers(), node["groups"].integer()};
+    return Geometry{
+        graph.type(input).shape, graph.type(weight).shape, graph.type(output).shape, conv.stride(),
+        conv.padding(),          conv.padding_end(),       conv.dilation(),          conv.groups()};
   };
   if (node.is(OpId::convolution)) return with(node.inputs[0], node.inputs[1], node.outputs[0]);
   if (node.is(OpId::convolution_input_grad))

@@ -6,7 +6,8 @@
 
 namespace dagweft::onednn {
 
-/// A place of the input, the place of the output that a tap joins it to, and that tap.
+/// One product of a convolution: an input position, an output position and the kernel tap between
+/// them.
 struct Link {
   int64_t input = 0;
   int64_t output = 0;
@@ -28,13 +29,13 @@ struct Geometry {
   int64_t taps() const { return product(std::span(weight).subspan(2)).size; }
   int64_t output_places() const { return product(std::span(output).subspan(2)).size; }
   Geometry with_images(int64_t images) const;
-  /// Those of one spatial axis, in the order of their outputs and then of their taps.
+  /// The links of one spatial axis, in the order of their outputs and then of their taps.
   std::vector<Link> links_along(int64_t axis) const;
-  /// All of them over that many of the first spatial axes, whose places they count row-major.
+  /// The links over the first `axes` spatial axes together, with positions counted row-major.
   std::vector<Link> links(int64_t axes) const;
 };
 
-/// Empty if the node is none of the three.
+/// Empty unless the node is a convolution or one of its two gradients.
 std::optional<Geometry> geometry_of(const Graph& graph, const Node& node);
 
 }  // namespace dagweft::onednn

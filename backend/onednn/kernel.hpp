@@ -17,7 +17,7 @@ struct Slice {
   int64_t first;
   int64_t rows;
   int thread;
-  bool opens;  ///< The thread's first slice, which starts its partial results and adds to none.
+  bool opens;  ///< The thread's first slice. It overwrites partial results; later ones add to them.
   void* const* operands;
   void* scratch;
   const Feed* feed;

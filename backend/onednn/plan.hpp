@@ -90,7 +90,8 @@ inline int workers(const Split& split, int threads) {
   return static_cast<int>(std::min<int64_t>(split.extent, threads));
 }
 
-/// False if a slice of that length must be all of its thread's share, so never adds to another.
+/// Whether a slice of that length can follow another on its thread, and so add to its partial
+/// result.
 inline bool may_follow_a_slice(const Split& split, int64_t rows, int threads) {
   return rows * workers(split, threads) < split.extent;
 }

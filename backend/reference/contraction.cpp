@@ -2,6 +2,7 @@
 #include <limits>
 
 #include <dagweft/backend/reference/kernels.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/window.hpp>
 
 // Ops that combine many elements into each of their results.
@@ -12,9 +13,9 @@ namespace {
 /// Folds the input over the axes in `dim`.
 DoubleTensor fold(const Operands& in, double start, double (*combine)(double, double)) {
   Sizes kept(in.input().shape.size(), 1);
-  if (!in["dim"].is_null()) {
+  if (const std::optional<Sizes> axes = attr::Sum(in.node).dim()) {
     kept = in.input().shape;
-    for (const int64_t axis : in["dim"].integers()) kept[in.axis(axis)] = 1;
+    for (const int64_t axis : *axes) kept[in.axis(axis)] = 1;
   }
   DoubleTensor result(kept, start);
   for_each_index(in.input().shape,
@@ -70,7 +71,7 @@ DoubleTensor dense(const Operands& in) {
   const DoubleTensor& x = in.input();
   DoubleTensor y = multiply(
       {x, row_count(x), x.shape.back()},
-      {in.input(1), x.shape.back(), in.shape.back(), in["transposed"].boolean()}, in.shape);
+      {in.input(1), x.shape.back(), in.shape.back(), attr::Dense(in.node).transposed()}, in.shape);
   if (in.inputs.size() == 3)
     for_each_index(y.shape, [&](const Index& at) { y[at] += in.input(2)[at]; });
   return y;
@@ -83,20 +84,21 @@ DoubleTensor dense_weight_grad(const Operands& in) {
 }
 
 DoubleTensor batched_matmul(const Operands& in) {
-  const bool flip_a = in["transpose_a"].boolean();
+  const bool flip_a = attr::BatchedMatmul(in.node).transpose_a();
   const int64_t inner = in.input().shape.end()[flip_a ? -2 : -1];
   return multiply({in.input(0), in.shape.end()[-2], inner, flip_a},
-                  {in.input(1), inner, in.shape.back(), in["transpose_b"].boolean()}, in.shape);
+                  {in.input(1), inner, in.shape.back(), attr::BatchedMatmul(in.node).transpose_b()},
+                  in.shape);
 }
 
 /// Calls `visit(x, w, y)` with the offsets of each term `y += x * w` of a convolution.
 void for_each_term(const Operands& in, const DoubleTensor& x, const DoubleTensor& w,
                    const DoubleTensor& y,
                    const std::function<void(size_t, size_t, size_t)>& visit) {
-  const Sizes stride = in["stride"].integers();
-  const Sizes padding = in["padding"].integers();
-  const Sizes dilation = in["dilation"].integers();
-  const int64_t filters_a_group = w.shape[0] / in["groups"].integer();
+  const Sizes stride = attr::Convolution(in.node).stride();
+  const Sizes padding = attr::Convolution(in.node).padding();
+  const Sizes dilation = attr::Convolution(in.node).dilation();
+  const int64_t filters_a_group = w.shape[0] / attr::Convolution(in.node).groups();
   Index from(x.shape.size());
   for_each_index(y.shape, [&](const Index& to) {
     const int64_t filter = to[1];

@@ -2,6 +2,7 @@
 #include <functional>
 
 #include <dagweft/backend/reference/kernels.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/support/random.hpp>
 
 namespace dagweft::reference {
@@ -27,14 +28,15 @@ double converted(double value, DType dtype) {
 
 /// A float is rounded as the fast backend holds it, so that comparisons with it agree.
 DoubleTensor full_of(const Operands& in) {
-  const double value = converted(in["value"].number(), in.dtype);
+  const double value = converted(attr::Full(in.node).value(), in.dtype);
   return DoubleTensor(in.shape, in.dtype == DType::float32 ? static_cast<float>(value) : value);
 }
 
 DoubleTensor random_draws(const Operands& in) {
-  const uint64_t key = derive_key(in["key"].integer(), static_cast<int32_t>(in.input().values[0]));
+  const uint64_t key =
+      derive_key(attr::RandomUniform(in.node).key(), static_cast<int32_t>(in.input().values[0]));
   DoubleTensor result(in.shape);
-  auto place = static_cast<uint32_t>(in["first"].integer());
+  auto place = static_cast<uint32_t>(attr::RandomUniform(in.node).first());
   for (double& value : result.values) value = random_uniform(key, place++);
   return result;
 }

@@ -40,7 +40,8 @@ void require_indices_in_range(const Graph& graph, const Operands& operands) {
 }  // namespace
 
 Graph primitives_only(Graph graph) {
-  return decompose(std::move(graph), [](const Graph&, const Node&) { return false; });
+  const auto keep_none = [](const Graph&, const Node&) { return false; };
+  return run_pipeline("reference", std::move(graph), {decompose(keep_none)});
 }
 
 std::vector<DoubleTensor> evaluate(const Graph& graph, const DoubleTensors& inputs,
@@ -49,7 +50,7 @@ std::vector<DoubleTensor> evaluate(const Graph& graph, const DoubleTensors& inpu
   for (const Node& node : graph.nodes()) {
     DoubleTensor& result = values[node.outputs[0].id];
     if (node.is(OpId::input) || node.is(OpId::variable)) {
-      result = (node.is(OpId::input) ? inputs : variables).at(node["name"].text());
+      result = (node.is(OpId::input) ? inputs : variables).at(node.name());
       continue;
     }
     const TensorType& type = graph.type(node.outputs[0]);

@@ -16,12 +16,12 @@ struct Operands {
   DType dtype;  ///< Of the result.
 
   const DoubleTensor& input(size_t index = 0) const { return *inputs[index]; }
-  const Json& operator[](std::string_view attribute) const { return node[attribute]; }
   /// An axis of the first input, counted from the front.
   int64_t axis(int64_t written) const {
     return written < 0 ? written + std::ssize(input().shape) : written;
   }
-  int64_t dim() const { return axis(node["dim"].integer()); }
+  /// Of any op that has the attribute `dim`.
+  int64_t dim() const { return axis(node.attributes["dim"].integer()); }
 };
 
 /// By the id of their primitive.

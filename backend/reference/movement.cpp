@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include <dagweft/backend/reference/kernels.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/window.hpp>
 
 // Ops that move elements. Each says once where an element of its result comes from: going forward
@@ -23,7 +24,7 @@ DoubleTensor push(const Operands& in, const Source& source) {
 }
 
 Source permute_source(const Operands& in) {
-  return [&in, axes = in["dims"].integers()](const Index& at) {
+  return [&in, axes = attr::Permute(in.node).dims()](const Index& at) {
     Index from(at.size());
     for (size_t place = 0; place < at.size(); ++place) from[in.axis(axes[place])] = at[place];
     return from;
@@ -31,8 +32,10 @@ Source permute_source(const Operands& in) {
 }
 
 Source slice_source(const Operands& in) {
-  return [axis = in.dim(), start = in["start"].integer(), step = in["step"].integer()](
-             const Index& at) { return with(at, axis, start + at[axis] * step); };
+  return [axis = in.dim(), start = attr::Slice(in.node).start(),
+          step = attr::Slice(in.node).step()](const Index& at) {
+    return with(at, axis, start + at[axis] * step);
+  };
 }
 
 Source gather_source(const Operands& in) {
@@ -73,7 +76,7 @@ Source window_max_source(const Operands& in, const DoubleTensor& x) {
 
 DoubleTensor lookup_backward(const Operands& in) {
   DoubleTensor table = push(in, lookup_source(in));
-  const int64_t frozen = in["frozen_row"].integer();
+  const int64_t frozen = attr::Lookup(in.node).frozen_row();
   for (int64_t column = 0; frozen >= 0 && column < in.shape[1]; ++column)
     table[{frozen, column}] = 0;
   return table;

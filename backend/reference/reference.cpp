@@ -17,10 +17,10 @@ class ReferenceProgram : public Program {
   ReferenceProgram(const Graph& graph, Arrays& variables)
       : graph_(reference::primitives_only(graph)), variables_(variables) {
     for (const Node* node : graph_.nodes_of(OpId::input)) {
-      inputs_.push_back({(*node)["name"].text(), graph_.type(node->outputs[0])});
+      inputs_.push_back({node->name(), graph_.type(node->outputs[0])});
     }
     for (const Node* node : graph_.nodes_of(OpId::variable)) {
-      variables_.try_emplace((*node)["name"].text(), zeros_of(graph_.type(node->outputs[0])));
+      variables_.try_emplace(node->name(), zeros_of(graph_.type(node->outputs[0])));
     }
     for (const Output& output : graph_.outputs) {
       outputs_.push_back({output.name, graph_.type(output.value)});
@@ -39,7 +39,7 @@ class ReferenceProgram : public Program {
     results_.clear();
     for (const Output& output : graph_.outputs) results_.push_back(rounded(output.value));
     for (const Update& update : graph_.updates) {
-      variables_.at(graph_.producer(update.variable)["name"].text()) = rounded(update.value);
+      variables_.at(graph_.producer(update.variable).name()) = rounded(update.value);
     }
   }
 
@@ -75,7 +75,7 @@ class ReferenceProgram : public Program {
   reference::DoubleTensors held() const {
     reference::DoubleTensors tensors;
     for (const Node* node : graph_.nodes_of(OpId::variable)) {
-      const std::string& name = (*node)["name"].text();
+      const std::string& name = node->name();
       const Array& array = variables_.at(name);
       const Sizes wanted = sizes_of(graph_.type(node->outputs[0]).shape);
       if (array.shape() != wanted) {

@@ -80,7 +80,7 @@ void add_part_facts(Object& facts, const Scene& scene, const LayerInstance& part
   int64_t weight_bytes = 0;
   for (const Value variable : part.variables) {
     weights.emplace_back(
-        Json::List{graph.producer(variable)["name"], to_string(graph.type(variable))});
+        Json::List{graph.producer(variable).name(), to_string(graph.type(variable))});
     weight_bytes += graph.type(variable).elements() * element_bytes;
   }
   facts.set("attributes", attribute_facts(part));

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include <dagweft/interop/export/rules.hpp>
+#include <dagweft/ir/attributes.hpp>
 
 namespace dagweft::interop::exporter {
 namespace {
@@ -51,14 +52,14 @@ OnnxValue attend(const Use& use, const Attention& given) {
 }
 
 OnnxValues export_attention(const Use& use) {
-  const int64_t heads = use["heads"].integer();
+  const int64_t heads = attr::Attention(use.attributes).heads();
   const auto by_head = [&](size_t index, const Sizes& axes) {
     const int64_t width = use.shape(index)[2].size / heads;
     return transpose(reshape(use.input(index), {0, 0, heads, width}), axes);
   };
   const OnnxValue mixed =
       attend(use, {by_head(0, {0, 2, 1, 3}), by_head(1, {0, 2, 3, 1}), by_head(2, {0, 2, 1, 3}),
-                   use.input(3), use["scale"].number()});
+                   use.input(3), attr::Attention(use.attributes).scale()});
   return {reshape(transpose(mixed, {0, 2, 1, 3}), {0, 0, use.shape(2)[2].size})};
 }
 

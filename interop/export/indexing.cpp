@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <dagweft/interop/export/rules.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
 namespace dagweft::interop::exporter {
@@ -9,11 +10,11 @@ namespace {
 constexpr int64_t to_the_end = std::numeric_limits<int64_t>::max();
 
 OnnxValues export_slice(const Use& use) {
-  const int64_t axis = resolve_axis(use["dim"].integer(), use.shape());
+  const int64_t axis = resolve_axis(attr::Slice(use.attributes).dim(), use.shape());
   const Dim& dim = use.shape()[axis];
-  const int64_t start = use["start"].integer();
-  const int64_t end = use["end"].integer();
-  const int64_t step = use["step"].integer();
+  const int64_t start = attr::Slice(use.attributes).start();
+  const int64_t end = attr::Slice(use.attributes).end();
+  const int64_t step = attr::Slice(use.attributes).step();
   if (axis == 0 && step == 1 && dim.fixed()) return {take_rows(use.x(), start, end)};
   return {slice(use.x(), axis, start, end == dim.size ? to_the_end : end, step)};
 }
@@ -61,7 +62,7 @@ OnnxValues export_select(const Use& use) {
 OnnxValues export_concat(const Use& use) {
   OnnxValues parts;
   for (const Value part : use.inputs) parts.push_back(use.translation.translated(part));
-  return {concat(parts, use["dim"].integer())};
+  return {concat(parts, attr::Concat(use.attributes).dim())};
 }
 
 OnnxValues export_pad(const Use& use) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <dagweft/interop/export/rules.hpp>
+#include <dagweft/ir/attributes.hpp>
 
 namespace dagweft::interop::exporter {
 namespace {
@@ -60,7 +61,7 @@ OnnxValues export_local_response_norm(const Use& use) {
 }
 
 OnnxValues export_row_norm(const Use& use) {
-  if (!use["centred"].boolean()) return {};
+  if (!attr::RowNorm(use.attributes).centred()) return {};
   return {call("LayerNormalization", {use.x(), use.input(1), use.input(2)}, epsilon_of(use))};
 }
 

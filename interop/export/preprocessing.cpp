@@ -94,7 +94,7 @@ Surroundings surroundings_of(const LoadedModel& loaded) {
   const Fitted fitted = with_stated_settings(loaded);
   const Graph& graph = loaded.network().graph;
   for (const Node* input : graph.nodes_of(OpId::input)) {
-    const std::string& name = (*input)["name"].text();
+    const std::string& name = input->name();
     if (fitted[name].scaling.empty()) continue;
     surroundings.input_units[name] =
         units_of(fitted[name].scaling, graph.type(input->outputs[0]).shape);

@@ -1,12 +1,13 @@
 #include <dagweft/interop/export/rules.hpp>
 #include <dagweft/interop/spatial_ops.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/op.hpp>
 
 namespace dagweft::interop::exporter {
 namespace {
 
 OnnxValues export_dense(const Use& use) {
-  const bool transposed = use["transposed"].boolean();
+  const bool transposed = attr::Dense(use.attributes).transposed();
   if (use.type().rank() == 2) {
     return {call("Gemm", {use.x(), use.input(1), use.input(2)}, {{"transB", int{transposed}}})};
   }
@@ -16,22 +17,23 @@ OnnxValues export_dense(const Use& use) {
 }
 
 OnnxValues export_batched_matmul(const Use& use) {
-  const auto operand = [&](size_t index, std::string_view flipped) {
-    return use[flipped].boolean() ? swap_last_axes(use.input(index), use.type(index).rank())
-                                  : use.input(index);
+  const auto operand = [&](size_t index, bool flipped) {
+    return flipped ? swap_last_axes(use.input(index), use.type(index).rank()) : use.input(index);
   };
-  return {call("MatMul", {operand(0, "transpose_a"), operand(1, "transpose_b")})};
+  const attr::BatchedMatmul matmul(use.attributes);
+  return {call("MatMul", {operand(0, matmul.transpose_a()), operand(1, matmul.transpose_b())})};
 }
 
 OnnxValue convolve(Translation& translation, const Node& node, const OnnxValue& x) {
   const Use use{translation, node.op->id, node.attributes, node.inputs, node.outputs};
   const Sizes weight = sizes_of(use.shape(1));
+  const attr::Convolution conv(node);
   return call("Conv", {x, use.input(1), use.input(2)},
               {{"kernel_shape", Sizes(weight.begin() + 2, weight.end())},
-               {"strides", use["stride"]},
-               {"pads", both_ends(use["padding"].integers(), use["padding_end"].integers())},
-               {"dilations", use["dilation"]},
-               {"group", use["groups"]}});
+               {"strides", conv.stride()},
+               {"pads", both_ends(conv.padding(), conv.padding_end())},
+               {"dilations", conv.dilation()},
+               {"group", conv.groups()}});
 }
 
 OnnxValues export_convolution(const Use& use) {

@@ -1,4 +1,5 @@
 #include <dagweft/interop/export/rules.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
 namespace dagweft::interop::exporter {
@@ -36,10 +37,10 @@ OnnxValue as_mean(const Use& mul) {
     return {};
   }
   const TensorType& terms = graph.type(total.inputs[0]);
-  const Sizes axes = resolve_axes(total["dim"], terms.shape);
-  const bool keepdim = total["keepdim"].boolean();
+  const Sizes axes = reduced_axes(total, terms.shape);
+  const bool keepdim = attr::Sum(total).keepdim();
   const auto is_ratio = [&](int64_t kept, int64_t all) {
-    return factor["value"].number() == static_cast<double>(kept) / static_cast<double>(all);
+    return attr::Full(factor).value() == static_cast<double>(kept) / static_cast<double>(all);
   };
   const OnnxValue x = mul.translation.translated(total.inputs[0]);
   if (is_ratio(mul.type(0).elements(), terms.elements())) {

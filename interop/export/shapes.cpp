@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <dagweft/interop/export/rules.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -22,13 +23,13 @@ OnnxValue shape_wire(const Use& use, const Shape& shape) {
 
 OnnxValues export_full(const Use& use) {
   const TensorType& type = use.result();
-  const OnnxValue one = use.builder().scalar(use["value"].number(), type.dtype);
+  const OnnxValue one = use.builder().scalar(attr::Full(use.attributes).value(), type.dtype);
   if (type.rank() == 0) return {one};
   if (!is_fixed(type.shape) || type.elements() > most_equal_elements) {
     return {call("Expand", {one, shape_wire(use, type.shape)})};
   }
   Array values(sizes_of(type.shape), type.dtype);
-  for (int64_t at = 0; at < values.size(); ++at) values.set(at, use["value"].number());
+  for (int64_t at = 0; at < values.size(); ++at) values.set(at, attr::Full(use.attributes).value());
   return {use.builder().constant(values)};
 }
 
@@ -68,7 +69,7 @@ OnnxValues export_expand(const Use& use) {
 }
 
 OnnxValues export_permute(const Use& use) {
-  Sizes axes = use["dims"].integers();
+  Sizes axes = attr::Permute(use.attributes).dims();
   for (int64_t& axis : axes) axis = resolve_axis(axis, use.shape());
   return {axes.empty() ? use.x() : transpose(use.x(), axes)};
 }

@@ -7,6 +7,7 @@
 
 #include <dagweft/data/files.hpp>
 #include <dagweft/interop/export/rules.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/model/validator/arithmetic.hpp>
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
@@ -16,7 +17,7 @@ namespace {
 
 std::vector<std::string> port_names(const Graph& graph) {
   std::vector<std::string> names;
-  for (const Node* input : graph.nodes_of(OpId::input)) names.push_back((*input)["name"].text());
+  for (const Node* input : graph.nodes_of(OpId::input)) names.push_back(input->name());
   for (const Output& output : graph.outputs) names.push_back(output.name);
   return names;
 }
@@ -123,16 +124,17 @@ void Translation::translate_node(const Node& node) {
 Weight Translation::weight_of(const Node& variable) const {
   const Value value = variable.outputs[0];
   Weight weight{sizes_of(graph().type(value).shape),
-                std::bind_front(surroundings_.read_weight, variable["name"].text())};
-  if (variable["role"].text() == "parameter")
-    weight.use = variable["trainable"].boolean() ? Weight::Use::parameter : Weight::Use::frozen;
+                std::bind_front(surroundings_.read_weight, variable.name())};
+  if (attr::Variable(variable).role() == attr::Role::parameter)
+    weight.use =
+        attr::Variable(variable).trainable() ? Weight::Use::parameter : Weight::Use::frozen;
   weight.is_tied = readers_.contains(value) && readers_.at(value).size() > 1;
   return weight;
 }
 
 OnnxValues Translation::translate_source(const Node& node) {
   if (node.data) return {builder_.constant(*node.data)};
-  const std::string& name = node["name"].text();
+  const std::string& name = node.name();
   if (node.is(OpId::variable)) return {builder_.weight(name, weight_of(node))};
   const TensorType& type = graph().type(node.outputs[0]);
   const OnnxGraphBuilder::Port port = port_of(name, node.outputs[0]);
@@ -166,8 +168,7 @@ void Translation::bind(const std::vector<Value>& values, const OnnxValues& onnx_
 OnnxValue Translation::weight(std::string_view name) {
   const std::vector<Value> operands = operands_of(*part_, network_);
   for (const Value variable : variables_read_[part_->origin.get()]) {
-    const bool is_named =
-        graph().producer(variable)["name"].text().ends_with(fmt::format(".{}", name));
+    const bool is_named = graph().producer(variable).name().ends_with(fmt::format(".{}", name));
     if (is_named && std::ranges::count(operands, variable) == 0) return translated(variable);
   }
   return {};
@@ -266,7 +267,7 @@ void Translation::add_outputs() {
     OnnxValue& source = sources.emplace_back(translated(output.value));
     const Node& producer = graph().producer(output.value);
     const auto units = surroundings_.output_units.find(output.name);
-    if (producer.is(OpId::input) && producer["name"].text() == output.name) {
+    if (producer.is(OpId::input) && producer.name() == output.name) {
       source.name = output.name;  // One name is one tensor, so it stays as it was fed.
       continue;
     }

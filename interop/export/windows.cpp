@@ -5,6 +5,7 @@
 
 #include <dagweft/interop/export/rules.hpp>
 #include <dagweft/interop/spatial_ops.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/window.hpp>
 
 namespace dagweft::interop::exporter {
@@ -36,7 +37,7 @@ std::pair<OnnxValue, Array> gather_windows(const Use& use, const OnnxValue& x, i
 }
 
 OnnxValues export_resample(const Use& use) {
-  const int64_t axis = use["dim"].integer();
+  const int64_t axis = attr::Resample(use.attributes).dim();
   const auto [windows, weights] = gather_windows(use, use.x(), axis, 0);
   const OnnxValue terms = call("Mul", {windows, use.builder().constant(weights)});
   return {reduce("ReduceSum", terms, {axis + 1}, false)};

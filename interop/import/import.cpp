@@ -20,7 +20,7 @@ using namespace importer;
 void require_consistent(const Network& network, const WrittenModel& model) {
   Diagnostics faults;
   for (const Node* variable : network.graph.nodes_of(OpId::variable)) {
-    const std::string& name = (*variable)["name"].text();
+    const std::string& name = variable->name();
     const Sizes needed = sizes_of(network.graph.type(variable->outputs[0]).shape);
     const Sizes& given = model.weights.at(name).shape;
     if (given == needed) continue;

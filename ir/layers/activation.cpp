@@ -15,7 +15,7 @@ namespace {
 
 Expr as_float(const Layer& layer) { return cast(layer.x(), DType::float32); }
 
-/// `bound` in place of each element that compares so with it. NaN stays NaN.
+/// Replaces by `bound` each element for which the comparison with `bound` holds. NaN stays NaN.
 Expr replace_if(Expr x, OpId comparison, double bound, DType dtype = DType::float32) {
   const Expr limit = full(*x.graph, {.dtype = dtype}, bound);
   return where(emit(comparison, {x, limit}), limit, x);

@@ -54,7 +54,8 @@ Expr pad_from_input(Expr x, int64_t axis, int64_t before, int64_t after, std::st
 /// `shape`, and broadcasts. A layer that drops more than once gives each use its own `stream`.
 Expr dropout(Layer& layer, Expr x, double p, const Shape& shape, uint64_t stream = 0);
 
-/// Of an axis for whose every place a layer stores a number, already as the model is checked.
+/// The limit on an axis for which a layer stores a number for each position while the model is
+/// checked.
 inline constexpr int64_t longest_listed_axis = int64_t{1} << 24;
 /// The same length. Throws an OpError if it is past that limit.
 Dim listable(const Dim& length);

@@ -37,7 +37,8 @@ Exprs expand_batch_norm(Layer& layer) {
   const Expr centre = layer.buffer("running_mean", vector, 0);
   const Expr variance = layer.buffer("running_var", vector, 1);
   const Expr batches = layer.buffer("num_batches_tracked", {.dtype = DType::int32}, 0);
-  // One value a channel has no variance, so a last batch of one row is treated as in inference.
+  // A single value for each channel has no variance, so a last batch of one row is treated as in
+  // inference.
   const int64_t count = x.type().elements() / vector.elements();
   if (!layer.training() || layer.frozen() || count == 1) {
     return {normalize_channels(x, centre, variance, weight, bias, layer["eps"].number())};
@@ -97,7 +98,8 @@ Expr normalize_groups(Layer& layer, int64_t groups) {
     throw OpError(fmt::format("cannot split {} channels into {} groups", channels, groups), {},
                   "num_groups");
   }
-  // The gradient reaches the mean through what rounding leaves of it, which spares it two passes.
+  // The gradient reaches the mean only through the residual that rounding leaves, which saves two
+  // passes in backward.
   const Expr centred = x - emit(OpId::detach, {group_mean(x, groups)});
   const Expr rest = group_mean(centred, groups);
   Expr scale =

@@ -74,7 +74,8 @@ class RecurrentStack {
     return results[0];
   }
 
-  /// What of the hidden bias can join the input's: all but the third that a GRU's reset multiplies.
+  /// The part of the hidden bias that can be added to the input bias: all of it, except for the
+  /// third that a GRU's reset gate multiplies.
   Expr addable(Expr hidden_bias) const {
     if (kind_.op != OpId::gru) return hidden_bias;
     return pad(slice(hidden_bias, 0, 0, 2 * hidden_), {{0, 0, hidden_}});

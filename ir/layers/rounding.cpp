@@ -27,7 +27,8 @@ Exprs expand_rounding(Layer& layer) {
   return {round(emit(OpId::detach, {layer.x()}))};
 }
 
-/// A quotient in float32 has only 24 bits, so it is corrected by that of what it leaves over.
+/// A quotient in float32 has only 24 bits, so the quotient of its remainder is added as a
+/// correction.
 Expr floor_quotient(const Layer& layer) {
   for (const Expr operand : layer.inputs) require_dtype(operand.type(), DType::int32);
   const Expr a = layer.input(0);

@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include <dagweft/ir/attributes.hpp>
+
 namespace dagweft {
 
 std::vector<PartFootprint> part_footprints(const Network& network) {
@@ -15,7 +17,7 @@ std::vector<PartFootprint> part_footprints(const Network& network) {
     PartFootprint own{.depth = part.parent ? parts[*part.parent].depth + 1 : 0,
                       .flops = flops_by_origin[part.origin.get()]};
     for (const Value variable : part.variables) {
-      if (graph.producer(variable)["role"].text() != "parameter") continue;
+      if (attr::Variable(graph.producer(variable)).role() != attr::Role::parameter) continue;
       own.parameters += graph.type(variable).elements();
     }
     parts.push_back(own);

@@ -1,3 +1,4 @@
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -41,7 +42,7 @@ Exprs pow_gradient(const Backward& b) {
   const Expr exponent = cast(b.inputs[1], DType::float32);
   const Node& stated = exponent.graph->producer(exponent.value);
   if (stated.is(OpId::full)) {
-    const double power = stated["value"].number();
+    const double power = attr::Full(stated).value();
     if (power == 0) return {b.g() * 0};
     return {
         b.g() *
@@ -82,7 +83,7 @@ OpDefs selection_ops() {
                           .required()},
        .traits = {.elementwise = true, .cheap = true},
        .infer = [](const Call& call) -> Types {
-         return {{call.shape(), parse_dtype(call["dtype"].text())}};
+         return {{call.shape(), attr::Cast(call.node).dtype()}};
        },
        .gradient = [](const Backward& b) -> Exprs { return {b.g()}; }},
       {.name = "detach",

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -36,13 +37,14 @@ Expr hide_future(Expr x, const Shape& scores) {
   return where(emit(OpId::ge, {queries, positions(*x.graph, scores[3])}), x, unseen);
 }
 
-/// The mask's gradient is spelt out, since it is dead code unless the mask is learned.
+/// The mask's gradient is built from simple ops, which are dropped as dead code unless the mask is
+/// learned.
 Exprs attention_gradient(const Backward& b) {
   Exprs operands = b.inputs;
   operands.insert(operands.begin(), b.g());
   Exprs gradients = emit_all(*b.g().graph, OpId::attention_backward, operands, b.node.attributes);
   if (b.inputs.size() < 4) return gradients;
-  const int64_t heads = b["heads"].integer();
+  const int64_t heads = attr::Attention(b.node).heads();
   const Expr weights = attention_weights(b.inputs, b.node.attributes);
   const Expr upstream =
       emit(OpId::batched_matmul, {split_heads(b.g(), heads), split_heads(b.inputs[2], heads)},
@@ -64,12 +66,12 @@ Expr merge_heads(Expr x) {
 }
 
 Expr attention_weights(const Exprs& inputs, const Object& attributes) {
-  const int64_t heads = attributes["heads"].integer();
-  const bool causal = attributes["is_causal"].boolean();
+  const int64_t heads = attr::Attention(attributes).heads();
+  const bool causal = attr::Attention(attributes).is_causal();
   const Expr scores =
       emit(OpId::batched_matmul, {split_heads(inputs[0], heads), split_heads(inputs[1], heads)},
            {{"transpose_b", true}}) *
-      attributes["scale"].number();
+      attr::Attention(attributes).scale();
   if (inputs.size() < 4) {
     return emit(OpId::softmax, {causal ? hide_future(scores, scores.shape()) : scores},
                 {{"dim", -1}});

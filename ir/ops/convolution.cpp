@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/normalization.hpp>
 #include <dagweft/ir/ops/rules.hpp>
@@ -23,19 +24,18 @@ Fields geometry(bool with_shape) {
 
 Types infer_convolution(const Call& call) {
   require_dtype(call.input(), DType::float32);
+  const attr::Convolution conv(call.node);
   const Shape& weight = call.shape(1);
   Shape shape = call.shape();
-  if (shape.size() != weight.size() || shape[1].size != weight[1].size * call["groups"].integer()) {
+  if (shape.size() != weight.size() || shape[1].size != weight[1].size * conv.groups()) {
     throw OpError(
         fmt::format("cannot apply weights {} to {}", to_string(weight), to_string(shape)));
   }
   shape[1] = weight[0];
   for (size_t axis = 2; axis < shape.size(); ++axis) {
-    const auto setting = [&](std::string_view name) {
-      return call[name].list().at(axis - 2).integer();
-    };
-    const int64_t reach = (weight[axis].size - 1) * setting("dilation") + 1;
-    const int64_t padded = shape[axis].size + setting("padding") + setting("padding_end");
+    const size_t at = axis - 2;
+    const int64_t reach = (weight[axis].size - 1) * conv.dilation().at(at) + 1;
+    const int64_t padded = shape[axis].size + conv.padding().at(at) + conv.padding_end().at(at);
     if (reach > padded) {
       throw OpError(
           fmt::format("has a kernel that spans {}, but axis {} of {} is only {} long with "
@@ -43,7 +43,7 @@ Types infer_convolution(const Call& call) {
                       reach, axis, to_string(call.shape()), padded),
           "use a smaller kernel or more padding", "kernel_size");
     }
-    shape[axis] = shape[axis].resized((padded - reach) / setting("stride") + 1);
+    shape[axis] = shape[axis].resized((padded - reach) / conv.stride().at(at) + 1);
   }
   return {{shape}};
 }

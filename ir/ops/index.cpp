@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -14,13 +15,14 @@ Types infer_lookup(const Call& call) {
 }
 
 Exprs lookup_gradient(const Backward& b) {
-  return {emit(OpId::lookup_backward, {b.g(), b.inputs[1]},
-               {{"shape", to_json(b.x().shape())}, {"frozen_row", b["frozen_row"]}})};
+  return {
+      emit(OpId::lookup_backward, {b.g(), b.inputs[1]},
+           {{"shape", to_json(b.x().shape())}, {"frozen_row", attr::Lookup(b.node).frozen_row()}})};
 }
 
 Types infer_gather(const Call& call) {
   require_dtype(call.input(1), DType::int32, "its index");
-  const int64_t axis = resolve_axis(call["dim"].integer(), call.shape());
+  const int64_t axis = resolve_axis(attr::Gather(call.node).dim(), call.shape());
   Shape index = call.shape(1);
   if (index.size() == 1) {
     TensorType result = call.input();
@@ -35,12 +37,13 @@ Types infer_gather(const Call& call) {
 }
 
 std::optional<IndexRange> gather_range(const Call& call) {
-  return IndexRange{1, call.shape()[resolve_axis(call["dim"].integer(), call.shape())].size};
+  return IndexRange{1,
+                    call.shape()[resolve_axis(attr::Gather(call.node).dim(), call.shape())].size};
 }
 
 Exprs gather_gradient(const Backward& b) {
   return {emit(OpId::gather_backward, {b.g(), b.inputs[1]},
-               {{"shape", to_json(b.x().shape())}, {"dim", b["dim"]}})};
+               {{"shape", to_json(b.x().shape())}, {"dim", attr::Gather(b.node).dim()}})};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -16,7 +17,7 @@ void require_multipliable(const Call& call, bool fit) {
 
 Types infer_dense(const Call& call) {
   require_rank_at_least(call.shape(), 1);
-  const bool transposed = call["transposed"].boolean();
+  const bool transposed = attr::Dense(call.node).transposed();
   Shape shape = call.shape();
   require_multipliable(call, agree(shape.back(), call.shape(1).at(transposed ? 1 : 0)));
   shape.back() = call.shape(1).at(transposed ? 0 : 1);
@@ -24,7 +25,7 @@ Types infer_dense(const Call& call) {
 }
 
 Exprs dense_gradient(const Backward& b) {
-  const bool transposed = b["transposed"].boolean();
+  const bool transposed = attr::Dense(b.node).transposed();
   const Expr input_grad = emit(OpId::dense, {b.g(), b.inputs[1]}, {{"transposed", !transposed}});
   const Expr matrix_grad = emit(OpId::dense_weight_grad, {b.x(), b.g()});
   return {input_grad, transposed ? permute(matrix_grad, {1, 0}) : matrix_grad,
@@ -35,7 +36,8 @@ Exprs dense_gradient(const Backward& b) {
 Shape oriented(const Call& call, size_t index) {
   Shape shape = call.shape(index);
   require_rank_at_least(shape, 2);
-  if (call[index == 0 ? "transpose_a" : "transpose_b"].boolean()) {
+  const attr::BatchedMatmul matmul(call.node);
+  if (index == 0 ? matmul.transpose_a() : matmul.transpose_b()) {
     std::swap(shape.end()[-1], shape.end()[-2]);
   }
   return shape;
@@ -58,8 +60,8 @@ Exprs batched_matmul_gradient(const Backward& backward) {
   const Expr a = backward.inputs[0];
   const Expr b = backward.inputs[1];
   const Expr g = backward.g();
-  const bool flip_a = backward["transpose_a"].boolean();
-  const bool flip_b = backward["transpose_b"].boolean();
+  const bool flip_a = attr::BatchedMatmul(backward.node).transpose_a();
+  const bool flip_b = attr::BatchedMatmul(backward.node).transpose_b();
   return {flip_a ? multiply(b, flip_b, g, true) : multiply(g, false, b, !flip_b),
           flip_b ? multiply(g, true, a, flip_a) : multiply(a, !flip_a, g, false)};
 }

@@ -1,5 +1,6 @@
 #include <dagweft/ir/ops/normalization.hpp>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -24,7 +25,7 @@ Exprs decompose_moments(const Exprs& inputs, const Object& /*attributes*/) {
 Exprs decompose_batch_norm(const Exprs& inputs, const Object& attributes) {
   const Exprs moments = emit_all(*inputs[0].graph, OpId::moments, {inputs[0]});
   return {normalize_channels(inputs[0], moments[0], moments[1], inputs[1], inputs[2],
-                             attributes["eps"].number()),
+                             attr::BatchNorm(attributes).eps()),
           moments[0], moments[1]};
 }
 
@@ -32,7 +33,7 @@ Exprs decompose_batch_norm(const Exprs& inputs, const Object& attributes) {
 Exprs batch_norm_gradient(const Backward& b) {
   const Expr x = b.x();
   const Expr centred = x - per_channel(b.outputs[1], x);
-  const Expr inverse = inverse_deviation(b.outputs[2], b["eps"].number());
+  const Expr inverse = inverse_deviation(b.outputs[2], attr::BatchNorm(b.node).eps());
   const Expr bias_grad = sum(b.g(), all_but_channels(x));
   const Expr weight_grad = sum(b.g() * centred, all_but_channels(x)) * inverse;
 
@@ -47,8 +48,8 @@ Exprs batch_norm_gradient(const Backward& b) {
 
 Exprs decompose_row_norm(const Exprs& inputs, const Object& attributes) {
   Expr x = inputs[0];
-  if (attributes["centred"].boolean()) x = x - mean(x, {-1}, true);
-  const Expr inverse = inverse_deviation(mean(x * x, {-1}, true), attributes["eps"].number());
+  if (attr::RowNorm(attributes).centred()) x = x - mean(x, {-1}, true);
+  const Expr inverse = inverse_deviation(mean(x * x, {-1}, true), attr::RowNorm(attributes).eps());
   return {x * inverse * inputs[1] + inputs[2]};
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -26,29 +27,28 @@ Expr scheduled_momentum(const Exprs& inputs, size_t state_count) {
 }
 
 /// The scheduled momentum, else the one in the settings; empty if that is 0.
-Expr momentum_of(const Exprs& inputs, size_t state_count, const Object& settings) {
+Expr momentum_of(const Exprs& inputs, size_t state_count, double stated) {
   if (const Expr scheduled = scheduled_momentum(inputs, state_count)) return scheduled;
-  const double stated = settings["momentum"].number();
   return stated == 0 ? Expr() : scalar(*inputs[0].graph, stated);
 }
 
-Expr decayed_gradient(const Operands& in, const Object& settings) {
-  const double decay = settings["weight_decay"].number();
+Expr decayed_gradient(const Operands& in, double decay) {
   return decay == 0 ? in.gradient : in.parameter * decay + in.gradient;
 }
 
-Exprs sgd(const Exprs& inputs, const Object& settings) {
+Exprs sgd(const Exprs& inputs, const Object& attributes) {
+  const attr::Sgd settings(attributes);
   const Operands in = operands(inputs);
-  const Expr momentum = momentum_of(inputs, 1, settings);
-  const double dampening = settings["dampening"].number();
-  const Expr gradient = decayed_gradient(in, settings);
+  const Expr momentum = momentum_of(inputs, 1, settings.momentum());
+  const double dampening = settings.dampening();
+  const Expr gradient = decayed_gradient(in, settings.weight_decay());
   if (!momentum) return {gradient * -in.learning_rate + in.parameter, inputs[4]};
 
   // The first step takes the gradient whole.
   Expr damped = gradient;
   if (dampening != 0) damped = gradient * (1 - dampening * compare(OpId::gt, in.step, 1));
   const Expr velocity = inputs[4] * momentum + damped;
-  const Expr direction = settings["nesterov"].boolean() ? velocity * momentum + gradient : velocity;
+  const Expr direction = settings.nesterov() ? velocity * momentum + gradient : velocity;
   return {direction * -in.learning_rate + in.parameter, velocity};
 }
 
@@ -64,62 +64,66 @@ Expr bias_correction(Expr step, Expr beta) {
 
 /// `beta1` is a number, or an Expr where a schedule gives it.
 Exprs adam_update(const Operands& in, Expr average, Expr square, auto beta1,
-                  const Object& settings) {
-  const double beta2 = settings["betas"].numbers()[1];
+                  const attr::Adam& settings) {
+  const double beta2 = settings.betas()[1];
   const Expr g = in.gradient;
   average = average * beta1 + g * (1 - beta1);
   square = square * beta2 + g * (1 - beta2) * g;
   // Both corrections are moved into scalars, to save a pass.
   const Expr root = emit(OpId::sqrt, {bias_correction(in.step, beta2)});
   const Expr rate = -in.learning_rate * root / bias_correction(in.step, beta1);
-  const Expr ratio = average / (emit(OpId::sqrt, {square}) + root * settings["eps"].number());
+  const Expr ratio = average / (emit(OpId::sqrt, {square}) + root * settings.eps());
   return {ratio * rate + in.parameter, average, square};
 }
 
-Exprs adam_step(const Operands& in, const Exprs& inputs, const Object& settings) {
+Exprs adam_step(const Operands& in, const Exprs& inputs, const attr::Adam& settings) {
   const Expr scheduled = scheduled_momentum(inputs, 2);
   if (scheduled) return adam_update(in, inputs[4], inputs[5], scheduled, settings);
-  return adam_update(in, inputs[4], inputs[5], settings["betas"].numbers()[0], settings);
+  return adam_update(in, inputs[4], inputs[5], settings.betas()[0], settings);
 }
 
-Exprs adam(const Exprs& inputs, const Object& settings) {
+Exprs adam(const Exprs& inputs, const Object& attributes) {
+  const attr::Adam settings(attributes);
   Operands in = operands(inputs);
-  in.gradient = decayed_gradient(in, settings);
+  in.gradient = decayed_gradient(in, settings.weight_decay());
   return adam_step(in, inputs, settings);
 }
 
-Exprs adamw(const Exprs& inputs, const Object& settings) {
+Exprs adamw(const Exprs& inputs, const Object& attributes) {
+  const attr::Adam settings(attributes);
   Operands in = operands(inputs);
-  in.parameter = in.parameter * (1 - in.learning_rate * settings["weight_decay"].number());
+  in.parameter = in.parameter * (1 - in.learning_rate * settings.weight_decay());
   return adam_step(in, inputs, settings);
 }
 
-Exprs rmsprop(const Exprs& inputs, const Object& settings) {
+Exprs rmsprop(const Exprs& inputs, const Object& attributes) {
+  const attr::Rmsprop settings(attributes);
   const Operands in = operands(inputs);
-  const double alpha = settings["alpha"].number();
-  const Expr momentum = momentum_of(inputs, 3, settings);
-  const Expr g = decayed_gradient(in, settings);
+  const double alpha = settings.alpha();
+  const Expr momentum = momentum_of(inputs, 3, settings.momentum());
+  const Expr g = decayed_gradient(in, settings.weight_decay());
   const Expr square = inputs[4] * alpha + g * (1 - alpha) * g;
   Expr average = inputs[6];
   Expr variance = square;
-  if (settings["centered"].boolean()) {
+  if (settings.centered()) {
     average = average * alpha + g * (1 - alpha);
     // Rounding can take the difference below 0 when the gradient hardly changes.
     variance = emit(OpId::abs, {square - average * average});
   }
-  const Expr ratio = g / (emit(OpId::sqrt, {variance}) + settings["eps"].number());
+  const Expr ratio = g / (emit(OpId::sqrt, {variance}) + settings.eps());
   if (!momentum) return {ratio * -in.learning_rate + in.parameter, square, inputs[5], average};
   const Expr velocity = inputs[5] * momentum + ratio;
   return {velocity * -in.learning_rate + in.parameter, square, velocity, average};
 }
 
-Exprs adagrad(const Exprs& inputs, const Object& settings) {
+Exprs adagrad(const Exprs& inputs, const Object& attributes) {
+  const attr::Adagrad settings(attributes);
   const Operands in = operands(inputs);
-  const Expr g = decayed_gradient(in, settings);
+  const Expr g = decayed_gradient(in, settings.weight_decay());
   const Expr total = g * g + inputs[4];
-  const Expr root = emit(OpId::sqrt, {total + settings["initial_accumulator_value"].number()});
-  const Expr rate = -in.learning_rate / (1 + (in.step - 1) * settings["lr_decay"].number());
-  return {g / (root + settings["eps"].number()) * rate + in.parameter, total};
+  const Expr root = emit(OpId::sqrt, {total + settings.initial_accumulator_value()});
+  const Expr rate = -in.learning_rate / (1 + (in.step - 1) * settings.lr_decay());
+  return {g / (root + settings.eps()) * rate + in.parameter, total};
 }
 
 /// The trainer's schedule turns it into the input `learning_rate`, which is what formulas read.

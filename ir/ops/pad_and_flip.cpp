@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -29,7 +30,7 @@ Exprs decompose_pad(const Exprs& inputs, const Object& attributes) {
     const auto border = [&](int64_t length) {
       TensorType type = x.type();
       type.shape[axis] = length;
-      return full(*x.graph, type, attributes["value"].number());
+      return full(*x.graph, type, attr::Pad(attributes).value());
     };
     Exprs parts = {slice(x, axis, std::max<int64_t>(-before, 0),
                          x.dim(axis).size + std::min<int64_t>(after, 0))};
@@ -42,7 +43,7 @@ Exprs decompose_pad(const Exprs& inputs, const Object& attributes) {
 
 Exprs decompose_flip(const Exprs& inputs, const Object& attributes) {
   Expr x = inputs[0];
-  for (const int64_t axis : attributes["dims"].integers()) {
+  for (const int64_t axis : attr::Flip(attributes).dims()) {
     const Expr last =
         full(*x.graph, {.dtype = DType::int32}, static_cast<double>(x.dim(axis).size - 1));
     x = emit(OpId::gather, {x, last - positions(*x.graph, x.dim(axis))}, {{"dim", axis}});
@@ -65,9 +66,9 @@ Expr pad(Expr x, const std::vector<Margin>& margins, double value) {
 }
 
 std::vector<Margin> margins_of(const Object& attributes) {
-  const Sizes amounts = attributes["amounts"].integers();
+  const Sizes amounts = attr::Pad(attributes).amounts();
   std::vector<Margin> margins;
-  for (const int64_t axis : attributes["dims"].integers()) {
+  for (const int64_t axis : attr::Pad(attributes).dims()) {
     margins.push_back({axis, amounts[2 * margins.size()], amounts[2 * margins.size() + 1]});
   }
   return margins;

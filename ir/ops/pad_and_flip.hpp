@@ -4,7 +4,7 @@
 
 #include <dagweft/ir/expr.hpp>
 
-// Ops that show a tensor through another frame: a longer or shorter one, or a mirrored one.
+// Padding, cropping and flipping.
 
 namespace dagweft {
 

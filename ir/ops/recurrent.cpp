@@ -1,3 +1,4 @@
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -33,7 +34,11 @@ Types infer_recurrence_backward(const Call& call) {
   return {gates, gates, call.input(1), call.input(1)};
 }
 
-/// Only the walk back through time is a kernel. The weight's gradient is then one large product.
+OpId activation_of(const Object& rnn) {
+  return attr::Rnn(rnn).nonlinearity() == attr::Nonlinearity::relu ? OpId::relu : OpId::tanh;
+}
+
+/// Only backpropagation through time has a kernel. The weight's gradient is then one large product.
 Exprs recurrence_gradient(const Backward& b) {
   const auto upstream = [&](Expr gradient, Expr like) {
     return gradient ? gradient : full(*like.graph, like.type(), 0);
@@ -43,8 +48,8 @@ Exprs recurrence_gradient(const Backward& b) {
       *previous.graph, OpId::recurrence_backward,
       {upstream(b.g(), b.y()), upstream(b.node.is(OpId::lstm) ? b.grads[1] : Expr(), b.inputs[2]),
        b.inputs[1], previous, b.outputs.back()},
-      {{"cell", b.node.is(OpId::rnn) ? b["nonlinearity"] : b.node.op->name},
-       {"reverse", b["reverse"]}});
+      {{"cell", name_of(b.node.is(OpId::rnn) ? activation_of(b.node.attributes) : b.node.op->id)},
+       {"reverse", attr::Rnn(b.node).reverse()}});
   Exprs gradients = {back[0], permute(emit(OpId::dense_weight_grad, {previous, back[1]}), {1, 0}),
                      back[2], back[3]};
   const int64_t hidden = previous.dim(2).size;
@@ -60,7 +65,7 @@ Expr unroll(const Exprs& inputs, const Object& attributes, Step step) {
   Exprs states(times);
   Expr hidden = inputs[2];
   for (int64_t turn = 0; turn < times; ++turn) {
-    const int64_t time = attributes["reverse"].boolean() ? times - 1 - turn : turn;
+    const int64_t time = attr::Rnn(attributes).reverse() ? times - 1 - turn : turn;
     states[time] = hidden = step(select(projected, 1, time), hidden);
   }
   return reshape(stack(states, 1), {projected.dim(0), projected.dim(1), hidden.dim(1)});
@@ -73,8 +78,7 @@ Expr gate_of(Expr gates, int64_t index, Expr hidden) {
 
 Exprs decompose_rnn(const Exprs& inputs, const Object& attributes) {
   return {unroll(inputs, attributes, [&](Expr projected, Expr hidden) {
-    return emit(parse_op_id(attributes["nonlinearity"].text()),
-                {emit(OpId::dense, {hidden, inputs[1]}) + projected});
+    return emit(activation_of(attributes), {emit(OpId::dense, {hidden, inputs[1]}) + projected});
   })};
 }
 
@@ -113,7 +117,7 @@ OpDefs recurrent_ops() {
        .doc = "An Elman network.",
        .inputs = {"projected", "weight", "hidden"},
        .outputs = {"output", "previous", "trace"},
-       .attributes = {reverse, Field::text("nonlinearity", "`tanh` or `relu`.").required()},
+       .attributes = {reverse, Field::text("nonlinearity", "").one_of({"tanh", "relu"}).required()},
        .traits = {.internal = true},
        .infer = infer_recurrence,
        .flops = forward_flops,

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -17,34 +18,34 @@ Shape reduced_shape(const Shape& shape, const Sizes& axes, bool keepdim) {
 
 Types infer_reduction(const Call& call) {
   require_dtype(call.input(), DType::float32);
-  const Sizes axes = resolve_axes(call["dim"], call.shape());
-  return {{reduced_shape(call.shape(), axes, call["keepdim"].boolean())}};
+  const Sizes axes = reduced_axes(call.node, call.shape());
+  return {{reduced_shape(call.shape(), axes, attr::Sum(call.node).keepdim())}};
 }
 
 Types infer_argmax(const Call& call) {
   require_dtype(call.input(), DType::float32);
-  const int64_t axis = resolve_axis(call["dim"].integer(), call.shape());
+  const int64_t axis = resolve_axis(attr::Argmax(call.node).dim(), call.shape());
   if (call.shape()[axis].size > 1 << 24) throw OpError("takes no axis longer than 16777216");
-  return {{reduced_shape(call.shape(), {axis}, call["keepdim"].boolean()), DType::int32}};
+  return {{reduced_shape(call.shape(), {axis}, attr::Argmax(call.node).keepdim()), DType::int32}};
 }
 
 /// A result or its gradient, shaped to broadcast against the input.
 Expr with_kept_axes(Expr reduced, const Backward& b) {
   const Shape& shape = b.x().shape();
-  return reshape(reduced, reduced_shape(shape, resolve_axes(b["dim"], shape), true));
+  return reshape(reduced, reduced_shape(shape, reduced_axes(b.node, shape), true));
 }
 
 /// Ties share the gradient equally.
 Exprs extremum_gradient(const Backward& b) {
   const Expr chosen = cast(emit(OpId::eq, {b.x(), with_kept_axes(b.y(), b)}), DType::float32);
-  const Expr ties = sum(chosen, resolve_axes(b["dim"], b.x().shape()), true);
+  const Expr ties = sum(chosen, reduced_axes(b.node, b.x().shape()), true);
   return {chosen * (with_kept_axes(b.g(), b) / ties)};
 }
 
 /// Places are counted in float32, which is exact up to 2^24. A NaN is the largest value.
 Exprs decompose_argmax(const Exprs& inputs, const Object& attributes) {
   const Expr x = inputs[0];
-  const int64_t axis = resolve_axis(attributes["dim"].integer(), x.shape());
+  const int64_t axis = resolve_axis(attr::Argmax(attributes).dim(), x.shape());
   const Expr largest = emit(OpId::amax, inputs, {{"dim", axis}, {"keepdim", true}});
   const Expr is_largest =
       where(emit(OpId::ne, {x, x}), emit(OpId::ne, {x, x}), emit(OpId::eq, {x, largest}));
@@ -53,7 +54,7 @@ Exprs decompose_argmax(const Exprs& inputs, const Object& attributes) {
   const Expr places = reshape(cast(positions(*x.graph, along[0]), DType::float32), along);
   const Expr first =
       -emit(OpId::amax, {where(is_largest, -places, -static_cast<double>(along[0].size))},
-            {{"dim", axis}, {"keepdim", attributes["keepdim"]}});
+            {{"dim", axis}, {"keepdim", attr::Argmax(attributes).keepdim()}});
   return {cast(first, DType::int32)};
 }
 

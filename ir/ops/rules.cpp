@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <dagweft/ir/attributes.hpp>
+
 namespace dagweft {
 
 int64_t resolve_axis(int64_t axis, const Shape& shape, std::string_view attribute) {
@@ -22,6 +24,11 @@ Sizes resolve_axes(const Json& axes, const Shape& shape, std::string_view attrib
   const auto repeated = std::ranges::adjacent_find(resolved);
   if (repeated == resolved.end()) return resolved;
   throw OpError(fmt::format("is given axis {} twice", *repeated), {}, attribute);
+}
+
+Sizes reduced_axes(const Node& reduction, const Shape& input) {
+  const std::optional<Sizes> axes = attr::Sum(reduction).dim();
+  return resolve_axes(axes ? Json(*axes) : Json(), input);
 }
 
 Dim cut_from(const Dim& dim, int64_t length) {
@@ -79,8 +86,8 @@ Types float_like_input(const Call& call) {
 Types broadcast_to_float(const Call& call) { return {{broadcast_inputs(call)}}; }
 
 Types stated_shape(const Call& call) {
-  const Json& dtype = call["dtype"];
-  return {{shape_from_json(call["shape"]),
+  const Json& dtype = call.node.attributes["dtype"];
+  return {{shape_from_json(call.node.attributes["shape"]),
            dtype.is_null() ? call.input().dtype : parse_dtype(dtype.text())}};
 }
 

@@ -10,6 +10,8 @@ namespace dagweft {
 int64_t resolve_axis(int64_t axis, const Shape& shape, std::string_view attribute = "dim");
 /// Sorted, and without repeats. A null list means every axis.
 Sizes resolve_axes(const Json& axes, const Shape& shape, std::string_view attribute = "dim");
+/// Likewise, the axes of its input that a `sum` or an `amax` reduces.
+Sizes reduced_axes(const Node& reduction, const Shape& input);
 
 /// What is left of an axis, or made of it, by moving its ends. Even at the same length, that is no
 /// longer the same named dimension.

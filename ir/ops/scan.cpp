@@ -1,5 +1,6 @@
 #include <dagweft/ir/ops/scan.hpp>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -7,12 +8,14 @@ namespace dagweft {
 namespace {
 
 Exprs cumsum_gradient(const Backward& b) {
-  return {emit(OpId::cumsum, {b.g()}, {{"dim", b["dim"]}, {"reverse", !b["reverse"].boolean()}})};
+  return {
+      emit(OpId::cumsum, {b.g()},
+           {{"dim", attr::Cumsum(b.node).dim()}, {"reverse", !attr::Cumsum(b.node).reverse()}})};
 }
 
 Exprs decompose_cumsum(const Exprs& inputs, const Object& attributes) {
-  const int64_t axis = attributes["dim"].integer();
-  if (!attributes["reverse"].boolean()) return {accumulate_along(inputs[0], axis, OpId::add)};
+  const int64_t axis = attr::Cumsum(attributes).dim();
+  if (!attr::Cumsum(attributes).reverse()) return {accumulate_along(inputs[0], axis, OpId::add)};
   const Object along = {{"dims", Sizes{axis}}};
   return {emit(OpId::flip, {accumulate_along(emit(OpId::flip, inputs, along), axis, OpId::add)},
                along)};

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -23,20 +24,21 @@ Types infer_expand(const Call& call) {
 }
 
 Types infer_permute(const Call& call) {
-  if (resolve_axes(call["dims"], call.shape(), "dims").size() != call.shape().size()) {
+  if (resolve_axes(attr::Permute(call.node).dims(), call.shape(), "dims").size() !=
+      call.shape().size()) {
     throw OpError(
         fmt::format("must list all {} axes of {}", call.shape().size(), to_string(call.shape())),
         {}, "dims");
   }
   TensorType result{.dtype = call.input().dtype};
-  for (const int64_t axis : call["dims"].integers()) {
+  for (const int64_t axis : attr::Permute(call.node).dims()) {
     result.shape.push_back(call.shape()[resolve_axis(axis, call.shape())]);
   }
   return {result};
 }
 
 Exprs permute_gradient(const Backward& b) {
-  const Sizes axes = b["dims"].integers();
+  const Sizes axes = attr::Permute(b.node).dims();
   Sizes inverse(axes.size());
   for (int64_t place = 0; place < std::ssize(axes); ++place) {
     inverse[resolve_axis(axes[place], b.x().shape())] = place;
@@ -46,14 +48,14 @@ Exprs permute_gradient(const Backward& b) {
 
 Types infer_slice(const Call& call) {
   TensorType result = call.input();
-  Dim& dim = result.shape[resolve_axis(call["dim"].integer(), result.shape)];
-  const int64_t start = call["start"].integer();
-  const int64_t end = call["end"].integer();
+  Dim& dim = result.shape[resolve_axis(attr::Slice(call.node).dim(), result.shape)];
+  const int64_t start = attr::Slice(call.node).start();
+  const int64_t end = attr::Slice(call.node).end();
   if (start < 0 || start >= end || end > dim.size) {
     throw OpError(
         fmt::format("finds nothing from {} to {} on an axis of length {}", start, end, dim.size));
   }
-  dim = cut_from(dim, (end - start - 1) / call["step"].integer() + 1);
+  dim = cut_from(dim, (end - start - 1) / attr::Slice(call.node).step() + 1);
   return {result};
 }
 
@@ -80,7 +82,7 @@ OpDef slice_backward() {
 
 Types infer_concat(const Call& call) {
   TensorType result = call.input();
-  const int64_t axis = resolve_axis(call["dim"].integer(), result.shape);
+  const int64_t axis = resolve_axis(attr::Concat(call.node).dim(), result.shape);
   for (size_t index = 1; index < call.size(); ++index) {
     Shape other = call.shape(index);
     if (other.size() == result.shape.size()) other[axis] = result.shape[axis];
@@ -96,7 +98,7 @@ Types infer_concat(const Call& call) {
 }
 
 Exprs concat_gradient(const Backward& b) {
-  const int64_t axis = b["dim"].integer();
+  const int64_t axis = attr::Concat(b.node).dim();
   Exprs parts;
   int64_t start = 0;
   for (const Expr part : b.inputs) {

@@ -1,3 +1,4 @@
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -5,7 +6,7 @@ namespace dagweft {
 namespace {
 
 Types infer_softmax(const Call& call) {
-  resolve_axis(call["dim"].integer(), call.shape());
+  resolve_axis(attr::Softmax(call.node).dim(), call.shape());
   return float_like_input(call);
 }
 
@@ -15,13 +16,13 @@ Expr less_largest(Expr x, const Sizes& axis) {
 }
 
 Exprs decompose_softmax(const Exprs& inputs, const Object& attributes) {
-  const Sizes axis = {attributes["dim"].integer()};
+  const Sizes axis = {attr::Softmax(attributes).dim()};
   const Expr powers = emit(OpId::exp, {less_largest(inputs[0], axis)});
   return {powers * (1 / sum(powers, axis, true))};
 }
 
 Exprs decompose_log_softmax(const Exprs& inputs, const Object& attributes) {
-  const Sizes axis = {attributes["dim"].integer()};
+  const Sizes axis = {attr::Softmax(attributes).dim()};
   const Expr shifted = less_largest(inputs[0], axis);
   return {shifted - emit(OpId::log, {sum(emit(OpId::exp, {shifted}), axis, true)})};
 }
@@ -47,7 +48,8 @@ Exprs decompose_cross_entropy(const Exprs& inputs, const Object& attributes) {
   const Expr labels = with_class_axis(inputs[1]);
   const Expr class_axis = positions(*logits.graph, logits.dim(-1));
 
-  const Expr counts = compare(OpId::ne, labels, attributes["ignore_index"].number());
+  const Expr counts = compare(
+      OpId::ne, labels, static_cast<double>(attr::SoftmaxCrossEntropy(attributes).ignore_index()));
   const Expr log_probability = emit(OpId::log_softmax, {logits}, {{"dim", -1}});
   const Expr picked =
       emit(OpId::gather, {log_probability, where(counts, labels, 0)}, {{"dim", -1}});
@@ -66,7 +68,7 @@ OpDefs softmax_ops() {
        .traits = {.result = Meaning::probabilities},
        .infer = infer_softmax,
        .gradient = [](const Backward& b) -> Exprs {
-         return {b.y() * (b.g() - sum(b.g() * b.y(), {b["dim"].integer()}, true))};
+         return {b.y() * (b.g() - sum(b.g() * b.y(), {attr::Softmax(b.node).dim()}, true))};
        },
        .decompose = decompose_softmax},
       {.name = "log_softmax",
@@ -75,7 +77,8 @@ OpDefs softmax_ops() {
        .traits = {.result = Meaning::log_probabilities},
        .infer = infer_softmax,
        .gradient = [](const Backward& b) -> Exprs {
-         return {b.g() - emit(OpId::exp, {b.y()}) * sum(b.g(), {b["dim"].integer()}, true)};
+         return {b.g() -
+                 emit(OpId::exp, {b.y()}) * sum(b.g(), {attr::Softmax(b.node).dim()}, true)};
        },
        .decompose = decompose_log_softmax},
       {.name = "softmax_cross_entropy",
@@ -87,8 +90,8 @@ OpDefs softmax_ops() {
        .infer = infer_cross_entropy,
        .indices =
            [](const Call& call) {
-             return std::optional(
-                 IndexRange{1, call.shape().back().size, call["ignore_index"].integer()});
+             return std::optional(IndexRange{1, call.shape().back().size,
+                                             attr::SoftmaxCrossEntropy(call.node).ignore_index()});
            },
        .gradient = [](const Backward& b) -> Exprs {
          return {b.outputs[1] * with_class_axis(b.g())};

@@ -1,4 +1,5 @@
 #include <dagweft/ir/array.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -41,7 +42,9 @@ OpDefs source_ops() {
        .attributes = {shape_attribute(), Field::integer("key", "").required(),
                       Field::integer("first", "The place of the first element.").defaults_to(0)},
        .traits = {.random = true, .internal = true, .no_gradient = true, .any_batch_axis = true},
-       .infer = [](const Call& call) -> Types { return {{shape_from_json(call["shape"])}}; }},
+       .infer = [](const Call& call) -> Types {
+         return {{attr::RandomUniform(call.node).shape()}};
+       }},
   };
 }
 

@@ -1,5 +1,6 @@
 #include <dagweft/ir/ops/window.hpp>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -23,14 +24,15 @@ Types infer_float_shape(const Call& call) {
 }
 
 Exprs resample_gradient(const Backward& b) {
-  const int64_t axis = b["dim"].integer();
+  const int64_t axis = attr::Resample(b.node).dim();
   const Dim& length = b.x().dim(axis);
   return {resample(b.g(), axis, transposed(windows_of(b.node), length.size), length)};
 }
 
 Exprs window_max_gradient(const Backward& b) {
-  return {emit(OpId::window_max_backward, {b.g(), b.x()},
-               {{"windows", b["windows"]}, {"shape", to_json(b.x().shape())}})};
+  return {
+      emit(OpId::window_max_backward, {b.g(), b.x()},
+           {{"windows", attr::WindowMax(b.node).windows()}, {"shape", to_json(b.x().shape())}})};
 }
 
 Expr emit_window_max(Expr x, const std::vector<Windows>& windows, const Shape& result) {
@@ -97,7 +99,7 @@ Expr window_max(Expr x, const std::vector<Windows>& windows, const Shape& result
 
 Windows windows_of(const Node& node, size_t table) {
   Windows windows;
-  for (const Json& window : node["windows"].list().at(table).list()) {
+  for (const Json& window : attr::WindowMax(node).windows().list().at(table).list()) {
     std::vector<Tap>& taps = windows.emplace_back();
     const Json::List& pairs = window.list();
     for (size_t at = 0; at < pairs.size(); at += 2) {

@@ -35,12 +35,13 @@ bool keeps_samples_apart(const Call& call, const std::vector<const Shape*>& shap
   if (node.is(OpId::reshape)) {
     return rows_before_batch(call.shape()) == rows_before_batch(call.output().shape);
   }
-  if (node["dims"].is_list()) {
+  // Any op that works along some axes names them in one of these two attributes.
+  if (node.attributes["dims"].is_list()) {
     const std::optional<int64_t> axis = batch_axis(call.shape());
-    return axis && std::ranges::count(node["dims"].integers(), *axis) == 0;
+    return axis && std::ranges::count(node.attributes["dims"].integers(), *axis) == 0;
   }
-  if (node["dim"].is_integer()) {
-    const int64_t along = resolve_axis(node["dim"].integer(), call.shape());
+  if (node.attributes["dim"].is_integer()) {
+    const int64_t along = resolve_axis(node.attributes["dim"].integer(), call.shape());
     return std::ranges::none_of(shapes, [&](const Shape* shape) {
       return shape->size() == call.shape().size() && batch_axis(*shape) == along;
     });

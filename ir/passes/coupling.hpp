@@ -9,7 +9,8 @@ namespace dagweft {
 /// How a node's results depend on the samples of a batch.
 enum class Coupling {
   none,  ///< Each sample's results follow from that sample alone.
-  // Its results that lack a batch axis are this of all samples; the others are as under `none`.
+  // Under these three, each result without a batch axis is that reduction over all samples. Any
+  // other result is as under `none`.
   sum,
   max,
   moments,

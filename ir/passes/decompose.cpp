@@ -6,8 +6,9 @@
 #include <dagweft/ir/passes/rewrite.hpp>
 
 namespace dagweft {
+namespace {
 
-Graph decompose(Graph graph, const KeepWhole& keep) {
+Graph decomposed(Graph graph, const KeepWhole& keep) {
   const auto must_go = [&](const Node& node) { return node.op->decompose && !keep(graph, node); };
   while (std::ranges::any_of(graph.nodes(), must_go)) {
     Rewriter rewriter(graph);
@@ -23,9 +24,15 @@ Graph decompose(Graph graph, const KeepWhole& keep) {
   return graph;
 }
 
-Graph decompose_for_gradients(Graph graph, const KeepWhole& keep) {
-  return decompose(std::move(graph), [&](const Graph& within, const Node& node) {
-    return node.op->gradient && keep(within, node);
+}  // namespace
+
+Pass decompose(const KeepWhole& keep) {
+  return {"decompose", [keep](Graph graph) { return decomposed(std::move(graph), keep); }};
+}
+
+Pass decompose_for_gradients(const KeepWhole& keep) {
+  return decompose([keep](const Graph& graph, const Node& node) {
+    return node.op->gradient && keep(graph, node);
   });
 }
 

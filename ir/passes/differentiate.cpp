@@ -4,7 +4,6 @@
 #include <stdexcept>
 
 #include <dagweft/ir/op.hpp>
-#include <dagweft/ir/passes/verify.hpp>
 
 namespace dagweft {
 namespace {
@@ -75,7 +74,6 @@ Exprs differentiate(Graph& graph, const std::vector<Seed>& seeds,
   for (size_t position = forward_nodes; position-- > 0;) {
     accumulator.propagate(graph.nodes()[position]);
   }
-  verify(graph, "differentiate");
   Exprs gradients;
   for (const Value target : targets) gradients.push_back(accumulator.gradient(target));
   return gradients;

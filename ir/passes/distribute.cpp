@@ -6,6 +6,7 @@
 #include <ranges>
 #include <utility>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/passes/decompose.hpp>
 #include <dagweft/ir/passes/gradient_buckets.hpp>
@@ -32,14 +33,13 @@ namespace {
   throw Error(Diagnostics{std::move(fault)});
 }
 
-/// Opens the compound ops that couple samples, so that the sums within them show. A recurrence
-/// stays whole, since its gradient reads results that only its kernel has.
-Graph with_couplings_opened(const Graph& whole, int64_t batch_rows) {
-  return remove_dead_nodes(
-      merge_equal_nodes(decompose(whole, [&](const Graph& graph, const Node& node) {
-        const bool can_open = node.outputs.size() == 1 || node.is(OpId::batch_norm);
-        return !can_open || coupling_of(graph, node, batch_rows) != Coupling::other;
-      })));
+/// Decomposes the compound ops that couple samples, so that the sums within them are visible. A
+/// recurrence stays whole, since its gradient reads results that only its kernel has.
+Pass decompose_couplings(int64_t batch_rows) {
+  return decompose([batch_rows](const Graph& graph, const Node& node) {
+    const bool can_decompose = node.outputs.size() == 1 || node.is(OpId::batch_norm);
+    return !can_decompose || coupling_of(graph, node, batch_rows) != Coupling::other;
+  });
 }
 
 class Distributor {
@@ -76,7 +76,7 @@ class Distributor {
 
   Coupling& coupling_at(Value value) { return couplings_[graph_.position(value)]; }
 
-  /// Work on the batch must wait for these. All else can travel while it goes on.
+  /// Marks the values that later work on the batch needs. Other reductions overlap with that work.
   void mark_urgent() {
     const auto is_urgent = [&](Value value) -> bool { return urgent_[value.id]; };
     for (const Node& node : graph_.nodes() | std::views::reverse) {
@@ -85,7 +85,7 @@ class Distributor {
     }
   }
 
-  /// The uses of a shared weight add up their gradients before these travel, as one.
+  /// Sums the gradients from all uses of a shared weight locally, so that only the total is sent.
   void join_partial_sums() {
     std::vector<int> readers(graph_.value_count());
     for (const Output& output : graph_.outputs) ++readers[output.value.id];
@@ -149,7 +149,7 @@ class Distributor {
     Node own = rewriter_.translate(node);
     Shape shape = graph_.type(node.outputs[0]).shape;
     const std::optional<int64_t> axis = batch_axis(shape);
-    if (axis && !node["shape"].is_null()) {
+    if (axis && !node.attributes["shape"].is_null()) {
       shape[*axis].size = shape[*axis].size / share_.batch_rows * share_.computed_rows();
       if (node.is(OpId::random_uniform)) return {own_draws(std::move(own), shape, *axis)};
       own.attributes.set("shape", to_json(shape));
@@ -160,14 +160,15 @@ class Distributor {
   /// The share's part of the numbers that the whole batch would draw.
   Expr own_draws(Node node, const Shape& shape, int64_t axis) {
     Graph& target = rewriter_.target();
-    const Shape whole = shape_from_json(node["shape"]);
+    const Shape whole = attr::RandomUniform(node).shape();
     const int64_t start = whole[axis].size / share_.batch_rows * share_.first;
     if (axis == 0) {
       node.attributes.set("shape", to_json(shape));
       node.attributes.set("first", start * product(std::span(shape).subspan(1)).size);
       return {&target, target.append(std::move(node)).outputs[0]};
     }
-    // Under another axis, a share's places are not one run.
+    // If the batch is not the first axis, a share's elements are not contiguous. Draw them all, and
+    // slice.
     node.attributes.set("shape", to_json(fixed_shape(sizes_of(whole))));
     const Expr all{&target, target.append(std::move(node)).outputs[0]};
     return reshape(slice(all, axis, start, start + shape[axis].size), shape);
@@ -179,9 +180,8 @@ class Distributor {
   GradientBuckets messages_;
   std::vector<Coupling> couplings_;  ///< For each node.
   std::vector<bool> urgent_;
-  std::vector<bool> passed_on_;  ///< Partial sums that go into another, and do not travel.
-  std::vector<const Node*>
-      deferred_;  ///< They read what has not arrived, and nothing waits for them.
+  std::vector<bool> passed_on_;        ///< Partial sums that are added locally, and not sent.
+  std::vector<const Node*> deferred_;  ///< Nodes that wait for a collective.
 };
 
 }  // namespace
@@ -194,13 +194,16 @@ Share Share::of(int64_t batch_rows, int rank, int ranks) {
 }
 
 Graph distribute(const Graph& whole, const Share& share) {
-  return Distributor(with_couplings_opened(whole, share.batch_rows), share).run();
+  const Pass shard = {"shard", [&](const Graph& graph) { return Distributor(graph, share).run(); }};
+  return run_pipeline("distribute", whole,
+                      {decompose_couplings(share.batch_rows), cse(), dce(), shard});
 }
 
 Traffic traffic_of(const Graph& graph) {
   Traffic traffic;
   for (const Node* node : graph.nodes_of(OpId::all_reduce)) {
-    const int64_t width = (*node)["reduction"].text() == "moments" ? sizeof(double) : element_bytes;
+    const bool has_doubles = attr::AllReduce(*node).reduction() == attr::Reduction::moments;
+    const int64_t width = has_doubles ? sizeof(double) : element_bytes;
     ++traffic.collectives;
     traffic.bytes += graph.type(node->outputs[0]).elements() * width;
   }

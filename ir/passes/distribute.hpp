@@ -18,7 +18,8 @@ struct Share {
 };
 
 /// From a graph for a whole batch to one rank's part of it. Whatever has a batch axis shrinks to
-/// the share. All else keeps its value, by an `all_reduce` wherever the batch is summed up.
+/// the share. Every other value stays the same, because an `all_reduce` follows each sum over the
+/// batch.
 ///
 /// The collectives, their sizes and their order are the same for every share. Throws an Error that
 /// names the node if samples meet in any way but a sum, a maximum or batch norm's moments.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -28,7 +29,7 @@ Sizes travelling_axes(const Graph& graph, Value value) {
     std::swap(axes[0], axes[1]);
     std::rotate(axes.begin(), axes.begin() + 2, axes.end());
   } else if (node->is(OpId::permute)) {
-    const Sizes dims = (*node)["dims"].integers();
+    const Sizes dims = attr::Permute(*node).dims();
     for (int64_t place = 0; place < std::ssize(dims); ++place) {
       axes[resolve_axis(dims[place], shape)] = place;
     }
@@ -59,7 +60,7 @@ void GradientBuckets::post(Coupling coupling, const std::vector<Value>& values, 
   for (const Value value : values) outstanding_[value.id] = true;
   const BucketEntry parcel{values, travelling_axes(source_, values[0])};
   const int64_t bytes = source_.type(values[0]).elements() * element_bytes;
-  // Alone, a large tensor is sent from where it lies.
+  // A large tensor gets a message of its own, which needs no copy.
   if (!urgent && bytes >= bucket_bytes) return under_way_.push_back(send({coupling, {parcel}}));
 
   Message& message = (urgent ? urgent_ : buckets_).try_emplace(coupling, coupling).first->second;

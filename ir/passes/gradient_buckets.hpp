@@ -10,7 +10,8 @@
 namespace dagweft {
 
 /// For `distribute`: packs a rank's partial results into few `all_reduce` nodes, and unpacks them.
-/// Values are the source's. Once one has been received, its image is the whole batch's result.
+/// Values belong to the source graph. Once one is received, the rewriter maps it to the result for
+/// the whole batch.
 class GradientBuckets {
  public:
   GradientBuckets(const Graph& source, Rewriter& rewriter, const Share& share);

@@ -4,6 +4,8 @@
 #include <optional>
 #include <ranges>
 
+#include <dagweft/ir/attributes.hpp>
+
 namespace dagweft {
 namespace {
 
@@ -25,7 +27,7 @@ std::vector<double> linear_factors(const Graph& graph, const Node& node) {
   const auto stated = [&](size_t index) -> std::optional<double> {
     const Node& source = graph.producer(node.inputs[index]);
     if (!source.is(OpId::full)) return std::nullopt;
-    return source["value"].number();
+    return attr::Full(source).value();
   };
   if (node.is(OpId::add)) return {1, 1};
   if (node.is(OpId::sub)) return {1, -1};

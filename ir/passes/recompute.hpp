@@ -23,7 +23,7 @@ Segments even_segments(const Graph& graph, int count);
 /// randomness is a function of the step, so computing them again changes nothing.
 void drop_inner_activations(const Graph& graph, const Segments& segments, Dropped& dropped);
 
-/// Repeats the nodes of dropped values just before backward first reads them. Merging equal nodes
+/// Repeats the nodes of dropped values just before backward first reads them. Running `cse`
 /// afterwards would undo it.
 Graph recompute(const Graph& graph, const Dropped& dropped);
 

@@ -2,13 +2,11 @@
 
 #include <stdexcept>
 
-#include <dagweft/ir/passes/verify.hpp>
-
 namespace dagweft {
 
 Value Rewriter::required_lookup(Value value) const {
   if (lookup(value)) return lookup(value).value;
-  throw std::logic_error(pass_ + " broke the graph: it dropped a node that is still needed");
+  throw std::logic_error("it dropped a node that is still needed");
 }
 
 Node Rewriter::translate(const Node& node) const {
@@ -41,7 +39,6 @@ Graph Rewriter::run(const std::function<void(const Node&)>& visit) {
     const Update moved{required_lookup(update.variable), required_lookup(update.value)};
     if (moved.variable != moved.value) target_.updates.push_back(moved);
   }
-  verify(target_, pass_);
   return std::move(target_);
 }
 

@@ -1,24 +1,20 @@
 #pragma once
 
 #include <functional>
-#include <source_location>
 
 #include <dagweft/ir/expr.hpp>
 
 namespace dagweft {
 
-/// Builds one graph from another, a node at a time: the frame of every pass.
+/// Builds one graph from another, a node at a time. Most passes are written with it.
 class Rewriter {
  public:
-  /// The function that makes a rewriter is named as the pass, should the result be broken.
-  explicit Rewriter(const Graph& source,
-                    std::source_location pass = std::source_location::current())
-      : source_(source), replacements_(source.value_count()), pass_(pass.function_name()) {}
+  explicit Rewriter(const Graph& source) : source_(source), replacements_(source.value_count()) {}
 
   Graph& target() { return target_; }
   /// What a value of the source has become; empty if its node was skipped.
   Expr lookup(Value value) const { return replacements_[value.id]; }
-  /// A node of the source, reading the images of its inputs.
+  /// A node of the source, with its inputs replaced by what they have become.
   Node translate(const Node& node) const;
 
   void copy(const Node& node);
@@ -26,7 +22,7 @@ class Rewriter {
   void replace(const Node& node, const Exprs& results);
 
   /// Calls `visit` for each node in order, stamping what it emits with that node's provenance, and
-  /// returns the new graph, verified, with the old one's outputs and updates.
+  /// returns the new graph, with the old one's outputs and updates.
   Graph run(const std::function<void(const Node&)>& visit);
 
  private:
@@ -35,7 +31,6 @@ class Rewriter {
   const Graph& source_;
   Graph target_;
   Exprs replacements_;
-  std::string pass_;
 };
 
 }  // namespace dagweft

@@ -25,18 +25,6 @@ bool equal(const Node& a, const Node& b) {
          a.attributes == b.attributes;
 }
 
-}  // namespace
-
-std::vector<bool> live_nodes(const Graph& graph, const std::vector<Value>& results) {
-  std::vector<bool> live(graph.nodes().size());
-  for (const Value result : results) live[graph.position(result)] = true;
-  for (const Node& node : graph.nodes() | std::views::reverse) {
-    if (!live[graph.position(node.outputs[0])]) continue;
-    for (const Value input : node.inputs) live[graph.position(input)] = true;
-  }
-  return live;
-}
-
 Graph remove_dead_nodes(const Graph& graph) {
   std::vector<Value> results;
   results.reserve(graph.outputs.size() + 2 * graph.updates.size());
@@ -68,7 +56,7 @@ Graph merge_equal_nodes(const Graph& graph) {
   });
 }
 
-Graph pool_before_relu(const Graph& graph) {
+Graph swap_relu_and_pooling(const Graph& graph) {
   std::vector<int> readers(graph.value_count());
   for (const Output& output : graph.outputs) ++readers[output.value.id];
   for (const Node& node : graph.nodes()) {
@@ -85,5 +73,23 @@ Graph pool_before_relu(const Graph& graph) {
     rewriter.replace(node, {emit(OpId::relu, {pooled})});
   });
 }
+
+}  // namespace
+
+std::vector<bool> live_nodes(const Graph& graph, const std::vector<Value>& results) {
+  std::vector<bool> live(graph.nodes().size());
+  for (const Value result : results) live[graph.position(result)] = true;
+  for (const Node& node : graph.nodes() | std::views::reverse) {
+    if (!live[graph.position(node.outputs[0])]) continue;
+    for (const Value input : node.inputs) live[graph.position(input)] = true;
+  }
+  return live;
+}
+
+Pass dce() { return {"dce", remove_dead_nodes}; }
+
+Pass cse() { return {"cse", merge_equal_nodes}; }
+
+Pass pool_before_relu() { return {"pool_before_relu", swap_relu_and_pooling}; }
 
 }  // namespace dagweft

@@ -3,7 +3,8 @@
 #include <dagweft/ir/passes/decompose.hpp>
 #include <dagweft/ir/passes/update.hpp>
 
-// From a network's forward graph to the graph of one job. `keep` is the backend's `keeps`.
+// The pipelines from a network's forward graph to the graph of one job. `keep` says which compound
+// ops the backend wants whole.
 
 namespace dagweft {
 

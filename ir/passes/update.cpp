@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/op.hpp>
 
 namespace dagweft {
@@ -24,7 +25,7 @@ Expr state_variable(Graph& graph, const std::string& name, const Shape& shape) {
 }
 
 Expr state_of(Expr variable, std::string_view suffix) {
-  const std::string& name = variable.graph->producer(variable.value)["name"].text();
+  const std::string& name = variable.graph->producer(variable.value).name();
   return state_variable(*variable.graph, name + std::string(suffix), variable.shape());
 }
 
@@ -82,7 +83,7 @@ void apply_optimizer(Graph& graph, const Learned& learned, const Object& train) 
   Object settings = optimizer_settings(train, learned.name());
   const OpDef& optimizer = graph_op(parse_op_id(settings["type"].text()));
 
-  // Equal inputs are merged later, so each update can declare its own.
+  // `cse` merges equal inputs later, so each update can declare its own.
   Expr rate = input(graph, learning_rate_input, {});
   const Json& base_rate = train["optimizer"]["lr"];
   if (settings["lr"] != base_rate) rate = rate * (settings["lr"].number() / base_rate.number());
@@ -107,7 +108,8 @@ void apply_optimizer(Graph& graph, const Learned& learned, const Object& train) 
 void average_weights(Graph& graph) {
   for (const Update& update : std::vector(graph.updates)) {
     const Expr variable{&graph, update.variable};
-    const bool is_weight = graph.producer(update.variable)["role"].text() != "optimizer";
+    const bool is_weight =
+        attr::Variable(graph.producer(update.variable)).role() != attr::Role::optimizer;
     if (!is_weight || variable.dtype() != DType::float32) continue;
     stamp_update(variable);
     const Expr share = input(graph, average_share_input, {});
@@ -163,7 +165,7 @@ bool accumulates(const Object& train) {
   return train["accumulate"].is_integer() && train["accumulate"].integer() > 1;
 }
 
-void accumulate_gradients(const std::vector<Learned>& learned, Expr weight) {
+void add_to_accumulated_gradients(const std::vector<Learned>& learned, Expr weight) {
   weight_sum(weight).keep();
   for (const Learned& one : learned) gradient_sum(one, weight).keep();
 }

@@ -32,12 +32,12 @@ struct Learned {
   Expr gradient;  ///< Empty if the loss does not depend on the parameter.
 
   const Node& node() const { return parameter.graph->producer(parameter.value); }
-  const std::string& name() const { return node()["name"].text(); }
+  const std::string& name() const { return node().name(); }
 };
 
 bool accumulates(const Object& train);
 /// Adds the gradients, times `weight`, to sums that last from run to run.
-void accumulate_gradients(const std::vector<Learned>& learned, Expr weight);
+void add_to_accumulated_gradients(const std::vector<Learned>& learned, Expr weight);
 /// Replaces each gradient by the weighted mean of it and those accumulated, and clears the sums.
 void take_accumulated_gradients(std::vector<Learned>& learned, Expr weight);
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <set>
-#include <stdexcept>
 #include <unordered_map>
 
 #include <dagweft/ir/op.hpp>
@@ -30,7 +29,7 @@ std::string fault_in_nodes(const Graph& graph) {
       return node_label(node) + " must run after a node that follows it";
     }
     if (!node.is(OpId::input) && !node.is(OpId::variable)) continue;
-    const std::string& name = node["name"].text();
+    const std::string& name = node.name();
     const Value first =
         (node.is(OpId::input) ? inputs : variables).emplace(name, node.outputs[0]).first->second;
     if (!has_same_layout(graph.type(first), graph.type(node.outputs[0]))) {
@@ -49,7 +48,7 @@ std::string fault_in_updates(const Graph& graph) {
     const Node& variable = graph.producer(update.variable);
     if (!variable.is(OpId::variable))
       return node_label(variable) + " is updated, but is no variable";
-    const std::string& name = variable["name"].text();
+    const std::string& name = variable.name();
     if (!updated.insert(name).second) return fmt::format("`{}` is updated twice", name);
     if (!has_same_layout(graph.type(update.variable), graph.type(update.value))) {
       return fmt::format("`{}` is {}, but its update is {}", name,
@@ -69,11 +68,6 @@ std::string find_graph_fault(const Graph& graph) {
   }
   const std::string fault = fault_in_nodes(graph);
   return fault.empty() ? fault_in_updates(graph) : fault;
-}
-
-void verify(const Graph& graph, std::string_view pass) {
-  const std::string fault = find_graph_fault(graph);
-  if (!fault.empty()) throw std::logic_error(fmt::format("{} broke the graph: {}", pass, fault));
 }
 
 }  // namespace dagweft

@@ -8,7 +8,4 @@ namespace dagweft {
 /// shape rule, so this looks at what no one node can show.
 std::string find_graph_fault(const Graph& graph);
 
-/// Throws a std::logic_error that names the pass if the graph has a fault.
-void verify(const Graph& graph, std::string_view pass);
-
 }  // namespace dagweft

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
 #include <dagweft/runtime/heads.hpp>
@@ -99,24 +100,24 @@ class ScaleTracer {
   }
 
   Scales sliced(const Node& node) {
-    const int64_t axis = axis_of(node, node["dim"].integer());
+    const int64_t axis = axis_of(node, attr::Slice(node).dim());
     Sizes strides = row_major_strides(sizes(node.inputs[0]));
-    const int64_t first = node["start"].integer() * strides[axis];
-    strides[axis] *= node["step"].integer();
+    const int64_t first = attr::Slice(node).start() * strides[axis];
+    strides[axis] *= attr::Slice(node).step();
     return picked(of(node.inputs[0]), view_offsets(sizes(node.outputs[0]), strides, first));
   }
 
   Scales permuted(const Node& node) {
     const Sizes given = row_major_strides(sizes(node.inputs[0]));
     Sizes strides;
-    for (const int64_t axis : node["dims"].integers())
+    for (const int64_t axis : attr::Permute(node).dims())
       strides.push_back(given[axis_of(node, axis)]);
     return picked(of(node.inputs[0]), view_offsets(sizes(node.outputs[0]), strides));
   }
 
   Scales joined(const Node& node) {
     const Sizes whole = sizes(node.outputs[0]);
-    const int64_t runs = product(std::span(whole).first(axis_of(node, node["dim"].integer())));
+    const int64_t runs = product(std::span(whole).first(axis_of(node, attr::Concat(node).dim())));
     Scales result;
     for (int64_t run = 0; run < runs; ++run) {
       for (const Value input : node.inputs) {
@@ -130,7 +131,7 @@ class ScaleTracer {
   Scales summed(const Node& node) {
     const Value input = node.inputs[0];
     Sizes kept = sizes(input);
-    for (const int64_t axis : resolve_axes(node["dim"], graph_.type(input).shape)) kept[axis] = 1;
+    for (const int64_t axis : reduced_axes(node, graph_.type(input).shape)) kept[axis] = 1;
     const Sizes places = view_offsets(sizes(input), row_major_strides(kept));
     Scales sums(product(kept), {0, 0});
     for (size_t at = 0; at < places.size(); ++at) {
@@ -145,7 +146,7 @@ class ScaleTracer {
   /// A `mean` is a sum times a constant.
   Scales averaged(const Node& node) {
     Scales scales = of(node.inputs[0]);
-    const double factor = graph_.producer(node.inputs[1])["value"].number();
+    const double factor = attr::Full(graph_.producer(node.inputs[1])).value();
     for (Scale& scale : scales) scale.mean *= factor;
     return scales;
   }

@@ -15,7 +15,7 @@ namespace {
 std::map<Value, Scaling> input_scalings(const Graph& graph, const Fitted& fitted) {
   std::map<Value, Scaling> scalings;
   for (const Node* input : graph.nodes_of(OpId::input)) {
-    scalings[input->outputs[0]] = fitted[(*input)["name"].text()].scaling;
+    scalings[input->outputs[0]] = fitted[input->name()].scaling;
   }
   return scalings;
 }
@@ -29,7 +29,7 @@ std::string recipe_of(const Graph& graph, Value value, const Fitted& fitted) {
   for (const Node& node : graph.nodes()) {
     if (!is_behind[graph.position(node.outputs[0])]) continue;
     if (node.is(OpId::input)) {
-      const std::string& name = node["name"].text();
+      const std::string& name = node.name();
       if (name.starts_with(':')) continue;
       inputs.push_back(fitted[name].scaling.empty() ? name : "standardized " + name);
     } else if (!node.inputs.empty() && std::ranges::count(ops, node.provenance.origin->op) == 0) {
@@ -55,8 +55,7 @@ std::set<Value> standardized_targets(const Network& network, const Fitted& fitte
     if (!counts[position] || predicts[position]) continue;
     for (const Value operand : graph.nodes()[position].inputs) {
       const Node& source = graph.producer(operand);
-      if (source.is(OpId::input) && !fitted[source["name"].text()].scaling.empty())
-        targets.insert(operand);
+      if (source.is(OpId::input) && !fitted[source.name()].scaling.empty()) targets.insert(operand);
     }
   }
   return targets;

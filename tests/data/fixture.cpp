@@ -83,8 +83,8 @@ std::string DataFixture::failure() {
 Numbers DataFixture::values(const Dataset& data, std::string_view input, int64_t size,
                             std::optional<uint64_t> augmentation) const {
   const auto inputs = network.graph.nodes_of(OpId::input);
-  const Node* node = *std::ranges::find_if(
-      inputs, [&](const Node* each) { return (*each)["name"].text() == input; });
+  const Node* node =
+      *std::ranges::find_if(inputs, [&](const Node* each) { return each->name() == input; });
   Array array({data.size() * size}, network.graph.type(node->outputs[0]).dtype);
   std::vector<int64_t> samples(data.size());
   std::iota(samples.begin(), samples.end(), 0);

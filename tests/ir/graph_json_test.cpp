@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <dagweft/ir/array.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/graph_json.hpp>
 #include <dagweft/ir/passes/step.hpp>
 
@@ -52,8 +53,8 @@ TEST_CASE("graph json: numbers that JSON lacks are kept") {
   graph.outputs = {{"y", (constant(graph, values) + NAN + INFINITY).value}};
   const Graph read = graph_from_text(to_string(to_json(graph)));
   CHECK(*read.nodes()[0].data == values);
-  CHECK(std::isnan((*read.nodes_of(OpId::full)[0])["value"].number()));
-  CHECK((*read.nodes_of(OpId::full)[1])["value"].number() == INFINITY);
+  CHECK(std::isnan(attr::Full(*read.nodes_of(OpId::full)[0]).value()));
+  CHECK(attr::Full(*read.nodes_of(OpId::full)[1]).value() == INFINITY);
 }
 
 TEST_CASE("graph json: damage is an error") {

@@ -220,7 +220,7 @@ TEST_CASE("known values: layers start as PyTorch's do") {
       {"name": "n", "op": "batch_norm"}, {"name": "p", "op": "prelu"}]})"})});
   Arrays weights;
   for (const Node* variable : network.graph.nodes_of(OpId::variable)) {
-    weights[(*variable)["name"].text()] = initial_values(*variable, 0);
+    weights[variable->name()] = initial_values(*variable, 0);
   }
   const std::map<std::string, double> bounds = {{"l.weight", 0.1},
                                                 {"l.bias", 0.1},

@@ -188,10 +188,11 @@ TEST_CASE("ops: every op has a case") {
     const Graph whole = trial.graph(keep_all);
     for (const Node& node : whole.nodes()) seen.insert(node.op);
     // A compound op may arise only within another's decomposition.
-    decompose(trial.network.graph, [&](const Graph&, const Node& node) {
+    const auto note = [&](const Graph&, const Node& node) {
       seen.insert(node.op);
       return false;
-    });
+    };
+    decompose(note).run(trial.network.graph);
   });
   for (const Json& optimizer : op_table()["optimizers"].list()) {
     seen.insert(&graph_op(parse_op_id(optimizer["type"].text())));

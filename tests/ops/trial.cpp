@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/initializer.hpp>
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/passes/differentiate.hpp>
+#include <dagweft/ir/passes/pipeline.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
 #include <dagweft/ir/passes/step.hpp>
 
@@ -30,7 +32,7 @@ KeepWhole keeps_of(const Backend& backend) {
 }
 
 bool wants_gradient(const Graph& graph, const Node& node) {
-  if (node.is(OpId::variable)) return node["trainable"].boolean();
+  if (node.is(OpId::variable)) return attr::Variable(node).trainable();
   return node.is(OpId::input) && graph.type(node.outputs[0]).dtype == DType::float32;
 }
 
@@ -51,14 +53,14 @@ Trial::Trial(const Json& model, Mode mode, int64_t batch, const Object& ranges)
   std::mt19937 random(batch);
   const Graph& forward = network.graph;
   for (const Node* node : forward.nodes_of(OpId::input)) {
-    const std::string& name = (*node)["name"].text();
+    const std::string& name = node->name();
     inputs[name] = random_input(forward.type(node->outputs[0]), ranges[name], random);
   }
   for (const Output& output : forward.outputs) {
     inputs["upstream." + output.name] = random_array(forward.type(output.value), -1, 1, random);
   }
   for (const Node* node : forward.nodes_of(OpId::variable)) {
-    Array& values = variables[(*node)["name"].text()] = initial_values(*node, 0);
+    Array& values = variables[node->name()] = initial_values(*node, 0);
     if (values.dtype() != DType::float32) continue;
     const Array noise = random_array(forward.type(node->outputs[0]), -0.2, 0.2, random);
     for (int64_t at = 0; at < values.size(); ++at) values.set(at, values.at(at) + noise.at(at));
@@ -67,9 +69,7 @@ Trial::Trial(const Json& model, Mode mode, int64_t batch, const Object& ranges)
 
 Graph Trial::graph(const KeepWhole& keep) const {
   if (mode_ == Mode::inference) return forward_step(network.graph, network.graph.outputs);
-  Graph graph = decompose(network.graph, [&](const Graph& within, const Node& node) {
-    return node.op->gradient && keep(within, node);
-  });
+  Graph graph = run_pipeline("trial", network.graph, {decompose_for_gradients(keep)});
   std::vector<Value> targets;
   for (const Node& node : graph.nodes()) {
     if (wants_gradient(graph, node)) targets.push_back(node.outputs[0]);
@@ -84,10 +84,9 @@ Graph Trial::graph(const KeepWhole& keep) const {
   for (size_t index = 0; index < targets.size(); ++index) {
     const Expr gradient =
         gradients[index] ? gradients[index] : full(graph, graph.type(targets[index]), 0);
-    graph.outputs.push_back(
-        {"grad." + graph.producer(targets[index])["name"].text(), gradient.value});
+    graph.outputs.push_back({"grad." + graph.producer(targets[index]).name(), gradient.value});
   }
-  return merge_equal_nodes(remove_dead_nodes(graph));
+  return run_pipeline("trial", std::move(graph), {dce(), cse()});
 }
 
 Arrays Trial::run(Backend& backend) const {
@@ -103,7 +102,7 @@ Arrays Trial::train(Backend& backend, int steps) const {
 Arrays Trial::run_steps(Backend& backend, const Graph& graph, int steps) const {
   const auto program = backend.compile(graph);
   for (const Node* node : graph.nodes_of(OpId::variable)) {
-    const auto start = variables.find((*node)["name"].text());
+    const auto start = variables.find(node->name());
     if (start != variables.end()) backend.write(start->first, start->second);
   }
   Arrays feed = inputs;
@@ -115,7 +114,7 @@ Arrays Trial::run_steps(Backend& backend, const Graph& graph, int steps) const {
     results = program->run(feed);
   }
   for (const Update& update : graph.updates) {
-    const std::string& name = graph.producer(update.variable)["name"].text();
+    const std::string& name = graph.producer(update.variable).name();
     if (variables.contains(name)) results["updated." + name] = backend.read(name);
   }
   return results;

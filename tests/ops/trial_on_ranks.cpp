@@ -41,7 +41,7 @@ std::optional<std::string> Trial::mismatch_on_ranks(const Arrays& expected,
     const Share share = ranks.share_of(batch_size_of(whole));
     Trial own = *this;
     for (const Node* input : whole.nodes_of(OpId::input)) {
-      const auto values = own.inputs.find((*input)["name"].text());
+      const auto values = own.inputs.find(input->name());
       if (values == own.inputs.end()) continue;
       values->second = share_of_array(values->second, whole.type(input->outputs[0]).shape, share);
     }

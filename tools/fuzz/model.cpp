@@ -39,7 +39,7 @@ void build_steps(const Network& network) {
   });
   if (!network.loss || has_errors(check_training(network))) return;
   const auto keep_all = [](const Graph&, const Node&) { return true; };
-  verify(training_step(network.graph, *network.loss, {}, network.train, keep_all), "the step");
+  training_step(network.graph, *network.loss, {}, network.train, keep_all);  // Verifies each pass.
 }
 
 }  // namespace

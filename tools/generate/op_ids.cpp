@@ -6,6 +6,7 @@
 
 #include <dagweft/ir/op.hpp>
 
+#include "cpp_text.hpp"
 #include "generators.hpp"
 
 namespace dagweft {

@@ -55,7 +55,7 @@ Arrays random_inputs(const Graph& graph) {
   Arrays arrays;
   for (const Node* input : graph.nodes_of(OpId::input)) {
     const TensorType& type = graph.type(input->outputs[0]);
-    const std::string& name = (*input)["name"].text();
+    const std::string& name = input->name();
     const int64_t bound = type.dtype == DType::int32 ? bounds[input->outputs[0].id] : 0;
     const double span = type.dtype == DType::float32 ? 1 : static_cast<double>(bound ? bound : 2);
     const uint64_t key = derive_key(0, name);

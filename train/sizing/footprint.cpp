@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/runtime/memory.hpp>
 
 namespace dagweft {
@@ -36,8 +37,8 @@ Footprint measure_footprint(LoadedModel& loaded) {
   Footprint footprint{.parts = part_footprints(network), .flops = total_flops(network.graph)};
   for (const Node* variable : network.graph.nodes_of(OpId::variable)) {
     const int64_t elements = network.graph.type(variable->outputs[0]).elements();
-    if ((*variable)["role"].text() == "parameter") footprint.parameters += elements;
-    if ((*variable)["trainable"].boolean()) footprint.trainable_parameters += elements;
+    if (attr::Variable(*variable).role() == attr::Role::parameter) footprint.parameters += elements;
+    if (attr::Variable(*variable).trainable()) footprint.trainable_parameters += elements;
   }
   if (network.loss) footprint.training = training_footprint(loaded);
   return footprint;

@@ -21,7 +21,7 @@ namespace {
 void poison(void* address, int64_t bytes) { std::memset(address, 0xff, bytes); }
 
 Error threads_refused(int threads, const ThreadPool::StartError& error) {
-  // The system gives one code for too many threads and for no room for a stack.
+  // The system reports too many threads and a lack of memory for a stack with the same error code.
   const std::string cause = has_mapping_limit() ? out_of_memory_message() : error.code().message();
   return Error(fmt::format("cannot start {} threads: {}", threads, cause), {},
                "use fewer threads, or raise the limits on memory and processes");
@@ -155,8 +155,8 @@ void Executor::run_thread(int thread, size_t first, size_t last, const Feed* fee
   }
 }
 
-// After a failure threads still meet at each barrier, but start no later stage. They go through
-// with the collectives, since other ranks wait in them.
+// After a failure threads still meet at each barrier, but start no later stage. They still run the
+// collectives, since other ranks wait for them.
 void Executor::run_calls(Calls& calls, const Feed* feed) noexcept {
   using Clock = std::chrono::steady_clock;
   bool failed = failed_.load(std::memory_order_relaxed);

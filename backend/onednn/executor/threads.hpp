@@ -23,7 +23,7 @@ class SerialOneDnn {
 };
 
 /// Gives kernels the same arithmetic whatever the caller has set, for a scope: rounding to the
-/// nearest, no traps, and denormals as 0. Those cost a hundred cycles each on x86, and decaying
+/// nearest, no traps, and denormals as 0. Denormals cost a hundred cycles each on x86, and decaying
 /// moments are full of them. No kernel relies on their being flushed.
 class KernelFloatMode {
  public:

@@ -125,10 +125,10 @@ void lstm_backward(const BackwardStep& step) {
   });
 }
 
-Cell lookup_cell(OpId kind) {
-  if (kind == OpId::lstm) return {lstm_forward, lstm_backward};
-  if (kind == OpId::gru) return {gru_forward, gru_backward};
-  if (kind == OpId::relu) return {elman_forward<true>, elman_backward<true>};
+Cell lookup_cell(attr::Cell kind) {
+  if (kind == attr::Cell::lstm) return {lstm_forward, lstm_backward};
+  if (kind == attr::Cell::gru) return {gru_forward, gru_backward};
+  if (kind == attr::Cell::relu) return {elman_forward<true>, elman_backward<true>};
   return {elman_forward<false>, elman_backward<false>};
 }
 
@@ -141,7 +141,7 @@ namespace dagweft::onednn {
 
 HWY_EXPORT(lookup_cell);
 
-Cell find_cell(OpId kind) { return HWY_DYNAMIC_DISPATCH(lookup_cell)(kind); }
+Cell find_cell(attr::Cell kind) { return HWY_DYNAMIC_DISPATCH(lookup_cell)(kind); }
 
 }  // namespace dagweft::onednn
 #endif

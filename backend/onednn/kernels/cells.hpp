@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include <dagweft/ir/op_id.hpp>
+#include <dagweft/ir/attributes.hpp>
 
 // One time step of a recurrent layer, after or before its matmul.
 
@@ -48,7 +48,6 @@ struct Cell {
   void (*backward)(const BackwardStep& step);
 };
 
-/// `tanh`, `relu`, `gru` or `lstm`.
-Cell find_cell(OpId kind);
+Cell find_cell(attr::Cell kind);
 
 }  // namespace dagweft::onednn

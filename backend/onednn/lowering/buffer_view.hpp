@@ -26,8 +26,8 @@ struct BufferView : TensorType {
   bool is_laid_out(const Layout& other) const { return equivalent(shape, layout, other); }
   Shape in_memory() const { return memory_shape(shape, layout); }
   AxisView around(int64_t axis) const;
-  /// The layout for a result whose axes differ in length: ours, with any axis of length 1 put where
-  /// later ops are likeliest to want it.
+  /// The layout for a result of the same rank but other lengths. It is this view's layout, with
+  /// each axis of length 1 moved to where later ops are likeliest to want it.
   Layout inherited_layout() const;
 };
 
@@ -39,7 +39,7 @@ inline TaskOperand reads_whole(const BufferView& tensor) { return {tensor.buffer
 inline TaskOperand writes(const BufferView& tensor) {
   return {tensor.buffer, Access::sliced, true};
 }
-/// Where each slice's part is not one stretch of the buffer.
+/// For a buffer in which a slice's part is not contiguous.
 inline TaskOperand writes_own_part(const BufferView& tensor) {
   return {tensor.buffer, Access::whole, true};
 }

@@ -5,6 +5,7 @@
 #include <dagweft/backend/communicator.hpp>
 #include <dagweft/backend/onednn/lowering/exchange.hpp>
 #include <dagweft/backend/onednn/lowering/rules.hpp>
+#include <dagweft/ir/attributes.hpp>
 
 namespace dagweft::onednn {
 namespace {
@@ -12,7 +13,8 @@ namespace {
 using Reduction = Communicator::Reduction;
 using Ticket = Communicator::Ticket;
 
-// The operands of both tasks. The second names them all so that they last until it has run.
+// The operands of both tasks. The waiting task lists them all, to keep their buffers alive until
+// the collective ends.
 enum ExchangeOperand { own_values, total_values, staging };
 
 /// What starts a collective, and what completes its result once it has arrived.
@@ -28,7 +30,7 @@ Transfer plain_transfer(Communicator& ranks, size_t count, Reduction reduction) 
   }};
 }
 
-/// For a rank without rows, which sends what changes no result.
+/// For a rank without rows, which sends the identity of the reduction.
 Transfer idle_transfer(Communicator& ranks, size_t count, Reduction reduction) {
   const float neutral = reduction == Reduction::sum ? 0 : -std::numeric_limits<float>::infinity();
   return {static_cast<int64_t>(count) * element_bytes, [=, &ranks](const Slice& slice) {
@@ -64,11 +66,11 @@ Transfer moments_transfer(Communicator& ranks, size_t count, double share) {
 }
 
 Transfer transfer_for(Communicator& ranks, const Node& node, size_t count) {
-  const std::string& kind = node["reduction"].text();
-  const double share = node["share"].number();
-  if (kind == "moments") return moments_transfer(ranks, count, share);
+  const attr::Reduction kind = attr::AllReduce(node).reduction();
+  const double share = attr::AllReduce(node).share();
+  if (kind == attr::Reduction::moments) return moments_transfer(ranks, count, share);
   const auto make = share > 0 ? plain_transfer : idle_transfer;
-  return make(ranks, count, kind == "sum" ? Reduction::sum : Reduction::max);
+  return make(ranks, count, kind == attr::Reduction::sum ? Reduction::sum : Reduction::max);
 }
 
 Task exchange_task(std::vector<TaskOperand> operands, std::function<void(const Slice&)> run) {

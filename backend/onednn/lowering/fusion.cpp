@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include <dagweft/backend/onednn/lowering/lowering.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
 namespace dagweft::onednn {
 namespace {
 
-/// Three such recipes under one node still fit in a loop's slots.
+/// Small enough that a node with three pending inputs of this size still fits in a loop's slots.
 constexpr int max_pending_nodes = 12;
 constexpr int max_repeated_nodes = 4;
 
@@ -76,7 +77,7 @@ bool Fusion::stays_pending(const Node& node) const {
   if (node.is(OpId::full)) return true;
   const Recipe recipe = recipe_of(value);
   if (!enabled_ || recipe.nodes > max_pending_nodes) return false;
-  // A bare broadcast has no layout of its own, so it waits for a reader that asks for one.
+  // A broadcast alone has no preferred layout, so leave it pending until a reader asks for one.
   if (node.is(OpId::expand) && recipe.nodes == 1) return true;
 
   const Uses& uses = lowering_.uses;
@@ -97,8 +98,8 @@ void Fusion::add(const Node& node) {
   if (!stays_pending(node)) store(node.outputs[0], std::nullopt);
 }
 
-// A variable cannot change its layout, and any layout but the plain one was asked for by some
-// kernel, whose neighbours will want it too. So layouts spread through a graph without reorders.
+// Prefer a variable's layout, which cannot change. Next prefer any layout but the plain one, since
+// some kernel asked for it and nearby kernels are likely to as well. That avoids most reorders.
 Layout Fusion::choose_layout(Value value, const Recipe& recipe,
                              const std::optional<Layout>& wanted) const {
   const int64_t rank = graph_.type(value).rank();
@@ -115,8 +116,8 @@ Layout Fusion::choose_layout(Value value, const Recipe& recipe,
   return best;
 }
 
-/// The new work moves up into the loop if its operands are ready by then; otherwise the loop moves
-/// down to it, if nothing has used the loop's results.
+/// New work can join a loop if its operands are ready when the loop runs. Otherwise the loop is
+/// postponed until they are, provided that no task has read its results yet.
 bool Fusion::can_join(Loop& loop, const std::map<Value, BufferView>& operands) {
   PlanBuilder& plan = lowering_.plan;
   const auto all_ready = [&] {
@@ -159,7 +160,7 @@ Fusion::Loop& Fusion::loop_with(Value value, Phase phase, const std::optional<La
     loop = last_loop_[*link];
   } else {
     loop = std::make_shared<Loop>(Loop{{graph_, shape, layout, split}, 0, phase, varies});
-    loop->task = plan.add_draft([loop](const auto& needed, const auto& replacements) {
+    loop->task = plan.add_deferred([loop](const auto& needed, const auto& replacements) {
       return loop->builder.finish(needed, replacements);
     });
   }
@@ -184,11 +185,11 @@ void Fusion::store(Value value, const std::optional<Layout>& wanted) {
 void Fusion::add_reduction(const Node& node) {
   PlanBuilder& plan = lowering_.plan;
   const Shape& shape = graph_.type(node.inputs[0]).shape;
-  const Sizes axes = resolve_axes(node["dim"], shape);
+  const Sizes axes = reduced_axes(node, shape);
   Loop& loop = loop_with(node.inputs[0], node.provenance.phase, std::nullopt);
   const Layout& layout = loop.builder.layout();
   const BufferView total = lowering_.define(
-      node.outputs[0], node["keepdim"].boolean() ? layout : without_axes(layout, axes));
+      node.outputs[0], attr::Sum(node).keepdim() ? layout : without_axes(layout, axes));
 
   BufferView kept{{shape}, total.buffer, layout};
   for (const int64_t axis : axes) kept.shape[axis] = 1;

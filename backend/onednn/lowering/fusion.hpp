@@ -54,7 +54,7 @@ class Fusion {
   Lowering& lowering_;
   const Graph& graph_;
   bool enabled_;
-  std::map<Value, std::shared_ptr<Loop>> last_loop_;  ///< To have read or written each value.
+  std::map<Value, std::shared_ptr<Loop>> last_loop_;  ///< The last to read or write each value.
 };
 
 }  // namespace dagweft::onednn

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include <dagweft/backend/onednn/kernels/walk.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/op.hpp>
 
 namespace dagweft::onednn {
@@ -17,7 +18,8 @@ bool reads_slot(const Instruction& instruction, int slot) {
   return std::ranges::count(instruction.operands, slot) > 0;
 }
 
-/// Such as `sub+mul+add+relu`. An update goes by its purpose: its arithmetic would say nothing.
+/// Such as `sub+mul+add+relu`. A loop that updates weights is just called `update`, since a list of
+/// its ops would not help a reader.
 std::string loop_name(const std::vector<const Node*>& nodes) {
   if (!nodes.empty() && nodes.back()->provenance.phase == Phase::update) return "update";
   std::string name;
@@ -162,7 +164,7 @@ std::optional<int> LoopBuilder::compile_simple_power(const Node& node) {
   constexpr DType type = DType::float32;
   const Node& exponent = graph_.producer(node.inputs[1]);
   if (!exponent.is(OpId::full)) return std::nullopt;
-  const double power = exponent["value"].number();
+  const double power = attr::Full(exponent).value();
   const int base = slot_as(node.inputs[0], type);
   const double size = std::abs(power);
   if (size == 0) return immediate(1, type);
@@ -175,7 +177,7 @@ std::optional<int> LoopBuilder::compile_simple_power(const Node& node) {
 
 int LoopBuilder::compile(const Node& node) {
   const DType result = graph_.type(node.outputs[0]).dtype;
-  if (node.is(OpId::full)) return immediate(node["value"].number(), result);
+  if (node.is(OpId::full)) return immediate(attr::Full(node).value(), result);
   if (node.is(OpId::expand)) return slot_as(node.inputs[0], result);
   if (node.is(OpId::cast)) return compile_cast(node);
   const std::optional<int> shortcut =

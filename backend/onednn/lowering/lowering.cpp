@@ -22,7 +22,8 @@ bool copies_elements(const Node& node) {
   return node.is(OpId::input) || (node.op->traits.view && !only_relabels);
 }
 
-/// Below this much work each, threads lose more in passing weights between caches than they gain.
+/// With less work than this for each thread, moving weights between caches costs more than threads
+/// save.
 int worthwhile_threads(const Graph& graph, const BackendOptions& options) {
   const auto least_work = static_cast<double>(options.tuning.work_per_thread + 1);
   // An element that is only passed over costs about as much as 16 FLOPs of a matmul.
@@ -63,7 +64,7 @@ Lowering::Lowering(const Graph& source, Variables& variables, const BackendOptio
 Plan Lowering::run() {
   for (const Node& node : graph.nodes()) {
     plan.provenance = node.provenance;
-    // Sources wait for their first reader, which knows what layout it wants.
+    // Nodes without inputs are lowered at their first reader, which chooses their layout.
     if (is_source(node) || absorbed_[graph.position(node.outputs[0])]) continue;
     if (Fusion::takes(node)) {
       fusion_.add(node);
@@ -87,7 +88,7 @@ Plan Lowering::run() {
 
 Variable& Lowering::variable_of(const Node& node) const {
   const TensorType& type = graph.type(node.outputs[0]);
-  return variables_.declare(node["name"].text(), sizes_of(type.shape), type.dtype);
+  return variables_.declare(node.name(), sizes_of(type.shape), type.dtype);
 }
 
 BufferView Lowering::feed(const Node& node) {
@@ -100,7 +101,7 @@ BufferView Lowering::feed(const Node& node) {
     slice.feed->fill(port, slice.first * per_row, slice.rows * per_row, slice.operands[0]);
   };
   // The trainer's scalars serve the whole step, and not the node that first asked for them.
-  const bool is_users = !node["name"].text().starts_with(':');
+  const bool is_users = !node.name().starts_with(':');
   plan.add({.name = "input",
             .split = split,
             .operands = {writes(tensor)},

@@ -34,7 +34,7 @@ class Lowering {
   BufferView plain(Value value) { return tensor(value, plain_layout(graph.type(value).rank())); }
   /// In the layout that it has, or in `wanted` if it has none yet.
   BufferView as_it_is(Value value, const std::optional<Layout>& wanted = std::nullopt);
-  /// The same, but empty where that would take a choice or some work.
+  /// Likewise, but empty if the value has no layout yet or has not been computed.
   std::optional<BufferView> peek(Value value) const;
   /// An elementwise result that has not been stored.
   bool is_pending(Value value) const;

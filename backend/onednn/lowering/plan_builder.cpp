@@ -14,7 +14,7 @@
 namespace dagweft::onednn {
 namespace {
 
-/// Elements. Less than this takes about as long as the barrier that sharing it may cost.
+/// In elements. Splitting less work than this saves no more time than the extra barrier costs.
 constexpr double least_shared_work = 8192;
 
 Kernel reduce_copies(Reducer reducer, const Buffer& parts, int64_t row_elements) {
@@ -99,8 +99,8 @@ Split PlanBuilder::split_anywhere(const Shape& in_memory) const {
 
 void PlanBuilder::add(Task task) {
   if (task.origins.empty()) task.origins = {provenance};
-  for (const TaskOperand& operand : task.operands) touch(drafts_.size(), operand);
-  add_draft([task = std::move(task)](const auto& /*needed*/, const auto& /*replacements*/) {
+  for (const TaskOperand& operand : task.operands) touch(tasks_.size(), operand);
+  add_deferred([task = std::move(task)](const auto& /*needed*/, const auto& /*replacements*/) {
     return task;
   });
 }
@@ -173,9 +173,9 @@ void PlanBuilder::combine(const TaskOperand& parts, const BufferView& total, OpI
        }});
 }
 
-size_t PlanBuilder::add_draft(DeferredTask draft) {
-  drafts_.push_back(std::move(draft));
-  return drafts_.size() - 1;
+size_t PlanBuilder::add_deferred(DeferredTask deferred) {
+  tasks_.push_back(std::move(deferred));
+  return tasks_.size() - 1;
 }
 
 void PlanBuilder::touch(size_t task, const TaskOperand& operand) {
@@ -188,8 +188,8 @@ void PlanBuilder::touch(size_t task, const TaskOperand& operand) {
 }
 
 size_t PlanBuilder::postpone(size_t task, const std::vector<TaskOperand>& operands) {
-  for (const TaskOperand& operand : operands) touch(drafts_.size(), operand);
-  return add_draft(std::exchange(drafts_[task], nullptr));
+  for (const TaskOperand& operand : operands) touch(tasks_.size(), operand);
+  return add_deferred(std::exchange(tasks_[task], nullptr));
 }
 
 bool PlanBuilder::is_ready_for(BufferId buffer, size_t task) const {
@@ -213,9 +213,9 @@ void PlanBuilder::complete_tasks(const Replacements& replacements) {
   const auto is_wanted = [&](const TaskOperand& operand) {
     return operand.written && needed[operand.buffer];
   };
-  for (const DeferredTask& draft : drafts_ | std::views::reverse) {
-    if (!draft) continue;
-    Task task = draft(needed, replacements);
+  for (const DeferredTask& deferred : tasks_ | std::views::reverse) {
+    if (!deferred) continue;
+    Task task = deferred(needed, replacements);
     const auto result = std::ranges::find_if(task.operands, is_wanted);
     if (result == task.operands.end()) continue;
     if (task.layout.empty()) task.layout = layout_letters(buffer(result->buffer).layout);

@@ -34,9 +34,9 @@ class PlanBuilder {
   BufferView add_tensor(const TensorType& type, Layout layout, std::byte* address = nullptr);
   BufferView add_constant(const std::shared_ptr<const Array>& values);
 
-  /// Whether threads get nearly equal shares of that many rows.
+  /// Whether that many rows divide almost evenly among the threads.
   bool shares_evenly(int64_t rows) const;
-  /// If not, work that can be cut within a sample is, at the cost of more barriers.
+  /// If not, work is also split within samples where it can be, at the cost of more barriers.
   bool has_enough_samples() const { return shares_evenly(batch_size_); }
   /// By samples if `leading` is made of them; else by its own rows if the work is worth sharing.
   Split split_by(const Dim& leading, double work) const;
@@ -52,10 +52,11 @@ class PlanBuilder {
   TaskOperand partial(const BufferView& total, const Split& split);
   void combine(const TaskOperand& parts, const BufferView& total, OpId reduction = OpId::sum);
 
-  // Tasks are numbered in order. A draft reserves a number, and reports its operands as it grows.
-  size_t add_draft(DeferredTask draft);
+  // Tasks are numbered in order. A deferred task reserves its number, and reports its operands as
+  // it grows.
+  size_t add_deferred(DeferredTask deferred);
   void touch(size_t task, const TaskOperand& operand);
-  /// Moves a draft to the end, and returns its new number.
+  /// Moves a deferred task to the end, and returns its new number.
   size_t postpone(size_t task, const std::vector<TaskOperand>& operands);
   /// Whether a task of that number would find the buffer written.
   bool is_ready_for(BufferId buffer, size_t task) const;
@@ -85,7 +86,7 @@ class PlanBuilder {
   bool splits_small_work_;
   std::map<BufferId, BufferId> narrowed_;
   std::vector<History> history_;
-  std::vector<DeferredTask> drafts_;  ///< Empty where one has moved away.
+  std::vector<DeferredTask> tasks_;  ///< Empty where a task was postponed.
 };
 
 }  // namespace dagweft::onednn

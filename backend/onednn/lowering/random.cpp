@@ -2,6 +2,7 @@
 
 #include <dagweft/backend/onednn/kernels/random.hpp>
 #include <dagweft/backend/onednn/kernels/walk.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/support/random.hpp>
 
 namespace dagweft::onednn {
@@ -24,8 +25,8 @@ BufferView add_random_draws(Lowering& lowering, const Node& node, const Layout& 
   BufferView draws = lowering.plan.add_tensor(lowering.graph.type(node.outputs[0]), layout);
   const Split split = lowering.plan.split_anywhere(draws.in_memory());
   const auto run = [walk = walk_over_places(draws),
-                    key = static_cast<uint64_t>(node["key"].integer()),
-                    first = node["first"].integer(),
+                    key = static_cast<uint64_t>(attr::RandomUniform(node).key()),
+                    first = attr::RandomUniform(node).first(),
                     per_row = draws.elements() / split.extent](const Slice& slice) {
     const uint64_t step_key = derive_key(key, *slice.ints(0));
     const auto draw = [&](int64_t done, int64_t place, Walk::Runs runs) {

@@ -39,8 +39,8 @@ Array Variable::read() const {
 
 std::byte* Variables::allocate(int64_t bytes) {
   constexpr int64_t chunk_bytes = 64 << 20;
-  // The odd number of lines between large variables keeps a weight and its moments, which are
-  // walked together, out of each other's cache sets.
+  // An update reads a weight and its moments together. An odd number of cache lines between large
+  // variables keeps them in different cache sets.
   int64_t room = round_up(bytes, cache_line_bytes) + (bytes >= 4096 ? 17 * cache_line_bytes : 0);
   if (has_address_sanitizer) room += guard_bytes;
   if (chunks_.empty() || used_ + room > chunks_.back().size()) {

@@ -3,6 +3,7 @@
 #include <dagweft/backend/onednn/kernels/copies.hpp>
 #include <dagweft/backend/onednn/lowering/rules.hpp>
 #include <dagweft/backend/onednn/ops/index_check.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
 // Ops that read or write the places that indices name.
@@ -36,7 +37,7 @@ void lower_lookup_backward(Lowering& lowering, const Node& node) {
   const BufferView indices = lowering.plain(node.inputs[1]);
   const BufferView table = lowering.define_plain(node.outputs[0]);
   const Split split = split_leading(lowering.plan, table, 1, static_cast<double>(g.elements()));
-  const auto run = [frozen = node["frozen_row"].integer(), width = table.size(1),
+  const auto run = [frozen = attr::Lookup(node).frozen_row(), width = table.size(1),
                     count = static_cast<size_t>(indices.elements()),
                     per_row = table.size(0) / split.extent](const Slice& slice) {
     const TableRows rows{slice.first * per_row, slice.rows * per_row, width, frozen};
@@ -56,7 +57,7 @@ struct Gathering {
 
   Gathering(Lowering& lowering, const Node& node, const BufferView& source,
             const BufferView& result) {
-    const int64_t axis = resolve_axis(node["dim"].integer(), source.shape);
+    const int64_t axis = resolve_axis(attr::Gather(node).dim(), source.shape);
     const AxisView view = source.around(axis);
     const Value index = node.inputs[1];
     whole = {view.outer, view.length, result.size(axis), view.inner,

@@ -3,9 +3,10 @@
 #include <dagweft/backend/onednn/kernels/copies.hpp>
 #include <dagweft/backend/onednn/kernels/scan.hpp>
 #include <dagweft/backend/onednn/lowering/rules.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
-// Ops that only say where elements are, and those that work along one axis in any layout.
+// Ops that only change a tensor's view of memory, and ops that work along one axis in any layout.
 
 namespace dagweft::onednn {
 namespace {
@@ -22,7 +23,7 @@ void lower_reshape(Lowering& lowering, const Node& node) {
 
 void lower_permute(Lowering& lowering, const Node& node) {
   const BufferView x = lowering.as_it_is(node.inputs[0]);
-  Sizes axes = node["dims"].integers();
+  Sizes axes = attr::Permute(node).dims();
   for (int64_t& axis : axes) axis = resolve_axis(axis, x.shape);
   Layout layout = x.layout;
   for (int64_t& axis : layout) axis = std::ranges::find(axes, axis) - axes.begin();
@@ -100,8 +101,8 @@ struct AxisBand {
 };
 
 AxisBand band_of(const Node& node, const BufferView& whole, const BufferView& band) {
-  const int64_t axis = resolve_axis(node["dim"].integer(), whole.shape);
-  return {whole.around(axis), node["start"].integer(), band.size(axis), node["step"].integer()};
+  const int64_t axis = resolve_axis(attr::Slice(node).dim(), whole.shape);
+  return {whole.around(axis), attr::Slice(node).start(), band.size(axis), attr::Slice(node).step()};
 }
 
 void lower_slice(Lowering& lowering, const Node& node) {
@@ -142,7 +143,7 @@ Layout concat_layout(const Lowering& lowering, const Node& node) {
 
 void lower_concat(Lowering& lowering, const Node& node) {
   const BufferView result = lowering.define(node.outputs[0], concat_layout(lowering, node));
-  const int64_t axis = resolve_axis(node["dim"].integer(), result.shape);
+  const int64_t axis = resolve_axis(attr::Concat(node).dim(), result.shape);
   const AxisSharing sharing(lowering.plan, result.around(axis));
   std::vector<TaskOperand> operands = {writes(result)};
   std::vector<AxisBand> bands;
@@ -162,9 +163,9 @@ void lower_concat(Lowering& lowering, const Node& node) {
 void lower_cumsum(Lowering& lowering, const Node& node) {
   const BufferView x = lowering.as_it_is(node.inputs[0]);
   const BufferView y = lowering.define(node.outputs[0], x.layout);
-  const AxisSharing sharing(lowering.plan, x.around(node["dim"].integer()));
+  const AxisSharing sharing(lowering.plan, x.around(attr::Cumsum(node).dim()));
   const auto run = [sharing, dtype = x.dtype,
-                    reverse = node["reverse"].boolean()](const Slice& slice) {
+                    reverse = attr::Cumsum(node).reverse()](const Slice& slice) {
     const auto [outer, first, columns] = sharing.of(slice);
     running_sum({outer, sharing.view.length, sharing.view.inner, columns, reverse}, dtype,
                 slice.floats(0) + first, slice.floats(1) + first);

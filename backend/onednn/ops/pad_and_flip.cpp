@@ -2,6 +2,7 @@
 
 #include <dagweft/backend/onednn/kernels/copies.hpp>
 #include <dagweft/backend/onednn/lowering/rules.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/pad_and_flip.hpp>
 
 // Padding and flipping take one pass, however many axes they change.
@@ -67,9 +68,9 @@ void lower_pad_or_flip(Lowering& lowering, const Node& node) {
   float padding = 0;
   if (node.is(OpId::pad)) {
     for (const Margin& margin : margins_of(node.attributes)) box.pad(margin);
-    padding = element_bits(node["value"].number(), y.dtype);
+    padding = element_bits(attr::Pad(node).value(), y.dtype);
   } else {
-    for (const int64_t axis : node["dims"].integers()) box.flip(axis);
+    for (const int64_t axis : attr::Flip(node).dims()) box.flip(axis);
   }
 
   const std::vector<BoxAxis> axes = axes_to_walk(box, y.layout);

@@ -5,6 +5,7 @@
 #include <dagweft/backend/onednn/lowering/rules.hpp>
 #include <dagweft/backend/onednn/ops/index_check.hpp>
 #include <dagweft/backend/onednn/schedule/buffer_assignment.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
 // Ops that see a tensor as rows along one axis, which they want innermost.
@@ -36,7 +37,7 @@ struct RowSplit {
 };
 
 void lower_softmax(Lowering& lowering, const Node& node) {
-  const BufferView x = rows_along(lowering, node.inputs[0], node["dim"].integer());
+  const BufferView x = rows_along(lowering, node.inputs[0], attr::Softmax(node).dim());
   const BufferView y = lowering.define(node.outputs[0], x.layout);
   const RowSplit rows(lowering, x);
   const auto run = [rows, logarithm = node.is(OpId::log_softmax)](const Slice& slice) {
@@ -53,7 +54,7 @@ void lower_cross_entropy(Lowering& lowering, const Node& node) {
   const BufferView residual = lowering.define_plain(node.outputs[1]);
   const RowSplit rows(lowering, logits);
   const auto run = [rows, check = IndexCheck(lowering.graph, node),
-                    ignored = node["ignore_index"].integer()](const Slice& slice) {
+                    ignored = attr::SoftmaxCrossEntropy(node).ignore_index()](const Slice& slice) {
     check(slice.ints(1), rows.of(slice).rows);
     cross_entropy(rows.of(slice), ignored, slice.floats(0), slice.ints(1), slice.floats(2),
                   slice.floats(3));
@@ -64,7 +65,7 @@ void lower_cross_entropy(Lowering& lowering, const Node& node) {
 }
 
 RowNorm norm_of(const Node& node) {
-  return {static_cast<float>(node["eps"].number()), node["centred"].boolean()};
+  return {static_cast<float>(attr::RowNorm(node).eps()), attr::RowNorm(node).centred()};
 }
 
 void lower_row_norm(Lowering& lowering, const Node& node) {

@@ -1,6 +1,7 @@
 #include <dagweft/backend/onednn/ops/window.hpp>
 
 #include <dagweft/backend/onednn/lowering/rules.hpp>
+#include <dagweft/ir/attributes.hpp>
 
 // oneDNN's pooling skips NaN, lacks adaptive windows, and falls to `ref` when dilated. These
 // kernels serve every kind of pooling, interpolation and padding, and need no workspace.
@@ -31,9 +32,9 @@ WindowTable pooling_table(const Node& node, const BufferView& x) {
 }
 
 void lower_resample(Lowering& lowering, const Node& node) {
-  const int64_t axis = node["dim"].integer();
+  const int64_t axis = attr::Resample(node).dim();
   BufferView x = lowering.as_it_is(node.inputs[0]);
-  // Vectors run along what is inside the axis, so that should not be nearly nothing.
+  // The kernel vectorizes over the axes inside this one, so they should hold enough elements.
   if (axis >= 2 && x.around(axis).inner < std::min<int64_t>(x.size(1), 8)) {
     x = lowering.tensor(node.inputs[0], channels_last(x.rank()));
   }

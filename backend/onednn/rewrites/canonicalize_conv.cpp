@@ -85,9 +85,7 @@ void repeat_channels(Rewriter& rewriter, const Node& node, const Geometry& geome
   rewriter.replace(node, {emit(node.op->id, inputs, attributes)});
 }
 
-}  // namespace
-
-Graph canonicalize_convolutions(const Graph& graph) {
+Graph with_canonical_convolutions(const Graph& graph) {
   Rewriter rewriter(graph);
   return rewriter.run([&](const Node& node) {
     const std::optional<Geometry> geometry = geometry_of(graph, node);
@@ -95,6 +93,12 @@ Graph canonicalize_convolutions(const Graph& graph) {
     if (geometry && has_multiplier(*geometry)) return repeat_channels(rewriter, node, *geometry);
     rewriter.copy(node);
   });
+}
+
+}  // namespace
+
+Pass canonicalize_convolutions() {
+  return {"canonicalize_convolutions", with_canonical_convolutions};
 }
 
 }  // namespace dagweft::onednn

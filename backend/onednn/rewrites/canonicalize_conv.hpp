@@ -1,10 +1,10 @@
 #pragma once
 
-#include <dagweft/ir/graph.hpp>
+#include <dagweft/ir/passes/pipeline.hpp>
 
 namespace dagweft::onednn {
 
 /// Rewrites the convolutions that oneDNN runs badly as ones that it runs well.
-Graph canonicalize_convolutions(const Graph& graph);
+Pass canonicalize_convolutions();
 
 }  // namespace dagweft::onednn

@@ -1,6 +1,7 @@
 #include <dagweft/backend/onednn/rewrites/fold.hpp>
 
 #include <dagweft/backend/onednn/uses.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/passes/rewrite.hpp>
 
@@ -22,7 +23,7 @@ Expr folded(const Node& layer, const Node& step, Expr operand) {
   if (inputs.size() < 3) inputs.push_back(full(*operand.graph, vector.type(), 0));
   inputs[2] = emit(step.op->id, {inputs[2], vector});
   if (step.is(OpId::mul)) {
-    const bool channels_first = !layer.is(OpId::dense) || layer["transposed"].boolean();
+    const bool channels_first = !layer.is(OpId::dense) || attr::Dense(layer).transposed();
     Shape along(channels_first ? inputs[1].rank() : 1);
     along[0] = vector.dim(0);
     inputs[1] = inputs[1] * reshape(vector, along);
@@ -31,9 +32,7 @@ Expr folded(const Node& layer, const Node& step, Expr operand) {
   return emit(layer.op->id, inputs, layer.attributes);
 }
 
-}  // namespace
-
-Graph fold_into_weights(const Graph& graph) {
+Graph with_folded_weights(const Graph& graph) {
   const Uses uses(graph);
   std::vector<bool> has_fixed_weights(graph.value_count());
   Rewriter rewriter(graph);
@@ -54,5 +53,9 @@ Graph fold_into_weights(const Graph& graph) {
     has_fixed_weights[node.outputs[0].id] = true;
   });
 }
+
+}  // namespace
+
+Pass fold_into_weights() { return {"fold_into_weights", with_folded_weights}; }
 
 }  // namespace dagweft::onednn

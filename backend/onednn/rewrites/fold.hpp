@@ -1,11 +1,11 @@
 #pragma once
 
-#include <dagweft/ir/graph.hpp>
+#include <dagweft/ir/passes/pipeline.hpp>
 
 namespace dagweft::onednn {
 
 /// Moves fixed per-channel shifts and scales into the fixed convolution or linear layer before
 /// them. That is batch norm, in inference and in a frozen trunk.
-Graph fold_into_weights(const Graph& graph);
+Pass fold_into_weights();
 
 }  // namespace dagweft::onednn

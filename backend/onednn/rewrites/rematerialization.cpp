@@ -11,9 +11,9 @@
 namespace dagweft::onednn {
 namespace {
 
-/// Batch norm's input outlasts barriers, so it lies in main memory, and backward reads it anyway.
-/// What follows from it alone is quicker to compute from the cached slice than to store and fetch
-/// as well. So is dropout's mask, which follows from nothing.
+/// Batch norm's input lives across barriers, so it is in main memory, and backward reads it anyway.
+/// Recomputing an elementwise function of it from the cached slice is quicker than storing and
+/// fetching that too. Dropout's mask is also quicker to draw again than to fetch.
 void drop_cheap_activations(const Graph& graph, Dropped& dropped) {
   const auto is_large = [&](Value value) {
     return graph.type(value).elements() * element_bytes > core_cache_bytes() / 2;
@@ -41,14 +41,21 @@ void drop_cheap_activations(const Graph& graph, Dropped& dropped) {
   }
 }
 
-}  // namespace
-
-Graph with_recomputation(const Graph& graph, const Tuning& tuning, int segments) {
+Dropped choose_dropped(const Graph& graph, const Tuning& tuning, int segments) {
   Dropped dropped(graph.value_count());
   if (tuning.recompute_normalized) drop_cheap_activations(graph, dropped);
   drop_inner_activations(
       graph, segments > 1 ? even_segments(graph, segments) : marked_segments(graph), dropped);
-  return remove_dead_nodes(recompute(graph, dropped));
+  return dropped;
+}
+
+}  // namespace
+
+Graph rematerialize(const Graph& prepared, const Tuning& tuning, int segments) {
+  const auto repeat_dropped = [&](const Graph& graph) {
+    return recompute(graph, choose_dropped(graph, tuning, segments));
+  };
+  return run_pipeline("rematerialize", prepared, {{"recompute", repeat_dropped}, dce()});
 }
 
 }  // namespace dagweft::onednn

@@ -102,7 +102,7 @@ class Region {
     return placement;
   }
 
-  /// Of a region that was settled without reuse, and starts there.
+  /// The guards of a region that was placed without reuse, given its start.
   void list_guards(int64_t start, std::vector<int64_t>& guards) const {
     for (size_t index = 0; index < offsets_.size(); ++index) {
       guards.push_back(start + *offsets_[index] + lifetimes_[index].bytes - guard_bytes);

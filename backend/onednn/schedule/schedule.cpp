@@ -13,8 +13,8 @@ namespace {
 using Kind = Split::Kind;
 using Chain = std::vector<size_t>;
 
-/// Tasks of one stage that depend on each other, in order. They must meet the same rows, or if they
-/// are not split, the same thread.
+/// Tasks of one stage that depend on each other, in order. Each thread must get the same rows in
+/// all of them. If they are not split, one thread must run them all.
 std::vector<std::vector<Chain>> chains_by_stage(const Plan& plan, const Stages& stages) {
   std::vector<size_t> leader(plan.tasks.size());
   std::iota(leader.begin(), leader.end(), 0);
@@ -55,7 +55,8 @@ int64_t max_rows(const Plan& plan, const Task& task) {
 }
 
 /// Cuts a chain over the batch wherever no one length of slice suits the tasks on both sides. A
-/// chain over a weight is a gradient and its update, and stays whole so that the gradient never is.
+/// chain over a weight is a gradient and its update. Keep those in one group, so that only a tile
+/// of the gradient exists at a time.
 void add_groups(const Plan& plan, const Chain& chain, std::vector<Group>& groups) {
   const Split split = plan.tasks[chain[0]].split;
   const int64_t share = (split.extent + plan.threads - 1) / plan.threads;
@@ -75,7 +76,7 @@ void add_groups(const Plan& plan, const Chain& chain, std::vector<Group>& groups
   }
 }
 
-/// Gives each group that is not split to the thread that has had the least of them.
+/// Gives each group that is not split to the thread that has had the least such work.
 void balance(const Plan& plan, std::vector<Group>& groups) {
   const auto exchanges = [&](size_t task) { return plan.tasks[task].exchanges; };
   std::vector<int64_t> load(plan.threads);

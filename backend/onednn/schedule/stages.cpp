@@ -58,8 +58,8 @@ std::vector<bool> following_the_batch(const Plan& plan, const std::vector<Edge>&
   return follows;
 }
 
-/// Work on the batch keeps the graph's order, and waits for any reduction that later such work
-/// needs. Done sooner, its results would only leave the cache and wait in memory.
+/// Tasks over the batch keep the graph's order, and wait for any reduction that a later one needs.
+/// If they ran sooner, their results would leave the cache before they were read.
 void keep_batch_order(const Plan& plan, std::vector<Edge>& edges) {
   const std::vector<bool> follows = following_the_batch(plan, edges);
   std::vector<bool> awaited(plan.tasks.size());
@@ -110,7 +110,7 @@ void place_early(const Plan& plan, bool setup, Stages& stages) {
     }
     if (plan.tasks[task].setup != setup) continue;
     stages.of[task] = stage;
-    // The setup keeps its order, or what it makes on the way to each weight would all exist at
+    // Setup tasks keep their order. Otherwise the temporaries of all weights would be alive at
     // once.
     if (setup) first = stage;
     stages.count = std::max(stages.count, stage + 1);

@@ -89,7 +89,7 @@ class LayerUse final : public Layer {
 /// Of the positions or the windows that a layer has listed in the node.
 size_t table_bytes(const Node& node) {
   size_t bytes = node.data ? node.data->bytes().size() : 0;
-  for (const Json& table : items_of(node["windows"])) {
+  for (const Json& table : items_of(node.attributes["windows"])) {
     for (const Json& window : table.list()) bytes += (1 + window.list().size()) * sizeof(Json);
   }
   return bytes;

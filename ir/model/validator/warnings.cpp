@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/model/validator/misfits.hpp>
 #include <dagweft/ir/model/validator/outline.hpp>
 
@@ -89,12 +90,12 @@ class WarningFinder {
     }
     for (size_t part = 0; part < parts_.size(); ++part) {
       const auto starved = std::ranges::find_if(parts_[part].variables, [&](Value variable) {
-        return graph.producer(variable)["trainable"].boolean() && !is_reached(variable);
+        return attr::Variable(graph.producer(variable)).trainable() && !is_reached(variable);
       });
       if (!used[part] || starved == parts_[part].variables.end()) continue;
       add(part,
-          fmt::format("`{}` gets no gradient from the loss `{}`",
-                      graph.producer(*starved)["name"].text(), network_.loss->name),
+          fmt::format("`{}` gets no gradient from the loss `{}`", graph.producer(*starved).name(),
+                      network_.loss->name),
           R"(if it is not meant to learn, give it "trainable": false)");
     }
   }

@@ -7,6 +7,7 @@
 
 #include <dagweft/dagweft.hpp>
 #include <dagweft/interop/import/import.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/tests/cli/workspace.hpp>
 #include <dagweft/tests/interop/import/onnx_text.hpp>
 
@@ -23,8 +24,9 @@ Words trained_weights(const Document& document) {
   const Network network = build_network(document);
   Words names;
   for (const Node* variable : network.graph.nodes_of(OpId::variable)) {
-    if ((*variable)["role"] == Json("parameter") && (*variable)["trainable"].boolean())
-      names.push_back((*variable)["name"].text());
+    if (attr::Variable(*variable).role() == attr::Role::parameter &&
+        attr::Variable(*variable).trainable())
+      names.push_back(variable->name());
   }
   std::ranges::sort(names);
   return names;

@@ -34,8 +34,7 @@ inline std::string type_at(const Network& network, std::string_view path) {
 /// Sorted, with a space between them.
 inline std::string variable_names(const Network& network) {
   std::vector<std::string> names;
-  for (const Node* node : network.graph.nodes_of(OpId::variable))
-    names.push_back((*node)["name"].text());
+  for (const Node* node : network.graph.nodes_of(OpId::variable)) names.push_back(node->name());
   std::ranges::sort(names);
   std::string text;
   for (const std::string& name : names) text += (text.empty() ? "" : " ") + name;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <dagweft/ir/array.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/model/op_reference.hpp>
 #include <dagweft/ir/model/sections.hpp>
 
@@ -13,8 +14,8 @@ namespace {
 
 const Node& variable_at(const Network& network, std::string_view name) {
   const auto variables = network.graph.nodes_of(OpId::variable);
-  const auto found = std::ranges::find_if(
-      variables, [&](const Node* node) { return (*node)["name"] == Json(name); });
+  const auto found =
+      std::ranges::find_if(variables, [&](const Node* node) { return node->name() == name; });
   return *variables.at(found - variables.begin());
 }
 
@@ -28,10 +29,10 @@ TEST_CASE("model: every part of the language builds") {
   CHECK(network.graph.outputs[1].name == "rnn:h_n");
   CHECK(network.graph.updates.size() >= 2);
 
-  CHECK(variable_at(network, "stage.1.down.bias")["init"]["type"].text() == "zeros");
-  CHECK(variable_at(network, "neck.down.bias")["init"]["type"].text() == "uniform");
-  CHECK(variable_at(network, "table")["init"].is_null());
-  CHECK_FALSE(variable_at(network, "rnn.weight_ih_l0")["trainable"].boolean());
+  CHECK(attr::Variable(variable_at(network, "stage.1.down.bias")).init()["type"].text() == "zeros");
+  CHECK(attr::Variable(variable_at(network, "neck.down.bias")).init()["type"].text() == "uniform");
+  CHECK(attr::Variable(variable_at(network, "table")).init().is_null());
+  CHECK_FALSE(attr::Variable(variable_at(network, "rnn.weight_ih_l0")).trainable());
   CHECK(part_at(network, "stage.0.up.fc").recompute);
   CHECK(part_at(network, "neck").debug);
   CHECK(part_at(network, "scaled").numbers.at(1) == 0.5);
@@ -123,7 +124,7 @@ TEST_CASE("model: sharing crosses blocks both ways, whichever node comes first")
           {"name": "fc", "op": "linear", "out_features": 4, "bias": false, "init": {"weight": "ones"}},
           {"op": "linear", "out_features": 4, "bias": false, "share": "b.2.lent"}])"));
   CHECK(variable_names(network) == "a.lent.weight fc.weight");
-  CHECK(variable_at(network, "fc.weight")["init"]["type"].text() == "ones");
+  CHECK(attr::Variable(variable_at(network, "fc.weight")).init()["type"].text() == "ones");
   CHECK(&network.parts[*part_at(network, "b.1.fc").shares] == &part_at(network, "fc"));
 }
 

@@ -51,7 +51,7 @@ void read_through(const Archive& archive) {
 
 void read_through(const Dataset& data, const Network& network) {
   for (const Node* input : network.graph.nodes_of(OpId::input)) {
-    const std::string& name = (*input)["name"].text();
+    const std::string& name = input->name();
     if (!data.has(name)) continue;
     Sizes shape = sizes_of(network.graph.type(input->outputs[0]).shape);
     shape[0] = data.size();

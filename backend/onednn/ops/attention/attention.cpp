@@ -4,6 +4,7 @@
 #include <dagweft/backend/onednn/lowering/rules.hpp>
 #include <dagweft/backend/onednn/primitives/gemm.hpp>
 #include <dagweft/backend/onednn/primitives/scratch.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/support/cores.hpp>
 
 // Attention runs on a few heads and a band of queries at a time, so its scores never leave the
@@ -43,17 +44,18 @@ struct Piece {
   }
 };
 
-// The operands that forward and backward share. Forward's result takes the place of its gradient.
+// The operands that forward and backward share. In forward, the result has the slot that its
+// gradient has in backward.
 enum : size_t { queries, keys, values, results, query_grads, key_grads, value_grads };
 
 class Attention {
  public:
   Attention(const PlanBuilder& plan, const Node& node, const BufferView& query,
             const BufferView& value, const std::optional<BufferView>& mask)
-      : scale_(static_cast<float>(node["scale"].number())),
-        causal_(node["is_causal"].boolean()),
+      : scale_(static_cast<float>(attr::Attention(node).scale())),
+        causal_(attr::Attention(node).is_causal()),
         forward_(node.is(OpId::attention)) {
-    const int64_t heads = node["heads"].integer();
+    const int64_t heads = attr::Attention(node).heads();
     query_ = {query.size(1), query.size(2) / heads, heads};
     key_ = {value.size(1), query_.width, heads};
     value_ = {value.size(1), value.size(2) / heads, heads};

@@ -76,7 +76,8 @@ Bands cut_lines(const Bands& bands, Side side, int64_t parts) {
   Bands pieces;
   for (const Band& band : bands) {
     const Geometry& geometry = band.geometry;
-    // An input that is cut at multiples of the stride meets the windows as the whole does.
+    // If the input is cut at multiples of the stride, the windows fall on each part as they do on
+    // the whole.
     const int64_t unit = side == Side::input ? geometry.stride[0] : 1;
     for (const Range lines : divide(images_on(side, geometry)[2].size, unit, parts)) {
       const std::optional<Band> piece =

@@ -22,7 +22,7 @@ struct Band {
 
 using Bands = std::vector<Band>;
 
-/// The images that a cut divides without overlap. A band takes all of the other side that it needs.
+/// Which of the input and the output is cut without overlap. On the other side, bands may overlap.
 enum class Side { input, output };
 
 /// Cuts each band into that many, or into as many as it has lines. Empty if some lines meet only

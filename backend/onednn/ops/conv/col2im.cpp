@@ -26,7 +26,8 @@ Layout by_wide_channel(int64_t rank, int64_t wide_axis) {
   return layout;
 }
 
-/// A convolution's two sides, and its products: one for each place of the wide side and each tap.
+/// Of a convolution's input and output, the thin side has few channels and the wide side many.
+/// There is one product for each position of the wide side and each tap.
 class Col2ImSides {
  public:
   Col2ImSides(const Geometry& geometry, bool thin_output)
@@ -45,7 +46,7 @@ class Col2ImSides {
     return plan.add_tensor({{wide_[0], places(wide_), taps_ * thin_[1].size}}, plain_layout(3));
   }
 
-  /// From the products to the thin side.
+  /// The table that sums the products into the thin side.
   WindowTable summing() const {
     Windows sums(places(thin_));
     for (int64_t product = 0; product < std::ssize(owners_); ++product) {

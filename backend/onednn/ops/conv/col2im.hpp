@@ -12,12 +12,12 @@ namespace dagweft::onednn {
 bool has_thin_output(const Geometry& geometry);
 bool has_thin_input(const Geometry& geometry);
 
-/// These two are for a thin output.
+/// These two are for an output with few channels.
 void add_thin_forward(Lowering& lowering, const Node& node, const Geometry& geometry,
                       const BufferView& x, const std::optional<BufferView>& bias);
 void add_thin_weight_grad(Lowering& lowering, const Node& node, const Geometry& geometry,
                           const BufferView& gradient, const BufferView& x);
-/// For a thin input.
+/// For an input with few channels.
 void add_thin_input_grad(Lowering& lowering, const Node& node, const Geometry& geometry,
                          const BufferView& gradient);
 

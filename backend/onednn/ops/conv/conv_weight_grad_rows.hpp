@@ -7,15 +7,15 @@
 
 namespace dagweft::onednn {
 
-/// What is done for a line of the input and one of the gradient that some taps join.
+/// The work on one line of the input and one line of the gradient that some taps connect.
 struct LineProducts {
   /// Adds to the `totals` [taps along the line, in, out] of those taps.
   std::function<void(const float* x, const float* g, float* totals, float* scratch)> add;
   int64_t scratch_floats = 0;
 };
 
-/// As matmuls over the windows where they lie. It takes any geometry; oneDNN's only code for wide
-/// filters, as in the first layer of a signal's network, is hundreds of times slower.
+/// Runs as matmuls that read the windows in place. It takes any geometry; oneDNN's only code for
+/// wide filters, as in the first layer of a signal's network, is hundreds of times slower.
 LineProducts window_products(const Geometry& geometry);
 
 void add_conv_weight_grad_rows(Lowering& lowering, const Node& node, const Geometry& geometry,

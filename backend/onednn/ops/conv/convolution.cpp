@@ -11,7 +11,8 @@
 namespace dagweft::onednn {
 namespace {
 
-/// [kernel..., in, out]: at each tap, a matrix that channels-last rows multiply as it lies.
+/// [kernel..., in, out]: each tap has a matrix that channels-last rows can multiply without a
+/// reorder.
 Layout weight_layout(int64_t rank) {
   Layout layout = axis_range(2, rank);
   layout.insert(layout.end(), {1, 0});

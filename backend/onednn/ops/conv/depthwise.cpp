@@ -22,7 +22,8 @@ LineSums sums_along_line(const Geometry& geometry, bool forward) {
   const int64_t channels = geometry.groups;
   const int64_t stride = geometry.stride.back();
   const int64_t dilation = geometry.dilation.back();
-  // Going back, only some taps reach a place, and later outputs reach it by earlier ones.
+  // In backward, only some taps reach an input position, and later outputs reach it through earlier
+  // taps.
   const int64_t shared = std::gcd(stride, dilation);
   const Factors step =
       forward ? Factors{dilation, 1} : Factors{dilation / shared, -stride / shared};

@@ -221,7 +221,8 @@ Bands choose_bands(const ConvolutionPass& pass, int threads) {
     const dnnl::primitive_desc descriptor = pass.over(band.geometry).describe();
     return descriptor && !(has_kernel && is_fallback(descriptor));
   };
-  // By lines each thread packs all of the weights; by channels it reads all of the source.
+  // With bands of lines, each thread packs all of the weights. With bands of channels, each reads
+  // all of the source.
   const Geometry& geometry = pass.geometry;
   const int64_t activations = product(geometry.input).size + product(geometry.output).size;
   std::array cuts = {lines_first, channels_first};

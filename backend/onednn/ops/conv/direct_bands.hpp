@@ -20,7 +20,7 @@ Task convolving_by_bands(PlanBuilder& plan, const ConvolutionPass& pass, const B
 /// last operand.
 Task weight_grad_by_bands(PlanBuilder& plan, const ConvolutionPass& pass, const Bands& bands,
                           std::vector<TaskOperand> operands);
-/// Puts those together.
+/// The second step, which combines the gradients of the bands.
 void add_band_unpacking(PlanBuilder& plan, const ConvolutionPass& pass, const Bands& bands,
                         BufferId packed, const BufferView& result);
 

@@ -29,7 +29,8 @@ auto convolving_method(const PlanBuilder& plan, const Geometry& geometry) {
 }  // namespace
 
 bool suits_winograd(const PlanBuilder& plan, const Geometry& geometry) {
-  // With fewer, transforming a band of weights takes longer than its product saves.
+  // With fewer than this, transforming a band of weights costs more time than Winograd saves in its
+  // product.
   constexpr int64_t least_banded_tiles = 12;
   constexpr int64_t least_channels_per_thread = 16;
   if (!has_winograd_filters(geometry)) return false;

@@ -31,8 +31,8 @@ struct Tiled {
   }
 };
 
-/// From one point's matrix of that many elements to the next. An odd number of lines apart, the
-/// places that a tile is spread over miss each other in cache.
+/// From one point's matrix of that many elements to the next. It is an odd number of cache lines,
+/// so that the points of a tile fall in different cache sets.
 int64_t point_spacing(int64_t elements);
 
 /// The operands of a forward convolution, or of the one that gives the input's gradient.

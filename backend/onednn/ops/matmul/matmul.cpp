@@ -2,13 +2,14 @@
 #include <dagweft/backend/onednn/lowering/sharing.hpp>
 #include <dagweft/backend/onednn/ops/matmul/products.hpp>
 #include <dagweft/backend/onednn/primitives/gemm.hpp>
+#include <dagweft/ir/attributes.hpp>
 
 namespace dagweft::onednn {
 namespace {
 
 void lower_dense(Lowering& lowering, const Node& node) {
   const BufferView x = lowering.plain(node.inputs[0]);
-  const Layout summed_outermost = node["transposed"].boolean() ? Layout{1, 0} : Layout{0, 1};
+  const Layout summed_outermost = attr::Dense(node).transposed() ? Layout{1, 0} : Layout{0, 1};
   const Layout summed_innermost = {summed_outermost[1], summed_outermost[0]};
   const int64_t k = x.row_width();
   const bool divided = divides_matrix(lowering.plan, x.elements() / k, k,
@@ -24,8 +25,8 @@ void lower_dense(Lowering& lowering, const Node& node) {
   add_row_product(lowering, node, product);
 }
 
-/// Follows a matrix's gradient to the update, and tells whether the variable there lies the other
-/// way.
+/// Follows a matrix's gradient to its update, and tells whether the updated variable is stored
+/// transposed.
 bool is_wanted_transposed(const Lowering& lowering, Value gradient) {
   constexpr int longest_way = 32;
   bool flipped = false;
@@ -56,14 +57,14 @@ void lower_dense_weight_grad(Lowering& lowering, const Node& node) {
 void lower_batched_matmul(Lowering& lowering, const Node& node) {
   const int64_t rank = lowering.graph.type(node.outputs[0]).rank();
   const Layout flipped = with_innermost(rank, rank - 2);
-  const auto operand = [&](size_t index, std::string_view transpose) {
+  const auto operand = [&](size_t index, bool transpose) {
     const BufferView tensor = lowering.as_it_is(node.inputs[index]);
     const bool is_flipped = !tensor.is_laid_out(plain_layout(rank)) && tensor.is_laid_out(flipped);
     return std::pair(is_flipped ? tensor : lowering.plain(node.inputs[index]),
-                     Matrices{.transposed = is_flipped != node[transpose].boolean()});
+                     Matrices{.transposed = is_flipped != transpose});
   };
-  const auto [a, a_stack] = operand(0, "transpose_a");
-  const auto [b, b_stack] = operand(1, "transpose_b");
+  const auto [a, a_stack] = operand(0, attr::BatchedMatmul(node).transpose_a());
+  const auto [b, b_stack] = operand(1, attr::BatchedMatmul(node).transpose_b());
   const BufferView c = lowering.define_plain(node.outputs[0]);
   const Split split = split_leading(lowering.plan, c, 2, product_work(lowering.graph, node));
   const int64_t count = c.elements() / c.size(-2) / c.size(-1);

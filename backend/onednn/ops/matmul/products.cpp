@@ -164,7 +164,8 @@ void add_dense_weight_grad(Lowering& lowering, const Node& node, const BufferVie
                   .min_rows = rows_worth_reading(plan, result, whole.k / split.extent)});
     return plan.combine(parts, result);
   }
-  // The update then follows on each few rows of the gradient, which never exists whole.
+  // The update then runs on a few rows of the gradient at a time, so the whole gradient is never
+  // stored.
   const Split split = plan.split_by(whole.m, product_work(lowering.graph, node));
   const TaskOperand b = whole.m >= 512 * threads
                             ? reused_matrix(plan, right, whole)

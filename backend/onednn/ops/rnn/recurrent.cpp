@@ -7,12 +7,13 @@
 #include <dagweft/backend/onednn/ops/matmul/products.hpp>
 #include <dagweft/backend/onednn/primitives/gemm.hpp>
 #include <dagweft/backend/onednn/primitives/scratch.hpp>
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/op.hpp>
 #include <dagweft/support/barrier.hpp>
 #include <dagweft/support/cores.hpp>
 
-// Samples do not meet in a recurrence, so each thread takes its slice through all times alone: a
-// matmul and a fused cell a step, and no barrier. Where there are too few samples, each thread
+// Samples are independent in a recurrence, so each thread runs all time steps of its slice without
+// a barrier. A step is one matmul and one fused cell. Where there are too few samples, each thread
 // takes some hidden units instead. Its part of the weights then stays in its cache, and the threads
 // meet once a step.
 
@@ -34,12 +35,12 @@ struct Recurrence {
   bool packed = false;       ///< The weights, in oneDNN's layout.
   bool skips_first = false;  ///< The initial state is zeros, or in backward needs no gradient.
 
-  Recurrence(const Lowering& lowering, const Node& node, OpId kind, const BufferView& weight,
+  Recurrence(const Lowering& lowering, const Node& node, attr::Cell kind, const BufferView& weight,
              const BufferView& trace)
       : cell(find_cell(kind)),
-        is_gru(kind == OpId::gru),
-        is_lstm(kind == OpId::lstm),
-        reverse(node["reverse"].boolean()),
+        is_gru(kind == attr::Cell::gru),
+        is_lstm(kind == attr::Cell::lstm),
+        reverse(attr::Rnn(node).reverse()),
         samples(trace.size(0)),
         times(trace.size(1)),
         width(weight.size(1)),
@@ -246,14 +247,19 @@ TaskOperand add_forward_weights(PlanBuilder& plan, Recurrence& r, const BufferVi
   return matrix;
 }
 
+attr::Cell cell_of(const Node& node) {
+  if (node.is(OpId::lstm)) return attr::Cell::lstm;
+  if (node.is(OpId::gru)) return attr::Cell::gru;
+  const bool is_relu = attr::Rnn(node).nonlinearity() == attr::Nonlinearity::relu;
+  return is_relu ? attr::Cell::relu : attr::Cell::tanh;
+}
+
 void lower_recurrence(Lowering& lowering, const Node& node) {
   const BufferView weight = lowering.tensor(node.inputs[1], {1, 0});
   const BufferView trace = lowering.define_plain(node.outputs.back());
-  Recurrence r(lowering, node,
-               node.is(OpId::rnn) ? parse_op_id(node["nonlinearity"].text()) : node.op->id, weight,
-               trace);
+  Recurrence r(lowering, node, cell_of(node), weight, trace);
   const Node& initial = lowering.graph.producer(node.inputs[2]);
-  r.skips_first = initial.is(OpId::full) && initial["value"].number() == 0;
+  r.skips_first = initial.is(OpId::full) && attr::Full(initial).value() == 0;
   std::vector<TaskOperand> operands = {add_forward_weights(lowering.plan, r, weight),
                                        reads(lowering.plain(node.inputs[0])),
                                        reads(lowering.plain(node.inputs[2])),
@@ -272,7 +278,7 @@ void lower_recurrence_backward(Lowering& lowering, const Node& node) {
   const BufferView weight = lowering.plain(node.inputs[2]);
   const BufferView trace = lowering.plain(node.inputs[4]);
   const BufferView projected = lowering.define_plain(node.outputs[0]);
-  Recurrence r(lowering, node, parse_op_id(node["cell"].text()), weight, trace);
+  Recurrence r(lowering, node, attr::RecurrenceBackward(node).cell(), weight, trace);
   r.skips_first =
       lowering.uses.readers(node.outputs[2]).empty() && !lowering.uses.escapes(node.outputs[2]);
   const TaskOperand matrix = r.is_by_units()

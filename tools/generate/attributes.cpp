@@ -1,0 +1,106 @@
+// ir/attributes.hpp
+
+#include <fmt/ranges.h>
+
+#include <map>
+#include <stdexcept>
+
+#include <dagweft/ir/op.hpp>
+
+#include "cpp_text.hpp"
+#include "generators.hpp"
+
+namespace dagweft {
+namespace {
+
+/// An attribute's type in C++, and the expression that reads it.
+struct Reading {
+  std::string type;
+  std::string expression;
+};
+
+bool is_dtype(const Field& field) { return field.name == "dtype"; }
+
+bool is_enum(const Field& field) {
+  return field.kind == Field::Kind::text && !field.choices.empty() && !is_dtype(field);
+}
+
+Reading reading_of(const Field& field, const std::string& json) {
+  if (is_dtype(field)) return {"DType", fmt::format("parse_dtype({}.text())", json)};
+  if (is_enum(field)) {
+    const std::string type = struct_name(field.name);
+    return {type, fmt::format(R"({}(index_among({}, {{"{}"}})))", type, json,
+                              fmt::join(field.choices, R"(", ")"))};
+  }
+  using enum Field::Kind;
+  switch (field.kind) {
+    case boolean: return {"bool", json + ".boolean()"};
+    case integer: return {"int64_t", json + ".integer()"};
+    case number: return {"double", json + ".number()"};
+    case text: return {"const std::string&", json + ".text()"};
+    case integers: return {"Sizes", json + ".integers()"};
+    case numbers: return {"std::vector<double>", json + ".numbers()"};
+    case shape: return {"Shape", fmt::format("shape_from_json({})", json)};
+    default: return {"const Json&", json};
+  }
+}
+
+std::string getter(const Field& field) {
+  const std::string json = fmt::format(R"(get("{}"))", field.name);
+  auto [type, expression] = reading_of(field, json);
+  const bool may_be_absent = !field.is_required && field.fallback.is_null();
+  if (may_be_absent && field.kind != Field::Kind::any) {
+    type = fmt::format("std::optional<{}>", type.ends_with('&') ? "std::string" : type);
+    expression = fmt::format("{}.is_null() ? std::nullopt : std::optional({})", json, expression);
+  }
+  return fmt::format("{}  {} {}() const {{ return {}; }}\n", comment(field.doc, "  "), type,
+                     field.name, expression);
+}
+
+std::string struct_of(const OpDef& op) {
+  std::string text = fmt::format("struct {} : AttributeView {{\n", struct_name(op.name));
+  text += "  using AttributeView::AttributeView;\n";
+  for (const Field& field : op.attributes) text += getter(field);
+  return text + "};\n\n";
+}
+
+/// Attributes of one name share their enum, so they must offer the same words.
+std::string enums() {
+  std::map<std::string_view, std::vector<std::string_view>> words;
+  for (const OpDef& op : all_ops()) {
+    for (const Field& field : op.attributes) {
+      if (!op.infer || !is_enum(field)) continue;
+      if (words.emplace(field.name, field.choices).first->second == field.choices) continue;
+      throw std::logic_error(fmt::format("two attributes `{}` offer different words", field.name));
+    }
+  }
+  std::string text;
+  for (const auto& [name, choices] : words) {
+    text += fmt::format("enum class {} {{ {} }};\n", struct_name(name), fmt::join(choices, ", "));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string attributes_header() {
+  std::string structs;
+  for (const OpDef& op : all_ops()) {
+    if (op.infer && !op.attributes.empty()) structs += struct_of(op);
+  }
+  return fmt::format(R"({}#pragma once
+
+#include <optional>
+
+#include <dagweft/ir/attribute_view.hpp>
+
+// The attributes of each graph op, read as in `attr::Slice(node).start()`.
+namespace dagweft::attr {{
+
+{}
+{}}}  // namespace dagweft::attr
+)",
+                     generated_notice, enums(), structs);
+}
+
+}  // namespace dagweft
