@@ -232,15 +232,16 @@ struct ConvolutionWeightGrad : AttributeView {
 struct Resample : AttributeView {
   using AttributeView::AttributeView;
   int64_t dim() const { return get("dim").integer(); }
-  /// Tables of what each output index reads.
+  /// A window rule for each axis.
   const Json& windows() const { return get("windows"); }
+  bool transposed() const { return get("transposed").boolean(); }
   /// Of the result.
   Shape shape() const { return shape_from_json(get("shape")); }
 };
 
 struct WindowMax : AttributeView {
   using AttributeView::AttributeView;
-  /// Tables of what each output index reads.
+  /// A window rule for each axis.
   const Json& windows() const { return get("windows"); }
   /// Of the result.
   Shape shape() const { return shape_from_json(get("shape")); }
@@ -248,7 +249,7 @@ struct WindowMax : AttributeView {
 
 struct WindowMaxBackward : AttributeView {
   using AttributeView::AttributeView;
-  /// Tables of what each output index reads.
+  /// A window rule for each axis.
   const Json& windows() const { return get("windows"); }
   /// Of the result.
   Shape shape() const { return shape_from_json(get("shape")); }

@@ -55,6 +55,15 @@ double stored_number(const Json& json) {
   return json == Json("nan") ? std::nan("") : with_infinity(json).number();
 }
 
+/// Version 1 listed every tap of a pooling or a resampling, where there is now a rule.
+void upgrade_windows(Object& attributes) {
+  Member* windows = attributes.find("windows");
+  if (!windows) return;
+  for (Json& table : windows->value.list()) {
+    if (table.is_list()) table = Object{{"type", "listed"}, {"taps", table}};
+  }
+}
+
 /// Reading a Json as the wrong type throws, so the reader only keeps track of where it is.
 class GraphReader {
  public:
@@ -103,6 +112,7 @@ class GraphReader {
     const std::string& op = json["op"].text();
     Node node{.op = &graph_op(op == "outer_sum" ? OpId::dense_weight_grad : parse_op_id(op))};
     node.attributes = read_attributes(json["attributes"], *node.op);
+    upgrade_windows(node.attributes);
     for (const Json& input : json["inputs"].list()) node.inputs.push_back(value(input));
     if (!json["after"].is_null()) {
       for (const Json& earlier : json["after"].list()) node.after.push_back(value(earlier));

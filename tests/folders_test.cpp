@@ -54,7 +54,7 @@ const std::map<std::string, std::set<std::string>>& siblings_used() {
       {"interop/import/tensors/patterns", {}},
       {"ir", {"support"}},
       {"ir/layers", {"ops"}},
-      {"ir/model", {"passes"}},
+      {"ir/model", {"ops", "passes"}},
       {"ir/model/validator", {}},
       {"ir/ops", {}},
       {"ir/passes", {"ops"}},

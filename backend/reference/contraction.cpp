@@ -30,8 +30,8 @@ bool exceeds(double value, double best) {
 }
 
 DoubleTensor resample_axis(const Operands& in) {
-  const Windows windows = windows_of(in.node);
   const int64_t axis = in.dim();
+  const Windows windows = windows_of(in.node, axis, in.input().shape[axis], in.shape[axis]);
   return tabulate(in.shape, [&](const Index& at) {
     double total = 0;
     for (const Tap& tap : windows[at[axis]])

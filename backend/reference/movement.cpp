@@ -53,10 +53,10 @@ Source lookup_source(const Operands& in) {
 }
 
 /// The first place in each window of `x` that holds its maximum, or a NaN.
-Source window_max_source(const Operands& in, const DoubleTensor& x) {
+Source window_max_source(const Operands& in, const DoubleTensor& x, const Sizes& pooled) {
   std::vector<Windows> tables;
-  for (size_t axis = 2; axis < x.shape.size(); ++axis)
-    tables.push_back(windows_of(in.node, axis - 2));
+  for (int64_t axis = 2; axis < std::ssize(pooled); ++axis)
+    tables.push_back(windows_of(in.node, axis, x.shape[axis], pooled[axis]));
   return [&x, tables](const Index& at) {
     Sizes window;
     for (size_t axis = 0; axis < tables.size(); ++axis) {
@@ -116,9 +116,10 @@ Kernels movement_kernels() {
       {OpId::gather_backward, [](In in) { return push(in, gather_source(in)); }},
       {OpId::lookup, [](In in) { return pull(in, lookup_source(in)); }},
       {OpId::lookup_backward, lookup_backward},
-      {OpId::window_max, [](In in) { return pull(in, window_max_source(in, in.input(0))); }},
+      {OpId::window_max,
+       [](In in) { return pull(in, window_max_source(in, in.input(0), in.shape)); }},
       {OpId::window_max_backward,
-       [](In in) { return push(in, window_max_source(in, in.input(1))); }},
+       [](In in) { return push(in, window_max_source(in, in.input(1), in.input(0).shape)); }},
   };
 }
 

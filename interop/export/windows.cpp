@@ -12,11 +12,11 @@ namespace dagweft::interop::exporter {
 namespace {
 
 /// The windows of one axis, as a new axis after it, and the weight of each element of theirs.
-std::pair<OnnxValue, Array> gather_windows(const Use& use, const OnnxValue& x, int64_t axis,
-                                           size_t table) {
+std::pair<OnnxValue, Array> gather_windows(const Use& use, const OnnxValue& x, int64_t axis) {
   use.translation.bake(use.shape()[axis]);
   use.translation.bake(use.result().shape[axis]);
-  const Windows windows = windows_of(use.graph().producer(use.outputs[0]), table);
+  const Windows windows = windows_of(use.graph().producer(use.outputs[0]), axis,
+                                     use.shape()[axis].size, use.result().shape[axis].size);
   const auto taps = std::ssize(std::ranges::max(windows, {}, &std::vector<Tap>::size));
   Array indices({std::ssize(windows), taps}, DType::int32);
   Sizes along(use.type().rank() - axis + 1, 1);
@@ -38,7 +38,7 @@ std::pair<OnnxValue, Array> gather_windows(const Use& use, const OnnxValue& x, i
 
 OnnxValues export_resample(const Use& use) {
   const int64_t axis = attr::Resample(use.attributes).dim();
-  const auto [windows, weights] = gather_windows(use, use.x(), axis, 0);
+  const auto [windows, weights] = gather_windows(use, use.x(), axis);
   const OnnxValue terms = call("Mul", {windows, use.builder().constant(weights)});
   return {reduce("ReduceSum", terms, {axis + 1}, false)};
 }
@@ -46,7 +46,7 @@ OnnxValues export_resample(const Use& use) {
 OnnxValues export_window_max(const Use& use) {
   OnnxValue x = use.x();
   for (int64_t axis = 2; axis < use.type().rank(); ++axis) {
-    x = reduce("ReduceMax", gather_windows(use, x, axis, axis - 2).first, {axis + 1}, false);
+    x = reduce("ReduceMax", gather_windows(use, x, axis).first, {axis + 1}, false);
   }
   return {x};
 }

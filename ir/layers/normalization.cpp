@@ -6,7 +6,7 @@
 
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
-#include <dagweft/ir/layers/windows.hpp>
+#include <dagweft/ir/ops/window.hpp>
 
 namespace dagweft {
 namespace {
@@ -113,16 +113,10 @@ Expr normalize_groups(Layer& layer, int64_t groups) {
 Exprs expand_local_response_norm(Layer& layer) {
   const Expr x = channels_input(layer);
   const int64_t size = layer["size"].integer();
-  const int64_t channels = x.dim(1).size;
   const double share = layer["alpha"].number() / static_cast<double>(size);
-  Windows windows = make_windows(channels, size);
-  for (int64_t channel = 0; channel < channels; ++channel) {
-    const int64_t first = channel - size / 2;
-    for (int64_t index = std::max<int64_t>(first, 0); index < std::min(first + size, channels);
-         ++index)
-      windows[channel].push_back({index, share});
-  }
-  const Expr energy = resample(x * x, 1, windows, x.dim(1)) + layer["k"].number();
+  const Object neighbours = {
+      {"type", "sliding"}, {"kernel", size}, {"padding", size / 2}, {"weight", share}};
+  const Expr energy = resample(x * x, 1, neighbours, x.dim(1)) + layer["k"].number();
   return {x * emit(OpId::pow, {energy, scalar(layer.graph, -layer["beta"].number())})};
 }
 

@@ -4,8 +4,8 @@
 
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
-#include <dagweft/ir/layers/windows.hpp>
 #include <dagweft/ir/ops/pad_and_flip.hpp>
+#include <dagweft/ir/ops/window.hpp>
 
 namespace dagweft {
 namespace {
@@ -13,13 +13,6 @@ namespace {
 void require_something_left(Expr x, int64_t axis, int64_t before, int64_t after) {
   if (x.dim(axis).size + std::min<int64_t>(before, 0) + std::min<int64_t>(after, 0) > 0) return;
   throw OpError(fmt::format("crops all of axis {} of {}", axis, to_string(x.shape())), {}, "pad");
-}
-
-/// The index within an axis that stands in for one that may lie outside it.
-int64_t padding_source(int64_t index, int64_t length, std::string_view mode) {
-  if (mode == "replicate") return std::clamp<int64_t>(index, 0, length - 1);
-  if (mode == "circular") return (index + length) % length;
-  return index < length ? std::abs(index) : 2 * (length - 1) - index;
 }
 
 Exprs expand_pad(Layer& layer) {
@@ -66,10 +59,8 @@ Expr pad_from_input(Expr x, int64_t axis, int64_t before, int64_t after, std::st
                               to_string(x.shape()), most, mode),
                   {}, attribute);
   }
-  Windows windows = make_windows(before + length + after, 1);
-  int64_t index = -before;
-  for (std::vector<Tap>& window : windows) window = {{padding_source(index++, length, mode)}};
-  return resample(x, axis, windows, x.dim(axis).resized(std::ssize(windows)));
+  return resample(x, axis, {{"type", "pad"}, {"mode", mode}, {"before", before}},
+                  x.dim(axis).resized(before + length + after));
 }
 
 OpDefs padding_layers() {

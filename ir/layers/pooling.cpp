@@ -4,7 +4,7 @@
 
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
-#include <dagweft/ir/layers/windows.hpp>
+#include <dagweft/ir/ops/window.hpp>
 
 namespace dagweft {
 namespace {
@@ -23,34 +23,38 @@ struct Sliding {
   int64_t reach() const { return (kernel - 1) * dilation + 1; }
 
   int64_t places() const {
-    const int64_t slack = length + 2 * padding - reach() + (ceil_mode ? stride - 1 : 0);
-    if (slack < 0) {
+    if (2 * padding > kernel) {
+      throw OpError(
+          fmt::format("can pad by at most half its window of {}, not by {}", kernel, padding), {},
+          "padding");
+    }
+    const int64_t overhang = 2 * padding - reach() + (ceil_mode ? stride - 1 : 0);
+    if (length + overhang < 0) {
       throw OpError(fmt::format("has a window that spans {}, but an axis only {} long with its "
                                 "padding",
                                 reach(), length + 2 * padding),
                     "use a smaller window, or pool fewer times", "kernel_size");
     }
     // Rounding up adds no window that would start in the padding.
-    const int64_t last = slack / stride;
-    return ceil_mode && start(last) >= length ? last : last + 1;
+    const int64_t count = (length + std::min(overhang, padding - 1)) / stride + 1;
+    require_input_in_each_window(count);
+    return count;
   }
 
-  Windows windows() const {
-    if (2 * padding > kernel) {
-      throw OpError(
-          fmt::format("can pad by at most half its window of {}, not by {}", kernel, padding), {},
-          "padding");
+  /// A window that starts in the padding may step over an axis that is shorter than its dilation.
+  void require_input_in_each_window(int64_t count) const {
+    for (int64_t place = 0; dilation > length && place < count && start(place) < 0; ++place) {
+      if ((start(place) % dilation + dilation) % dilation < length) continue;
+      throw OpError("has a window that holds only padding", "use less dilation", "dilation");
     }
-    Windows result = make_windows(places(), kernel);
-    for (int64_t place = 0; place < std::ssize(result); ++place) {
-      for (int64_t index = start(place); index < start(place) + reach(); index += dilation) {
-        if (index >= 0 && index < length) result[place].push_back({index});
-      }
-      if (result[place].empty()) {
-        throw OpError("has a window that holds only padding", "use less dilation", "dilation");
-      }
-    }
-    return result;
+  }
+
+  Object rule() const {
+    return {{"type", "sliding"},
+            {"kernel", kernel},
+            {"stride", stride},
+            {"padding", padding},
+            {"dilation", dilation}};
   }
 
   int64_t length, kernel, stride, padding, dilation;
@@ -60,12 +64,13 @@ struct Sliding {
 Expr max_pool(const Layer& layer, int64_t axes) {
   const Expr x = spatial_input(layer, axes);
   Shape shape = x.shape();
-  std::vector<Windows> tables;
+  Json::List rules;
   for (int64_t axis = 0; axis < axes; ++axis) {
-    tables.push_back(Sliding(layer, axes, axis).windows());
-    shape[axis + 2] = shape[axis + 2].resized(std::ssize(tables.back()));
+    const Sliding sliding(layer, axes, axis);
+    rules.emplace_back(sliding.rule());
+    shape[axis + 2] = shape[axis + 2].resized(sliding.places());
   }
-  return window_max(x, tables, shape);
+  return window_max(x, rules, shape);
 }
 
 /// A box's mean is the mean of its rows' means, so each axis is averaged in turn.
@@ -74,16 +79,13 @@ Expr average_pool(const Layer& layer, int64_t axes) {
   const Json& stated = layer["divisor_override"];
   for (int64_t axis = 0; axis < axes; ++axis) {
     const Sliding sliding(layer, axes, axis);
-    Windows windows = sliding.windows();
-    for (int64_t place = 0; place < std::ssize(windows); ++place) {
-      int64_t divisor = std::ssize(windows[place]);
-      if (layer["count_include_pad"].boolean()) {
-        divisor = std::min(sliding.kernel, sliding.length + sliding.padding - sliding.start(place));
-      }
-      if (!stated.is_null()) divisor = axis == 0 ? stated.integer() : 1;
-      for (Tap& tap : windows[place]) tap.weight = 1 / static_cast<double>(divisor);
+    Object rule = sliding.rule();
+    if (stated.is_null()) {
+      rule.set("mean", layer["count_include_pad"].boolean() ? "padded" : "taps");
+    } else if (axis == 0) {
+      rule.set("weight", 1 / stated.number());
     }
-    x = resample(x, axis + 2, windows, x.dim(axis + 2).resized(std::ssize(windows)));
+    x = resample(x, axis + 2, rule, x.dim(axis + 2).resized(sliding.places()));
   }
   return x;
 }
@@ -91,12 +93,8 @@ Expr average_pool(const Layer& layer, int64_t axes) {
 Expr adaptive_max_pool(const Layer& layer, int64_t axes) {
   const Expr x = spatial_input(layer, axes);
   Shape shape = {x.dim(0), x.dim(1)};
-  std::vector<Windows> tables;
-  for (const int64_t count : per_axis(layer, "output_size", axes)) {
-    tables.push_back(adaptive_windows(x.dim(std::ssize(shape)).size, count));
-    shape.emplace_back(count);
-  }
-  return window_max(x, tables, shape);
+  for (const int64_t count : per_axis(layer, "output_size", axes)) shape.emplace_back(count);
+  return window_max(x, Json::List(axes, Object{{"type", "adaptive"}}), shape);
 }
 
 Expr adaptive_average_pool(const Layer& layer, int64_t axes) {
@@ -106,7 +104,7 @@ Expr adaptive_average_pool(const Layer& layer, int64_t axes) {
   for (int64_t axis = 2; axis < x.rank(); ++axis) {
     const Dim count = counts[axis - 2];
     if (x.dim(axis) == count) continue;
-    x = resample(x, axis, adaptive_windows(x.dim(axis).size, count.size), count);
+    x = resample(x, axis, {{"type", "adaptive"}}, count);
   }
   return x;
 }

@@ -13,7 +13,7 @@ inline constexpr size_t max_nodes = 2'000'000;
 inline constexpr size_t values_per_node = 32;
 /// With layers expanded too. Each wait that `after` asks of one counts as one more.
 inline constexpr size_t max_graph_nodes = 5'000'000;
-/// One also counts once more for each this many bytes of a table that its layer has listed.
+/// One also counts once more for each this many bytes of its table of positions or taps.
 inline constexpr size_t table_bytes_per_node = 512;
 inline constexpr size_t max_block_depth = 24;
 inline constexpr size_t max_block_files = 1000;

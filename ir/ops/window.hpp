@@ -1,33 +1,27 @@
 #pragma once
 
-#include <vector>
-
 #include <dagweft/ir/expr.hpp>
+#include <dagweft/ir/ops/window_tables.hpp>
+
+// Pooling, interpolation and most kinds of padding differ only in their window rules, so two
+// primitives serve them all.
 
 namespace dagweft {
 
-/// One index of an input axis that an output index reads, and how much of it.
-struct Tap {
-  int64_t index;
-  double weight = 1;
-};
+/// Each of the `length` outputs along `axis` is the weighted sum of its window. If `transposed`,
+/// this is the gradient of the resampling that the rule describes.
+Expr resample(Expr x, int64_t axis, const Object& rule, const Dim& length, bool transposed = false);
 
-/// For each index of an output axis, what it reads. Pooling, interpolation and most kinds of
-/// padding differ only in these tables, so two primitives serve them all.
-using Windows = std::vector<std::vector<Tap>>;
-
-/// For each index of the input, the outputs that read it: the table of a resampling's gradient.
-Windows transposed(const Windows& windows, int64_t input_length);
-
-/// Each output index along `axis` is the weighted sum of its window.
-Expr resample(Expr x, int64_t axis, const Windows& windows, const Dim& length);
-
-/// Each output of [batch, channels, spatial...] is the maximum over the product of its windows, one
-/// table for each spatial axis. No window may be empty; the first of equal maxima takes the
+/// Each output of [batch, channels, spatial...] is the maximum over the product of its windows,
+/// with one rule for each spatial axis. No window may be empty. The first of equal maxima takes the
 /// gradient.
-Expr window_max(Expr x, const std::vector<Windows>& windows, const Shape& result);
+Expr window_max(Expr x, const Json::List& rules, const Shape& result);
 
-/// The table of a `resample` node, or that of a `window_max` node for one spatial axis.
-Windows windows_of(const Node& node, size_t table = 0);
+/// The table of a `resample` or `window_max` node for an axis that goes from the length `from` to
+/// `to`. For `window_max_backward`, these are the lengths of the forward node.
+Windows windows_of(const Node& node, int64_t axis, int64_t from, int64_t to);
+
+/// About how many taps a backend will list for the node; 0 if it has no windows.
+int64_t count_taps(const Graph& graph, const Node& node);
 
 }  // namespace dagweft

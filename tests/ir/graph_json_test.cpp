@@ -5,6 +5,7 @@
 #include <dagweft/ir/array.hpp>
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/graph_json.hpp>
+#include <dagweft/ir/ops/window.hpp>
 #include <dagweft/ir/passes/step.hpp>
 
 #include "model/models.hpp"
@@ -45,6 +46,39 @@ TEST_CASE("graph json: version 1 had another name for the weight gradient of `de
   }
   CHECK(old["nodes"] != step["nodes"]);
   CHECK(to_json(graph_from_json(old)) == step);
+}
+
+TEST_CASE("graph json: version 1 listed the taps of each window") {
+  const auto stored = [](const std::string& windows) {
+    return graph_from_text(R"({"version": 1, "origins": [], "updates": [],
+        "outputs": [{"name": "y", "value": 1}], "nodes": [
+        {"op": "input", "inputs": [], "outputs": [0], "types": ["[3]"], "phase": "forward",
+         "attributes": {"name": "x", "shape": [3], "dtype": "float32"}},
+        {"op": "resample", "inputs": [0], "outputs": [1], "types": ["[2]"], "phase": "forward",
+         "attributes": {"dim": 0, "shape": [2], "windows": [)" +
+                           windows + "]}}]}");
+  };
+  const Graph graph = graph_from_text(to_string(to_json(stored("[[0, 0.5, 1, 0.5], [2, 0.25]]"))));
+  const Windows windows = windows_of(graph.nodes()[1], 0, 3, 2);
+  CHECK(windows.at(0).size() == 2);
+  CHECK(windows.at(1).at(0).index == 2);
+  CHECK(windows.at(1).at(0).weight == 0.25);
+  CHECK_THROWS_AS(stored("[[0, 1], [3, 1]]"), Error);
+  CHECK_THROWS_AS(stored("[[0, 1]]"), Error);
+  CHECK_THROWS_AS(stored(R"({"type": "sliding", "stride": 0})"), Error);
+}
+
+TEST_CASE("graph json: pooling and resizing take no more room on a long axis") {
+  const auto bytes = [](int64_t samples) {
+    const Document document = document_from(R"({
+        "inputs": {"x": {"shape": [1, 1, "samples"]}},
+        "nodes": [{"op": "max_pool1d", "kernel_size": 2}, {"op": "avg_pool1d", "kernel_size": 3},
+                  {"op": "interpolate", "scale_factor": 2, "mode": "linear"},
+                  {"op": "pad", "pad": [1, 1], "mode": "reflect"}]})");
+    return to_string(to_json(build_network(document, {.sizes = {{"samples", samples}}}).graph))
+        .size();
+  };
+  CHECK(bytes(5'000'000) < bytes(50) + 100);
 }
 
 TEST_CASE("graph json: numbers that JSON lacks are kept") {

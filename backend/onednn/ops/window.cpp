@@ -23,10 +23,10 @@ Windows crossed(const Windows& outer, const Windows& inner, int64_t inner_length
   return result;
 }
 
-WindowTable pooling_table(const Node& node, const BufferView& x) {
-  Windows windows = windows_of(node);
+WindowTable pooling_table(const Node& node, const BufferView& x, const BufferView& y) {
+  Windows windows = windows_of(node, 2, x.size(2), y.size(2));
   for (int64_t axis = 3; axis < x.rank(); ++axis) {
-    windows = crossed(windows, windows_of(node, axis - 2), x.size(axis));
+    windows = crossed(windows, windows_of(node, axis, x.size(axis), y.size(axis)), x.size(axis));
   }
   return table_of(windows, x.elements() / x.size(0) / x.size(1), x.size(1));
 }
@@ -40,9 +40,9 @@ void lower_resample(Lowering& lowering, const Node& node) {
   }
   const BufferView y = lowering.define(node.outputs[0], x.layout);
   const AxisView view = x.around(axis);
-  lowering.add(
-      node, window_task(lowering.plan, window_sum,
-                        table_of(windows_of(node), view.length, view.inner), view.leading, x, y));
+  const Windows windows = windows_of(node, axis, x.size(axis), y.size(axis));
+  lowering.add(node, window_task(lowering.plan, window_sum,
+                                 table_of(windows, view.length, view.inner), view.leading, x, y));
 }
 
 void lower_window_max(Lowering& lowering, const Node& node) {
@@ -52,7 +52,8 @@ void lower_window_max(Lowering& lowering, const Node& node) {
   const WindowKernel largest = [](const WindowTable& table, Places places, const float* from,
                                   float* to,
                                   const float* /*bias*/) { window_max(table, places, from, to); };
-  lowering.add(node, window_task(lowering.plan, largest, pooling_table(node, x), x.shape[0], x, y));
+  lowering.add(node,
+               window_task(lowering.plan, largest, pooling_table(node, x, y), x.shape[0], x, y));
 }
 
 void lower_window_max_backward(Lowering& lowering, const Node& node) {
@@ -61,7 +62,7 @@ void lower_window_max_backward(Lowering& lowering, const Node& node) {
   const BufferView g = lowering.tensor(node.inputs[0], x.layout);
   const BufferView x_grad = lowering.define(node.outputs[0], x.layout);
   const Split split = lowering.plan.split_by(x.shape[0], static_cast<double>(x.elements()));
-  const auto run = [table = pooling_table(node, x),
+  const auto run = [table = pooling_table(node, x, g),
                     per_row = x.size(0) / split.extent](const Slice& slice) {
     window_max_backward(table, slice.rows * per_row, slice.floats(0), slice.floats(1),
                         slice.floats(2));

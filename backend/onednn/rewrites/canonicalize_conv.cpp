@@ -14,16 +14,6 @@ Shape with_channels(Shape shape, const Dim& channels) {
   return shape;
 }
 
-/// The one input index, if any, that each output of a 1-wide kernel reads.
-Windows sampled(int64_t inputs, int64_t outputs, int64_t stride, int64_t padding) {
-  Windows windows(outputs);
-  for (int64_t output = 0; output < outputs; ++output) {
-    const int64_t index = output * stride - padding;
-    if (index >= 0 && index < inputs) windows[output].push_back({index});
-  }
-  return windows;
-}
-
 /// Takes the stride and the padding out of a pointwise convolution, as a resampling of its input.
 /// What is left is a matmul. It also avoids a buffer overrun in oneDNN's strided 1x1 weight
 /// gradient.
@@ -35,9 +25,8 @@ void unstride(Rewriter& rewriter, const Node& node, const Geometry& geometry) {
       const int64_t stride = geometry.stride[axis - 2];
       const int64_t padding = geometry.padding[axis - 2];
       if (stride == 1 && input[axis].size == output[axis].size) continue;
-      const Windows windows = sampled(input[axis].size, output[axis].size, stride, padding);
-      x = back ? resample(x, axis, transposed(windows, input[axis].size), input[axis])
-               : resample(x, axis, windows, output[axis]);
+      const Object rule = {{"type", "sliding"}, {"stride", stride}, {"padding", padding}};
+      x = resample(x, axis, rule, back ? input[axis] : output[axis], back);
     }
     return x;
   };

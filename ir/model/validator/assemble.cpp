@@ -10,6 +10,7 @@
 #include <dagweft/ir/model/validator/arithmetic.hpp>
 #include <dagweft/ir/model/validator/outline.hpp>
 #include <dagweft/ir/model/validator/variables.hpp>
+#include <dagweft/ir/ops/window.hpp>
 #include <dagweft/support/random.hpp>
 
 namespace dagweft::validator {
@@ -86,13 +87,9 @@ class LayerUse final : public Layer {
   size_t part_;
 };
 
-/// Of the positions or the windows that a layer has listed in the node.
-size_t table_bytes(const Node& node) {
-  size_t bytes = node.data ? node.data->bytes().size() : 0;
-  for (const Json& table : items_of(node.attributes["windows"])) {
-    for (const Json& window : table.list()) bytes += (1 + window.list().size()) * sizeof(Json);
-  }
-  return bytes;
+/// The memory of the positions that the node lists, or of the taps that a backend will list for it.
+size_t table_bytes(const Graph& graph, const Node& node) {
+  return node.data ? node.data->bytes().size() : count_taps(graph, node) * sizeof(Tap);
 }
 
 class Assembler {
@@ -250,7 +247,7 @@ class Assembler {
       }
       for (size_t made = nodes_before;
            part.kind == LayerInstance::Kind::op && made < graph_.nodes().size(); ++made) {
-        table_bytes_ += table_bytes(graph_.nodes()[made]);
+        table_bytes_ += table_bytes(graph_, graph_.nodes()[made]);
       }
       for (const Expr output : outputs) part.outputs.push_back(output.value);
     } catch (const OpError& error) {

@@ -38,7 +38,7 @@ constexpr Refusal refusals[] = {
     {"max_pool2d", R"("image")", R"("kernel_size": 6)", "has a window that spans 6"},
     {"max_pool2d", R"("image")", R"("kernel_size": 2, "padding": 2)", "at most half its window"},
     {"max_pool2d", R"("image")", R"("kernel_size": 2, "padding": 1, "dilation": 6)", "holds only padding"},
-    {"avg_pool1d", R"("long")", R"("kernel_size": 2)", "past the limit"},
+    {"avg_pool1d", R"("long")", R"("kernel_size": 8, "stride": 1)", "past the limit"},
     {"adaptive_max_pool2d", R"("image")", R"("output_size": 1000000000)", "past the limit"},
     {"interpolate", R"("image")", "", "either `size` or `scale_factor`"},
     {"interpolate", R"("image")", R"("scale_factor": 0.1)", "would make axis 2"},
