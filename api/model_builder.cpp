@@ -8,6 +8,7 @@
 #include <charconv>
 #include <utility>
 
+#include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/model/sections.hpp>
 
 namespace dagweft {

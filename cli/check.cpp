@@ -9,13 +9,22 @@ namespace dagweft::cli {
 namespace {
 
 int run_check(const Arguments& arguments) {
-  const Diagnostics diagnostics = check_source(model_from(arguments));
+  const auto [diagnostics, constraints] = check_source(model_from(arguments));
   const bool sound = !has_errors(diagnostics);
   if (arguments.has("json")) {
-    print_json(Object{{"ok", sound}, {"diagnostics", to_json(diagnostics)}});
+    Json::List stated;
+    for (const auto& [condition, node] : constraints) {
+      stated.emplace_back(Object{{"condition", condition}, {"node", node}});
+    }
+    print_json(
+        Object{{"ok", sound}, {"diagnostics", to_json(diagnostics)}, {"constraints", stated}});
   } else {
     print_diagnostics(diagnostics);
-    if (sound) std::cout << arguments.text("model") << ": ok\n";
+    if (!sound) return 1;
+    std::cout << arguments.text("model") << ": ok\n";
+    for (const auto& [condition, node] : constraints) {
+      std::cout << "  `" << node << "` needs " << condition << '\n';
+    }
   }
   return sound ? 0 : 1;
 }

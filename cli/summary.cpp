@@ -11,7 +11,7 @@ namespace {
 
 Json shape_as_written(const Shape& shape) {
   Json::List dims;
-  for (const Dim& dim : shape) dims.push_back(dim.fixed() ? Json(dim.size) : Json(dim.name));
+  for (const Dim& dim : shape) dims.push_back(dim.fixed() ? Json(dim.size) : Json(to_string(dim)));
   return dims;
 }
 

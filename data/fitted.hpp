@@ -7,13 +7,12 @@
 #include <string>
 #include <vector>
 
+#include <dagweft/ir/types.hpp>
 #include <dagweft/support/json.hpp>
 
 // What is decided when a model first meets data. It belongs to the weights from then on.
 
 namespace dagweft {
-
-using DimensionSizes = std::map<std::string, int64_t, std::less<>>;
 
 /// Turns x into (x - mean) / deviation. Element i of a sample has entry `i / run % mean.size()`,
 /// so `run` is 1 for features and the number of pixels for channels. Empty if nothing is scaled.

@@ -41,7 +41,7 @@ bool bind_dimensions(const Shape& shape, const Sizes& given, DimensionSizes& siz
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     const Dim& dim = shape[axis];
     const int64_t size =
-        dim.fixed() ? dim.size : bound.emplace(dim.name, given[axis]).first->second;
+        dim.fixed() ? dim.size : bound.emplace(dim.name(), given[axis]).first->second;
     if (size != given[axis] || size == 0) return false;
   }
   sizes = std::move(bound);
@@ -109,8 +109,8 @@ std::optional<Sizes> InputSpec::match(const Sizes& given, DimensionSizes& sizes)
                        (wanted.size() == 1 && bind_dimensions(wanted, {product(given)}, sizes));
   Sizes result;
   for (const Dim& dim : shape) {
-    if (!dim.fixed() && !sizes.contains(dim.name)) return std::nullopt;
-    result.push_back(dim.fixed() ? dim.size : sizes.at(dim.name));
+    if (!dim.fixed() && !sizes.contains(dim.name())) return std::nullopt;
+    result.push_back(dim.fixed() ? dim.size : sizes.at(dim.name()));
   }
   if (matches || (squeezed.size() == 1 && squeezed[0] == product(result))) return result;
   return std::nullopt;
@@ -122,8 +122,8 @@ Error InputSpec::mismatch(std::string_view found, const DimensionSizes& sizes,
                         .span = span,
                         .help = std::move(help)};
   for (const Dim& dim : shape) {
-    if (dim.fixed() || !sizes.contains(dim.name)) continue;
-    diagnostic.notes.push_back(fmt::format("`{}` is {}", dim.name, sizes.at(dim.name)));
+    if (dim.fixed() || !sizes.contains(dim.name())) continue;
+    diagnostic.notes.push_back(fmt::format("`{}` is {}", dim.name(), sizes.at(dim.name())));
   }
   return Error(Diagnostics{diagnostic});
 }
@@ -144,7 +144,7 @@ std::vector<InputSpec> input_specs(const Network& network, bool targets) {
     const std::string& name = node->name();
     const TensorType& type = graph.type(node->outputs[0]);
     const size_t position = graph.position(node->outputs[0]);
-    const bool is_batched = type.rank() > 0 && type.shape[0].name == batch_name;
+    const bool is_batched = type.rank() > 0 && type.shape[0].name() == batch_name;
     if (name.starts_with(':') || (!is_batched && !running[position])) continue;
     const Span span = node->provenance.origin ? node->provenance.origin->span : Span{};
     if (!is_batched) {

@@ -14,7 +14,7 @@ namespace {
 bool may_be_stand_in(const Graph& graph, const Node& node, int64_t count) {
   return std::ranges::any_of(node.inputs, [&](Value input) {
     return std::ranges::any_of(graph.type(input).shape, [&](const Dim& dim) {
-      return dim.size == count && !dim.fixed() && dim.name != batch_name;
+      return dim.size == count && !dim.fixed() && dim.name() != batch_name;
     });
   });
 }
@@ -51,8 +51,8 @@ void trace_limit(const Graph& graph, Value indices, IndexLimit limit,
       if (input == specs.end() || type.rank() < 2 || !on_last_axis) continue;
       if (!type.shape.back().fixed() || attr::Slice(node).step() != 1) continue;
       IndexLimit& partial = input->second.limits.emplace_back(limit);
-      partial.first = attr::Slice(node).start();
-      partial.end = attr::Slice(node).end();
+      partial.first = attr::Slice(node).start().size;
+      partial.end = attr::Slice(node).end().size;
     } else if (node.op->traits.view && !node.op->indices) {
       for (const Value input : node.inputs) {
         if (graph.type(input).dtype == DType::int32) pending.push_back(input);

@@ -80,7 +80,7 @@ void Windows::remove_time_axis(InputSpec& input, int64_t count) {
     std::erase_if(input.limits, [](const IndexLimit& limit) { return limit.is_partial(); });
   }
   const Dim first = shape.empty() ? Dim(0) : shape[0];
-  if (count == (first.fixed() ? first.size : sizes_.emplace(first.name, count).first->second)) {
+  if (count == (first.fixed() ? first.size : sizes_.emplace(first.name(), count).first->second)) {
     shape.erase(shape.begin());
   } else if (shape.size() == 1 && first.fixed() && first.size % count == 0) {
     shape[0].size /= count;

@@ -40,6 +40,8 @@ struct Variable : AttributeView {
 struct Full : AttributeView {
   using AttributeView::AttributeView;
   double value() const { return get("value").number(); }
+  /// The length that `value` is the reciprocal of, if any.
+  std::optional<Dim> one_over() const { return get("one_over").is_null() ? std::nullopt : std::optional(dim_from_json(get("one_over"))); }
   /// Of the result.
   Shape shape() const { return shape_from_json(get("shape")); }
   /// Of the result.
@@ -82,16 +84,16 @@ struct Permute : AttributeView {
 struct Slice : AttributeView {
   using AttributeView::AttributeView;
   int64_t dim() const { return get("dim").integer(); }
-  int64_t start() const { return get("start").integer(); }
-  int64_t end() const { return get("end").integer(); }
+  Dim start() const { return dim_from_json(get("start")); }
+  Dim end() const { return dim_from_json(get("end")); }
   int64_t step() const { return get("step").integer(); }
 };
 
 struct SliceBackward : AttributeView {
   using AttributeView::AttributeView;
   int64_t dim() const { return get("dim").integer(); }
-  int64_t start() const { return get("start").integer(); }
-  int64_t end() const { return get("end").integer(); }
+  Dim start() const { return dim_from_json(get("start")); }
+  Dim end() const { return dim_from_json(get("end")); }
   int64_t step() const { return get("step").integer(); }
   /// Of the result.
   Shape shape() const { return shape_from_json(get("shape")); }

@@ -34,6 +34,12 @@ Expr full(Graph& graph, const TensorType& type, double value) {
 
 Expr scalar(Graph& graph, double value) { return full(graph, {}, value); }
 
+Expr one_over(Graph& graph, const Dim& count) {
+  Object attributes = {{"shape", Json::List()}, {"value", 1 / static_cast<double>(count.size)}};
+  if (!count.fixed()) attributes.set("one_over", to_json(count));
+  return emit_all(graph, OpId::full, {}, std::move(attributes))[0];
+}
+
 Expr constant(Graph& graph, Array values) {
   const Node& node = graph.append(
       {.op = &graph_op(OpId::constant), .data = std::make_shared<const Array>(std::move(values))});
@@ -96,9 +102,9 @@ Expr permute(Expr x, const Sizes& axes) {
   return emit(OpId::permute, {x}, {{"dims", axes}});
 }
 
-Expr slice(Expr x, int64_t axis, int64_t start, int64_t end) {
-  if (start == 0 && end == x.dim(axis).size) return x;
-  return emit(OpId::slice, {x}, {{"dim", axis}, {"start", start}, {"end", end}});
+Expr slice(Expr x, int64_t axis, const Dim& start, const Dim& end) {
+  if (start == 0 && end == x.dim(axis)) return x;
+  return emit(OpId::slice, {x}, {{"dim", axis}, {"start", to_json(start)}, {"end", to_json(end)}});
 }
 
 Expr unsqueeze(Expr x, int64_t axis) {
@@ -107,7 +113,7 @@ Expr unsqueeze(Expr x, int64_t axis) {
   return reshape(x, shape);
 }
 
-Expr select(Expr x, int64_t axis, int64_t index) {
+Expr select(Expr x, int64_t axis, const Dim& index) {
   Shape shape = x.shape();
   shape.erase(shape.begin() + axis);
   return reshape(slice(x, axis, index, index + 1), shape);
@@ -131,8 +137,9 @@ Expr sum(Expr x, const Sizes& axes, bool keepdim) {
 
 Expr mean(Expr x, const Sizes& axes, bool keepdim) {
   const Expr total = sum(x, axes, keepdim);
-  const auto kept = static_cast<double>(total.type().elements());
-  return total * (kept / static_cast<double>(x.type().elements()));
+  Dim count;
+  for (const int64_t axis : axes) count = count * x.dim(axis);
+  return total * one_over(*x.graph, count);
 }
 
 Expr sum_to(Expr x, const Shape& shape) {

@@ -15,6 +15,7 @@ struct Expr {
   explicit operator bool() const { return graph != nullptr; }
   const TensorType& type() const { return graph->type(value); }
   const Shape& shape() const { return type().shape; }
+  Constraints& constraints() const { return graph->constraints; }
   DType dtype() const { return type().dtype; }
   int64_t rank() const { return type().rank(); }
   /// A negative axis counts from the end.
@@ -31,6 +32,8 @@ Exprs exprs_of(Graph& graph, const std::vector<Value>& values);
 
 Expr full(Graph& graph, const TensorType& type, double value);
 Expr scalar(Graph& graph, double value);
+/// The scalar `1 / count`. Its node keeps the formula, so a mean holds at all sizes.
+Expr one_over(Graph& graph, const Dim& count);
 Expr constant(Graph& graph, Array values);
 /// The int32 vector 0, 1, 2, ... of that length.
 Expr positions(Graph& graph, const Dim& length);
@@ -59,12 +62,12 @@ Expr cast(Expr x, DType dtype);
 Expr reshape(Expr x, const Shape& shape);
 Expr expand(Expr x, const Shape& shape);
 Expr permute(Expr x, const Sizes& axes);
-Expr slice(Expr x, int64_t axis, int64_t start, int64_t end);
+Expr slice(Expr x, int64_t axis, const Dim& start, const Dim& end);
 
 /// Adds an axis of length 1. Here and in `select`, nothing counts from the end.
 Expr unsqueeze(Expr x, int64_t axis);
 /// One index of an axis, without that axis.
-Expr select(Expr x, int64_t axis, int64_t index);
+Expr select(Expr x, int64_t axis, const Dim& index);
 /// Returns a single part as it is.
 Expr concat(const Exprs& parts, int64_t axis);
 /// Joins parts of one shape along a new axis.

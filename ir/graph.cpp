@@ -21,7 +21,7 @@ const Node& Graph::append(Node node) {
   if (!node.provenance.origin) node.provenance = provenance;
   if (!node.inputs.empty()) node.after.insert(node.after.end(), after.begin(), after.end());
   require_input_count(*node.op, node.inputs.size());
-  Types types = node.op->infer({*this, node});
+  Types types = node.op->infer({*this, node, &constraints});
   node.outputs.clear();
   for (TensorType& type : types) {
     node.outputs.push_back({static_cast<uint32_t>(values_.size())});
@@ -48,7 +48,7 @@ std::string input_behind(const Graph& graph, Value value) {
 int64_t batch_size_of(const Graph& graph) {
   for (const Node& node : graph.nodes()) {
     for (const Dim& dim : graph.type(node.outputs[0]).shape) {
-      if (dim.name == batch_name) return dim.size;
+      if (dim.name() == batch_name) return dim.size;
     }
   }
   return 1;

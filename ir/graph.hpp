@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <dagweft/ir/constraints.hpp>
 #include <dagweft/ir/op_id.hpp>
 #include <dagweft/ir/types.hpp>
 #include <dagweft/support/json.hpp>
@@ -92,6 +93,8 @@ class Graph {
 
   std::vector<Output> outputs;
   std::vector<Update> updates;
+  /// What the layers and shape rules have needed of the named dimensions.
+  Constraints constraints;
   /// What the next nodes will be stamped with.
   Provenance provenance;
   /// What the next nodes that have inputs will run after.

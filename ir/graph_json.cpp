@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include <dagweft/ir/array.hpp>
+#include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/passes/verify.hpp>
 #include <dagweft/support/version.hpp>
@@ -64,6 +65,38 @@ void upgrade_windows(Object& attributes) {
   }
 }
 
+/// Version 1 wrote `f(time)` for most lengths that follow from a name, and kept no formula. Such a
+/// graph holds for the stored size only, so these names become fixed lengths.
+std::set<std::string> names_without_formulas(const Json& nodes) {
+  std::set<std::string> names;
+  for (const Json& node : nodes.list()) {
+    for (const Json& type : node["types"].list()) {
+      const std::string& text = type.text();
+      for (size_t at = 0; (at = text.find("f(", at)) != std::string::npos; ++at) {
+        std::string words = text.substr(at + 2, text.find(')', at) - at - 2);
+        std::ranges::replace(words, ',', '+');
+        names.merge(parse_formula(words).names());
+      }
+    }
+  }
+  return names;
+}
+
+void fix_lengths(Object& attributes, const std::set<std::string>& names) {
+  Member* shape = attributes.find("shape");
+  if (!shape || names.empty()) return;
+  for (Json& length : shape->value.list()) {
+    if (!length.is_text()) continue;
+    const std::string& text = length.text();
+    const auto has = [&](const std::string& name) {
+      return dim_from_json(length).depends_on(name);
+    };
+    if (text.starts_with("f(") || std::ranges::any_of(names, has)) {
+      length = std::stoll(text.substr(text.rfind('=') + 1));
+    }
+  }
+}
+
 /// Reading a Json as the wrong type throws, so the reader only keeps track of where it is.
 class GraphReader {
  public:
@@ -82,6 +115,8 @@ class GraphReader {
   void read_parts(const Json& json) {
     place_ = json.span;
     require_readable_version("this graph", json["version"], graph_version);
+    is_version_1_ = json["version"] == Json(1);
+    if (is_version_1_) fixed_names_ = names_without_formulas(json["nodes"]);
     for (const Json& origin : json["origins"].list()) origins_.push_back(read_origin(origin));
     for (const Json& node : json["nodes"].list()) read_node(node);
     place_ = json.span;
@@ -112,7 +147,10 @@ class GraphReader {
     const std::string& op = json["op"].text();
     Node node{.op = &graph_op(op == "outer_sum" ? OpId::dense_weight_grad : parse_op_id(op))};
     node.attributes = read_attributes(json["attributes"], *node.op);
-    upgrade_windows(node.attributes);
+    if (is_version_1_) {
+      upgrade_windows(node.attributes);
+      fix_lengths(node.attributes, fixed_names_);
+    }
     for (const Json& input : json["inputs"].list()) node.inputs.push_back(value(input));
     if (!json["after"].is_null()) {
       for (const Json& earlier : json["after"].list()) node.after.push_back(value(earlier));
@@ -125,7 +163,9 @@ class GraphReader {
     node.provenance.phase = static_cast<Phase>(phase - phase_names.begin());
 
     const Object built = node_object(graph_, graph_.append(std::move(node)));
-    if (built["outputs"] != json["outputs"] || built["types"] != json["types"]) {
+    // Version 1 spelt named lengths otherwise.
+    if (built["outputs"] != json["outputs"] ||
+        (!is_version_1_ && built["types"] != json["types"])) {
       throw std::runtime_error(fmt::format("this node makes {}", to_string(built["types"])));
     }
   }
@@ -169,6 +209,8 @@ class GraphReader {
   Graph graph_;
   std::vector<std::shared_ptr<const Origin>> origins_;
   Span place_;
+  bool is_version_1_ = false;
+  std::set<std::string> fixed_names_;
 };
 
 }  // namespace

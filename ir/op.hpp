@@ -32,6 +32,7 @@ struct OpError : std::exception {
 struct Call {
   const Graph& graph;
   const Node& node;
+  Constraints* constraints = nullptr;  ///< For the shape rule only.
 
   size_t size() const { return node.inputs.size(); }
   const TensorType& input(size_t index = 0) const { return graph.type(node.inputs[index]); }

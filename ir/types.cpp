@@ -6,6 +6,7 @@
 #include <limits>
 #include <stdexcept>
 
+#include <dagweft/ir/formula.hpp>
 #include <dagweft/support/json.hpp>
 
 namespace dagweft {
@@ -16,48 +17,10 @@ int64_t saturating_product(int64_t a, int64_t b) {
   return __builtin_mul_overflow(a, b, &result) ? std::numeric_limits<int64_t>::max() : result;
 }
 
-bool is_derived(const Dim& dim) { return dim.name.starts_with("f("); }
-
-/// A dimension as a number times sorted words. A derived one lists the words that it depends on.
-struct Monomial {
-  int64_t factor = 1;
-  std::vector<std::string> words;
-};
-
-Monomial monomial(const Dim& dim) {
-  if (dim.fixed()) return {.factor = dim.size};
-  Monomial result;
-  std::string_view rest = dim.name;
-  if (is_derived(dim)) rest = rest.substr(2, rest.size() - 3);
-  while (!rest.empty()) {
-    const std::string part(rest.substr(0, rest.find_first_of("*,")));
-    rest.remove_prefix(std::min(rest.size(), part.size() + 1));
-    if (part.find_first_not_of("0123456789") == std::string::npos) {
-      result.factor = std::stoll(part);
-    } else {
-      result.words.push_back(part);
-    }
-  }
-  return result;
-}
-
-Dim to_dim(int64_t size, const Monomial& terms) {
-  if (terms.words.empty()) return size;
-  const std::string factor = terms.factor == 1 ? "" : fmt::format("{}*", terms.factor);
-  return {size, fmt::format("{}{}", factor, fmt::join(terms.words, "*"))};
-}
-
-std::vector<std::string> merged_words(const Dim& a, const Dim& b) {
-  std::vector<std::string> words;
-  std::ranges::merge(monomial(a).words, monomial(b).words, std::back_inserter(words));
-  return words;
-}
-
-Dim derived(int64_t size, const Dim& a, const Dim& b) {
-  std::vector<std::string> words = merged_words(a, b);
-  words.erase(std::unique(words.begin(), words.end()), words.end());
-  if (words.empty()) return size;
-  return {size, fmt::format("f({})", fmt::join(words, ","))};
+int64_t saturating_sum(int64_t a, int64_t b) {
+  int64_t result = 0;
+  if (!__builtin_add_overflow(a, b, &result)) return result;
+  return a < 0 ? -std::numeric_limits<int64_t>::max() : std::numeric_limits<int64_t>::max();
 }
 
 }  // namespace
@@ -74,51 +37,61 @@ DType parse_dtype(std::string_view name) {
   throw std::logic_error(fmt::format("no dtype `{}`", name));
 }
 
-bool Dim::depends_on(std::string_view word) const {
-  return !fixed() && (name == word || std::ranges::count(monomial(*this).words, word) > 0);
+Dim::Dim(int64_t present_size, std::string_view name)
+    : Dim(present_size, SymInt::named(std::string(name))) {}
+
+Dim::Dim(int64_t present_size, SymInt formula) : size(present_size) {
+  if (formula.fixed()) {
+    size = formula.value();
+  } else {
+    formula_ = std::make_shared<const SymInt>(std::move(formula));
+  }
 }
+
+SymInt Dim::formula() const { return fixed() ? SymInt(size) : *formula_; }
+
+const std::string& Dim::name() const {
+  static const std::string none;
+  return fixed() ? none : formula_->word();
+}
+
+bool Dim::depends_on(std::string_view word) const { return !fixed() && formula_->depends_on(word); }
 
 bool Dim::is_multiple_of(std::string_view word) const {
-  return !is_derived(*this) && depends_on(word);
+  return !fixed() && formula_->is_multiple_of(word);
 }
 
-Dim Dim::resized(int64_t length) const {
-  return length == size ? *this : derived(length, *this, 1);
-}
-
-bool agree(const Dim& a, const Dim& b) {
-  return a.size == b.size && (a.name == b.name || is_derived(a) || is_derived(b));
+bool Dim::operator==(const Dim& other) const {
+  if (size != other.size || fixed() != other.fixed()) return false;
+  return formula_ == other.formula_ || *formula_ == *other.formula_;
 }
 
 Dim operator+(const Dim& a, const Dim& b) {
-  const Monomial left = monomial(a);
-  const Monomial right = monomial(b);
-  const int64_t size = a.size + b.size;
-  if (is_derived(a) || is_derived(b) || left.words != right.words) return derived(size, a, b);
-  return to_dim(size, {left.factor + right.factor, left.words});
+  const int64_t size = saturating_sum(a.size, b.size);
+  if (a.fixed() && b.fixed()) return size;
+  return b == 0 ? a : Dim(size, a.formula() + b.formula());
 }
+
+Dim operator-(const Dim& a, const Dim& b) { return a + b * -1; }
 
 Dim operator*(const Dim& a, const Dim& b) {
+  if (a.is_one() || b.is_one()) return a.is_one() ? b : a;
   const int64_t size = saturating_product(a.size, b.size);
-  if (a.fixed() && b.fixed()) return size;
-  if (is_derived(a) || is_derived(b)) return derived(size, a, b);
-  return to_dim(size,
-                {saturating_product(monomial(a).factor, monomial(b).factor), merged_words(a, b)});
+  return a.fixed() && b.fixed() ? Dim(size) : Dim(size, a.formula() * b.formula());
 }
 
-std::optional<Dim> divide(const Dim& a, const Dim& b) {
-  if (b.size == 0 || a.size % b.size != 0) return std::nullopt;
-  const int64_t size = a.size / b.size;
-  if (is_derived(a) || is_derived(b)) return derived(size, a, b);
-  const Monomial whole = monomial(a);
-  const Monomial part = monomial(b);
-  if (!std::ranges::includes(whole.words, part.words)) return std::nullopt;
-  Monomial rest{.factor = whole.factor / part.factor};
-  std::ranges::set_difference(whole.words, part.words, std::back_inserter(rest.words));
-  Dim quotient = to_dim(size, rest);
-  if (whole.factor % part.factor == 0) return quotient;
-  if (quotient.fixed()) return std::nullopt;
-  return derived(size, quotient, 1);
+Dim operator/(const Dim& a, const Dim& b) {
+  if (b.is_one()) return a;
+  const int64_t size = floor_quotient(a.size, b.size);
+  return a.fixed() && b.fixed() ? Dim(size) : Dim(size, a.formula() / b.formula());
+}
+
+Dim smaller(const Dim& a, const Dim& b) {
+  return {std::min(a.size, b.size), smaller(a.formula(), b.formula())};
+}
+
+int64_t floor_quotient(int64_t a, int64_t b) {
+  return a / b - int64_t{a % b != 0 && (a < 0) != (b < 0)};
 }
 
 int64_t product(std::span<const int64_t> sizes) {
@@ -142,11 +115,7 @@ Sizes sizes_of(const Shape& shape) {
 
 Shape fixed_shape(const Sizes& sizes) { return {sizes.begin(), sizes.end()}; }
 
-bool agree(const Shape& a, const Shape& b) {
-  return std::ranges::equal(a, b, [](const Dim& x, const Dim& y) { return agree(x, y); });
-}
-
-std::string to_string(const Dim& dim) { return dim.fixed() ? std::to_string(dim.size) : dim.name; }
+std::string to_string(const Dim& dim) { return to_string(dim.formula()); }
 
 std::string to_string(const Shape& shape) {
   std::vector<std::string> dims;
@@ -156,24 +125,27 @@ std::string to_string(const Shape& shape) {
 
 std::string to_string(const Sizes& sizes) { return to_string(fixed_shape(sizes)); }
 
+Json to_json(const Dim& dim) {
+  return dim.fixed() ? Json(dim.size) : Json(fmt::format("{}={}", to_string(dim), dim.size));
+}
+
 Json to_json(const Shape& shape) {
   Json::List dims;
-  for (const Dim& dim : shape) {
-    dims.push_back(dim.fixed() ? Json(dim.size) : Json(fmt::format("{}={}", dim.name, dim.size)));
-  }
+  for (const Dim& dim : shape) dims.push_back(to_json(dim));
   return dims;
+}
+
+Dim dim_from_json(const Json& json) {
+  if (json.is_integer()) return json.integer();
+  const std::string& text = json.text();
+  const size_t equals = text.rfind('=');
+  return {std::stoll(text.substr(equals + 1)),
+          parse_formula(std::string_view(text).substr(0, equals))};
 }
 
 Shape shape_from_json(const Json& json) {
   Shape shape;
-  for (const Json& dim : json.list()) {
-    if (dim.is_integer()) {
-      shape.emplace_back(dim.integer());
-      continue;
-    }
-    const size_t equals = dim.text().rfind('=');
-    shape.emplace_back(std::stoll(dim.text().substr(equals + 1)), dim.text().substr(0, equals));
-  }
+  for (const Json& dim : json.list()) shape.push_back(dim_from_json(dim));
   return shape;
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,6 +12,7 @@
 namespace dagweft {
 
 class Json;
+class SymInt;
 
 /// In the order of promotion. Every element takes four bytes: a bool is an int32 of 0 or 1.
 enum class DType { boolean, int32, float32 };
@@ -21,32 +24,47 @@ DType parse_dtype(std::string_view name);
 /// The named dimension that training slices.
 inline constexpr std::string_view batch_name = "batch";
 
-/// The length of an axis. A named dimension keeps its name beside its present size, so messages can
-/// say `batch`, and sizes that agree only by coincidence are told apart.
-struct Dim {
-  int64_t size = 1;
-  /// Empty if fixed; else a word, a product such as `64*batch*time`, or `f(time)` for any other
-  /// function of named dimensions.
-  std::string name;
+/// The size of each named dimension.
+using DimensionSizes = std::map<std::string, int64_t, std::less<>>;
 
-  Dim(int64_t length = 1, std::string symbol = {}) : size(length), name(std::move(symbol)) {}
+/// The length of an axis: a formula of named dimensions, with its value at their present sizes. A
+/// fixed length is just a number. Two are equal only if they are at all sizes; shape rules compare
+/// them through `Constraints`.
+class Dim {
+ public:
+  Dim(int64_t length = 1) : size(length) {}
+  /// A named dimension.
+  Dim(int64_t present_size, std::string_view name);
+  Dim(int64_t present_size, SymInt formula);
 
-  bool fixed() const { return name.empty(); }
+  bool fixed() const { return formula_ == nullptr; }
+  SymInt formula() const;
+  /// Empty unless it is just one named dimension.
+  const std::string& name() const;
+  /// Whether it is a number or a name.
+  bool is_plain() const { return fixed() || !name().empty(); }
   /// Only a fixed 1 broadcasts, so a graph means the same at every batch size.
   bool is_one() const { return size == 1 && fixed(); }
   bool is_multiple_of(std::string_view word) const;
   bool depends_on(std::string_view word) const;
-  /// What an op such as a convolution makes of this axis.
-  Dim resized(int64_t length) const;
-  bool operator==(const Dim& other) const = default;
+  bool operator==(const Dim& other) const;
+
+  int64_t size;
+
+ private:
+  std::shared_ptr<const SymInt> formula_;
 };
 
-/// Whether two axes have the same length, whatever sizes the named dimensions take.
-bool agree(const Dim& a, const Dim& b);
+// Sizes saturate. These throw OpError if a formula passes its limits.
 Dim operator+(const Dim& a, const Dim& b);
+Dim operator-(const Dim& a, const Dim& b);
 Dim operator*(const Dim& a, const Dim& b);
-/// Empty unless `b` divides `a`.
-std::optional<Dim> divide(const Dim& a, const Dim& b);
+/// Rounds down. `b` must be positive at the present sizes.
+Dim operator/(const Dim& a, const Dim& b);
+Dim smaller(const Dim& a, const Dim& b);
+
+/// `a / b`, rounded down.
+int64_t floor_quotient(int64_t a, int64_t b);
 
 using Shape = std::vector<Dim>;
 using Sizes = std::vector<int64_t>;
@@ -56,14 +74,15 @@ int64_t product(std::span<const int64_t> sizes);
 Dim product(std::span<const Dim> dims);
 Sizes sizes_of(const Shape& shape);
 Shape fixed_shape(const Sizes& sizes);
-bool agree(const Shape& a, const Shape& b);
 
 std::string to_string(const Dim& dim);
 std::string to_string(const Shape& shape);
 std::string to_string(const Sizes& sizes);
 
-/// A shape as an attribute of a graph's node: `["batch=128", 10]`.
+/// As the attributes of a graph's nodes hold them: `["batch=128", "time / 2=32", 10]`.
+Json to_json(const Dim& dim);
 Json to_json(const Shape& shape);
+Dim dim_from_json(const Json& json);
 Shape shape_from_json(const Json& json);
 
 struct TensorType {

@@ -111,11 +111,13 @@ class TrainingCheck {
 
 Diagnostics check_training(const Network& network) { return TrainingCheck(network).run(); }
 
-Diagnostics check_model(const Document& document, const Fitted& fitted) {
+Diagnostics check_model(const Document& document, const Fitted& fitted,
+                        std::vector<Requirement>* requirements) {
   const bool trains = !document.root["train"]["loss"].is_null();
   Network network =
       validate(document, build_options(fitted, trains ? Mode::training : Mode::inference));
   if (has_errors(network.diagnostics)) return std::move(network.diagnostics);
+  if (requirements) *requirements = requirements_of(network);
   std::ranges::move(check_training(network), std::back_inserter(network.diagnostics));
   return std::move(network.diagnostics);
 }

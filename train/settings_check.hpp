@@ -2,6 +2,7 @@
 
 #include <dagweft/data/fitted.hpp>
 #include <dagweft/ir/model/network.hpp>
+#include <dagweft/ir/model/requirements.hpp>
 
 namespace dagweft {
 
@@ -10,7 +11,9 @@ namespace dagweft {
 Diagnostics check_training(const Network& network);
 
 /// Every fault and warning: the validator's, for training if the model has a loss, and those above.
-Diagnostics check_model(const Document& document, const Fitted& fitted = {});
+/// If there is no fault, `requirements` gets what the model needs of its named dimensions.
+Diagnostics check_model(const Document& document, const Fitted& fitted = {},
+                        std::vector<Requirement>* requirements = nullptr);
 
 /// In an epoch's record, what turns a figure's key into that of the validation data.
 inline constexpr std::string_view validation_prefix = "val_";

@@ -38,8 +38,8 @@ DimensionSizes sizes_from_feed(const Document& document, const Arrays& feed) {
       const Dim& dim = declared[axis];
       if (actual[axis] == 0 || (dim.fixed() && dim.size != actual[axis])) throw refusal("");
       if (dim.fixed()) continue;
-      const int64_t known = sizes.emplace(dim.name, actual[axis]).first->second;
-      if (known != actual[axis]) throw refusal(fmt::format(", and `{}` is {}", dim.name, known));
+      const int64_t known = sizes.emplace(dim.name(), actual[axis]).first->second;
+      if (known != actual[axis]) throw refusal(fmt::format(", and `{}` is {}", dim.name(), known));
     }
   }
   return sizes;

@@ -35,11 +35,16 @@ ModelSummary::Training summary_of(const TrainingFootprint& training) {
 
 }  // namespace
 
-Diagnostics check_source(const ModelSource& source) try {
+CheckResult check_source(const ModelSource& source) try {
   const StoredModel model = open_requested(source);
-  return check_model(model.document, model.facts.fitted);
+  std::vector<Requirement> requirements;
+  CheckResult result{check_model(model.document, model.facts.fitted, &requirements)};
+  for (const Requirement& requirement : requirements) {
+    result.constraints.push_back({requirement.text, requirement.origin->path});
+  }
+  return result;
 } catch (const Error& error) {
-  return error.diagnostics();
+  return {error.diagnostics()};
 }
 
 ModelSummary summarize(const ModelSource& source, int depth, const JobOptions& job) {

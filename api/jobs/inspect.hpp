@@ -7,8 +7,20 @@
 
 namespace dagweft {
 
-/// Every fault and warning, that of a file which cannot be read included. It reads no data.
-Diagnostics check_source(const ModelSource& source);
+struct CheckResult {
+  /// What a node needs of the named dimensions, such as `time >= 3`.
+  struct SizeConstraint {
+    std::string condition;
+    std::string node;
+  };
+
+  /// Every fault and warning, that of a file which cannot be read included.
+  Diagnostics diagnostics;
+  std::vector<SizeConstraint> constraints;
+};
+
+/// Reads no data.
+CheckResult check_source(const ModelSource& source);
 
 struct ModelSummary {
   struct Layer {

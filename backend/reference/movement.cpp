@@ -32,7 +32,7 @@ Source permute_source(const Operands& in) {
 }
 
 Source slice_source(const Operands& in) {
-  return [axis = in.dim(), start = attr::Slice(in.node).start(),
+  return [axis = in.dim(), start = attr::Slice(in.node).start().size,
           step = attr::Slice(in.node).step()](const Index& at) {
     return with(at, axis, start + at[axis] * step);
   };

@@ -130,7 +130,7 @@ Sizes image_shape(const InputSpec& input, const std::string& first_file, Dimensi
     throw input.mismatch("images need [batch, channels, height, width]", sizes);
   Sizes result = sizes_of(shape);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const std::string& name = shape[axis].name;
+    const std::string& name = shape[axis].name();
     if (!name.empty() && !sizes.contains(name)) {
       const Picture first = decode_picture(first_file);
       sizes[name] = Sizes{first.channels < 3 ? 1 : 3, first.height, first.width}[axis];
@@ -146,7 +146,7 @@ Sizes image_shape(const InputSpec& input, const std::string& first_file, Dimensi
 /// The shorter side of an input's images.
 int64_t shorter_side(const InputSpec& input, const DimensionSizes& sizes) {
   const auto size_of_dim = [&](const Dim& dim) {
-    return sizes.contains(dim.name) ? sizes.at(dim.name) : dim.size;
+    return sizes.contains(dim.name()) ? sizes.at(dim.name()) : dim.size;
   };
   return std::min(size_of_dim(input.shape.back()), size_of_dim(input.shape.end()[-2]));
 }

@@ -11,6 +11,7 @@
 #include <dagweft/data/starter/plan.hpp>
 #include <dagweft/data/tables/files/table_file.hpp>
 #include <dagweft/data/tables/image_folder.hpp>
+#include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/model/escaping.hpp>
 #include <dagweft/ir/model/sections.hpp>
 

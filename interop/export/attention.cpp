@@ -69,6 +69,7 @@ OnnxValues export_scaled_dot_product(const Use& use) {
   if (mask && use.type(3).dtype == DType::boolean) {
     mask = call("Where", {mask, use.number(0), use.number(hidden)});
   }
+  if (use["scale"].is_null()) use.translation.bake(use.shape().back());
   const auto width = static_cast<double>(use.shape().back().size);
   return {
       attend(use, {use.x(), swap_last_axes(use.input(1), use.type(1).rank()), use.input(2), mask,

@@ -174,23 +174,4 @@ OnnxValue count_to(const OnnxValue& length) {
   return call("Range", {builder.integer(0), call("Squeeze", {length}), builder.integer(1)});
 }
 
-std::optional<std::string> first_difference(const OnnxGraphBuilder& a, const OnnxGraphBuilder& b) {
-  const auto is_same_tensor = [&](const std::string& name) {
-    if (a.weights.contains(name)) {
-      return b.weights.contains(name) && a.weights.at(name).shape == b.weights.at(name).shape;
-    }
-    return !a.constants.contains(name) ||
-           (b.constants.contains(name) && a.constants.at(name) == b.constants.at(name));
-  };
-  const auto is_same_step = [&](const OnnxGraphBuilder::OnnxNode& x,
-                                const OnnxGraphBuilder::OnnxNode& y) {
-    return x.op == y.op && x.inputs == y.inputs && x.outputs == y.outputs &&
-           x.attributes == y.attributes && std::ranges::all_of(x.inputs, is_same_tensor);
-  };
-  const auto [in_a, in_b] = std::ranges::mismatch(a.steps, b.steps, is_same_step);
-  if (in_a != a.steps.end()) return in_a->path;
-  if (in_b != b.steps.end()) return in_b->path;
-  return std::nullopt;
-}
-
 }  // namespace dagweft::interop::exporter

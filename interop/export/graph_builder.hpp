@@ -11,8 +11,6 @@
 namespace dagweft::interop::exporter {
 
 inline constexpr int64_t opset = 20;
-/// Names a dimension of a port whose length is neither fixed nor that of a named dimension.
-inline constexpr const char* varying = "?";
 
 class OnnxGraphBuilder;
 
@@ -119,8 +117,5 @@ OnnxValue reduce(std::string_view op, const OnnxValue& x, const Sizes& axes, boo
 OnnxValue length_of(const OnnxValue& x, int64_t axis);
 /// The int64 vector 0, 1, 2, ... of such a length.
 OnnxValue count_to(const OnnxValue& length);
-
-/// The path of the first step at which two pruned sketches part; nothing if they are the same.
-std::optional<std::string> first_difference(const OnnxGraphBuilder& a, const OnnxGraphBuilder& b);
 
 }  // namespace dagweft::interop::exporter

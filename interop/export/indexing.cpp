@@ -12,11 +12,16 @@ constexpr int64_t to_the_end = std::numeric_limits<int64_t>::max();
 OnnxValues export_slice(const Use& use) {
   const int64_t axis = resolve_axis(attr::Slice(use.attributes).dim(), use.shape());
   const Dim& dim = use.shape()[axis];
-  const int64_t start = attr::Slice(use.attributes).start();
-  const int64_t end = attr::Slice(use.attributes).end();
-  const int64_t step = attr::Slice(use.attributes).step();
-  if (axis == 0 && step == 1 && dim.fixed()) return {take_rows(use.x(), start, end)};
-  return {slice(use.x(), axis, start, end == dim.size ? to_the_end : end, step)};
+  const attr::Slice range(use.attributes);
+  const Dim start = range.start();
+  const Dim end = range.end();
+  const int64_t step = range.step();
+  if (!start.fixed() || (!end.fixed() && end != dim)) {
+    return {call("Slice", {use.x(), use.translation.length(start), use.translation.length(end),
+                           use.builder().integers({axis}), use.builder().integers({step})})};
+  }
+  if (axis == 0 && step == 1 && dim.fixed()) return {take_rows(use.x(), start.size, end.size)};
+  return {slice(use.x(), axis, start.size, end == dim ? to_the_end : end.size, step)};
 }
 
 /// With the bounds as written, which may count from the end of a named dimension.
@@ -27,8 +32,6 @@ OnnxValues export_slice_layer(const Use& use) {
 
 OnnxValues export_narrow(const Use& use) {
   const int64_t axis = resolve_axis(use["dim"].integer(), use.shape());
-  // One that takes all there is leaves no node of its own to stand for.
-  if (use.outputs[0] == use.inputs[0]) use.translation.bake(use.shape()[axis]);
   const Json& first = use["start"];
   if (!first.is_text() && !use["length"].is_text()) {
     const int64_t end = first.integer() + use["length"].integer();

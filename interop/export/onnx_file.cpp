@@ -60,8 +60,8 @@ void write_port(onnx::ValueInfoProto& proto, const OnnxGraphBuilder::Port& port)
     onnx::TensorShapeProto::Dimension& written = *shape.add_dim();
     if (dim.fixed()) {
       written.set_dim_value(dim.size);
-    } else if (dim.name != varying) {
-      written.set_dim_param(dim.name);
+    } else if (dim.is_plain()) {
+      written.set_dim_param(dim.name());
     }
   }
 }

@@ -25,7 +25,7 @@ Fitted with_stated_settings(const LoadedModel& loaded) {
 /// The least that broadcasts to a tensor of that shape, and gives each element its own entry.
 Sizes shape_of_entries(const Scaling& scaling, const Shape& shape) {
   if (scaling.mean.size() == 1) return {};
-  const bool has_rows = !shape.empty() && shape[0].name == batch_name;
+  const bool has_rows = !shape.empty() && shape[0].name() == batch_name;
   Sizes sample = sizes_of(Shape(shape.begin() + int{has_rows}, shape.end()));
   for (auto axis = sample.begin(); axis != sample.end(); ++axis) {
     if (*axis != std::ssize(scaling.mean) || product({axis + 1, sample.end()}) != scaling.run)

@@ -2,6 +2,7 @@
 
 #include <dagweft/interop/export/rules.hpp>
 #include <dagweft/ir/attributes.hpp>
+#include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -23,6 +24,10 @@ OnnxValue shape_wire(const Use& use, const Shape& shape) {
 
 OnnxValues export_full(const Use& use) {
   const TensorType& type = use.result();
+  if (const std::optional<Dim> length = attr::Full(use.attributes).one_over()) {
+    const OnnxValue count = use.translation.length(*length);
+    return {call("Reciprocal", {cast(call("Squeeze", {count}), DType::float32)})};
+  }
   const OnnxValue one = use.builder().scalar(attr::Full(use.attributes).value(), type.dtype);
   if (type.rank() == 0) return {one};
   if (!is_fixed(type.shape) || type.elements() > most_equal_elements) {

@@ -8,7 +8,7 @@
 #include <dagweft/data/files.hpp>
 #include <dagweft/interop/export/rules.hpp>
 #include <dagweft/ir/attributes.hpp>
-#include <dagweft/ir/model/validator/arithmetic.hpp>
+#include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
 
@@ -59,6 +59,8 @@ void Translation::index_graph() {
     }
   }
   std::ranges::stable_partition(inputs_, needed());
+  for (const Constraint& size : graph().constraints.assumed)
+    assumed_[size.origin.get()].push_back(size.left);
 }
 
 /// A part that reads one value both with and without such a layer gets it without.
@@ -87,6 +89,9 @@ void Translation::translate_part(const LayerInstance& part) {
   OnnxValues results;
   if (rule != layers.end() && part.numbers.empty()) {
     results = rule->second({*this, rule->first, part.attributes, operands, part.outputs});
+  }
+  if (results.empty()) {
+    for (const Dim& dim : assumed_[part.origin.get()]) bake(dim);
   }
   if (!operands.empty() && part.outputs == std::vector{operands[0]}) {
     const OnnxValue own = translated(operands[0]);
@@ -152,7 +157,9 @@ OnnxValues Translation::translate_source(const Node& node) {
 OnnxValues Translation::decomposed(const Node& node) {
   Graph& target = network_.graph;
   target.provenance = node.provenance;
+  target.constraints.assumed.clear();
   const Exprs results = node.op->decompose(exprs_of(target, node.inputs), node.attributes);
+  for (const Constraint& size : target.constraints.assumed) bake(size.left);
   OnnxValues onnx_values;
   for (const Expr result : results) onnx_values.push_back(translated(result.value));
   return onnx_values;
@@ -187,35 +194,35 @@ OnnxValue Translation::length(const Dim& dim) {
   if (dim.fixed()) return builder_.integers({dim.size});
   if (OnnxValue found = length_among({nearby_.rbegin(), nearby_.rend()}, dim)) return found;
   if (OnnxValue found = length_among(inputs_, dim)) return found;
-  for (const auto& [word, size] : network_.sizes) {
-    const Dim factor(size, word);
-    if (dim.is_multiple_of(word) && dim != factor) {
-      return call("Mul", {length(factor), length(divide(dim, factor).value())});
-    }
-  }
+  if (!dim.is_plain()) return computed(dim.formula());
   bake(dim);
   return builder_.integers({dim.size});
 }
 
-OnnxValue Translation::written_length(const Json& written) {
-  if (!written.is_text()) return builder_.integers({written.integer()});
-  const std::map<std::string, std::string_view> ops = {
-      {"+", "Add"}, {"-", "Sub"}, {"*", "Mul"}, {"%", "Mod"}};
-  const auto size_of = [&](std::string_view word) { return network_.sizes.find(word)->second; };
-  OnnxValues stack;
-  for (const std::string& token : validator::in_postfix(written.text(), size_of)) {
-    if (network_.sizes.contains(token)) {
-      stack.push_back(length(Dim(size_of(token), token)));
-    } else if (ops.contains(token) || token == "/") {
-      const OnnxValues operands(stack.end() - 2, stack.end());
-      stack.pop_back();
-      stack.back() =
-          token == "/" ? floor_divide(operands[0], operands[1]) : call(ops.at(token), operands);
-    } else {
-      stack.push_back(builder_.integers({std::stoll(token)}));
-    }
+OnnxValue Translation::computed(const SymInt& formula) {
+  OnnxValue sum;
+  for (const SymInt::Term& term : formula.terms()) {
+    OnnxValue value = computed(*term.factors[0]);
+    for (const auto& atom : std::span(term.factors).subspan(1))
+      value = call("Mul", {value, computed(*atom)});
+    if (term.coefficient != 1) value = call("Mul", {value, builder_.integers({term.coefficient})});
+    sum = sum ? call("Add", {sum, value}) : value;
   }
-  return stack.back();
+  if (formula.offset() == 0 && sum) return sum;
+  const OnnxValue offset = builder_.integers({formula.offset()});
+  return sum ? call("Add", {sum, offset}) : offset;
+}
+
+OnnxValue Translation::computed(const SymInt::Atom& atom) {
+  using Kind = SymInt::Atom::Kind;
+  if (atom.kind == Kind::name) return length(Dim(network_.sizes.at(atom.text), atom.text));
+  const OnnxValues operands = {computed(atom.left), computed(atom.right)};
+  if (atom.kind == Kind::quotient) return floor_divide(operands[0], operands[1]);
+  return call(atom.kind == Kind::min ? "Min" : "Max", operands);
+}
+
+OnnxValue Translation::written_length(const Json& written) {
+  return computed(written.is_text() ? parse_formula(written.text()) : SymInt(written.integer()));
 }
 
 void Translation::bake(const Dim& dim) {

@@ -4,6 +4,7 @@
 
 #include <dagweft/interop/export/graph_builder.hpp>
 #include <dagweft/ir/model/network.hpp>
+#include <dagweft/ir/sym_int.hpp>
 
 namespace dagweft::interop::exporter {
 
@@ -59,6 +60,8 @@ class Translation {
   OnnxValues translate_source(const Node& node);
   OnnxValues decomposed(const Node& node);
   void bind(const std::vector<Value>& values, const OnnxValues& onnx_values);
+  OnnxValue computed(const SymInt& formula);
+  OnnxValue computed(const SymInt::Atom& atom);
   OnnxValue length_among(const std::vector<Value>& values, const Dim& dim);
   /// The mean and the deviation, for a tensor of that shape.
   std::pair<OnnxValue, OnnxValue> constants_of(const Units& units, const Shape& shape);
@@ -69,6 +72,8 @@ class Translation {
   const Surroundings& surroundings_;
   OnnxGraphBuilder builder_;
   BakedSizes baked_;
+  /// The lengths whose sizes each layer has built into its nodes.
+  std::map<const Origin*, Shape> assumed_;
 
   std::vector<bool> needed_;  ///< By the position of a node.
   std::map<Value, OnnxValue> onnx_values_;

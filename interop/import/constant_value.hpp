@@ -1,7 +1,7 @@
 #pragma once
 
 #include <dagweft/interop/element_type.hpp>
-#include <dagweft/interop/import/sym_int.hpp>
+#include <dagweft/interop/import/lengths.hpp>
 
 namespace dagweft::importer {
 

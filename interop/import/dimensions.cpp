@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <dagweft/interop/import/naming.hpp>
+#include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/support/text.hpp>
 

@@ -5,9 +5,11 @@
 #include <dagweft/interop/import/naming.hpp>
 #include <dagweft/interop/import/source/source.hpp>
 #include <dagweft/interop/import/writer.hpp>
+#include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/model/escaping.hpp>
 #include <dagweft/ir/model/network.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/ir/op.hpp>
 #include <dagweft/support/file.hpp>
 
 namespace dagweft::interop {
@@ -37,7 +39,7 @@ void require_consistent(const Network& network, const WrittenModel& model) {
     };
     if (std::ranges::equal(expected->second, shape, fits)) continue;
     faults.push_back({fmt::format("`{}` gives {} where ONNX has {}", part.origin->op,
-                                  to_string(shape), to_string(expected->second)),
+                                  to_string(shape), importer::to_string(expected->second)),
                       part.origin->span});
     break;
   }
@@ -101,6 +103,8 @@ WrittenModel written_from(OnnxModel& onnx, const Budget& budget, Diagnostics& wa
   return model;
 } catch (const Refusal& refusal) {
   throw Error(fmt::format("the ONNX model {}", refusal.what()));
+} catch (const OpError& overflow) {
+  throw Error(fmt::format("the ONNX model {}", overflow.what()));
 }
 
 }  // namespace

@@ -28,7 +28,5 @@ inline constexpr int64_t cost_of_computing = 16;
 inline constexpr int64_t max_computed_elements = 1 << 16;
 /// In a tensor of lengths that depend on named dimensions.
 inline constexpr int64_t max_formulas = 64;
-inline constexpr size_t max_formula_terms = 32;
-inline constexpr size_t max_formula_bytes = 512;
 
 }  // namespace dagweft::importer

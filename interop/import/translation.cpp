@@ -11,6 +11,7 @@
 #include <dagweft/interop/import/overflow.hpp>
 #include <dagweft/interop/import/ownership.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/ir/op.hpp>
 #include <dagweft/support/diagnostic.hpp>
 #include <dagweft/support/vocabulary.hpp>
 
@@ -64,8 +65,10 @@ class Refusals {
       return true;
     } catch (const Refusal& refusal) {
       add(fmt::format("{} {}", subject, refusal.what()), place);
-      return false;
+    } catch (const OpError& overflow) {
+      add(fmt::format("{} {}", subject, overflow.what()), place);
     }
+    return false;
   }
 
   void throw_if_any() const {

@@ -37,8 +37,9 @@ Expr pair_mask(Expr mask, const Shape& scores) {
   const Dim& queries = scores[2];
   const Dim& keys = scores[3];
   const Shape each_head = {scores[0] * scores[1], queries, keys};
-  if (agree(mask.shape(), each_head)) return reshape(mask, scores);
-  if (agree(mask.shape(), Shape{queries, keys})) return reshape(mask, {1, 1, queries, keys});
+  if (mask.constraints().match(mask.shape(), each_head)) return reshape(mask, scores);
+  if (mask.constraints().match(mask.shape(), Shape{queries, keys}))
+    return reshape(mask, {1, 1, queries, keys});
   throw OpError(fmt::format("cannot use {} as a mask", to_string(mask.shape())),
                 fmt::format("a key_padding_mask is {}, and an attn_mask is {} or {}",
                             to_string(Shape{scores[0], keys}), to_string(Shape{queries, keys}),
@@ -49,7 +50,7 @@ Expr pair_mask(Expr mask, const Shape& scores) {
 Expr multihead_mask(const Layer& layer, const Shape& scores) {
   const Expr first = additive_mask(layer.input(3), true);
   const Shape padding = {scores[0], scores[3]};
-  const bool pads = agree(first.shape(), padding);
+  const bool pads = first.constraints().match(first.shape(), padding);
   if (!pads && !layer.input(4)) return pair_mask(first, scores);
   if (!pads) {
     throw OpError(fmt::format("needs its key_padding_mask to be {}, but it is {}",
@@ -115,7 +116,7 @@ Expr with_one_head_axis(Expr x) {
 }
 
 Expr broadcast_mask(Expr mask, const Shape& scores) {
-  if (!agree(broadcast(mask.shape(), scores), scores)) {
+  if (!mask.constraints().match(broadcast(mask.shape(), scores, mask.constraints()), scores)) {
     throw OpError(fmt::format("cannot apply a mask {} to scores {}", to_string(mask.shape()),
                               to_string(scores)));
   }
@@ -131,7 +132,7 @@ Exprs expand_scaled_dot_product(Layer& layer) {
   for (size_t index = 0; index < 3; ++index) {
     const Shape& shape = float_input(layer, index).shape();
     require_rank_at_least(shape, 2);
-    leading = broadcast(leading, Shape(shape.begin(), shape.end() - 2));
+    leading = broadcast(leading, Shape(shape.begin(), shape.end() - 2), layer.graph.constraints);
   }
   const auto matrices = [&](const Dim& rows, const Dim& columns) {
     Shape shape = leading;
@@ -143,7 +144,8 @@ Exprs expand_scaled_dot_product(Layer& layer) {
   int64_t heads = 1;
   for (size_t index = 0; index < 3; ++index) {
     const Expr x = with_one_head_axis(expand_matrices(layer.input(index), leading));
-    heads = x.dim(1).size;
+    heads = x.constraints().assume_size(x.dim(1));
+    x.constraints().assume_size(x.dim(3));
     operands.push_back(merge_heads(x));
   }
   if (layer.input(3)) {

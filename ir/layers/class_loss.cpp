@@ -35,7 +35,7 @@ Expr weights_of_classes(const Layer& layer, const Dim& classes) {
   const std::vector<std::string>* known = layer.class_names(layer.input(1));
   if (!known) return full(layer.graph, {{classes}}, 1);
 
-  const int64_t count = listable(classes).size;
+  const int64_t count = layer.graph.constraints.assume_size(listable(layer, classes));
   std::vector<std::string> names = *known;
   for (int64_t label = 0; known->empty() && label < count; ++label) {
     names.push_back(std::to_string(label));
@@ -100,7 +100,8 @@ Expr soft_cross_entropy(const Layer& layer) {
   if (!layer["weight"].is_null()) terms = terms * weights_of_classes(layer, classes);
   Expr target = permute(layer.input(1), axes);
   if (const double smoothing = layer["label_smoothing"].number(); smoothing > 0) {
-    target = target * (1 - smoothing) + smoothing / static_cast<double>(classes.size);
+    target = target * (1 - smoothing) +
+             smoothing / static_cast<double>(target.constraints().assume_size(classes));
   }
   return reduce_rows(layer, -sum(terms * target, {-1}), {});
 }
@@ -120,7 +121,8 @@ Expr hard_cross_entropy(const Layer& layer) {
 
 Exprs expand_cross_entropy(Layer& layer) {
   const Expr target = layer.input(1);
-  const bool soft = target.dtype() == DType::float32 && agree(target.shape(), layer.x().shape());
+  const bool soft = target.dtype() == DType::float32 &&
+                    target.constraints().match(target.shape(), layer.x().shape());
   if (layer.x().shape().size() > 1 && layer.x().dim(classes_last(layer).back()).is_one()) {
     throw OpError("has only one class, so its loss would always be 0",
                   "give it one logit for each class, or use `binary_cross_entropy_with_logits`");

@@ -43,7 +43,7 @@ Dim written_length(const Layer& layer, const Json& written) {
 
 Dim positive_length(const Layer& layer, const Json& written, std::string_view attribute) {
   Dim length = written_length(layer, written);
-  if (length.size > 0) return length;
+  if (layer.graph.constraints.at_least(length, 1)) return length;
   throw OpError(fmt::format("cannot make an axis of length {}", length.size),
                 written.is_text() ? fmt::format("that is `{}` here", written.text()) : "",
                 attribute);
@@ -100,7 +100,7 @@ int64_t fixed_length(Expr x, int64_t axis) {
   if (dim.fixed()) return dim.size;
   throw OpError(fmt::format("needs a fixed length on axis {} of {} to size its weights", axis,
                             to_string(x.shape())),
-                fmt::format("`{}` may differ from one run to the next", dim.name));
+                fmt::format("`{}` may differ from one run to the next", to_string(dim)));
 }
 
 Object constant_init(double value) { return {{"type", "constant"}, {"value", value}}; }
@@ -115,8 +115,8 @@ Expr expand_matrices(Expr x, Shape leading) {
   return expand(x, leading);
 }
 
-Dim listable(const Dim& length) {
-  if (length.size <= longest_listed_axis) return length;
+Dim listable(const Layer& layer, const Dim& length) {
+  if (layer.graph.constraints.within_limit(length, longest_listed_axis)) return length;
   throw OpError(fmt::format("takes no axis longer than {}", longest_listed_axis));
 }
 

@@ -58,6 +58,6 @@ Expr dropout(Layer& layer, Expr x, double p, const Shape& shape, uint64_t stream
 /// checked.
 inline constexpr int64_t longest_listed_axis = int64_t{1} << 24;
 /// The same length. Throws an OpError if it is past that limit.
-Dim listable(const Dim& length);
+Dim listable(const Layer& layer, const Dim& length);
 
 }  // namespace dagweft

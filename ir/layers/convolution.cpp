@@ -113,16 +113,16 @@ Expr convolve_transposed(Layer& layer, int64_t axes) {
                     "output_padding");
     }
     const int64_t covered = std::min(extra[axis], padding + stride - 1);
-    const Dim& dim = x.dim(axis + 2);
-    const int64_t length = (dim.size - 1) * stride - 2 * padding + filter.reach(axis) + covered;
-    if (length < 1) {
+    const Dim length =
+        x.dim(axis + 2) * stride + (filter.reach(axis) + covered - stride - 2 * padding);
+    if (!x.constraints().at_least(length, 1)) {
       throw OpError(fmt::format("has a padding that leaves nothing of axis {} of {}", axis + 2,
                                 to_string(x.shape())),
                     "a transposed convolution's padding crops its result", "padding");
     }
     extra[axis] -= covered;
     filter.padding_end[axis] = std::max<int64_t>(padding - covered, 0);
-    shape.push_back(dim.resized(length));
+    shape.push_back(length);
   }
   const auto [weight, bias] = filter_parameters(layer, filter, true);
   Object attributes = filter.attributes();

@@ -12,22 +12,27 @@ Exprs expand_arange(Layer& layer) {
   const Dim start = written_length(layer, layer["start"]);
   const Dim end = written_length(layer, layer["end"]);
   const int64_t step = layer["step"].integer();
-  const int64_t distance = step < 0 ? start.size - end.size : end.size - start.size;
-  const int64_t count = step == 0 || distance <= 0 ? 0 : (distance - 1) / std::abs(step) + 1;
-  if (count == 0 || count > longest_listed_axis) {
-    throw OpError(fmt::format("would make {} numbers from {} to {} in steps of {}", count,
-                              start.size, end.size, step),
+  const Dim distance = step < 0 ? start - end : end - start;
+  const Dim stride = Dim(step) * (step < 0 ? -1 : 1);
+  const Dim count = step == 0 ? Dim(0) : (distance - 1) / stride + 1;
+  Constraints& constraints = layer.graph.constraints;
+  if (!constraints.at_least(count, 1) || !constraints.within_limit(count, longest_listed_axis)) {
+    throw OpError(fmt::format("would make {} numbers from {} to {} in steps of {}",
+                              std::max<int64_t>(count.size, 0), start.size, end.size, step),
                   fmt::format("it can make from 1 to {}", longest_listed_axis));
   }
   if (start == Dim(0) && step == 1) return {positions(layer.graph, end)};
-  const Expr places = positions(layer.graph, (start + end).resized(count));
-  return {places * whole_scalar(layer.graph, step) + whole_scalar(layer.graph, start.size)};
+  const Expr places = positions(layer.graph, count);
+  return {places * whole_scalar(layer.graph, step) +
+          whole_scalar(layer.graph, constraints.assume_size(start))};
 }
 
 Exprs expand_full(Layer& layer) {
   const Json& written = layer["fill_value"];
-  const double value = written.is_text() ? static_cast<double>(written_length(layer, written).size)
-                                         : written.number();
+  const double value =
+      written.is_text()
+          ? static_cast<double>(layer.graph.constraints.assume_size(written_length(layer, written)))
+          : written.number();
   const DType dtype = parse_dtype(layer["dtype"].text());
   if (dtype == DType::int32 && (value != std::trunc(value) || std::abs(value) > INT32_MAX)) {
     throw OpError(fmt::format("cannot hold {} as int32", value), {}, "fill_value");

@@ -15,7 +15,8 @@ Expr uniform_draws(Layer& layer, const Shape& shape, uint64_t stream) {
 
 Exprs expand_gaussian_noise(Layer& layer) {
   const Expr scale = layer.inputs.size() > 1 ? layer.inputs[1] : scalar(layer.graph, 1);
-  const Expr x = expand(float_input(layer), broadcast(layer.x().shape(), scale.shape()));
+  const Expr x =
+      expand(float_input(layer), broadcast(layer.x().shape(), scale.shape(), scale.constraints()));
   if (!layer.training()) return {x};
   // Box and Muller's method.
   const Expr radius =

@@ -40,8 +40,8 @@ Exprs expand_tile(Layer& layer) {
 Exprs keep_triangle(Layer& layer, OpId comparison) {
   const Expr x = layer.x();
   require_rank_at_least(x.shape(), 2);
-  const Expr diagonals = positions(layer.graph, listable(x.dim(-1))) -
-                         unsqueeze(positions(layer.graph, listable(x.dim(-2))), 1);
+  const Expr diagonals = positions(layer.graph, listable(layer, x.dim(-1))) -
+                         unsqueeze(positions(layer.graph, listable(layer, x.dim(-2))), 1);
   return {where(compare(comparison, diagonals, layer["diagonal"].number()), x, 0)};
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include <dagweft/ir/layers/common.hpp>
@@ -16,6 +17,21 @@ struct Stretch {
   std::optional<double> factor;
 };
 
+/// `dim * factor` as a formula whose present value is `size`. Where the factor is no small binary
+/// fraction, floating point may round otherwise than the formula at other sizes.
+Dim scaled_length(const Layer& layer, const Dim& dim, double factor, int64_t size) {
+  if (dim.fixed()) return size;
+  constexpr uint32_t finest = 1 << 12;
+  uint32_t denominator = 1;
+  while (denominator < finest && std::fmod(factor * denominator, 1) != 0) ++denominator;
+  const double numerator = factor * denominator;
+  if (!std::has_single_bit(denominator) || std::fmod(numerator, 1) != 0) {
+    layer.graph.constraints.assume_size(dim);
+  }
+  const Dim length = dim * std::llround(numerator) / denominator;
+  return length + (size - length.size);
+}
+
 Stretch stretch_of(const Layer& layer, int64_t axis) {
   const int64_t axes = layer.x().rank() - 2;
   const Dim& dim = layer.x().dim(axis + 2);
@@ -29,12 +45,13 @@ Stretch stretch_of(const Layer& layer, int64_t axis) {
   require_one_for_each_axis("scale_factor", factors.size(), axes);
   const double factor = factors[factors.size() == 1 ? 0 : axis];
   const double size = std::floor(length * factor);
-  if (size < 1 || size > largest_size) {
-    throw OpError(fmt::format("would make axis {} of {} {} long", axis + 2,
-                              to_string(layer.x().shape()), size),
-                  {}, "scale_factor");
+  if (size <= largest_size) {
+    const Dim to = scaled_length(layer, dim, factor, static_cast<int64_t>(size));
+    if (layer.graph.constraints.at_least(to, 1)) return {to, factor};
   }
-  return {dim.resized(static_cast<int64_t>(size)), factor};
+  throw OpError(
+      fmt::format("would make axis {} of {} {} long", axis + 2, to_string(layer.x().shape()), size),
+      {}, "scale_factor");
 }
 
 /// Where the length stays, only some modes still shift the values by the factor, as in PyTorch.

@@ -40,14 +40,15 @@ Exprs expand_embedding(Layer& layer) {
 Expr multiply_matrices(Expr a, Expr b) {
   if (b.rank() == 2) return emit(OpId::dense, {a, b}, {{"transposed", false}});
   const Shape leading = broadcast(Shape(a.shape().begin(), a.shape().end() - 2),
-                                  Shape(b.shape().begin(), b.shape().end() - 2));
+                                  Shape(b.shape().begin(), b.shape().end() - 2), a.constraints());
   return emit(OpId::batched_matmul, {expand_matrices(a, leading), expand_matrices(b, leading)});
 }
 
 Exprs expand_matmul(Layer& layer) {
   const Expr a = float_input(layer, 0);
   const Expr b = float_input(layer, 1);
-  if (a.rank() == 0 || b.rank() == 0 || !agree(a.dim(-1), b.dim(b.rank() == 1 ? 0 : -2))) {
+  if (a.rank() == 0 || b.rank() == 0 ||
+      !a.constraints().match(a.dim(-1), b.dim(b.rank() == 1 ? 0 : -2))) {
     throw OpError(
         fmt::format("cannot multiply {} by {}", to_string(a.shape()), to_string(b.shape())),
         "the columns of the first must be as many as the rows of the second");

@@ -17,7 +17,8 @@ Expr matched(Expr x, const Shape& shape) {
     std::erase(dims, Dim(1));
     return dims;
   };
-  return agree(without_ones(x.shape()), without_ones(shape)) ? reshape(x, shape) : Expr{};
+  return x.constraints().match(without_ones(x.shape()), without_ones(shape)) ? reshape(x, shape)
+                                                                             : Expr{};
 }
 
 Expr loss_weights(const Layer& layer, Expr losses) {
@@ -29,7 +30,9 @@ Expr loss_weights(const Layer& layer, Expr losses) {
     by_sample[0] = losses.dim(0);
     if (const Expr each = matched(weights, by_sample)) return each;
   }
-  if (agree(broadcast(weights.shape(), losses.shape()), losses.shape())) return weights;
+  Constraints& constraints = layer.graph.constraints;
+  if (constraints.match(broadcast(weights.shape(), losses.shape(), constraints), losses.shape()))
+    return weights;
   throw OpError(fmt::format("cannot weigh losses {} by {}", to_string(losses.shape()),
                             to_string(weights.shape())),
                 "give one weight for each loss, or one for each sample");

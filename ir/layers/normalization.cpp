@@ -37,10 +37,12 @@ Exprs expand_batch_norm(Layer& layer) {
   const Expr centre = layer.buffer("running_mean", vector, 0);
   const Expr variance = layer.buffer("running_var", vector, 1);
   const Expr batches = layer.buffer("num_batches_tracked", {.dtype = DType::int32}, 0);
+  const bool is_learning = layer.training() && !layer.frozen();
+  const int64_t count =
+      is_learning ? x.constraints().assume_size(product(x.shape()) / vector.shape[0]) : 0;
   // A single value for each channel has no variance, so a last batch of one row is treated as in
   // inference.
-  const int64_t count = x.type().elements() / vector.elements();
-  if (!layer.training() || layer.frozen() || count == 1) {
+  if (count <= 1) {
     return {normalize_channels(x, centre, variance, weight, bias, layer["eps"].number())};
   }
   const Exprs results = by_batch();

@@ -11,7 +11,8 @@ namespace dagweft {
 namespace {
 
 void require_something_left(Expr x, int64_t axis, int64_t before, int64_t after) {
-  if (x.dim(axis).size + std::min<int64_t>(before, 0) + std::min<int64_t>(after, 0) > 0) return;
+  const int64_t cropped = -std::min<int64_t>(before, 0) - std::min<int64_t>(after, 0);
+  if (cropped == 0 || x.constraints().at_least(x.dim(axis), cropped + 1)) return;
   throw OpError(fmt::format("crops all of axis {} of {}", axis, to_string(x.shape())), {}, "pad");
 }
 
@@ -52,15 +53,14 @@ Expr pad_from_input(Expr x, int64_t axis, int64_t before, int64_t after, std::st
     before = std::max<int64_t>(before, 0);
     after = std::max<int64_t>(after, 0);
   }
-  const int64_t length = x.dim(axis).size;
-  const int64_t most = mode == "reflect" ? length - 1 : length;
-  if (mode != "replicate" && std::max(before, after) > most) {
+  const Dim most = x.dim(axis) - int64_t{mode == "reflect"};
+  if (mode != "replicate" && !x.constraints().at_least(most, std::max(before, after))) {
     throw OpError(fmt::format("can pad axis {} of {} by at most {} in mode `{}`", axis,
-                              to_string(x.shape()), most, mode),
+                              to_string(x.shape()), to_string(most), mode),
                   {}, attribute);
   }
   return resample(x, axis, {{"type", "pad"}, {"mode", mode}, {"before", before}},
-                  x.dim(axis).resized(before + length + after));
+                  x.dim(axis) + (before + after));
 }
 
 OpDefs padding_layers() {

@@ -12,7 +12,8 @@ namespace {
 /// How a pooling window moves along one axis.
 struct Sliding {
   Sliding(const Layer& layer, int64_t axes, int64_t axis)
-      : length(layer.x().dim(axis + 2).size),
+      : constraints(layer.graph.constraints),
+        length(layer.x().dim(axis + 2)),
         kernel(per_axis(layer, "kernel_size", axes)[axis]),
         stride(layer["stride"].is_null() ? kernel : per_axis(layer, "stride", axes)[axis]),
         padding(per_axis(layer, "padding", axes)[axis]),
@@ -22,29 +23,31 @@ struct Sliding {
   int64_t start(int64_t place) const { return place * stride - padding; }
   int64_t reach() const { return (kernel - 1) * dilation + 1; }
 
-  int64_t places() const {
+  Dim places() const {
     if (2 * padding > kernel) {
       throw OpError(
           fmt::format("can pad by at most half its window of {}, not by {}", kernel, padding), {},
           "padding");
     }
     const int64_t overhang = 2 * padding - reach() + (ceil_mode ? stride - 1 : 0);
-    if (length + overhang < 0) {
+    if (overhang < -1 && !constraints.at_least(length, -overhang)) {
       throw OpError(fmt::format("has a window that spans {}, but an axis only {} long with its "
                                 "padding",
-                                reach(), length + 2 * padding),
+                                reach(), length.size + 2 * padding),
                     "use a smaller window, or pool fewer times", "kernel_size");
     }
     // Rounding up adds no window that would start in the padding.
-    const int64_t count = (length + std::min(overhang, padding - 1)) / stride + 1;
-    require_input_in_each_window(count);
+    Dim count = (length + (std::min(overhang, padding - 1) + stride)) / stride;
+    require_input_in_each_window(count.size);
     return count;
   }
 
   /// A window that starts in the padding may step over an axis that is shorter than its dilation.
   void require_input_in_each_window(int64_t count) const {
-    for (int64_t place = 0; dilation > length && place < count && start(place) < 0; ++place) {
-      if ((start(place) % dilation + dilation) % dilation < length) continue;
+    for (int64_t place = 0; dilation > 1 && place < std::min(count, dilation) && start(place) < 0;
+         ++place) {
+      const int64_t first = (start(place) % dilation + dilation) % dilation;
+      if (constraints.at_least(length, first + 1)) continue;
       throw OpError("has a window that holds only padding", "use less dilation", "dilation");
     }
   }
@@ -57,7 +60,9 @@ struct Sliding {
             {"dilation", dilation}};
   }
 
-  int64_t length, kernel, stride, padding, dilation;
+  Constraints& constraints;
+  Dim length;
+  int64_t kernel, stride, padding, dilation;
   bool ceil_mode;
 };
 
@@ -68,7 +73,7 @@ Expr max_pool(const Layer& layer, int64_t axes) {
   for (int64_t axis = 0; axis < axes; ++axis) {
     const Sliding sliding(layer, axes, axis);
     rules.emplace_back(sliding.rule());
-    shape[axis + 2] = shape[axis + 2].resized(sliding.places());
+    shape[axis + 2] = sliding.places();
   }
   return window_max(x, rules, shape);
 }
@@ -85,7 +90,7 @@ Expr average_pool(const Layer& layer, int64_t axes) {
     } else if (axis == 0) {
       rule.set("weight", 1 / stated.number());
     }
-    x = resample(x, axis + 2, rule, x.dim(axis + 2).resized(sliding.places()));
+    x = resample(x, axis + 2, rule, sliding.places());
   }
   return x;
 }

@@ -69,7 +69,7 @@ class RecurrentStack {
     if (kind_.op == OpId::rnn) settings.set("nonlinearity", layer_["nonlinearity"]);
     const Exprs results = emit_all(layer_.graph, kind_.op, operands, settings);
 
-    last_states_[0].push_back(select(results[0], 1, reverse ? 0 : x.dim(1).size - 1));
+    last_states_[0].push_back(select(results[0], 1, reverse ? Dim(0) : x.dim(1) - 1));
     if (kind_.states == 2) last_states_[1].push_back(results[1]);
     return results[0];
   }
@@ -86,7 +86,7 @@ class RecurrentStack {
     if (!layer_.input(state + 1)) return full(layer_.graph, {{batch, hidden_}}, 0);
     const Expr given = float_input(layer_, state + 1);
     const Shape wanted = {depth_ * directions_, batch, hidden_};
-    if (agree(given.shape(), wanted)) return select(given, 0, sweep);
+    if (given.constraints().match(given.shape(), wanted)) return select(given, 0, sweep);
     throw OpError(fmt::format("needs its `{}` to be {}, but it is {}", state == 0 ? "h_0" : "c_0",
                               to_string(wanted), to_string(given.shape())),
                   "a state is [layers * directions, batch, hidden_size]");

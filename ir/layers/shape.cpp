@@ -4,6 +4,7 @@
 
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
+#include <dagweft/ir/sym_int.hpp>
 
 namespace dagweft {
 namespace {
@@ -15,11 +16,34 @@ Shape written_shape(const Layer& layer, std::string_view attribute) {
   Shape shape;
   for (const Json& item : layer[attribute].list()) {
     shape.push_back(written_length(layer, item));
-    if (shape.back().size > 0 || shape.back() == Dim(left_open)) continue;
+    if (item == Json(left_open) || layer.graph.constraints.at_least(shape.back(), 1)) continue;
     throw OpError(fmt::format("cannot make an axis of length {}", shape.back().size),
                   "a length is a positive number, the name of a dimension, or -1", attribute);
   }
   return shape;
+}
+
+/// What -1 stands for when `from` is reshaped to `known` and perhaps a -1; nothing if they cannot
+/// hold the same elements.
+std::optional<Dim> open_length(Shape from, Shape known, bool is_open, Constraints& constraints) {
+  // Lengths on both sides cancel, so that a constraint names only the axes that change.
+  std::erase_if(known, [&](const Dim& dim) {
+    const auto same = std::ranges::find(from, dim);
+    if (same == from.end()) return false;
+    from.erase(same);
+    return true;
+  });
+  const Dim elements = product(from);
+  const Dim wanted = product(known);
+  if (!is_open) {
+    const bool by_name =
+        std::ranges::all_of(from, &Dim::is_plain) && std::ranges::all_of(known, &Dim::is_plain);
+    const bool fits = by_name ? elements == wanted : constraints.match(elements, wanted);
+    return fits ? std::optional(Dim(1)) : std::nullopt;
+  }
+  if (!std::ranges::includes(elements.formula().names(), wanted.formula().names())) return {};
+  const Dim rest = elements / wanted;
+  return constraints.equal(rest * wanted, elements) ? std::optional(rest) : std::nullopt;
 }
 
 Exprs expand_reshape(Layer& layer) {
@@ -29,16 +53,16 @@ Exprs expand_reshape(Layer& layer) {
   const size_t open = std::erase(known, Dim(left_open));
   if (open > 1) throw OpError("can work out only one -1 in its shape", {}, "shape");
 
-  Shape shape = written;
-  const Dim elements = product(x.shape());
-  const std::optional<Dim> rest = divide(elements, product(known));
-  if (rest) std::ranges::replace(shape, Dim(left_open), *rest);
-  if (rest && agree(product(shape), elements)) return {reshape(x, shape)};
-  throw OpError(
-      fmt::format("cannot turn {} into {}", to_string(x.shape()), to_string(written)),
-      fmt::format("the input has {} elements, and the new shape has {}{}", to_string(elements),
-                  open > 0 ? "a multiple of " : "", to_string(product(known))),
-      "shape");
+  if (const std::optional<Dim> rest = open_length(x.shape(), known, open > 0, x.constraints())) {
+    Shape shape = written;
+    std::ranges::replace(shape, Dim(left_open), *rest);
+    return {reshape(x, shape)};
+  }
+  throw OpError(fmt::format("cannot turn {} into {}", to_string(x.shape()), to_string(written)),
+                fmt::format("the input has {} elements, and the new shape has {}{}",
+                            to_string(product(x.shape())), open > 0 ? "a multiple of " : "",
+                            to_string(product(known))),
+                "shape");
 }
 
 Exprs expand_flatten(Layer& layer) {
@@ -74,7 +98,7 @@ int64_t new_axis(const Layer& layer) {
 
 Exprs expand_stack(Layer& layer) {
   for (const Expr part : layer.inputs) {
-    if (agree(part.shape(), layer.x().shape())) continue;
+    if (part.constraints().match(part.shape(), layer.x().shape())) continue;
     throw OpError(fmt::format("cannot stack {} with {}", to_string(layer.x().shape()),
                               to_string(part.shape())),
                   "all inputs must have one shape");
@@ -98,7 +122,7 @@ Exprs expand_expand(Layer& layer) {
   for (int64_t axis = -1; fits && axis >= -x.rank(); --axis) {
     Dim& dim = shape.end()[axis];
     if (dim.size == left_open) dim = x.dim(axis);
-    fits = x.dim(axis).is_one() || agree(x.dim(axis), dim);
+    fits = x.dim(axis).is_one() || x.constraints().match(x.dim(axis), dim);
   }
   if (fits && std::ranges::count(shape, Dim(left_open)) == 0) return {expand(x, shape)};
   throw OpError(fmt::format("cannot expand {} to {}", to_string(x.shape()), to_string(written)),

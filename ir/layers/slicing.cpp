@@ -15,88 +15,101 @@ int64_t axis_of(const Layer& layer) {
   return resolve_axis(layer["dim"].integer(), layer.x().shape());
 }
 
+/// The place on an axis that a bound of a Python slice stands for. A start beyond the axis, or an
+/// end before it, leaves nothing, and so is not cut back.
+Dim place_of(int64_t bound, const Dim& length, bool is_end) {
+  if (bound >= INT32_MAX) return length;
+  if (bound <= -INT32_MAX) return 0;
+  if (is_end) return bound < 0 ? length + bound : smaller(length, bound);
+  return bound < 0 ? length - smaller(length, -bound) : Dim(bound);
+}
+
 Exprs expand_slice(Layer& layer) {
   const Expr x = layer.x();
   const int64_t axis = axis_of(layer);
-  const int64_t length = x.dim(axis).size;
-  const auto within = [&](int64_t index) {
-    return std::clamp<int64_t>(index < 0 ? index + length : index, 0, length);
-  };
-  const int64_t start = within(layer["start"].integer());
-  const int64_t end = layer["end"].is_null() ? length : within(layer["end"].integer());
+  const Dim& length = x.dim(axis);
+  const Dim start = place_of(layer["start"].integer(), length, false);
+  const Dim end = layer["end"].is_null() ? length : place_of(layer["end"].integer(), length, true);
   const int64_t step = layer["step"].integer();
-  if (start >= end) {
+  if (!x.constraints().at_least(end - start, 1)) {
     throw OpError(fmt::format("selects nothing of axis {} of {}", axis, to_string(x.shape())),
-                  fmt::format("it runs from {} up to {}", start, end), "start");
+                  fmt::format("it runs from {} up to {}", std::min(start.size, length.size),
+                              std::max<int64_t>(end.size, 0)),
+                  "start");
   }
-  // A cut that takes all of a named dimension does so only at this size, so it stays in the graph.
-  const bool may_cut = layer["start"].integer() != 0 || !layer["end"].is_null();
-  if (step == 1 && (x.dim(axis).fixed() || !may_cut)) return {slice(x, axis, start, end)};
-  return {emit(OpId::slice, {x}, {{"dim", axis}, {"start", start}, {"end", end}, {"step", step}})};
+  if (step == 1) return {slice(x, axis, start, end)};
+  return {emit(OpId::slice, {x},
+               {{"dim", axis}, {"start", to_json(start)}, {"end", to_json(end)}, {"step", step}})};
 }
 
 Exprs expand_narrow(Layer& layer) {
   const Expr x = layer.x();
   const int64_t axis = axis_of(layer);
-  int64_t start = written_length(layer, layer["start"]).size;
-  if (start < 0 && !layer["start"].is_text()) start += x.dim(axis).size;
+  Dim start = written_length(layer, layer["start"]);
+  if (start.size < 0 && !layer["start"].is_text()) start = x.dim(axis) + start;
   Shape shape = x.shape();
   shape[axis] = positive_length(layer, layer["length"], "length");
-  const int64_t end = start + shape[axis].size;
-  if (start >= 0 && end <= x.dim(axis).size) return {reshape(slice(x, axis, start, end), shape)};
-  throw OpError(fmt::format("finds no range from {} to {} on axis {} of {}", start, end, axis,
-                            to_string(x.shape())),
+  const Dim end = start + shape[axis];
+  if (x.constraints().at_least(start, 0) && x.constraints().at_least(x.dim(axis), end))
+    return {reshape(slice(x, axis, start, end), shape)};
+  throw OpError(fmt::format("finds no range from {} to {} on axis {} of {}", to_string(start),
+                            to_string(end), axis, to_string(x.shape())),
                 {}, "length");
 }
 
 Exprs expand_select(Layer& layer) {
   const int64_t axis = axis_of(layer);
-  const int64_t length = layer.x().dim(axis).size;
+  const Dim& length = layer.x().dim(axis);
   const int64_t index = layer["index"].integer();
-  if (index >= -length && index < length)
-    return {select(layer.x(), axis, (index + length) % length)};
+  const bool is_near = index > -INT32_MAX && index < INT32_MAX;
+  if (is_near && layer.graph.constraints.at_least(length, index < 0 ? -index : index + 1)) {
+    return {select(layer.x(), axis, index < 0 ? length + index : Dim(index))};
+  }
   throw OpError(
       fmt::format("finds no index {} on axis {} of {}", index, axis, to_string(layer.x().shape())),
-      fmt::format("the indices run from {} to {}", -length, length - 1), "index");
+      fmt::format("the indices run from {} to {}", to_string(0 - length), to_string(length - 1)),
+      "index");
 }
 
 /// Lengths of `size` that cover `length`; the last may be shorter.
-Sizes even_sections(int64_t length, int64_t size) {
-  if (length / size > most_parts) {
-    throw OpError(
-        fmt::format("would make {} parts, past the limit of {}", length / size, most_parts));
+Shape even_sections(const Layer& layer, const Dim& length, const Dim& size) {
+  const Dim parts = (length - 1) / size + 1;
+  if (!layer.graph.constraints.within_limit(parts, most_parts)) {
+    throw OpError(fmt::format("would make {} parts, past the limit of {}", parts.size, most_parts));
   }
-  Sizes sections(length / size, size);
-  if (length % size != 0) sections.push_back(length % size);
+  Shape sections(layer.graph.constraints.assume_size(parts) - 1, size);
+  sections.push_back(length - size * std::ssize(sections));
   return sections;
 }
 
-Exprs cut(Expr x, int64_t axis, const Sizes& sections) {
+Exprs cut(Expr x, int64_t axis, const Shape& sections) {
   Exprs parts;
-  int64_t start = 0;
-  for (const int64_t section : sections) {
+  Dim start = 0;
+  for (const Dim& section : sections) {
     parts.push_back(slice(x, axis, start, start + section));
-    start += section;
+    start = start + section;
   }
   return parts;
 }
 
 Exprs expand_split(Layer& layer) {
   const int64_t axis = axis_of(layer);
-  const int64_t length = layer.x().dim(axis).size;
+  const Dim& length = layer.x().dim(axis);
   const Sizes sections = layer["split_size_or_sections"].integers();
-  if (sections.size() == 1) return cut(layer.x(), axis, even_sections(length, sections[0]));
+  if (sections.size() == 1) return cut(layer.x(), axis, even_sections(layer, length, sections[0]));
   const int64_t total = std::reduce(sections.begin(), sections.end());
-  if (total == length) return cut(layer.x(), axis, sections);
+  if (layer.graph.constraints.equal(length, total))
+    return cut(layer.x(), axis, fixed_shape(sections));
   throw OpError(fmt::format("has sections that add up to {}, but axis {} of {} is {} long", total,
-                            axis, to_string(layer.x().shape()), length),
+                            axis, to_string(layer.x().shape()), length.size),
                 {}, "split_size_or_sections");
 }
 
 Exprs expand_chunk(Layer& layer) {
   const int64_t axis = axis_of(layer);
-  const int64_t length = layer.x().dim(axis).size;
-  return cut(layer.x(), axis, even_sections(length, (length - 1) / layer["chunks"].integer() + 1));
+  const Dim& length = layer.x().dim(axis);
+  return cut(layer.x(), axis,
+             even_sections(layer, length, (length - 1) / layer["chunks"].integer() + 1));
 }
 
 /// On the other axes an index may be shorter than the input, and then reads their beginnings.

@@ -5,7 +5,7 @@
 #include <dagweft/ir/model/block_files.hpp>
 #include <dagweft/ir/model/data_settings.hpp>
 #include <dagweft/ir/model/sections.hpp>
-#include <dagweft/ir/model/stand_ins.hpp>
+#include <dagweft/ir/model/size_solver.hpp>
 #include <dagweft/ir/model/train_settings.hpp>
 #include <dagweft/ir/model/validator/outline.hpp>
 #include <dagweft/support/version.hpp>
@@ -98,6 +98,25 @@ Network validate_once(const Document& document, const BuildOptions& options) {
   return network;
 }
 
+/// Until data gives a named dimension its size, another stands in, and the model may refuse that
+/// one. Each round solves the constraints seen so far, and so reaches nodes further on.
+Network with_sizes_that_fit(Network network, const Document& document, BuildOptions options) {
+  constexpr int most_rounds = 32;
+  std::set<std::string> free;
+  for (const auto& [name, size] : network.sizes) {
+    if (name != batch_name && !options.sizes.contains(name)) free.insert(name);
+  }
+  SizeSolver solver(network.sizes, std::move(free));
+  for (int round = 0; round < most_rounds && !network.unmet.empty(); ++round) {
+    for (const Constraint& constraint : network.graph.constraints.met) solver.keep(constraint);
+    for (const Constraint& constraint : network.unmet) solver.meet(constraint);
+    if (solver.sizes() == network.sizes) break;
+    options.sizes = solver.sizes();
+    network = validate_once(document, options);
+  }
+  return network;
+}
+
 }  // namespace
 
 std::string_view to_string(LayerInstance::Kind kind) {
@@ -106,8 +125,7 @@ std::string_view to_string(LayerInstance::Kind kind) {
 }
 
 Network validate(const Document& document, const BuildOptions& options) {
-  const auto build = [&](const BuildOptions& sized) { return validate_once(document, sized); };
-  return with_best_stand_ins(build(options), options, build);
+  return with_sizes_that_fit(validate_once(document, options), document, options);
 }
 
 Network build_network(const Document& document, const BuildOptions& options) {

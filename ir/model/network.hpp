@@ -15,8 +15,9 @@ enum class Mode { inference, training };
 
 struct BuildOptions {
   Mode mode = Mode::inference;
-  /// Of the named dimensions. `batch` defaults to `train.batch_size`, and others to a stand-in.
-  std::map<std::string, int64_t, std::less<>> sizes;
+  /// Of the named dimensions. `batch` defaults to `train.batch_size`, and others to a
+  /// stand-in that meets the model's constraints.
+  DimensionSizes sizes;
   /// In place of what those inputs declare, to check a piece of a model by itself.
   std::map<std::string, TensorType, std::less<>> input_types;
   /// The names of each input's classes. An input is absent until its data has been read.
@@ -59,10 +60,11 @@ struct Network {
   std::optional<Output> loss;
   std::vector<LayerInstance> parts;  ///< A block comes before what it holds.
   std::string name;
-  std::map<std::string, int64_t, std::less<>> sizes;  ///< Of every named dimension, as built.
-  Object train;  ///< Checked, with defaults filled in. Likewise `data`.
+  DimensionSizes sizes;  ///< Of every named dimension, as built.
+  Object train;          ///< Checked, with defaults filled in. Likewise `data`.
   Object data;
   Diagnostics diagnostics;
+  std::vector<Constraint> unmet;  ///< What the parts that were refused need of `sizes`.
 };
 
 /// Reports every independent fault in `diagnostics`, and builds all that they leave standing.

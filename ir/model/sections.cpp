@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/initializer.hpp>
 #include <dagweft/ir/model/data_settings.hpp>
 #include <dagweft/ir/model/limits.hpp>
@@ -173,16 +174,6 @@ std::string name_fault(std::string_view name, bool may_hold_colon) {
   }
   if (may_hold_colon) return name.starts_with(':') ? "a name cannot start with a colon" : "";
   return name.find(':') == std::string_view::npos ? "" : "a name cannot hold a colon";
-}
-
-bool is_word_letter(char letter) {
-  const auto byte = static_cast<unsigned char>(letter);
-  return byte >= 0x80 || std::isalnum(byte) || letter == '_';
-}
-
-bool is_word(std::string_view text) {
-  return !text.empty() && (text[0] < '0' || text[0] > '9') &&
-         std::ranges::all_of(text, is_word_letter);
 }
 
 }  // namespace dagweft

@@ -48,8 +48,4 @@ class DefaultNames {
 /// Why a text cannot name a tensor; empty if it can.
 std::string name_fault(std::string_view name, bool may_hold_colon = false);
 
-/// Whether a text can name a var or a dimension.
-bool is_word(std::string_view text);
-bool is_word_letter(char letter);
-
 }  // namespace dagweft

@@ -17,8 +17,8 @@ Types infer_attention(const Call& call) {
   const Shape& query = call.shape(0);
   const Shape& key = call.shape(1);
   const Shape& value = call.shape(2);
-  if (!agree(query[0], key[0]) || !agree(query[2], key[2]) || !agree(key[0], value[0]) ||
-      !agree(key[1], value[1])) {
+  if (!call.constraints->match(query[0], key[0]) || !call.constraints->match(query[2], key[2]) ||
+      !call.constraints->match(key[0], value[0]) || !call.constraints->match(key[1], value[1])) {
     throw OpError(fmt::format("cannot match queries {} with keys {} and values {}",
                               to_string(query), to_string(key), to_string(value)),
                   "all three need one batch, and keys and values one length");

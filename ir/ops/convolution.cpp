@@ -35,15 +35,17 @@ Types infer_convolution(const Call& call) {
   for (size_t axis = 2; axis < shape.size(); ++axis) {
     const size_t at = axis - 2;
     const int64_t reach = (weight[axis].size - 1) * conv.dilation().at(at) + 1;
-    const int64_t padded = shape[axis].size + conv.padding().at(at) + conv.padding_end().at(at);
-    if (reach > padded) {
+    const int64_t padding = conv.padding().at(at) + conv.padding_end().at(at);
+    const int64_t stride = conv.stride().at(at);
+    const Dim places = (shape[axis] + (padding - reach + stride)) / stride;
+    if (places != shape[axis] && !call.constraints->at_least(places, 1)) {
       throw OpError(
           fmt::format("has a kernel that spans {}, but axis {} of {} is only {} long with "
                       "its padding",
-                      reach, axis, to_string(call.shape()), padded),
+                      reach, axis, to_string(call.shape()), shape[axis].size + padding),
           "use a smaller kernel or more padding", "kernel_size");
     }
-    shape[axis] = shape[axis].resized((padded - reach) / conv.stride().at(at) + 1);
+    shape[axis] = places;
   }
   return {{shape}};
 }

@@ -30,7 +30,7 @@ Types infer_gather(const Call& call) {
     return {result};
   }
   if (index.size() == call.shape().size()) index[axis] = call.shape()[axis];
-  if (agree(index, call.shape())) return {{call.shape(1), call.input().dtype}};
+  if (call.constraints->match(index, call.shape())) return {{call.shape(1), call.input().dtype}};
   throw OpError(fmt::format("cannot index {} with {} along axis {}", to_string(call.shape()),
                             to_string(call.shape(1)), axis),
                 "the other axes must be equal");

@@ -19,7 +19,8 @@ Types infer_dense(const Call& call) {
   require_rank_at_least(call.shape(), 1);
   const bool transposed = attr::Dense(call.node).transposed();
   Shape shape = call.shape();
-  require_multipliable(call, agree(shape.back(), call.shape(1).at(transposed ? 1 : 0)));
+  require_multipliable(call,
+                       call.constraints->match(shape.back(), call.shape(1).at(transposed ? 1 : 0)));
   shape.back() = call.shape(1).at(transposed ? 0 : 1);
   return {{shape}};
 }
@@ -46,8 +47,9 @@ Shape oriented(const Call& call, size_t index) {
 Types infer_batched_matmul(const Call& call) {
   Shape a = oriented(call, 0);
   const Shape b = oriented(call, 1);
-  require_multipliable(call, agree(a.back(), b.end()[-2]) && agree(Shape(a.begin(), a.end() - 2),
-                                                                   Shape(b.begin(), b.end() - 2)));
+  require_multipliable(call, call.constraints->match(a.back(), b.end()[-2]) &&
+                                 call.constraints->match(Shape(a.begin(), a.end() - 2),
+                                                         Shape(b.begin(), b.end() - 2)));
   a.back() = b.back();
   return {{a}};
 }

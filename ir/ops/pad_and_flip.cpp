@@ -13,7 +13,7 @@ Types infer_pad(const Call& call) {
   TensorType result = call.input();
   for (const auto [axis, before, after] : margins_of(call.node.attributes)) {
     Dim& dim = result.shape[axis];
-    dim = cut_from(dim, before + dim.size + after);
+    dim = dim + (before + after);
   }
   return {result};
 }
@@ -32,8 +32,8 @@ Exprs decompose_pad(const Exprs& inputs, const Object& attributes) {
       type.shape[axis] = length;
       return full(*x.graph, type, attr::Pad(attributes).value());
     };
-    Exprs parts = {slice(x, axis, std::max<int64_t>(-before, 0),
-                         x.dim(axis).size + std::min<int64_t>(after, 0))};
+    Exprs parts = {
+        slice(x, axis, std::max<int64_t>(-before, 0), x.dim(axis) + std::min<int64_t>(after, 0))};
     if (before > 0) parts.insert(parts.begin(), border(before));
     if (after > 0) parts.push_back(border(after));
     x = concat(parts, axis);

@@ -61,7 +61,7 @@ Exprs recurrence_gradient(const Backward& b) {
 template <class Step>
 Expr unroll(const Exprs& inputs, const Object& attributes, Step step) {
   const Expr projected = inputs[0];
-  const int64_t times = projected.dim(1).size;
+  const int64_t times = projected.constraints().assume_size(projected.dim(1));
   Exprs states(times);
   Expr hidden = inputs[2];
   for (int64_t turn = 0; turn < times; ++turn) {

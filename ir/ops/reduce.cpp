@@ -25,7 +25,9 @@ Types infer_reduction(const Call& call) {
 Types infer_argmax(const Call& call) {
   require_dtype(call.input(), DType::float32);
   const int64_t axis = resolve_axis(attr::Argmax(call.node).dim(), call.shape());
-  if (call.shape()[axis].size > 1 << 24) throw OpError("takes no axis longer than 16777216");
+  if (!call.constraints->within_limit(call.shape()[axis], 1 << 24)) {
+    throw OpError("takes no axis longer than 16777216");
+  }
   return {{reduced_shape(call.shape(), {axis}, attr::Argmax(call.node).keepdim()), DType::int32}};
 }
 

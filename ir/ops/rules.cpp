@@ -31,19 +31,17 @@ Sizes reduced_axes(const Node& reduction, const Shape& input) {
   return resolve_axes(axes ? Json(*axes) : Json(), input);
 }
 
-Dim cut_from(const Dim& dim, int64_t length) {
-  return length == 1 ? Dim(1) : (dim + 1).resized(length);
-}
-
-Shape broadcast(const Shape& a, const Shape& b) {
+Shape broadcast(const Shape& a, const Shape& b, Constraints& constraints) {
   Shape result = a.size() >= b.size() ? a : b;
   const Shape& shorter = a.size() >= b.size() ? b : a;
   Dim* dim = result.data() + (result.size() - shorter.size());
   for (const Dim& other : shorter) {
     if (dim->is_one()) *dim = other;
-    if (!other.is_one() && !agree(*dim, other)) {
+    if (!other.is_one() && !constraints.match(*dim, other)) {
       throw OpError(fmt::format("cannot combine {} with {}", to_string(a), to_string(b)));
     }
+    // Of two equal lengths, such as `2 * (time / 2)` and `time`, the name is the simpler.
+    if (!dim->is_plain() && !other.name().empty()) *dim = other;
     ++dim;
   }
   return result;
@@ -51,7 +49,8 @@ Shape broadcast(const Shape& a, const Shape& b) {
 
 Shape broadcast_inputs(const Call& call) {
   Shape shape = call.shape();
-  for (size_t index = 1; index < call.size(); ++index) shape = broadcast(shape, call.shape(index));
+  for (size_t index = 1; index < call.size(); ++index)
+    shape = broadcast(shape, call.shape(index), *call.constraints);
   return shape;
 }
 

@@ -13,11 +13,7 @@ Sizes resolve_axes(const Json& axes, const Shape& shape, std::string_view attrib
 /// Likewise, the axes of its input that a `sum` or an `amax` reduces.
 Sizes reduced_axes(const Node& reduction, const Shape& input);
 
-/// What is left of an axis, or made of it, by moving its ends. Even at the same length, that is no
-/// longer the same named dimension.
-Dim cut_from(const Dim& dim, int64_t length);
-
-Shape broadcast(const Shape& a, const Shape& b);
+Shape broadcast(const Shape& a, const Shape& b, Constraints& constraints);
 Shape broadcast_inputs(const Call& call);
 DType promoted_dtype(const Call& call);
 

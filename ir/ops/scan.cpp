@@ -25,8 +25,9 @@ Exprs decompose_cumsum(const Exprs& inputs, const Object& attributes) {
 
 // Each round doubles how far back an element has combined those before it.
 Expr accumulate_along(Expr x, int64_t axis, OpId op) {
-  const int64_t length = x.dim(axis).size;
-  for (int64_t reach = 1; reach < length; reach *= 2) {
+  const Dim length = x.dim(axis);
+  const int64_t size = x.constraints().assume_size(length);
+  for (int64_t reach = 1; reach < size; reach *= 2) {
     const Expr later = emit(op, {slice(x, axis, reach, length), slice(x, axis, 0, length - reach)});
     x = reshape(concat({slice(x, axis, 0, reach), later}, axis), x.shape());
   }

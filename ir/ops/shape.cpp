@@ -3,6 +3,7 @@
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
+#include <dagweft/ir/sym_int.hpp>
 
 namespace dagweft {
 namespace {
@@ -17,7 +18,9 @@ Types infer_reshape(const Call& call) {
 
 Types infer_expand(const Call& call) {
   Types types = stated_shape(call);
-  if (agree(broadcast(call.shape(), types[0].shape), types[0].shape)) return types;
+  if (call.constraints->match(broadcast(call.shape(), types[0].shape, *call.constraints),
+                              types[0].shape))
+    return types;
   throw OpError(
       fmt::format("cannot expand {} to {}", to_string(call.shape()), to_string(types[0].shape)), {},
       "shape");
@@ -48,14 +51,18 @@ Exprs permute_gradient(const Backward& b) {
 
 Types infer_slice(const Call& call) {
   TensorType result = call.input();
-  Dim& dim = result.shape[resolve_axis(attr::Slice(call.node).dim(), result.shape)];
-  const int64_t start = attr::Slice(call.node).start();
-  const int64_t end = attr::Slice(call.node).end();
-  if (start < 0 || start >= end || end > dim.size) {
-    throw OpError(
-        fmt::format("finds nothing from {} to {} on an axis of length {}", start, end, dim.size));
+  const attr::Slice range(call.node);
+  Dim& dim = result.shape[resolve_axis(range.dim(), result.shape)];
+  const Dim start = range.start();
+  const Dim end = range.end();
+  const int64_t step = range.step();
+  if (start.size < 0 || start.size >= end.size || end.size > dim.size || step < 1) {
+    throw OpError(fmt::format("finds nothing from {} to {} on an axis of length {}",
+                              to_string(start), to_string(end), to_string(dim)));
   }
-  dim = cut_from(dim, (end - start - 1) / attr::Slice(call.node).step() + 1);
+  dim = (end - start + (step - 1)) / step;
+  // No axis is empty, so a length such as `min(time / 2, 1)` is a fixed 1, which broadcasts.
+  if (dim.formula().is_at_most(1)) dim = 1;
   return {result};
 }
 
@@ -66,8 +73,9 @@ Exprs slice_gradient(const Backward& b) {
 }
 
 Fields slice_attributes() {
-  return {Field::integer("dim", "").required(), Field::integer("start", "").required(),
-          Field::integer("end", "").required(), Field::integer("step", "").defaults_to(1)};
+  return {Field::integer("dim", "").required(), Field::integer("start", "").or_formula().required(),
+          Field::integer("end", "").or_formula().required(),
+          Field::integer("step", "").defaults_to(1)};
 }
 
 OpDef slice_backward() {
@@ -86,7 +94,7 @@ Types infer_concat(const Call& call) {
   for (size_t index = 1; index < call.size(); ++index) {
     Shape other = call.shape(index);
     if (other.size() == result.shape.size()) other[axis] = result.shape[axis];
-    if (!agree(other, result.shape)) {
+    if (!call.constraints->match(other, result.shape)) {
       throw OpError(fmt::format("cannot join {} with {} along axis {}", to_string(call.shape()),
                                 to_string(call.shape(index)), axis),
                     "the other axes must be equal");
@@ -100,10 +108,10 @@ Types infer_concat(const Call& call) {
 Exprs concat_gradient(const Backward& b) {
   const int64_t axis = attr::Concat(b.node).dim();
   Exprs parts;
-  int64_t start = 0;
+  Dim start = 0;
   for (const Expr part : b.inputs) {
-    parts.push_back(slice(b.g(), axis, start, start + part.dim(axis).size));
-    start += part.dim(axis).size;
+    parts.push_back(slice(b.g(), axis, start, start + part.dim(axis)));
+    start = start + part.dim(axis);
   }
   return parts;
 }

@@ -37,7 +37,8 @@ Types infer_cross_entropy(const Call& call) {
   require_dtype(call.input(0), DType::float32, "its logits");
   require_dtype(call.input(1), DType::int32, "its labels");
   require_rank_at_least(call.shape(), 1);
-  if (!agree(Shape(call.shape().begin(), call.shape().end() - 1), call.shape(1))) {
+  if (!call.constraints->match(Shape(call.shape().begin(), call.shape().end() - 1),
+                               call.shape(1))) {
     throw OpError("needs one label for each row of logits");
   }
   return {{call.shape(1)}, call.input()};

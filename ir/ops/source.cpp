@@ -28,7 +28,11 @@ OpDefs source_ops() {
            Field::text("role", "").one_of({"parameter", "buffer", "optimizer"}).required(),
            Field::boolean("trainable", "").defaults_to(false),
            Field::any("init", "Its initializer. Without one, only a weights file can fill it.")}),
-      source("full", "One value everywhere.", {Field::number("value", "").required()}).cheap(),
+      source("full", "One value everywhere.",
+             {Field::number("value", "").required(),
+              Field::integer("one_over", "The length that `value` is the reciprocal of, if any.")
+                  .or_formula()})
+          .cheap(),
       {.name = "constant",
        .doc = "Fixed values.",
        .inputs = {},

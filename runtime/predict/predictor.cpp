@@ -25,7 +25,7 @@ Value scores_behind(const Graph& graph, Value value, Task task) {
 
 void require_rows(const Graph& graph, const Output& output) {
   const TensorType& type = graph.type(output.value);
-  if (type.shape.empty() || type.shape[0].name != batch_name) {
+  if (type.shape.empty() || type.shape[0].name() != batch_name) {
     throw Error(fmt::format("output `{}` is {}, so it has no row for each sample", output.name,
                             to_string(type.shape)),
                 graph.producer(output.value).provenance.origin->span,

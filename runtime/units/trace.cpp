@@ -70,7 +70,7 @@ class ScaleTracer {
  private:
   bool has_rows(Value value) const {
     const Shape& shape = graph_.type(value).shape;
-    return !shape.empty() && shape[0].name == batch_name;
+    return !shape.empty() && shape[0].name() == batch_name;
   }
 
   /// For a batch of one.
@@ -102,7 +102,7 @@ class ScaleTracer {
   Scales sliced(const Node& node) {
     const int64_t axis = axis_of(node, attr::Slice(node).dim());
     Sizes strides = row_major_strides(sizes(node.inputs[0]));
-    const int64_t first = attr::Slice(node).start() * strides[axis];
+    const int64_t first = attr::Slice(node).start().size * strides[axis];
     strides[axis] *= attr::Slice(node).step();
     return picked(of(node.inputs[0]), view_offsets(sizes(node.outputs[0]), strides, first));
   }

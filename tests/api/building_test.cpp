@@ -77,7 +77,7 @@ TEST_CASE("api: functions have several outputs, and options of every kind") {
         "[batch, 2, time, 6]");
   CHECK(shape_of(cast(x, {.dtype = DType::int32}) + 1) == "int32 [batch, time, 6]");
   const Tensor filtered = conv2d(image, {.out_channels = 1, .kernel_size = {100, 1}});
-  CHECK(shape_of(filtered + mean(image)) == "[batch, 1, f(time), 6]");
+  CHECK(shape_of(filtered + mean(image)) == "[batch, 1, time - 99, 6]");
   CHECK(shape_of(x + slice(output, {.dim = 2, .end = 6})) == "[batch, time, 6]");
   static_assert(!std::is_default_constructible_v<op::Linear>);
   static_assert(!std::is_convertible_v<double, option::Integer>);

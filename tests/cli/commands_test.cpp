@@ -7,6 +7,17 @@
 namespace dagweft::fixtures {
 namespace {
 
+TEST_CASE("check: states what the model needs of its named dimensions") {
+  const Workspace here;
+  here.write("pool.json", R"({"inputs": {"x": {"shape": ["batch", 1, "time"]}},
+                              "nodes": [{"name": "pool", "op": "max_pool1d", "kernel_size": 4}]})");
+  CHECK(here.ok({"check", "pool.json"}).out == "pool.json: ok\n  `pool` needs time >= 4\n");
+  CHECK_MENTIONS(here.ok({"check", "pool.json", "--json"}).out, R"("condition": "time >= 4")");
+  CHECK_MENTIONS(here.ok({"summary", "pool.json"}).out, "[batch, 1, time / 4]");
+  CHECK_MENTIONS(here.refusal({"check", "pool.json", "--size", "time=3"}),
+                 "this needs `time >= 4`, but `time` is 3");
+}
+
 TEST_CASE("cli: a wrong call exits 2, and a fault in a file 1") {
   const Workspace here;
   CHECK_MENTIONS(here.refusal({}, 2), "summary");

@@ -68,6 +68,18 @@ TEST_CASE("graph json: version 1 listed the taps of each window") {
   CHECK_THROWS_AS(stored(R"({"type": "sliding", "stride": 0})"), Error);
 }
 
+TEST_CASE("graph json: a name of which version 1 kept no formula gets its stored size") {
+  const Graph graph = graph_from_text(R"json({"version": 1, "origins": [], "updates": [],
+      "outputs": [{"name": "y", "value": 2}], "nodes": [
+      {"op": "input", "inputs": [], "outputs": [0], "types": ["[batch, time]"], "phase": "forward",
+       "attributes": {"name": "x", "shape": ["batch=3", "time=8"], "dtype": "float32"}},
+      {"op": "slice", "inputs": [0], "outputs": [1], "types": ["[batch, f(time)]"],
+       "phase": "forward", "attributes": {"dim": 1, "start": 2, "end": 8, "step": 1}},
+      {"op": "expand", "inputs": [1], "outputs": [2], "types": ["[2*batch, batch, f(time)]"],
+       "phase": "forward", "attributes": {"shape": ["2*batch=6", "batch=3", "f(time)=6"]}}]})json");
+  CHECK(to_string(graph.type(graph.outputs[0].value)) == "[2 * batch, batch, 6]");
+}
+
 TEST_CASE("graph json: pooling and resizing take no more room on a long axis") {
   const auto bytes = [](int64_t samples) {
     const Document document = document_from(R"({

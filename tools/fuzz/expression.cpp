@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/fuzz/support/harness.hpp>
-#include <dagweft/ir/model/validator/arithmetic.hpp>
+#include <dagweft/ir/formula.hpp>
 #include <dagweft/support/diagnostic.hpp>
 
 namespace {
@@ -14,13 +14,13 @@ int64_t value_of_var(std::string_view name) {
 int64_t value_of(const std::string& text) {
   const auto source = std::make_shared<const dagweft::Source>("input", text);
   const dagweft::Span span{source, 0, static_cast<uint32_t>(text.size())};
-  return dagweft::validator::evaluate_expression(text, span, value_of_var);
+  return dagweft::evaluate_expression(text, span, value_of_var);
 }
 
 }  // namespace
 
 void dagweft::fuzz::try_input(std::string_view input) {
-  validator::is_expression(input);
+  is_expression(input);
   const int64_t value = value_of(std::string(input));
   require(value_of(fmt::format("({0}) // 7 * 7 + ({0}) % 7", input)) == value,
           "the quotient and the remainder make up the dividend");

@@ -27,6 +27,7 @@ bool is_enum(const Field& field) {
 
 Reading reading_of(const Field& field, const std::string& json) {
   if (is_dtype(field)) return {"DType", fmt::format("parse_dtype({}.text())", json)};
+  if (field.may_be_formula) return {"Dim", fmt::format("dim_from_json({})", json)};
   if (is_enum(field)) {
     const std::string type = struct_name(field.name);
     return {type, fmt::format(R"({}(index_among({}, {{"{}"}})))", type, json,

@@ -102,7 +102,8 @@ struct AxisBand {
 
 AxisBand band_of(const Node& node, const BufferView& whole, const BufferView& band) {
   const int64_t axis = resolve_axis(attr::Slice(node).dim(), whole.shape);
-  return {whole.around(axis), attr::Slice(node).start(), band.size(axis), attr::Slice(node).step()};
+  return {whole.around(axis), attr::Slice(node).start().size, band.size(axis),
+          attr::Slice(node).step()};
 }
 
 void lower_slice(Lowering& lowering, const Node& node) {

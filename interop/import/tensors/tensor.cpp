@@ -135,7 +135,7 @@ std::optional<SymInt> Builder::common(const SymInt& a, const SymInt& b) {
   const SymInt difference = a - b;
   if (difference.fixed()) return difference == 0 ? std::optional(a) : std::nullopt;
   if (a == 0 || b == 0) return std::nullopt;
-  if (const auto root = difference.root()) settled.insert(*root);
+  if (const auto root = root_of(difference)) settled.insert(*root);
   return b.fixed() ? b : a;
 }
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include <dagweft/ir/array.hpp>
+#include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/layer.hpp>
 #include <dagweft/ir/model/limits.hpp>
-#include <dagweft/ir/model/validator/arithmetic.hpp>
 #include <dagweft/ir/model/validator/outline.hpp>
 #include <dagweft/ir/model/validator/variables.hpp>
 #include <dagweft/ir/ops/window.hpp>
@@ -27,8 +27,18 @@ struct Assembly {
   Variables variables;
   Expr step;
 
-  Dim formula_dim(std::string_view formula) const {
-    return evaluate_formula(formula, [&](std::string_view name) { return named_dim(name); });
+  Dim formula_dim(std::string_view text) const {
+    SymInt formula;
+    try {
+      formula = parse_formula(text, [&](std::string_view name) { named_dim(name); });
+    } catch (const Error& error) {
+      throw OpError(fmt::format("cannot work out `{}`: {}", text, error.diagnostics()[0].message));
+    }
+    const std::optional<int64_t> size = formula.at(network.sizes);
+    if (!size)
+      throw OpError(fmt::format("cannot work out `{}`: it overflows or divides by zero", text));
+    if (!std::in_range<int32_t>(*size)) throw OpError(fmt::format("finds `{}` too large", text));
+    return {*size, std::move(formula)};
   }
 
   Dim named_dim(std::string_view name) const {
@@ -124,6 +134,7 @@ class Assembler {
     if (outline_.loss) add_loss(outline_.loss->first, outline_.loss->second);
     assembly_.variables.finish();
     graph_.provenance = {};
+    graph_.constraints.origin = nullptr;
   }
 
  private:
@@ -233,6 +244,8 @@ class Assembler {
     LayerInstance& part = outline_.parts[index];
     reporter_.within = part.parent;
     graph_.provenance = {part.origin};
+    graph_.constraints.origin = part.origin;
+    graph_.constraints.unmet.clear();
     graph_.after = control_dependencies(index);
     const std::optional<Exprs> inputs = values_of(outline_.steps[index].operands);
     if (!inputs) return;
@@ -243,7 +256,7 @@ class Assembler {
       const Exprs outputs =
           part.kind == LayerInstance::Kind::op ? apply(index, *inputs) : Exprs{declare(index)};
       for (Value made{first_new}; made.id < graph_.value_count(); ++made.id) {
-        require_within_limits(graph_.type(made));
+        require_within_limits(graph_.type(made), graph_.constraints);
       }
       for (size_t made = nodes_before;
            part.kind == LayerInstance::Kind::op && made < graph_.nodes().size(); ++made) {
@@ -253,7 +266,8 @@ class Assembler {
     } catch (const OpError& error) {
       Types types;
       for (const Expr value : *inputs) types.push_back(value.type());
-      reporter_.add(explain(error, index, types, outline_, graph_));
+      reporter_.add(explain(error, index, types, outline_, assembly_.network));
+      std::ranges::copy(graph_.constraints.unmet, std::back_inserter(assembly_.network.unmet));
     } catch (const Error& error) {
       reporter_.add(error.diagnostics());
     }

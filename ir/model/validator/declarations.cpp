@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/model/sections.hpp>
 
 namespace dagweft::validator {

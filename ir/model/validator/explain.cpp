@@ -1,9 +1,10 @@
 // Turns an op's refusal into a diagnostic in the user's own names.
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
+#include <dagweft/ir/model/condition.hpp>
 #include <dagweft/ir/model/validator/outline.hpp>
 
 namespace dagweft::validator {
@@ -13,7 +14,7 @@ namespace {
 std::vector<std::pair<Dim, Dim>> clashing_dims(const Shape& a, const Shape& b) {
   std::vector<std::pair<Dim, Dim>> clashes;
   for (auto x = a.rbegin(), y = b.rbegin(); x != a.rend() && y != b.rend(); ++x, ++y) {
-    if (!x->is_one() && !y->is_one() && !agree(*x, *y)) clashes.emplace_back(*x, *y);
+    if (!x->is_one() && !y->is_one() && !Constraints().match(*x, *y)) clashes.emplace_back(*x, *y);
   }
   return clashes;
 }
@@ -80,22 +81,24 @@ std::optional<size_t> input_without_batch(const Argument& operand, const Outline
   return index;
 }
 
-/// `f(time)` hides the lengths that disagree.
-void note_derived_lengths(Diagnostic& diagnostic, const Types& types) {
-  for (const TensorType& type : types) {
-    Shape known = type.shape;
-    for (Dim& dim : known) dim.name = dim.name == batch_name ? dim.name : "";
-    const std::string written = to_string(type.shape);
-    if (written.find("f(") == std::string::npos) continue;
-    diagnostic.notes.push_back(fmt::format("{} is {} here", written, to_string(known)));
+void note_unmet_constraints(Diagnostic& diagnostic, const Network& network) {
+  for (const Constraint& constraint : network.graph.constraints.unmet) {
+    const Condition condition(constraint);
+    std::vector<std::string> sizes;
+    for (const auto& [name, size] : network.sizes) {
+      if (condition.names.contains(name)) sizes.push_back(fmt::format("`{}` is {}", name, size));
+    }
+    diagnostic.notes.push_back(
+        fmt::format("this needs `{}`, but {}", to_string(condition), fmt::join(sizes, " and ")));
   }
 }
 
 }  // namespace
 
 Diagnostic explain(const OpError& error, size_t part, const Types& types, const Outline& outline,
-                   const Graph& graph) {
+                   const Network& network) {
   constexpr size_t most_labels = 8;
+  const Graph& graph = network.graph;
   const LayerInstance& refused = outline.parts[part];
   const LayerDetails& step = outline.steps[part];
   const Json& written = *step.written;
@@ -119,7 +122,7 @@ Diagnostic explain(const OpError& error, size_t part, const Types& types, const 
   if (types.size() == 2 && step.op->traits.elementwise) {
     advise_on_pair(diagnostic, part, types, outline, graph);
   }
-  note_derived_lengths(diagnostic, types);
+  note_unmet_constraints(diagnostic, network);
   const auto input =
       types.empty() ? std::nullopt : input_without_batch(step.operands[0], outline, graph);
   if (input) {

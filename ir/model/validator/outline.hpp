@@ -64,7 +64,7 @@ void assemble(Outline& outline, const BuildOptions& options, Network& network, R
 
 /// Why an op refused its inputs, in the user's names. `types` has one for each operand.
 Diagnostic explain(const OpError& error, size_t part, const Types& types, const Outline& outline,
-                   const Graph& graph);
+                   const Network& network);
 
 /// For a model without errors.
 void warn(const Outline& outline, const Network& network, Reporter& reporter);

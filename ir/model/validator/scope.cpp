@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/model/block_files.hpp>
 #include <dagweft/ir/model/limits.hpp>
 #include <dagweft/ir/model/sections.hpp>
-#include <dagweft/ir/model/validator/arithmetic.hpp>
 
 namespace dagweft::validator {
 namespace {

@@ -9,12 +9,15 @@
 
 namespace dagweft::validator {
 
-void require_within_limits(const TensorType& type) {
+void require_within_limits(const TensorType& type, Constraints& constraints) {
   if (type.rank() > max_rank) {
     throw OpError(
         fmt::format("needs a tensor of {} axes, over the limit of {}", type.rank(), max_rank));
   }
-  if (type.elements() > max_elements) {
+  const int64_t elements = type.elements();
+  if (elements > max_elements) {
+    // Smaller sizes may fit, unless the count is too large even for a formula.
+    if (elements < INT64_MAX) constraints.within_limit(product(type.shape), max_elements);
     throw OpError(fmt::format("needs a tensor of {}, over the limit of {} elements",
                               to_string(sizes_of(type.shape)), max_elements));
   }
@@ -72,7 +75,7 @@ Variables::Variable& Variables::obtain(size_t part, std::string_view name, const
 
 Value Variables::make(size_t owner, const std::string& path, const TensorType& type,
                       Object attributes) {
-  require_within_limits(type);
+  require_within_limits(type, graph_.constraints);
   if (std::ranges::any_of(type.shape, [](const Dim& dim) { return dim.depends_on(batch_name); })) {
     throw OpError(fmt::format("would need weights of {}, which change with the batch's size",
                               to_string(type.shape)),

@@ -5,7 +5,7 @@
 namespace dagweft::validator {
 
 /// Throws OpError if a tensor would be over the limits of size.
-void require_within_limits(const TensorType& type);
+void require_within_limits(const TensorType& type, Constraints& constraints);
 
 /// A network's parameters and buffers, by path. Whichever of the parts that share one comes first
 /// makes it.

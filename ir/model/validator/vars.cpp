@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/model/limits.hpp>
 #include <dagweft/ir/model/sections.hpp>
-#include <dagweft/ir/model/validator/arithmetic.hpp>
 
 namespace dagweft::validator {
 namespace {

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include <dagweft/ir/attributes.hpp>
+#include <dagweft/ir/model/requirements.hpp>
 #include <dagweft/ir/model/validator/misfits.hpp>
 #include <dagweft/ir/model/validator/outline.hpp>
 
@@ -22,9 +23,30 @@ class WarningFinder {
     warn_of_unused(used);
     if (network_.loss) warn_of_missing_gradients(used);
     for (size_t part = 0; part < parts_.size(); ++part) warn_of_misfit(part);
+    for (const Requirement& requirement : requirements_of(network_)) warn_of_narrow(requirement);
   }
 
  private:
+  /// A named dimension is meant to vary, so a node that hardly lets it is probably a mistake.
+  void warn_of_narrow(const Requirement& requirement) {
+    if (requirement.effect == Requirement::Effect::restricts) return;
+    const Origin& origin = *requirement.origin;
+    const std::vector<std::string>& names = requirement.names;
+    const auto part = std::ranges::find(parts_, requirement.origin, &LayerInstance::origin);
+    reporter_.within = part == parts_.end() ? std::nullopt : part->parent;
+    Diagnostic warning{.span = origin.span, .severity = Severity::warning};
+    if (requirement.effect == Requirement::Effect::ties_names) {
+      warning.message =
+          fmt::format("`{}` ties {} together: it needs `{}`", origin.op,
+                      quoted_list({names.begin(), names.end()}, "and"), requirement.text);
+    } else {
+      warning.message = fmt::format("`{}` works only if `{}`", origin.op, requirement.text);
+      warning.help =
+          fmt::format("if that is meant, give the inputs a number in place of `{}`", names[0]);
+    }
+    reporter_.add(std::move(warning));
+  }
+
   /// Those that reach an output or the loss, and the blocks and repeats around them.
   std::vector<bool> used_parts() const {
     std::vector<bool> used(parts_.size());

@@ -195,8 +195,8 @@ TEST_CASE("model: a named dimension gets a size that suits the model, if there i
   CHECK(later_fault.starts_with("error: `softmax`"));
   const std::string hopeless = faults(R"(
       {"name": "half", "op": "max_pool2d", "kernel_size": 2}, {"op": "add", "inputs": ["x", "half"]})");
-  CHECK(hopeless.find("is [batch, 1, 32, 32] here") != std::string::npos);
-  CHECK(hopeless.find("`h` is 64 and `w` is 64") != std::string::npos);
+  CHECK(hopeless.starts_with(
+      "error: `add` cannot combine [batch, 1, h, w] with [batch, 1, h / 2, w / 2]"));
 }
 
 TEST_CASE("model: no attribute is hidden by a key that every node has") {
