@@ -47,10 +47,11 @@ std::vector<SizeSolver::Choice> SizeSolver::choices_for(const Condition& wanted)
     }
   };
   add_names(wanted);
-  for (size_t next = 0; next < choices.size();
-       ++next) {  // NOLINT(modernize-loop-convert): it grows.
+  size_t visited = 0;
+  while (visited < choices.size()) {
+    const std::string name = choices[visited++].name;
     for (const Condition& condition : kept_) {
-      if (condition.names.contains(choices[next].name)) add_names(condition);
+      if (condition.names.contains(name)) add_names(condition);
     }
   }
   const auto assign = [&](const Condition& condition) {
