@@ -12,9 +12,11 @@ namespace {
 
 ModelBuilder as_block(ModelBuilder builder, std::string_view name, CallSite site) {
   const Span span = span_at(site);
-  if (const std::string fault = name_fault(name); !fault.empty()) throw Error(fault, span);
+  if (const std::string fault = name_fault(name); !fault.empty())
+    throw Error(Code::usage, fault, span);
   if (find_op(name)) {
-    throw Error(fmt::format("`{}` is the name of an op", name), span, "give the block another");
+    throw Error(Code::usage, fmt::format("`{}` is the name of an op", name), span,
+                "give the block another");
   }
   builder.is_block = true;
   builder.definition.reset();
@@ -70,7 +72,7 @@ std::vector<std::string> Block::input_names() const {
 Op Block::with(Object attributes, CallSite site) const {
   const Json& name = state().builder.settings()["name"];
   if (is_sealed()) return {name.text(), std::move(attributes), state().builder.definition};
-  throw Error(fmt::format("block `{}` is not sealed", name.text()),
+  throw Error(Code::usage, fmt::format("block `{}` is not sealed", name.text()),
               site.line() > 0 ? span_at(site) : name.span, "call `seal` before using it");
 }
 

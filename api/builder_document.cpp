@@ -108,7 +108,8 @@ void ModelBuilder::append_node(Json::List& nodes, const Item& node) const {
   if (!node.is_wired || parents.size() < 2) return nodes.push_back(node.written);
   const Span& span = parents.back().span;
   if (!node.join && !needs_several_inputs(node.written, block_of(by_name_.at(node.name)))) {
-    throw Error(fmt::format("`{}` has {} parents, and nothing says how they are joined", node.name,
+    throw Error(Code::usage,
+                fmt::format("`{}` has {} parents, and nothing says how they are joined", node.name,
                             parents.size()),
                 span, "call `join` with `Join::concat(dim)`, `Join::add()` or `Join::separate()`");
   }

@@ -45,7 +45,8 @@ void require_known_inputs(const Network& network, const Arrays& feed) {
   }
   for (const auto& [name, array] : feed) {
     if (std::ranges::count(names, name) > 0) continue;
-    throw Error(fmt::format("the model has no input `{}`", name), {}, suggest(name, names));
+    throw Error(Code::usage, fmt::format("the model has no input `{}`", name), {},
+                suggest(name, names));
   }
 }
 
@@ -56,15 +57,17 @@ void require_upstream_fits(const Graph& graph, const std::vector<Output>& result
     std::vector<std::string_view> names;
     names.reserve(results.size());
     for (const Output& other : results) names.push_back(other.name);
-    throw Error(fmt::format("the last `forward` did not compute `{}`", name), {},
+    throw Error(Code::usage, fmt::format("the last `forward` did not compute `{}`", name), {},
                 "it computed " + quoted_list(names, "and"));
   }
   const TensorType& type = graph.type(result->value);
   if (type.dtype != DType::float32) {
-    throw Error(fmt::format("`{}` is {}, so it has no gradient", name, to_string(type.dtype)));
+    throw Error(Code::usage,
+                fmt::format("`{}` is {}, so it has no gradient", name, to_string(type.dtype)));
   }
   if (gradient.shape() == sizes_of(type.shape)) return;
-  throw Error(fmt::format("`{}` is {}, but its gradient is {}", name,
+  throw Error(Code::usage,
+              fmt::format("`{}` is {}, but its gradient is {}", name,
                           to_string(sizes_of(type.shape)), to_string(gradient.shape())));
 }
 
@@ -134,7 +137,7 @@ Arrays ManualPass::run(Program& program, Arrays arrays) const {
 
 ManualPass::Variant& ManualPass::current() const {
   if (current_) return *current_;
-  throw Error("there is no `forward` to go back through", {},
+  throw Error(Code::usage, "there is no `forward` to go back through", {},
               "call `forward` first, and again after the model or its weights change");
 }
 
@@ -158,12 +161,12 @@ const Arrays& ManualPass::backward(const Arrays& upstream) {
 
 const Arrays& ManualPass::gradients() const {
   if (gradients_) return *gradients_;
-  throw Error("there are no gradients yet", {}, "call `forward`, then `backward`");
+  throw Error(Code::usage, "there are no gradients yet", {}, "call `forward`, then `backward`");
 }
 
 Array ManualPass::gradient_at(const std::string& path, size_t output) {
   const Value value = value_at(current().network, path, output);
-  if (upstream_.empty()) throw Error("no `backward` has followed the last `forward`");
+  if (upstream_.empty()) throw Error(Code::usage, "no `backward` has followed the last `forward`");
   return run_backward({{path, value}}, std::to_string(value.id)).at(path);
 }
 

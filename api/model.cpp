@@ -103,7 +103,8 @@ void Model::set(std::string_view path, const option::Any& value, CallSite site) 
   const std::scoped_lock lock(state().mutex);
   const Span span = span_at(site);
   if (!path.starts_with("vars.") && !path.starts_with("train.") && !path.starts_with("data.")) {
-    throw Error(fmt::format("`{}` is not within `vars`, `train` or `data`", path), span);
+    throw Error(Code::usage, fmt::format("`{}` is not within `vars`, `train` or `data`", path),
+                span);
   }
   Document changed{state().builder.settings()};
   apply_override(changed, path, value.json, span);
@@ -132,7 +133,8 @@ Diagnostics Model::check() const {
 
 void Model::draw(const std::filesystem::path& file, std::optional<int> depth) const {
   const std::scoped_lock lock(state().mutex);
-  if (const std::string fault = drawing_file_fault(file); !fault.empty()) throw Error(fault);
+  if (const std::string fault = drawing_file_fault(file); !fault.empty())
+    throw Error(Code::usage, fault);
   draw_model(StoredModel{document(), state().runtime.facts()}, {.file = file, .depth = depth}, {});
 }
 

@@ -53,6 +53,7 @@ Json& set_at(Object& object, std::string_view key, Json value, const Span& span)
 void ModelBuilder::begin_edit(const Span& span) {
   if (definition) {
     throw Error(
+        Code::usage,
         fmt::format("block `{}` is sealed, so it cannot be changed", settings_["name"].text()),
         span, "change a `clone` of it");
   }
@@ -71,12 +72,14 @@ Object& ModelBuilder::edit_settings(const Span& span) {
 }
 
 void ModelBuilder::require_free_name(std::string_view name, const Span& span) const {
-  if (const std::string fault = name_fault(name); !fault.empty()) throw Error(fault, span);
+  if (const std::string fault = name_fault(name); !fault.empty())
+    throw Error(Code::usage, fault, span);
   const auto taken = by_name_.find(std::string(name));
   if (taken == by_name_.end()) return;
   throw Error({{.message = fmt::format("the name `{}` is used twice", name),
                 .span = span,
-                .labels = {{items_[taken->second].written.span, "first used here"}}}});
+                .labels = {{items_[taken->second].written.span, "first used here"}},
+                .code = Code::duplicate_name}});
 }
 
 std::string ModelBuilder::default_name(std::string_view op) {
@@ -126,13 +129,15 @@ void ModelBuilder::define_block(const Op& op, const Span& span) {
   if (blocks[op.name] == *op.definition) return;
   throw Error({{.message = fmt::format("two different blocks are named `{}`", op.name),
                 .span = span,
-                .labels = {{blocks[op.name].span, "the one that is in use"}}}});
+                .labels = {{blocks[op.name].span, "the one that is in use"}},
+                .code = Code::duplicate_name}});
 }
 
 size_t ModelBuilder::add_node(size_t position, const Op& op, Json inputs, const Span& span) {
   begin_edit(span);
   if (position > nodes_.size()) {
-    throw Error(fmt::format("there is no position {} among {} nodes", position, nodes_.size()),
+    throw Error(Code::usage,
+                fmt::format("there is no position {} among {} nodes", position, nodes_.size()),
                 span);
   }
   const Json& given_name = op.attributes["name"];
@@ -166,7 +171,8 @@ size_t ModelBuilder::add_node(size_t position, const Op& op, Json inputs, const 
 
 void ModelBuilder::connect(Slot parent, size_t child, const Span& span) {
   if (items_[child].kind != TensorKind::computed) {
-    throw Error(fmt::format("`{}` is no node, so it cannot have a parent", items_[child].name),
+    throw Error(Code::usage,
+                fmt::format("`{}` is no node, so it cannot have a parent", items_[child].name),
                 span);
   }
   Item& node = edit(child, span);

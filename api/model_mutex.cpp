@@ -11,11 +11,11 @@ namespace dagweft {
 void ModelMutex::lock() {
   while (!mutex_.try_lock() && !mutex_.try_lock_for(std::chrono::milliseconds(10))) {
     if (const pid_t process = process_; process != 0 && process != getpid()) {
-      throw Error("this model was in use when the process was forked", {},
+      throw Error(Code::usage, "this model was in use when the process was forked", {},
                   "fork between calls, or load the model again in the child");
     }
     if (is_fitting_) {
-      throw Error("another thread is fitting this model", {},
+      throw Error(Code::usage, "another thread is fitting this model", {},
                   "wait for `fit` to return, use the model in `on_epoch`, or copy it beforehand");
     }
   }

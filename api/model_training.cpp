@@ -53,7 +53,7 @@ Listener listener_of(const FitOptions& options) {
 
 TrainingOptions training_of(const Arrays& data, const FitOptions& options, const Session& session) {
   if (options.resume && options.run.empty()) {
-    throw Error("there is no run to resume", {}, "name its folder with `.run`");
+    throw Error(Code::usage, "there is no run to resume", {}, "name its folder with `.run`");
   }
   return {.folder = options.run,
           .if_run_exists = policy_for_training(options.resume, options.overwrite == Overwrite::yes),
@@ -70,7 +70,7 @@ TrainingOptions training_of(const Arrays& data, const FitOptions& options, const
 /// The validator's own advice is for a model file.
 void require_loss(const Network& network) {
   if (network.loss || has_errors(network.diagnostics)) return;
-  throw Error("the model has no loss", {}, "give it one with `add_loss`");
+  throw Error(Code::usage, "the model has no loss", {}, "give it one with `add_loss`");
 }
 
 Dataset rows_of(const LoadedModel& loaded, const Arrays& data, bool targets) {
@@ -99,7 +99,7 @@ Arrays predict_on(ModuleState& state, const auto& data) {
 std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
   const std::scoped_lock lock(state().mutex);
   Runtime& runtime = state().runtime;
-  if (runtime.is_fitting) throw Error("`fit` cannot be called while it runs");
+  if (runtime.is_fitting) throw Error(Code::usage, "`fit` cannot be called while it runs");
   state().mutex.mark_fitting();
   on_launched_ranks({runtime.threads(), listener_of(options)}, [&](const Session& session) {
     require_loss(state().builder.network());

@@ -59,7 +59,8 @@ void Model::set_weights(const Arrays& weights) {
   const LoadedModel& loaded = state().runtime.loaded();
   for (const auto& [name, values] : weights) {
     const ArrayEntry& wanted = loaded.weight_entry(name);
-    if (values.shape() != wanted.shape) throw Error(shape_mismatch(wanted, values.shape()));
+    if (values.shape() != wanted.shape)
+      throw Error(Code::weights, shape_mismatch(wanted, values.shape()));
   }
   for (const auto& [name, values] : weights) state().runtime.loaded_to_write().write(name, values);
 }
@@ -104,8 +105,8 @@ std::vector<float> Model::flat_parameters() const {
 void Model::set_flat_parameters(std::span<const float> values) {
   const std::scoped_lock lock(state().mutex);
   if (const int64_t count = parameter_count(); std::ssize(values) != count) {
-    throw Error(
-        fmt::format("the model has {} parameters, but {} were given", count, values.size()));
+    throw Error(Code::weights, fmt::format("the model has {} parameters, but {} were given", count,
+                                           values.size()));
   }
   LoadedModel& loaded = state().runtime.loaded_to_write();
   for (const ArrayEntry& entry : parameter_entries(loaded)) {

@@ -26,7 +26,7 @@ Module& Module::operator=(const Module& other) {
 }
 
 ModuleState& Module::state_of(const Module& module) {
-  if (!module.state_) throw Error("this model or block has been moved from");
+  if (!module.state_) throw Error(Code::usage, "this model or block has been moved from");
   return *module.state_;
 }
 
@@ -101,7 +101,7 @@ void Module::join(const Tensor& child, Join how, CallSite site) {
 
 Tensor Module::tensor(std::string_view name, CallSite site) const {
   if (const auto slot = state().builder.find(name)) return state().tensor_at(*slot);
-  throw Error(fmt::format("nothing is named `{}`", name), span_at(site),
+  throw Error(Code::usage, fmt::format("nothing is named `{}`", name), span_at(site),
               suggest(name, state().builder.names()));
 }
 
@@ -118,7 +118,8 @@ Tensors Module::outputs() const { return state().tensors_named(state().builder.o
 
 bool Module::is_supported_by(Backend& backend) const {
   if (!state().builder.can_have_types()) {
-    throw Error("a backend can be asked only about a block whose inputs all have shapes");
+    throw Error(Code::usage,
+                "a backend can be asked only about a block whose inputs all have shapes");
   }
   const Network network = build_network(state().builder.document(), {.mode = Mode::training});
   std::vector<Output> results = network.graph.outputs;

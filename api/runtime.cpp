@@ -40,7 +40,7 @@ bool Runtime::has_weights_under(const std::string& name) const {
 
 Runtime::Live& Runtime::live() {
   if (live_ && live_version_ == builder_.version()) return *live_;
-  if (is_fitting) throw Error("a model cannot be changed while `fit` runs");
+  if (is_fitting) throw Error(Code::usage, "a model cannot be changed while `fit` runs");
   StoredModel model{builder_.document(), facts_};
   const Session session{.threads = threads_ > 0 ? threads_ : claimed_threads_, .ranks = ranks_};
   // What the caller's own program holds does not count towards `train.memory_limit`.
@@ -139,13 +139,15 @@ void Runtime::adopt(std::shared_ptr<LoadedModel> loaded, uint64_t version, RunFa
 }
 
 void Runtime::set_threads(int threads) {
-  if (threads < 0) throw Error(fmt::format("the count of threads cannot be {}", threads));
+  if (threads < 0)
+    throw Error(Code::usage, fmt::format("the count of threads cannot be {}", threads));
   threads_ = threads;
   live_version_ = 0;
 }
 
 ModuleState& ModuleState::of(const Tensor& tensor, const Span& span) {
-  if (!tensor.state_) throw Error("this tensor is empty", span, "assign to it before using it");
+  if (!tensor.state_)
+    throw Error(Code::usage, "this tensor is empty", span, "assign to it before using it");
   return *tensor.state_;
 }
 
@@ -168,8 +170,8 @@ Tensors ModuleState::tensors_named(std::span<const Json> references) {
 
 ModelBuilder::Slot ModuleState::slot_of(const Tensor& tensor, const Span& span) const {
   if (&of(tensor, span) == this) return {tensor.item_, tensor.output_};
-  throw Error(fmt::format("`{}` belongs to another model or block", tensor.name()), span,
-              "a copy has tensors of its own, which `tensor(name)` finds");
+  throw Error(Code::usage, fmt::format("`{}` belongs to another model or block", tensor.name()),
+              span, "a copy has tensors of its own, which `tensor(name)` finds");
 }
 
 }  // namespace dagweft

@@ -15,7 +15,8 @@ namespace {
 const Types& known_types(ModelBuilder& builder, size_t item) {
   if (const Types& types = builder.types_of(item); !types.empty()) return types;
   if (builder.can_have_types()) throw Error(builder.network().diagnostics);
-  throw Error(fmt::format("the shape of `{}` is not known until its block is used",
+  throw Error(Code::usage,
+              fmt::format("the shape of `{}` is not known until its block is used",
                           builder.item(item).name),
               builder.item(item).written.span,
               "give each of the block's inputs a shape as an example");
@@ -39,7 +40,7 @@ TensorType Tensor::type() const {
   const std::scoped_lock lock(state().mutex);
   const Types& types = known_types(state().builder, item_);
   if (output_ < types.size()) return types[output_];
-  throw Error(fmt::format("there is no output `{}`", name()),
+  throw Error(Code::usage, fmt::format("there is no output `{}`", name()),
               state().builder.item(item_).written.span);
 }
 
@@ -83,7 +84,8 @@ Tensor Tensor::output(std::string_view output_name) const {
   if (const auto slot = state().builder.find(fmt::format("{}:{}", node.name, output_name))) {
     return state().tensor_at(*slot);
   }
-  throw Error(fmt::format("`{}` has no output `{}`", node.name, output_name), node.written.span);
+  throw Error(Code::usage, fmt::format("`{}` has no output `{}`", node.name, output_name),
+              node.written.span);
 }
 
 bool Tensor::requires_grad() const {
@@ -106,14 +108,15 @@ Tensor Tensor::set_requires_grad(bool required, CallSite site) const {
   if (kind() == TensorKind::input && (!required || dtype() == DType::float32)) {
     return with("requires_grad", required, site);
   }
-  throw Error(fmt::format("`{}` is neither a parameter nor a float input", name()), span_at(site),
+  throw Error(Code::usage, fmt::format("`{}` is neither a parameter nor a float input", name()),
+              span_at(site),
               is_leaf() ? "" : "`trainable(false)` freezes a layer, and `detach` stops a gradient");
 }
 
 Array Tensor::grad(CallSite site) const {
   const std::scoped_lock lock(state().mutex);
   if (!requires_grad()) {
-    throw Error(fmt::format("`{}` does not require a gradient", name()), span_at(site),
+    throw Error(Code::usage, fmt::format("`{}` does not require a gradient", name()), span_at(site),
                 "call `set_requires_grad(true)` on the input that it comes from");
   }
   ManualPass& pass = state().runtime.manual_pass();
@@ -126,7 +129,8 @@ Tensor Tensor::with(std::string_view key, Json value, CallSite site) const {
   ModuleState& module = ModuleState::of(*this, span);
   const Fields& fields = fields_of_item(kind());
   if (std::ranges::count(fields, key, &Field::name) == 0) {
-    throw Error(fmt::format("`{}` is no node, so it cannot have `{}`", name(), key), span);
+    throw Error(Code::usage, fmt::format("`{}` is no node, so it cannot have `{}`", name(), key),
+                span);
   }
   set_at(module.builder.edit(item_, span).written.object(), key, std::move(value), span);
   return *this;
@@ -138,7 +142,8 @@ Tensor Tensor::named(std::string_view new_name, CallSite site) const {
   // Weights are stored under their node's name, so renaming it would lose them.
   const std::string old_name = module.builder.item(item_).name;
   if (module.runtime.has_weights_under(old_name)) {
-    throw Error(fmt::format("`{}` has weights under that name, so it cannot be renamed", old_name),
+    throw Error(Code::usage,
+                fmt::format("`{}` has weights under that name, so it cannot be renamed", old_name),
                 span);
   }
   module.builder.rename(item_, new_name, span);
@@ -189,7 +194,7 @@ Tensors call(const Op& op, const std::vector<Argument>& inputs, CallSite site) {
   const Span span = span_at(site);
   const auto first = std::ranges::find_if(inputs, &Json::is_null, &Argument::number);
   if (first == inputs.end()) {
-    throw Error(fmt::format("`{}` needs a tensor among its inputs", op.name), span);
+    throw Error(Code::usage, fmt::format("`{}` needs a tensor among its inputs", op.name), span);
   }
   ModuleState& module = ModuleState::of(first->tensor, span);
   ModelBuilder& builder = module.builder;

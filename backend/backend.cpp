@@ -24,13 +24,14 @@ class ArrayFeed : public Feed {
  private:
   static const Array& array_for(const Port& port, const Arrays& arrays) {
     const auto found = arrays.find(port.name);
-    if (found == arrays.end()) throw Error(fmt::format("input `{}` was not given", port.name));
+    if (found == arrays.end())
+      throw Error(Code::execution, fmt::format("input `{}` was not given", port.name));
     const Array& array = found->second;
     const TensorType wanted{fixed_shape(sizes_of(port.type.shape)), port.type.dtype};
     const TensorType given{fixed_shape(array.shape()), array.dtype()};
     if (given == wanted) return array;
-    throw Error(fmt::format("input `{}` must be {}, but is {}", port.name, to_string(wanted),
-                            to_string(given)));
+    throw Error(Code::execution, fmt::format("input `{}` must be {}, but is {}", port.name,
+                                             to_string(wanted), to_string(given)));
   }
 
   std::vector<const Array*> arrays_;

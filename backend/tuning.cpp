@@ -41,7 +41,8 @@ Tuning tuning_from_json(const Json& json) {
     const Json& stored = json[choice.name];
     if (stored.is_null()) continue;
     if (!stored.is_integer() || stored.integer() < 0 || stored.integer() > 1 << 30) {
-      throw Error(fmt::format("`{}` cannot be {}", choice.name, to_string(stored)), stored.span);
+      throw Error(Code::run, fmt::format("`{}` cannot be {}", choice.name, to_string(stored)),
+                  stored.span);
     }
     tuning.*choice.value = stored.integer();
   }

@@ -63,9 +63,9 @@ void declare(CLI::App& parser, const Option& option, Arguments& arguments) {
   if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
 }
 
-int report(const std::string& message, int exit_code, const std::string& help = {}) {
-  std::cerr << render({{.message = message, .help = help}});
-  return exit_code;
+int report(Code code, const std::string& message, const std::string& help = {}) {
+  std::cerr << render({{.message = message, .help = help, .code = code}});
+  return code == Code::usage ? usage_exit : fault_exit;
 }
 
 UsageError wrong_call(const Command& command, const CLI::App& own, const CLI::ParseError& error) {
@@ -86,17 +86,17 @@ int run_reporting_faults(const Command& command, const Arguments& arguments) {
   try {
     const int exit_code = command.run(arguments);
     if (std::cout.flush() && std::fflush(stdout) == 0) return exit_code;
-    return report("cannot write to standard output", fault_exit);
+    return report(Code::file, "cannot write to standard output");
   } catch (const Error& error) {
     std::cerr << render(error.diagnostics());
     return fault_exit;
   } catch (const UsageError& error) {
-    return report(error.what(), usage_exit, error.help);
+    return report(Code::usage, error.what(), error.help);
   } catch (const std::bad_alloc&) {
-    return report(out_of_memory_message(), fault_exit,
+    return report(Code::resources, out_of_memory_message(),
                   "`dagweft summary` shows what the model takes");
   } catch (const std::system_error& error) {
-    return report(error.what(), fault_exit);
+    return report(Code::file, error.what());
   }
 }
 
@@ -124,12 +124,12 @@ int run_program(int count, char** words) {
   } catch (const CLI::ParseError& error) {
     if (!parser.get_subcommands().empty()) {
       const UsageError fault = wrong_call(chosen(), *parser.get_subcommands()[0], error);
-      return report(fault.what(), usage_exit, fault.help);
+      return report(Code::usage, fault.what(), fault.help);
     }
     const std::string near = count > 1 ? suggest(words[1], names) : "";
     if (near.empty()) std::cerr << parser.help();
     if (count == 1) return usage_exit;
-    return report("unknown command `" + std::string(words[1]) + "`", usage_exit, near);
+    return report(Code::usage, "unknown command `" + std::string(words[1]) + "`", near);
   }
   return run_reporting_faults(chosen(), arguments);
 }

@@ -52,7 +52,7 @@ void save_address_space() {
 void exit_if_out_of_memory() {
   constexpr int64_t least_room = 8 << 20;
   if (can_map(least_room) && !is_handling_bad_alloc()) return;
-  std::fprintf(stderr, "error: %s\n", out_of_memory_message());
+  std::fprintf(stderr, "error: %s\n  = code: resources\n", out_of_memory_message());
   _exit(1);
 }
 

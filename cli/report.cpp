@@ -13,7 +13,8 @@ int run_report(const Arguments& arguments) {
     throw UsageError("-o: `" + file.string() + "` must end in .html");
   }
   if (!arguments.has("output") && is_other_than_report(file)) {
-    throw Error("`report.html` is not a report of dagweft's, and would be lost", {},
+    throw Error(Code::unsafe_output,
+                "`report.html` is not a report of dagweft's, and would be lost", {},
                 "name the file to write with `-o`");
   }
   const std::vector<std::string> runs = arguments.all("runs");

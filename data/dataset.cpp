@@ -15,7 +15,7 @@ Dataset::Dataset(Contents contents, std::vector<int64_t> rows)
     : contents_(std::move(contents)), rows_(std::move(rows)) {}
 
 void Dataset::read(std::string_view input, std::span<const int64_t> samples, void* destination,
-                   std::optional<uint64_t> augmentation) const {
+                   std::optional<uint64_t> augmentation) const try {
   const auto found = contents_.inputs.find(input);
   if (found == contents_.inputs.end()) throw Error(fmt::format("no data was read for `{}`", input));
   const Samples& source = *found->second;
@@ -29,6 +29,9 @@ void Dataset::read(std::string_view input, std::span<const int64_t> samples, voi
     for (size_t at = 0; at < count; ++at) rows[at] = rows_[samples[first + at]];
     source.read({rows.data(), count}, source.advance(destination, first), augmentation);
   }
+} catch (Error& error) {
+  error.classify(Code::data);
+  throw;
 }
 
 std::string_view Dataset::why_unanswerable(int64_t sample) const {

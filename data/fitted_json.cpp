@@ -91,7 +91,7 @@ Object read_stored(const Json& json, const Fields& fields) {
 }
 
 void require_intact(bool intact, const Json& json) {
-  if (!intact) throw Error("the run's fitted data is damaged", json.span);
+  if (!intact) throw Error(Code::run, "the run's fitted data is damaged", json.span);
 }
 
 Object without_defaults(Object object, const Fields& fields) {

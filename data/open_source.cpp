@@ -84,10 +84,13 @@ Dataset OpenSource::whole(Fitted fitted) {
   return {std::move(all), std::move(samples)};
 }
 
-Dataset open_arrays(const DataRequest& request, const Arrays& arrays, const Fitted& fitted) {
+Dataset open_arrays(const DataRequest& request, const Arrays& arrays, const Fitted& fitted) try {
   const std::shared_ptr<const Arrays> borrowed(std::shared_ptr<void>(), &arrays);
   const auto open = [&](const ReadJob& job) { return read_arrays_in_memory(job, borrowed); };
   return OpenSource(read_job(request, &fitted), open).whole(fitted);
+} catch (Error& error) {
+  error.classify(Code::data);
+  throw;
 }
 
 }  // namespace dagweft

@@ -52,7 +52,7 @@ void Folding::pin_focus(const std::string& path) {
     if (paths.emplace_back(items_[item].path) == path) pin(item);
   }
   if (std::ranges::count(paths, path) > 0) return;
-  throw Error(fmt::format("the model has no node `{}` to focus on", path), {},
+  throw Error(Code::drawing, fmt::format("the model has no node `{}` to focus on", path), {},
               suggest(path, paths));
 }
 

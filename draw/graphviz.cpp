@@ -28,7 +28,8 @@ class ScratchFile {
     if (!file_ ||
         std::fwrite(contents.data(), 1, contents.size(), file_.get()) != contents.size() ||
         std::fseek(file_.get(), 0, SEEK_SET) != 0) {
-      throw Error("cannot write a temporary file: " + std::generic_category().message(errno));
+      throw Error(Code::drawing,
+                  "cannot write a temporary file: " + std::generic_category().message(errno));
     }
   }
 
@@ -67,7 +68,7 @@ class Graphviz {
     if (wait() == 0) return streams_[1].contents();
     std::string complaint = streams_[2].contents();
     while (complaint.ends_with('\n')) complaint.pop_back();
-    throw Error("Graphviz could not draw the picture: " + complaint, {},
+    throw Error(Code::drawing, "Graphviz could not draw the picture: " + complaint, {},
                 "a lower " + std::string(vocabulary().depth) + " makes it smaller");
   }
 
@@ -86,7 +87,8 @@ class Graphviz {
         posix_spawnp(&child_, arguments[0], &actions, nullptr, arguments.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
     if (code == 0) return;
-    throw Error("cannot run Graphviz's `dot`: " + std::generic_category().message(code), {},
+    throw Error(Code::drawing,
+                "cannot run Graphviz's `dot`: " + std::generic_category().message(code), {},
                 "install Graphviz, or write a .dot file, which needs none");
   }
 
@@ -141,7 +143,8 @@ std::vector<std::string> render_svg_elements(const std::vector<std::string>& gra
     elements.push_back(files.substr(begin, end + closing.size() - begin));
     begin = files.find("<svg", end);
   }
-  if (elements.size() != graphs.size()) throw Error("Graphviz's picture is cut short");
+  if (elements.size() != graphs.size())
+    throw Error(Code::drawing, "Graphviz's picture is cut short");
   return elements;
 }
 

@@ -14,13 +14,14 @@ namespace {
 void require_filled(const Array& array) {
   const int64_t given = std::ssize(array.bytes()) / element_bytes;
   if (given == array.size()) return;
-  throw Error(fmt::format("an array of shape {} needs {} values, but {} were given",
-                          to_string(array.shape()), array.size(), given));
+  throw Error(Code::usage, fmt::format("an array of shape {} needs {} values, but {} were given",
+                                       to_string(array.shape()), array.size(), given));
 }
 
 std::vector<int32_t> narrowed_integers(const std::vector<int64_t>& values) {
   for (const int64_t value : values) {
-    if (!std::in_range<int32_t>(value)) throw Error(fmt::format("{} does not fit in int32", value));
+    if (!std::in_range<int32_t>(value))
+      throw Error(Code::usage, fmt::format("{} does not fit in int32", value));
   }
   return {values.begin(), values.end()};
 }

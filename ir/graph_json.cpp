@@ -106,7 +106,7 @@ class GraphReader {
     } catch (const Error&) {
       throw;
     } catch (const std::exception& fault) {
-      throw Error(fmt::format("this graph is damaged: {}", fault.what()), place_);
+      throw Error(Code::model, fmt::format("this graph is damaged: {}", fault.what()), place_);
     }
     return std::move(graph_);
   }
@@ -201,7 +201,8 @@ class GraphReader {
 
   Value value(const Json& id) const {
     if (static_cast<uint64_t>(id.integer()) >= graph_.value_count()) {
-      throw Error(fmt::format("no earlier node makes the value {}", id.integer()), id.span);
+      throw Error(Code::model, fmt::format("no earlier node makes the value {}", id.integer()),
+                  id.span);
     }
     return {static_cast<uint32_t>(id.integer())};
   }

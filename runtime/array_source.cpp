@@ -16,13 +16,14 @@ namespace {
 std::filesystem::path shard_file(const std::filesystem::path& index, const Member& place) {
   const std::filesystem::path name = place.value.is_text() ? place.value.text() : "";
   if (!name.empty() && name == name.filename()) return index.parent_path() / name;
-  throw Error(fmt::format("`{}` must be in a file beside the index", place.key), place.value.span);
+  throw Error(Code::weights, fmt::format("`{}` must be in a file beside the index", place.key),
+              place.value.span);
 }
 
 const ArrayEntry& listed_entry(const SafetensorsFile& shard, const Member& place) {
   const auto found = std::ranges::lower_bound(shard.entries(), place.key, {}, &ArrayEntry::name);
   if (found != shard.entries().end() && found->name == place.key) return *found;
-  throw Error(fmt::format("`{}` has no array `{}`", place.value.text(), place.key),
+  throw Error(Code::weights, fmt::format("`{}` has no array `{}`", place.value.text(), place.key),
               place.value.span, "get the index and all its shards from one version of the model");
 }
 
@@ -43,7 +44,8 @@ ArraySource source_of(const std::filesystem::path& file) {
 ArraySource source_of_shards(const std::filesystem::path& index) {
   const Json listing = parse_json({index.string(), read_file(index, max_json_bytes)});
   if (!listing["weight_map"].is_object()) {
-    throw Error(fmt::format("`{}` is no index of shards: it has no `weight_map`", index.string()));
+    throw Error(Code::weights,
+                fmt::format("`{}` is no index of shards: it has no `weight_map`", index.string()));
   }
   using Shard = std::shared_ptr<const SafetensorsFile>;
   std::map<std::filesystem::path, Shard> by_file;

@@ -61,15 +61,18 @@ void require_feedable(const Graph& graph, const Dataset& data) {
     const Shape& shape = graph.type(input->outputs[0]).shape;
     const Span place = input->provenance.origin ? input->provenance.origin->span : Span();
     if (shape.empty() || shape[0].name() != batch_name) {
-      throw Error(fmt::format("input `{}` is {}, so it cannot take a batch of samples", name,
+      throw Error(Code::data,
+                  fmt::format("input `{}` is {}, so it cannot take a batch of samples", name,
                               to_string(shape)),
                   place, "start its shape with \"batch\"");
     }
-    if (!data.has(name)) throw Error(fmt::format("the data has no input `{}`", name), place);
+    if (!data.has(name))
+      throw Error(Code::data, fmt::format("the data has no input `{}`", name), place);
     for (const Dim& dim : shape) {
       const auto given = data.sizes().find(dim.name());
       if (given == data.sizes().end() || given->second == dim.size) continue;
-      throw Error(fmt::format("`{}` is {} in the model, but {} in the data", dim.name(), dim.size,
+      throw Error(Code::data,
+                  fmt::format("`{}` is {} in the model, but {} in the data", dim.name(), dim.size,
                               given->second),
                   place);
     }

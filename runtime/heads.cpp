@@ -113,7 +113,8 @@ std::vector<std::string> class_names(const Graph& graph, const Head& head, const
       std::ranges::find_if(listed, [&](const auto& name) { return !known.contains(name); });
   if (unknown != listed.end()) {
     if (!target.classes.empty() && !target.columns.empty()) {
-      throw Error(fmt::format("`{}` is not a class that the run was trained on", *unknown),
+      throw Error(Code::model,
+                  fmt::format("`{}` is not a class that the run was trained on", *unknown),
                   head.listed_classes.span, "its classes are " + listed_names(target.classes));
     }
     names = padded(listed);

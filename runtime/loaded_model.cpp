@@ -76,7 +76,8 @@ const ArrayEntry& LoadedModel::weight_entry(const std::string& name) const {
   std::vector<std::string_view> names;
   names.reserve(weight_entries_.size());
   for (const ArrayEntry& entry : weight_entries_) names.push_back(entry.name);
-  throw Error(fmt::format("the model has no weight `{}`", name), {}, suggest(name, names));
+  throw Error(Code::weights, fmt::format("the model has no weight `{}`", name), {},
+              suggest(name, names));
 }
 
 bool LoadedModel::has_values(const std::string& weight) const {
@@ -85,26 +86,33 @@ bool LoadedModel::has_values(const std::string& weight) const {
          !attr::Variable(*known.node).init().is_null();
 }
 
-Array LoadedModel::first_values(const std::string& weight) const {
+Array LoadedModel::first_values(const std::string& weight) const try {
   const DType dtype = weight_entry(weight).dtype;
   if (written_early_.contains(weight)) return written_early_.at(weight);
   const Weight& known = weights_.at(weight);
   if (!known.in_source) return initial_values(*known.node, seed());
   return converted(source_.read(weight), dtype, fmt::format("weight `{}`", weight));
+} catch (Error& error) {
+  error.classify(Code::weights);
+  throw;
 }
 
 Array LoadedModel::read(const std::string& variable) const {
   return is_in_use(variable) ? backend_->read(variable) : first_values(variable);
 }
 
-void LoadedModel::write(const std::string& variable, Array values) {
+void LoadedModel::write(const std::string& variable, Array values) try {
   if (weights_.contains(variable) || !is_in_use(variable)) {
     const ArrayEntry& entry = weight_entry(variable);
-    if (values.shape() != entry.shape) throw Error(shape_mismatch(entry, values.shape()));
+    if (values.shape() != entry.shape)
+      throw Error(Code::weights, shape_mismatch(entry, values.shape()));
     values = converted(std::move(values), entry.dtype, fmt::format("weight `{}`", variable));
   }
   if (is_in_use(variable)) return backend_->write(variable, values);
   written_early_[variable] = std::move(values);
+} catch (Error& error) {
+  error.classify(Code::weights);
+  throw;
 }
 
 ArraySource LoadedModel::weights() const {

@@ -13,7 +13,8 @@ void require_room_in_memory(const ProgramReport& report) {
   const int64_t available = available_bytes();
   const int64_t needed = report.arena_bytes + report.variable_bytes;
   if (needed < available) return;
-  throw Error(fmt::format("the model needs {} of memory ({} for activations), and there is only {}",
+  throw Error(Code::resources,
+              fmt::format("the model needs {} of memory ({} for activations), and there is only {}",
                           memory_size_text(needed), memory_size_text(report.arena_bytes),
                           memory_size_text(available)),
               {},

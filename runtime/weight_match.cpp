@@ -46,7 +46,8 @@ void require_weights_under(const std::string& path, const std::vector<ArrayEntry
   }
   std::string help = suggest(path, owners);
   if (help.empty() && !owners.empty()) help = fmt::format("its last are in `{}`", owners.back());
-  throw Error(fmt::format("`{}` is to be fresh, but the model has no weights of that name", path),
+  throw Error(Code::weights,
+              fmt::format("`{}` is to be fresh, but the model has no weights of that name", path),
               {}, help);
 }
 
@@ -80,7 +81,7 @@ Diagnostics Discrepancies::report(std::string_view source, bool anything_fits) c
     found.push_back({.message = fmt::format("unused in {}: {}", source, quoted_list(unused, "and")),
                      .severity = Severity::warning});
   }
-  return found;
+  return classified(std::move(found), Code::weights);
 }
 
 }  // namespace
@@ -111,7 +112,7 @@ WeightMatch match_weights(const std::vector<ArrayEntry>& wanted, ArraySource off
   for (const ArrayEntry& weight : wanted) {
     const auto found = left.extract(weight.name);
     if (is_fresh(weight.name) || (!found && is_batch_counter(weight.name))) continue;
-    if (found && !found.mapped()->fault.empty()) throw Error(found.mapped()->fault);
+    if (found && !found.mapped()->fault.empty()) throw Error(Code::weights, found.mapped()->fault);
     if (found && found.mapped()->shape == weight.shape) {
       match.usable.entries.push_back(weight);
       continue;

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include <dagweft/support/diagnostic_code.hpp>
 #include <dagweft/support/source.hpp>
 
 namespace dagweft {
@@ -25,6 +26,7 @@ struct Diagnostic {
   std::vector<std::string> notes;
   std::string help;
   Severity severity = Severity::error;
+  Code code = Code::none;
 };
 
 using Diagnostics = std::vector<Diagnostic>;
@@ -35,7 +37,14 @@ inline constexpr size_t max_errors = 100;
 /// The diagnostics as a terminal shows them, each with its place and its line of source.
 std::string render(const Diagnostics& diagnostics);
 
+/// As `render`, but with no heading before the first, no code after the last and no final line
+/// break, so that the text can be the message of another diagnostic.
+std::string to_one_message(Diagnostics diagnostics);
+
 bool has_errors(const Diagnostics& diagnostics);
+
+/// Gives the code to each that has none.
+Diagnostics classified(Diagnostics diagnostics, Code code);
 
 /// The candidate that a misspelt word, or another library's word for it, most likely stands for.
 /// Empty if none is near.
@@ -51,7 +60,12 @@ std::string quoted_list(const std::vector<std::string_view>& words, std::string_
 class Error : public std::exception {
  public:
   explicit Error(Diagnostics diagnostics);
+  Error(Code code, std::string message, Span span = {}, std::string help = {});
+  /// For code whose callers decide the kind of fault, by `classify`.
   explicit Error(std::string message, Span span = {}, std::string help = {});
+
+  /// Gives the code to each of its diagnostics that has none.
+  void classify(Code code);
 
   const Diagnostics& diagnostics() const { return diagnostics_; }
   const char* what() const noexcept override { return rendered_.c_str(); }

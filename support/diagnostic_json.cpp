@@ -21,6 +21,7 @@ Object diagnostic_object(const Diagnostic& diagnostic) {
   const char* severity = diagnostic.severity == Severity::error ? "error" : "warning";
   Object object =
       with_place({{"severity", severity}, {"message", diagnostic.message}}, diagnostic.span);
+  if (diagnostic.code != Code::none) object.set("code", to_string(diagnostic.code));
   Json::List labels;
   for (const Label& label : diagnostic.labels) {
     labels.emplace_back(with_place({{"text", label.text}}, label.span));

@@ -111,6 +111,10 @@ std::string render_excerpt(const Excerpt& excerpt, size_t gutter) {
                      end < excerpt.line_end ? "..." : "", row(carets), remarks);
 }
 
+std::string_view heading_of(const Diagnostic& diagnostic) {
+  return diagnostic.severity == Severity::error ? "error: " : "warning: ";
+}
+
 std::string render_one(const Diagnostic& diagnostic) {
   const std::vector<Excerpt> excerpts = excerpts_of(diagnostic);
   size_t gutter = 1;
@@ -118,8 +122,7 @@ std::string render_one(const Diagnostic& diagnostic) {
     gutter = std::max(gutter, fmt::formatted_size("{}", excerpt.line));
   }
 
-  const std::string_view severity = diagnostic.severity == Severity::error ? "error" : "warning";
-  std::string text = fmt::format("{}: {}\n", severity, printable(diagnostic.message));
+  std::string text = fmt::format("{}{}\n", heading_of(diagnostic), printable(diagnostic.message));
   const auto add_row = [&](std::string_view lead, std::string_view rest) {
     text += fmt::format("{:{}}{}{}\n", "", gutter, lead, printable(rest));
   };
@@ -138,10 +141,19 @@ std::string render_one(const Diagnostic& diagnostic) {
   }
   for (const std::string& note : diagnostic.notes) add_row(" = note: ", note);
   if (!diagnostic.help.empty()) add_row(" = help: ", diagnostic.help);
+  if (diagnostic.code != Code::none) add_row(" = code: ", to_string(diagnostic.code));
   return text;
 }
 
 }  // namespace
+
+std::string to_one_message(Diagnostics diagnostics) {
+  if (diagnostics.empty()) return {};
+  diagnostics.back().code = Code::none;
+  std::string text = render(diagnostics).substr(heading_of(diagnostics[0]).size());
+  text.pop_back();
+  return text;
+}
 
 std::string render(const Diagnostics& diagnostics) {
   const size_t count = std::min(diagnostics.size(), most_rendered);

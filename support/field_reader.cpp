@@ -207,7 +207,7 @@ class FieldReader {
     const Field selector =
         Field::text(written.is_text() ? field.name : "type", "").one_of(field_names(field.members));
     if (name.is_null()) {
-      report(fmt::format("`{}` needs `type`", field.name), written.span,
+      report(Code::missing_key, fmt::format("`{}` needs `type`", field.name), written.span,
              "it is " + quoted_list(selector.choices, "or"));
       return {};
     }
@@ -231,7 +231,8 @@ class FieldReader {
 
   Json refuse(const Json& written, const Field& field, std::string_view wanted,
               std::string help = {}) {
-    report(fmt::format("`{}` must be {}, not {}", field.name, wanted, describe(written)),
+    report(Code::invalid_value,
+           fmt::format("`{}` must be {}, not {}", field.name, wanted, describe(written)),
            written.span, std::move(help));
     return {};
   }
@@ -248,18 +249,20 @@ class FieldReader {
       help = fmt::format("did you mean `{}`?", path);
     }
     if (help.empty() && !names.empty()) help = "it takes " + quoted_list(names, "and");
-    report(fmt::format("{} has no key `{}`", owner, member.key), member.key_span, help);
+    report(Code::unknown_key, fmt::format("{} has no key `{}`", owner, member.key), member.key_span,
+           help);
     return meant;
   }
 
   void report_missing_key(const Json& written, const Field& field, std::string_view owner) {
-    report(fmt::format("{} needs `{}`", owner, field.name), written.span);
+    report(Code::missing_key, fmt::format("{} needs `{}`", owner, field.name), written.span);
     if (field.doc.empty()) return;
     diagnostics_.back().notes.push_back(fmt::format("`{}`: {}", field.name, field.doc));
   }
 
-  void report(std::string message, const Span& span, std::string help = {}) {
-    diagnostics_.push_back({.message = std::move(message), .span = span, .help = std::move(help)});
+  void report(Code code, std::string message, const Span& span, std::string help = {}) {
+    diagnostics_.push_back(
+        {.message = std::move(message), .span = span, .help = std::move(help), .code = code});
   }
 
   Diagnostics& diagnostics_;

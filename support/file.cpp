@@ -29,7 +29,8 @@ std::error_code last_system_error() { return {errno, std::generic_category()}; }
 
 Error file_error(std::string_view verb, const fs::path& file, std::string_view cause,
                  const Span& span = {}, std::string help = {}) {
-  return Error(fmt::format("cannot {} `{}`: {}", verb, shown_path(file).string(), cause), span,
+  return Error(Code::file,
+               fmt::format("cannot {} `{}`: {}", verb, shown_path(file).string(), cause), span,
                std::move(help));
 }
 

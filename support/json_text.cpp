@@ -62,9 +62,9 @@ class JsonReader {
     nlohmann::json::sax_parse(text_, this);
     // To nlohmann, a zero byte ends the text.
     if (const size_t zero = text_.find('\0'); zero != std::string_view::npos) {
-      throw Error("invalid JSON: unexpected character", span(zero, zero + 1));
+      throw Error(Code::syntax, "invalid JSON: unexpected character", span(zero, zero + 1));
     }
-    if (!repeated_keys_.empty()) throw Error(std::move(repeated_keys_));
+    if (!repeated_keys_.empty()) throw Error(classified(std::move(repeated_keys_), Code::syntax));
     return std::move(root_);
   }
 
@@ -96,16 +96,17 @@ class JsonReader {
   bool parse_error(size_t read, const std::string& /*token*/, const std::exception& fault) {
     const size_t last_seen = text_.find_last_not_of(" \t\r\n");
     if (last_seen == std::string_view::npos)
-      throw Error("expected JSON, but found nothing", span(0, 0));
+      throw Error(Code::syntax, "expected JSON, but found nothing", span(0, 0));
     const size_t begin = std::min({text_.find_first_not_of(json_filler, cursor_), read - 1});
     if (begin >= text_.size() && !open_.empty()) {
-      throw Error("invalid JSON: this bracket is never closed",
+      throw Error(Code::syntax, "invalid JSON: this bracket is never closed",
                   span(open_.back().begin, open_.back().begin + 1));
     }
     const std::string_view rest = text_.substr(std::min(begin, text_.size()));
     const size_t comma = text_.find(',', cursor_);
     if (comma < begin && (rest.starts_with(']') || rest.starts_with('}'))) {
-      throw Error("invalid JSON: nothing follows this comma", span(comma, comma + 1), "remove it");
+      throw Error(Code::syntax, "invalid JSON: nothing follows this comma", span(comma, comma + 1),
+                  "remove it");
     }
     const std::string cause = syntax_cause(fault.what());
     std::string help = syntax_help(rest);
@@ -113,7 +114,7 @@ class JsonReader {
     if (follows_value && cause.starts_with("unexpected") && rest.find_first_of("\"{[") == 0) {
       help = cause.ends_with("':'") ? "put a colon before it" : "put a comma before it";
     }
-    throw Error("invalid JSON: " + cause, span(begin, read), help);
+    throw Error(Code::syntax, "invalid JSON: " + cause, span(begin, read), help);
   }
 
  private:
@@ -143,7 +144,8 @@ class JsonReader {
 
   bool add(Json value, Span place) {
     if (++value_count_ > max_json_values) {
-      throw Error(fmt::format("the file is over the limit of {} values", max_json_values), place);
+      throw Error(Code::syntax,
+                  fmt::format("the file is over the limit of {} values", max_json_values), place);
     }
     value.span = std::move(place);
     if (open_.empty()) {
@@ -159,7 +161,8 @@ class JsonReader {
   bool open() {
     const Span bracket = next_token();
     if (open_.size() == max_json_depth) {
-      throw Error(fmt::format("brackets nest past the limit of {} levels", max_json_depth),
+      throw Error(Code::syntax,
+                  fmt::format("brackets nest past the limit of {} levels", max_json_depth),
                   bracket);
     }
     open_.push_back({bracket.begin});
@@ -257,7 +260,8 @@ void append_laid_out(std::string& text, const Json& json, size_t indent) {
 
 Json parse_json(Source source) {
   if (source.text.size() > max_json_bytes) {
-    throw Error(fmt::format("`{}` is over the limit of {} MiB", source.name, max_json_bytes >> 20));
+    throw Error(Code::syntax,
+                fmt::format("`{}` is over the limit of {} MiB", source.name, max_json_bytes >> 20));
   }
   if (source.text.starts_with("\uFEFF")) source.text.erase(0, 3);
   return JsonReader(std::move(source)).read();

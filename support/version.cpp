@@ -10,7 +10,8 @@ std::string_view version() { return DAGWEFT_VERSION; }
 
 void require_readable_version(std::string_view what, const Json& version, int64_t newest) {
   if (!version.is_number() || version.number() <= static_cast<double>(newest)) return;
-  throw Error(fmt::format("{} is of version {}, but this dagweft reads version {}", what,
+  throw Error(Code::version,
+              fmt::format("{} is of version {}, but this dagweft reads version {}", what,
                           to_string(version), newest),
               version.span, "use a newer dagweft");
 }

@@ -61,7 +61,7 @@ void Evaluator::add(Program& program, const Batch& batch) {
 }
 
 Object Evaluator::evaluate(const Dataset& data, const ShouldStop& should_stop) {
-  if (data.size() == 0) throw Error("there are no rows to evaluate");
+  if (data.size() == 0) throw Error(Code::data, "there are no rows to evaluate");
   adopt_sizes(data.sizes());
   meter_.clear();
   const bool whole = for_each_batch(data, loaded_.batch_size(), [&](const Batch& batch) {

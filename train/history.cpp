@@ -14,7 +14,8 @@ History::History(const Object& train, const Timetable& timetable, bool validates
     : schedule_(train, timetable), monitor_(validates ? "val_loss" : "loss") {
   if (train["monitor"].is_text()) monitor_ = train["monitor"].text();
   if (monitor_.starts_with(validation_prefix) && !validates) {
-    throw Error(fmt::format("`{}` cannot be monitored without validation data", monitor_),
+    throw Error(Code::train_settings,
+                fmt::format("`{}` cannot be monitored without validation data", monitor_),
                 train["monitor"].span, R"(add "validation": 0.1 to `data`)");
   }
   if (const Json& stopping = train["early_stopping"]; stopping.is_object()) {

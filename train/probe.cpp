@@ -118,8 +118,8 @@ Diagnostic trace_non_finite(LoadedModel& loaded, Ranks& ranks, const Graph& grap
                             const Batch& batch, std::string_view when) {
   const Node* culprit =
       ranks.leads() ? first_culprit(graph, non_finite_values(loaded, graph, batch)) : nullptr;
-  Diagnostic fault{.message =
-                       fmt::format("a non-finite value (NaN or infinity) appeared {}", when)};
+  Diagnostic fault{.message = fmt::format("a non-finite value (NaN or infinity) appeared {}", when),
+                   .code = Code::non_finite};
   if (culprit) {
     fault.message += ", first in " + role_of(*culprit);
     fault.span = culprit->provenance.origin->span;

@@ -25,7 +25,7 @@ bool is_record(const Json& record) { return is_count(record["epoch"]) && is_coun
 Records::Records(std::string_view keys, std::string_view numbers) : numbers_(doubles_of(numbers)) {
   const Json listed = parse_json({"the saved records", std::string(keys)});
   const auto require = [](bool holds) {
-    if (!holds) throw Error("the saved records are not those of epochs");
+    if (!holds) throw Error(Code::run, "the saved records are not those of epochs");
   };
   require(listed.is_list() && std::ranges::all_of(listed.list(), &Json::is_text));
   for (const Json& key : listed.list()) keys_.push_back(key.text());
@@ -86,7 +86,7 @@ Records parse_json_lines(std::string_view text, const std::string& name) {
     if (last == std::string_view::npos || (!is_ended && line[last] != '}')) continue;
     const Json record = parse_json({name, std::string(line), number});
     if (!is_record(record)) {
-      throw Error("this is not the record of an epoch", record.span);
+      throw Error(Code::run, "this is not the record of an epoch", record.span);
     }
     records.push_back(record.object());
   }

@@ -28,7 +28,7 @@ Timetable::Timetable(const Object& train, int64_t rows, bool avoid_lone_row)
       batch_size_(train["batch_size"].integer()),
       accumulate_(train["accumulate"].integer()),
       batches_per_epoch_(divide_up(rows, batch_size_)) {
-  if (rows == 0) throw Error("there are no rows to train on");
+  if (rows == 0) throw Error(Code::train_settings, "there are no rows to train on");
   if (avoid_lone_row && rows > 1 && rows % batch_size_ == 1) --batches_per_epoch_;
   steps_per_epoch_ = divide_up(batches_per_epoch_, accumulate_);
 
@@ -39,7 +39,8 @@ Timetable::Timetable(const Object& train, int64_t rows, bool avoid_lone_row)
   steps_ = max_steps.is_null() ? by_epochs : max_steps.integer();
   if (!epochs.is_null()) steps_ = std::min(steps_, by_epochs);
   if (batches() > INT32_MAX) {
-    throw Error(fmt::format("the run has {} batches, over the limit of {}", batches(), INT32_MAX),
+    throw Error(Code::train_settings,
+                fmt::format("the run has {} batches, over the limit of {}", batches(), INT32_MAX),
                 epochs.span);
   }
 }

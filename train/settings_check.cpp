@@ -109,7 +109,9 @@ class TrainingCheck {
 
 }  // namespace
 
-Diagnostics check_training(const Network& network) { return TrainingCheck(network).run(); }
+Diagnostics check_training(const Network& network) {
+  return classified(TrainingCheck(network).run(), Code::train_settings);
+}
 
 Diagnostics check_model(const Document& document, const Fitted& fitted,
                         std::vector<Requirement>* requirements) {

@@ -9,7 +9,7 @@
 
 namespace dagweft {
 
-Arrays run_converted(Program& program, Arrays& feed, const StepScalars& scalars) {
+Arrays run_converted(Program& program, Arrays& feed, const StepScalars& scalars) try {
   scalars.add_to(feed, program);
   for (const Port& port : program.inputs()) {
     const auto given = feed.find(port.name);
@@ -18,6 +18,9 @@ Arrays run_converted(Program& program, Arrays& feed, const StepScalars& scalars)
     given->second = converted(std::move(given->second), port.type.dtype, what);
   }
   return program.run(feed);
+} catch (Error& error) {
+  error.classify(Code::data);
+  throw;
 }
 
 DimensionSizes sizes_from_feed(const Document& document, const Arrays& feed) {
@@ -29,7 +32,8 @@ DimensionSizes sizes_from_feed(const Document& document, const Arrays& feed) {
     const Shape& declared = network.graph.type(input->outputs[0]).shape;
     const Sizes& actual = given->second.shape();
     const auto refusal = [&](const std::string& reason) {
-      return Error(fmt::format("input `{}` must be {}, but is {}{}", given->first,
+      return Error(Code::data,
+                   fmt::format("input `{}` must be {}, but is {}{}", given->first,
                                to_string(declared), to_string(actual), reason),
                    input->provenance.origin->span);
     };

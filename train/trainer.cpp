@@ -22,7 +22,8 @@ constexpr const char* meter_key = ":meter";
 constexpr std::string_view best_suffix = ":best";
 
 void require_consistent(bool is_consistent) {
-  if (!is_consistent) throw Error("the saved count of batches does not fit the saved epochs");
+  if (!is_consistent)
+    throw Error(Code::run, "the saved count of batches does not fit the saved epochs");
 }
 
 Timetable make_timetable(const LoadedModel& loaded, const Dataset& data) {
@@ -33,7 +34,8 @@ Timetable make_timetable(const LoadedModel& loaded, const Dataset& data) {
     return attr::Variable(*variable).trainable();
   };
   if (std::ranges::none_of(forward.nodes_of(OpId::variable), is_trainable)) {
-    throw Error("the loss depends on no trainable parameter, so there is nothing to train",
+    throw Error(Code::train_settings,
+                "the loss depends on no trainable parameter, so there is nothing to train",
                 network.train["loss"].span);
   }
   // One row has no variance to normalize by, or to learn running statistics from.
@@ -202,7 +204,8 @@ void Trainer::restore(const ArraySource& state) {
   require_consistent(counter.dtype() == DType::int32 && counter.size() == 1);
   const int64_t batches = counter.ints()[0];
   if (batches > timetable_.batches()) {
-    throw Error(fmt::format("the run has taken {} steps, but the model now asks for only {}",
+    throw Error(Code::train_settings,
+                fmt::format("the run has taken {} steps, but the model now asks for only {}",
                             timetable_.step_of(batches), timetable_.steps()),
                 {}, "raise `train.epochs` or `train.max_steps`");
   }

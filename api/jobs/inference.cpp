@@ -22,14 +22,15 @@ std::string held_out_split(const Network& network) {
 Dataset open_unchanged_held_out(const StoredModel& run, const DataRequest& request) {
   std::optional<Dataset> data = open_held_out(request, run.document.directory, run.facts.fitted);
   if (!data) {
-    throw Error("the model has neither test nor validation data", {},
+    throw Error(Code::data, "the model has neither test nor validation data", {},
                 fmt::format("name some with {}", vocabulary().data));
   }
   const std::string split = held_out_split(request.network);
   const std::string& expected = run.facts.held_out_fingerprint;
   const bool is_share = request.network.data[split].is_number();
   if (is_share && !expected.empty() && fingerprint_of(data) != expected) {
-    throw Error(fmt::format("the data has changed since training, so its {} share would hold rows "
+    throw Error(Code::data,
+                fmt::format("the data has changed since training, so its {} share would hold rows "
                             "that were trained on",
                             split),
                 {}, fmt::format("name rows that were held out with {}", vocabulary().data));
@@ -94,7 +95,8 @@ std::string sample_run(const ModelSource& source, const SampleRequest& request,
   return sample_text(loaded, {request.prompt, request.length, request.temperature, request.seed});
 }
 
-void run_single_pass(const ModelSource& source, const PassRequest& request, const JobOptions& job) {
+void run_single_pass(const ModelSource& source, const PassRequest& request,
+                     const JobOptions& job) try {
   StoredModel model = open_requested(source);
   require_safe_output(request.output, ".safetensors", model, {request.feed, request.weights});
   Arrays feed = read_safetensors(request.feed).arrays;
@@ -109,6 +111,9 @@ void run_single_pass(const ModelSource& source, const PassRequest& request, cons
   }
   Arrays results = run_once(loaded, std::move(feed), request.gradients, request.on_debug);
   write_arrays(request.output, source_of(std::move(results)));
+} catch (Error& error) {
+  error.classify(Code::data);
+  throw;
 }
 
 }  // namespace dagweft

@@ -51,7 +51,8 @@ Diagnostics warnings_of(const std::vector<Leak>& leaks) {
         {.message = fmt::format("`{}` alone gives away `{}`", leak.feature, leak.target),
          .help = fmt::format("if it is known only afterwards, leave it out with {}",
                              vocabulary().exclude),
-         .severity = Severity::warning});
+         .severity = Severity::warning,
+         .code = Code::data});
   }
   return warnings;
 }
@@ -60,7 +61,7 @@ Diagnostics warnings_of(const std::vector<Leak>& leaks) {
 
 InitResult init_model(const InitRequest& request, const Listener& listener) try {
   if (exists(request.file) && !request.overwrite) {
-    throw Error(request.file.string() + " exists already", {},
+    throw Error(Code::unsafe_output, request.file.string() + " exists already", {},
                 fmt::format("pass {} to replace it", vocabulary().overwrite));
   }
   require_safe_output(request.file, ".json", {}, {request.data});

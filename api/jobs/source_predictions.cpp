@@ -50,10 +50,12 @@ void write_predictions(LoadedModel& loaded, const PredictionRequest& request,
     return write_file(file, [&](std::ostream& out) { write_predictions(loaded, request, out); });
   }
 
-  if (!request.id_column.empty()) throw Error("only a CSV file can carry an id column");
+  if (!request.id_column.empty())
+    throw Error(Code::usage, "only a CSV file can carry an id column");
   Predictor predictor(loaded);
   if (const size_t count = predictor.predictions().size(); ending == ".npy" && count > 1) {
-    throw Error(fmt::format("the model has {} outputs, and an .npy file holds one", count), {},
+    throw Error(Code::usage,
+                fmt::format("the model has {} outputs, and an .npy file holds one", count), {},
                 "write a .safetensors file");
   }
   ArraySpool spool(file);

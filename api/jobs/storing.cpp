@@ -15,7 +15,7 @@ RunFacts facts_of(const interop::Imported& imported, const std::filesystem::path
 IfRunExists policy_for_storing(const std::filesystem::path& folder, bool overwrite) {
   if (overwrite) return IfRunExists::overwrite;
   if (!exists(folder / run_files::weights)) return IfRunExists::refuse;
-  throw Error(fmt::format("`{}` already holds a run", folder.string()), {},
+  throw Error(Code::run, fmt::format("`{}` already holds a run", folder.string()), {},
               fmt::format("replace it with {}, or choose another folder", vocabulary().overwrite));
 }
 

@@ -51,7 +51,8 @@ class StoredTrainee : public Trainee {
  private:
   void start_from_initial_weights(const Network& network, const Listener& listener) const {
     if (!request_.fresh.empty()) {
-      throw Error(fmt::format("{} needs weights to start the rest from", vocabulary().fresh), {},
+      throw Error(Code::usage,
+                  fmt::format("{} needs weights to start the rest from", vocabulary().fresh), {},
                   fmt::format("name them with {}", vocabulary().weights));
     }
     const LayerInstance* frozen = first_frozen_layer(network);
@@ -59,7 +60,8 @@ class StoredTrainee : public Trainee {
     listener.warn(
         {{.message = fmt::format("`{}` is frozen at its initial weights", frozen->origin->path),
           .help = fmt::format("to start from trained ones, pass {}", vocabulary().weights),
-          .severity = Severity::warning}});
+          .severity = Severity::warning,
+          .code = Code::suspicious}});
   }
 
   StoredModel model_;

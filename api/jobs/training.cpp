@@ -170,7 +170,8 @@ class TrainingJob {
       session_.listener.warn(
           {{.message = "this file system has no locks, so nothing keeps a second process from "
                        "writing the same run",
-            .severity = Severity::warning}});
+            .severity = Severity::warning,
+            .code = Code::run}});
     }
     if (may_resume() && run.resume(*trainer_, session_.listener.on_warning, build_alike)) {
       trainee_.on_ready(loaded_, trained_.facts);
@@ -206,8 +207,8 @@ class TrainingJob {
 
 IfRunExists policy_for_training(bool resume, bool overwrite) {
   if (resume && overwrite) {
-    throw Error(
-        fmt::format("{} and {} exclude each other", vocabulary().resume, vocabulary().overwrite));
+    throw Error(Code::usage, fmt::format("{} and {} exclude each other", vocabulary().resume,
+                                         vocabulary().overwrite));
   }
   if (resume) return IfRunExists::resume;
   return overwrite ? IfRunExists::overwrite : IfRunExists::refuse;

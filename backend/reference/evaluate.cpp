@@ -31,7 +31,8 @@ void require_indices_in_range(const Graph& graph, const Operands& operands) {
     const auto index = static_cast<int64_t>(value);
     if ((index >= 0 && index < range->count) || index == range->ignored) continue;
     const Origin* origin = node.provenance.origin.get();
-    throw Error(fmt::format("`{}` got the index {}, outside 0 to {}",
+    throw Error(Code::execution,
+                fmt::format("`{}` got the index {}, outside 0 to {}",
                             origin ? origin->path : node.op->name, index, range->count - 1),
                 origin ? origin->span : Span{});
   }

@@ -79,8 +79,8 @@ class ReferenceProgram : public Program {
       const Array& array = variables_.at(name);
       const Sizes wanted = sizes_of(graph_.type(node->outputs[0]).shape);
       if (array.shape() != wanted) {
-        throw Error(fmt::format("`{}` must be {}, but is {}", name, to_string(wanted),
-                                to_string(array.shape())));
+        throw Error(Code::execution, fmt::format("`{}` must be {}, but is {}", name,
+                                                 to_string(wanted), to_string(array.shape())));
       }
       tensors.emplace(name, array);
     }

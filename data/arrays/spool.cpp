@@ -43,8 +43,8 @@ void ArraySpool::write_safetensors(std::ostream& out) {
 
 void ArraySpool::require_sound(const std::fstream& elements) const {
   if (elements) return;
-  throw Error(fmt::format("cannot write `{}`: {}", destination_.string(),
-                          std::generic_category().message(errno)));
+  throw Error(Code::file, fmt::format("cannot write `{}`: {}", destination_.string(),
+                                      std::generic_category().message(errno)));
 }
 
 void ArraySpool::copy_elements(const ArrayEntry& entry, std::ostream& out) {

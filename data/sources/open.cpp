@@ -54,7 +54,7 @@ DataSource training_source(const Object& settings, const fs::path& directory) {
 
 Splits open_splits(const DataRequest& request, const fs::path& directory,
                    const std::optional<DataSource>& train,
-                   const std::optional<DataSource>& validation) {
+                   const std::optional<DataSource>& validation) try {
   ReadJob job = read_job(request, request.inherited);
   const Object& settings = request.network.data;
   std::unique_ptr<OpenSource> source =
@@ -85,10 +85,13 @@ Splits open_splits(const DataRequest& request, const fs::path& directory,
                                    : held_out(settings["validation"], partition.validation),
           .test = held_out(settings["test"], partition.test),
           .fitted = fitted};
+} catch (Error& error) {
+  error.classify(Code::data);
+  throw;
 }
 
 std::optional<Dataset> open_held_out(const DataRequest& request, const fs::path& directory,
-                                     const Fitted& fitted) {
+                                     const Fitted& fitted) try {
   const Object& settings = request.network.data;
   const bool has_test = names_source(settings["test"]) || share_of(settings["test"]) > 0;
   const Json& split = settings[has_test ? "test" : "validation"];
@@ -101,14 +104,21 @@ std::optional<Dataset> open_held_out(const DataRequest& request, const fs::path&
   source->fit(partition.train, complete);
   return Dataset(source->contents(complete),
                  std::move(has_test ? partition.test : partition.validation));
+} catch (Error& error) {
+  error.classify(Code::data);
+  throw;
 }
 
-Dataset open_dataset(const DataRequest& request, const DataSource& source, const Fitted& fitted) {
+Dataset open_dataset(const DataRequest& request, const DataSource& source,
+                     const Fitted& fitted) try {
   return open_source(read_job(request, &fitted), source)->whole(fitted);
+} catch (Error& error) {
+  error.classify(Code::data);
+  throw;
 }
 
 void stream_dataset(const DataRequest& request, const DataSource& source, const Fitted& fitted,
-                    const std::function<void(const Dataset&)>& consume) {
+                    const std::function<void(const Dataset&)>& consume) try {
   ReadJob job = read_job(request, &fitted);
   // Other sources are mapped or read on demand, and windows span the parts of a table.
   if (source_kind(source, job.inputs) != SourceKind::table || job.settings["window"].is_object()) {
@@ -121,6 +131,9 @@ void stream_dataset(const DataRequest& request, const DataSource& source, const 
     const auto open = [&](const ReadJob& own) { return table_reader(own, std::move(part)); };
     consume(OpenSource(job, open).whole(fitted));
   });
+} catch (Error& error) {
+  error.classify(Code::data);
+  throw;
 }
 
 }  // namespace dagweft

@@ -248,7 +248,7 @@ Object sources_at(const fs::path& path, const Object& splits) {
 
 }  // namespace
 
-Starter make_starter(StarterRequest request) {
+Starter make_starter(StarterRequest request) try {
   if (!request.table_format.is_object()) request.table_format = Object();
   const bool is_folder = fs::is_directory(request.data) && !is_parquet(request.data);
   const Object splits = is_folder ? split_folders_in(request.data) : Object();
@@ -272,6 +272,9 @@ Starter make_starter(StarterRequest request) {
   const std::string name = place.filename().string();
   return {StarterWriter(plan, is_folder).write(name.substr(0, name.find('.', 1)), std::move(data)),
           std::move(plan.verdicts), std::move(plan.leaks)};
+} catch (Error& error) {
+  error.classify(Code::data);
+  throw;
 }
 
 }  // namespace dagweft

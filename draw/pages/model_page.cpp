@@ -124,6 +124,7 @@ Json::List fault_facts(const Scene& scene) {
 std::string model_page(const Network& network, const DrawOptions& options, const Overlay& overlay) {
   if (network.parts.size() > max_parts_on_page) {
     throw Error(
+        Code::drawing,
         fmt::format("the model has {}, and a page holds at most {}",
                     count_caption(std::ssize(network.parts), "node"),
                     fmt::group_digits(max_parts_on_page)),

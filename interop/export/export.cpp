@@ -40,7 +40,8 @@ Diagnostics fix_dimensions(const Network& network, Translation& translation) {
     if (const auto reason = reason_to_fix(name, translation.baked(), requirements)) {
       warnings.push_back(
           {.message = fmt::format("the file fixes `{}` at {}, since {}", name, size, *reason),
-           .severity = Severity::warning});
+           .severity = Severity::warning,
+           .code = Code::onnx_export});
     } else {
       free.push_back(name);
     }
@@ -74,7 +75,7 @@ Object training_record(const OnnxGraphBuilder& builder) {
 }  // namespace
 }  // namespace exporter
 
-Diagnostics export_onnx(const LoadedModel& loaded, const std::filesystem::path& file) {
+Diagnostics export_onnx(const LoadedModel& loaded, const std::filesystem::path& file) try {
   using namespace exporter;
   if (loaded.network().graph.outputs.empty()) throw Error("the model has no `outputs` to export");
   const Surroundings surroundings = surroundings_of(loaded);
@@ -85,6 +86,9 @@ Diagnostics export_onnx(const LoadedModel& loaded, const std::filesystem::path& 
   metadata[std::string(training_key)] = to_string(Json(training_record(builder)));
   write_onnx(file, builder, loaded.network().name, metadata);
   return warnings;
+} catch (Error& error) {
+  error.classify(Code::onnx_export);
+  throw;
 }
 
 }  // namespace dagweft::interop

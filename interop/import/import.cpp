@@ -113,7 +113,7 @@ Imported import_onnx(const std::filesystem::path& file, const Object& shapes) {
   return import_onnx_bytes(read_file(file, max_file_bytes), {file, shapes});
 }
 
-Imported import_onnx_bytes(std::string bytes, const ImportOptions& options) {
+Imported import_onnx_bytes(std::string bytes, const ImportOptions& options) try {
   Budget budget(options.folded_elements);
   OnnxModel onnx = read_onnx(std::move(bytes), options.file, budget);
   for (const Member& shape : options.shapes) replace_shape(onnx.graph, shape.key, shape.value);
@@ -135,6 +135,9 @@ Imported import_onnx_bytes(std::string bytes, const ImportOptions& options) {
   require_consistent(build_network(imported.document), model);
   imported.weights = source_of_known(std::move(model.weights));
   return imported;
+} catch (Error& error) {
+  error.classify(Code::onnx_import);
+  throw;
 }
 
 }  // namespace dagweft::interop

@@ -26,7 +26,8 @@ class PathWalker {
   /// If the span's source has text, that begins with the path.
   PathWalker(std::string_view path, Span span) : path_(path), rest_(path), span_(std::move(span)) {
     if (std::ranges::count(path, '.') >= std::ptrdiff_t{max_json_depth}) {
-      throw Error(fmt::format("the path is over the limit of {} levels", max_json_depth), span_);
+      throw Error(Code::model,
+                  fmt::format("the path is over the limit of {} levels", max_json_depth), span_);
     }
   }
 
@@ -79,7 +80,7 @@ class PathWalker {
     size_t index = names.size();
     const char* end = std::from_chars(step.data(), step.data() + step.size(), index).ptr;
     if (index >= names.size() || end != step.data() + step.size()) {
-      throw Error(fmt::format("this list has no item `{}`", step), span(step),
+      throw Error(Code::model, fmt::format("this list has no item `{}`", step), span(step),
                   suggest(step, names));
     }
     skip(step);
@@ -94,7 +95,8 @@ class PathWalker {
     if (const auto known = take_name(keys)) return object.object().find(keys[*known])->value;
     // Nothing later would notice a var that is set but never used.
     if (section == "vars") {
-      throw Error(fmt::format("there is no var `{}`", step), span(step), suggest(step, keys));
+      throw Error(Code::model, fmt::format("there is no var `{}`", step), span(step),
+                  suggest(step, keys));
     }
     Json& added = object.object().set(step, {});
     added.span = object.object().find(step)->key_span = span(step);
@@ -106,7 +108,7 @@ class PathWalker {
   void make_object(Json& json, std::string_view key) const {
     if (json.is_object()) return;
     if (!json.is_null() && !json.is_text()) {
-      throw Error(fmt::format("{} has no key `{}`", describe(json), key), span(key));
+      throw Error(Code::model, fmt::format("{} has no key `{}`", describe(json), key), span(key));
     }
     Json object = Object();
     object.span = json.span;
@@ -171,7 +173,7 @@ std::string advice_on_other_file(const std::filesystem::path& file) {
 Document load_document(const std::filesystem::path& file) {
   // First, since such a file may be over the limit of a model's size.
   if (const std::string advice = advice_on_other_file(file); !advice.empty() && exists(file)) {
-    throw Error(fmt::format("`{}` is not a model file", file.string()), {}, advice);
+    throw Error(Code::file, fmt::format("`{}` is not a model file", file.string()), {}, advice);
   }
   return {parse_json({file.string(), read_file(file, max_json_bytes)}), file.parent_path()};
 }
@@ -181,7 +183,7 @@ void apply_override(Document& document, std::string_view assignment) {
   const auto end = static_cast<uint32_t>(assignment.size());
   const size_t equals = assignment.find('=');
   if (equals == 0 || equals == std::string_view::npos) {
-    throw Error("`--set` needs PATH=VALUE", {source, 0, end},
+    throw Error(Code::model, "`--set` needs PATH=VALUE", {source, 0, end},
                 "write it like train.optimizer.lr=0.01");
   }
   apply_override(document, assignment.substr(0, equals), typed_value(assignment.substr(equals + 1)),
@@ -200,7 +202,7 @@ Document self_contained(const Document& document) {
   Diagnostics faults;
   copy.root.object().set("blocks",
                          inline_block_files(document.root["blocks"], document.directory, faults));
-  if (!faults.empty()) throw Error(std::move(faults));
+  if (!faults.empty()) throw Error(classified(std::move(faults), Code::model));
   return copy;
 }
 

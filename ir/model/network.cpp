@@ -22,8 +22,8 @@ void require_readable_model(const Json& root, Reporter& reporter) {
   try {
     require_readable_version("this model", root["version"], model_version);
   } catch (const Error& error) {
-    const Diagnostic& refusal = error.diagnostics()[0];
-    reporter.abandon(refusal.message, refusal.span, refusal.help);
+    reporter.add(error.diagnostics());
+    throw Reporter::Abandoned();
   }
 }
 

@@ -25,7 +25,8 @@ namespace {
       .span = origin.span,
       .help =
           "train it in one process. Across ranks, samples may meet only in batch norm and in "
-          "a sum, mean, maximum, softmax or matrix product over the batch axis"};
+          "a sum, mean, maximum, softmax or matrix product over the batch axis",
+      .code = Code::ranks};
   if (!node.inputs.empty()) {
     fault.notes.push_back(fmt::format("its `{}` turns {} into {}", node.op->name,
                                       shape_of(node.inputs[0]), shape_of(node.outputs[0])));

@@ -26,7 +26,8 @@ Value scores_behind(const Graph& graph, Value value, Task task) {
 void require_rows(const Graph& graph, const Output& output) {
   const TensorType& type = graph.type(output.value);
   if (type.shape.empty() || type.shape[0].name() != batch_name) {
-    throw Error(fmt::format("output `{}` is {}, so it has no row for each sample", output.name,
+    throw Error(Code::model,
+                fmt::format("output `{}` is {}, so it has no row for each sample", output.name,
                             to_string(type.shape)),
                 graph.producer(output.value).provenance.origin->span,
                 "list in `outputs` only nodes whose first axis is `batch`");
@@ -84,7 +85,7 @@ Predictor::Predictor(LoadedModel& loaded)
       predictions_(predictions_of(loaded.network(), loaded.fitted())),
       programs_(loaded) {
   const Graph& graph = loaded.network().graph;
-  if (graph.outputs.empty()) throw Error("the model has no `outputs` to predict");
+  if (graph.outputs.empty()) throw Error(Code::model, "the model has no `outputs` to predict");
   for (const Output& output : graph.outputs) require_rows(graph, output);
 }
 

@@ -23,12 +23,10 @@ std::string present_failure() {
     throw;
   } catch (const std::bad_alloc&) {
     return out_of_memory_message();
+  } catch (const Error& error) {
+    return to_one_message(error.diagnostics());
   } catch (const std::exception& error) {
-    constexpr std::string_view heading = "error: ";
-    std::string_view text = error.what();
-    if (text.starts_with(heading)) text.remove_prefix(heading.size());
-    if (text.ends_with('\n')) text.remove_suffix(1);
-    return std::string(text);
+    return error.what();
   } catch (...) {
     return "an exception was thrown";
   }
@@ -68,14 +66,16 @@ std::optional<Ranks::Ballot> Ranks::vote(Purpose purpose, const Figures& figures
 
 Ranks::Figures Ranks::agree(Purpose purpose, const Figures& figures) {
   if (size() == 1) return figures;
-  if (is_stranded_) throw Error("the ranks have lost each other through an earlier error");
+  if (is_stranded_)
+    throw Error(Code::ranks, "the ranks have lost each other through an earlier error");
   const Ballot outcome = *vote(purpose, figures, no_time_limit);
   if (outcome.failure == 0 && outcome.is_unanimous()) return outcome.figures;
   const bool has_left = outcome.purpose == static_cast<double>(Purpose::leaving);
   known_to_all_ = std::make_exception_ptr(
       outcome.failure > 0
-          ? Error(hear_first_failure(outcome, {}))
+          ? Error(Code::ranks, hear_first_failure(outcome, {}))
           : Error(
+                Code::ranks,
                 has_left ? "a rank has ended while others still work" : "the ranks are out of step",
                 {}, "every rank must make the same calls of `fit` and `save`, in the same order"));
   std::rethrow_exception(known_to_all_);

@@ -20,7 +20,7 @@ Json load_facts(const std::filesystem::path& run) {
   return parse_json({file.string(), read_file(file, max_json_bytes)});
 }
 
-RunFacts facts_from_json(const Json& json) {
+RunFacts facts_from_json(const Json& json) try {
   const Json& version = json["version"];
   require_readable_version("this run", version, run_version);
   const Json& budget = json["memory_budget"];
@@ -28,18 +28,22 @@ RunFacts facts_from_json(const Json& json) {
   const std::span<const Json> sources = items_of(json["sources"]);
   if (!version.is_integer() || !json["held_out"].is_text() || !budget.is_integer() ||
       !ranks.is_integer() || !std::ranges::all_of(sources, &Json::is_text)) {
-    throw Error(fmt::format("`{}` is damaged", json.span.source->name), json.span);
+    throw Error(Code::run, fmt::format("`{}` is damaged", json.span.source->name), json.span);
   }
   RunFacts facts{fitted_from_json(json["preprocessing"]),
                  json["held_out"].text(),
                  {tuning_from_json(json["tuning"]), budget.integer(), ranks.integer()}};
   for (const Json& source : sources) facts.sources.insert(source.text());
   return facts;
+} catch (Error& error) {
+  error.classify(Code::run);
+  throw;
 }
 
 void require_run(const std::filesystem::path& folder, std::string help) {
   if (exists(folder / run_files::model)) return;
-  throw Error(fmt::format("the folder `{}` is not a run: it has no `{}`", folder.string(),
+  throw Error(Code::run,
+              fmt::format("the folder `{}` is not a run: it has no `{}`", folder.string(),
                           run_files::model),
               {}, std::move(help));
 }
@@ -48,7 +52,7 @@ std::filesystem::path weights_of_run(const std::filesystem::path& run) {
   if (exists(run / run_files::weights)) return run / run_files::weights;
   require_run(run, "name the .safetensors file itself");
   throw Error(
-      fmt::format("the run `{}` has no `{}`", run.string(), run_files::weights), {},
+      Code::run, fmt::format("the run `{}` has no `{}`", run.string(), run_files::weights), {},
       fmt::format("if its training was cut off, train it again with {}", vocabulary().resume));
 }
 
@@ -91,7 +95,7 @@ std::string fingerprint_of(const std::optional<Dataset>& data) {
 
 std::filesystem::path StoredModel::weights() const {
   if (!run.empty()) return weights_of_run(run);
-  throw Error("this needs a run, which has weights, but was given a model file", {},
+  throw Error(Code::run, "this needs a run, which has weights, but was given a model file", {},
               fmt::format("make a run with {}", vocabulary().make_run));
 }
 
@@ -110,7 +114,8 @@ StoredModel open_model(const std::filesystem::path& path,
       if (facts["version"] == Json(1)) keep_momentum_constant(stored.document);
     } else if (exists(path / run_files::metrics) || exists(path / run_files::checkpoint)) {
       // Without that file, classes and scales would silently differ from those of training.
-      throw Error(fmt::format("the run `{}` has lost its `{}`", path.string(), run_files::facts));
+      throw Error(Code::run,
+                  fmt::format("the run `{}` has lost its `{}`", path.string(), run_files::facts));
     }
   } else {
     stored.document = load_document(path);
@@ -143,10 +148,13 @@ ArraySource open_weights(const std::filesystem::path& file_or_run) {
 }
 
 Diagnostics load_weights(LoadedModel& loaded, const std::filesystem::path& file_or_run,
-                         LoadOptions options) {
+                         LoadOptions options) try {
   const std::filesystem::path file = weights_file(file_or_run);
   options.source_name = fmt::format("`{}`", file.string());
   return loaded.load(open_weights(file), options);
+} catch (Error& error) {
+  error.classify(Code::weights);
+  throw;
 }
 
 }  // namespace dagweft

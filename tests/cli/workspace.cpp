@@ -105,6 +105,8 @@ std::string Workspace::refusal(const Words& arguments, int code) const {
   const Outcome outcome = run(arguments);
   CHECK_MESSAGE(outcome.code == code, outcome.err);
   CHECK(outcome.out.empty());
+  const bool is_reported = outcome.err.find("error: ") != std::string::npos;
+  CHECK_MESSAGE(is_reported == (outcome.err.find("= code: ") != std::string::npos), outcome.err);
   return outcome.err;
 }
 

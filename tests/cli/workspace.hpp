@@ -40,7 +40,7 @@ class Workspace : public testing::Scratch {
   Outcome run(const Words& arguments) const { return wait_for(start(arguments)); }
   /// Requires success.
   Outcome ok(const Words& arguments) const;
-  /// Requires that exit code, and returns the standard error.
+  /// Requires that exit code and that an error has a code, and returns the standard error.
   std::string refusal(const Words& arguments, int code = 1) const;
 
   void write(const std::string& name, std::string_view bytes) const {

@@ -36,7 +36,8 @@ TEST_CASE("export: a dimension that has to be fixed is named, with the node that
   const Tensor x = model.input("x", {"batch", 2, "time"});
   model.output(adaptive_avg_pool1d(x, {.output_size = 4}).named("pool"));
   CHECK(render(model.export_onnx(folder / "a.onnx")) ==
-        "warning: the file fixes `time` at 64, since the ONNX form of `pool` depends on it\n");
+        "warning: the file fixes `time` at 64, since the ONNX form of `pool` depends on it\n  = "
+        "code: onnx-export\n");
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include <dagweft/support/diagnostic_json.hpp>
+#include <dagweft/support/file.hpp>
 
 namespace dagweft {
 namespace {
@@ -52,6 +53,23 @@ TEST_CASE("diagnostic: only near spellings are suggested") {
   CHECK(nearest("learning_rate", words) == "lr");
   CHECK(suggest("y", words) == "");
   CHECK(suggest("padding", words) == "");
+}
+
+TEST_CASE("diagnostics: the first code that a fault is given stays") {
+  Error error({{.message = "one", .code = Code::file}, {.message = "two"}});
+  error.classify(Code::data);
+  error.classify(Code::run);
+  CHECK(std::string(error.what()) == "error: one\n  = code: file\n\nerror: two\n  = code: data\n");
+  CHECK(to_json(error.diagnostics()).list()[1]["code"] == Json("data"));
+}
+
+TEST_CASE("diagnostics: the manual lists every code") {
+  const std::string manual = read_file(DAGWEFT_SOURCE_DIR "/docs/diagnostics.md");
+  int value = 1;
+  for (std::string name; !(name = to_string(static_cast<Code>(value))).empty(); ++value) {
+    CHECK_MESSAGE(manual.find("| `" + name + "` |") != std::string::npos, name);
+  }
+  CHECK(value > static_cast<int>(Code::usage));
 }
 
 }  // namespace

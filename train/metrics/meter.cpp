@@ -26,7 +26,7 @@ void take_counted(std::span<const double>& flat, std::vector<double>& numbers, s
   const auto least = static_cast<double>(at_least);
   const bool fits = !flat.empty() && (may_be_more ? flat[0] >= least : flat[0] == least) &&
                     flat[0] < static_cast<double>(flat.size());
-  if (!fits) throw Error("the saved metrics do not fit the model");
+  if (!fits) throw Error(Code::run, "the saved metrics do not fit the model");
   const auto count = static_cast<size_t>(flat[0]);
   numbers.assign(flat.begin() + 1, flat.begin() + 1 + count);
   flat = flat.subspan(1 + count);
@@ -43,7 +43,7 @@ const Output& loss_of(const Network& network) {
                            !part.outputs.empty() && network.graph.type(part.outputs[0]).rank() == 0;
     if (is_scalar) help = R"(add "train": {"loss": )" + to_string(Json(part.origin->path)) + "}";
   }
-  throw Error("the model names no loss", {}, help);
+  throw Error(Code::train_settings, "the model names no loss", {}, help);
 }
 
 Meter::Meter(const Network& network, const Fitted& fitted, Detail detail)

@@ -74,7 +74,8 @@ std::unique_ptr<Mpi> start_mpi() {
   throw Error(Diagnostics{
       {.message = "this process is one of several ranks, but dagweft has no MPI support here",
        .notes = {dlerror()},
-       .help = "build dagweft where CMake finds MPI, or start a single process"}});
+       .help = "build dagweft where CMake finds MPI, or start a single process",
+       .code = Code::ranks}});
 }
 
 class World {
@@ -114,7 +115,8 @@ Ranks& launched_ranks() {
   static World world;
   const int seen = world.ranks().size();
   if (has_joined(launch, seen)) return world.ranks();
-  throw Error(launch.size > 0
+  throw Error(Code::ranks,
+              launch.size > 0
                   ? fmt::format("the launcher started {} ranks, but MPI sees {}", launch.size, seen)
                   : fmt::format("the launcher started this process as rank {}, but MPI sees no "
                                 "other",

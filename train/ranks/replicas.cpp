@@ -55,7 +55,7 @@ void fetch_arrays(Ranks& ranks, const std::function<void(const ArraySource&)>& t
 
 void require_same(Ranks& ranks, const std::string& own, std::string_view what) {
   if (ranks.from(0, own) == own) return;
-  throw Error(fmt::format("{} differs from that of rank 0", what), {},
+  throw Error(Code::ranks, fmt::format("{} differs from that of rank 0", what), {},
               "give every rank the same arguments and every host the same files, or set "
               "DAGWEFT_MPI=0 if each task is a job of its own");
 }

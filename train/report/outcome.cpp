@@ -50,7 +50,7 @@ RunOutcome read_outcome(const std::filesystem::path& run) {
   const Json& assessment = json["assessment"];
   if (!version.is_integer() || !json["state"].is_text() || !json["best_epoch"].is_integer() ||
       !(assessment.is_null() || is_assessment(assessment))) {
-    throw Error(fmt::format("`{}` is damaged", file.string()), json.span,
+    throw Error(Code::run, fmt::format("`{}` is damaged", file.string()), json.span,
                 "remove it; a report needs it only for the predictions");
   }
   return {json["state"].text(), json["best_epoch"].integer(), assessment};

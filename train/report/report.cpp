@@ -54,7 +54,8 @@ Json add_picture(WebPage& page, const std::string& picture) {
 ReportedRun read_reported_run(const fs::path& folder,
                               std::map<std::string, std::string>& pictures) {
   if (!exists(folder / run_files::metrics)) {
-    throw Error(fmt::format("`{}` is not a trained run: it has no `{}`", folder.string(),
+    throw Error(Code::run,
+                fmt::format("`{}` is not a trained run: it has no `{}`", folder.string(),
                             run_files::metrics),
                 {}, fmt::format("make one with {}", vocabulary().make_run));
   }

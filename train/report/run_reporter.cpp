@@ -98,7 +98,7 @@ void RunReporter::publish(Records records, RunOutcome outcome) {
 }
 
 void RunReporter::attempt(const std::function<void()>& work) {
-  Diagnostic warning;
+  Diagnostic warning{.code = Code::run};
   try {
     return work();
   } catch (const Error& error) {

@@ -43,7 +43,7 @@ int64_t stored_version(const std::filesystem::path& file) {
   Metadata metadata;
   open_safetensors(file, map_file(file), metadata);
   const int64_t version = std::strtoll(metadata[version_key].c_str(), nullptr, 10);
-  if (version < 1) throw Error("it has no version");
+  if (version < 1) throw Error(Code::run, "it has no version");
   return version;
 }
 
@@ -53,7 +53,7 @@ Checkpoint verified(ArraySource source) {
   Checksum checksum;
   for (const ArrayEntry& entry : source.entries) checksum.add(entry.name, source.read(entry.name));
   if (!has_checksum || source.read(checksum_key) != checksum.value()) {
-    throw Error("its checksum does not match");
+    throw Error(Code::run, "its checksum does not match");
   }
   Json identity = parse_json({"the checkpoint", unpacked(source.read(identity_key))});
   return {std::move(source), std::move(identity)};
@@ -64,8 +64,9 @@ auto or_damaged(const std::string& name, const auto& read) {
   try {
     return read();
   } catch (const Error& cause) {
-    throw DamagedCheckpoint(
-        Diagnostics{{.message = name + " is damaged", .notes = {cause.diagnostics()[0].message}}});
+    throw DamagedCheckpoint(Diagnostics{{.message = name + " is damaged",
+                                         .notes = {cause.diagnostics()[0].message},
+                                         .code = Code::run}});
   }
 }
 

@@ -67,6 +67,7 @@ void require_equal(const Json& saved, const Json& present, const std::string& pa
   }
   const auto shown = [](const Json& value) { return value.is_null() ? "absent" : describe(value); };
   throw Error(
+      Code::resume,
       fmt::format("cannot resume: the model has changed at `{}`, which was {} and is now {}", path,
                   shown(saved), shown(present)),
       present.span,
@@ -107,6 +108,7 @@ void require_same_identity(const Json& saved, const Json& present,
   for (const Member& split : present["data"].object()) {
     if (saved["data"][split.key] == split.value) continue;
     throw Error(
+        Code::resume,
         fmt::format("cannot resume: the {} data has changed since the run began", split.key), {},
         fmt::format("to go on from the run's weights, train into a new folder with {}",
                     vocabulary().weights_of_run));

@@ -83,8 +83,8 @@ Paths files_of(const StoredModel& model) {
 void require_safe_output(const fs::path& file, std::string_view ending, const StoredModel& model,
                          Paths inputs) {
   const auto refuse = [&](std::string_view what) {
-    throw Error(fmt::format("`{}` {}, and would be lost", file.string(), what), {},
-                "write to another file");
+    throw Error(Code::unsafe_output, fmt::format("`{}` {}, and would be lost", file.string(), what),
+                {}, "write to another file");
   };
   std::error_code absent;
   if (const fs::path real = canonical(file, absent); is_regular_file(real, absent)) {
@@ -96,7 +96,8 @@ void require_safe_output(const fs::path& file, std::string_view ending, const St
   }
   const std::string given = lower_case(file.extension());
   if (given == ending || !names_a_format(given)) return;
-  throw Error(fmt::format("`{}` would not hold the format that its ending promises", file.string()),
+  throw Error(Code::unsafe_output,
+              fmt::format("`{}` would not hold the format that its ending promises", file.string()),
               {}, fmt::format("give it the ending `{}`", ending));
 }
 

@@ -57,12 +57,13 @@ void require_room_for_run(const fs::path& folder, IfRunExists policy) {
 
   // Training writes the facts first, and an imported run has weights.
   if (!has_run_facts(folder) && !(holds(run_files::model) && holds(run_files::weights))) {
-    throw Error(fmt::format("`{}` is not a run, but has files of the names that a run would write",
+    throw Error(Code::run,
+                fmt::format("`{}` is not a run, but has files of the names that a run would write",
                             folder.string()),
                 {}, "choose another folder");
   }
   if (policy != IfRunExists::refuse) return;
-  throw Error(fmt::format("`{}` already holds a run", folder.string()), {},
+  throw Error(Code::run, fmt::format("`{}` already holds a run", folder.string()), {},
               fmt::format("continue it with {}, replace it with {}, or choose another folder",
                           vocabulary().resume, vocabulary().overwrite));
 }
@@ -97,11 +98,13 @@ std::optional<Checkpoint> RunFolder::newest_checkpoint(const Warn& warn) const {
   return std::nullopt;
 }
 
-bool RunFolder::resume(Trainer& trainer, const Warn& warn, const AreEquivalent& are_equivalent) {
+bool RunFolder::resume(Trainer& trainer, const Warn& warn,
+                       const AreEquivalent& are_equivalent) try {
   const std::optional<Checkpoint> checkpoint = newest_checkpoint(warn);
   if (!checkpoint) {
     if (!exists(folder_ / run_files::weights)) return false;
     throw Error(
+        Code::run,
         fmt::format("cannot resume `{}`: it has no checkpoint", shown_path(folder_).string()), {},
         fmt::format("to go on from its weights, train into a new folder with {}",
                     vocabulary().weights_of_run));
@@ -115,9 +118,13 @@ bool RunFolder::resume(Trainer& trainer, const Warn& warn, const AreEquivalent& 
     warn({{.message = fmt::format("the run used {} {} and now uses {}, so its rounding will "
                                   "differ from an unbroken run's",
                                   to_string(before), now.key, to_string(now.value)),
-           .severity = Severity::warning}});
+           .severity = Severity::warning,
+           .code = Code::resume}});
   }
   return true;
+} catch (Error& error) {
+  error.classify(Code::resume);
+  throw;
 }
 
 void RunFolder::clear() {

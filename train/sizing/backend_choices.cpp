@@ -39,7 +39,8 @@ int64_t budget_within(const Json& limit, const StoredModel& model, const Session
   const TrainingFootprint limited = footprint_under(budget);
   const int64_t needed = limited.variable_bytes + limited.arena_bytes + elsewhere;
   if (needed <= room) return budget;
-  throw Error(fmt::format("training needs {} even with recomputing, which is over `memory_limit`",
+  throw Error(Code::resources,
+              fmt::format("training needs {} even with recomputing, which is over `memory_limit`",
                           memory_size_text(std::min(needed, free.bytes()))),
               limit.span, "raise it, or lower `batch_size` and raise `accumulate`");
 }

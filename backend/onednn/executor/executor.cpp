@@ -23,7 +23,7 @@ void poison(void* address, int64_t bytes) { std::memset(address, 0xff, bytes); }
 Error threads_refused(int threads, const ThreadPool::StartError& error) {
   // The system reports too many threads and a lack of memory for a stack with the same error code.
   const std::string cause = has_mapping_limit() ? out_of_memory_message() : error.code().message();
-  return Error(fmt::format("cannot start {} threads: {}", threads, cause), {},
+  return Error(Code::execution, fmt::format("cannot start {} threads: {}", threads, cause), {},
                "use fewer threads, or raise the limits on memory and processes");
 }
 

@@ -15,8 +15,8 @@ Pages::Pages(int64_t bytes) : size_(bytes) {
   void* start = mmap(nullptr, length, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) {
-    throw Error(
-        fmt::format("cannot reserve {}: {}", memory_size_text(bytes), out_of_memory_message()));
+    throw Error(Code::resources, fmt::format("cannot reserve {}: {}", memory_size_text(bytes),
+                                             out_of_memory_message()));
   }
   mapping_.reset(start, [length](void* address) { munmap(address, length); });
 #ifdef MADV_HUGEPAGE

@@ -60,13 +60,14 @@ Variable& Variables::declare(std::string_view name, const Sizes& shape, DType dt
         variables_.emplace(name, Variable(type, allocate(type.elements() * element_bytes))).first;
   }
   if (found->second.type() == type) return found->second;
-  throw Error(fmt::format("`{}` is {}, and cannot become {}", name, to_string(found->second.type()),
-                          to_string(type)));
+  throw Error(Code::execution, fmt::format("`{}` is {}, and cannot become {}", name,
+                                           to_string(found->second.type()), to_string(type)));
 }
 
 const Variable& Variables::at(std::string_view name) const {
   const auto found = variables_.find(name);
-  if (found == variables_.end()) throw Error(fmt::format("there is no variable `{}`", name));
+  if (found == variables_.end())
+    throw Error(Code::execution, fmt::format("there is no variable `{}`", name));
   return found->second;
 }
 

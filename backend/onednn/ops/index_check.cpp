@@ -8,7 +8,8 @@ void IndexCheck::operator()(const int32_t* indices, int64_t count) const {
   for (const int32_t index : std::span(indices, count)) {
     if ((index >= 0 && index < range_.count) || index == range_.ignored) continue;
     const Origin origin = origin_ ? *origin_ : Origin{.path = "a node"};
-    throw Error(fmt::format("`{}` got the index {}, but takes only 0 to {}", origin.path, index,
+    throw Error(Code::execution,
+                fmt::format("`{}` got the index {}, but takes only 0 to {}", origin.path, index,
                             range_.count - 1),
                 origin.span);
   }

@@ -34,7 +34,8 @@ Diagnostic folded_norms_warning(const std::vector<std::string>& places) {
           .help =
               "to keep them, export `model.train()` with `optimize=False`; or, with "
               "`dynamo=False`, pass `training=TrainingMode.TRAINING, do_constant_folding=False`",
-          .severity = Severity::warning};
+          .severity = Severity::warning,
+          .code = Code::onnx_import};
 }
 
 /// One that is named as a layer's weight needs no second look.
@@ -112,7 +113,8 @@ Diagnostic warning_about(const std::vector<std::string>& names, std::string_view
   return {
       .message = fmt::format("{}: {}", message, quoted_list({names.begin(), names.end()}, "and")),
       .help = std::move(help),
-      .severity = Severity::warning};
+      .severity = Severity::warning,
+      .code = Code::onnx_import};
 }
 
 }  // namespace dagweft::importer

@@ -106,7 +106,8 @@ Diagnostic explain(const OpError& error, size_t part, const Types& types, const 
   const std::string_view subject = step.op ? step.op->name : written_name(part, outline);
   Diagnostic diagnostic{.message = fmt::format("`{}` {}", subject, error.message),
                         .span = culprit.is_null() ? written["op"].span : culprit.span,
-                        .help = error.help};
+                        .help = error.help,
+                        .code = Code::shape};
 
   for (size_t index = 0; index < std::min(types.size(), most_labels); ++index) {
     const Argument& operand = step.operands[index];

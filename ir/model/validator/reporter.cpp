@@ -17,6 +17,7 @@ void Reporter::add(Diagnostic diagnostic) {
   if (muted_.contains(place) || !reported_.emplace(place, diagnostic.message).second) return;
   if (blamed_once_.contains(place)) hide(span);
   note_uses(diagnostic);
+  if (diagnostic.code == Code::none) diagnostic.code = Code::model;
   diagnostics_.push_back(std::move(diagnostic));
   if (diagnostics_.size() < max_errors) return;
   diagnostics_.back().notes.push_back(fmt::format("checking stops after {} messages", max_errors));
@@ -29,6 +30,11 @@ void Reporter::add(Diagnostics diagnostics) {
 
 void Reporter::error(std::string message, const Span& span, std::string help) {
   add(Diagnostic{.message = std::move(message), .span = span, .help = std::move(help)});
+}
+
+void Reporter::error(Code code, std::string message, const Span& span, std::string help) {
+  add(Diagnostic{
+      .message = std::move(message), .span = span, .help = std::move(help), .code = code});
 }
 
 void Reporter::abandon(std::string message, const Span& span, std::string help) {

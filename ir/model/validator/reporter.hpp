@@ -17,9 +17,11 @@ class Reporter {
 
   explicit Reporter(const std::vector<LayerInstance>& parts) : parts_(parts) {}
 
+  /// A diagnostic with no code gets `Code::model`.
   void add(Diagnostic diagnostic);
   void add(Diagnostics diagnostics);
   void error(std::string message, const Span& span, std::string help = {});
+  void error(Code code, std::string message, const Span& span, std::string help = {});
   [[noreturn]] void abandon(std::string message, const Span& span, std::string help = {});
   /// `read_fields`, reporting here.
   Object read(const Json& written, const Fields& fields, std::string_view owner);

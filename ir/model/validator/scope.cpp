@@ -142,7 +142,8 @@ void Scope::index_names(Reporter& reporter) {
     entries[first].faulty = true;
     reporter.add(Diagnostic{.message = fmt::format("the name `{}` is used twice", entry.name),
                             .span = entry.name_span,
-                            .labels = {{entries[first].name_span, "first used here"}}});
+                            .labels = {{entries[first].name_span, "first used here"}},
+                            .code = Code::duplicate_name});
   }
 }
 
@@ -211,7 +212,7 @@ void Scope::report_unknown(std::string_view unknown, const Span& span, Reporter&
   } else if (help.empty() && !names.empty()) {
     help = "the names here are " + quoted_list(names, "and");
   }
-  reporter.error(fmt::format("nothing is named `{}`", unknown), span, help);
+  reporter.error(Code::unknown_name, fmt::format("nothing is named `{}`", unknown), span, help);
 }
 
 const Scope* Scope::find_block(std::string_view block_name) const {

@@ -68,7 +68,7 @@ class EntrySorter {
     cycle.insert(cycle.end(), stack_.rbegin(), std::make_reverse_iterator(first + 1));
     for (const Visit& visit : cycle) states_[visit.entry] = State::in_cycle;
 
-    Diagnostic diagnostic;
+    Diagnostic diagnostic{.code = Code::cycle};
     std::vector<std::string> path;
     for (size_t index = 0; index < cycle.size(); ++index) {
       if (index < most_named || index + 1 == cycle.size()) {

@@ -34,7 +34,8 @@ class WarningFinder {
     const std::vector<std::string>& names = requirement.names;
     const auto part = std::ranges::find(parts_, requirement.origin, &LayerInstance::origin);
     reporter_.within = part == parts_.end() ? std::nullopt : part->parent;
-    Diagnostic warning{.span = origin.span, .severity = Severity::warning};
+    Diagnostic warning{
+        .span = origin.span, .severity = Severity::warning, .code = Code::suspicious};
     if (requirement.effect == Requirement::Effect::ties_names) {
       warning.message =
           fmt::format("`{}` ties {} together: it needs `{}`", origin.op,
@@ -148,7 +149,8 @@ class WarningFinder {
     reporter_.add(Diagnostic{.message = std::move(message),
                              .span = span,
                              .help = std::string(help),
-                             .severity = Severity::warning});
+                             .severity = Severity::warning,
+                             .code = Code::suspicious});
   }
 
   const Outline& outline_;

@@ -138,18 +138,23 @@ TEST_CASE("import: all refusals come at once, also those downstream of others") 
   })"),
                     R"(error: an input is of type string, which is not supported
   = note: at `text`
+  = code: onnx-import
 
 error: `Det` is not supported
   = note: at 2 places: `first` and `second`
+  = code: onnx-import
 
 error: `local.Custom` is not supported
   = note: at `c`
+  = code: onnx-import
 
 error: `Resize` is not supported with `antialias` set to 1
   = note: at `d`
+  = code: onnx-import
 
 error: `Resize` is not supported with the attribute `colour`
   = note: at `d`
+  = code: onnx-import
 )");
 }
 
