@@ -62,6 +62,15 @@ Object classes_of_outputs(const LoadedModel& loaded) {
   return classes;
 }
 
+/// A caller makes a one-hot value for each of a column's categories, so spare places need names
+/// too.
+void name_spare_places(FittedColumn& column) {
+  for (int64_t place = 1; place <= column.unseen; ++place) {
+    column.categories.push_back("(spare place " + std::to_string(place) + ")");
+  }
+  column.unseen = 0;
+}
+
 Object without_nulls(const Object& settings) {
   Object stated;
   for (const Member& setting : settings) {
@@ -123,6 +132,11 @@ Metadata metadata_of(const LoadedModel& loaded, const std::vector<OnnxGraphBuild
   add("dagweft.data", settings_left(loaded.network().data, inputs));
   Fitted fitted = loaded.fitted();
   for (auto& entry : fitted.inputs) entry.second.scaling = {};
+  for (const OnnxGraphBuilder::Port& input : inputs) {
+    const auto found = fitted.inputs.find(input.name);
+    if (found == fitted.inputs.end() || input.type.dtype != DType::float32) continue;
+    for (FittedColumn& column : found->second.columns) name_spare_places(column);
+  }
   if (!fitted.inputs.empty()) add("dagweft.preprocessing", to_json(fitted).object());
   return metadata;
 }

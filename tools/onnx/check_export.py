@@ -155,7 +155,8 @@ def all_checks() -> Iterator[Check]:
     for model in sorted(ROOT.glob("examples/*/*.json")):
         yield str(model.relative_to(ROOT)), partial(check_example, model)
     for source in sorted(ROOT.glob("examples/cpp/*.cpp")):
-        yield str(source.relative_to(ROOT)), partial(check_cpp_example, source.stem)
+        if ".save(" in source.read_text():  # Only a run can be exported.
+            yield str(source.relative_to(ROOT)), partial(check_cpp_example, source.stem)
     yield "examples/penguins", check_table
 
 
