@@ -127,7 +127,10 @@ SEEDS: dict[str, tuple[Callable[[], Inputs], list[str]]] = {
     "numpy": (numpy, ["data/arrays/np?.cpp"]),
     "onnx": (onnx_models, ["interop/import/**/*.cpp"]),
     "safetensors": (safetensors, ["data/arrays/safetensors.cpp"]),
-    "table": (table, ["data/tables/cell_text.cpp", "data/tables/numbers.cpp", "data/tables/dates.cpp"]),
+    "table": (
+        table,
+        ["data/tables/cell_text.cpp", "data/tables/numbers.cpp", "data/tables/dates.cpp"],
+    ),
 }
 
 
