@@ -47,10 +47,10 @@ void add_categories(const OpenTable& open, const InputSpec& input, std::vector<s
 std::vector<std::string> inherit_classes(const OpenTable& open, const InputSpec& label,
                                          const std::vector<std::string>& present) {
   std::vector<std::string> classes = open.job.inherited(label).classes;
+  if (classes.empty()) return present;
   const NameIndex known(classes);
   std::vector<std::string> added = present;
   std::erase_if(added, [&](const std::string& name) { return known.find(name).size() == 1; });
-  if (classes.empty()) return present;
   if (added.size() == present.size() && added.size() == classes.size()) {
     open.job.note(fmt::format("{}: the classes of `{}` take the places of {}", open.table.name,
                               label.name, listed_names(classes)));

@@ -56,7 +56,7 @@ class ScaleTracer {
     if (!has_rows(value)) return;
     Scales& scales = scales_[value] = Scales(product(sizes(value)));
     for (size_t at = 0; at < scales.size() && !scaling.empty(); ++at) {
-      const size_t entry = at / scaling.run % scaling.mean.size();
+      const size_t entry = scaling.entry_of(at);
       scales[at] = {scaling.mean[entry], scaling.deviation[entry]};
     }
   }

@@ -72,7 +72,7 @@ class RegressionAccumulator : public MetricAccumulator {
 
   double unit_of(int64_t column) const {
     const Scaling& scaling = units_.scaling;
-    return scaling.empty() ? 1 : scaling.deviation[column / scaling.run % scaling.deviation.size()];
+    return scaling.empty() ? 1 : scaling.deviation[scaling.entry_of(column)];
   }
 
   double explained_share(const double* sums) const {
