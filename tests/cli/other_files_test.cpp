@@ -160,7 +160,9 @@ TEST_CASE_FIXTURE(TrainedRun, "files: a full disk is an error that leaves nothin
   for (const Words& command : {Words{"export", "run", "-o", "out/model.onnx"},
                                Words{"report", "run", "-o", "out/report.html"},
                                Words{"predict", "run", "--data", "pets.csv", "-o", "out/p.csv"}}) {
-    const Outcome outcome = wait_for(start(command, "ulimit -f 1"));
+    // LLVM's OpenMP writes a file of 1 KiB named after the process. A lower limit would leave it
+    // empty, and crash the next process that gets the same number.
+    const Outcome outcome = wait_for(start(command, "ulimit -f 2"));
     CHECK(outcome.code == 1);
     CHECK_MENTIONS(outcome.err, "File too large");
     CHECK(is_empty(*this / "out"));
