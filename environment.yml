@@ -16,9 +16,14 @@ dependencies:
   - libonnx=1.22
   - libparquet=25.0
   - libpng=1.6
+  - libsndfile=1.2
+  - libtiff=4.7
   - libutf8proc=2
+  - libwebp-base=1.6
   - nlohmann_json=3.12
   - onednn=3.13=omp*
   - openmpi=5
+  - pcre2=10
+  - soxr=0.1
   - xxhash=0.8
   - zlib=1.3
