@@ -21,9 +21,10 @@ class Samples {
   /// Of one sample.
   const Sizes& shape() const { return shape_; }
   int64_t size() const { return size_; }
-  /// The place that many samples further on in a destination.
+  /// The place that many samples further on in a destination. Values are float32 or int32; a bool
+  /// is an int32 until it is fed to a program.
   void* advance(void* destination, int64_t samples) const {
-    return static_cast<std::byte*>(destination) + samples * size_ * element_bytes;
+    return static_cast<std::byte*>(destination) + samples * size_ * sizeof(int32_t);
   }
 
   /// Called from several threads at once.

@@ -8,6 +8,7 @@
 
 #include <dagweft/data/mapped_file.hpp>
 #include <dagweft/ir/passes/update.hpp>
+#include <dagweft/runtime/input_rows.hpp>
 
 namespace dagweft {
 namespace {
@@ -19,7 +20,9 @@ class BatchFeed : public Feed {
   void fill(size_t input, int64_t first, int64_t count, void* destination) const override {
     const std::string& name = ports_[input].name;
     if (batch_.scalars.fill(name, destination)) return;
-    batch_.data.read(name, batch_.samples.subspan(first, count), destination, batch_.augmentation);
+    fill_rows(ports_[input].type, count, destination, [&](void* values) {
+      batch_.data.read(name, batch_.samples.subspan(first, count), values, batch_.augmentation);
+    });
   }
 
  private:
@@ -36,7 +39,7 @@ bool StepScalars::fill(std::string_view input, void* destination) const {
   if (input == learning_rate_input) value = &learning_rate;
   if (input == momentum_input) value = &momentum;
   if (input == average_share_input) value = &average_share;
-  if (value) std::memcpy(destination, value, element_bytes);
+  if (value) std::memcpy(destination, value, sizeof(int32_t));
   return value != nullptr;
 }
 
