@@ -21,3 +21,7 @@ target_link_libraries(dagweft_endurance PRIVATE dagweft_api)
 add_executable(dagweft_api_times api_times.cpp)
 dagweft_configure(dagweft_api_times)
 target_link_libraries(dagweft_api_times PRIVATE dagweft_api)
+
+add_executable(dagweft_new_length new_length.cpp)
+dagweft_configure(dagweft_new_length)
+target_link_libraries(dagweft_new_length PRIVATE dagweft_api)

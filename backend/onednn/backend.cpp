@@ -17,15 +17,18 @@ namespace {
 struct Workspace {
   Variables variables;
   Pages arena;
-  uint64_t revision = 1;  ///< Counts changes to variables, so that a program knows when to set up.
+  SharedBuffers kept;
 };
 
 class OneDnnProgram : public Program {
  public:
   OneDnnProgram(const Graph& graph, const BackendOptions& options, Workspace& workspace)
-      : executor_(lower(graph, workspace.variables, options), options),
-        workspace_(workspace),
-        updates_variables_(!graph.updates.empty()) {
+      : executor_(lower(graph, workspace.variables, options), options, workspace.variables,
+                  workspace.kept),
+        workspace_(workspace) {
+    for (const Update& update : graph.updates) {
+      updated_.push_back(&workspace.variables.declare(graph, graph.producer(update.variable)));
+    }
     for (const Node* node : graph.nodes_of(OpId::input)) {
       inputs_.push_back({node->name(), graph.type(node->outputs[0])});
     }
@@ -42,8 +45,10 @@ class OneDnnProgram : public Program {
     const int64_t needed = std::max<int64_t>(executor_.arena_bytes(), 1);
     if (needed > workspace_.arena.size()) workspace_.arena = Pages(needed);
     executor_.bind(workspace_.arena.data());
-    if (seen_revision_ != workspace_.revision) executor_.run_setup();
-    seen_revision_ = workspace_.revision += updates_variables_;
+    Variables& variables = workspace_.variables;
+    if (seen_revision_ != variables.revision()) executor_.run_setup();
+    for (Variable* variable : updated_) variables.record_change(*variable);
+    seen_revision_ = variables.revision();
     executor_.run_step(feed);
   }
 
@@ -64,7 +69,7 @@ class OneDnnProgram : public Program {
  private:
   Executor executor_;
   Workspace& workspace_;
-  bool updates_variables_;
+  std::vector<Variable*> updated_;
   uint64_t seen_revision_ = 0;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
@@ -91,8 +96,7 @@ class OneDnnBackend : public Backend {
     // Declare every variable, so that callers can read even one that no kernel uses, such as the
     // momentum of plain SGD.
     for (const Node* variable : graph.nodes_of(OpId::variable)) {
-      const TensorType& type = graph.type(variable->outputs[0]);
-      workspace_.variables.declare(variable->name(), sizes_of(type.shape), type.dtype);
+      workspace_.variables.declare(graph, *variable);
     }
     const Graph prepared = prepare(graph);
     std::unique_ptr<Program> smallest = build(prepared, options_, 1);
@@ -110,8 +114,9 @@ class OneDnnBackend : public Backend {
   }
 
   void write(std::string_view variable, const Array& values) override {
-    workspace_.variables.declare(variable, values.shape(), values.dtype()).write(values);
-    ++workspace_.revision;
+    Variable& target = workspace_.variables.declare(variable, values.shape(), values.dtype());
+    target.write(values);
+    workspace_.variables.record_change(target);
   }
 
   Array read(std::string_view variable) const override {

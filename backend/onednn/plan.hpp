@@ -19,6 +19,9 @@ struct Buffer {
   int copies = 1;
   std::byte* address = nullptr;  ///< Of a variable or a constant. Others are placed in an arena.
   Sizes layout;                  ///< Of the tensor that it was made for. Only reports read it.
+  /// A variable's name, or how the buffer follows from variables. Equal texts mean equal bytes in
+  /// every program of a backend. Empty if that is not known.
+  std::string contents;
 };
 
 /// How a task's work is shared among threads.
@@ -57,6 +60,9 @@ struct Task {
   int64_t min_rows = 1;  ///< Shorter slices would not repay reading its weights.
   double flops = 0;
   std::vector<Provenance> origins;
+  /// For a task that rearranges its first operand into its second, all that the result depends on
+  /// besides that operand's bytes. It lets programs share the result.
+  std::string recipe;
   std::string layout;                  ///< As in its report.
   std::vector<BufferId> overwritable;  ///< Operands that it reads, and could write in place.
   bool feeds = false;

@@ -29,7 +29,8 @@ Error threads_refused(int threads, const ThreadPool::StartError& error) {
 
 }  // namespace
 
-Executor::Executor(Plan plan, const BackendOptions& options)
+Executor::Executor(Plan plan, const BackendOptions& options, const Variables& variables,
+                   SharedBuffers& shared)
     : plan_(std::move(plan)),
       schedule_(schedule(plan_)),
       kernels_(plan_.tasks.size()),
@@ -41,7 +42,7 @@ Executor::Executor(Plan plan, const BackendOptions& options)
     for (const Group& group : stage.groups) make_kernels(group, scratch_bytes);
   }
   memory_ = plan_memory(plan_, schedule_, scratch_bytes, options.reuse_buffers);
-  if (memory_.kept_bytes > 0) kept_ = Pages(memory_.kept_bytes);
+  setup_.emplace(plan_, memory_, variables, shared);
 }
 
 void Executor::make_kernels(const Group& group, std::vector<int64_t>& scratch_bytes) {
@@ -76,7 +77,7 @@ std::byte* Executor::address(const TaskOperand& operand, const Group& group, int
   std::byte* own = arena_ + memory_.shared_bytes + thread * memory_.thread_bytes;
   switch (assignment.scope) {
     case Scope::external: return buffer.address + offset;
-    case Scope::kept: return kept_.data() + offset;
+    case Scope::kept: return setup_->address(operand.buffer) + offset;
     case Scope::global: return arena_ + offset;
     case Scope::per_thread:
       return own + (offset - share_of(group, thread, plan_.threads).first * row_bytes);
@@ -125,6 +126,12 @@ const std::byte* Executor::output(size_t index) const {
   return address({plan_.outputs[index], Access::whole}, {}, 0, {});
 }
 
+void Executor::run_setup() {
+  stale_ = setup_->stale_tasks();
+  if (std::ranges::count(stale_, true) > 0) run_stages(0, schedule_.setup_stages, nullptr);
+  setup_->mark_up_to_date();
+}
+
 void Executor::run_stages(size_t first, size_t last, const Feed* feed) {
   if (first == last) return;
   if (poison_) poison(arena_, arena_bytes());
@@ -162,6 +169,7 @@ void Executor::run_calls(Calls& calls, const Feed* feed) noexcept {
   bool failed = failed_.load(std::memory_order_relaxed);
   for (Call& call : calls) {
     if (failed && !plan_.tasks[call.task].exchanges) continue;
+    if (!feed && !stale_[call.task]) continue;
     try {
       const auto start = seconds_.empty() ? Clock::time_point() : Clock::now();
       call.slice.feed = feed;

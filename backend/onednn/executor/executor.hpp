@@ -3,9 +3,10 @@
 #include <atomic>
 #include <exception>
 #include <map>
+#include <optional>
 #include <vector>
 
-#include <dagweft/backend/onednn/memory/pages.hpp>
+#include <dagweft/backend/onednn/executor/setup.hpp>
 #include <dagweft/backend/onednn/schedule/buffer_assignment.hpp>
 #include <dagweft/backend/planner.hpp>
 #include <dagweft/support/barrier.hpp>
@@ -16,13 +17,15 @@ namespace dagweft::onednn {
 class Executor {
  public:
   /// Schedules the plan, makes its kernels and places its buffers.
-  Executor(Plan plan, const BackendOptions& options);
+  Executor(Plan plan, const BackendOptions& options, const Variables& variables,
+           SharedBuffers& shared);
 
   int64_t arena_bytes() const;
   /// Must be called before a run, and again whenever the arena has moved.
   void bind(std::byte* arena);
 
-  void run_setup() { run_stages(0, schedule_.setup_stages, nullptr); }
+  /// Runs those of the setup's tasks whose results are out of date.
+  void run_setup();
   void run_step(const Feed& feed) {
     run_stages(schedule_.setup_stages, schedule_.stages.size(), &feed);
   }
@@ -46,6 +49,7 @@ class Executor {
   std::byte* address(const TaskOperand& operand, const Group& group, int thread, Rows slice) const;
   Calls bind_calls(const std::vector<Group>& groups, int thread);
 
+  /// The setup runs without a feed.
   void run_stages(size_t first, size_t last, const Feed* feed);
   void run_thread(int thread, size_t first, size_t last, const Feed* feed) noexcept;
   void run_calls(Calls& calls, const Feed* feed) noexcept;
@@ -57,7 +61,8 @@ class Executor {
   Schedule schedule_;
   std::vector<std::map<int64_t, Kernel>> kernels_;  ///< For each task, by the length of slice.
   Memory memory_;
-  Pages kept_;
+  std::optional<Setup> setup_;
+  std::vector<bool> stale_;  ///< The tasks that the present setup must run.
   std::byte* arena_ = nullptr;
   std::vector<std::vector<Calls>> calls_;  ///< By stage and thread.
   bool poison_;

@@ -1,8 +1,11 @@
 #include <dagweft/backend/onednn/lowering/lowering.hpp>
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include <dagweft/backend/onednn/kernels/isa.hpp>
+#include <dagweft/backend/onednn/lowering/contents.hpp>
 #include <dagweft/backend/onednn/lowering/lower.hpp>
 #include <dagweft/backend/onednn/lowering/random.hpp>
 #include <dagweft/backend/onednn/lowering/rules.hpp>
@@ -55,6 +58,7 @@ Lowering::Lowering(const Graph& source, Variables& variables, const BackendOptio
       plan(worthwhile_threads(source, options), batch_size_of(source), options),
       exchanges{options.communicator},
       variables_(variables),
+      contents_(contents_of_values(source, uses)),
       fuse_(options.fuse),
       fusion_(*this, options.fuse),
       inputs_(source.nodes_of(OpId::input)),
@@ -86,11 +90,6 @@ Plan Lowering::run() {
   return plan.finish(outputs, updates);
 }
 
-Variable& Lowering::variable_of(const Node& node) const {
-  const TensorType& type = graph.type(node.outputs[0]);
-  return variables_.declare(node.name(), sizes_of(type.shape), type.dtype);
-}
-
 BufferView Lowering::feed(const Node& node) {
   const TensorType& type = graph.type(node.outputs[0]);
   const BufferView tensor = plan.add_tensor(type, plain_layout(type.rank()));
@@ -115,8 +114,12 @@ BufferView Lowering::fetch_source(const Node& node, const Layout& wanted) {
   if (node.is(OpId::input)) return feed(node);
   if (node.is(OpId::constant)) return plan.add_constant(node.data);
   if (node.is(OpId::random_uniform)) return add_random_draws(*this, node, wanted);
-  Variable& variable = variable_of(node);
-  return plan.add_tensor(graph.type(node.outputs[0]), variable.settle(wanted), variable.address());
+  const Value value = node.outputs[0];
+  Variable& variable = variables_.declare(graph, node);
+  BufferView tensor =
+      plan.add_tensor(graph.type(value), variable.settle(wanted), variable.address());
+  plan.set_contents(tensor.buffer, contents_[value.id]);
+  return tensor;
 }
 
 bool Lowering::is_pending(Value value) const {
@@ -129,8 +132,9 @@ std::optional<BufferView> Lowering::peek(Value value) const {
   const TensorType& type = graph.type(value);
   if (node.is(OpId::input) || node.is(OpId::constant))
     return BufferView{type, 0, plain_layout(type.rank())};
-  if (!node.is(OpId::variable) || !variable_of(node).layout()) return std::nullopt;
-  return BufferView{type, 0, *variable_of(node).layout()};
+  if (!node.is(OpId::variable)) return std::nullopt;
+  const std::optional<Layout>& layout = variables_.declare(graph, node).layout();
+  return layout ? std::optional(BufferView{type, 0, *layout}) : std::nullopt;
 }
 
 BufferView Lowering::as_it_is(Value value, const std::optional<Layout>& wanted) {
@@ -151,7 +155,10 @@ BufferView Lowering::tensor(Value value, const Layout& layout) {
 }
 
 BufferView Lowering::define(Value value, const Layout& layout) {
-  return tensors_[value.id].emplace_back(plan.add_tensor(graph.type(value), layout));
+  const BufferView tensor = plan.add_tensor(graph.type(value), layout);
+  plan.set_contents(tensor.buffer,
+                    derived_contents(fmt::format("layout {}", layout), {&contents_[value.id], 1}));
+  return tensors_[value.id].emplace_back(tensor);
 }
 
 void Lowering::define_view(Value value, BufferId buffer, const Layout& layout) {

@@ -61,9 +61,9 @@ class Lowering {
  private:
   BufferView fetch_source(const Node& node, const Layout& wanted);
   BufferView feed(const Node& node);
-  Variable& variable_of(const Node& node) const;
 
   Variables& variables_;
+  std::vector<std::string> contents_;  ///< Of each value.
   bool fuse_;
   Fusion fusion_;
   std::vector<const Node*> inputs_;

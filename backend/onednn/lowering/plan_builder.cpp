@@ -1,11 +1,14 @@
 #include <dagweft/backend/onednn/lowering/plan_builder.hpp>
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <ranges>
 #include <utility>
 
 #include <dagweft/backend/onednn/kernels/convert.hpp>
 #include <dagweft/backend/onednn/kernels/formulas.hpp>
+#include <dagweft/backend/onednn/lowering/contents.hpp>
 #include <dagweft/backend/onednn/lowering/updates.hpp>
 #include <dagweft/backend/onednn/primitives/reorder.hpp>
 #include <dagweft/backend/onednn/schedule/buffer_assignment.hpp>
@@ -99,6 +102,10 @@ Split PlanBuilder::split_anywhere(const Shape& in_memory) const {
 
 void PlanBuilder::add(Task task) {
   if (task.origins.empty()) task.origins = {provenance};
+  if (!task.recipe.empty()) {
+    const std::string& source = buffer(task.operands[0].buffer).contents;
+    set_contents(task.operands[1].buffer, derived_contents(task.recipe, {&source, 1}));
+  }
   for (const TaskOperand& operand : task.operands) touch(tasks_.size(), operand);
   add_deferred([task = std::move(task)](const auto& /*needed*/, const auto& /*replacements*/) {
     return task;
@@ -131,6 +138,7 @@ BufferView PlanBuilder::reorder(const BufferView& source, const Layout& layout) 
        .split = split,
        .operands = {rows_match ? reads(source) : reads_whole(source), writes(target)},
        .make_kernel = make,
+       .recipe = fmt::format("reorder {} {} {}", sizes_of(source.shape), source.layout, layout),
        .layout = layout_letters(source.layout) + " → " + layout_letters(layout)});
   return target;
 }
@@ -147,7 +155,8 @@ BufferView PlanBuilder::in_precision(const BufferView& source, Precision precisi
        .operands = {reads(source), writes(target)},
        .make_kernel = always([per_row = source.elements() / split.extent](const Slice& slice) {
          convert_to_bf16(slice.floats(0), slice.rows * per_row, slice.operands[1]);
-       })});
+       }),
+       .recipe = "to_bf16"});
   return target;
 }
 

@@ -32,6 +32,7 @@ class PlanBuilder {
   const Buffer& buffer(BufferId id) const { return plan_.buffers[id]; }
   BufferId add_buffer(const Buffer& buffer);
   BufferView add_tensor(const TensorType& type, Layout layout, std::byte* address = nullptr);
+  void set_contents(BufferId id, std::string text) { plan_.buffers[id].contents = std::move(text); }
   BufferView add_constant(const std::shared_ptr<const Array>& values);
 
   /// Whether that many rows divide almost evenly among the threads.

@@ -64,6 +64,11 @@ Variable& Variables::declare(std::string_view name, const Sizes& shape, DType dt
                                            to_string(found->second.type()), to_string(type)));
 }
 
+Variable& Variables::declare(const Graph& graph, const Node& variable) {
+  const TensorType& type = graph.type(variable.outputs[0]);
+  return declare(variable.name(), sizes_of(type.shape), type.dtype);
+}
+
 const Variable& Variables::at(std::string_view name) const {
   const auto found = variables_.find(name);
   if (found == variables_.end())

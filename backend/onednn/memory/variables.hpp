@@ -8,6 +8,7 @@
 #include <dagweft/backend/onednn/layout.hpp>
 #include <dagweft/backend/onednn/memory/pages.hpp>
 #include <dagweft/ir/array.hpp>
+#include <dagweft/ir/graph.hpp>
 
 namespace dagweft::onednn {
 
@@ -26,6 +27,8 @@ class Variable {
   void write(const Array& values);
   Array read() const;
 
+  uint64_t revision = 0;  ///< The one that last changed it.
+
  private:
   Sizes strides() const;
 
@@ -37,10 +40,17 @@ class Variable {
 
 class Variables {
  public:
+  static constexpr uint64_t first_revision = 1;
+
   /// Makes it, as zeros, if it is new. Throws an Error if it exists with another type.
   Variable& declare(std::string_view name, const Sizes& shape, DType dtype);
+  Variable& declare(const Graph& graph, const Node& variable);
   /// Throws an Error if there is none.
   const Variable& at(std::string_view name) const;
+
+  /// Grows with each change, so that a program can tell what it must set up again.
+  uint64_t revision() const { return revision_; }
+  void record_change(Variable& variable) { variable.revision = ++revision_; }
 
  private:
   std::byte* allocate(int64_t bytes);
@@ -48,6 +58,7 @@ class Variables {
   std::map<std::string, Variable, std::less<>> variables_;
   std::vector<Pages> chunks_;
   int64_t used_ = 0;  ///< Of the last chunk.
+  uint64_t revision_ = first_revision;
 };
 
 }  // namespace dagweft::onednn

@@ -4,6 +4,7 @@
 
 #include <dagweft/backend/onednn/kernels/small_gemm.hpp>
 #include <dagweft/backend/onednn/primitives/descriptors.hpp>
+#include <dagweft/support/lru_cache.hpp>
 
 namespace dagweft::onednn {
 namespace {
@@ -67,7 +68,7 @@ Primitive make_small_gemm(const Gemm& gemm) {
   return {run, gemm.b.transposed ? gemm.k * gemm.n * element_bytes : 0, "highway"};
 }
 
-dnnl::matmul::primitive_desc describe_product(const Gemm& gemm, const dnnl::memory::desc& b) {
+dnnl::matmul::primitive_desc find_kernel(const Gemm& gemm, const dnnl::memory::desc& b) {
   const dnnl::memory::desc c = describe(gemm.c, gemm.count, gemm.m, gemm.n);
   dnnl::primitive_attr attributes = make_attributes(gemm.post_ops, c);
   if (gemm.accumulate) {
@@ -81,6 +82,13 @@ dnnl::matmul::primitive_desc describe_product(const Gemm& gemm, const dnnl::memo
           gemm.bias ? describe({}, 1, 1, gemm.n) : dnnl::memory::desc(),
           c,
           attributes};
+}
+
+/// oneDNN is slow to find a kernel, and the repeated layers of a model ask for the same ones.
+dnnl::matmul::primitive_desc describe_product(const Gemm& gemm, const dnnl::memory::desc& b) {
+  using Key = std::pair<Gemm, dnnl::memory::desc>;
+  thread_local LruCache<Key, dnnl::matmul::primitive_desc> recent(64);
+  return recent.get({gemm, b}, [&] { return find_kernel(gemm, b); });
 }
 
 dnnl::memory::desc describe_b(const Gemm& gemm) {

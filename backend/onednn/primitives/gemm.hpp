@@ -10,6 +10,8 @@ struct Matrices {
   bool transposed = false;
   int64_t leading = 0;  ///< Elements from one such run to the next; 0 if there is no gap.
   int64_t spacing = 0;  ///< Elements from one matrix to the next; 0 if there is no gap.
+
+  bool operator==(const Matrices& other) const = default;
 };
 
 /// `count` products `c[m, n] = a[m, k] * b[k, n]`.
@@ -28,6 +30,7 @@ struct Gemm {
   bool packed = false;                   ///< `b` is what `make_packing` wrote.
 
   int64_t operand_bytes() const { return precision == Precision::bf16 ? 2 : element_bytes; }
+  bool operator==(const Gemm& other) const = default;
 };
 
 /// The size of `b` in the layout that oneDNN's kernel reads, if oneDNN would otherwise copy it into

@@ -125,7 +125,6 @@ Memory plan_memory(const Plan& plan, const Schedule& schedule,
   Memory memory{
       .buffers = std::vector<BufferAssignment>(plan.buffers.size(), {.scope = Scope::external}),
       .scratch = std::vector<int64_t>(plan.tasks.size())};
-  Region kept;
   Region shared;
   Region own;
   for (BufferId id = 0; id < plan.buffers.size(); ++id) {
@@ -138,8 +137,11 @@ Memory plan_memory(const Plan& plan, const Schedule& schedule,
         .bytes = lifetime.bytes,
         .last_task = use.last->task,
         .last_stage = static_cast<size_t>(use.is_output ? forever : use.last->stage)};
-    Region& region = scope == Scope::kept ? kept : scope == Scope::global ? shared : own;
-    region.add(lifetime, memory.buffers[id].offset);
+    if (scope == Scope::kept) {
+      memory.kept_bytes += lifetime.bytes;
+    } else {
+      (scope == Scope::global ? shared : own).add(lifetime, memory.buffers[id].offset);
+    }
   }
   for (const Moment& moment : moments) {
     if (scratch_bytes[moment.task] == 0) continue;
@@ -148,7 +150,6 @@ Memory plan_memory(const Plan& plan, const Schedule& schedule,
 
   const Placement common = shared.settle(reuse);
   const Placement each = own.settle(reuse);
-  memory.kept_bytes = kept.settle(reuse).bytes;
   memory.shared_bytes = common.bytes;
   memory.thread_bytes = each.bytes;
   memory.lower_bound = common.lower_bound + plan.threads * each.lower_bound;

@@ -1,5 +1,7 @@
 #include <dagweft/backend/onednn/ops/conv/packing.hpp>
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -35,11 +37,20 @@ bool has_whole_blocks(const dnnl::memory::desc& layout) {
          layout.get_dims() == layout.get_padded_dims();
 }
 
+std::string text_of(const PartReorder::End& end) {
+  return fmt::format(" {} {} {} {} {} {} {} {}", end.layout.get_dims(), end.layout.get_strides(),
+                     end.layout.get_inner_idxs(), end.layout.get_inner_blks(),
+                     end.layout.get_submemory_offset(),
+                     static_cast<int>(end.layout.get_data_type()), end.offset, end.row_bytes);
+}
+
 }  // namespace
 
 Task reordering_task(std::string name, std::vector<PartReorder> parts,
                      std::vector<TaskOperand> operands) {
   const Split split = parts.size() > 1 ? Split{Split::Kind::rows, std::ssize(parts)} : Split();
+  std::string recipe = "repack";
+  for (const PartReorder& part : parts) recipe += text_of(part.from) + text_of(part.to);
   const auto make = [parts = std::move(parts)](int64_t) -> Kernel {
     // Only one thread runs each part, so its primitive has one caller.
     std::vector<Primitive> reorders;
@@ -61,7 +72,8 @@ Task reordering_task(std::string name, std::vector<PartReorder> parts,
   return {.name = std::move(name),
           .split = split,
           .operands = std::move(operands),
-          .make_kernel = make};
+          .make_kernel = make,
+          .recipe = std::move(recipe)};
 }
 
 BufferView add_packed(PlanBuilder& plan, const dnnl::memory::desc& layout) {

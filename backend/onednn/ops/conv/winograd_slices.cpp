@@ -1,5 +1,7 @@
 #include <dagweft/backend/onednn/ops/conv/winograd_slices.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include <dagweft/backend/onednn/primitives/gemm.hpp>
@@ -129,7 +131,8 @@ BufferView add_transformed(PlanBuilder& plan, const Tiled& tiled) {
 /// A task between weights and their transforms, each slice of which takes some of the filters.
 template <class Transform>
 void add_filter_task(PlanBuilder& plan, const char* name, const Tiled& tiled,
-                     const BufferView& source, const BufferView& target, Transform transform) {
+                     const BufferView& source, const BufferView& target, Transform transform,
+                     std::string recipe = {}) {
   const Split split =
       plan.split_by(tiled.from.channels, static_cast<double>(tiled.points() * tiled.filters()));
   const auto run = [=, total = tiled.filters(),
@@ -141,7 +144,8 @@ void add_filter_task(PlanBuilder& plan, const char* name, const Tiled& tiled,
   plan.add({.name = name,
             .split = split,
             .operands = {reads_whole(source), writes_own_part(target)},
-            .make_kernel = always(run)});
+            .make_kernel = always(run),
+            .recipe = std::move(recipe)});
 }
 
 }  // namespace
@@ -149,10 +153,12 @@ void add_filter_task(PlanBuilder& plan, const char* name, const Tiled& tiled,
 void add_convolving_by_slices(Lowering& lowering, const Node& node, const Tiled& tiled,
                               const Convolving& operands) {
   const BufferView transformed = add_transformed(lowering.plan, tiled);
-  add_filter_task(lowering.plan, "pack", tiled, operands.weight, transformed,
-                  [flipped = operands.flipped](Filters filters, const float* from, float* to) {
-                    transform_weights(filters, flipped, from, to);
-                  });
+  add_filter_task(
+      lowering.plan, "pack", tiled, operands.weight, transformed,
+      [flipped = operands.flipped](Filters filters, const float* from, float* to) {
+        transform_weights(filters, flipped, from, to);
+      },
+      fmt::format("winograd {} {}", tiled.points(), operands.flipped));
   const BufferView target = lowering.define(node.outputs[0], operands.source.layout);
   Task task{
       .split = tiled.split,

@@ -1,5 +1,7 @@
 #include <dagweft/backend/onednn/ops/matmul/products.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -119,9 +121,10 @@ TaskOperand reused_matrix(PlanBuilder& plan, const BufferView& matrix, Gemm& gem
   const BufferId packed = plan.add_buffer({.bytes = bytes});
   plan.add({.name = "pack",
             .operands = {reads(matrix), {packed, Access::sliced, true}},
-            .make_kernel = [gemm, threads = plan.threads()](int64_t) {
-              return make_packing(gemm, threads).kernel();
-            }});
+            .make_kernel = [gemm, threads = plan.threads()](
+                               int64_t) { return make_packing(gemm, threads).kernel(); },
+            .recipe = fmt::format("pack {} {} {} {} {}", gemm.k, gemm.n, gemm.b.transposed,
+                                  gemm.b.leading, gemm.operand_bytes())});
   return {packed, Access::whole};
 }
 
