@@ -84,6 +84,15 @@ Tensor amin(const Argument& input, const op::Amin& options, CallSite site) {
   return call(options, {input}, site)[0];
 }
 
+op::AmplitudeToDb::operator Op() const {
+  return {"amplitude_to_db", option::given({
+      {"stype", stype.json},
+      {"top_db", top_db.json},})};
+}
+Tensor amplitude_to_db(const Argument& input, const op::AmplitudeToDb& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
 op::Arange::operator Op() const {
   return {"arange", option::given({
       {"start", start.json},
@@ -853,6 +862,27 @@ Tensor mean(const Argument& input, const op::Mean& options, CallSite site) {
   return call(options, {input}, site)[0];
 }
 
+op::MelSpectrogram::operator Op() const {
+  return {"mel_spectrogram", option::given({
+      {"sample_rate", sample_rate.json},
+      {"n_fft", n_fft.json},
+      {"win_length", win_length.json},
+      {"hop_length", hop_length.json},
+      {"pad", pad.json},
+      {"power", power.json},
+      {"normalized", normalized.json},
+      {"center", center.json},
+      {"pad_mode", pad_mode.json},
+      {"n_mels", n_mels.json},
+      {"f_min", f_min.json},
+      {"f_max", f_max.json},
+      {"norm", norm.json},
+      {"mel_scale", mel_scale.json},})};
+}
+Tensor mel_spectrogram(const Argument& input, const op::MelSpectrogram& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
 op::Minimum::operator Op() const {
   return {"minimum", {}};
 }
@@ -1141,6 +1171,21 @@ op::Softplus::operator Op() const {
       {"threshold", threshold.json},})};
 }
 Tensor softplus(const Argument& input, const op::Softplus& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
+op::Spectrogram::operator Op() const {
+  return {"spectrogram", option::given({
+      {"n_fft", n_fft.json},
+      {"win_length", win_length.json},
+      {"hop_length", hop_length.json},
+      {"pad", pad.json},
+      {"power", power.json},
+      {"normalized", normalized.json},
+      {"center", center.json},
+      {"pad_mode", pad_mode.json},})};
+}
+Tensor spectrogram(const Argument& input, const op::Spectrogram& options, CallSite site) {
   return call(options, {input}, site)[0];
 }
 

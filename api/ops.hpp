@@ -71,6 +71,15 @@ struct Amin {
   operator Op() const;
 };
 
+struct AmplitudeToDb {
+  /// What the input is: a magnitude, or its square. Default: "power".
+  option::Text stype = {};
+  /// Raises what lies further than this below the maximum of the last three axes. `batch` is never
+  /// one of those.
+  option::Number top_db = {};
+  operator Op() const;
+};
+
 struct Arange {
   /// The first number. Default: 0.
   option::Integer start = {};
@@ -742,6 +751,38 @@ struct Mean {
   operator Op() const;
 };
 
+struct MelSpectrogram {
+  /// The signal's samples a second. Default: 16000.
+  option::Integer sample_rate = {};
+  /// The samples in a frame. Default: 400.
+  option::Integer n_fft = {};
+  /// Those that the Hann window covers; by default all.
+  option::Integer win_length = {};
+  /// From one frame to the next; by default half of `win_length`.
+  option::Integer hop_length = {};
+  /// Zeros at both ends of the signal. Default: 0.
+  option::Integer pad = {};
+  /// The exponent of the magnitude. Default: 2.0.
+  option::Number power = {};
+  /// Scales the window to a sum of squares of 1. Default: false.
+  option::Boolean normalized = {};
+  /// Pads so that frame `t` has its centre at `t * hop_length`. Default: true.
+  option::Boolean center = {};
+  /// What that padding holds. Default: "reflect".
+  option::Text pad_mode = {};
+  /// The bands. Default: 128.
+  option::Integer n_mels = {};
+  /// Where the lowest band starts, in Hz. Default: 0.0.
+  option::Number f_min = {};
+  /// Where the highest ends; by default half of `sample_rate`.
+  option::Number f_max = {};
+  /// Gives each band's filter the same area.
+  option::Text norm = {};
+  /// The formula of mels. Default: "htk".
+  option::Text mel_scale = {};
+  operator Op() const;
+};
+
 struct Minimum {
   operator Op() const;
 };
@@ -954,6 +995,26 @@ struct Softplus {
   operator Op() const;
 };
 
+struct Spectrogram {
+  /// The samples in a frame. Default: 400.
+  option::Integer n_fft = {};
+  /// Those that the Hann window covers; by default all.
+  option::Integer win_length = {};
+  /// From one frame to the next; by default half of `win_length`.
+  option::Integer hop_length = {};
+  /// Zeros at both ends of the signal. Default: 0.
+  option::Integer pad = {};
+  /// The exponent of the magnitude. Default: 2.0.
+  option::Number power = {};
+  /// Scales the window to a sum of squares of 1. Default: false.
+  option::Boolean normalized = {};
+  /// Pads so that frame `t` has its centre at `t * hop_length`. Default: true.
+  option::Boolean center = {};
+  /// What that padding holds. Default: "reflect".
+  option::Text pad_mode = {};
+  operator Op() const;
+};
+
 struct Split {
   /// The length of every part, or a list of their lengths.
   option::Required<option::Integers> split_size_or_sections;
@@ -1065,6 +1126,9 @@ Tensor amax(const Argument& input, const op::Amax& options = {}, CallSite site =
 
 /// The minimum over some axes, in float32.
 Tensor amin(const Argument& input, const op::Amin& options = {}, CallSite site = CallSite::current());
+
+/// A spectrogram in decibels. Values below 1e-10 count as that.
+Tensor amplitude_to_db(const Argument& input, const op::AmplitudeToDb& options = {}, CallSite site = CallSite::current());
 
 /// The first place of the maximum.
 Tensor argmax(const Argument& input, const op::Argmax& options = {}, CallSite site = CallSite::current());
@@ -1320,6 +1384,9 @@ Tensor maximum(const Argument& input, const Argument& other, CallSite site = Cal
 /// The mean over some axes, in float32.
 Tensor mean(const Argument& input, const op::Mean& options = {}, CallSite site = CallSite::current());
 
+/// A `spectrogram` in bands of the mel scale: [..., time] becomes [..., n_mels, frames].
+Tensor mel_spectrogram(const Argument& input, const op::MelSpectrogram& options = {}, CallSite site = CallSite::current());
+
 /// The smaller of each pair.
 Tensor minimum(const Argument& input, const Argument& other, CallSite site = CallSite::current());
 
@@ -1428,6 +1495,9 @@ Tensor softmax(const Argument& input, const op::Softmax& options, CallSite site 
 
 /// `log(1 + exp(beta * x)) / beta`.
 Tensor softplus(const Argument& input, const op::Softplus& options = {}, CallSite site = CallSite::current());
+
+/// The power at each frequency in each frame: [..., time] becomes [..., n_fft / 2 + 1, frames].
+Tensor spectrogram(const Argument& input, const op::Spectrogram& options = {}, CallSite site = CallSite::current());
 
 /// Cuts an axis into parts, which are `name:0`, `name:1` and so on.
 Tensors split(const Argument& input, const op::Split& options, CallSite site = CallSite::current());

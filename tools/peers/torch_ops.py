@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 import torch
+import torch_sound
 from model_file import Json
 from torch import Tensor, nn
 from torch.nn import functional
@@ -185,6 +186,10 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{
         name: partial(class_loss, getattr(functional, name))
         for name in ("cross_entropy", "nll_loss")
+    },
+    **{
+        name: getattr(torch_sound, name)
+        for name in ("spectrogram", "mel_spectrogram", "amplitude_to_db")
     },
     "div": operator.truediv,
     "cast": lambda x, dtype: x.to(dtype_of(dtype)),
