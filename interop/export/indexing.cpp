@@ -117,13 +117,13 @@ OnnxValue pad(const Use& use, const Sizes& before, const Sizes& after, std::stri
 void add_indexing_rules(Rules& rules) {
   rules.ops.insert({{OpId::slice, export_slice},
                     {OpId::concat, export_concat},
+                    {OpId::flip, export_flip},
                     {OpId::lookup, export_lookup},
                     {OpId::gather, gathering("GatherElements")}});
   rules.layers.insert({{OpId::slice, export_slice_layer},
                        {OpId::narrow, export_narrow},
                        {OpId::select, export_select},
                        {OpId::index_select, gathering("Gather")},
-                       {OpId::flip, export_flip},
                        {OpId::tril, export_triangle},
                        {OpId::triu, export_triangle},
                        {OpId::pad, export_pad}});
