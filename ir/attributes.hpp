@@ -40,8 +40,9 @@ struct Variable : AttributeView {
 struct Full : AttributeView {
   using AttributeView::AttributeView;
   double value() const { return get("value").number(); }
-  /// The length that `value` is the reciprocal of, if any.
-  std::optional<Dim> one_over() const { return get("one_over").is_null() ? std::nullopt : std::optional(dim_from_json(get("one_over"))); }
+  /// Two lengths, if `value` is their ratio times `factor`.
+  std::optional<Shape> ratio() const { return get("ratio").is_null() ? std::nullopt : std::optional(shape_from_json(get("ratio"))); }
+  std::optional<double> factor() const { return get("factor").is_null() ? std::nullopt : std::optional(get("factor").number()); }
   /// Of the result.
   Shape shape() const { return shape_from_json(get("shape")); }
   /// Of the result.

@@ -9,12 +9,6 @@ namespace {
 
 using Relation = Constraint::Relation;
 
-bool holds(const Constraint& constraint) {
-  const int64_t left = constraint.left.size;
-  const int64_t right = constraint.right.size;
-  return constraint.relation == Relation::equal ? left == right : left >= right;
-}
-
 bool never_equal(const Dim& a, const Dim& b) {
   if (a.size == b.size) return false;
   if (a.fixed() && b.fixed()) return true;
@@ -38,6 +32,10 @@ bool differ_by_name(const Dim& a, const Dim& b) {
 
 }  // namespace
 
+bool Constraint::holds() const {
+  return relation == Relation::equal ? left.size == right.size : left.size >= right.size;
+}
+
 SymInt Constraint::slack() const {
   return (left.formula() - right.formula()).without_common_factors();
 }
@@ -50,9 +48,13 @@ bool Constraints::refute() {
 bool Constraints::record(std::vector<Constraint> needed) {
   // This throws here, at the node, if a difference passes the limits on formulas.
   for (const Constraint& constraint : needed) constraint.slack();
-  if (!std::ranges::all_of(needed, holds)) {
-    std::erase_if(needed, holds);
+  if (!std::ranges::all_of(needed, &Constraint::holds)) {
+    std::erase_if(needed, [](const Constraint& constraint) { return constraint.holds(); });
     unmet = std::move(needed);
+    // The layer may go on another way, which then holds only while this test fails.
+    const auto [less, more] = std::minmax(
+        unmet[0].left, unmet[0].right, [](const Dim& a, const Dim& b) { return a.size < b.size; });
+    branch_on_at_least(less, more);
     return false;
   }
   std::ranges::move(needed, std::back_inserter(met));
@@ -90,7 +92,13 @@ bool Constraints::match(const Shape& a, const Shape& b) {
 }
 
 bool Constraints::within_limit(const Dim& length, int64_t limit) {
-  return length.size <= limit || at_least(limit, length);
+  return length.size <= limit ? branch_on_at_least(limit, length) : at_least(limit, length);
+}
+
+bool Constraints::branch_on_at_least(const Dim& a, const Dim& b) {
+  if (a.size < b.size) return !branch_on_at_least(b, a + 1);
+  if (!a.fixed() || !b.fixed()) guards.push_back({a, Relation::at_least, b, origin});
+  return true;
 }
 
 int64_t Constraints::assume_size(const Dim& length) {

@@ -9,6 +9,9 @@ namespace dagweft {
 
 struct Origin;
 
+/// In one tensor.
+inline constexpr int64_t max_elements = INT32_MAX;
+
 /// A relation between two lengths that holds at some sizes of the named dimensions only.
 struct Constraint {
   enum class Relation { at_least, equal };
@@ -18,6 +21,8 @@ struct Constraint {
   Dim right;
   std::shared_ptr<const Origin> origin;
 
+  /// At the present sizes.
+  bool holds() const;
   /// A formula that is 0, or at least 0, just where the constraint holds.
   SymInt slack() const;
 };
@@ -32,9 +37,12 @@ class Constraints {
   /// never fits another name or a number, nor does a multiple of `batch`.
   bool match(const Dim& a, const Dim& b);
   bool match(const Shape& a, const Shape& b);
-  /// For the library's own limits, which are recorded only where they are passed.
+  /// For the library's own limits. One that is kept becomes a guard, and `check` does not state it.
   bool within_limit(const Dim& length, int64_t limit);
 
+  /// Whether `a >= b` now, for a layer that expands differently if it is not. The answer becomes a
+  /// guard.
+  bool branch_on_at_least(const Dim& a, const Dim& b);
   /// The present size, for a layer that builds it into its nodes as a plain number. The model may
   /// take other sizes, but this graph then does not.
   int64_t assume_size(const Dim& length);
@@ -43,6 +51,8 @@ class Constraints {
   std::vector<Constraint> met;
   /// What the latest test that failed would need. Empty if no sizes could pass it.
   std::vector<Constraint> unmet;
+  /// What this graph needs besides, though the model may not.
+  std::vector<Constraint> guards;
   /// What `assume_size` was given, each equal to its size.
   std::vector<Constraint> assumed;
   /// What the next constraints will be stamped with.

@@ -6,6 +6,20 @@
 #include <dagweft/ir/op.hpp>
 
 namespace dagweft {
+namespace {
+
+Expr full_of_ratio(Graph& graph, const Dim& above, const Dim& below, double factor, DType dtype) {
+  Object attributes = {{"shape", Json::List()},
+                       {"dtype", to_string(dtype)},
+                       {"value", value_of_ratio(above, below, factor)}};
+  if (!above.fixed() || !below.fixed()) {
+    attributes.set("ratio", to_json(Shape{above, below}));
+    attributes.set("factor", factor);
+  }
+  return emit_all(graph, OpId::full, {}, std::move(attributes))[0];
+}
+
+}  // namespace
 
 Exprs exprs_of(Graph& graph, const std::vector<Value>& values) {
   Exprs exprs;
@@ -34,10 +48,16 @@ Expr full(Graph& graph, const TensorType& type, double value) {
 
 Expr scalar(Graph& graph, double value) { return full(graph, {}, value); }
 
-Expr one_over(Graph& graph, const Dim& count) {
-  Object attributes = {{"shape", Json::List()}, {"value", 1 / static_cast<double>(count.size)}};
-  if (!count.fixed()) attributes.set("one_over", to_json(count));
-  return emit_all(graph, OpId::full, {}, std::move(attributes))[0];
+Expr ratio(Graph& graph, const Dim& above, const Dim& below, double factor) {
+  return full_of_ratio(graph, above, below, factor, DType::float32);
+}
+
+double value_of_ratio(const Dim& above, const Dim& below, double factor) {
+  return factor * (static_cast<double>(above.size) / static_cast<double>(below.size));
+}
+
+Expr length_scalar(Graph& graph, const Dim& length, DType dtype) {
+  return full_of_ratio(graph, length, 1, 1, dtype);
 }
 
 Expr constant(Graph& graph, Array values) {
@@ -47,9 +67,7 @@ Expr constant(Graph& graph, Array values) {
 }
 
 Expr positions(Graph& graph, const Dim& length) {
-  Array values({length.size}, DType::int32);
-  std::iota(values.ints().begin(), values.ints().end(), 0);
-  return reshape(constant(graph, std::move(values)), {length});
+  return emit(OpId::positions, {full(graph, {{length}}, 0)});
 }
 
 Expr input(Graph& graph, std::string_view name, const TensorType& type) {
@@ -139,7 +157,7 @@ Expr mean(Expr x, const Sizes& axes, bool keepdim) {
   const Expr total = sum(x, axes, keepdim);
   Dim count;
   for (const int64_t axis : axes) count = count * x.dim(axis);
-  return total * one_over(*x.graph, count);
+  return total * ratio(*x.graph, 1, count);
 }
 
 Expr sum_to(Expr x, const Shape& shape) {

@@ -32,8 +32,11 @@ Exprs exprs_of(Graph& graph, const std::vector<Value>& values);
 
 Expr full(Graph& graph, const TensorType& type, double value);
 Expr scalar(Graph& graph, double value);
-/// The scalar `1 / count`. Its node keeps the formula, so a mean holds at all sizes.
-Expr one_over(Graph& graph, const Dim& count);
+/// The scalar `factor * above / below`. Its node keeps the formulas, so it holds at all sizes.
+Expr ratio(Graph& graph, const Dim& above, const Dim& below, double factor = 1);
+double value_of_ratio(const Dim& above, const Dim& below, double factor);
+/// The length as a scalar of that type, which likewise holds at all sizes.
+Expr length_scalar(Graph& graph, const Dim& length, DType dtype);
 Expr constant(Graph& graph, Array values);
 /// The int32 vector 0, 1, 2, ... of that length.
 Expr positions(Graph& graph, const Dim& length);

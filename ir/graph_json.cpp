@@ -52,6 +52,28 @@ Object node_object(const Graph& graph, const Node& node) {
   return object;
 }
 
+/// The lists of a graph's constraints, each under the key that stores it.
+constexpr std::array constraint_lists = {std::pair{"constraints", &Constraints::met},
+                                         std::pair{"guards", &Constraints::guards},
+                                         std::pair{"assumed", &Constraints::assumed}};
+
+Json constraint_list(const std::vector<Constraint>& constraints) {
+  Json::List list;
+  for (const auto& [left, relation, right, origin] : constraints) {
+    const char* sign = relation == Constraint::Relation::equal ? "==" : ">=";
+    list.emplace_back(Json::List{to_json(left), sign, to_json(right)});
+  }
+  return list;
+}
+
+Constraint read_constraint(const Json& json) {
+  const std::string& sign = json.list().at(1).text();
+  if (sign != "==" && sign != ">=") throw std::runtime_error("this relation is unknown");
+  return {dim_from_json(json.list().at(0)),
+          sign == "==" ? Constraint::Relation::equal : Constraint::Relation::at_least,
+          dim_from_json(json.list().at(2))};
+}
+
 double stored_number(const Json& json) {
   return json == Json("nan") ? std::nan("") : with_infinity(json).number();
 }
@@ -126,8 +148,27 @@ class GraphReader {
     for (const Json& update : json["updates"].list()) {
       graph_.updates.push_back({value(update["variable"]), value(update["value"])});
     }
+    read_constraints(json);
     if (const std::string fault = find_graph_fault(graph_); !fault.empty()) {
       throw std::runtime_error(fault);
+    }
+  }
+
+  void read_constraints(const Json& json) {
+    graph_.constraints = {};
+    if (is_version_1_) return assume_every_size();
+    for (const auto& [key, list] : constraint_lists) {
+      for (const Json& stored : json[key].list()) {
+        (graph_.constraints.*list).push_back(read_constraint(stored));
+      }
+    }
+  }
+
+  /// Version 1 did not record which sizes its nodes hold as plain numbers.
+  void assume_every_size() {
+    for (const Node* input : graph_.nodes_of(OpId::input)) {
+      for (const Dim& dim : graph_.type(input->outputs[0]).shape)
+        graph_.constraints.assume_size(dim);
     }
   }
 
@@ -245,6 +286,9 @@ Json to_json(const Graph& graph) {
   json.set("nodes", std::move(nodes));
   json.set("outputs", std::move(outputs));
   json.set("updates", std::move(updates));
+  for (const auto& [key, list] : constraint_lists) {
+    json.set(key, constraint_list(graph.constraints.*list));
+  }
   return json;
 }
 

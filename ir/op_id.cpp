@@ -131,6 +131,7 @@ std::span<const std::string_view> listed_op_names() {
       "nll_loss",
       "pad",
       "permute",
+      "positions",
       "pow",
       "prelu",
       "random_uniform",

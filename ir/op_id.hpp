@@ -136,6 +136,7 @@ enum class OpId : uint16_t {
   nll_loss,
   pad,
   permute,
+  positions,
   pow,
   prelu,
   random_uniform,

@@ -22,12 +22,22 @@ OnnxValue shape_wire(const Use& use, const Shape& shape) {
   return concat(lengths, 0);
 }
 
+OnnxValue ratio_of_lengths(const Use& use) {
+  const attr::Full full(use.attributes);
+  const Shape lengths = *full.ratio();
+  const DType dtype = use.result().dtype;
+  const auto scalar = [&](const Dim& length) {
+    return cast(call("Squeeze", {use.translation.length(length)}), dtype);
+  };
+  if (lengths[1].is_one() && full.factor() == 1) return scalar(lengths[0]);
+  if (lengths[0].is_one() && full.factor() == 1) return call("Reciprocal", {scalar(lengths[1])});
+  return call("Mul", {call("Div", {scalar(lengths[0]), scalar(lengths[1])}),
+                      use.builder().scalar(*full.factor(), dtype)});
+}
+
 OnnxValues export_full(const Use& use) {
   const TensorType& type = use.result();
-  if (const std::optional<Dim> length = attr::Full(use.attributes).one_over()) {
-    const OnnxValue count = use.translation.length(*length);
-    return {call("Reciprocal", {cast(call("Squeeze", {count}), DType::float32)})};
-  }
+  if (attr::Full(use.attributes).ratio()) return {ratio_of_lengths(use)};
   const OnnxValue one = use.builder().scalar(attr::Full(use.attributes).value(), type.dtype);
   if (type.rank() == 0) return {one};
   if (!is_fixed(type.shape) || type.elements() > most_equal_elements) {
@@ -38,11 +48,10 @@ OnnxValues export_full(const Use& use) {
   return {use.builder().constant(values)};
 }
 
-/// Whether the reshape is how `positions` names its length.
-bool names_positions(const Use& use) {
-  const Node& source = use.graph().producer(use.inputs[0]);
-  if (!source.data || use.result().rank() != 1 || use.result().dtype != DType::int32) return false;
-  return std::ranges::equal(source.data->ints(), axis_range(0, source.data->size()));
+OnnxValues export_positions(const Use& use) {
+  const Dim& length = use.result().shape[0];
+  if (length.fixed()) return {};
+  return {cast(count_to(use.translation.length(length)), DType::int32)};
 }
 
 /// ONNX reads 0 as the input's length at that place, and one -1 as what is left.
@@ -60,7 +69,6 @@ Shape in_reshape_terms(const Shape& from, Shape to) {
 OnnxValues export_reshape(const Use& use) {
   const Shape& shape = use.result().shape;
   if (is_fixed(shape)) return {reshape_fixed(use.x(), sizes_of(shape))};
-  if (names_positions(use)) return {cast(count_to(use.translation.length(shape[0])), DType::int32)};
   return {call("Reshape", {use.x(), shape_wire(use, in_reshape_terms(use.shape(), shape))})};
 }
 
@@ -129,6 +137,7 @@ OnnxValues export_arange(const Use& use) {
 
 void add_shape_rules(Rules& rules) {
   rules.ops.insert({{OpId::full, export_full},
+                    {OpId::positions, export_positions},
                     {OpId::reshape, export_reshape},
                     {OpId::expand, export_expand},
                     {OpId::permute, export_permute}});

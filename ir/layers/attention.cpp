@@ -149,8 +149,9 @@ Exprs expand_scaled_dot_product(Layer& layer) {
     operands.push_back(merge_heads(x));
   }
   if (layer.input(3)) {
-    operands.push_back(
-        broadcast_mask(layer.input(3), matrices(query.dim(-2), layer.input(1).dim(-2))));
+    const Expr mask =
+        broadcast_mask(layer.input(3), matrices(query.dim(-2), layer.input(1).dim(-2)));
+    operands.push_back(reshape(mask, {mask.dim(0), mask.dim(1).size, mask.dim(2), mask.dim(3)}));
   }
   const double scale =
       layer["scale"].is_null() ? default_scale(query.dim(-1).size) : layer["scale"].number();

@@ -100,8 +100,7 @@ Expr soft_cross_entropy(const Layer& layer) {
   if (!layer["weight"].is_null()) terms = terms * weights_of_classes(layer, classes);
   Expr target = permute(layer.input(1), axes);
   if (const double smoothing = layer["label_smoothing"].number(); smoothing > 0) {
-    target = target * (1 - smoothing) +
-             smoothing / static_cast<double>(target.constraints().assume_size(classes));
+    target = target * (1 - smoothing) + ratio(layer.graph, 1, classes, smoothing);
   }
   return reduce_rows(layer, -sum(terms * target, {-1}), {});
 }

@@ -24,22 +24,23 @@ Exprs expand_arange(Layer& layer) {
   if (start == Dim(0) && step == 1) return {positions(layer.graph, end)};
   const Expr places = positions(layer.graph, count);
   return {places * whole_scalar(layer.graph, step) +
-          whole_scalar(layer.graph, constraints.assume_size(start))};
+          length_scalar(layer.graph, start, DType::int32)};
 }
 
 Exprs expand_full(Layer& layer) {
-  const Json& written = layer["fill_value"];
-  const double value =
-      written.is_text()
-          ? static_cast<double>(layer.graph.constraints.assume_size(written_length(layer, written)))
-          : written.number();
   const DType dtype = parse_dtype(layer["dtype"].text());
-  if (dtype == DType::int32 && (value != std::trunc(value) || std::abs(value) > INT32_MAX)) {
-    throw OpError(fmt::format("cannot hold {} as int32", value), {}, "fill_value");
-  }
   Shape shape;
   for (const Json& length : layer["size"].list())
     shape.push_back(positive_length(layer, length, "size"));
+  const Json& written = layer["fill_value"];
+  if (written.is_text()) {
+    const Expr length = length_scalar(layer.graph, written_length(layer, written), DType::int32);
+    return {expand(cast(length, dtype), shape)};
+  }
+  const double value = written.number();
+  if (dtype == DType::int32 && (value != std::trunc(value) || std::abs(value) > INT32_MAX)) {
+    throw OpError(fmt::format("cannot hold {} as int32", value), {}, "fill_value");
+  }
   return {full(layer.graph, {shape, dtype}, dtype == DType::boolean ? value != 0 : value)};
 }
 

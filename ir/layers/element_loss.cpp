@@ -75,7 +75,7 @@ Exprs expand_kl_div(Layer& layer) {
                                                     : target * (guarded_log(target, 0) - x);
   if (layer["reduction"].text() != "batchmean") return {reduce_losses(layer, losses)};
   require_rank_at_least(x.shape(), 1);
-  return {sum(losses, axis_range(0, x.rank())) * one_over(layer.graph, x.dim(0))};
+  return {sum(losses, axis_range(0, x.rank())) * ratio(layer.graph, 1, x.dim(0))};
 }
 
 }  // namespace

@@ -38,18 +38,17 @@ Exprs expand_batch_norm(Layer& layer) {
   const Expr variance = layer.buffer("running_var", vector, 1);
   const Expr batches = layer.buffer("num_batches_tracked", {.dtype = DType::int32}, 0);
   const bool is_learning = layer.training() && !layer.frozen();
-  const int64_t count =
-      is_learning ? x.constraints().assume_size(product(x.shape()) / vector.shape[0]) : 0;
+  const Dim count = product(x.shape()) / vector.shape[0];
   // A single value for each channel has no variance, so a last batch of one row is treated as in
   // inference.
-  if (count <= 1) {
+  if (!is_learning || !x.constraints().branch_on_at_least(count, 2)) {
     return {normalize_channels(x, centre, variance, weight, bias, layer["eps"].number())};
   }
   const Exprs results = by_batch();
   const double momentum = layer["momentum"].number();
-  const double unbias = static_cast<double>(count) / static_cast<double>(count - 1);
+  const Expr unbiased_share = ratio(layer.graph, count, count - 1, momentum);
   layer.update_buffer("running_mean", centre * (1 - momentum) + results[1] * momentum);
-  layer.update_buffer("running_var", variance * (1 - momentum) + results[2] * (momentum * unbias));
+  layer.update_buffer("running_var", variance * (1 - momentum) + results[2] * unbiased_share);
   layer.update_buffer("num_batches_tracked", batches + full(layer.graph, batches.type(), 1));
   return {results[0]};
 }

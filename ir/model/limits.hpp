@@ -24,6 +24,5 @@ inline constexpr size_t max_values_in_var = 10'000;
 /// Of the lists and objects that vars stand for, and of the blocks from other files, each in all.
 inline constexpr size_t max_copied_values = 2'000'000;
 inline constexpr int64_t max_rank = 12;
-inline constexpr int64_t max_elements = INT32_MAX;
 
 }  // namespace dagweft

@@ -37,10 +37,9 @@ Exprs batch_norm_gradient(const Backward& b) {
   const Expr bias_grad = sum(b.g(), all_but_channels(x));
   const Expr weight_grad = sum(b.g() * centred, all_but_channels(x)) * inverse;
 
-  const double count =
-      static_cast<double>(x.type().elements()) / static_cast<double>(x.dim(1).size);
+  const Dim count = product(x.shape()) / x.dim(1);
   const Expr scale = b.inputs[1] * inverse;
-  const Expr share = scale * (-1 / count);
+  const Expr share = scale * ratio(*x.graph, 1, count, -1);
   const Expr correction =
       centred * per_channel(share * weight_grad * inverse, x) + per_channel(share * bias_grad, x);
   return {b.g() * per_channel(scale, x) + correction, weight_grad, bias_grad};

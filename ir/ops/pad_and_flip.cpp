@@ -44,8 +44,7 @@ Exprs decompose_pad(const Exprs& inputs, const Object& attributes) {
 Exprs decompose_flip(const Exprs& inputs, const Object& attributes) {
   Expr x = inputs[0];
   for (const int64_t axis : attr::Flip(attributes).dims()) {
-    const Expr last =
-        full(*x.graph, {.dtype = DType::int32}, static_cast<double>(x.dim(axis).size - 1));
+    const Expr last = length_scalar(*x.graph, x.dim(axis) - 1, DType::int32);
     x = emit(OpId::gather, {x, last - positions(*x.graph, x.dim(axis))}, {{"dim", axis}});
   }
   return {x};

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
@@ -55,7 +56,7 @@ Exprs decompose_argmax(const Exprs& inputs, const Object& attributes) {
   along[0] = x.dim(axis);
   const Expr places = reshape(cast(positions(*x.graph, along[0]), DType::float32), along);
   const Expr first =
-      -emit(OpId::amax, {where(is_largest, -places, -static_cast<double>(along[0].size))},
+      -emit(OpId::amax, {where(is_largest, -places, -std::numeric_limits<double>::infinity())},
             {{"dim", axis}, {"keepdim", attr::Argmax(attributes).keepdim()}});
   return {cast(first, DType::int32)};
 }

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include <dagweft/ir/array.hpp>
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
@@ -17,6 +19,14 @@ OpDef source(std::string_view name, std::string_view doc, Fields attributes) {
           .infer = stated_shape};
 }
 
+Exprs decompose_positions(const Exprs& inputs, const Object& /*attributes*/) {
+  const Expr like = inputs[0];
+  const Dim length = product(like.shape());
+  Array values({like.constraints().assume_size(length)}, DType::int32);
+  std::iota(values.ints().begin(), values.ints().end(), 0);
+  return {reshape(constant(*like.graph, std::move(values)), {length})};
+}
+
 }  // namespace
 
 OpDefs source_ops() {
@@ -30,8 +40,8 @@ OpDefs source_ops() {
            Field::any("init", "Its initializer. Without one, only a weights file can fill it.")}),
       source("full", "One value everywhere.",
              {Field::number("value", "").required(),
-              Field::integer("one_over", "The length that `value` is the reciprocal of, if any.")
-                  .or_formula()})
+              Field::shape("ratio", "Two lengths, if `value` is their ratio times `factor`."),
+              Field::number("factor", "")})
           .cheap(),
       {.name = "constant",
        .doc = "Fixed values.",
@@ -40,6 +50,11 @@ OpDefs source_ops() {
        .infer = [](const Call& call) -> Types {
          return {{fixed_shape(call.node.data->shape()), call.node.data->dtype()}};
        }},
+      {.name = "positions",
+       .doc = "0, 1, 2 and so on, as many as its input has elements.",
+       .traits = {.internal = true, .no_gradient = true},
+       .infer = [](const Call& call) -> Types { return {{{product(call.shape())}, DType::int32}}; },
+       .decompose = decompose_positions},
       {.name = "random_uniform",
        .doc = "Numbers in [0, 1), each a function of the key, the step and its row-major place.",
        .inputs = {"step"},

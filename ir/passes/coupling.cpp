@@ -31,6 +31,7 @@ std::optional<int64_t> rows_before_batch(const Shape& shape) {
 bool keeps_samples_apart(const Call& call, const std::vector<const Shape*>& shapes) {
   const Node& node = call.node;
   if (takes_batch_anywhere(node)) return true;
+  if (node.is(OpId::positions)) return false;
   if (node.is(OpId::lookup)) return !call.input().depends_on(batch_name);
   if (node.is(OpId::reshape)) {
     return rows_before_batch(call.shape()) == rows_before_batch(call.output().shape);

@@ -32,7 +32,7 @@ Pass decompose(const KeepWhole& keep) {
 
 Pass decompose_for_gradients(const KeepWhole& keep) {
   return decompose([keep](const Graph& graph, const Node& node) {
-    return node.op->gradient && keep(graph, node);
+    return (node.op->gradient || node.op->traits.no_gradient) && keep(graph, node);
   });
 }
 

@@ -1,5 +1,6 @@
 #include <dagweft/ir/passes/rewrite.hpp>
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace dagweft {
@@ -39,6 +40,10 @@ Graph Rewriter::run(const std::function<void(const Node&)>& visit) {
     const Update moved{required_lookup(update.variable), required_lookup(update.value)};
     if (moved.variable != moved.value) target_.updates.push_back(moved);
   }
+  // The shape rules have only repeated what the model needs, but a decomposition may assume more.
+  Constraints kept = source_.constraints;
+  std::ranges::move(target_.constraints.assumed, std::back_inserter(kept.assumed));
+  target_.constraints = std::move(kept);
   return std::move(target_);
 }
 

@@ -22,7 +22,7 @@ class Rewriter {
   void replace(const Node& node, const Exprs& results);
 
   /// Calls `visit` for each node in order, stamping what it emits with that node's provenance, and
-  /// returns the new graph, with the old one's outputs and updates.
+  /// returns the new graph, with the old one's outputs, updates and constraints.
   Graph run(const std::function<void(const Node&)>& visit);
 
  private:

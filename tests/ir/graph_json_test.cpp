@@ -6,6 +6,7 @@
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/graph_json.hpp>
 #include <dagweft/ir/ops/window.hpp>
+#include <dagweft/ir/passes/specialize.hpp>
 #include <dagweft/ir/passes/step.hpp>
 
 #include "model/models.hpp"
@@ -34,6 +35,17 @@ TEST_CASE("graph json: a whole training step comes back the same") {
   }
 }
 
+TEST_CASE("graph json: a stored graph keeps what it needs of its named dimensions") {
+  const Network network = build_network(document_from(R"({
+      "inputs": {"x": {"shape": ["batch", "time"]}},
+      "nodes": [{"op": "reshape", "shape": ["batch", -1, 4]}, {"op": "cumprod", "dim": 0}]})"));
+  const Graph graph = graph_from_text(to_string(to_json(network.graph)));
+  const int64_t batch = network.sizes.at("batch");
+  CHECK(specialize(graph, {{"batch", batch}, {"time", 12}}));
+  CHECK(!specialize(graph, {{"batch", batch}, {"time", 13}}));
+  CHECK(!specialize(graph, {{"batch", batch + 1}, {"time", 12}}));
+}
+
 TEST_CASE("graph json: version 1 had another name for the weight gradient of `dense`") {
   const Network network = build_network(
       load_document(DAGWEFT_SOURCE_DIR "/bench/workloads/mlp.json"), {.mode = Mode::training});
@@ -45,7 +57,8 @@ TEST_CASE("graph json: version 1 had another name for the weight gradient of `de
     if (node["op"] == Json("dense_weight_grad")) node.object().set("op", "outer_sum");
   }
   CHECK(old["nodes"] != step["nodes"]);
-  CHECK(to_json(graph_from_json(old)) == step);
+  CHECK(to_json(graph_from_json(old))["nodes"] == step["nodes"]);
+  CHECK(!specialize(graph_from_json(old), {{"batch", 3}}));
 }
 
 TEST_CASE("graph json: version 1 listed the taps of each window") {

@@ -6,7 +6,9 @@
 #include <set>
 
 #include <dagweft/backend/reference/evaluate.hpp>
+#include <dagweft/ir/graph_json.hpp>
 #include <dagweft/ir/op.hpp>
+#include <dagweft/ir/passes/specialize.hpp>
 #include <dagweft/ir/passes/step.hpp>
 #include <dagweft/tests/ops/trial.hpp>
 
@@ -150,6 +152,54 @@ TEST_CASE("ops: the fast backend equals the reference") {
       }
     }
   });
+}
+
+/// The case's model with every input length that equals `length` named `n`.
+Json with_named_length(Json model, int64_t length) {
+  for (Member& input : model.object().find("inputs")->value.object()) {
+    std::ranges::replace(input.value.object().find("shape")->value.list(), Json(length), Json("n"));
+  }
+  return model;
+}
+
+std::set<int64_t> fixed_lengths_of(const Json& model) {
+  std::set<int64_t> lengths;
+  for (const Member& input : model["inputs"].object()) {
+    for (const Json& length : input.value["shape"].list()) {
+      if (length.is_integer()) lengths.insert(length.integer());
+    }
+  }
+  return lengths;
+}
+
+/// Forward and backward; nothing if the model refuses those sizes.
+std::optional<Graph> differentiated(const Json& model, const DimensionSizes& sizes) {
+  Network network = validate({model}, {.mode = Mode::training, .sizes = sizes});
+  if (has_errors(network.diagnostics)) return std::nullopt;
+  return with_gradients(network.graph, keep_all);
+}
+
+TEST_CASE("ops: a specialized graph is the one that validating at its sizes gives") {
+  int compared = 0;
+  for_each_op_case([&](const OpCase& op_case) {
+    for (const int64_t length : fixed_lengths_of(op_case.model())) {
+      const Json model = with_named_length(op_case.model(), length);
+      const std::optional<Graph> general = differentiated(model, {{"batch", 3}, {"n", length}});
+      if (!general) continue;
+      for (const DimensionSizes& sizes : {DimensionSizes{{"batch", 2}, {"n", length}},
+                                          DimensionSizes{{"batch", 5}, {"n", 2 * length + 1}},
+                                          DimensionSizes{{"batch", 1}, {"n", 1}}}) {
+        INFO("with ", length, " named, at ", sizes.at("n"));
+        const std::optional<Graph> specialized = specialize(*general, sizes);
+        if (!specialized) continue;
+        const std::optional<Graph> expected = differentiated(model, sizes);
+        REQUIRE(expected);
+        CHECK(to_string(to_json(*specialized)["nodes"]) == to_string(to_json(*expected)["nodes"]));
+        ++compared;
+      }
+    }
+  });
+  CHECK(compared > 1500);
 }
 
 TEST_CASE("ops: ranks give what one process does, or refuse") {

@@ -69,7 +69,11 @@ Trial::Trial(const Json& model, Mode mode, int64_t batch, const Object& ranges)
 
 Graph Trial::graph(const KeepWhole& keep) const {
   if (mode_ == Mode::inference) return forward_step(network.graph, network.graph.outputs);
-  Graph graph = run_pipeline("trial", network.graph, {decompose_for_gradients(keep)});
+  return with_gradients(network.graph, keep);
+}
+
+Graph with_gradients(const Graph& forward, const KeepWhole& keep) {
+  Graph graph = run_pipeline("trial", forward, {decompose_for_gradients(keep)});
   std::vector<Value> targets;
   for (const Node& node : graph.nodes()) {
     if (wants_gradient(graph, node)) targets.push_back(node.outputs[0]);

@@ -12,6 +12,9 @@ namespace dagweft::test {
 /// Uniform in [low, high) for float32; otherwise whole numbers from `low` to `high`.
 Array random_array(const TensorType& type, double low, double high, std::mt19937& random);
 
+/// What `Trial::graph` gives in training.
+Graph with_gradients(const Graph& forward, const KeepWhole& keep);
+
 /// A network with values for all that it reads, to run on one backend after another.
 class Trial {
  public:

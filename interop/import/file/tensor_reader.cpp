@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include <dagweft/interop/import/refusal.hpp>
+#include <dagweft/ir/constraints.hpp>
 #include <dagweft/ir/model/limits.hpp>
 #include <dagweft/support/half.hpp>
 

@@ -97,8 +97,9 @@ class LayerUse final : public Layer {
   size_t part_;
 };
 
-/// The memory of the positions that the node lists, or of the taps that a backend will list for it.
+/// The memory of the node's values, or of the positions or taps that a backend will list for it.
 size_t table_bytes(const Graph& graph, const Node& node) {
+  if (node.is(OpId::positions)) return graph.type(node.outputs[0]).elements() * sizeof(int32_t);
   return node.data ? node.data->bytes().size() : count_taps(graph, node) * sizeof(Tap);
 }
 

@@ -5,6 +5,7 @@
 
 #include <dagweft/ir/model/condition.hpp>
 #include <dagweft/ir/model/requirements.hpp>
+#include <dagweft/ir/passes/specialize.hpp>
 
 #include "models.hpp"
 
@@ -158,10 +159,13 @@ TEST_CASE("constraints: random chains check as they build at any size, with the 
       const auto holds = [&](const Constraint& one) { return Condition(one).holds_at(sizes); };
       REQUIRE(checked.graph.constraints.assumed.empty());
       REQUIRE(std::ranges::all_of(checked.graph.constraints.met, holds) == builds);
+      const std::optional<Graph> specialized = specialize(checked.graph, sizes);
+      REQUIRE(specialized.has_value() == builds);
       for (size_t part = 0; builds && part < checked.parts.size(); ++part) {
         const Dim& length = checked.graph.type(checked.parts[part].outputs[0]).shape[2];
         const Dim& actual = concrete.graph.type(concrete.parts[part].outputs[0]).shape[2];
         REQUIRE(length.formula().at(sizes) == actual.size);
+        REQUIRE(specialized->type(checked.parts[part].outputs[0]).shape[2].size == actual.size);
       }
     }
   }
