@@ -15,6 +15,15 @@ std::string_view leading_word(std::string_view text) {
   return text.substr(0, std::ranges::find_if_not(text, is_word_letter) - text.begin());
 }
 
+/// A var's name at the start of the text, with the index that may follow it: `depths[2]`.
+std::string_view leading_var(std::string_view text) {
+  const size_t open = leading_word(text).size();
+  const size_t close = text.find_first_not_of("0123456789", open + 1);
+  const bool has_index =
+      close < text.size() && close > open + 1 && text[open] == '[' && text[close] == ']';
+  return text.substr(0, has_index ? close + 1 : open);
+}
+
 /// Recursive descent. Words are either vars, which start with `$`, or named dimensions.
 struct Parser {
   std::string_view rest;
@@ -77,7 +86,7 @@ struct Parser {
     } else if (takes_bare_words && (rest.starts_with("min(") || rest.starts_with("max("))) {
       value = extremum();
     } else if (takes_bare_words ? is_word(leading_word(rest)) : take("$")) {
-      const std::string_view name = leading_word(rest);
+      const std::string_view name = takes_bare_words ? leading_word(rest) : leading_var(rest);
       rest.remove_prefix(name.size());
       value = value_of_word(name);
     } else {
@@ -155,7 +164,24 @@ SymInt parse_formula(std::string_view text,
   return Parser{.rest = text, .value_of_word = named, .takes_bare_words = true}.whole();
 }
 
+std::optional<Comparison> as_comparison(std::string_view text) {
+  for (const std::string_view relation : {" == ", " != ", " < ", " <= ", " > ", " >= "}) {
+    const size_t place = text.find(relation);
+    if (place == std::string_view::npos) continue;
+    return Comparison{.left = text.substr(0, place),
+                      .right = text.substr(place + relation.size()),
+                      .if_less = relation[1] == '<' || relation[1] == '!',
+                      .if_equal = relation[2] == '=' && relation[1] != '!',
+                      .if_greater = relation[1] == '>' || relation[1] == '!'};
+  }
+  return std::nullopt;
+}
+
 bool is_expression(std::string_view text) {
+  std::string sides;
+  if (const std::optional<Comparison> comparison = as_comparison(text)) {
+    text = sides = fmt::format("{} {}", comparison->left, comparison->right);
+  }
   bool has_var = false;
   while (true) {
     const size_t next = text.find_first_not_of("0123456789.+-*/%() ");
@@ -163,7 +189,7 @@ bool is_expression(std::string_view text) {
     const std::string_view name = leading_word(text.substr(next + 1));
     if (text[next] != '$' || !is_word(name)) return false;
     has_var = true;
-    text.remove_prefix(next + 1 + name.size());
+    text.remove_prefix(next + 1 + leading_var(text.substr(next + 1)).size());
   }
 }
 

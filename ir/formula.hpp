@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string_view>
 
 #include <dagweft/ir/sym_int.hpp>
@@ -20,10 +21,23 @@ bool is_word_letter(char letter);
 SymInt parse_formula(std::string_view text,
                      const std::function<void(std::string_view)>& check_name = {});
 
-/// Whether a text is made of vars, numbers and operators alone, and has at least one var.
+/// A text such as `$depth > 1`, and when it holds.
+struct Comparison {
+  std::string_view left;
+  std::string_view right;
+  bool if_less;
+  bool if_equal;
+  bool if_greater;
+};
+
+std::optional<Comparison> as_comparison(std::string_view text);
+
+/// Whether a text is made of vars, numbers and operators alone, with one comparison at most, and
+/// has at least one var.
 bool is_expression(std::string_view text);
 
-/// The value of an expression of vars, such as `4 * ($width + 1)`.
+/// The value of an expression of vars, such as `4 * ($width + 1)`. `value_of_var` gets a var's
+/// name with its index, if it has one: `depths[2]`.
 /// Throws an Error at `span` if it is malformed or has no value.
 int64_t evaluate_expression(std::string_view text, const Span& span,
                             const std::function<int64_t(std::string_view)>& value_of_var);

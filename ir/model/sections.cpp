@@ -63,6 +63,7 @@ const Fields& block_fields() {
       description_field(),
       Field::any("vars", "The block's attributes, with their defaults."),
       Field::texts("inputs", "The names of its inputs: by default, one named `input`."),
+      Field::texts("optional_inputs", "Further inputs, which a use may leave out."),
       parameters_section(),
       constants_section(),
       blocks_section(),
@@ -74,7 +75,9 @@ const Fields& block_fields() {
 
 const Fields& block_file_fields() {
   static const Fields fields = {
-      Field::text("file", "The file that holds the block, relative to this one.").required(),
+      Field::text("file",
+                  "A file relative to this one, or one of the standard library: `std:bert`.")
+          .required(),
       Field::text("block", "Its name there, if that differs."),
   };
   return fields;
@@ -118,6 +121,10 @@ const Fields& node_fields() {
                  "Names or numbers; `name:output` picks one of several outputs. By default, the "
                  "node above."),
       Field::integer("repeat", "Chains this many copies, each with its own weights.").at_least(1),
+      Field::integer("repeat_from", "The number of the first copy, if it is not 0.")
+          .at_least(0)
+          .at_most(max_nodes),
+      Field::any("if", "With `false` or 0 the node is left out, and stands for its first input."),
       Field::text("share", "Uses the parameters of this node."),
       Field::boolean("trainable", "`false` freezes its parameters and running statistics."),
       Field::texts("after", "Nodes that must run first."),

@@ -60,6 +60,7 @@ class Expander {
     if (!is_new || depth > max_block_depth) return known->second;
     size_t total = 0;
     for (const Entry& entry : scope.entries) {
+      if (!(*entry.written)["if"].is_null()) continue;
       const Json& op = (*entry.written)["op"];
       const Json& repeat = (*entry.written)["repeat"];
       const Scope* block = op.is_text() ? scope.find_block(op.text()) : nullptr;
@@ -67,7 +68,7 @@ class Expander {
       total += std::min(copies, max_nodes + 1) * (1 + (block ? least_size(*block, depth + 1) : 0));
       require_room(total, repeat.is_null() ? entry.name_span : repeat.span);
     }
-    return known->second = total - scope.input_count;
+    return known->second = total - std::min(total, scope.input_count);
   }
 
   void require_room(size_t node_count, const Span& span) {
@@ -85,7 +86,7 @@ class Expander {
       const Entry& entry = frame.scope.entries[index];
       reporter_.within = frame.holder;
       if (entry.kind == LayerInstance::Kind::op) {
-        frame.parts[index] = add_node(frame, entry);
+        frame.parts[index] = add_node(frame, index);
       } else if (entry.kind != LayerInstance::Kind::input || !frame.scope.outer) {
         frame.parts[index] = add_declaration(frame, entry);
       }
@@ -111,7 +112,8 @@ class Expander {
       const Entry& entry = frame.scope.entries[index];
       for (const auto* references : {&entry.inputs, &entry.after}) {
         for (const Reference& reference : *references) {
-          if (!reference.closes_cycle) continue;
+          if (!reference.closes_cycle || !frame.parts[index] || !frame.parts[reference.entry])
+            continue;
           outline_.parts[*frame.parts[index]].loops_from.push_back(*frame.parts[reference.entry]);
         }
       }
@@ -162,8 +164,36 @@ class Expander {
         entry.name_span);
   }
 
-  size_t add_node(Frame& frame, const Entry& entry) {
-    const CheckedNode node = reader_.read(entry, frame.scope, frame.vars);
+  /// A node that is left out has no part, and stands for its first input.
+  std::nullopt_t leave_out(Frame& frame, size_t index) {
+    const Entry& entry = frame.scope.entries[index];
+    count(1, entry.name_span);
+    if (entry.inputs.empty()) {
+      reporter_.error("this node is left out, but has no input to stand for", entry.name_span);
+    }
+    frame.left_out[index] = entry.inputs.empty() ? Argument() : frame.operand(entry.inputs[0]);
+    return std::nullopt;
+  }
+
+  Argument required_operand(Frame& frame, const Reference& reference, const Span& fallback) {
+    if (!frame.is_absent(reference)) return frame.operand(reference);
+    reporter_.error(fmt::format("`{}` is needed here, but comes from an input that was left out",
+                                frame.name_of(reference)),
+                    reference.written ? reference.written->span : fallback);
+    return {};
+  }
+
+  std::optional<size_t> add_node(Frame& frame, size_t index) {
+    const Entry& entry = frame.scope.entries[index];
+    if (reader_.is_switched_off(entry, frame.vars)) return leave_out(frame, index);
+    std::span<const Reference> inputs = entry.inputs;
+    const bool lacks_first = !inputs.empty() && frame.is_absent(inputs[0]);
+    while (!lacks_first && !inputs.empty() && frame.is_absent(inputs.back()))
+      inputs = inputs.first(inputs.size() - 1);
+    const CheckedNode node = reader_.read(entry, inputs.size(), frame.scope, frame.vars);
+    if (takes_no_inputs(node)) inputs = {};
+    if (lacks_first && !inputs.empty()) return leave_out(frame, index);
+
     Origin origin{.path = frame.prefix + entry.name,
                   .op = node.op_name,
                   .span = entry.written->span,
@@ -177,8 +207,8 @@ class Expander {
     LayerDetails step{
         .written = entry.written, .op = node.op, .block = node.block, .faulty = node.faulty};
     if (node.keys["share"].is_text()) step.share = &(*entry.written)["share"];
-    for (const Reference& input : entry.inputs) step.operands.push_back(frame.operand(input));
-    if (takes_no_inputs(node)) step.operands.clear();
+    for (const Reference& input : inputs)
+      step.operands.push_back(required_operand(frame, input, entry.name_span));
     for (const Reference& earlier : entry.after) {
       step.faulty |= earlier.kind == Reference::Kind::faulty;
       if (const std::optional<size_t> source = frame.part_of(earlier))
@@ -205,9 +235,11 @@ class Expander {
     const size_t outer_copies = copies_;
     if (!checking_unused_) copies_ *= std::min<size_t>(times.integer(), max_nodes + 1);
     require_room(size_ + copies_, times.span);
+    const Json& first = node.keys["repeat_from"];
     for (int64_t number = 0; number < times.integer(); ++number, copies_ = 0) {
-      part.origin = std::make_shared<const Origin>(fmt::format("{}.{}", origin.path, number),
-                                                   origin.op, origin.span, "", origin.def);
+      part.origin = std::make_shared<const Origin>(
+          fmt::format("{}.{}", origin.path, number + (first.is_null() ? 0 : first.integer())),
+          origin.op, origin.span, "", origin.def);
       const size_t copy = add_use(frame, entry, node, part, step);
       outline_.steps[repeat].last_copy = copy;
       outline_.steps[repeat].faulty |= reporter_.fault_count() > faults_before;
@@ -247,9 +279,12 @@ class Expander {
     count(held_values / values_per_node, entry.name_span);
     Frame inner(*node.block, vars, frame, index);
     if (!use.faulty) inner.inputs = use.operands;
+    for (size_t input = use.operands.size(); !use.faulty && input < node.block->input_count;
+         ++input)
+      inner.left_out[input] = {.is_absent = true};
     enter(inner);
     for (const Reference& output : node.block->outputs)
-      use.results.push_back(inner.operand(output));
+      use.results.push_back(required_operand(inner, output, entry.name_span));
     reporter_.within = frame.holder;
     return index;
   }

@@ -38,12 +38,20 @@ Argument Frame::operand(const Reference& reference) {
     result = number(*reference.written);
   } else if (reference.kind == Reference::Kind::entry && parts[reference.entry]) {
     result = output_of(*parts[reference.entry], reference);
+  } else if (reference.kind == Reference::Kind::entry && left_out.contains(reference.entry)) {
+    if (is_absent(reference) || choose(reference, {}, 1)) result = left_out[reference.entry];
   } else if (reference.kind == Reference::Kind::entry && choose(reference, {}, 1) &&
              reference.entry < inputs.size()) {
     result = inputs[reference.entry];
   }
   result.written = reference.written;
   return result;
+}
+
+bool Frame::is_absent(const Reference& reference) const {
+  const auto found = left_out.find(reference.entry);
+  return reference.kind == Reference::Kind::entry && found != left_out.end() &&
+         found->second.is_absent;
 }
 
 std::optional<size_t> Frame::part_of(const Reference& reference) {

@@ -15,6 +15,7 @@ class Frame {
   Argument operand(const Reference& reference);
   /// For a block's input, the part that was passed in.
   std::optional<size_t> part_of(const Reference& reference);
+  bool is_absent(const Reference& reference) const;
   std::string name_of(const Reference& reference) const;
   /// The frame of the scope in which the block is defined.
   Frame& around(const Scope& block);
@@ -25,6 +26,8 @@ class Frame {
   std::string prefix;                        ///< Of its parts' paths.
   std::vector<Argument> inputs;              ///< Of a block; empty if its use is at fault.
   std::vector<std::optional<size_t>> parts;  ///< Of each entry but a block's inputs.
+  /// What each entry that is no part stands for: an input left out, or a node left out.
+  std::map<size_t, Argument> left_out;
 
  private:
   Argument number(const Json& written);

@@ -29,7 +29,20 @@ bool takes_no_inputs(const CheckedNode& node) {
   return node.block ? node.block->input_count == 0 : node.op && node.op->inputs.empty();
 }
 
-CheckedNode NodeReader::read(const Entry& entry, const Scope& scope, Vars& vars) {
+bool NodeReader::is_switched_off(const Entry& entry, Vars& vars) {
+  const Json condition = vars.substitute((*entry.written)["if"]);
+  if (condition.is_boolean()) return !condition.boolean();
+  if (condition.is_number()) return condition.number() == 0;
+  if (!condition.is_null()) {
+    reporter_.error(
+        fmt::format("`if` must be true, false or a number, not {}", describe(condition)),
+        condition.span, R"(write it like "$depth > 1", with those spaces)");
+  }
+  return false;
+}
+
+CheckedNode NodeReader::read(const Entry& entry, size_t input_count, const Scope& scope,
+                             Vars& vars) {
   const size_t faults_before = reporter_.fault_count();
   CheckedNode checked{.faulty = true};
   Json replaced;
@@ -52,7 +65,10 @@ CheckedNode NodeReader::read(const Entry& entry, const Scope& scope, Vars& vars)
 
   // A misspelt `inputs` would also look like too few of them.
   const bool keys_are_sound = reporter_.fault_count() == faults_before;
-  if (keys_are_sound || !node["inputs"].is_null()) check_input_count(entry, checked);
+  if (keys_are_sound || !node["inputs"].is_null()) check_input_count(entry, input_count, checked);
+  if (!node["repeat_from"].is_null() && node["repeat"].is_null() && keys_are_sound) {
+    reporter_.error("`repeat_from` needs `repeat`", node["repeat_from"].span);
+  }
   if (Member* init = checked.keys.find("init")) check_initializers(init->value);
   if (checked.op) check_magnitudes(checked);
   checked.faulty = entry.faulty || reporter_.fault_count() > faults_before;
@@ -131,23 +147,26 @@ void NodeReader::check_magnitudes(const CheckedNode& checked) {
   }
 }
 
-void NodeReader::check_input_count(const Entry& entry, const CheckedNode& checked) {
+void NodeReader::check_input_count(const Entry& entry, size_t count, const CheckedNode& checked) {
   const Json& inputs = (*entry.written)["inputs"];
   if (inputs.is_null() && takes_no_inputs(checked)) return;
   std::string fault;
   if (checked.op) {
     try {
-      require_input_count(*checked.op, entry.inputs.size());
+      require_input_count(*checked.op, count);
     } catch (const OpError& error) {
       fault = error.message;
     }
-  } else if (entry.inputs.size() != checked.block->input_count) {
+  } else if (const size_t most = checked.block->input_count,
+             least = most - checked.block->optional_input_count;
+             count < least || count > most) {
     std::string names;
-    for (const Entry& input : std::span(checked.block->entries).first(checked.block->input_count)) {
+    for (const Entry& input : std::span(checked.block->entries).first(most)) {
       names += (names.empty() ? "" : ", ") + input.name;
     }
-    fault = fmt::format("takes {} ({}), but has {}", counted(checked.block->input_count, "input"),
-                        names, entry.inputs.size());
+    fault =
+        fmt::format("takes {}{} ({}), but has {}", least < most ? fmt::format("{} to ", least) : "",
+                    counted(most, "input"), names, count);
   }
   if (fault.empty()) return;
   const std::string message = fmt::format("`{}` {}", checked.op_name, fault);

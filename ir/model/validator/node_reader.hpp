@@ -20,14 +20,17 @@ class NodeReader {
  public:
   explicit NodeReader(Reporter& reporter) : reporter_(reporter) {}
 
-  CheckedNode read(const Entry& entry, const Scope& scope, Vars& vars);
+  /// `input_count` leaves out those of the entry's last inputs that are absent.
+  CheckedNode read(const Entry& entry, size_t input_count, const Scope& scope, Vars& vars);
+  /// Whether the node's `if` leaves it out.
+  bool is_switched_off(const Entry& entry, Vars& vars);
 
  private:
   bool find_op(const Json& node, const Scope& scope, CheckedNode& checked);
   const Fields& fields_of(const CheckedNode& checked);
   void check_initializers(Json& init);
   void check_magnitudes(const CheckedNode& checked);
-  void check_input_count(const Entry& entry, const CheckedNode& checked);
+  void check_input_count(const Entry& entry, size_t count, const CheckedNode& checked);
 
   Reporter& reporter_;
   std::unordered_map<const void*, Fields> fields_;  ///< By op or block.

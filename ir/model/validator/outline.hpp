@@ -13,11 +13,12 @@
 namespace dagweft::validator {
 
 /// What a reference stands for once blocks are looked through: a part's output, or a number. It is
-/// neither at a fault.
+/// neither at a fault, or if it is absent.
 struct Argument {
   std::optional<LayerInstance::Link> link;
   std::optional<double> number;
   bool is_integer = false;
+  bool is_absent = false;           ///< It is, or is made of, an optional input that was left out.
   const Json* written = nullptr;    ///< Null if it was left to the default.
   const Json* chosen_at = nullptr;  ///< The reference that picked the output, maybe in a block.
 };

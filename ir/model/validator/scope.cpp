@@ -88,14 +88,18 @@ void Scope::add_block_inputs(Reporter& reporter) {
   const Json& names = section("inputs");
   if (names.is_null())
     entries.push_back({LayerInstance::Kind::input, "input", written.span, &written});
-  for (const Json& input : items_of(names)) {
+  const auto add = [&](const Json& input) {
     if (input.is_text()) {
       entries.push_back({LayerInstance::Kind::input, input.text(), input.span, &input});
     } else {
       reporter.mute(input.span);
       faulty = true;
     }
-  }
+  };
+  std::ranges::for_each(items_of(names), add);
+  const std::span<const Json> optional = items_of(section("optional_inputs"));
+  std::ranges::for_each(optional, add);
+  optional_input_count = optional.size();
 }
 
 void Scope::add_declarations(LayerInstance::Kind kind, std::string_view key, Reporter& reporter) {

@@ -51,7 +51,8 @@ struct Scope {
   const Scope* outer = nullptr;
   std::vector<Entry> entries;  ///< Inputs, parameters, constants, then nodes as written.
   size_t input_count = 0;
-  std::vector<size_t> order;  ///< Each entry after those that it needs.
+  size_t optional_input_count = 0;  ///< The last of them.
+  std::vector<size_t> order;        ///< Each entry after those that it needs.
   std::vector<Reference> outputs;
   std::map<std::string_view, std::unique_ptr<Scope>> blocks;
   /// Its inputs or nodes could not be read, so nothing can be said of its uses.

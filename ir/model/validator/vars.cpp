@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include <dagweft/ir/formula.hpp>
@@ -65,9 +66,18 @@ Json Vars::evaluate(const Json& expression) {
   const std::string_view text = expression.text();
   try {
     if (text[0] == '$' && is_word(text.substr(1))) return value_of(text.substr(1), expression.span);
-    Json result = evaluate_expression(text, expression.span, [&](std::string_view name) {
-      return integer_of(name, expression.span);
-    });
+    const auto integer = [&](std::string_view part) {
+      return evaluate_expression(part, expression.span, [&](std::string_view name) {
+        return integer_of(name, expression.span);
+      });
+    };
+    const auto holds = [&](const Comparison& test) {
+      const int64_t left = integer(test.left);
+      const int64_t right = integer(test.right);
+      return left == right ? test.if_equal : left < right ? test.if_less : test.if_greater;
+    };
+    const std::optional<Comparison> comparison = as_comparison(text);
+    Json result = comparison ? Json(holds(*comparison)) : Json(integer(text));
     result.span = expression.span;
     return result;
   } catch (const Error& error) {
@@ -111,8 +121,21 @@ void Vars::count_copy(std::string_view name, const Json& value, const Span& use)
   reporter_.abandon(fmt::format("vars expand past the limit of {} values", max_copied_values), use);
 }
 
-int64_t Vars::integer_of(std::string_view name, const Span& use) {
+const Json& Vars::item_of(std::string_view indexed, const Span& use) {
+  const std::string_view name = indexed.substr(0, indexed.find('['));
   const Json& value = value_of(name, use);
+  size_t index = SIZE_MAX;
+  std::from_chars(indexed.data() + name.size() + 1, indexed.data() + indexed.size(), index);
+  if (value.is_list() && index < value.list().size()) return value.list()[index];
+  const std::string fault = value.is_list() ? "it has " + counted(value.list().size(), "item")
+                                            : "it is " + describe(value) + ", not a list";
+  throw Error({{.message = fmt::format("there is no `{}`: {}", indexed, fault),
+                .span = value.span,
+                .labels = {{use, "it is wanted here"}}}});
+}
+
+int64_t Vars::integer_of(std::string_view name, const Span& use) {
+  const Json& value = name.ends_with(']') ? item_of(name, use) : value_of(name, use);
   if (value.is_integer()) return value.integer();
   const bool is_exact = value.is_number() && std::abs(value.number()) <= 0x1p53;
   if (is_exact && value.number() == std::trunc(value.number())) return std::llround(value.number());

@@ -31,6 +31,7 @@ class Vars {
 
   Json evaluate(const Json& expression);
   const Json& value_of(std::string_view name, const Span& use);
+  const Json& item_of(std::string_view indexed, const Span& use);
   void count_copy(std::string_view name, const Json& value, const Span& use);
   int64_t integer_of(std::string_view name, const Span& use);
   void resolve(std::string_view name, Var& var);
