@@ -706,7 +706,8 @@ Tensor leaky_relu(const Argument& input, const op::LeakyRelu& options, CallSite 
 op::Linear::operator Op() const {
   return {"linear", option::given({
       {"out_features", out_features.json},
-      {"bias", bias.json},})};
+      {"bias", bias.json},
+      {"fan_in_fan_out", fan_in_fan_out.json},})};
 }
 Tensor linear(const Argument& input, const op::Linear& options, CallSite site) {
   return call(options, {input}, site)[0];

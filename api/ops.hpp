@@ -626,6 +626,8 @@ struct Linear {
   option::Required<option::Integer> out_features;
   /// Learn a bias to add. Default: true.
   option::Boolean bias = {};
+  /// `weight` is [in, out], as GPT-2's is, and not [out, in].
+  option::Boolean fan_in_fan_out = {};
   operator Op() const;
 };
 

@@ -55,3 +55,17 @@ function(dagweft_library target)
   dagweft_folder(sources)
   dagweft_library_of(${target} ${sources})
 endfunction()
+
+# Compiles the files that match the patterns into the target, so that it needs none at run time.
+# They are what `const EmbeddedFiles& dagweft::NAME()` returns.
+function(dagweft_embed target name)
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  set(script "${PROJECT_SOURCE_DIR}/cmake/embed.cmake")
+  add_custom_command(OUTPUT ${name}.cpp
+    COMMAND "${CMAKE_COMMAND}" "-DFILES=${files}" -DFUNCTION=${name} -DOUTPUT=${name}.cpp
+      -P "${script}"
+    DEPENDS ${files} "${script}"
+    COMMENT "Embedding ${name}"
+    VERBATIM)
+  target_sources(${target} PRIVATE ${name}.cpp)
+endfunction()

@@ -141,7 +141,8 @@ class LinearSearch {
       if (!readers_.contains(value)) continue;
       for (const auto& [part, place] : readers_.at(value)) {
         const Origin& reader = *part->origin;
-        if (reader.is(OpId::linear) && !part->shares) {
+        if (reader.is(OpId::linear) && !part->shares &&
+            part->attributes["fan_in_fan_out"] != Json(true)) {
           found.push_back({variable_name(network_.graph, part->variables[0]), first});
         } else if (reader.traits().keeps_columns) {
           pending.emplace_back(part->outputs[0], first);

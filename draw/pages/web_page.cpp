@@ -2,7 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <dagweft/support/embedded.hpp>
+
 namespace dagweft {
+
+const EmbeddedFiles& page_assets();
+
+std::string_view page_asset(std::string_view name) {
+  const auto found = page_assets().find(name);
+  return found == page_assets().end() ? "" : found->second;
+}
+
 namespace {
 
 std::string with_each_replaced(std::string_view text, char letter, std::string_view replacement) {

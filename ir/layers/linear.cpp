@@ -12,10 +12,12 @@ Exprs expand_linear(Layer& layer) {
   require_rank_at_least(x.shape(), 1);
   const int64_t in = fixed_length(x, -1);
   const int64_t out = layer["out_features"].integer();
-  const Expr weight = layer.parameter("weight", {out, in}, fan_in_init(in));
+  const bool is_in_out = layer["fan_in_fan_out"] == Json(true);
+  const Expr weight =
+      layer.parameter("weight", is_in_out ? Shape{in, out} : Shape{out, in}, fan_in_init(in));
   Expr bias;
   if (layer["bias"].boolean()) bias = layer.parameter("bias", {out}, fan_in_init(in));
-  return {emit(OpId::dense, {x, weight, bias})};
+  return {emit(OpId::dense, {x, weight, bias}, {{"transposed", !is_in_out}})};
 }
 
 Exprs expand_embedding(Layer& layer) {
@@ -69,7 +71,9 @@ OpDefs linear_layers() {
        .doc = "A fully connected layer over the last axis. Learns `weight` and `bias`.",
        .attributes =
            {count_field("out_features", "The length of the result's last axis.").required(),
-            bias_field()},
+            bias_field(),
+            Field::boolean("fan_in_fan_out",
+                           "`weight` is [in, out], as GPT-2's is, and not [out, in].")},
        .expand = expand_linear},
       {.name = "embedding",
        .doc = "The row of the learned table `weight` that each integer names.",

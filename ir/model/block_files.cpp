@@ -9,12 +9,31 @@
 
 #include <dagweft/ir/model/limits.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/support/embedded.hpp>
 #include <dagweft/support/version.hpp>
 
 namespace dagweft {
+
+const EmbeddedFiles& standard_blocks();
+
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::string_view standard_prefix = "std:";
+
+bool is_standard(const fs::path& file) { return file.native().starts_with(standard_prefix); }
+
+Json load_standard(const std::string& name) {
+  std::vector<std::string> names;
+  for (const auto& [file, text] : standard_blocks()) {
+    names.push_back(fmt::format("{}{}", standard_prefix, fs::path(file).stem().string()));
+    if (names.back() == name) return parse_json({name, std::string(text)});
+  }
+  std::string help = suggest(name, {names.begin(), names.end()});
+  if (help.empty()) help = fmt::format("it has `{}`", fmt::join(names, "`, `"));
+  throw Error(Code::unknown_name, fmt::format("the standard library has no `{}`", name), {}, help);
+}
 
 /// Gives a block a section that stands for one of its file's, and is blamed there.
 void set_section(Json& block, std::string_view key, Json value, const Json& original) {
@@ -107,7 +126,9 @@ class BlockImporter {
       const Object settings = settings_of(block);
       const bool is_named = settings["block"].is_text();
       if (is_named) name = settings["block"].text();
-      const fs::path file = (directory / settings["file"].text()).lexically_normal();
+      const fs::path written = settings["file"].text();
+      const fs::path file =
+          is_standard(written) ? written : (directory / written).lexically_normal();
       block = import(file, name, is_named);
       directory = file.parent_path();
     }
@@ -127,7 +148,7 @@ class BlockImporter {
   Json import(const fs::path& file, const std::string& name, bool is_named) {
     const Json& root = load(file);
     const Member* named = members_of(root["blocks"]).find(name);
-    enter({fs::canonical(file), named ? name : ""});
+    enter({is_standard(file) ? file : fs::canonical(file), named ? name : ""});
     if (named) return block_with_neighbours(root, *named);
     if (!is_named && !root["nodes"].is_null()) {
       count_copy(root);
@@ -179,7 +200,8 @@ class BlockImporter {
 
   const Json& load(const fs::path& file) {
     if (++import_count_ > max_block_files || copied_values_ > max_copied_values) throw past_limit();
-    if (!files_.contains(file)) files_[file] = load_document(file).root;
+    if (!files_.contains(file))
+      files_[file] = is_standard(file) ? load_standard(file) : load_document(file).root;
     require_readable_version("this file of blocks", files_[file]["version"], model_version);
     return files_[file];
   }
@@ -221,8 +243,10 @@ std::vector<fs::path> block_files(const Document& document) {
   Diagnostics ignored;
   BlockImporter importer(ignored);
   importer.inline_all(blocks, document.directory, 1);
-  const auto files = std::views::keys(importer.files());
-  return {files.begin(), files.end()};
+  std::vector<fs::path> files;
+  std::ranges::remove_copy_if(std::views::keys(importer.files()), std::back_inserter(files),
+                              is_standard);
+  return files;
 }
 
 }  // namespace dagweft

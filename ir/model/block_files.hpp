@@ -16,7 +16,8 @@ bool is_block_file(const Json& block);
 Json inline_block_files(const Json& blocks, const std::filesystem::path& directory,
                         Diagnostics& diagnostics);
 
-/// The files that the model's blocks are read from, however indirectly.
+/// The files that the model's blocks are read from, however indirectly. The standard library's
+/// are in the program, and not among them.
 std::vector<std::filesystem::path> block_files(const Document& document);
 
 }  // namespace dagweft
