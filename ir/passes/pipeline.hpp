@@ -21,6 +21,7 @@ using Passes = std::vector<Pass>;
 ///
 /// If the environment variable DAGWEFT_DUMP names a folder, the graph is written there as text
 /// before the first pass and after each. DAGWEFT_DUMP_AFTER keeps only the passes that it lists.
+/// DAGWEFT_DISABLE_PASSES lists passes to skip; it is an Error to list any but an optimization.
 Graph run_pipeline(std::string_view name, Graph graph, const Passes& passes);
 
 }  // namespace dagweft

@@ -76,5 +76,21 @@ output y = %2
 )");
 }
 
+TEST_CASE("pipeline: an optimization can be switched off by name, and nothing else can") {
+  Graph graph;
+  const Expr x = input(graph, "x", {{3}});
+  graph.outputs = {{"y", (-x + -x).value}};
+  const auto nodes_without = [&](const char* passes) {
+    setenv("DAGWEFT_DISABLE_PASSES", passes, 1);
+    return run_pipeline("test", graph, {dce(), cse()}).nodes().size();
+  };
+  CHECK(nodes_without("") == 3);
+  CHECK(nodes_without("recompute") == 3);
+  CHECK(nodes_without("recompute, cse") == 4);
+  CHECK_THROWS_WITH(nodes_without("cse,autodiff"), doctest::Contains("lists `autodiff`, which"));
+  CHECK_THROWS_WITH(nodes_without("ces"), doctest::Contains("`cse`"));
+  unsetenv("DAGWEFT_DISABLE_PASSES");
+}
+
 }  // namespace
 }  // namespace dagweft
