@@ -79,7 +79,7 @@ void MappedFile::require_all_unchanged() {
   const std::scoped_lock lock(mappings().mutex);
   for (const MappedFile* file : mappings().files) {
     if (file->thread_ != std::this_thread::get_id() || !file->has_changed()) continue;
-    throw Error(Code::data,
+    throw Error(Code::data_changed,
                 fmt::format("`{}` was changed while it was in use", file->file_.string()), {},
                 "write new data to another file; renaming that over this one is safe");
   }

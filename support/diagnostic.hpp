@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <exception>
 #include <string>
 #include <string_view>
@@ -63,6 +64,10 @@ class Error : public std::exception {
   Error(Code code, std::string message, Span span = {}, std::string help = {});
   /// For code whose callers decide the kind of fault, by `classify`.
   explicit Error(std::string message, Span span = {}, std::string help = {});
+  /// A copy would lose the subclass that some caller catches.
+  template <std::derived_from<Error> Subclass>
+    requires(!std::same_as<Subclass, Error>)
+  Error(const Subclass&) = delete;
 
   /// Gives the code to each of its diagnostics that has none.
   void classify(Code code);

@@ -32,7 +32,7 @@ DimensionSizes sizes_from_feed(const Document& document, const Arrays& feed) {
     const Shape& declared = network.graph.type(input->outputs[0]).shape;
     const Sizes& actual = given->second.shape();
     const auto refusal = [&](const std::string& reason) {
-      return Error(Code::data,
+      return Error(Code::data_mismatch,
                    fmt::format("input `{}` must be {}, but is {}{}", given->first,
                                to_string(declared), to_string(actual), reason),
                    input->provenance.origin->span);

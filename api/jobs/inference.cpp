@@ -29,7 +29,7 @@ Dataset open_unchanged_held_out(const StoredModel& run, const DataRequest& reque
   const std::string& expected = run.facts.held_out_fingerprint;
   const bool is_share = request.network.data[split].is_number();
   if (is_share && !expected.empty() && fingerprint_of(data) != expected) {
-    throw Error(Code::data,
+    throw Error(Code::data_changed,
                 fmt::format("the data has changed since training, so its {} share would hold rows "
                             "that were trained on",
                             split),

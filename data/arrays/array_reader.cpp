@@ -239,7 +239,8 @@ class ArrayReader final : public SourceReader {
         if (is_float && std::abs(values[at]) <= std::numeric_limits<float>::max()) continue;
         const std::string fault = input.fault(values[at], at % last_axis);
         if (fault.empty()) continue;
-        throw Error(fmt::format("{}: {} {}", place_in(array, first + at / array.row_size()),
+        throw Error(Code::data_value,
+                    fmt::format("{}: {} {}", place_in(array, first + at / array.row_size()),
                                 values[at], fault));
       }
     });
@@ -265,7 +266,8 @@ template <class Map>
 const auto& array_for(const InputSpec& input, const Map& arrays, const std::string& holder) {
   if (const auto found = arrays.find(input.name); found != arrays.end()) return found->second;
   const auto keys = std::views::keys(arrays);
-  throw Error(fmt::format("{} has no array for input `{}`", holder, input.name), {},
+  throw Error(Code::data_mismatch,
+              fmt::format("{} has no array for input `{}`", holder, input.name), {},
               arrays.empty() ? "" : "it has " + listed_names({keys.begin(), keys.end()}));
 }
 

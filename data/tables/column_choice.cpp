@@ -123,7 +123,7 @@ TableColumn& ColumnChoice::named(const std::string& name, const Span& span) cons
                 span, "give each a name of its own");
   }
   const std::string near = suggest(name, {table_.header.begin(), table_.header.end()});
-  throw Error(fmt::format("{} has no column `{}`", table_.name, name), span,
+  throw Error(Code::data_mismatch, fmt::format("{} has no column `{}`", table_.name, name), span,
               near.empty() ? "its columns are " + listed_names(table_.header) : near);
 }
 
@@ -158,7 +158,8 @@ void ColumnChoice::require_fitted_columns() const {
     return name.empty() || !is_needed.find(name).empty();
   });
   Diagnostic fault{.message = fmt::format("{} has no column{} {}", table_.name,
-                                          absent.size() == 1 ? "" : "s", listed_names(absent))};
+                                          absent.size() == 1 ? "" : "s", listed_names(absent)),
+                   .code = Code::data_mismatch};
   if (!spare.empty()) fault.notes.push_back("the model does not read " + listed_names(spare));
   if (may_be_empty) fault.help = "a column that is there but empty gets filled in";
   if (const std::string_view renamed = likely_new_name(absent[0], spare); !renamed.empty()) {
@@ -216,7 +217,8 @@ std::vector<TableColumn*> ColumnChoice::remaining(const InputSpec& input) const 
     if (!taken.contains(&column)) columns.push_back(&named(column.name));
   }
   if (!columns.empty()) return columns;
-  throw Error(fmt::format("{} has no column left for input `{}`", table_.name, input.name),
+  throw Error(Code::data_mismatch,
+              fmt::format("{} has no column left for input `{}`", table_.name, input.name),
               input.span);
 }
 

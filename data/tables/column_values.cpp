@@ -44,27 +44,27 @@ std::vector<double> ColumnValues::all() const {
 
 ColumnValues read_texts(const TableColumn& column,
                         const std::function<std::optional<double>(size_t)>& read,
-                        const std::function<Error(int64_t)>& refusal) {
+                        const std::function<void(int64_t)>& refuse) {
   ColumnValues values{&column, std::vector<double>(column.texts.size())};
   const auto bad = column.find_text([&](size_t text) {
     values.meanings[text] = read(text).value_or(NAN);
     return !std::isfinite(values.meanings[text]) && !means_missing(column.texts[text], true);
   });
-  if (bad) throw refusal(*bad);
+  if (bad) refuse(*bad);
   return values;
 }
 
 ColumnValues boolean_values(const ColumnContext& context, const TableColumn& column) {
-  const auto refusal = [&](int64_t row) {
-    return context.table.cell_error(column, row, "is neither true nor false");
+  const auto refuse = [&](int64_t row) {
+    throw context.table.cell_error(column, row, "is neither true nor false");
   };
   const auto reading = [&](size_t text) {
     const std::optional<double> value = boolean_value(column.texts[text]);
     return value ? value : any_number(column.texts[text]);
   };
-  ColumnValues values = read_texts(column, reading, refusal);
+  ColumnValues values = read_texts(column, reading, refuse);
   for (int64_t row = 0; row < context.table.rows(); ++row) {
-    if (!std::isnan(values[row]) && values[row] != 0 && values[row] != 1) throw refusal(row);
+    if (!std::isnan(values[row]) && values[row] != 0 && values[row] != 1) refuse(row);
   }
   return values;
 }

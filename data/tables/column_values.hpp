@@ -68,10 +68,10 @@ ColumnValues time_values(const ColumnContext& context, TableColumn& column);
 /// In days since 1970.
 ColumnValues date_values(const ColumnContext& context, TableColumn& column);
 
-/// For those four. `read` gives the meaning of a text, by its index. Throws the refusal of the
-/// first row whose text has none and is not missing.
+/// For those four. `read` gives the meaning of a text, by its index. `refuse` throws, and is
+/// called with the first row whose text has no meaning and is not missing.
 ColumnValues read_texts(const TableColumn& column,
                         const std::function<std::optional<double>(size_t)>& read,
-                        const std::function<Error(int64_t)>& refusal);
+                        const std::function<void(int64_t)>& refuse);
 
 }  // namespace dagweft

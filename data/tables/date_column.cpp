@@ -43,7 +43,7 @@ class DateColumn {
     ColumnValues values = read_texts(
         column_,
         [&](size_t text) { return dates_[text] ? dates_[text]->days(order_) : std::nullopt; },
-        [&](int64_t row) { return not_a_date(row); });
+        [&](int64_t row) { throw not_a_date(row); });
     const bool has_short_years =
         find([](const WrittenDate& date) { return date.has_short_year(); }).has_value();
     if (has_short_years) place_centuries(values.meanings);
@@ -231,7 +231,7 @@ ColumnValues time_values(const ColumnContext& context, TableColumn& column) {
   const DataTable& table = context.table;
   ColumnValues values = read_texts(
       column, [&](size_t text) { return clock_value(column.texts[text]); },
-      [&](int64_t row) { return table.cell_error(column, row, "is not a time such as 14:30"); });
+      [&](int64_t row) { throw table.cell_error(column, row, "is not a time such as 14:30"); });
   const auto first_of_parts = [&](int parts) {
     return column.find_text(
         [&](size_t text) { return std::ranges::count(column.texts[text], ':') == parts - 1; });

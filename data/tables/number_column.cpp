@@ -102,11 +102,9 @@ void note_range(ColumnValues& values) {
 
 ColumnValues read_numbers(const ColumnContext& context, const TableColumn& column,
                           const Marks& marks, char decimal) {
-  const auto refusal = [&](int64_t row) {
-    return not_a_number(context.table, column, row, decimal);
-  };
+  const auto refuse = [&](int64_t row) { throw not_a_number(context.table, column, row, decimal); };
   ColumnValues values = read_texts(
-      column, [&](size_t text) { return any_number(column.texts[text], decimal); }, refusal);
+      column, [&](size_t text) { return any_number(column.texts[text], decimal); }, refuse);
   // A run of version 1 took a duration for the count of its ticks.
   const bool counts_ticks = context.stored && context.stored->is_partial;
   const double divisor = counts_ticks ? 1 : column.ticks_per_second;
@@ -115,7 +113,7 @@ ColumnValues read_numbers(const ColumnContext& context, const TableColumn& colum
     values.numbers.resize(column.cells.size());
     for (size_t row = 0; row < column.cells.size(); ++row) {
       values.numbers[row] = column.number_at(row).under(decimal) / divisor;
-      if (std::isnan(values.numbers[row]) && !column.cells[row].is_text()) throw refusal(row);
+      if (std::isnan(values.numbers[row]) && !column.cells[row].is_text()) refuse(row);
     }
   }
   return values;
@@ -217,12 +215,12 @@ char decimal_of(const ColumnContext& context, const TableColumn& column, const M
       decimal_help));
 }
 
-std::optional<int64_t> first_number_without(std::string_view unit, const ColumnValues& values) {
-  const TableColumn& column = *values.column;
-  for (size_t row = 0; row < column.cells.size(); ++row) {
-    if (!(std::abs(values[row]) > 0)) continue;
-    const TableCell cell = column.cells[row];
-    if (!cell.is_text() || sign_of_unit(column.texts[cell.text()]) != unit) return row;
+/// The first row that holds a number other than 0, and passes the test.
+std::optional<int64_t> find_nonzero(const ColumnValues& values,
+                                    const std::function<bool(TableCell)>& test) {
+  const std::vector<TableCell>& cells = values.column->cells;
+  for (size_t row = 0; row < cells.size(); ++row) {
+    if (std::abs(values[row]) > 0 && test(cells[row])) return row;
   }
   return std::nullopt;
 }
@@ -237,7 +235,10 @@ std::string unit_of(const DataTable& table, const ColumnValues& values) {
   const std::string_view unit = sign_at(column.cells[*first].text());
   auto other = column.find_text(
       [&](size_t text) { return !sign_at(text).empty() && sign_at(text) != unit; });
-  if (!other && unit == percent) other = first_number_without(unit, values);
+  const auto lacks_sign = [&](TableCell cell) {
+    return !cell.is_text() || sign_at(cell.text()) != unit;
+  };
+  if (!other && unit == percent) other = find_nonzero(values, lacks_sign);
   if (!other) return std::string(unit);
   throw table.cell_error(
       column, *other, fmt::format("is not in `{}`, as row {} is", unit, table.row_numbers[*first]),
@@ -280,7 +281,7 @@ ColumnValues number_values(const ColumnContext& context, const TableColumn& colu
   note_range(values);
   if (!context.stored || has_unit_of(format, *context.stored)) return values;
   throw context.table.cell_error(
-      column, *first_number_without("none", values),
+      column, find_nonzero(values, [](TableCell) { return true; }).value_or(0),
       fmt::format("is among {}, but training had {}", described_unit(format.unit),
                   described_unit(context.stored->unit)),
       "write the column as it was in training");

@@ -117,6 +117,7 @@ Error DataTable::cell_error(const TableColumn& column, int64_t row, std::string_
       place_of(row) + (is_image_folder ? "" : fmt::format(", column `{}`", column.name));
   const std::string empty = is_image_folder ? "the class" : "the cell";
   return Error(
+      Code::data_value,
       fmt::format("{}: {} {}", place, trimmed(text).empty() ? empty : shown_cell(text), predicate),
       {}, std::move(help));
 }

@@ -121,7 +121,8 @@ class BlockImporter {
   void inline_one(Json& block, std::string name, fs::path directory, size_t depth) {
     while (is_block_file(block)) {
       if (depth > max_block_depth) {
-        throw Error(fmt::format("blocks nest past the limit of {} levels", max_block_depth));
+        throw Error(Code::limit,
+                    fmt::format("blocks nest past the limit of {} levels", max_block_depth));
       }
       const Object settings = settings_of(block);
       const bool is_named = settings["block"].is_text();
@@ -185,6 +186,7 @@ class BlockImporter {
 
   static Error past_limit() {
     return Error(
+        Code::limit,
         fmt::format("blocks from other files are over the limit of {}, or {} values in all",
                     max_block_files, max_copied_values));
   }

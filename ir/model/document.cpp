@@ -26,7 +26,7 @@ class PathWalker {
   /// If the span's source has text, that begins with the path.
   PathWalker(std::string_view path, Span span) : path_(path), rest_(path), span_(std::move(span)) {
     if (std::ranges::count(path, '.') >= std::ptrdiff_t{max_json_depth}) {
-      throw Error(Code::model,
+      throw Error(Code::override,
                   fmt::format("the path is over the limit of {} levels", max_json_depth), span_);
     }
   }
@@ -80,7 +80,7 @@ class PathWalker {
     size_t index = names.size();
     const char* end = std::from_chars(step.data(), step.data() + step.size(), index).ptr;
     if (index >= names.size() || end != step.data() + step.size()) {
-      throw Error(Code::model, fmt::format("this list has no item `{}`", step), span(step),
+      throw Error(Code::override, fmt::format("this list has no item `{}`", step), span(step),
                   suggest(step, names));
     }
     skip(step);
@@ -95,7 +95,7 @@ class PathWalker {
     if (const auto known = take_name(keys)) return object.object().find(keys[*known])->value;
     // Nothing later would notice a var that is set but never used.
     if (section == "vars") {
-      throw Error(Code::model, fmt::format("there is no var `{}`", step), span(step),
+      throw Error(Code::override, fmt::format("there is no var `{}`", step), span(step),
                   suggest(step, keys));
     }
     Json& added = object.object().set(step, {});
@@ -108,7 +108,8 @@ class PathWalker {
   void make_object(Json& json, std::string_view key) const {
     if (json.is_object()) return;
     if (!json.is_null() && !json.is_text()) {
-      throw Error(Code::model, fmt::format("{} has no key `{}`", describe(json), key), span(key));
+      throw Error(Code::override, fmt::format("{} has no key `{}`", describe(json), key),
+                  span(key));
     }
     Json object = Object();
     object.span = json.span;
@@ -183,7 +184,7 @@ void apply_override(Document& document, std::string_view assignment) {
   const auto end = static_cast<uint32_t>(assignment.size());
   const size_t equals = assignment.find('=');
   if (equals == 0 || equals == std::string_view::npos) {
-    throw Error(Code::model, "`--set` needs PATH=VALUE", {source, 0, end},
+    throw Error(Code::override, "`--set` needs PATH=VALUE", {source, 0, end},
                 "write it like train.optimizer.lr=0.01");
   }
   apply_override(document, assignment.substr(0, equals), typed_value(assignment.substr(equals + 1)),

@@ -17,7 +17,8 @@ using namespace validator;
 
 void require_readable_model(const Json& root, Reporter& reporter) {
   if (!root.is_object()) {
-    reporter.abandon(fmt::format("a model must be an object, not {}", describe(root)), root.span);
+    reporter.error(fmt::format("a model must be an object, not {}", describe(root)), root.span);
+    throw Reporter::Abandoned();
   }
   try {
     require_readable_version("this model", root["version"], model_version);

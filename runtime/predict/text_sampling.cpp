@@ -17,7 +17,7 @@ char draw_byte(std::span<const float> logits, double temperature, double uniform
   double total = 0;
   for (const float logit : logits)
     totals.push_back(total += std::exp((logit - largest) / temperature));
-  if (!std::isfinite(total)) throw Error(Code::model, "the model's logits are not finite");
+  if (!std::isfinite(total)) throw Error(Code::non_finite, "the model's logits are not finite");
   return static_cast<char>(std::ranges::upper_bound(totals, uniform * total) - totals.begin());
 }
 
@@ -31,7 +31,7 @@ void require_byte_model(const Program& program) {
   if (reads_bytes && has_rows && logits.dtype == DType::float32 &&
       logits.shape.back().size <= byte_values)
     return;
-  throw Error(Code::model, "this model does not predict the next byte of a text", {},
+  throw Error(Code::unsuited_model, "this model does not predict the next byte of a text", {},
               "it needs one input of int32 [batch, time], and logits of [batch, time, 256] or "
               "[batch, 256]");
 }

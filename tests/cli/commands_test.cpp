@@ -233,6 +233,11 @@ TEST_CASE("cli: `init` says how to pass a table's settings, where those may help
   here.write("ragged.csv", "x,y\n1,a\n2,b,c\n3,a\n");
   CHECK_MENTIONS(here.refusal({"init", "ragged.csv", "--target", "y", "-o", "a.json"}),
                  "`init` takes `--set data.table.SETTING=VALUE`");
+  here.write("slip.csv", "x,y\n1.5,a\n2.5,b\noops,a\n4.5,b\n5.5,a\n6.5,b\n");
+  const std::string slip = here.refusal({"init", "slip.csv", "--target", "y", "-o", "a.json"});
+  CHECK_MENTIONS(slip, "`oops` is not a number");
+  CHECK_MENTIONS(slip, "`init` takes `--set data.table.SETTING=VALUE`");
+  CHECK_MENTIONS(slip, "code: data-value");
   const std::string unknown =
       here.refusal({"init", "pets.csv", "--target", "nothing", "-o", "a.json"});
   CHECK(unknown.find("data.table") == std::string::npos);

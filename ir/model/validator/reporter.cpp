@@ -39,7 +39,7 @@ void Reporter::error(Code code, std::string message, const Span& span, std::stri
 
 void Reporter::abandon(std::string message, const Span& span, std::string help) {
   muted_.clear();
-  error(std::move(message), span, std::move(help));
+  error(Code::limit, std::move(message), span, std::move(help));
   throw Abandoned();
 }
 

@@ -22,6 +22,7 @@ class Reporter {
   void add(Diagnostics diagnostics);
   void error(std::string message, const Span& span, std::string help = {});
   void error(Code code, std::string message, const Span& span, std::string help = {});
+  /// For a model that is past a limit, and so cannot be checked further.
   [[noreturn]] void abandon(std::string message, const Span& span, std::string help = {});
   /// `read_fields`, reporting here.
   Object read(const Json& written, const Fields& fields, std::string_view owner);
