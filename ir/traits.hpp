@@ -22,6 +22,8 @@ enum class LossKind { none, classification, binary, regression, divergence };
 struct Traits {
   bool elementwise = false;  ///< Broadcasts its inputs; autodiff undoes that.
   bool view = false;         ///< Moves elements, and computes nothing.
+  bool reshapes = false;     ///< A view that keeps all elements, in their row-major order.
+  bool comparison = false;   ///< Compares two numbers, and gives a bool.
   bool reduction = false;    ///< Combines the elements along the axes `dim` with one operator.
   bool random = false;
   bool optimizer = false;  ///< `train.optimizer` can name it.
@@ -35,6 +37,8 @@ struct Traits {
   bool any_batch_axis = false;
   /// An output that lacks the batch axis is the sum of that output over the parts of the batch.
   bool sums_over_batch = false;
+  /// `f(a + b) = f(a) + f(b)` over all inputs together, so it can run on the parts of a sum.
+  bool additive = false;
 
   // These describe a node as the user wrote it, so they are read from its `Origin`.
   Meaning result = Meaning::unknown;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include <dagweft/ir/op.hpp>
-
 namespace dagweft::importer {
 namespace {
 
@@ -24,7 +22,7 @@ Json written_element(const ImportedTensor& tensor, int64_t index) {
 /// A number takes its type from the tensors beside it, and adds no axes to the result.
 bool can_be_number(const Step& step, const ImportedTensor& operand) {
   if (!operand.number() || holds_nan(*operand.known) || operand.type == ElementType::boolean ||
-      !find_op(name_of(step.op))->traits.elementwise || operand.number() == INT32_MIN) {
+      !traits_of(step.op).elementwise || operand.number() == INT32_MIN) {
     return false;
   }
   return std::ranges::any_of(step.inputs, [&](const ImportedTensor& other) {

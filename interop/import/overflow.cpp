@@ -22,16 +22,20 @@ double largest_known(const ConstantValue& values) {
   return largest;
 }
 
+/// Whether each element has the magnitude of some element of the step's first input.
+bool keeps_magnitudes(const ImportedTensor& x) {
+  const Traits traits = x.traits();
+  return (traits.view && traits.result == Meaning::as_input) || x.made_by(OpId::cast) ||
+         x.made_by(OpId::abs) || x.made_by(OpId::neg) || x.made_by(OpId::identity);
+}
+
 /// A bound on the magnitude of an integer tensor, from the last steps that made it.
 double largest_in(const ImportedTensor& x, int depth = 0) {
-  static const std::set<OpId> moves = {OpId::reshape, OpId::flatten, OpId::squeeze, OpId::unsqueeze,
-                                       OpId::permute, OpId::expand,  OpId::slice,   OpId::narrow,
-                                       OpId::select,  OpId::abs,     OpId::neg,     OpId::identity};
   if (x.type == ElementType::boolean) return 1;
   if (is_real(x.type) || depth == deepest_search) return INFINITY;
   if (x.known) return largest_known(*x.known);
   const auto operand = [&](size_t index) { return largest_in(x.step->inputs[index], depth + 1); };
-  if (x.made_by(OpId::cast) || (x.step->origin && moves.contains(x.step->op))) return operand(0);
+  if (keeps_magnitudes(x)) return operand(0);
   if (x.made_by(OpId::add) || x.made_by(OpId::sub)) return operand(0) + operand(1);
   if (x.made_by(OpId::mul)) return operand(0) * operand(1);
   if (x.made_by(OpId::cumsum)) return operand(0) * longest_axis;

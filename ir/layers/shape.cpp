@@ -133,6 +133,7 @@ Exprs expand_expand(Layer& layer) {
 
 OpDefs shape_layers() {
   const Traits view = {.view = true, .result = Meaning::as_input};
+  const Traits reshaping = {.view = true, .reshapes = true, .result = Meaning::as_input};
   return {
       {.name = "reshape",
        .doc = "The same elements, in row-major order, under another shape.",
@@ -140,23 +141,24 @@ OpDefs shape_layers() {
                                    "Lengths and names of dimensions. One may be -1, for "
                                    "what is left.")
                           .required()},
-       .traits = view,
+       .traits = reshaping,
        .expand = expand_reshape},
       {.name = "flatten",
        .doc = "Merges a run of axes into one: by default, all but the batch.",
        .attributes = {Field::integer("start_dim", "The first axis to merge.").defaults_to(1),
                       Field::integer("end_dim", "The last axis to merge.").defaults_to(-1)},
-       .traits = {.view = true, .result = Meaning::as_input, .keeps_columns = true},
+       .traits =
+           {.view = true, .reshapes = true, .result = Meaning::as_input, .keeps_columns = true},
        .expand = expand_flatten},
       {.name = "squeeze",
        .doc = "Removes axes of length 1. A named dimension always stays.",
        .attributes = {Field::integers("dim", "The axes to consider. All if left out.")},
-       .traits = view,
+       .traits = reshaping,
        .expand = expand_squeeze},
       {.name = "unsqueeze",
        .doc = "Adds an axis of length 1.",
        .attributes = {Field::integer("dim", "The place of the new axis.").required()},
-       .traits = view,
+       .traits = reshaping,
        .expand = [](Layer& layer) -> Exprs { return {unsqueeze(layer.x(), new_axis(layer))}; }},
       {.name = "transpose",
        .doc = "Swaps two axes.",

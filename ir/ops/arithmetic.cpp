@@ -33,7 +33,18 @@ OpDef unary(std::string_view name, std::string_view doc, Gradient gradient = nul
 }
 
 OpDef comparison(std::string_view name, std::string_view doc) {
-  return binary(name, doc, broadcast_to_bool).cheap().without_gradient();
+  OpDef op = binary(name, doc, broadcast_to_bool).cheap().without_gradient();
+  op.traits.comparison = true;
+  return op;
+}
+
+OpDef addition() {
+  OpDef op = binary("add", "`input + other`.", broadcast_to_number,
+                    [](const Backward& b) -> Exprs { return {b.g(), b.g()}; })
+                 .cheap()
+                 .yields(Meaning::arithmetic);
+  op.traits.additive = true;
+  return op;
 }
 
 /// The limits at a zero base or exponent are taken as zero, where the formulas would give NaN.
@@ -98,10 +109,7 @@ OpDefs selection_ops() {
 
 OpDefs arithmetic_ops() {
   OpDefs ops = {
-      binary("add", "`input + other`.", broadcast_to_number,
-             [](const Backward& b) -> Exprs { return {b.g(), b.g()}; })
-          .cheap()
-          .yields(Meaning::arithmetic),
+      addition(),
       binary("sub", "`input - other`.", broadcast_to_number,
              [](const Backward& b) -> Exprs { return {b.g(), -b.g()}; })
           .cheap()

@@ -123,7 +123,7 @@ OpDefs shape_ops() {
       {.name = "reshape",
        .doc = "The same elements, in row-major order, under another shape.",
        .attributes = {shape_attribute()},
-       .traits = {.view = true, .internal = true},
+       .traits = {.view = true, .reshapes = true, .internal = true, .additive = true},
        .infer = infer_reshape,
        .gradient = [](const Backward& b) -> Exprs { return {reshape(b.g(), b.x().shape())}; }},
       {.name = "expand",
@@ -135,7 +135,8 @@ OpDefs shape_ops() {
       {.name = "permute",
        .doc = "Reorders the axes.",
        .attributes = {Field::integers("dims", "The input's axes, in their new order.").required()},
-       .traits = {.view = true, .any_batch_axis = true, .result = Meaning::as_input},
+       .traits =
+           {.view = true, .any_batch_axis = true, .additive = true, .result = Meaning::as_input},
        .infer = infer_permute,
        .gradient = permute_gradient},
       {.name = "slice",

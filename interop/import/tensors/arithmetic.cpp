@@ -1,7 +1,6 @@
 #include <dagweft/interop/import/tensors/arithmetic.hpp>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include <dagweft/interop/import/tensors/folding.hpp>
@@ -9,14 +8,6 @@
 #include <dagweft/interop/import/tensors/patterns/patterns.hpp>
 
 namespace dagweft::importer {
-namespace {
-
-bool is_comparison(OpId op) {
-  constexpr std::array comparisons = {OpId::eq, OpId::ne, OpId::lt, OpId::le, OpId::gt, OpId::ge};
-  return std::ranges::count(comparisons, op) > 0;
-}
-
-}  // namespace
 
 ImportedTensor elementwise(OpId op, const ImportedTensors& operands, Object attributes) {
   Builder& builder = *operands.at(0).builder;
@@ -29,7 +20,7 @@ ImportedTensor elementwise(OpId op, const ImportedTensors& operands, Object attr
     }
     shape = broadcast(builder, shape, operand.shape);
   }
-  const ElementType result = is_comparison(op) ? ElementType::boolean : type;
+  const ElementType result = traits_of(op).comparison ? ElementType::boolean : type;
   if (std::optional<ConstantValue> values = fold(op, operands, shape)) {
     return builder.known(result, shape, std::move(*values));
   }

@@ -10,11 +10,6 @@
 namespace dagweft::importer {
 namespace {
 
-bool only_reshapes(const ImportedTensor& x) {
-  return x.made_by(OpId::reshape) || x.made_by(OpId::flatten) || x.made_by(OpId::squeeze) ||
-         x.made_by(OpId::unsqueeze);
-}
-
 /// The axes of length 1 without which `longer` is `shorter`, if there are such.
 std::optional<Sizes> extra_ones(const Lengths& longer, const Lengths& shorter) {
   Sizes axes;
@@ -99,10 +94,10 @@ ImportedTensor reshape(const ImportedTensor& x, const Lengths& shape) {
     return result;
   }
   if (const std::optional<Step> step = reshaping_by_axes(x, shape);
-      step && !(only_reshapes(x) && x.step->inputs[0].shape == shape)) {
+      step && !(x.traits().reshapes && x.step->inputs[0].shape == shape)) {
     return emit(*step, shape);
   }
-  if (only_reshapes(x)) {
+  if (x.traits().reshapes) {
     ImportedTensor result = reshape(x.step->inputs[0], shape);
     result.type = x.type;
     return result;

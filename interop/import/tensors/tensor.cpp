@@ -8,6 +8,7 @@
 #include <dagweft/interop/import/limits.hpp>
 #include <dagweft/interop/import/tensors/movement.hpp>
 #include <dagweft/ir/model/limits.hpp>
+#include <dagweft/ir/op.hpp>
 
 namespace dagweft::importer {
 
@@ -54,6 +55,12 @@ std::optional<double> ImportedTensor::number() const {
 const Step* ImportedTensor::made_by(OpId op) const {
   return step && step->origin && output == 0 && step->op == op ? step : nullptr;
 }
+
+Traits ImportedTensor::traits() const {
+  return step && made_by(step->op) ? traits_of(step->op) : Traits();
+}
+
+const Traits& traits_of(OpId op) { return find_op(name_of(op))->traits; }
 
 bool ImportedTensor::is(const ImportedTensor& other) const {
   return step == other.step && output == other.output && known == other.known &&

@@ -5,6 +5,7 @@
 #include <dagweft/interop/import/file/onnx_model.hpp>
 #include <dagweft/interop/import/refusal.hpp>
 #include <dagweft/ir/op_id.hpp>
+#include <dagweft/ir/traits.hpp>
 
 namespace dagweft::importer {
 
@@ -56,6 +57,8 @@ struct ImportedTensor {
   std::optional<double> number() const;
   /// Its step, if that is of this op; else null.
   const Step* made_by(OpId op) const;
+  /// Those of the op that made it; the defaults if none did.
+  Traits traits() const;
   bool is(const ImportedTensor& other) const;
 };
 
@@ -120,6 +123,9 @@ class Builder {
   std::deque<Step> steps_;
   size_t size_ = 0;
 };
+
+/// Of the op as a model file names it.
+const Traits& traits_of(OpId op);
 
 /// Refuses a negative length, and a shape past the limits.
 void require_possible(const Lengths& shape);
