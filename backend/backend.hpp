@@ -91,6 +91,10 @@ class Backend {
 
 enum class Precision { f32, bf16 };
 
+constexpr DType dtype_of(Precision precision) {
+  return precision == Precision::bf16 ? DType::bfloat16 : DType::float32;
+}
+
 /// Whether this processor multiplies bfloat16 natively. Where it does not, `bf16` means f32.
 bool has_native_bf16();
 

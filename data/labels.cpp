@@ -17,11 +17,15 @@ Error unfit_for_loss(const InputSpec& input, const std::string& place, double va
                                           : "give the probability of each class";
   if (is_scaled)
     help = fmt::format("that is after scaling, so do not standardize `{}`", input.name);
-  return Error(fmt::format("{}: `{}` is {:.6g}, but `{}` needs a target {}", place, input.name,
+  return Error(Code::data_value,
+               fmt::format("{}: `{}` is {:.6g}, but `{}` needs a target {}", place, input.name,
                            value, input.loss_of_shares->name,
                            input.is_yes_or_no() ? "from 0 to 1" : "of 0 or more"),
                input.span, help);
 }
+
+/// Samples give a bool as an int32.
+DType sample_dtype(DType dtype) { return std::max(dtype, DType::int32); }
 
 }  // namespace
 
@@ -31,7 +35,7 @@ void check_against_loss(const InputSpec& input, const FittedInput& fitted, const
   if (!input.loss_of_shares || (fitted.pixels && fitted.scaling.empty())) return;
   const double most = input.is_yes_or_no() ? 1 + rounding : INFINITY;
   const int64_t run = std::max<int64_t>(1, 8192 / samples.size());
-  Array values({run * samples.size()}, input.dtype);
+  Array values({run * samples.size()}, sample_dtype(input.dtype));
   for (int64_t first = 0; first < reader.rows(); first += run) {
     std::vector<int64_t> rows(std::min(run, reader.rows() - first));
     std::iota(rows.begin(), rows.end(), first);
@@ -48,7 +52,7 @@ std::vector<int64_t> count_classes(const InputSpec& input, const FittedInput& fi
                                    const Samples& labels, Rows rows) {
   const int64_t classes = input.index_count(0).value_or(std::ssize(fitted.classes));
   if (!input.is_target || labels.size() != 1 || classes == 0) return {};
-  Array values({std::ssize(rows)}, input.dtype);
+  Array values({std::ssize(rows)}, sample_dtype(input.dtype));
   labels.read(rows, values.bytes().data(), {});
   std::vector<int64_t> counts(classes);
   for (int64_t row = 0; row < std::ssize(rows); ++row) {

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
+#include <mutex>
 #include <stdexcept>
 #include <utility>
 
@@ -12,7 +14,7 @@ namespace dagweft {
 namespace {
 
 void require_filled(const Array& array) {
-  const int64_t given = std::ssize(array.bytes()) / element_bytes;
+  const int64_t given = std::ssize(array.bytes()) / size_of(array.dtype());
   if (given == array.size()) return;
   throw Error(Code::usage, fmt::format("an array of shape {} needs {} values, but {} were given",
                                        to_string(array.shape()), array.size(), given));
@@ -31,7 +33,7 @@ std::string nested_lists(const Array& array, std::span<const int64_t> shape, int
   constexpr int64_t shown_at_each_end = 4;
   if (shape.empty()) {
     return array.dtype() == DType::float32 ? fmt::to_string(array.floats()[first])
-                                           : fmt::to_string(array.ints()[first]);
+                                           : fmt::to_string(static_cast<int32_t>(array.at(first)));
   }
   std::string text = "[";
   for (int64_t index = 0; index < shape[0]; ++index) {
@@ -48,10 +50,11 @@ std::string nested_lists(const Array& array, std::span<const int64_t> shape, int
 }  // namespace
 
 Array::Array(Sizes shape, DType dtype) : shape_(std::move(shape)), dtype_(dtype) {
-  if (dtype == DType::float32) {
-    values_.emplace<0>(size());
-  } else {
-    values_.emplace<1>(size());
+  switch (dtype) {
+    case DType::float32: values_ = std::vector<float>(size()); break;
+    case DType::int32: values_ = std::vector<int32_t>(size()); break;
+    case DType::boolean: values_ = std::vector<uint8_t>(size()); break;
+    case DType::bfloat16: throw std::logic_error("an array cannot be bfloat16");
   }
 }
 
@@ -61,7 +64,18 @@ Array::Array(Sizes shape, std::vector<float> values)
 }
 
 Array::Array(Sizes shape, std::vector<int32_t> values, DType dtype)
-    : shape_(std::move(shape)), dtype_(dtype), values_(std::move(values)) {
+    : shape_(std::move(shape)), dtype_(DType::int32), values_(std::move(values)) {
+  require_filled(*this);
+  if (dtype == DType::int32) return;
+  Array converted(shape_, dtype);
+  for (int64_t index = 0; index < converted.size(); ++index) converted.set(index, at(index));
+  *this = std::move(converted);
+}
+
+Array::Array(Sizes shape, const std::vector<bool>& values)
+    : shape_(std::move(shape)),
+      dtype_(DType::boolean),
+      values_(std::vector<uint8_t>(values.begin(), values.end())) {
   require_filled(*this);
 }
 
@@ -77,17 +91,35 @@ Array::Array(Sizes shape, const std::vector<int64_t>& values)
     : Array(std::move(shape), narrowed_integers(values)) {}
 
 void Array::refuse_other_type() const {
+  const char* whole = dtype_ == DType::boolean ? "bools" : "ints";
   throw std::logic_error(fmt::format("this array is {}, so its elements are in `{}()`",
                                      to_string(dtype_),
-                                     dtype_ == DType::float32 ? "floats" : "ints"));
+                                     dtype_ == DType::float32 ? "floats" : whole));
+}
+
+std::span<int32_t> Array::ints() {
+  if (dtype_ == DType::boolean)
+    *this = Array(shape_, std::vector<int32_t>(bools().begin(), bools().end()));
+  return elements<int32_t>(values_);
+}
+
+std::span<const int32_t> Array::ints() const {
+  if (dtype_ != DType::boolean) return elements<const int32_t>(values_);
+  // Threads may share a const array, so a copy that is up to date is not written again.
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  if (!std::ranges::equal(widened_bools_, bools()))
+    widened_bools_.assign(bools().begin(), bools().end());
+  return widened_bools_;
 }
 
 std::span<std::byte> Array::bytes() {
-  return dtype_ == DType::float32 ? as_writable_bytes(floats()) : as_writable_bytes(ints());
+  const auto view = [](auto& held) { return as_writable_bytes(std::span(held)); };
+  return std::visit(view, values_);
 }
 
 std::span<const std::byte> Array::bytes() const {
-  return dtype_ == DType::float32 ? as_bytes(floats()) : as_bytes(ints());
+  return std::visit([](const auto& held) { return as_bytes(std::span(held)); }, values_);
 }
 
 std::span<const std::byte> Array::rows(int64_t first, int64_t count) const {
@@ -114,15 +146,17 @@ bool Array::operator==(const Array& other) const {
 
 double Array::at(int64_t index) const {
   if (has_double_at(index)) return doubles_[index];
-  return dtype_ == DType::float32 ? double{floats()[index]} : static_cast<double>(ints()[index]);
+  return std::visit([&](const auto& held) { return static_cast<double>(held[index]); }, values_);
 }
 
 void Array::set(int64_t index, double value) {
   if (dtype_ == DType::float32) {
     floats()[index] = static_cast<float>(value);
     if (!doubles_.empty()) doubles_[index] = value;
+  } else if (dtype_ == DType::boolean) {
+    bools()[index] = value != 0;
   } else {
-    ints()[index] = dtype_ == DType::boolean ? int32_t{value != 0} : static_cast<int32_t>(value);
+    ints()[index] = static_cast<int32_t>(value);
   }
 }
 

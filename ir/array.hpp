@@ -18,6 +18,7 @@ class Array {
   /// These throw an Error unless there is one value for each element.
   Array(Sizes shape, std::vector<float> values);
   Array(Sizes shape, std::vector<int32_t> values, DType dtype = DType::int32);
+  Array(Sizes shape, const std::vector<bool>& values);
   Array(Sizes shape, std::initializer_list<float> values);
   /// These become float32 and int32, and throw an Error for an integer that does not fit. The
   /// doubles are kept too, for values that float32 would blur before they are standardized.
@@ -30,9 +31,13 @@ class Array {
 
   std::span<float> floats() { return elements<float>(values_); }
   std::span<const float> floats() const { return elements<const float>(values_); }
-  /// The elements of an int32 or bool array.
-  std::span<int32_t> ints() { return elements<int32_t>(values_); }
-  std::span<const int32_t> ints() const { return elements<const int32_t>(values_); }
+  /// Each is 0 or 1.
+  std::span<uint8_t> bools() { return elements<uint8_t>(values_); }
+  std::span<const uint8_t> bools() const { return elements<const uint8_t>(values_); }
+  /// A bool array can be read this way too. A const one gives a copy of its elements, and any other
+  /// becomes an int32 array, so that what is written to the result is kept.
+  std::span<int32_t> ints();
+  std::span<const int32_t> ints() const;
   /// Those that it was made of, unless its floats have been changed since. Else empty.
   std::span<const double> doubles() const;
   std::span<std::byte> bytes();
@@ -58,8 +63,9 @@ class Array {
 
   Sizes shape_;
   DType dtype_;
-  std::variant<std::vector<float>, std::vector<int32_t>> values_;
+  std::variant<std::vector<float>, std::vector<int32_t>, std::vector<uint8_t>> values_;
   std::vector<double> doubles_;
+  mutable std::vector<int32_t> widened_bools_;
 };
 
 /// As nested lists. A long axis shows only its ends.

@@ -259,6 +259,10 @@ class GraphReader {
 
 Json::List elements_of(const Array& array) {
   if (array.dtype() == DType::float32) return {array.floats().begin(), array.floats().end()};
+  if (array.dtype() == DType::boolean) {
+    const std::vector<int32_t> numbers(array.bools().begin(), array.bools().end());
+    return {numbers.begin(), numbers.end()};
+  }
   return {array.ints().begin(), array.ints().end()};
 }
 

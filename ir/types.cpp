@@ -27,6 +27,7 @@ int64_t saturating_sum(int64_t a, int64_t b) {
 
 std::string_view to_string(DType dtype) {
   if (dtype == DType::float32) return "float32";
+  if (dtype == DType::bfloat16) return "bfloat16";
   return dtype == DType::int32 ? "int32" : "bool";
 }
 

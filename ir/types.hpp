@@ -14,11 +14,17 @@ namespace dagweft {
 class Json;
 class SymInt;
 
-/// In the order of promotion. Every element takes four bytes: a bool is an int32 of 0 or 1.
-enum class DType { boolean, int32, float32 };
-inline constexpr int64_t element_bytes = 4;
+/// In the order of promotion. Only the buffers of the fast backend are ever bfloat16.
+enum class DType { boolean, int32, bfloat16, float32 };
+
+/// The bytes of one element. A bool is a byte of 0 or 1.
+constexpr int64_t size_of(DType dtype) {
+  if (dtype == DType::boolean) return 1;
+  return dtype == DType::bfloat16 ? 2 : 4;
+}
 
 std::string_view to_string(DType dtype);
+/// Of a type that a model file can declare.
 DType parse_dtype(std::string_view name);
 
 /// The named dimension that training slices.
@@ -91,6 +97,7 @@ struct TensorType {
 
   int64_t rank() const { return std::ssize(shape); }
   int64_t elements() const;
+  int64_t bytes() const { return elements() * size_of(dtype); }
   bool depends_on(std::string_view word) const;
   bool operator==(const TensorType& other) const = default;
 };

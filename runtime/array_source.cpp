@@ -80,7 +80,7 @@ ArrayEntry entry_of(std::string name, const Array& array) {
 }
 
 ArrayEntry packed_entry(std::string name, std::string_view bytes) {
-  return {std::move(name), {std::ssize(bytes) / element_bytes + 1}, DType::int32};
+  return {std::move(name), {std::ssize(bytes) / size_of(DType::int32) + 1}, DType::int32};
 }
 
 std::vector<double> doubles_of(std::string_view bytes) {

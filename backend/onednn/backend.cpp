@@ -34,7 +34,7 @@ class OneDnnProgram : public Program {
     }
     for (const Output& output : graph.outputs) {
       outputs_.push_back({output.name, graph.type(output.value)});
-      output_bytes_.push_back(graph.type(output.value).elements() * element_bytes);
+      output_bytes_.push_back(graph.type(output.value).bytes());
     }
   }
 

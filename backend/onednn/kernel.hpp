@@ -12,6 +12,9 @@ class Feed;
 
 namespace dagweft::onednn {
 
+/// Signed, unlike `sizeof`, since lengths and offsets are.
+inline constexpr int64_t float_bytes = sizeof(float);
+
 /// One call of a kernel: rows [first, first + rows) of its task, on one thread.
 struct Slice {
   int64_t first;

@@ -78,13 +78,7 @@ ArrayHeader npy_header(const std::string& name, std::string_view file) {
           is_fortran ? StoredArray::Order::column_major : StoredArray::Order::row_major};
 }
 
-void write_elements(std::ostream& out, const Array& array) {
-  if (array.dtype() == DType::boolean) {
-    for (const int32_t value : array.ints()) out.put(static_cast<char>(value));
-  } else {
-    out << bytes_of(array.bytes());
-  }
-}
+void write_elements(std::ostream& out, const Array& array) { out << bytes_of(array.bytes()); }
 
 void write_npy_header(std::ostream& out, const ArrayEntry& entry) {
   const Sizes& shape = entry.shape;

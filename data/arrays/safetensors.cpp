@@ -165,8 +165,8 @@ std::vector<ArrayEntry> write_safetensors_header(std::ostream& out, std::vector<
   int64_t offset = 0;
   for (const ArrayEntry& entry : entries) {
     const bool is_bool = entry.dtype == DType::boolean;
-    const int64_t width = entry.is_written_as_doubles ? sizeof(double) : element_bytes;
-    const int64_t end = offset + product(entry.shape) * (is_bool ? 1 : width);
+    const int64_t width = entry.is_written_as_doubles ? sizeof(double) : size_of(entry.dtype);
+    const int64_t end = offset + product(entry.shape) * width;
     const char* type = is_bool ? "BOOL" : (entry.dtype == DType::int32 ? "I32" : "F32");
     if (entry.is_written_as_doubles) type = "F64";
     members.push_back(

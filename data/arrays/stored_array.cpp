@@ -48,6 +48,7 @@ Out load_element(const char* place, bool swapped) {
 }
 
 Element element_of(DType dtype) {
+  if (dtype == DType::boolean) return {Element::Kind::boolean, 1};
   return {dtype == DType::float32 ? Element::Kind::floating : Element::Kind::signed_integer};
 }
 
@@ -159,7 +160,7 @@ template void StoredArray::read(std::span<const int64_t>, int32_t*) const;
 Array StoredArray::to_array(DType dtype) const {
   Array array(shape_, dtype);
   if (array.size() == 0) return array;
-  const bool always_fits = dtype == DType::float32 && element_.bytes <= element_bytes;
+  const bool always_fits = dtype == DType::float32 && element_.bytes <= size_of(dtype);
   std::vector<double> values(always_fits ? 0 : row_size_);
   for (int64_t row = 0; row < rows(); ++row) {
     if (always_fits) {

@@ -22,7 +22,7 @@ void EncodedRows::hide_at_random(std::vector<EmbeddedElement> elements, double r
 }
 
 void EncodedRows::read(Rows rows, void* destination, AugmentationKey key) const {
-  for (const int64_t row : rows) prefetch_row(slots_of(row), slots_ * element_bytes);
+  for (const int64_t row : rows) prefetch_row(slots_of(row), slots_ * size_of(DType::int32));
   auto* out = static_cast<int32_t*>(destination);
   for (const int64_t row : rows) {
     const int32_t* slot = slots_of(row);

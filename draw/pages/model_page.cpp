@@ -74,14 +74,14 @@ void add_part_facts(Object& facts, const Scene& scene, const LayerInstance& part
   int64_t output_bytes = 0;
   for (const Value output : part.outputs) {
     outputs.emplace_back(to_string(graph.type(output)));
-    output_bytes += graph.type(output).elements() * element_bytes;
+    output_bytes += graph.type(output).bytes();
   }
   Json::List weights;
   int64_t weight_bytes = 0;
   for (const Value variable : part.variables) {
     weights.emplace_back(
         Json::List{graph.producer(variable).name(), to_string(graph.type(variable))});
-    weight_bytes += graph.type(variable).elements() * element_bytes;
+    weight_bytes += graph.type(variable).bytes();
   }
   facts.set("attributes", attribute_facts(part));
   facts.set("inputs", std::move(inputs));

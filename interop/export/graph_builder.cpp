@@ -18,10 +18,7 @@ OnnxGraphBuilder::Constant stored_integers(Sizes shape, const Sizes& values) {
 }  // namespace
 
 OnnxGraphBuilder::Constant stored(const Array& values) {
-  const bool is_bool = values.dtype() == DType::boolean;
-  return {values.shape(), element_type(values.dtype()),
-          is_bool ? std::string(values.ints().begin(), values.ints().end())
-                  : std::string(bytes_of(values.bytes()))};
+  return {values.shape(), element_type(values.dtype()), std::string(bytes_of(values.bytes()))};
 }
 
 OnnxGraphBuilder::OnnxGraphBuilder(const std::vector<std::string>& port_names) {

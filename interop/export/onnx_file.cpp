@@ -104,7 +104,7 @@ void write_onnx(const std::filesystem::path& file, const OnnxGraphBuilder& build
                 const std::string& name, const Metadata& metadata) {
   int64_t weight_bytes = 0;
   for (const auto& entry : builder.weights)
-    weight_bytes += product(entry.second.shape) * element_bytes;
+    weight_bytes += product(entry.second.shape) * size_of(DType::float32);
   require_room_in_protobuf(weight_bytes);
 
   onnx::ModelProto model;

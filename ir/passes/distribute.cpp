@@ -98,8 +98,8 @@ class Distributor {
       return coupling_at(value) == Coupling::sum && !has_batch(value) && readers[value.id] == 1;
     };
     for (const Node& node : graph_.nodes()) {
-      const bool is_linear = node.is(OpId::add) || node.is(OpId::permute) || node.is(OpId::reshape);
-      if (!is_linear || touches_batch(node) || !std::ranges::all_of(node.inputs, can_pass_on)) {
+      if (!node.op->traits.additive || touches_batch(node) ||
+          !std::ranges::all_of(node.inputs, can_pass_on)) {
         continue;
       }
       coupling_at(node.outputs[0]) = Coupling::sum;
@@ -204,7 +204,7 @@ Traffic traffic_of(const Graph& graph) {
   Traffic traffic;
   for (const Node* node : graph.nodes_of(OpId::all_reduce)) {
     const bool has_doubles = attr::AllReduce(*node).reduction() == attr::Reduction::moments;
-    const int64_t width = has_doubles ? sizeof(double) : element_bytes;
+    const int64_t width = has_doubles ? sizeof(double) : sizeof(float);
     ++traffic.collectives;
     traffic.bytes += graph.type(node->outputs[0]).elements() * width;
   }

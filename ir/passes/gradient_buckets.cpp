@@ -59,7 +59,7 @@ GradientBuckets::GradientBuckets(const Graph& source, Rewriter& rewriter, const 
 void GradientBuckets::post(Coupling coupling, const std::vector<Value>& values, bool urgent) {
   for (const Value value : values) outstanding_[value.id] = true;
   const BucketEntry parcel{values, travelling_axes(source_, values[0])};
-  const int64_t bytes = source_.type(values[0]).elements() * element_bytes;
+  const int64_t bytes = source_.type(values[0]).bytes();
   // A large tensor gets a message of its own, which needs no copy.
   if (!urgent && bytes >= bucket_bytes) return under_way_.push_back(send({coupling, {parcel}}));
 

@@ -27,7 +27,8 @@ void append_number(std::string& line, Number value) {
 }
 
 void append_value(std::string& line, const Array& output, int64_t index) {
-  if (output.dtype() != DType::float32) return append_number(line, output.ints()[index]);
+  if (output.dtype() != DType::float32)
+    return append_number(line, static_cast<int32_t>(output.at(index)));
   const float rounded = output.floats()[index];
   const double exact = output.at(index);
   // The shortest text of a large float leaves out digits, which matter where doubles are needed.

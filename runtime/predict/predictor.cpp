@@ -26,7 +26,7 @@ Value scores_behind(const Graph& graph, Value value, Task task) {
 void require_rows(const Graph& graph, const Output& output) {
   const TensorType& type = graph.type(output.value);
   if (type.shape.empty() || type.shape[0].name() != batch_name) {
-    throw Error(Code::model,
+    throw Error(Code::unsuited_model,
                 fmt::format("output `{}` is {}, so it has no row for each sample", output.name,
                             to_string(type.shape)),
                 graph.producer(output.value).provenance.origin->span,
@@ -85,7 +85,8 @@ Predictor::Predictor(LoadedModel& loaded)
       predictions_(predictions_of(loaded.network(), loaded.fitted())),
       programs_(loaded) {
   const Graph& graph = loaded.network().graph;
-  if (graph.outputs.empty()) throw Error(Code::model, "the model has no `outputs` to predict");
+  if (graph.outputs.empty())
+    throw Error(Code::unsuited_model, "the model has no `outputs` to predict");
   for (const Output& output : graph.outputs) require_rows(graph, output);
 }
 
@@ -123,7 +124,8 @@ Arrays Predictor::predict(const Dataset& data) {
       }
       Array& whole = arrays[name];
       const int64_t first = rows_done * (output.size() / batch.rows());
-      std::ranges::copy(output.bytes(), whole.bytes().subspan(first * element_bytes).begin());
+      std::ranges::copy(output.bytes(),
+                        whole.bytes().subspan(first * size_of(output.dtype())).begin());
       for (int64_t at = 0; at < std::ssize(doubles); ++at) whole.set(first + at, doubles[at]);
     }
     rows_done += batch.rows();

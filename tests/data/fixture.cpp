@@ -85,7 +85,8 @@ Numbers DataFixture::values(const Dataset& data, std::string_view input, int64_t
   const auto inputs = network.graph.nodes_of(OpId::input);
   const Node* node =
       *std::ranges::find_if(inputs, [&](const Node* each) { return each->name() == input; });
-  Array array({data.size() * size}, network.graph.type(node->outputs[0]).dtype);
+  Array array({data.size() * size},
+              std::max(network.graph.type(node->outputs[0]).dtype, DType::int32));
   std::vector<int64_t> samples(data.size());
   std::iota(samples.begin(), samples.end(), 0);
   data.read(input, samples, array.bytes().data(), augmentation);

@@ -155,6 +155,18 @@ TEST_CASE("version 1: one_cycle goes on with the constant momentum that it began
   CHECK(here.read("old/model.json") == here.read("new/model.json"));
 }
 
+TEST_CASE("version 1: a checkpoint's checksum takes each bool as an int32") {
+  constexpr uint64_t checksum = 0x3b2644c32f14d602;
+  Array bits({64}, DType::boolean);
+  for (int bit = 0; bit < 64; ++bit) bits.bools()[bit] = checksum >> bit & 1;
+  const Array keep({3}, std::vector{true, false, true});
+  const testing::Scratch here;
+  write_arrays(here / "old.safetensors",
+               source_of(Arrays{{"keep", keep}, {":identity", packed("{}")}, {":checksum", bits}}),
+               {{"dagweft_checkpoint", "1"}});
+  CHECK(read_checkpoint(here / "old.safetensors").state.read("keep") == keep);
+}
+
 TEST_CASE_FIXTURE(VersionOne, "version 1: a checkpoint whose parts disagree is refused") {
   const auto file = *this / "run/checkpoint.safetensors";
   const Checkpoint sound = read_checkpoint(file);

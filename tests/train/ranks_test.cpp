@@ -187,7 +187,7 @@ TEST_CASE("ranks: gradients travel while backward goes on") {
     const Graph part = ranks.part_of(stepper.graph(8));
     const int64_t parameters = 4 * 200 + 5 * 200 * 200 + 200 * 400 + 400 * 3 + 6 * 200 + 400 + 3;
     // With the loss's sum and its count of labels, and nothing twice.
-    CHECK(traffic_of(part).bytes == (parameters + 2) * element_bytes);
+    CHECK(traffic_of(part).bytes == (parameters + 2) * size_of(DType::float32));
 
     int under_way = 0;
     int products_overlapped = 0;

@@ -52,7 +52,8 @@ class ClassAccumulator : public MetricAccumulator {
   Exprs taps(Graph& graph, const Head& head) const override {
     Expr scores{&graph, head.prediction};
     Expr labels{&graph, head.target};
-    if (binary_) return {scores, compare(OpId::gt, cast(labels, DType::float32), 0.5)};
+    if (binary_)
+      return {scores, cast(compare(OpId::gt, cast(labels, DType::float32), 0.5), DType::int32)};
 
     scores = with_classes_last(scores, head.class_axis);
     if (labels.dtype() == DType::float32) {

@@ -23,14 +23,17 @@ class Checksum {
   void add(const std::string& name, const Array& array) {
     const std::string label =
         name + to_string(array.shape()) + std::string(to_string(array.dtype()));
-    sum_ += XXH3_64bits_withSeed(array.bytes().data(), array.bytes().size(),
-                                 XXH3_64bits(label.data(), label.size()));
+    // The format hashes each bool as an int32.
+    const std::span<const std::byte> bytes =
+        array.dtype() == DType::boolean ? as_bytes(array.ints()) : array.bytes();
+    sum_ +=
+        XXH3_64bits_withSeed(bytes.data(), bytes.size(), XXH3_64bits(label.data(), label.size()));
   }
 
   /// A bool for each bit, because bools are the last to be written.
   Array value() const {
     Array bits({64}, DType::boolean);
-    for (int bit = 0; bit < 64; ++bit) bits.ints()[bit] = static_cast<int32_t>(sum_ >> bit & 1);
+    for (int bit = 0; bit < 64; ++bit) bits.bools()[bit] = sum_ >> bit & 1;
     return bits;
   }
 

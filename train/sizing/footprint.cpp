@@ -26,7 +26,7 @@ TrainingFootprint training_footprint(LoadedModel& loaded) {
     const std::set<std::string> changed = variables_changed_by(step);
     for (const ArrayEntry& weight : loaded.weight_entries()) {
       if (!changed.contains(weight.name)) continue;
-      training.best_weight_bytes += product(weight.shape) * element_bytes;
+      training.best_weight_bytes += product(weight.shape) * size_of(weight.dtype);
     }
   }
   return training;

@@ -5,6 +5,7 @@
 #include <bitset>
 #include <cstring>
 
+#include <dagweft/backend/onednn/kernels/convert.hpp>
 #include <dagweft/backend/onednn/kernels/copies.hpp>
 #include <dagweft/backend/onednn/kernels/walk.hpp>
 #include <dagweft/backend/planner.hpp>
@@ -12,14 +13,14 @@
 namespace dagweft::onednn {
 namespace {
 
-constexpr int64_t floats_per_line = cache_line_bytes / element_bytes;
+constexpr int64_t floats_per_line = cache_line_bytes / float_bytes;
 /// A longer operand is cheaper to walk than to lay out again for each slice.
 constexpr int64_t longest_period = 2048;
 /// A value that serves fewer positions is cheaper to spread over them than to end a tile for.
 constexpr int64_t least_held = 256;
 
-void repeat(const float* pattern, int64_t period, float* array, int64_t length) {
-  std::memcpy(array, pattern, period * sizeof(float));
+/// Fills an array with copies of its first `period` elements.
+void repeat(float* array, int64_t period, int64_t length) {
   for (int64_t done = period; done < length; done *= 2) {
     std::memcpy(array + done, array, std::min(done, length - done) * sizeof(float));
   }
@@ -46,6 +47,14 @@ struct Route : LoopCode::Stream {
   float* stretch(const Slice& slice, int64_t position) const {
     return data(slice) + (walk.run_at(position) - skipped(slice));
   }
+  uint8_t* bools_at(const Slice& slice, int64_t offset) const {
+    return static_cast<uint8_t*>(slice.operands[operand]) + (offset - skipped(slice));
+  }
+  /// Copies the period that repeats at that position.
+  void load_period(const Slice& slice, int64_t position, float* target) const {
+    if (is_bool) return widen_bools({1, period}, 1, bools_at(slice, walk.run_at(position)), target);
+    std::memcpy(target, stretch(slice, position), period * sizeof(float));
+  }
   float* in_ring(const Slice& slice, int64_t position) const {
     // Most periods are powers of two, and a division would cost as much as a short tile.
     const bool is_power = (period & (period - 1)) == 0;
@@ -56,7 +65,7 @@ struct Route : LoopCode::Stream {
 
 /// Long tiles spend less on calls, but all of them must fit in the first-level cache.
 int64_t tile_length(const LoopCode& code) {
-  const uint64_t fitting = (48 << 10) / element_bytes / code.slots;
+  const uint64_t fitting = (48 << 10) / float_bytes / code.slots;
   return std::min(std::clamp<int64_t>(std::bit_floor(fitting), 128, 512),
                   round_up(product(code.sizes), floats_per_line));
 }
@@ -77,7 +86,8 @@ class Loop {
         fetch_step_(fetch_step(code, tile_)),
         block_(product(code.sizes)),
         scratch_(code.slots * tile_) {
-    for (const LoopCode::Stream& stream : code.stores) dense_.push_back(route(stream));
+    for (const LoopCode::Stream& stream : code.stores)
+      (stream.is_bool ? narrowed_ : dense_).push_back(route(stream));
     for (const LoopCode::Stream& stream : code.loads) {
       const Route load = route(stream, true);
       loads_like(load).push_back(load);
@@ -89,7 +99,7 @@ class Loop {
     }
   }
 
-  int64_t scratch_bytes() const { return scratch_ * element_bytes; }
+  int64_t scratch_bytes() const { return scratch_ * float_bytes; }
 
   void operator()(const Slice& slice) const {
     const int64_t first = slice.first * row_elements_;
@@ -131,7 +141,7 @@ class Loop {
   }
 
   std::vector<Route>& loads_like(const Route& load) {
-    if (load.walk.is_dense()) return dense_;
+    if (load.walk.is_dense() && !load.is_bool) return dense_;
     if (load.period == 0) return walked_;
     return load.period == 1 ? held_ : repeated_;
   }
@@ -145,10 +155,14 @@ class Loop {
   void run_block(const Slice& slice, Slots& slots, int64_t start, int64_t stop) const {
     auto* scratch = static_cast<float*>(slice.scratch);
     const int64_t longest = std::min(tile_, stop - start);
-    for (const Route& route : held_) hold(slots, route.slot, *route.stretch(slice, start));
+    for (const Route& route : held_) {
+      float value = 0;
+      route.load_period(slice, start, &value);
+      hold(slots, route.slot, value);
+    }
     for (const Route& route : repeated_) {
-      repeat(route.stretch(slice, start), route.period, scratch + route.ring,
-             route.period - 1 + longest);
+      route.load_period(slice, start, scratch + route.ring);
+      repeat(scratch + route.ring, route.period, route.period - 1 + longest);
     }
     for (const Route& route : reductions_) {
       if (route.period)
@@ -180,6 +194,8 @@ class Loop {
       fetched = stop;
       formula(slots.data(), in, slots[result].data, length);
     }
+    for (const Route& route : narrowed_)
+      narrow_to_bools(slots[route.slot].data, length, route.bools_at(slice, position));
     for (const Route& route : reductions_)
       reduce(route, slice, slots[route.slot].data, position, length);
   }
@@ -188,8 +204,10 @@ class Loop {
     float* tile = static_cast<float*>(slice.scratch) + route.slot * tile_;
     const int64_t stride = route.walk.stride();
     route.walk.cover(position, count, [&](int64_t done, int64_t offset, Walk::Runs runs) {
-      float* source = route.data(slice) + (offset - route.skipped(slice));
       const Stretches stretches{runs.count, runs.length, runs.spacing, runs.length};
+      if (route.is_bool)
+        return widen_bools(stretches, stride, route.bools_at(slice, offset), tile + done);
+      float* source = route.data(slice) + (offset - route.skipped(slice));
       if (stride == 0) {
         spread_stretches(stretches, source, tile + done);
       } else if (stride != 1) {
@@ -255,6 +273,7 @@ class Loop {
   std::vector<Route> held_;  ///< One value for a whole block.
   std::vector<Route> repeated_;
   std::vector<Route> walked_;
+  std::vector<Route> narrowed_;  ///< The stores of bools.
   std::vector<Route> reductions_;
   std::bitset<LoopCode::max_slots> is_reduced_;
 };

@@ -20,6 +20,7 @@ struct LoopCode {
     Sizes strides;     ///< For each of `sizes`; 0 where it is broadcast or reduced.
     int64_t elements;  ///< Of the whole operand.
     bool sliced;
+    bool is_bool;  ///< Its elements are bytes in memory, and int32 in its slot.
   };
   struct Immediate {
     int slot;
@@ -41,7 +42,8 @@ struct LoopCode {
   std::vector<Immediate> immediates;
   std::vector<Stream> loads;
   std::vector<Instruction> instructions;
-  std::vector<Stream> stores;  ///< Dense, and written in place by the instruction of their slot.
+  /// Dense. The instruction of their slot writes them in place, unless they are bools.
+  std::vector<Stream> stores;
   std::vector<Reduction> reductions;
 };
 

@@ -18,7 +18,6 @@ struct BufferView : TensorType {
   BufferId buffer = 0;
   Layout layout;
 
-  int64_t bytes() const { return elements() * element_bytes; }
   int64_t size(int64_t axis) const { return shape[axis < 0 ? axis + rank() : axis].size; }
   /// The length of the innermost axis.
   int64_t row_width() const { return size(layout.back()); }
@@ -31,7 +30,7 @@ struct BufferView : TensorType {
   Layout inherited_layout() const;
 };
 
-/// The float that has the bits of an element of that type.
+/// The float that has the bits of a value of that type in a vector lane, where a bool is an int32.
 float element_bits(double value, DType dtype);
 
 inline TaskOperand reads(const BufferView& tensor) { return {tensor.buffer}; }

@@ -33,7 +33,7 @@ Transfer plain_transfer(Communicator& ranks, size_t count, Reduction reduction) 
 /// For a rank without rows, which sends the identity of the reduction.
 Transfer idle_transfer(Communicator& ranks, size_t count, Reduction reduction) {
   const float neutral = reduction == Reduction::sum ? 0 : -std::numeric_limits<float>::infinity();
-  return {static_cast<int64_t>(count) * element_bytes, [=, &ranks](const Slice& slice) {
+  return {static_cast<int64_t>(count) * float_bytes, [=, &ranks](const Slice& slice) {
             std::fill_n(slice.floats(staging), count, neutral);
             return ranks.reduce({slice.floats(staging), count}, slice.floats(total_values),
                                 reduction);

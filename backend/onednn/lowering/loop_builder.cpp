@@ -54,7 +54,10 @@ std::vector<TaskOperand> LoopBuilder::operands() const {
 }
 
 LoopCode::Stream LoopBuilder::stream_of(const BufferView& tensor, int slot) const {
-  LoopCode::Stream stream{.slot = slot, .elements = tensor.elements(), .sliced = true};
+  LoopCode::Stream stream{.slot = slot,
+                          .elements = tensor.elements(),
+                          .sliced = true,
+                          .is_bool = tensor.dtype == DType::boolean};
   const Sizes strides = tensor.strides();
   const int64_t missing = std::ssize(shape_) - tensor.rank();
   int64_t covered = 1;

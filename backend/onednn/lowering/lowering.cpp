@@ -20,9 +20,7 @@ bool is_source(const Node& node) {
 }
 
 bool copies_elements(const Node& node) {
-  const bool only_relabels =
-      node.is(OpId::reshape) || node.is(OpId::permute) || node.is(OpId::detach);
-  return node.is(OpId::input) || (node.op->traits.view && !only_relabels);
+  return node.is(OpId::input) || (node.op->traits.view && !only_relabels(node));
 }
 
 /// With less work than this for each thread, moving weights between caches costs more than threads

@@ -21,7 +21,7 @@ namespace {
 constexpr double least_shared_work = 8192;
 
 Kernel reduce_copies(Reducer reducer, const Buffer& parts, int64_t row_elements) {
-  const int64_t spacing = copy_spacing(parts) / element_bytes;
+  const int64_t spacing = copy_spacing(parts) / float_bytes;
   return {[=, copies = parts.copies](const Slice& slice) {
     const float* first = slice.floats(0) + slice.first * row_elements;
     float* total = slice.floats(1);
@@ -67,8 +67,7 @@ BufferId PlanBuilder::add_buffer(const Buffer& buffer) {
 }
 
 BufferView PlanBuilder::add_tensor(const TensorType& type, Layout layout, std::byte* address) {
-  const BufferId id =
-      add_buffer({.bytes = type.elements() * element_bytes, .address = address, .layout = layout});
+  const BufferId id = add_buffer({.bytes = type.bytes(), .address = address, .layout = layout});
   return {type, id, std::move(layout)};
 }
 
@@ -127,10 +126,10 @@ BufferView PlanBuilder::reorder(const BufferView& source, const Layout& layout) 
     sizes[axis] = rows * per_row;
     const Primitive copy =
         make_reorder(sizes, source.dtype, source.strides(), target.strides(), threads);
-    const int64_t step = rows_match ? 0 : per_row * source.strides()[axis];
+    const int64_t step = rows_match ? 0 : per_row * source.strides()[axis] * size_of(source.dtype);
     return {[=](const Slice& slice) {
               copy(slice.thread, slice.scratch,
-                   {slice.floats(0) + slice.first * step, slice.floats(1)});
+                   {slice.bytes(0) + slice.first * step, slice.bytes(1)});
             },
             copy.scratch_bytes, copy.implementation};
   };
@@ -146,8 +145,9 @@ BufferView PlanBuilder::reorder(const BufferView& source, const Layout& layout) 
 BufferView PlanBuilder::in_precision(const BufferView& source, Precision precision) {
   if (precision == Precision::f32) return source;
   const auto [known, is_new] = narrowed_.try_emplace(source.buffer);
-  if (is_new) known->second = add_buffer({.bytes = source.bytes() / 2});
-  BufferView target{source, known->second, source.layout};
+  const TensorType type{source.shape, dtype_of(precision)};
+  if (is_new) known->second = add_tensor(type, source.layout).buffer;
+  BufferView target{type, known->second, source.layout};
   if (!is_new) return target;
   const Split split = split_anywhere(source.in_memory());
   add({.name = "to_bf16",

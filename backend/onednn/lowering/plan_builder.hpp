@@ -47,7 +47,7 @@ class PlanBuilder {
   /// A task with no origins gets `provenance`.
   void add(Task task);
   BufferView reorder(const BufferView& source, const Layout& layout);
-  /// The tensor itself for f32; else its elements as bfloat16, in a buffer of half the size.
+  /// The tensor itself for f32; else a bfloat16 copy, which is made once.
   BufferView in_precision(const BufferView& source, Precision precision);
   /// Where each thread of `split` adds up its part of `total`. Call `combine` after that task.
   TaskOperand partial(const BufferView& total, const Split& split);

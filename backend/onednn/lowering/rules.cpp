@@ -23,6 +23,10 @@ const std::map<OpId, Rule>& rules_by_op() {
 
 }  // namespace
 
+bool only_relabels(const Node& node) {
+  return node.op->traits.reshapes || node.is(OpId::permute) || node.is(OpId::detach);
+}
+
 bool has_rule(const Node& node) { return rules_by_op().contains(node.op->id); }
 
 Rule rule_for(const Node& node) {

@@ -23,6 +23,8 @@ Rules attention_rules();
 Rules recurrent_rules();
 Rules exchange_rules();
 
+/// Whether the result is only another view of its input's elements.
+bool only_relabels(const Node& node);
 bool has_rule(const Node& node);
 Rule rule_for(const Node& node);
 

@@ -18,7 +18,7 @@ std::vector<Range> divide(int64_t length, int64_t unit, int64_t parts) {
 }
 
 bool divides_matrix(const PlanBuilder& plan, int64_t rows, int64_t k, int64_t n) {
-  const bool is_large = k * n * element_bytes > core_cache_bytes() / 4;
+  const bool is_large = k * n * float_bytes > core_cache_bytes() / 4;
   return plan.threads() > 1 && is_large &&
          100 * k * n / (rows * (k + n)) >= plan.tuning().matrix_percent;
 }

@@ -26,14 +26,14 @@ Sizes Variable::strides() const {
 
 void Variable::write(const Array& values) {
   const Sizes plain = strides_of(type_.shape, plain_layout(type_.rank()));
-  copy_strided(values.shape(), values.bytes().data(), plain, address_, strides());
+  copy_strided(values.shape(), type_.dtype, values.bytes().data(), plain, address_, strides());
   written_ = true;
 }
 
 Array Variable::read() const {
   Array values(sizes_of(type_.shape), type_.dtype);
   const Sizes plain = strides_of(type_.shape, plain_layout(type_.rank()));
-  copy_strided(values.shape(), address_, strides(), values.bytes().data(), plain);
+  copy_strided(values.shape(), type_.dtype, address_, strides(), values.bytes().data(), plain);
   return values;
 }
 
@@ -56,8 +56,7 @@ Variable& Variables::declare(std::string_view name, const Sizes& shape, DType dt
   const TensorType type{fixed_shape(shape), dtype};
   auto found = variables_.find(name);
   if (found == variables_.end()) {
-    found =
-        variables_.emplace(name, Variable(type, allocate(type.elements() * element_bytes))).first;
+    found = variables_.emplace(name, Variable(type, allocate(type.bytes()))).first;
   }
   if (found->second.type() == type) return found->second;
   throw Error(Code::execution, fmt::format("`{}` is {}, and cannot become {}", name,

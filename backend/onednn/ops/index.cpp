@@ -22,7 +22,7 @@ void lower_lookup(Lowering& lowering, const Node& node) {
     check(slice.ints(1), count);
     for (int64_t place = 0; place < count; ++place) {
       std::memcpy(slice.floats(2) + place * width, slice.floats(0) + slice.ints(1)[place] * width,
-                  width * element_bytes);
+                  width * float_bytes);
     }
   };
   lowering.add(node, {.split = split,

@@ -113,7 +113,7 @@ struct Tally {
   float* data;
   int64_t width;
 
-  static int64_t bytes(int64_t width) { return (1 + 2 * width) * element_bytes; }
+  static int64_t bytes(int64_t width) { return (1 + 2 * width) * float_bytes; }
   Moments moments() const { return {data + 1, data + 1 + width}; }
   /// Adds them to the moments of `seen` rows, and counts them there.
   void merge_into(Moments whole, float& seen) const {
@@ -149,7 +149,7 @@ void lower_moments(Lowering& lowering, const Node& node) {
   const auto merge = [tallies, width = rows.width](const Slice& slice) {
     float seen = 0;
     for (int copy = 0; copy < tallies.copies; ++copy) {
-      const Tally part{slice.floats(0) + copy * copy_spacing(tallies) / element_bytes, width};
+      const Tally part{slice.floats(0) + copy * copy_spacing(tallies) / float_bytes, width};
       part.merge_into({slice.floats(1), slice.floats(2)}, seen);
     }
   };

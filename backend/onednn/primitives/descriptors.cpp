@@ -71,9 +71,11 @@ const dnnl::engine& cpu_engine() {
   return engine;
 }
 
-dnnl::memory::data_type type_of(Precision precision) {
-  return precision == Precision::bf16 ? dnnl::memory::data_type::bf16
-                                      : dnnl::memory::data_type::f32;
+dnnl::memory::data_type type_of(DType dtype) {
+  using Type = dnnl::memory::data_type;
+  if (dtype == DType::boolean) return Type::u8;
+  if (dtype == DType::int32) return Type::s32;
+  return dtype == DType::bfloat16 ? Type::bf16 : Type::f32;
 }
 
 dnnl::memory::desc strided_floats(const Sizes& sizes, const Sizes& strides, Precision precision) {

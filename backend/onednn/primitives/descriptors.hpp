@@ -12,7 +12,8 @@ namespace dagweft::onednn {
 
 const dnnl::engine& cpu_engine();
 
-dnnl::memory::data_type type_of(Precision precision);
+dnnl::memory::data_type type_of(DType dtype);
+inline dnnl::memory::data_type type_of(Precision precision) { return type_of(dtype_of(precision)); }
 dnnl::memory::desc strided_floats(const Sizes& sizes, const Sizes& strides,
                                   Precision precision = Precision::f32);
 

@@ -65,7 +65,7 @@ Primitive make_small_gemm(const Gemm& gemm) {
                  result);
     }
   };
-  return {run, gemm.b.transposed ? gemm.k * gemm.n * element_bytes : 0, "highway"};
+  return {run, gemm.b.transposed ? gemm.k * gemm.n * float_bytes : 0, "highway"};
 }
 
 dnnl::matmul::primitive_desc find_kernel(const Gemm& gemm, const dnnl::memory::desc& b) {

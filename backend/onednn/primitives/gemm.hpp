@@ -29,7 +29,7 @@ struct Gemm {
   Precision precision = Precision::f32;  ///< Of `a` and `b`.
   bool packed = false;                   ///< `b` is what `make_packing` wrote.
 
-  int64_t operand_bytes() const { return precision == Precision::bf16 ? 2 : element_bytes; }
+  int64_t operand_bytes() const { return size_of(dtype_of(precision)); }
   bool operator==(const Gemm& other) const = default;
 };
 

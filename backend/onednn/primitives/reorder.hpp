@@ -10,7 +10,7 @@ Primitive make_reorder(const Sizes& sizes, DType dtype, const Sizes& from, const
                        int threads);
 
 /// The same for one use, outside a step, where compiling a primitive would cost more than it saves.
-void copy_strided(const Sizes& sizes, const std::byte* source, const Sizes& from, std::byte* target,
-                  const Sizes& to);
+void copy_strided(const Sizes& sizes, DType dtype, const std::byte* source, const Sizes& from,
+                  std::byte* target, const Sizes& to);
 
 }  // namespace dagweft::onednn

@@ -20,14 +20,12 @@ class Scratch {
   };
 
   Part reserve(int64_t floats) {
-    const Part part{bytes_ / element_bytes};
-    bytes_ += round_up(floats * element_bytes, cache_line_bytes);
+    const Part part{bytes_ / float_bytes};
+    bytes_ += round_up(floats * float_bytes, cache_line_bytes);
     return part;
   }
 
-  Part reserve_bytes(int64_t bytes) {
-    return reserve(round_up(bytes, element_bytes) / element_bytes);
-  }
+  Part reserve_bytes(int64_t bytes) { return reserve(round_up(bytes, float_bytes) / float_bytes); }
 
   /// For primitives that run one after another.
   Part reserve_for(const std::vector<Primitive>& primitives) {

@@ -16,7 +16,7 @@ namespace {
 /// fetching that too. Dropout's mask is also quicker to draw again than to fetch.
 void drop_cheap_activations(const Graph& graph, Dropped& dropped) {
   const auto is_large = [&](Value value) {
-    return graph.type(value).elements() * element_bytes > core_cache_bytes() / 2;
+    return graph.type(value).bytes() > core_cache_bytes() / 2;
   };
   std::vector<std::optional<Value>> root(graph.value_count());
   for (const Node* moments : graph.nodes_of(OpId::moments)) {

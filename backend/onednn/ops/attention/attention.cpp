@@ -75,7 +75,7 @@ class Attention {
 
  private:
   void cut_into_bands() {
-    const int64_t room = core_cache_bytes() / 4 / element_bytes;
+    const int64_t room = core_cache_bytes() / 4 / float_bytes;
     // Under a causal mask, narrow bands skip most of the hidden half.
     int64_t height = std::max<int64_t>(room / key_.times / 16 * 16, 32);
     if (causal_) height = std::min(height, std::max<int64_t>(round_up(query_.times / 8, 16), 64));

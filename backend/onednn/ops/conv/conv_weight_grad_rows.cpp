@@ -70,7 +70,7 @@ void add_conv_weight_grad_rows(Lowering& lowering, const Node& node, const Geome
   };
   lowering.add(node, {.split = split,
                       .operands = {reads(gradient), reads(x), parts},
-                      .make_kernel = always(run, products.scratch_floats * element_bytes)});
+                      .make_kernel = always(run, products.scratch_floats * float_bytes)});
   lowering.plan.combine(parts, result);
 }
 

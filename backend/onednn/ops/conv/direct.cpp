@@ -98,11 +98,11 @@ Kernel weight_grad_kernel(const Arrangement& arranged, int64_t elements, int64_t
   const int64_t offset = round_up(primitive.scratch_bytes, cache_line_bytes);
   const auto run = [=, add = find_reducer(OpId::sum).combine](const Slice& slice) {
     float* total = slice.floats(2);
-    float* part = slice.opens ? total : static_cast<float*>(slice.scratch) + offset / element_bytes;
+    float* part = slice.opens ? total : static_cast<float*>(slice.scratch) + offset / float_bytes;
     primitive(slice.thread, slice.scratch, {slice.operands[0], slice.operands[1], part});
     if (!slice.opens) add(total, part, total, elements);
   };
-  return {run, offset + elements * element_bytes, primitive.implementation};
+  return {run, offset + elements * float_bytes, primitive.implementation};
 }
 
 void add_weight_grad_by_samples(Lowering& lowering, const Node& node, const Arrangement& arranged,

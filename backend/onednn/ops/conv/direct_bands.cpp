@@ -60,7 +60,7 @@ struct Region {
 };
 
 Region region_of(const Shape& whole, const Shape& part, Band::Corner corner, Precision precision) {
-  const int64_t width = precision == Precision::bf16 ? 2 : element_bytes;
+  const int64_t width = size_of(dtype_of(precision));
   const int64_t place_bytes = whole[1].size * width;
   const int64_t line_bytes = product(std::span(whole).subspan(3)).size * place_bytes;
   return {.start = corner.line * line_bytes + corner.channel * width,
@@ -82,7 +82,7 @@ std::vector<Region> regions_of(const ConvolutionPass& pass, const Band& band) {
   std::vector<Region> regions = {input(pass.precision), output(Precision::f32)};
   if (pass.kind == PassKind::input_grad) regions = {output(pass.precision), input(Precision::f32)};
   regions[1].is_written = true;
-  if (pass.has_bias) regions.push_back({.start = band.output.channel * element_bytes});
+  if (pass.has_bias) regions.push_back({.start = band.output.channel * float_bytes});
   regions.insert(regions.end(), std::ranges::count(pass.post_ops, PostOp::add),
                  output(Precision::f32));
   return regions;
@@ -110,7 +110,7 @@ class BandKernel {
       if (!region.is_dense()) region.copy = scratch_.reserve_bytes(region.runs * region.run_bytes);
     }
     if (pass.kind != PassKind::weight_grad || calls_ == 1) return;
-    summed_floats_ = size_in_bytes(own.packed_weights(descriptor)) / element_bytes;
+    summed_floats_ = size_in_bytes(own.packed_weights(descriptor)) / float_bytes;
     addend_ = scratch_.reserve(summed_floats_);
     add_ = find_reducer(OpId::sum).combine;
   }
@@ -183,7 +183,7 @@ std::vector<PartReorder> band_reorders(const PlanBuilder& plan, const Convolutio
     const int64_t input = pass.geometry.groups > 1 ? 0 : band.input.channel;
     const int64_t start = band.output.channel * strides[0] + input * strides[1];
     const PartReorder::End plain{pass.over(band.geometry).weights_within(weight),
-                                 start * element_bytes};
+                                 start * float_bytes};
     const PartReorder::End blocked{packed_band(pass, band), 0, row_bytes};
     reorders.push_back(pass.kind == PassKind::weight_grad ? PartReorder{blocked, plain}
                                                           : PartReorder{plain, blocked});
@@ -197,7 +197,7 @@ Task band_task(const PlanBuilder& plan, const ConvolutionPass& pass, const Bands
   const size_t packed = operands.size() - 1;
   for (TaskOperand& operand : std::span(operands).first(packed)) operand.access = Access::whole;
   const int64_t row_floats =
-      plan.buffer(operands[packed].buffer).bytes / element_bytes / std::ssize(bands);
+      plan.buffer(operands[packed].buffer).bytes / float_bytes / std::ssize(bands);
   const auto make = [=](int64_t) -> Kernel {
     std::vector<BandKernel> kernels;
     int64_t scratch_bytes = 0;

@@ -77,7 +77,9 @@ Task reordering_task(std::string name, std::vector<PartReorder> parts,
 }
 
 BufferView add_packed(PlanBuilder& plan, const dnnl::memory::desc& layout) {
-  return plan.add_tensor({{round_up(size_in_bytes(layout), element_bytes) / element_bytes}}, {0});
+  const bool is_bf16 = layout.get_data_type() == type_of(DType::bfloat16);
+  const DType dtype = is_bf16 ? DType::bfloat16 : DType::float32;
+  return plan.add_tensor({{size_in_bytes(layout) / size_of(dtype)}, dtype}, {0});
 }
 
 void add_repacking(PlanBuilder& plan, std::string name, const BufferView& source,

@@ -17,8 +17,7 @@ constexpr int64_t least_tiles = 32;
 /// Enough to repay reading the weights, and otherwise as many as stay in cache.
 int64_t tiles_at_once(const Tiled& tiled) {
   const int64_t channels = tiled.from.channels + tiled.to.channels;
-  return std::max(core_cache_bytes() / 3 / (tiled.points() * channels * element_bytes),
-                  least_tiles);
+  return std::max(core_cache_bytes() / 3 / (tiled.points() * channels * float_bytes), least_tiles);
 }
 
 int64_t least_tiled_rows(const Tiled& tiled) {

@@ -202,7 +202,7 @@ TaskOperand add_band_matrices(PlanBuilder& plan, Recurrence& r, const BufferView
     const Gemm gemm = describe(r, r.samples, units);
     const int64_t bytes = packed_bytes(gemm);
     all_pack &= bytes > 0;
-    row_bytes = std::max({row_bytes, bytes, gemm.k * gemm.n * element_bytes});
+    row_bytes = std::max({row_bytes, bytes, gemm.k * gemm.n * float_bytes});
   }
   r.packed = all_pack;
   const BufferId matrices =
