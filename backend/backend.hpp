@@ -18,9 +18,9 @@ class Communicator;
 class Feed {
  public:
   virtual ~Feed() = default;
-  /// Writes rows [first, first + count) of `Program::inputs()[input]`, dense and row-major; a
-  /// scalar has one row. Called from several threads at once. What it throws, `Program::run`
-  /// throws.
+  /// Writes rows [first, first + count) of `Program::inputs()[input]`, dense and row-major, with
+  /// `size_of(dtype)` bytes an element. A scalar has one row. It is called from several threads at
+  /// once, and `Program::run` rethrows its exceptions.
   virtual void fill(size_t input, int64_t first, int64_t count, void* destination) const = 0;
 };
 
@@ -35,8 +35,8 @@ struct KernelReport {
   std::string name;                 ///< What it computes, such as `convolution+relu`.
   std::string implementation;       ///< oneDNN's name for its code, or `highway`.
   std::vector<Provenance> origins;  ///< Of the nodes fused into it.
-  /// Of its result: the axes in memory order, so `acdb` is channels last. A reorder has two, as in
-  /// `acdb → abcd`. Empty for fewer than two axes, and for a layout of the kernel's own.
+  /// The axes of its result in memory order, so `acdb` is channels last. A reorder has two layouts,
+  /// as in `acdb → abcd`. Empty for fewer than two axes, and for a kernel's private layout.
   std::string layout;
   int stage = 0;  ///< Threads meet at a barrier between stages.
   double flops = 0;
@@ -100,7 +100,8 @@ bool has_native_bf16();
 
 struct BackendOptions {
   int threads = 0;  ///< 0: as many as the process has cores.
-  /// Of the operands of large matmuls and convolutions. Sums, weights and all else stay f32.
+  /// The precision of the operands of large matmuls and convolutions. Accumulators, weights and
+  /// everything else stay f32.
   Precision precision = Precision::f32;
   /// Bytes for the arena and the variables together; 0 for no limit. A program recomputes just
   /// enough to fit. If it cannot fit, it is as small as it can be, and its report gives the size.

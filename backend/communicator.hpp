@@ -29,8 +29,8 @@ class Communicator {
   virtual bool is_done(Ticket ticket) = 0;
 };
 
-/// Spins briefly, then yields, and sleeps if it takes long, so that ranks can share cores. False if
-/// the time ran out.
+/// Waits for a collective. It spins briefly, then yields, and finally sleeps, so that ranks can
+/// share cores. Returns false on a timeout.
 bool wait_for(Communicator& communicator, Communicator::Ticket ticket,
               double seconds = std::numeric_limits<double>::infinity());
 

@@ -56,7 +56,8 @@ void fill_gaps(const std::vector<Lifetime>& lifetimes, std::span<const size_t> o
   }
 }
 
-/// In order of time, each in the place of a dead one of its own size, or else on top.
+/// In order of time, each buffer reuses a dead one of the same size, or else goes at the end of the
+/// arena.
 void recycle(const std::vector<Lifetime>& lifetimes, std::span<size_t> order,
              Placement& placement) {
   std::ranges::stable_sort(order, {}, [&](size_t index) { return lifetimes[index].first; });

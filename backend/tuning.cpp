@@ -50,8 +50,8 @@ Tuning tuning_from_json(const Json& json) {
 }
 
 Tuning tune(const std::function<double(const Tuning&)>& seconds) {
-  // A busy machine makes anything look faster once, so a candidate must win twice, against fresh
-  // times.
+  // On a busy machine any candidate can win once by noise, so it must win twice, each time against
+  // a new timing of the best.
   const auto wins = [&](const Tuning& candidate, const Tuning& best) {
     return seconds(candidate) < 0.98 * seconds(best);
   };

@@ -6,14 +6,15 @@
 
 namespace dagweft {
 
-/// The choices of the fast backend that are a matter of speed alone. The defaults suit most models
-/// on most processors; any others change results only by rounding.
+/// The fast backend's choices that affect only speed. The defaults suit most models on most
+/// processors, and other values change results only by rounding.
 struct Tuning {
-  /// Of a core's cache, for the operands of one task on one slice.
+  /// The share of a core's cache that one task's operands may take for one slice.
   int64_t slice_percent = 100;
-  /// The matrix rows that repay reading a weight as large as that cache.
+  /// The rows of a matmul that amortize reading a weight as large as that cache.
   int64_t rows_per_weight = 1024;
-  /// Threads divide a matrix that is this large beside the rows that pass through it.
+  /// Threads split a weight matrix, and not the rows that multiply it, once it is this large
+  /// compared with them.
   int64_t matrix_percent = 100;
   /// The fewest channels for which a 3x3 convolution uses Winograd, as the harmonic mean of its
   /// input and output channels.
@@ -30,7 +31,7 @@ Object to_json(const Tuning& tuning);
 /// Keys that are missing keep their defaults. Throws an Error for a value that is out of range.
 Tuning tuning_from_json(const Json& json);
 
-/// Tries each candidate of each choice in turn, and keeps those that `seconds` finds clearly
+/// Tries the candidate values of each setting in turn, and keeps those that `seconds` finds clearly
 /// faster.
 Tuning tune(const std::function<double(const Tuning&)>& seconds);
 

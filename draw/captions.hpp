@@ -6,7 +6,7 @@
 
 namespace dagweft {
 
-/// Distinct words in the order of their coming, and how often each came.
+/// Distinct words in order of first appearance, with their counts.
 class Tallied {
  public:
   void add(const std::string& word);

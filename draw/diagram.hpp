@@ -6,7 +6,8 @@
 
 namespace dagweft {
 
-/// What a picture shows, with no word of how. Its texts are plain, and may hold anything.
+/// The content of a picture, independent of its format. Its texts are unescaped, and may hold any
+/// character.
 struct Diagram {
   /// Each has its own colour and outline.
   enum class Look {

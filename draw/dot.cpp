@@ -56,9 +56,9 @@ class DotWriter {
     line(depth, attributes.empty() ? subject + ";" : fmt::format("{} [{}];", subject, attributes));
   }
 
-  /// In an unseen cluster of its own. Graphviz takes the cluster at either end of a passing edge
-  /// for an obstacle, even one that holds the edge being routed, and then sends that edge on a
-  /// detour.
+  /// Wraps what `write` writes in an invisible cluster. Graphviz treats the cluster at either end
+  /// of a passing edge as an obstacle, even if it contains the edge being routed, and would send
+  /// that edge on a detour.
   template <class Write>
   void apart_if(bool is_needed, const std::string& id, size_t depth, const Write& write) {
     if (!is_needed) return write(depth);
@@ -100,7 +100,7 @@ class DotWriter {
     for (const Routes::Gate* gate : gates) {
       statement(depth + 1, dot_id(gate->id), gate_attributes(*gate));
       std::array order = {caption, dot_id(gate->id)};
-      // Sideways, Graphviz orders a row from the bottom.
+      // In a left-to-right layout, Graphviz orders a rank from the bottom.
       if (diagram_.left_to_right) std::swap(order[0], order[1]);
       statement(depth + 1, order[0] + " -> " + order[1], "style=invis");
     }

@@ -14,7 +14,7 @@ namespace {
 using Look = Diagram::Look;
 using ArrowKind = Diagram::Arrow::Kind;
 
-/// Verdana's letters are as wide, so an SVG keeps its layout where DejaVu is missing.
+/// Verdana has the same letter widths, so an SVG keeps its layout where DejaVu is missing.
 constexpr std::string_view font = R"(fontname="DejaVu Sans,Verdana,sans-serif")";
 constexpr std::string_view table_tag = R"(<table border="0" cellspacing="0" cellpadding="0">)";
 constexpr std::string_view ink = "#1b2230";
@@ -31,8 +31,8 @@ struct BoxStyle {
   bool rounded = false;
 };
 
-/// Tints of the Okabe-Ito colours, which colour-blind readers tell apart. In grey print, the
-/// outlines and the depth of the tints do the same.
+/// Tints of the Okabe-Ito colours, which colour-blind readers can tell apart. In greyscale, the
+/// outlines and the darkness of the tints still differ.
 BoxStyle style_of(Look look) {
   switch (look) {
     case Look::terminal: return {"ellipse", "#f0f2f5", line_ink};
@@ -72,7 +72,7 @@ bool is_control(char letter) {
   return static_cast<unsigned char>(letter) < ' ' || letter == '\x7f';
 }
 
-/// For a label in Graphviz's HTML, where it shows as typed.
+/// Escapes text for a Graphviz HTML label, so that it shows as typed.
 std::string label_text(std::string_view text) {
   static const std::map<char, std::string_view> escapes = {{'&', "&amp;"}, {'<', "&lt;"},
                                                            {'>', "&gt;"},  {'"', "&quot;"},
@@ -83,10 +83,10 @@ std::string label_text(std::string_view text) {
     if (const auto found = escapes.find(letter); found != escapes.end()) {
       escaped += found->second;
     } else if (is_control(letter)) {
-      // XML has no way to write these, but Unicode has a picture of each.
+      // XML cannot hold control characters, so show their symbols from Unicode's Control Pictures.
       escaped += fmt::format("&#{};", letter == '\x7f' ? 0x2421 : 0x2400 + letter);
     } else if (letter == ']' && (place + 1 == text.size() || text[place + 1] == '\n')) {
-      // Graphviz loses one that comes before a tag.
+      // Graphviz drops a `]` that comes just before a tag.
       escaped += "&#93;";
     } else {
       escaped += letter;
@@ -154,7 +154,7 @@ std::string table_label(const Diagram::Box& box, std::string_view fill) {
 std::string_view edge_settings(const Diagram& diagram, const Routes& routes) {
   if (routes.is_tangled)
     return "splines=line, outputorder=edgesfirst, mclimit=0.1, nslimit=1, ranksep=0.24";
-  // A curve around a long stretch of boxes would swing out of its frame.
+  // Use straight segments, since a spline around a long run of boxes would swing out of its frame.
   const auto is_table = [](const Diagram::Box& box) { return !box.rows.empty(); };
   const bool is_long = diagram.left_to_right || std::ranges::any_of(diagram.boxes, is_table);
   return is_long ? "splines=polyline, ranksep=0.24" : "ranksep=0.14";
@@ -181,7 +181,7 @@ std::string kind_attributes(const Routes::Leg& leg) {
 std::string dot_id(std::string_view text) {
   std::string id = "\"";
   for (const char letter : text) {
-    // Graphviz copies an id into SVG, where it takes `&name;` for an entity.
+    // Graphviz copies an id into the SVG unescaped, where `&name;` would be read as an entity.
     if (is_control(letter) || letter == '&') {
       id += fmt::format("\\x{:02x}", static_cast<int>(letter));
     } else {

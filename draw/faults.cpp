@@ -20,8 +20,8 @@ bool has_typed_inputs(const Network& network, const LayerInstance& part) {
   });
 }
 
-/// Every use of a block has the same place in the file, so this takes the first at which
-/// building stopped.
+/// All uses of a block have the same position in the file, so this picks the first one that failed
+/// to build.
 std::optional<size_t> part_at_fault(const Network& network, const Diagnostic& fault) {
   std::optional<size_t> best;
   int best_score = -1;

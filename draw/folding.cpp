@@ -9,7 +9,7 @@ namespace {
 
 /// More than this no longer reads well on a page.
 constexpr size_t most_boxes_by_default = 45;
-/// Fewer than this say so little that a long picture is better.
+/// With fewer boxes than this, a picture says so little that a long one is better.
 constexpr size_t fewest_boxes_by_default = 8;
 
 int levels_in(const Hierarchy& items, size_t item) {
@@ -93,7 +93,7 @@ size_t Folding::open(size_t item, State state, int depth) {
 size_t Folding::place(size_t item, int depth) {
   const State state = choose(item, depth);
   if (state == State::frame || state == State::inlined) {
-    // A repeat and its copies are one node of the user's, so they open together.
+    // A repeat and its copies are a single node in the model file, so they count as one level.
     return open(item, state, depth - (items_[item].kind == BranchKind::block));
   }
   for (size_t inner = item; inner < items_[item].end; ++inner) at(inner).shown = item;

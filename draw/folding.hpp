@@ -7,7 +7,7 @@
 
 namespace dagweft {
 
-/// Decides what a picture shows of the items that `root` holds. It knows of no others.
+/// Decides which of the items within `root` a picture shows, and which of them are collapsed.
 class Folding {
  public:
   enum class State {
@@ -24,10 +24,10 @@ class Folding {
 
   bool holds(size_t item) const { return item > root_ && item < items_[root_].end; }
   State state(size_t item) const { return at(item).state; }
-  /// The item that is shown in its place: itself, the folded one that holds it, or what shows its
-  /// counterpart in a first copy.
+  /// The item that is drawn for this one: itself, the collapsed item that contains it, or whatever
+  /// is drawn for its counterpart in a repeat's first copy.
   size_t shown(size_t item) const { return at(item).shown; }
-  /// Whether it is in a copy for which a first one stands.
+  /// Whether it is in a later copy of a repeat of which only the first copy is drawn.
   bool is_left_out(size_t item) const { return at(item).left_out; }
 
  private:
@@ -51,7 +51,7 @@ class Folding {
   size_t root_;
   bool every_copy_;
   std::set<size_t> pinned_;  ///< Open at any depth.
-  std::set<size_t> looped_;  ///< At an end of an edge that closes a cycle, so a box.
+  std::set<size_t> looped_;  ///< On an edge that closes a cycle, so always drawn as a box.
   std::vector<Fate> fates_;
 };
 

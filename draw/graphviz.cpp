@@ -21,7 +21,7 @@
 namespace dagweft {
 namespace {
 
-/// A file without a name. Unlike a pipe, it never makes either side wait.
+/// An unnamed temporary file. Unlike a pipe, it never blocks the reader or the writer.
 class ScratchFile {
  public:
   explicit ScratchFile(std::string_view contents = {}) {
@@ -104,7 +104,7 @@ class Graphviz {
   pid_t child_ = 0;
 };
 
-/// The graphs in order, joined into about as many texts as are worth a process each.
+/// Joins the graphs, in order, into a few texts, each large enough to be worth its own process.
 std::vector<std::string> in_shares(const std::vector<std::string>& graphs) {
   constexpr size_t least_bytes = 64 << 10;
   constexpr int most_processes = 8;

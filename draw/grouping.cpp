@@ -10,9 +10,10 @@ namespace {
 
 using Branches = std::vector<Branch>;
 
-/// Up to this many, a level is drawn as it was written.
+/// A level with up to this many nodes is drawn as it was written.
 constexpr size_t most_ungrouped = 40;
-/// A section says less than a name does, so it is the last resort.
+/// Only a level longer than this is cut into sections, which mean less to a reader than groups by
+/// name.
 constexpr size_t most_unsectioned = 120;
 constexpr size_t most_mean_crossings = 15;
 constexpr size_t most_sections = 24;
@@ -33,7 +34,7 @@ Branches taken(Branches& level, size_t begin, size_t end) {
   return {std::move_iterator(level.begin() + begin), std::move_iterator(level.begin() + end)};
 }
 
-/// For each place in the level, how many of those before it are read there or later.
+/// For each position in the level, how many earlier branches are read at or after it.
 std::vector<int> crossings(const Branches& level) {
   std::vector<int> changes(level.size() + 1);
   for (size_t place = 0; place < level.size(); ++place) {
@@ -150,8 +151,8 @@ class Grouper {
     return part;
   }
 
-  /// A group is a stretch of the level, so no edge leaves it and comes back. It takes in the nodes
-  /// within that stretch whose names say nothing.
+  /// Groups consecutive nodes whose names share a prefix. Since a group is contiguous, no edge
+  /// leaves it and comes back. It includes any nodes in between whose names have no prefix.
   Branches by_name(Branches level, std::string_view prefix) const {
     Branches grouped;
     for (size_t begin = 0, end = 1; begin < level.size(); begin = end++) {

@@ -2,7 +2,7 @@
 
 #include <dagweft/ir/model/network.hpp>
 
-// Gives a network's parts a tree in which no level is too long to draw.
+// Arranges a network's layers in a tree in which no level is too long to draw.
 
 namespace dagweft {
 

@@ -10,7 +10,7 @@ std::string name_within(std::string_view path, std::string_view prefix) {
   const bool is_within = !prefix.empty() && path.starts_with(prefix) &&
                          start != std::string_view::npos && start > prefix.size();
   if (!is_within) return std::string(path);
-  // A bare number says little, so it keeps the level before it.
+  // A title that is only a number says little, so it keeps the level before it, as in `layers.0`.
   if (path.find_first_not_of("0123456789", start) != std::string_view::npos) {
     return std::string(path.substr(start));
   }

@@ -30,7 +30,7 @@ class Hierarchy {
   size_t size() const { return items_.size(); }
   size_t item_of(size_t part) const { return items_of_parts_[part]; }
   std::vector<size_t> children(size_t item) const;
-  /// Those within sections stand in the sections' place. For a repeat, these are its copies.
+  /// Its children, with each section replaced by its contents. For a repeat, these are its copies.
   std::vector<size_t> members(size_t item) const;
 
  private:

@@ -54,7 +54,7 @@ std::vector<bool> differentiated_values(const Graph& graph, Value loss) {
   return reached;
 }
 
-/// A kernel that recomputes has nodes of an earlier phase too, which do not count.
+/// The kernel's latest phase. One that rematerializes also has nodes of an earlier phase.
 Phase phase_of(const DrawnKernel& kernel) {
   Phase phase = Phase::forward;
   for (const Provenance& provenance : kernel.origins) phase = std::max(phase, provenance.phase);
@@ -133,7 +133,7 @@ Overlay fused_overlay(const Network& network, const std::vector<DrawnKernel>& ke
   const PartFinder part_of(network);
   for (const DrawnKernel& kernel : kernels) {
     const std::vector<size_t> parts = parts_in(kernel, part_of);
-    // These only bring in the data, and add up the threads' shares of a sum.
+    // Leave out the kernels that only feed data, or combine the threads' partial sums.
     if (parts.empty() || kernel.name == "input" || kernel.name == "combine") continue;
     const Phase phase = phase_of(kernel);
     overlay.parts[parts[0]].work.push_back(

@@ -3,7 +3,8 @@
 #include <dagweft/draw/diagram.hpp>
 #include <dagweft/ir/model/network.hpp>
 
-// What a later stage adds to the picture of a model. Every stage thus has the same layout.
+// What a later stage of compilation adds to the picture of a model. All stages thus have the same
+// layout.
 
 namespace dagweft {
 
@@ -12,7 +13,7 @@ struct Overlay {
   struct Work {
     Phase phase;
     std::string name;
-    std::string code;  ///< These two are empty but for a kernel.
+    std::string code;  ///< These two are set only for a kernel.
     std::string layout;
     bool reorders = false;
     bool is_mention = false;  ///< Of a kernel that is listed under another part.
@@ -47,8 +48,8 @@ Overlay fused_overlay(const Network& network, const std::vector<DrawnKernel>& ke
 /// Gives each kernel's time to that same node.
 void add_times(Overlay& overlay, const Network& network, const std::vector<DrawnKernel>& kernels);
 
-/// The work as rows of a table, which list together what the same code does in one phase. Brief
-/// ones leave out codes and layouts, and name a kernel by its first step.
+/// The work as rows of a table, with one row for each implementation and phase. Brief rows omit
+/// implementations and layouts, and name a kernel by its first op.
 std::vector<Diagram::Row> work_rows(const std::vector<const Overlay::Work*>& work, bool is_brief);
 
 }  // namespace dagweft

@@ -93,8 +93,8 @@ class Painter {
     return folding_.holds(item) ? std::optional(last_box(item)) : std::nullopt;
   }
 
-  /// Ends have no names, so that all the copies of a block have one picture. Past a few, the last
-  /// stands for all the rest.
+  /// A box for an input or an output of the block. These have no names, so that all copies of a
+  /// block share one picture. Past a few, the last box stands for all the rest.
   size_t add_end(const std::string& word) {
     constexpr size_t most_ends = 6;
     std::vector<size_t>& ends = ends_[word];
@@ -131,7 +131,7 @@ class Painter {
     const auto join = [&](size_t other, size_t to, Kind kind, const char* label = "") {
       if (const std::optional<size_t> from = box_of(other)) connect({*from, to, kind, label});
     };
-    // The other edges of a block or a repeat are those of what it holds.
+    // The data edges of a block or a repeat are drawn by the nodes inside it.
     if (items_[item].kind == BranchKind::leaf) {
       for (const LayerInstance::Link& link : part.inputs) {
         connect({source_of(link), last_box(item), kind_of(link, item), scene_.link_caption(link)});

@@ -10,13 +10,13 @@
 namespace dagweft {
 namespace {
 
-/// Graphviz gives 128 to keeping a cluster narrow, and clusters nest.
+/// Must outweigh the weight of 128 with which Graphviz keeps each nested cluster narrow.
 constexpr int main_line_weight = 1000;
-/// It puts the first boxes of all branches in one row.
+/// Enough to put the first boxes of all branches in one row.
 constexpr int branch_start_weight = 2;
 
-/// For each arrow, whether it is both the longest way into its head and the longest way on from its
-/// tail. A box has at most one such on either side, so they form lines.
+/// For each arrow, whether it is on both the longest path into its head and the longest path out of
+/// its tail. A box has at most one such arrow on each side, so they form chains.
 std::vector<bool> main_lines(const Diagram& diagram) {
   struct Way {
     int length = 0;
@@ -135,7 +135,7 @@ class Router {
   Routes routes;
 
  private:
-  /// A frame, and a tensor that enters it, which its box and its label tell.
+  /// A frame, and a tensor that enters it, which is identified by its source box and its label.
   using Entry = std::tuple<size_t, size_t, std::string_view>;
 
   Routes::Stop add_gate(size_t group) {

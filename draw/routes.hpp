@@ -4,8 +4,8 @@
 
 namespace dagweft {
 
-/// A diagram's arrows as Graphviz is given them. A tensor enters a frame once, by a gate at its
-/// top, and branches from there, so a skip connection stays within its block.
+/// A diagram's arrows as the edges that Graphviz gets. A tensor enters a frame once, through a gate
+/// at its top, and branches from there, so a skip connection stays within its block.
 struct Routes {
   struct Gate {
     size_t group;
@@ -23,14 +23,14 @@ struct Routes {
     Stop from;
     Stop to;
     Diagram::Arrow::Kind kind;
-    std::string label;  ///< Only one of a tensor's legs has it, but for those at fault.
+    std::string label;  ///< Only on one of a tensor's legs, and on each faulty one.
     bool faulty = false;
     int weight = 1;  ///< How much it matters that it is short and straight.
   };
 
   std::vector<Gate> gates;
   std::vector<Leg> legs;
-  /// Whether so many arrows pass so many boxes that Graphviz would take minutes to steer them.
+  /// Whether so many arrows pass so many boxes that Graphviz would take minutes to route them.
   bool is_tangled = false;
 };
 

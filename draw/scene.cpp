@@ -15,7 +15,7 @@ namespace {
 constexpr size_t title_width = 32;
 constexpr size_t detail_width = 34;
 
-/// `relu_3` says all that its op would.
+/// Whether the title, such as `relu_3`, already shows the op.
 bool is_named_after(const std::string& title, const std::string& op) {
   return title == op || (title.starts_with(op + "_") &&
                          title.find_first_not_of("0123456789", op.size() + 1) == std::string::npos);
@@ -92,7 +92,8 @@ std::string Scene::op_caption(size_t item) const {
 }
 
 bool Scene::shares_weights(size_t item) const {
-  // Every node of a block that shares has a counterpart, even one without weights.
+  // In a block that shares another's weights, every node has a counterpart there, even a node
+  // without weights.
   const std::optional<size_t> owner = items[item].part->shares;
   return owner &&
          (items[items.item_of(*owner)].parameters > 0 || !network.parts[*owner].variables.empty());
@@ -138,7 +139,7 @@ Diagram::Look Scene::look_of(size_t item) const {
   if (part.origin->traits().normalization) return Look::normalization;
   if (!part.variables.empty() || shares_weights(item)) return Look::layer;
   if (part.inputs.size() > 1) return Look::merge;
-  // One that has no nodes here, such as dropout, has them in training.
+  // A layer with no nodes in this graph, such as dropout, does compute in training.
   const auto computes = computes_.find(part.origin.get());
   return computes == computes_.end() || computes->second ? Look::function : Look::rearrangement;
 }
@@ -171,7 +172,7 @@ Diagram::Group Scene::frame(size_t item, bool is_sample) const {
                        .frozen = one.part && one.part->frozen};
   const std::string op = is_sample ? (one.part ? one.part->origin->op : "") : op_caption(item);
   if (!is_named_after(one.title, op)) group.lines.push_back(wrapped(op, width));
-  // In any other frame, the boxes show every parameter.
+  // Only a repeat's frame states its parameters. In any other, the boxes show them all.
   if (is_sample) group.lines.push_back(weights_caption(item));
   std::erase(group.lines, "");
   return group;

@@ -32,12 +32,13 @@ ElementType element_type_named(std::string_view name);
 bool is_real(ElementType type);
 /// Whether dagweft computes in it. For int64 it uses int32.
 bool is_computed(ElementType type);
-/// Whether its values fit one of ours, so that they can be moved, compared and cast.
+/// Whether one of our types holds its values exactly, so that they can be moved, compared and cast.
 bool is_held(ElementType type);
 DType dtype_of(ElementType type);
 ElementType element_type(DType dtype);
 
-/// In a model's `metadata`, this and the name of an input or output give its type in ONNX files.
+/// The prefix of the keys in a model's `metadata` that give an input's or output's type in ONNX
+/// files. The port's name follows it.
 inline constexpr std::string_view port_type_prefix = "dagweft.type.";
 /// In a file's metadata, what `export` records so that an import trains as the model did.
 inline constexpr std::string_view training_key = "dagweft.training";

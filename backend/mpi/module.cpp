@@ -39,7 +39,7 @@ class MpiChannel : public Communicator {
     return pending.ticket;
   }
 
-  // A test of any request advances them all.
+  // Testing any one request makes MPI progress all of them.
   void progress() override {
     if (!pending_.empty()) is_done(pending_.front().ticket);
   }
@@ -63,7 +63,8 @@ class MpiChannel : public Communicator {
     return pending_.emplace_back(Pending{next_ticket_++, MPI_REQUEST_NULL});
   }
 
-  // Not in place, for which Open MPI has only a tree that sends the whole message at every level.
+  // Does not use MPI_IN_PLACE: for that, Open MPI has only a tree algorithm, which sends the whole
+  // message at every level.
   Ticket start_reducing(const void* own, void* total, size_t count, MPI_Datatype type,
                         Reduction reduction) {
     Pending& pending = add_pending();
@@ -101,7 +102,8 @@ class RunningMpi : public Mpi {
   }
 
   void abort() override {
-    // A launcher drops what it has not yet forwarded, such as the reason.
+    // Give the launcher time to forward our output. An abort discards what is still queued, which
+    // includes the error message.
     std::this_thread::sleep_for(std::chrono::seconds(1));
     MPI_Abort(MPI_COMM_WORLD, 1);
   }

@@ -4,16 +4,18 @@
 
 #include <dagweft/backend/communicator.hpp>
 
-// All that passes between dagweft and the module that links MPI.
+// The interface between dagweft and the loadable module that links MPI.
 
 namespace dagweft {
 
-/// MPI, from its start to its orderly end. If the program started MPI, the program also ends it.
+/// An initialized MPI, which the destructor finalizes. If the host program initialized MPI, that
+/// program also finalizes it.
 class Mpi {
  public:
   virtual ~Mpi() = default;
 
-  /// Of all ranks, with an order of collectives of its own. Every rank must call it.
+  /// A new communicator over all ranks, whose collectives are ordered independently of the others'.
+  /// Every rank must call it.
   virtual std::unique_ptr<Communicator> open_channel() = 0;
   /// Whether destroying this will end MPI.
   virtual bool is_ours_to_end() const = 0;

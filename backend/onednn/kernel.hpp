@@ -32,7 +32,8 @@ struct Slice {
   int32_t* ints(size_t operand) const { return static_cast<int32_t*>(operands[operand]); }
 };
 
-/// Ready code for slices of one length. Threads share it, so what it writes is in the slice.
+/// Compiled code for slices of one length. Threads share it, so it may write only to the slice's
+/// operands and scratch memory.
 struct Kernel {
   std::function<void(const Slice&)> run;
   int64_t scratch_bytes = 0;

@@ -57,7 +57,7 @@ struct Task {
   Split split;
   std::vector<TaskOperand> operands;
   std::function<Kernel(int64_t rows)> make_kernel;
-  int64_t min_rows = 1;  ///< Shorter slices would not repay reading its weights.
+  int64_t min_rows = 1;  ///< Shorter slices would not amortize reading its weights.
   double flops = 0;
   std::vector<Provenance> origins;
   /// For a task that rearranges its first operand into its second, all that the result depends on
@@ -75,7 +75,7 @@ struct Task {
 
 /// The `make_kernel` of a kernel that is the same for every length of slice.
 inline auto always(std::function<void(const Slice&)> run, int64_t scratch_bytes = 0) {
-  // It may hold large tables, which each length would otherwise copy.
+  // The closure may hold large tables, so all lengths share one copy.
   const auto shared = std::make_shared<const decltype(run)>(std::move(run));
   return [=](int64_t /*rows*/) {
     return Kernel{[=](const Slice& slice) { (*shared)(slice); }, scratch_bytes};

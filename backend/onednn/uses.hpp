@@ -6,7 +6,7 @@
 
 namespace dagweft::onednn {
 
-/// What becomes of each value of a graph.
+/// The uses of each value of a graph.
 class Uses {
  public:
   explicit Uses(const Graph& graph);

@@ -26,7 +26,7 @@ double converted(double value, DType dtype) {
   return dtype == DType::int32 ? std::trunc(value) : value;
 }
 
-/// A float is rounded as the fast backend holds it, so that comparisons with it agree.
+/// The constant is rounded to float32, as in the fast backend, so that comparisons with it agree.
 DoubleTensor full_of(const Operands& in) {
   const double value = converted(attr::Full(in.node).value(), in.dtype);
   return DoubleTensor(in.shape, in.dtype == DType::float32 ? static_cast<float>(value) : value);

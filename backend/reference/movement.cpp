@@ -4,8 +4,8 @@
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/window.hpp>
 
-// Ops that move elements. Each says once where an element of its result comes from: going forward
-// reads that place, and going backward adds to it.
+// Ops that move elements. Each defines only where an element of its result comes from. Forward
+// reads that position, and backward adds to it.
 
 namespace dagweft::reference {
 namespace {

@@ -251,7 +251,8 @@ class ArrayReader final : public SourceReader {
   const StoredArray* first_ = nullptr;
 };
 
-/// A model of bytes may have a few tokens more, as for padding. One that is trained may have many.
+/// A model of bytes may have a few more than 256 tokens, such as one for padding. A model that is
+/// already trained is allowed up to 512.
 void require_model_of_bytes(const ReadJob& job, const InputSpec& input,
                             const std::filesystem::path& file) {
   const bool is_trained = job.fitted && job.fitted->inputs.contains(input.name);

@@ -5,7 +5,8 @@
 #include <dagweft/data/array_files.hpp>
 #include <dagweft/data/arrays/stored_array.hpp>
 
-// Each parser checks all that it reads against the file's size, and throws an Error that names it.
+// Each parser checks every offset and size against the file's size, and throws an Error that names
+// the file.
 
 namespace dagweft {
 
@@ -27,8 +28,8 @@ StoredArray parse_array(const std::string& name, const Bytes& bytes);
 
 /// As `FileStream::append_to`.
 using Unpack = std::function<bool(std::string& bytes, size_t count)>;
-/// Likewise, from a stream of `packed_size` bytes. It unpacks no further than the header asks, and
-/// only if that much can be true and fits in memory.
+/// The same, from a compressed stream of `packed_size` bytes. It unpacks only as much as the header
+/// states, and only if that size is plausible and fits in memory.
 StoredArray unpack_array(const std::string& name, int64_t packed_size, const Unpack& unpack);
 
 /// Of either format, gzipped or not.
@@ -45,7 +46,7 @@ void write_npy_header(std::ostream& out, const ArrayEntry& entry);
 /// Returns the entries in the order in which their elements must follow.
 std::vector<ArrayEntry> write_safetensors_header(std::ostream& out, std::vector<ArrayEntry> entries,
                                                  const Metadata& metadata);
-/// The elements as NumPy and safetensors store them: a bool takes one byte.
+/// Little-endian and row-major, as NumPy and safetensors store them.
 void write_elements(std::ostream& out, const Array& array);
 
 }  // namespace dagweft

@@ -119,7 +119,8 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& file) : name_(file
       continue;
     }
     const StoredArray stored = safetensors_array(subject, entry, contents.body);
-    // Or a small file could hold any amount, by placing all its arrays on the same bytes.
+    // Limit the total, since a small file could otherwise claim any amount of data by placing all
+    // its arrays on the same bytes.
     claimed += stored.bytes().size();
     if (claimed > bytes.view.size()) {
       throw Error(fmt::format("{} is damaged: its arrays overlap", file.string()));

@@ -6,13 +6,14 @@
 
 namespace dagweft {
 
-/// Arrays whose rows arrive in parts. A file's header needs their count, so they wait on disk.
+/// Arrays whose rows arrive in parts. A file's header states the number of rows, so they are
+/// buffered on disk until the end.
 class ArraySpool {
  public:
-  /// They wait beside `destination`, in files without a name.
+  /// The buffers are unnamed temporary files beside `destination`.
   explicit ArraySpool(std::filesystem::path destination) : destination_(std::move(destination)) {}
 
-  /// An array's parts all have `doubles`, which are then what is written, or none has.
+  /// Either all parts of an array have `doubles`, which are then written, or none has.
   void append(const std::string& name, const Array& rows);
 
   /// Of the first array, which must exist.

@@ -34,7 +34,7 @@ void with_element_type(const Element& element, const Action& action) {
   }
 }
 
-/// Files promise no alignment, hence the copy.
+/// Uses `memcpy`, since an element in a file may be unaligned.
 template <class In, class Out>
 Out load_element(const char* place, bool swapped) {
   std::array<char, sizeof(In)> bytes;
@@ -64,7 +64,8 @@ int64_t bytes_needed(const std::string& name, const Element& element, const Size
     throw Error(
         fmt::format("{} has {} axes, over the limit of {}", name, shape.size(), max_array_rank));
   }
-  // No file's size bounds the other axes of an empty array, yet loops and tables follow them.
+  // The file's size puts no bound on the other axes of an empty array, but loops and tables are
+  // sized by them.
   Sizes others = shape;
   if (std::erase(others, 0) > 0 && product(others) > INT32_MAX) {
     throw Error(
@@ -130,7 +131,8 @@ void StoredArray::read(std::span<const int64_t> rows, Out* out) const {
     constexpr int64_t width = sizeof(In);
     const int64_t row_bytes = strides_.empty() ? 0 : strides_[0] * width;
     const int64_t size = row_size_;
-    // Short rows are copied in less time than one takes to arrive, so many are asked for at once.
+    // Copying a short row takes less time than fetching it from memory, so prefetch many rows
+    // ahead.
     const size_t lead = offsets_.empty() ? 2 + 4096 / std::max<int64_t>(row_bytes, 64) : 0;
     size_t asked = 0;
     for (size_t index = 0; index < rows.size(); ++index) {

@@ -8,7 +8,7 @@
 
 namespace dagweft {
 
-/// How a file spells one element.
+/// How a file stores one element.
 struct Element {
   enum class Kind { boolean, unsigned_integer, signed_integer, floating, bfloat };
 
@@ -27,8 +27,8 @@ inline constexpr size_t max_array_rank = 64;
 /// a limit.
 int64_t bytes_needed(const std::string& name, const Element& element, const Sizes& shape);
 
-/// An array where it lies, in a mapped file or in memory, converted only as it is read.
-/// Its rows are the indices of its first axis; a scalar has one.
+/// A view of an array in a mapped file or in memory, which is converted only as it is read. Its
+/// rows are the indices of its first axis; a scalar has one.
 class StoredArray {
  public:
   enum class Order { row_major, column_major };

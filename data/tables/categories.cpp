@@ -34,7 +34,8 @@ double value_for_sorting(const std::string& name) {
   return is_plain ? any_number(name, '.').value_or(INFINITY) : INFINITY;
 }
 
-/// Among codes such as `EU` and `APAC`, `NA` is one too.
+/// Whether the column holds short codes such as `EU` and `APAC`. If so, `NA` is a code too, and not
+/// a missing value.
 bool holds_codes(const TableColumn& column) {
   const auto is_capital = [](char letter) { return letter >= 'A' && letter <= 'Z'; };
   bool has_code = false;
@@ -50,7 +51,8 @@ bool holds_codes(const TableColumn& column) {
 /// Finds a category that a later file spells in another way.
 class CategoryIndex {
  public:
-  /// `by_value` is whether a number was no text on one side, and so has no spelling to compare.
+  /// `by_value` matches numbers by their value. That is needed if either file stored them as
+  /// numbers, which have no spelling to compare.
   CategoryIndex(const std::vector<std::string>& categories, bool by_value) : names_(categories) {
     for (size_t place = 0; place < categories.size() && by_value; ++place) {
       const std::optional<double> value = any_number(categories[place]);

@@ -2,7 +2,8 @@
 
 #include <dagweft/data/tables/column_values.hpp>
 
-// A category is its text. Only spaces around it, the case of a word and a final `.0` do not count.
+// A category is identified by its text, ignoring surrounding spaces, the case of a word and a final
+// `.0`.
 
 namespace dagweft {
 

@@ -20,7 +20,7 @@ int64_t category_count(const Counted& columns) {
   return count;
 }
 
-/// For each column, whether each category is among that many rarest. Each column keeps one.
+/// Marks the `count` rarest categories over all columns. Each column keeps at least one unmarked.
 std::vector<std::vector<bool>> rarest(const Counted& columns, int64_t count) {
   std::vector<std::tuple<int64_t, size_t, size_t>> candidates;
   std::vector<std::vector<bool>> chosen;
@@ -40,7 +40,8 @@ std::vector<std::vector<bool>> rarest(const Counted& columns, int64_t count) {
   return chosen;
 }
 
-/// One category can take the place of the unknown one and lose nothing. Several are mixed up there.
+/// Whether pooling those categories as unknown would confuse most of the column's rows. Pooling a
+/// single category loses nothing, since it can still be told from the others.
 bool loses_most_rows(const CountedColumn& column, const std::vector<bool>& pooled) {
   int64_t balance = 0;
   for (size_t place = 0; place < pooled.size(); ++place) {
@@ -156,7 +157,8 @@ void place_one_hot(const ReadJob& job, const std::string& table, const InputSpec
   }
   const bool is_free = input.is_target || !input["classes"].is_null() ||
                        !std::ranges::all_of(input.shape, &Dim::fixed);
-  // Where the model does not name its columns, a large surplus likelier means a wrong file.
+  // If the model does not name its columns, a large surplus more likely means that the file is the
+  // wrong one.
   const bool names_columns = !input["columns"].is_null() || !input["column"].is_null();
   const bool is_plausible = names_columns || surplus <= category_count(one_hot);
   if (!one_hot.empty() && surplus != 0 && !is_free && is_plausible) {
@@ -174,7 +176,7 @@ void place_one_hot(const ReadJob& job, const std::string& table, const InputSpec
 void place_indices(const ReadJob& job, const std::string& table, const InputSpec& input,
                    std::vector<CountedColumn>& columns) {
   if (!input["values"].is_null()) return;
-  // Columns that reach one embedding together must not share its rows.
+  // Columns that index the same embedding must use different rows of it.
   const bool are_together = std::ranges::none_of(input.limits, &IndexLimit::is_partial);
   Counted together;
   for (int64_t place = 0; place < std::ssize(columns); ++place) {

@@ -2,9 +2,9 @@
 
 #include <dagweft/data/source_reader.hpp>
 
-// A model has a fixed number of one-hot places or of embedding rows, while the count of categories
-// changes from one export of a table to the next. So the commonest categories get the room that
-// there is, and what is left over waits for new ones.
+// A model has a fixed number of one-hot positions or embedding rows, but the number of categories
+// changes from one export of a table to the next. The commonest categories get the positions, and
+// any that are left over are kept for new categories.
 
 namespace dagweft {
 
@@ -12,7 +12,7 @@ namespace dagweft {
 struct CountedColumn {
   FittedColumn* fitted;
   std::vector<int64_t> counts;  ///< The training rows of each category.
-  int64_t other_rows = 0;       ///< Those whose category is missing, or has got no room.
+  int64_t other_rows = 0;       ///< Those whose category is missing, or got no position.
 };
 
 /// Fits the columns' categories to the input's width, if it can without losing most of a column.
@@ -28,7 +28,7 @@ void place_indices(const ReadJob& job, const std::string& table, const InputSpec
 int64_t room_for_new_categories(const InputSpec& input, const std::vector<FittedColumn>& columns,
                                 size_t place);
 
-/// What a new model keeps free beside a column of that many categories.
+/// The spare positions that a new model reserves for a column of that many categories.
 int64_t spare_places(int64_t categories);
 
 }  // namespace dagweft

@@ -59,7 +59,7 @@ std::optional<double> boolean_value(std::string_view text) {
 
 bool means_missing(std::string_view text, bool among_numbers) {
   text = trimmed(text);
-  // In other cases, `na` and `nan` are words and names.
+  // Only these spellings, since `na` and `Nan` can be words and names.
   if (text == "NA" || text == "NaN" || text == "nan") return true;
   if (is_any_of(text, {"", "n/a", "#n/a", "<na>", "null", "?", "\\n"})) return true;
   // A formula that failed.

@@ -35,7 +35,7 @@ void append_names(std::vector<std::string>& to, const std::vector<std::string>& 
   to.insert(to.end(), names.begin(), names.end());
 }
 
-/// The columns that say which row is which.
+/// The columns that identify a row, and so are not features.
 std::vector<std::string> key_columns(const ReadJob& job) {
   std::vector<std::string> names = setting_texts(job.settings["window"]["by"]);
   append_names(names, setting_texts(job.settings["window"]["sort_by"]));
@@ -43,8 +43,9 @@ std::vector<std::string> key_columns(const ReadJob& job) {
   return names;
 }
 
-/// Whether the settings of a model that trains on name columns of which the weights know none.
-/// Throws an Error if the weights know some, since the others would be misread.
+/// When training on from weights: whether the input names only columns that the weights were not
+/// trained on. Throws an Error if it changes the trained columns in any other way, since they would
+/// be misread.
 bool names_other_columns(const InputSpec& input, const std::vector<FittedColumn>& fitted) {
   std::vector<std::string> known;
   known.reserve(fitted.size());
@@ -183,7 +184,8 @@ std::vector<TableColumn*> ColumnChoice::of(const InputSpec& input) const {
   }
   if (setting.is_text()) return {&named(setting.text(), setting.span)};
   const bool has_own = !index_.find(input.name).empty();
-  // A wide input such as `x` does not mean the column `x`, unless there is no other.
+  // An input of several values, such as `x`, means all remaining columns, even if one of them is
+  // called `x`.
   if (!input.is_target && (!has_own || !input.is_single() || !input["exclude"].is_null()))
     return remaining(input);
   if (has_own) return {&named(input.name)};
@@ -198,7 +200,7 @@ std::vector<TableColumn*> ColumnChoice::of(const InputSpec& input) const {
 std::vector<TableColumn*> ColumnChoice::remaining(const InputSpec& input) const {
   std::vector<std::string> names = key_columns(job_);
   for (const InputSpec& other : job_.inputs) {
-    // The past of a series is a fair feature of its future.
+    // In a forecast, the target column's past values are legitimate features.
     const bool may_share = other.is_target && job_.settings["window"].is_object() &&
                            other["steps"] != Json("last") && other["steps"] != Json("past");
     if (other.name != input.name && !may_share) append_names(names, names_or_own(other));
@@ -208,7 +210,8 @@ std::vector<TableColumn*> ColumnChoice::remaining(const InputSpec& input) const 
     for (const size_t place : index_.find(name)) taken.insert(&table_.columns[place]);
   }
   for (const std::string& name : setting_texts(input["exclude"])) {
-    // A later file may lack what is not needed, but a slip in training would let a column in.
+    // A file for prediction may lack an excluded column. In training it must exist, since a
+    // misspelt name would let the real column in.
     if (!job_.fitted || job_.request->inherits() || !index_.find(name).empty())
       taken.insert(&named(name, input["exclude"].span));
   }

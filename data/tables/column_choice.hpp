@@ -18,8 +18,8 @@ class ColumnChoice {
   TableColumn& named(const std::string& name, const Span& span = {}) const;
   /// Throws an Error that lists all that training had and the table lacks.
   void require_fitted_columns() const;
-  /// In order: those that it was fitted on, else those that its settings name, else the one with
-  /// its own name, else for a feature all that no other input takes.
+  /// The input's columns, by the first rule that applies: those that it was fitted on; those that
+  /// its settings name; the one with its own name; for a feature, all that no other input takes.
   std::vector<TableColumn*> of(const InputSpec& input) const;
   /// Those that training had; none if the model is yet to be fitted, or now names other columns.
   const std::vector<FittedColumn>& fitted_columns(const InputSpec& input) const;

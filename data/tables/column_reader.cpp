@@ -12,7 +12,8 @@ namespace {
 
 using Kind = FittedColumn::Kind;
 
-/// Such as 1 and 2, or -1 and 1, which a loss of yes and no cannot take as they are.
+/// Whether it holds just two values, such as 1 and 2 or -1 and 1, which a binary loss needs mapped
+/// to 0 and 1.
 bool holds_two_labels(const TableColumn& column) {
   std::set<double> labels;
   for (size_t row = 0; row < column.cells.size() && labels.size() <= 2; ++row) {
@@ -39,12 +40,13 @@ Kind ColumnReader::kind_of(const InputSpec& input, const TableColumn& column) co
   const Kind kind = survey.kind();
   if (kind == Kind::image) return input.shape.size() < 2 ? Kind::category : kind;
   if (choice_.is_categorical(input, column)) return Kind::category;
-  // With no cell to go by, whatever a later file holds there is unknown.
+  // An empty column becomes a category with no known values, so whatever a later file holds there
+  // reads as unknown.
   if (survey.filled() == 0 && !input.is_target && !input.is_single()) return Kind::category;
   if ((kind == Kind::date || kind == Kind::time) && input.dtype != DType::float32)
     return Kind::category;
   if (!input.is_target || !input.is_single()) return kind;
-  // A label of true and false has names to predict.
+  // A target with two values is a category, so that predictions use its own labels.
   const bool has_classes = kind == Kind::boolean || (kind == Kind::number && input.is_yes_or_no() &&
                                                      holds_two_labels(column));
   return has_classes ? Kind::category : kind;
@@ -71,7 +73,7 @@ ColumnValues ColumnReader::values_of(TableColumn& column, const FittedColumn& fi
 
 std::vector<ColumnValues> ColumnReader::values_of(const std::vector<TableColumn*>& columns,
                                                   const std::vector<FittedColumn>& fitted) {
-  // Threads may look at each other's columns, so none of them may change one.
+  // The threads read each other's columns, so every change to a column is made before they start.
   for (size_t index = 0; index < columns.size(); ++index) {
     const Kind kind = fitted[index].kind;
     if (kind != Kind::number && kind != Kind::boolean) columns[index]->spell_numbers();
@@ -83,8 +85,8 @@ std::vector<ColumnValues> ColumnReader::values_of(const std::vector<TableColumn*
   return values;
 }
 
-/// The columns of numbers, whose marks tell the file's locale. A training file that mixed its marks
-/// had no locale, so after one of those only a column that has changed its mark tells anything.
+/// The columns of numbers whose decimal marks show the file's locale. If the training file mixed
+/// its marks, it had no locale, and only a column whose mark has changed since then counts.
 std::vector<TableColumn*> ColumnReader::telling_columns() const {
   std::vector<TableColumn*> columns;
   std::map<TableColumn*, char> stored_marks;

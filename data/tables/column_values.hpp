@@ -20,7 +20,7 @@ struct ColumnSurvey {
   int64_t words = 0;
 
   int64_t filled() const { return numbers + booleans + dates + times + images + words; }
-  /// The kind of most cells. The others are then faults, unless it is `category`.
+  /// The kind of most cells. Cells of any other kind are errors, unless the result is `category`.
   FittedColumn::Kind kind() const;
 };
 
@@ -30,7 +30,7 @@ ColumnSurvey survey_column(const TableColumn& column);
 struct ColumnValues {
   const TableColumn* column;
   std::vector<double> meanings;  ///< Of each of the column's texts.
-  std::vector<double> numbers;   ///< Of each row, if its plain numbers do not stand for themselves.
+  std::vector<double> numbers;   ///< Of each row; empty if the cells' numbers need no change.
   ColumnFormat format;           ///< As this file has it.
 
   double operator[](int64_t row) const {
@@ -41,7 +41,7 @@ struct ColumnValues {
   std::vector<double> all() const;
 };
 
-/// What can settle the format of a column whose own cells leave it open.
+/// The evidence that decides a column's format when its own cells are ambiguous.
 struct ColumnContext {
   const DataTable& table;
   const Json& settings;                  ///< The model's `data.table`.

@@ -101,7 +101,8 @@ class DateColumn {
       return date.fields[0].digits % 4 != 0 && (!date.names_month() || date.has_short_year());
     });
     if (!open) return;
-    // The order of `31-Jan-24` says nothing of `01-02-24`.
+    // Dates with a month's name, such as `31-Jan-24`, are tracked apart, since their order says
+    // nothing about `01-02-24`.
     mark_ = date_at(*open).names_month() ? 'M' : date_at(*open).mark;
     if (context_.above && context_.above->date_mark == mark_) {
       order_ = context_.above->date_order;
@@ -122,7 +123,8 @@ class DateColumn {
     for (const DateOrder other : orders) {
       if (const auto row = first_read_two_ways(order_, other)) throw ambiguous(*row, other);
     }
-    // Dates such as `01/01/2024` read alike in two orders, and so show neither.
+    // Dates such as `01/01/2024` are the same in two orders, so they establish no order for later
+    // files.
     if (orders.size() > 1 && mark_ != 'M') mark_ = 0;
   }
 
@@ -146,7 +148,8 @@ class DateColumn {
         "dates such as 2024-01-31 are always understood");
   }
 
-  /// The dates that those with short years are taken to lie near. `days` has those in the 2000s.
+  /// The range that dates with two-digit years are assumed to lie near. `days` has them in the
+  /// 2000s.
   DayRange reference_range(const std::vector<double>& days) const {
     if (const ColumnFormat* stored = context_.stored; stored && stored->most != 0) {
       return {stored->least, stored->most};
@@ -158,7 +161,7 @@ class DateColumn {
       dates_[text]->has_short_year() ? void(short_ones.insert(days[text])) : full.add(days[text]);
     }
     if (!full.empty()) return full;
-    // The shortest stretch of time that holds them all, with its middle from 1945 to 2044.
+    // Choose the shortest span of time that holds them all, and whose middle is from 1945 to 2044.
     DayRange range{*short_ones.begin(), *short_ones.rbegin()};
     for (auto next = std::next(short_ones.begin()); next != short_ones.end(); ++next) {
       const DayRange wrapped{*next - days_in_a_century, *std::prev(next)};
@@ -180,14 +183,16 @@ class DateColumn {
       }
       std::ranges::sort(choices);
       days[text] = choices[0].second;
-      // One century must be much nearer than any other, and by a year at least.
+      // The century is certain only if it is much nearer than the next best: by a factor of three,
+      // and a year more.
       return !knows_only_mean && choices[1].first < 3 * choices[0].first + days_in_a_year;
     });
     if (!doubtful) return;
     throw context_.table.cell_error(column_, *doubtful, "is ambiguous in its century", year_help);
   }
 
-  /// The century of short years in training was a guess, which full years can prove wrong.
+  /// Training guessed the century of its two-digit years. A later file with full years can show
+  /// that the guess was wrong.
   void require_century_of_training(const std::vector<double>& days) const {
     if (!context_.stored || !context_.stored->has_short_years) return;
     const DayRange range{context_.stored->least, context_.stored->most};

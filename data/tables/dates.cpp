@@ -43,7 +43,7 @@ class DateScanner {
 
   /// In hours.
   std::optional<double> scan_clock() {
-    // One digit after the colon makes a score or a ratio.
+    // With one digit after the colon, it is a score or a ratio, and not a time.
     const size_t colon = rest_.find(':');
     if (colon > 3 ||
         rest_.substr(colon + 1, 2).find_first_not_of("0123456789") != std::string_view::npos ||

@@ -31,8 +31,8 @@ struct WrittenDate {
 
   bool has_short_year() const { return fields[0].digits < 4 && fields[2].digits < 4; }
   bool names_month() const { return fields[0].digits == 0 || fields[1].digits == 0; }
-  /// The days since 1970, if it is a date in that order. One that can have only one order, such as
-  /// `2024-01-31`, has that one whichever is asked for. `century` is added to a short year.
+  /// The days since 1970, if it is a valid date in that order. An unambiguous date such as
+  /// `2024-01-31` ignores the order. `century` is added to a two-digit year.
   std::optional<double> days(DateOrder order, int century = 2000) const;
 };
 

@@ -4,12 +4,13 @@
 
 namespace dagweft {
 
-/// Slots of a stored row that lie together in the input. A category's slot holds its index, and
-/// is spread to `one_hot` numbers only when read, so that memory does not grow with their count.
+/// Consecutive slots of a stored row. A category's slot holds its index, which is expanded to
+/// `one_hot` numbers only when it is read, so that memory does not grow with the number of
+/// categories.
 struct SlotRun {
   int64_t slots;
   int64_t one_hot;
-  std::vector<float> fill;  ///< The first of those numbers, for the index -1.
+  std::vector<float> fill;  ///< The leading one-hot values for the index -1, which means missing.
 };
 
 /// An element that is an index into an embedding, and the index of its unknown category.

@@ -18,10 +18,12 @@ namespace {
 
 using ColumnKind = FittedColumn::Kind;
 
-/// A value this far from the mean is likelier a slip, another unit or a mark such as 99999.
+/// A value this many deviations from the mean is probably a typo, another unit or a sentinel such
+/// as 99999.
 constexpr double far_deviations = 100;
 
-/// With fewer, the unknown category's row learns too slowly; with more, the known ones' do.
+/// The share of categories that training replaces with the unknown one. With less, the unknown row
+/// learns too slowly; with more, the known rows do.
 constexpr double default_unknown_rate = 0.05;
 
 /// For each row, the last value of its series that is not missing, or NaN.
@@ -71,7 +73,7 @@ class ColumnEncoder {
     if (const Scaling& scaling = encoding.scaling; !scaling.empty()) {
       mean_ = scaling.mean[scaling.entry_of(element)];
       factor_ = 1 / scaling.deviation[scaling.entry_of(element)];
-      // A column that never varied has a deviation of 1, which is no measure.
+      // A constant column has a placeholder deviation of 1, which cannot tell what is far out.
       if (factor_ != 1) usual_limit_ = far_deviations;
     }
   }
@@ -135,7 +137,7 @@ class ColumnEncoder {
   }
 
   double filled(int64_t row) {
-    // No sample reads it.
+    // The row is dropped, so any value will do.
     if (drops_missing_) return column_.fill;
     const Json& policy = input_["missing"];
     if (table_.is_image_folder) {
@@ -174,7 +176,8 @@ class ColumnEncoder {
     return static_cast<int32_t>(column_.first_index + static_cast<int64_t>(index));
   }
 
-  /// What is missing or unknown is none of the one-hot categories, or an embedding's spare row.
+  /// A missing or unknown category activates none of the known one-hot positions, or reads an
+  /// embedding's spare row.
   int32_t spare_slot(int64_t row) {
     const int64_t spare = column_.first_index + std::ssize(column_.categories);
     const bool has_row =

@@ -11,7 +11,8 @@ namespace dagweft {
 inline constexpr int64_t date_width = 7;
 inline constexpr int64_t max_one_hot_width = 10'000;
 
-/// Whether a category takes one number of its own in the input, as against one for the column.
+/// Whether each category gets its own number in the input, instead of one number for the whole
+/// column.
 bool is_one_hot(const InputSpec& input, const FittedColumn& column);
 
 /// How many of the input's numbers the column makes.

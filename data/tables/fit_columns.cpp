@@ -33,7 +33,8 @@ Moments column_moments(const ColumnValues& values, Kind kind, Rows rows) {
   return moments;
 }
 
-/// They may be meant as different, as letters are, so they stay apart.
+/// Notes categories that differ only in case or spacing. They stay separate, since the difference
+/// may be meant, as in the codes `a` and `A`.
 void note_near_twins(const OpenTable& open, const FittedColumn& column) {
   std::unordered_map<std::string, const std::string*> seen;
   for (const std::string& name : column.categories) {
@@ -45,7 +46,7 @@ void note_near_twins(const OpenTable& open, const FittedColumn& column) {
   }
 }
 
-/// Initial weights and learning rates are made for numbers near 1.
+/// Notes features on a large scale, since initial weights and learning rates assume numbers near 1.
 void note_unscaled(const ReadJob& job, const InputSpec& input,
                    const std::vector<FittedColumn>& columns, const std::vector<Moments>& moments) {
   constexpr double largest_usual = 50;
@@ -61,7 +62,7 @@ void note_unscaled(const ReadJob& job, const InputSpec& input,
   }
 }
 
-/// A model of tokens would take each whole text for one token.
+/// Refuses free text for an input of token ids, where each whole text would become one category.
 void refuse_texts_as_tokens(const OpenTable& open, const InputSpec& input,
                             const TableColumn& column, bool is_alone) {
   if (input.dtype != DType::int32 || input.is_single()) return;
@@ -136,7 +137,8 @@ void fit_all_categories(const OpenTable& open, const InputSpec& input,
   }
 }
 
-/// A feature without values in the training rows is 0 there, as a constant one is.
+/// Fits the value that fills missing cells. A feature with no values in the training rows reads as
+/// 0, like a constant one.
 void fit_fill(const OpenTable& open, const InputSpec& input, const Moments& moments, Rows rows,
               FittedColumn& column) {
   if (moments.empty() && !rows.empty()) {
@@ -146,7 +148,8 @@ void fit_fill(const OpenTable& open, const InputSpec& input, const Moments& mome
       throw Error(fault, {}, fmt::format("leave it out of `{}`", input.name));
     }
     open.job.note(fault + ", so the model learns nothing from it");
-    // What held-out rows hold there would reach weights that were never trained.
+    // Treat it as a category with no known values, since values in held-out rows would otherwise
+    // reach weights that were never trained.
     if (column.kind != Kind::category && column.kind != Kind::date) {
       column = {.name = column.name, .kind = Kind::category, .unseen = 1};
     }
@@ -158,7 +161,7 @@ void fit_fill(const OpenTable& open, const InputSpec& input, const Moments& mome
 
 void add_scaling(const InputSpec& input, const FittedColumn& column, const Moments& moments,
                  CellType type, Scaling& scaling) {
-  // What is 0 or 1, or a sine, is on the right scale already.
+  // Flags, one-hot values and the sines of dates need no scaling.
   const bool scales =
       column.kind != Kind::category && column.kind != Kind::boolean && !moments.empty();
   const size_t end = scaling.mean.size() + encoded_width(input, column);
@@ -192,7 +195,7 @@ FittedInput fit_columns(const OpenTable& open, const InputSpec& input, Rows rows
   if (scales) require_training_rows(input, rows, "mean and deviation");
   for (size_t index = 0; index < columns.size(); ++index) {
     FittedColumn& column = fitted.columns[index];
-    // Without training rows, each file is the first that the model meets.
+    // Without training rows no format is stored, so each file's format is guessed anew.
     if (!rows.empty()) column.format = values[index].format;
     fit_fill(open, input, moments[index], rows, column);
     if (scales) add_scaling(input, column, moments[index], columns[index]->type, fitted.scaling);

@@ -1,4 +1,4 @@
-// Training on from weights that know their columns already.
+// Continues training from weights that were already fitted to these columns.
 
 #include <algorithm>
 #include <numeric>
@@ -76,7 +76,8 @@ FittedInput inherit_columns(const OpenTable& open, const InputSpec& input, Rows 
     std::vector<std::string> present = input.stated_categories();
     if (present.empty()) {
       present = new_categories(*columns[0], column, rows);
-      // Classes that the weights know are left out there, but one shows that the task is the same.
+      // `present` has only the new classes. Add one that the weights know, if the rows have any, to
+      // show that the task is the same.
       const ColumnValues labels = open.reader.values_of(*columns[0], column);
       const auto known = std::ranges::find_if(rows, [&](int64_t row) { return labels[row] >= 0; });
       std::ranges::sort(present);
@@ -86,7 +87,8 @@ FittedInput inherit_columns(const OpenTable& open, const InputSpec& input, Rows 
     fitted.classes = column.categories = inherit_classes(open, input, present);
     return fitted;
   }
-  // A new category starts from the unknown one's weights, so it must be clear which those are.
+  // A new category starts with a copy of the unknown category's weights, so it can be added only if
+  // those can be found.
   const bool may_grow =
       !input.is_target &&
       (input.dtype == DType::int32 || !linear_readers(open.job.request->network, input).empty());

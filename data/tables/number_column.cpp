@@ -17,7 +17,8 @@ constexpr std::string_view seconds = "s";
 constexpr const char* decimal_help =
     R"(say which is the decimal mark: "table": {"decimal": ","} or "." in `data`)";
 
-/// Above 0 if only a decimal comma can read the text, and below 0 if only a point can.
+/// Positive if the text is a number only with a decimal comma, and negative if only with a decimal
+/// point.
 int vote_of(std::string_view text) {
   if (text.find_first_of(".,") == std::string_view::npos) return 0;
   const bool has_point_reading = any_number(text, '.').has_value();
@@ -105,7 +106,7 @@ ColumnValues read_numbers(const ColumnContext& context, const TableColumn& colum
   const auto refuse = [&](int64_t row) { throw not_a_number(context.table, column, row, decimal); };
   ColumnValues values = read_texts(
       column, [&](size_t text) { return any_number(column.texts[text], decimal); }, refuse);
-  // A run of version 1 took a duration for the count of its ticks.
+  // A run of version 1 read a duration as its count of ticks.
   const bool counts_ticks = context.stored && context.stored->is_partial;
   const double divisor = counts_ticks ? 1 : column.ticks_per_second;
   if (divisor != 1 || (decimal == '.' ? marks.has_comma : marks.has_point)) {
@@ -124,7 +125,8 @@ bool is_like_training(double size, const ColumnFormat& stored, double factor) {
   return size >= stored.least / factor && size <= stored.most * factor;
 }
 
-/// Settles a column whose only marks are as in `1.234`. Gives 0 where any doubt remains.
+/// Chooses the decimal mark of a column whose marks are all ambiguous, as in `1.234`. Gives 0 if
+/// any doubt remains.
 class MarkChoice {
  public:
   MarkChoice(const ColumnContext& context, const TableColumn& column, const Marks& marks)
@@ -225,7 +227,7 @@ std::optional<int64_t> find_nonzero(const ColumnValues& values,
   return std::nullopt;
 }
 
-/// An amount of money may lack its sign, but a percentage would be another number.
+/// A cell may omit its currency sign, but not its percent sign, which changes the value.
 std::string unit_of(const DataTable& table, const ColumnValues& values) {
   const TableColumn& column = *values.column;
   if (column.type == CellType::duration) return std::string(seconds);

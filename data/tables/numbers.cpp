@@ -25,7 +25,8 @@ bool strip_brackets(std::string_view& text) {
   return has_them;
 }
 
-/// NaN if it is none. That is much faster to return than an optional, and this runs for every cell.
+/// NaN if the text is not a number. Returning that is much faster than an optional, and this runs
+/// for every cell.
 double whole_text_as_number(std::string_view text) {
   double value = 0;
   const auto [stop, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
@@ -91,7 +92,7 @@ PlainNumber plain_number(std::string_view text) {
   };
   const int64_t before = take_digits();
   if (before == 0) return {NAN};
-  // Signs and first digits are random, so nothing here branches on them alone.
+  // The sign and the first digit are unpredictable, so avoid branching on either alone.
   const bool starts_with_zero = text[is_negative] == '0';
   if (int{before > 1} & int{starts_with_zero}) return {NAN};
   const char mark = at < end && (*at == '.' || *at == ',') ? *at++ : 0;

@@ -9,7 +9,7 @@
 
 namespace dagweft {
 
-/// How a plain number was written. With its value, that gives its text again.
+/// How a plain number was written. With its value, that is enough to restore its text.
 struct Spelling {
   static constexpr int scientific = 31;
 
@@ -31,8 +31,8 @@ struct PlainNumber {
   std::string text() const;
 };
 
-/// Only the common forms, such as `-12.5`, `12,5` or `1e-3`, but fast. It declines what a number
-/// would not keep: leading zeros, and whole numbers that a double cannot hold.
+/// Parses only the common forms, such as `-12.5`, `12,5` or `1e-3`, but quickly. It rejects text
+/// that a double would not preserve: leading zeros, and whole numbers that are too long.
 PlainNumber plain_number(std::string_view text);
 
 /// Also takes marks between thousands, a currency sign, a percent sign and accountants' negatives.

@@ -15,7 +15,7 @@
 
 namespace dagweft {
 
-/// A finite number, or one of its column's texts, whose index it keeps in the bits of a NaN.
+/// A finite number, or the index of one of its column's texts, which is NaN-boxed.
 class TableCell {
  public:
   /// Empty: every column's first text.
@@ -37,8 +37,8 @@ class TableCell {
 /// What a file itself says that a column's cells are. A CSV file says nothing.
 enum class CellType { unstated, text, number, float32, duration };
 
-/// Cells as they were written, until a model says what they should be. A plain number is kept with
-/// its spelling, and any other text once.
+/// A column's cells as they were written, before a model interprets them. A plain number is stored
+/// with its spelling, and each distinct text is stored once.
 struct TableColumn {
   std::string name;
   CellType type = CellType::unstated;
@@ -55,7 +55,7 @@ struct TableColumn {
   void spell_numbers();
   /// How many cells hold each of `texts`.
   std::vector<int64_t> text_counts() const;
-  /// The first row whose cell is a text that passes the test, which is put to each text's index.
+  /// The first row whose cell is a text that passes the test. The test takes the text's index.
   std::optional<int64_t> find_text(const std::function<bool(size_t)>& test) const;
 };
 

@@ -29,7 +29,7 @@ class TableReader final : public SourceReader {
     choice_.require_fitted_columns();
     for (const InputSpec& input : job.inputs) {
       if (!input.is_wanted) continue;
-      // A column that is not there is a better thing to be told than a lack of rows.
+      // Report a missing column first, since that is more helpful than a lack of rows.
       choice_.of(input);
       if (job.drops_missing(input) && !job.settings["window"].is_object()) drop_rows(input);
     }
@@ -92,7 +92,8 @@ class TableReader final : public SourceReader {
     }
     learnt.range = inherited.range;
     learnt.unknown_rate = unknown_rate_of(input, learnt);
-    // Other columns than the weights know hold other quantities.
+    // The stored scaling does not apply to columns other than those that the weights were trained
+    // on.
     const bool keeps_scaling = has_same_columns || inherited.columns.empty() || inherited.pixels;
     if (!keeps_scaling) {
       job_.note(fmt::format("the weights were trained on other columns for `{}`", input.name));
@@ -159,7 +160,8 @@ class TableReader final : public SourceReader {
     return columns;
   }
 
-  /// Cells are doubles, so it is more exact to scale them than the samples.
+  /// Scales the cells while they are still doubles, which is more exact than scaling the float32
+  /// samples.
   SharedSamples with_scaling(const InputSpec& input, const FittedInput& learnt,
                              const Scaling& scaling, DimensionSizes& sizes) {
     const bool is_by_column = input.standardized() && input.shape.size() < 2;

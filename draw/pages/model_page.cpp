@@ -14,7 +14,7 @@
 namespace dagweft {
 namespace {
 
-/// An id is its item's distance from the root, so equal blocks give equal text.
+/// Ids are relative to the root, so equal blocks give equal DOT text.
 std::string level_dot(const Scene& scene, size_t root, const DrawOptions& options) {
   auto [diagram, box_items, group_items] = picture_of(scene, root, options);
   for (size_t box = 0; box < box_items.size(); ++box) {
@@ -27,7 +27,8 @@ std::string level_dot(const Scene& scene, size_t root, const DrawOptions& option
   return to_dot(diagram);
 }
 
-/// Knows where each file's lines start, since counting them anew for each node would be quadratic.
+/// Caches where each file's lines start, since counting them again for each node would take
+/// quadratic time.
 class SourceQuoter {
  public:
   Json operator()(const Span& span) {

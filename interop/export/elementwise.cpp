@@ -26,21 +26,21 @@ OnnxValues export_mul(const Use& use) {
   return {call("Mul", operands_as(use, use.result().dtype))};
 }
 
-/// ONNX Runtime does not choose between bools.
+/// ONNX Runtime has no `Where` for bool operands.
 OnnxValues export_where(const Use& use) {
   const DType dtype = std::max(use.result().dtype, DType::int32);
   const OnnxValue chosen = call("Where", {use.x(), use.input_as(1, dtype), use.input_as(2, dtype)});
   return {dtype == use.result().dtype ? chosen : cast(chosen, DType::boolean)};
 }
 
-/// As `tanh(x / 2) * (exp(x) + 1)`, which keeps the digits near 0.
+/// As `tanh(x / 2) * (exp(x) + 1)`, which stays accurate near 0.
 OnnxValues export_expm1(const Use& use) {
   const OnnxValue x = float_operand(use);
   return {call("Mul", {call("Tanh", {call("Mul", {x, use.number(0.5)})}),
                        call("Add", {call("Exp", {x}), use.number(1)})})};
 }
 
-/// Near 0, where `1 + x` would lose the digits, by three terms of the series.
+/// Uses three terms of the series near 0, where `1 + x` would lose precision.
 OnnxValues export_log1p(const Use& use) {
   const OnnxValue x = float_operand(use);
   OnnxValue series = call("Mul", {x, use.number(1.0 / 3)});
@@ -66,7 +66,8 @@ OnnxValues export_prelu(const Use& use) {
 
 OnnxValues export_clamp(const Use& use) {
   const DType dtype = use.result().dtype;
-  // A bound that is left out would be the largest finite number, and so would clip infinity.
+  // ONNX's default bound is the largest finite number, which would clip infinity, so both bounds
+  // are always given.
   const auto bound = [&](std::string_view name, double sign) {
     if (!use[name].is_null()) return use.builder().scalar(use[name].number(), dtype);
     return dtype == DType::float32 ? use.number(sign * std::numeric_limits<double>::infinity())

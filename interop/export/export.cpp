@@ -26,7 +26,8 @@ std::optional<std::string> reason_to_fix(const std::string& name, const BakedSiz
   return std::nullopt;
 }
 
-/// Gives the ports numbers for the lengths that cannot vary, and warns of each name that is lost.
+/// Gives the ports fixed sizes for the dimensions that cannot vary, and warns of each such
+/// dimension.
 Diagnostics fix_dimensions(const Network& network, Translation& translation) {
   OnnxGraphBuilder& builder = translation.builder();
   const std::vector<Requirement> requirements = requirements_of(network);

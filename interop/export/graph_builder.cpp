@@ -34,7 +34,8 @@ void OnnxGraphBuilder::add_outputs(const std::vector<Port>& ports, const OnnxVal
   outputs = ports;
   std::set<std::string> computed;
   for (const OnnxNode& step : steps) computed.insert(step.outputs.begin(), step.outputs.end());
-  // A step's result takes the name of its first port. Anything else needs a step to be named by.
+  // A node's result is renamed to the first output that it feeds. Any other source needs an
+  // `Identity` node to carry the output's name.
   std::map<std::string, std::string> renamed;
   for (size_t index = 0; index < ports.size(); ++index) {
     OnnxValue source = sources[index];
@@ -80,7 +81,7 @@ OnnxValue OnnxGraphBuilder::constant(const Array& values, std::string_view role)
   return {this, name};
 }
 
-/// The name spells the values, so equal constants are stored once.
+/// The name encodes the values, so equal constants are stored once.
 OnnxValue OnnxGraphBuilder::shared_constant(const std::string& name, Constant values) {
   const auto found = constants.find(name);
   if (found != constants.end() && found->second == values) return {this, name};

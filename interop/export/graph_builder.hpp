@@ -14,7 +14,7 @@ inline constexpr int64_t opset = 20;
 
 class OnnxGraphBuilder;
 
-/// A tensor of a sketch. An empty one stands for an absent operand.
+/// A tensor of the ONNX graph that is being built. An empty one stands for an absent operand.
 struct OnnxValue {
   OnnxGraphBuilder* builder = nullptr;
   std::string name;
@@ -75,7 +75,7 @@ class OnnxGraphBuilder {
   /// Under that name, or one like it.
   OnnxValue weight(const std::string& name, Weight values);
 
-  /// Notes such settings on the latest step, whose first result it returns.
+  /// Records training-only settings on the latest node, and returns that node's first result.
   OnnxValue with_training(Object settings);
 
   /// Comes last, since it renames tensors.

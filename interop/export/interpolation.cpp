@@ -82,7 +82,8 @@ OnnxValues export_interpolate(const Use& use) {
     return {call("Resize", {use.x(), {}, use.builder().constant(*scales)}, settings)};
   }
   if (is_nearest && has_size) return {nearest_at_size(use, mode == "nearest" ? 0 : 0.5)};
-  // An axis that keeps its length has no table to say so.
+  // The expansion is right only at the present sizes. Bake them all in here, since an axis that
+  // keeps its length has no table that would do so.
   for (const Dim& dim : std::span(use.shape()).subspan(2)) use.translation.bake(dim);
   return {};
 }

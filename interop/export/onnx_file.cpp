@@ -12,7 +12,7 @@
 namespace dagweft::interop::exporter {
 namespace {
 
-/// The one that came with the opset, so that older runtimes read the file.
+/// The IR version that was released with our opset, so that older runtimes can read the file.
 constexpr int64_t ir_version = 9;
 
 void require_room_in_protobuf(int64_t bytes) {
@@ -87,7 +87,8 @@ void write_graph(onnx::GraphProto& proto, const OnnxGraphBuilder& builder) {
   for (const OnnxGraphBuilder::Port& port : builder.inputs) write_port(*proto.add_input(), port);
   for (const OnnxGraphBuilder::Port& port : builder.outputs) write_port(*proto.add_output(), port);
   for (const auto& [name, values] : builder.constants) {
-    // Tools that train take an initializer of several floats for a weight.
+    // Training tools treat an initializer of several floats as a weight, so such a constant becomes
+    // a `Constant` node.
     const bool looks_learned = values.type == ElementType::float32 && product(values.shape) > 1;
     write_tensor(looks_learned ? add_constant_node(proto, name) : *proto.add_initializer(), name,
                  values);

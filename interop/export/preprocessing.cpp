@@ -22,7 +22,8 @@ Fitted with_stated_settings(const LoadedModel& loaded) {
   return fitted;
 }
 
-/// The least that broadcasts to a tensor of that shape, and gives each element its own entry.
+/// The smallest shape for the scaling's entries that broadcasts to that tensor, so that each
+/// element gets its own entry.
 Sizes shape_of_entries(const Scaling& scaling, const Shape& shape) {
   if (scaling.mean.size() == 1) return {};
   const bool has_rows = !shape.empty() && shape[0].name() == batch_name;
@@ -62,8 +63,8 @@ Object classes_of_outputs(const LoadedModel& loaded) {
   return classes;
 }
 
-/// A caller makes a one-hot value for each of a column's categories, so spare places need names
-/// too.
+/// The file's user builds a one-hot value for each listed category, so the spare positions need
+/// names too.
 void name_spare_places(FittedColumn& column) {
   for (int64_t place = 1; place <= column.unseen; ++place) {
     column.categories.push_back("(spare place " + std::to_string(place) + ")");

@@ -7,7 +7,7 @@
 namespace dagweft::interop::exporter {
 namespace {
 
-/// Null unless the file may hold a rearranged copy of it.
+/// The weight that `x` is, if the file may store a rearranged copy of it; else null.
 const Weight* weight_behind(const OnnxValue& x) {
   const auto found = x.builder->weights.find(x.name);
   return found == x.builder->weights.end() || found->second.is_tied ? nullptr : &found->second;

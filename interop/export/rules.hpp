@@ -32,8 +32,8 @@ struct Use {
   OnnxValue written_lengths(const Json::List& written) const;
 };
 
-/// The outputs of a use. A rule may give none, and so leave it to the expansion or decomposition.
-/// A rule that cannot help putting a named dimension's size into the graph must `bake` it.
+/// Returns the outputs of a use. If it returns none, the op is exported by its expansion or
+/// decomposition. A rule that puts a named dimension's size into the graph must `bake` it.
 using Rule = std::function<OnnxValues(const Use& use)>;
 
 struct Rules {
@@ -55,8 +55,8 @@ void add_shape_rules(Rules& rules);
 void add_training_rules(Rules& rules);
 void add_window_rules(Rules& rules);
 
-// What several families share. Each of the first three makes a weight of a weight, so that the file
-// holds weights as their readers want them.
+// Helpers for several families of rules. When given a weight, the first three rearrange it at
+// export, so that the file stores it as its reader needs it.
 OnnxValue reshape_fixed(const OnnxValue& x, const Sizes& shape);
 OnnxValue take_rows(const OnnxValue& x, int64_t first, int64_t end);
 OnnxValue swap_last_axes(const OnnxValue& x, int64_t rank);

@@ -9,13 +9,13 @@
 namespace dagweft::interop::exporter {
 namespace {
 
-/// Larger constants of one value are made when the file is loaded.
+/// A larger constant whose elements are all equal is stored as one value and an `Expand`.
 constexpr int64_t most_equal_elements = 1 << 14;
 
 bool is_fixed(const Shape& shape) { return std::ranges::all_of(shape, &Dim::fixed); }
 
 /// As int64 [rank].
-OnnxValue shape_wire(const Use& use, const Shape& shape) {
+OnnxValue shape_value(const Use& use, const Shape& shape) {
   if (is_fixed(shape)) return use.builder().integers(sizes_of(shape));
   OnnxValues lengths;
   for (const Dim& dim : shape) lengths.push_back(use.translation.length(dim));
@@ -41,7 +41,7 @@ OnnxValues export_full(const Use& use) {
   const OnnxValue one = use.builder().scalar(attr::Full(use.attributes).value(), type.dtype);
   if (type.rank() == 0) return {one};
   if (!is_fixed(type.shape) || type.elements() > most_equal_elements) {
-    return {call("Expand", {one, shape_wire(use, type.shape)})};
+    return {call("Expand", {one, shape_value(use, type.shape)})};
   }
   Array values(sizes_of(type.shape), type.dtype);
   for (int64_t at = 0; at < values.size(); ++at) values.set(at, attr::Full(use.attributes).value());
@@ -69,7 +69,7 @@ Shape in_reshape_terms(const Shape& from, Shape to) {
 OnnxValues export_reshape(const Use& use) {
   const Shape& shape = use.result().shape;
   if (is_fixed(shape)) return {reshape_fixed(use.x(), sizes_of(shape))};
-  return {call("Reshape", {use.x(), shape_wire(use, in_reshape_terms(use.shape(), shape))})};
+  return {call("Reshape", {use.x(), shape_value(use, in_reshape_terms(use.shape(), shape))})};
 }
 
 OnnxValues export_expand(const Use& use) {
@@ -78,7 +78,7 @@ OnnxValues export_expand(const Use& use) {
   for (int64_t axis = -use.type().rank(); axis < 0; ++axis) {
     if (!use.shape().end()[axis].is_one()) shape.end()[axis] = 1;
   }
-  return {call("Expand", {use.x(), shape_wire(use, shape)})};
+  return {call("Expand", {use.x(), shape_value(use, shape)})};
 }
 
 OnnxValues export_permute(const Use& use) {
@@ -94,7 +94,7 @@ OnnxValues export_tile(const Use& use) {
   return {call("Tile", {use.x(), use.builder().integers(copies)})};
 }
 
-/// Whether the attribute has a formula, whose value no tensor's shape need tell.
+/// Whether the attribute has a formula, which may not be the length of any tensor at hand.
 bool has_formula(const Json& lengths) {
   return std::ranges::any_of(lengths.list(), [](const Json& length) {
     return length.is_text() && !is_word(length.text());

@@ -63,8 +63,9 @@ void Translation::index_graph() {
     assumed_[size.origin.get()].push_back(size.left);
 }
 
-/// A part that reads one value both with and without such a layer gets it without.
-std::map<Value, OnnxValue> Translation::wires_passed_to(const LayerInstance& part) const {
+/// The inputs that reach the part through a layer such as dropout. If the part also reads the same
+/// value directly, that layer is left out.
+std::map<Value, OnnxValue> Translation::values_passed_to(const LayerInstance& part) const {
   std::map<Value, OnnxValue> passed;
   std::set<Value> read;
   for (const LayerInstance::Link& link : part.inputs) {
@@ -83,7 +84,7 @@ void Translation::translate_part(const LayerInstance& part) {
   part_ = &part;
   nearby_ = operands;
   builder_.path = part.origin->path;
-  passed_here_ = wires_passed_to(part);
+  passed_here_ = values_passed_to(part);
   const auto& layers = all_rules().layers;
   const auto rule = part.origin->def ? layers.find(part.origin->def->id) : layers.end();
   OnnxValues results;

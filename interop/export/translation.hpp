@@ -15,7 +15,7 @@ struct Units {
   ElementType type = ElementType::float32;  ///< Of the port, and of this arithmetic.
 };
 
-/// What a network needs besides itself to become a file.
+/// What exporting a network needs besides the network.
 struct Surroundings {
   std::function<Array(const std::string& name)> read_weight;
   std::map<std::string, Units> input_units;
@@ -26,8 +26,8 @@ struct Surroundings {
 /// For each named dimension whose size is part of the graph, the path of a node that made it so.
 using BakedSizes = std::map<std::string, std::string>;
 
-/// A network's outputs as an ONNX graph. A layer that has a rule becomes ONNX's own coarse op; any
-/// other goes by the nodes that it expanded to.
+/// Translates a network's outputs into an ONNX graph. A layer that has a rule becomes the matching
+/// ONNX op. Any other is translated by the nodes that it expanded to.
 class Translation {
  public:
   /// Throws an Error if something has no counterpart.
@@ -54,7 +54,7 @@ class Translation {
   }
   void index_graph();
   void translate_part(const LayerInstance& part);
-  std::map<Value, OnnxValue> wires_passed_to(const LayerInstance& part) const;
+  std::map<Value, OnnxValue> values_passed_to(const LayerInstance& part) const;
   Weight weight_of(const Node& variable) const;
   void translate_node(const Node& node);
   OnnxValues translate_source(const Node& node);
@@ -80,8 +80,8 @@ class Translation {
   std::vector<Value> inputs_;  ///< Those that the outputs need come first.
   std::map<const Origin*, std::vector<Value>> variables_read_;
   std::map<Value, std::set<const Origin*>> readers_;  ///< Of each variable.
-  /// In inference, a layer such as dropout gives the very value that it reads. So the wire of such
-  /// a value depends on the part that it is read from.
+  /// In inference, a layer such as dropout returns the very value that it reads. The ONNX tensor
+  /// for that value therefore depends on which part it is read from.
   std::map<const LayerInstance*, OnnxValue> passed_on_;
   std::map<Value, OnnxValue> passed_here_;  ///< Those that the present part reads.
   const LayerInstance* part_ = nullptr;

@@ -1,5 +1,5 @@
-// Pooling takes ONNX's own op where that computes the same at every size. What is left, of other
-// layers too, goes by its tables of windows, which hold for one size only.
+// Pooling becomes ONNX's own op where that computes the same at every size. Any other pooling or
+// resampling is exported as its table of windows, which is right for one size only.
 
 #include <algorithm>
 
@@ -24,7 +24,8 @@ std::pair<OnnxValue, Array> gather_windows(const Use& use, const OnnxValue& x, i
   Array weights(along);
   int64_t at = 0;
   for (const std::vector<Tap>& window : windows) {
-    // A short window repeats its last tap in equal shares, since 0 times infinity would be NaN.
+    // A short window is padded by repeating its last tap, with the weight divided equally. Padding
+    // with zero weights would turn an infinite input into NaN.
     const int64_t last = std::ssize(window) - 1;
     for (int64_t place = 0; place < taps; ++place, ++at) {
       if (window.empty()) continue;

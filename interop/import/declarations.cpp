@@ -19,7 +19,8 @@ Json written_element(const ImportedTensor& tensor, int64_t index) {
   return tensor.type == ElementType::boolean ? Json(value != 0) : Json(value);
 }
 
-/// A number takes its type from the tensors beside it, and adds no axes to the result.
+/// Whether the operand can be written as a literal, which takes its type from the other operands
+/// and adds no axes to the result.
 bool can_be_number(const Step& step, const ImportedTensor& operand) {
   if (!operand.number() || holds_nan(*operand.known) || operand.type == ElementType::boolean ||
       !traits_of(step.op).elementwise || operand.number() == INT32_MIN) {
@@ -31,7 +32,7 @@ bool can_be_number(const Step& step, const ImportedTensor& operand) {
   });
 }
 
-/// A name means the layout that it had, so a rearranged buffer does not keep it.
+/// A buffer keeps its original name only if it also keeps its shape and order.
 std::string own_name(const ImportedTensor& tensor) {
   const bool is_whole = !tensor.path().empty() && tensor.order == Order::same &&
                         tensor.shape == lengths_of(tensor.sources[0]->shape);

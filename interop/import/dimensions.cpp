@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t longest_word = 64;
 
-/// A name that stands for nothing says no more than none does.
+/// Placeholders such as `?` and `None` do not name a dimension.
 bool is_named(const Json& dim) {
   return dim.is_text() && dim.text() != "?" && dim.text() != "None" && dim.text() != "-1";
 }

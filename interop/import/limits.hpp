@@ -22,7 +22,8 @@ inline constexpr size_t max_steps = 2'000'000;
 /// `folds_per_byte` more for each byte of the model's files.
 inline constexpr int64_t max_folded_elements = int64_t{1} << 28;
 inline constexpr int64_t folds_per_byte = 4;
-/// Working an element out counts as copying this many, and copying one as looking at this many.
+/// In the budget, computing an element costs as much as copying this many, and copying one as much
+/// as reading this many.
 inline constexpr int64_t cost_of_computing = 16;
 /// Arithmetic on more elements than this is left to the model.
 inline constexpr int64_t max_computed_elements = 1 << 16;

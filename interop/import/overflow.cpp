@@ -64,7 +64,8 @@ ImportedTensor estimate_of(const Use& use, const Rule& rule) {
   return rule.translate(Use(use.builder, use.node, use.opset, std::move(inputs)))[0];
 }
 
-/// Zeros, from a table that lacks the row for a true condition. Looking that up stops the run.
+/// A run-time assertion. It looks up zeros in a table of one row, so a true condition is an index
+/// out of range, which stops the run.
 ImportedTensor zeros_unless(const ImportedTensor& condition, const OnnxNode& node) {
   const SymInt count = product_of(condition.shape);
   const std::string reason = fmt::format(

@@ -52,7 +52,8 @@ class OwnershipCheck {
     std::string_view module;
     for (const Weight& weight : layer.weights) {
       if (module.empty()) module = module_of(weight);
-      // A norm that gets only a scale makes up a bias, which would learn with it.
+      // A norm that has only a scale gets a made-up bias of zeros, which must not learn. So the
+      // layer cannot own the scale.
       if (weight.name == "bias" && !weight.values.can_be_weight()) release(layer.weights[0].values);
       if (!weight.values.learns()) continue;
       if (!fits(weight, module, layer)) release(weight.values);
@@ -73,7 +74,8 @@ class OwnershipCheck {
             values.shape == lengths_of(source.shape) && module_of(weight) == module);
   }
 
-  /// Layers share all their weights or none. Those that differ only in their biases give these up.
+  /// Layers share either all their weights or none. If two differ only in their biases, the biases
+  /// become separate parameters.
   void check_sharing(const Step& a, const Step& b, const Weight& common) {
     if (has_same_weights(a, b)) return;
     bool has_bias = false;

@@ -88,10 +88,10 @@ class Refusals {
 };
 
 /// One pass over a model.
-class Pass {
+class TranslationPass {
  public:
-  Pass(const OnnxModel& model, const NameSet& needed, const Parameters& unowned,
-       const Budget& budget)
+  TranslationPass(const OnnxModel& model, const NameSet& needed, const Parameters& unowned,
+                  const Budget& budget)
       : result{std::make_unique<Builder>(budget)},
         builder_(*result.builder),
         opset_(model.opset),
@@ -283,7 +283,7 @@ Translation translate(const OnnxModel& model, const Budget& budget) {
   InputShapes shapes(inputs);
   Parameters unowned;
   for (int passes = 1; passes <= 2 * most_passes; ++passes) {
-    Pass pass(model, needed, unowned, budget);
+    TranslationPass pass(model, needed, unowned, budget);
     for (size_t index = 0; index < inputs.size(); ++index)
       pass.add_input(*inputs[index], shapes[index]);
     pass.add_graph(model.graph);

@@ -17,7 +17,7 @@
 namespace dagweft::onednn {
 namespace {
 
-/// All ones is NaN as a float, and out of range as an index.
+/// With every bit set, a float is NaN and an index is out of range.
 void poison(void* address, int64_t bytes) { std::memset(address, 0xff, bytes); }
 
 Error threads_refused(int threads, const ThreadPool::StartError& error) {

@@ -9,8 +9,9 @@ namespace dagweft::onednn {
 /// `requested`, or for 0 the default number. Within the caller's own OpenMP region, that is 1.
 int usable_threads(int requested);
 
-/// Holds oneDNN to the calling thread for a scope. It would otherwise plan a primitive for all of
-/// OpenMP's threads, and that computes garbage or hangs if OpenMP later grants fewer.
+/// Restricts oneDNN to the calling thread within a scope. It would otherwise plan each primitive
+/// for all of OpenMP's threads, and such a primitive computes garbage or hangs if OpenMP later
+/// grants fewer.
 class SerialOneDnn {
  public:
   SerialOneDnn();
@@ -22,9 +23,9 @@ class SerialOneDnn {
   int callers_threads_;
 };
 
-/// Gives kernels the same arithmetic whatever the caller has set, for a scope: rounding to the
-/// nearest, no traps, and denormals as 0. Denormals cost a hundred cycles each on x86, and decaying
-/// moments are full of them. No kernel relies on their being flushed.
+/// Sets the floating-point mode of kernels within a scope, whatever the caller's is: round to
+/// nearest, no traps, and denormals flushed to 0. A denormal costs a hundred cycles on x86, and an
+/// optimizer's decaying moments hold many. No kernel needs the flushing to be correct.
 class KernelFloatMode {
  public:
   KernelFloatMode();

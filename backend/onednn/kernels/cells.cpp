@@ -10,7 +10,7 @@ HWY_BEFORE_NAMESPACE();
 namespace dagweft::onednn::HWY_NAMESPACE {
 namespace {
 
-/// One vector of hidden units of one sample, in any of a step's tensors and any of their gates.
+/// Addresses one SIMD vector of one sample's hidden units, in any gate of any of a step's tensors.
 template <class Place>
 struct Units {
   Place at;
@@ -32,7 +32,8 @@ HWY_INLINE void for_units(const Step& step, Body body) {
   }
 }
 
-/// Runs a cell, which gives the next hidden state from a vector's gates and the present one.
+/// Runs one time step. `next` computes a vector of the new hidden state from its gates and the
+/// current state.
 template <class Next>
 HWY_INLINE void advance(const ForwardStep& step, Next next) {
   for_units(step, [&](auto units) HWY_ATTR {
@@ -66,7 +67,8 @@ void elman_backward(const BackwardStep& step) {
   });
 }
 
-// The trace holds the three gates, and what the reset gate multiplied.
+// The trace, which backward reads, holds the three gates and the term that the reset gate
+// multiplied.
 void gru_forward(const ForwardStep& step) {
   advance(step, [&](auto units, Vec hidden) HWY_ATTR {
     const Vec reset = units.store(sigmoid(gate_input(units, step, 0)), step.trace, 0);
@@ -95,7 +97,7 @@ void gru_backward(const BackwardStep& step) {
   });
 }
 
-// The trace holds the four gates, and the incoming cell state.
+// The trace, which backward reads, holds the four gates and the incoming cell state.
 void lstm_forward(const ForwardStep& step) {
   advance(step, [&](auto units, Vec /*hidden*/) HWY_ATTR {
     const Vec admit = units.store(sigmoid(gate_input(units, step, 0)), step.trace, 0);

@@ -8,7 +8,7 @@
 
 namespace dagweft::onednn {
 
-/// One time of a [batch, time, width] tensor, or all of a [batch, width] one.
+/// One time step of a [batch, time, width] tensor, or the whole of a [batch, width] one.
 struct RowsAt {
   float* first;
   int64_t stride;
@@ -35,8 +35,8 @@ struct BackwardStep {
   RowsAt upstream;
   RowsAt previous;
   RowsAt trace;
-  /// Comes as the gradient of the step's result from later steps. A GRU leaves in it what reaches
-  /// its incoming state other than through the weights.
+  /// On entry, the gradient of this step's hidden state from later steps. A GRU overwrites it with
+  /// the part of the previous state's gradient that does not pass through the recurrent weights.
   RowsAt hidden;
   RowsAt cell;
   RowsAt projected;

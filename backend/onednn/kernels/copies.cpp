@@ -13,7 +13,8 @@ HWY_BEFORE_NAMESPACE();
 namespace dagweft::onednn::HWY_NAMESPACE {
 namespace {
 
-/// A copy of a float need not keep the bits of an integer.
+/// Uses `memcpy`, since a floating-point copy may change the bits of an int32 that looks like a
+/// NaN.
 HWY_INLINE void copy_element(const float* source, float* target) {
   std::memcpy(target, source, sizeof(float));
 }
@@ -26,7 +27,7 @@ HWY_INLINE void add_array(const float* values, float* totals, int64_t length) {
   sweep(length, [=](auto at) HWY_ATTR { at.store(at.load(totals) + at.load(values), totals); });
 }
 
-/// Flipping and halving, the usual steps, go by vectors.
+/// Copies stretches of one element. The common source strides, -1 and 2, are vectorized.
 HWY_INLINE void copy_singly(Stretches stretches, const float* source, float* target) {
   int64_t done = 0;
   if (stretches.target_stride == 1 && stretches.source_stride == -1) {
@@ -48,7 +49,8 @@ HWY_INLINE void copy_singly(Stretches stretches, const float* source, float* tar
   }
 }
 
-/// For lengths from `Piece` to twice that: a call to `memcpy` would cost more than they do.
+/// Copies stretches of `Piece` to `2 * Piece` elements as two overlapping pieces of fixed size. A
+/// call to `memcpy` would cost more than such a copy.
 template <int64_t Piece>
 HWY_INLINE void copy_both_ends(Stretches stretches, const float* source, float* target) {
   const int64_t end = stretches.length - Piece;
@@ -96,8 +98,8 @@ void copy_axes(const BoxAxis& outer, std::span<const BoxAxis> inner, const float
   fill_array(target + end * stride, (length - end) * stride, padding);
 }
 
-/// Calls `one(place in the result, place that it comes from)`, or `many` for `inner` such places
-/// at once.
+/// Calls `one(target offset, source offset)` for each gathered element, or `many` for `inner`
+/// contiguous elements at once.
 template <class One, class Many>
 HWY_INLINE void for_each_pick(Picks picks, const int32_t* indices, One one, Many many) {
   const auto for_each_index = [&](auto visit) HWY_ATTR {
@@ -142,8 +144,8 @@ void scatter_picks(Picks picks, const float* g, const int32_t* indices, float* x
           HWY_ATTR { add_array(g + place, x_grad + source, picks.inner); });
 }
 
-// Each slice of a large table scans all indices for a few of its own, so they are tested a vector
-// at a time.
+// Each slice of a large table scans all indices and finds few in its own rows, so the range test is
+// vectorized.
 void add_own_rows(TableRows rows, std::span<const int32_t> indices, const float* g, float* totals) {
   const IntVec first = hn::Set(ints, static_cast<int32_t>(rows.first));
   const IntVec end = hn::Set(ints, static_cast<int32_t>(rows.first + rows.count));

@@ -3,13 +3,14 @@
 #include <cstdint>
 #include <span>
 
-// Kernels that move elements. Those of int32 pass through them as the bits of floats.
+// Kernels that move 32-bit elements. An int32 passes through them as the bits of a float.
 
 namespace dagweft::onednn {
 
 void fill(float* array, int64_t length, float value);
 
-/// Stretches of `length` elements, that are `stride` apart on each side.
+/// `count` runs of `length` contiguous elements. Their starts are a stride apart, in the source and
+/// in the target.
 struct Stretches {
   int64_t count;
   int64_t length;
@@ -44,11 +45,12 @@ struct Picks {
   bool shared;  ///< The indices are just [picks].
 };
 
-// Both pass over indices that are out of range.
+// Both skip indices that are out of range.
 void gather(const Picks& picks, const float* x, const int32_t* indices, float* y);
 void scatter_add(const Picks& picks, const float* g, const int32_t* indices, float* x_grad);
 
-/// Some rows of a table, of which one may take nothing.
+/// A range of an embedding table's rows. The row `frozen`, which is `padding_idx`, gets no
+/// gradient.
 struct TableRows {
   int64_t first;
   int64_t count;
@@ -56,8 +58,8 @@ struct TableRows {
   int64_t frozen;
 };
 
-/// Adds each row of `g` whose index is among those rows to its row of `totals`, which holds only
-/// them.
+/// Adds each row of `g` whose index is in the range to that row of `totals`, which holds only the
+/// range.
 void add_indexed_rows(const TableRows& rows, std::span<const int32_t> indices, const float* g,
                       float* totals);
 

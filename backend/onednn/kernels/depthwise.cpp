@@ -42,7 +42,7 @@ HWY_INLINE void multiply_taps(DepthwiseLine line, int64_t first, const float* x,
   });
 }
 
-/// The taps from `first` on, in ever smaller groups.
+/// Processes the taps from `first` on, `Taps` at a time, and the remainder in smaller groups.
 template <int Taps>
 HWY_FLATTEN void multiply_groups(const DepthwiseLine& line, int64_t first, const float* x,
                                  const float* g, float* totals) {
@@ -62,7 +62,8 @@ struct LineOperands {
   float* target;
 };
 
-/// Several vectors of channels at once, so that no sum waits for itself.
+/// Works on several vectors of channels at once, so that independent sums hide the latency of an
+/// FMA.
 template <int Vectors, class Place>
 HWY_INLINE void sum_place(const LineSums::Place& place, Factors step, const LineOperands& in,
                           Place at) {

@@ -22,14 +22,14 @@ struct DepthwiseLine {
 /// Adds to `totals` [taps, channels] the products of a line of the input and one of the gradient.
 void add_line_products(const DepthwiseLine& line, const float* x, const float* g, float* totals);
 
-/// Where in the source and in the weights a product's factors lie, in floats.
+/// The offsets, in floats, of a product's two factors in the source and in the weights.
 struct Factors {
   int64_t source = 0;
   int64_t weight = 0;
 };
 
-/// What each place of a line sums: products whose factors lie evenly spaced. That describes both
-/// the convolution and its input's gradient.
+/// For each position of an output line, the products that it sums, whose factors are evenly spaced.
+/// This describes both the convolution and the gradient of its input.
 struct LineSums {
   struct Place {
     Factors first;

@@ -114,7 +114,7 @@ HWY_INLINE Vec pow(Vec base, Vec exponent) {
   return hn::IfThenElse(is_one, splat(1), hn::IfThenElse(base < splat(0), of_negative, size));
 }
 
-/// Highway's sine and cosine lose their digits past a few thousand turns, where libm takes over.
+/// Highway's sine and cosine are inaccurate for large arguments, so those go to libm.
 template <bool Cosine>
 HWY_INLINE Vec wave(Vec x) {
   if (hn::AllTrue(floats, hn::Abs(x) < splat(30000))) {
@@ -285,7 +285,7 @@ template <class Op>
 void fold(const Stretches& stretches, const float* values, float* totals) {
   const auto [count, length, source_stride, target_stride] = stretches;
   for (int64_t done = 0; done < count; ++done, values += source_stride, totals += target_stride) {
-    // Two partial results take turns, so that neither waits for itself.
+    // Two accumulators alternate, to hide the latency of the operation.
     Vec even = splat(Op::identity);
     Vec odd = even;
     sweep(length, [&](auto at) HWY_ATTR {
@@ -300,7 +300,8 @@ void fold(const Stretches& stretches, const float* values, float* totals) {
 template <class Op>
 void pile(const Stretches& stretches, const float* values, float* totals) {
   const auto [count, length, source_stride, target_stride] = stretches;
-  // A load would wait long for a masked store to the same place.
+  // Stretches with the same target are summed in a register. Reloading what a masked store has just
+  // written would stall.
   const int64_t together = target_stride == 0 ? count : 1;
   for (int64_t done = 0; done < count; done += together, totals += target_stride) {
     sweep(length, [&](auto at) HWY_ATTR {

@@ -15,12 +15,13 @@ namespace dagweft::onednn {
 /// An operand of a formula. Arrays of int32 are passed as their bits.
 struct FormulaOperand {
   float* data;
-  /// Of an element's index. With 0, one vector's worth of a single value stands for any length.
+  /// ANDed with an element's index. It is all ones for an array, and 0 for a scalar, of which
+  /// `data` then holds one vector.
   int64_t mask;
 };
 
-/// An elementwise op over as many of the `places` among the operands as it has inputs. The result
-/// may be one of them.
+/// An elementwise op. Its inputs are `operands[places[0]]` and so on, as many as it takes. The
+/// result may alias an input.
 using Formula = void (*)(const FormulaOperand* operands, const std::array<int, 4>& places,
                          float* result, int64_t length);
 
@@ -30,7 +31,7 @@ Formula find_formula(OpId op, DType operands = DType::float32);
 
 /// An expression of several float32 ops that takes one pass over a tile.
 struct FusedFormula {
-  std::vector<std::optional<OpId>> pattern;  ///< In prefix form, with nothing for each operand.
+  std::vector<std::optional<OpId>> pattern;  ///< In prefix order; an empty entry is an operand.
   Formula formula;
 };
 
@@ -41,9 +42,10 @@ struct Reducer {
   float identity;
   /// `result = a op b`, where the result may be an operand.
   void (*combine)(const float* a, const float* b, float* result, int64_t length);
-  /// Combines all of each stretch into one element of the totals.
+  /// Reduces each stretch into one element of the totals: a horizontal reduction.
   void (*fold)(const Stretches& stretches, const float* values, float* totals);
-  /// Combines each stretch into one of the totals, which may be the same for all.
+  /// Combines each stretch elementwise with a stretch of the totals, which may be the same for all:
+  /// a vertical reduction.
   void (*pile)(const Stretches& stretches, const float* values, float* totals);
 };
 

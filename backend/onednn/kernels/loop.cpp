@@ -14,9 +14,11 @@ namespace dagweft::onednn {
 namespace {
 
 constexpr int64_t floats_per_line = cache_line_bytes / float_bytes;
-/// A longer operand is cheaper to walk than to lay out again for each slice.
+/// A broadcast operand longer than this is cheaper to gather than to copy into a ring for each
+/// slice.
 constexpr int64_t longest_period = 2048;
-/// A value that serves fewer positions is cheaper to spread over them than to end a tile for.
+/// A scalar that is broadcast over fewer positions than this is gathered like any other operand,
+/// since holding it would cut the tiles short.
 constexpr int64_t least_held = 256;
 
 /// Fills an array with copies of its first `period` elements.
@@ -31,18 +33,19 @@ void prefetch(const float* array, int64_t length) {
   for (int64_t done = 0; done < length; done += floats_per_line) __builtin_prefetch(array + done);
 }
 
-/// A stream, with how it is best reached.
+/// A stream, and the way in which the loop accesses it.
 struct Route : LoopCode::Stream {
   Walk walk;
-  /// If not 0, a ring in scratch memory holds the operand repeated for a tile and a period, so any
-  /// tile is one stretch of it. That is how per-channel vectors cost nothing a tile.
+  /// The length of a broadcast operand that repeats, or 0. Scratch memory then holds a ring of
+  /// copies of it, one tile plus one period long, so every tile is a contiguous part of the ring. A
+  /// per-channel vector thus needs no copying for each tile.
   int64_t period;
   int64_t ring = 0;
   int64_t row_elements;
   Reducer reducer{};
 
   float* data(const Slice& slice) const { return slice.floats(operand); }
-  /// What an offset in the whole operand exceeds one from `data` by.
+  /// The offset of `data(slice)` within the whole operand.
   int64_t skipped(const Slice& slice) const { return sliced ? slice.first * row_elements : 0; }
   float* stretch(const Slice& slice, int64_t position) const {
     return data(slice) + (walk.run_at(position) - skipped(slice));
@@ -63,15 +66,16 @@ struct Route : LoopCode::Stream {
   }
 };
 
-/// Long tiles spend less on calls, but all of them must fit in the first-level cache.
+/// Longer tiles need fewer calls, but the tiles of all slots must fit in the L1 cache together.
 int64_t tile_length(const LoopCode& code) {
   const uint64_t fitting = (48 << 10) / float_bytes / code.slots;
   return std::min(std::clamp<int64_t>(std::bit_floor(fitting), 128, 512),
                   round_up(product(code.sizes), floats_per_line));
 }
 
-/// A loop over main memory would wait for each operand in turn, and then compute with the bus idle.
-/// So before each instruction it asks for this many floats of the next tile.
+/// Without prefetching, a loop over main memory would alternate between waiting for operands and
+/// computing with the bus idle. So before each instruction it prefetches this many floats of the
+/// next tile.
 int64_t fetch_step(const LoopCode& code, int64_t tile) {
   if (product(code.sizes) < 1 << 20 || code.instructions.empty()) return 0;
   return round_up(tile / std::ssize(code.instructions), floats_per_line);
@@ -146,7 +150,8 @@ class Loop {
     return load.period == 1 ? held_ : repeated_;
   }
 
-  /// Only a reduction reads more of a single value than one vector.
+  /// Makes a slot a scalar. Instructions read only one vector of it, but a reduction reads a whole
+  /// tile.
   void hold(Slots& slots, int slot, float value) const {
     fill(slots[slot].data, is_reduced_[slot] ? tile_ : floats_per_line, value);
     slots[slot].mask = 0;
@@ -228,7 +233,8 @@ class Loop {
     route.reducer.combine(totals, values, totals, length);
   }
 
-  /// A long period wraps, so that every channel is summed in one order and equal ones stay equal.
+  /// A period longer than the tile wraps around the ring, so that all channels are summed in the
+  /// same order, and equal channels get equal sums.
   static void reduce_in_ring(const Route& route, const Slice& slice, const float* tile,
                              int64_t position, int64_t count) {
     float* const ring = route.in_ring(slice, 0);
@@ -267,7 +273,7 @@ class Loop {
   int64_t fetch_step_;
   int64_t block_;    ///< Rings are laid out again after this many positions.
   int64_t scratch_;  ///< In floats.
-  /// Tiles hold whole runs of this length, so that a walk takes them at once.
+  /// A tile holds a whole number of runs of this length, so that one call gathers them all.
   int64_t short_run_ = 1;
   std::vector<Route> dense_;
   std::vector<Route> held_;  ///< One value for a whole block.

@@ -8,8 +8,8 @@
 
 namespace dagweft::onednn {
 
-/// Any chain of elementwise ops and reductions, run a tile at a time. What passes between its
-/// instructions stays in the first-level cache, in numbered slots.
+/// The code of a fused loop: a chain of elementwise ops and reductions, run a tile at a time.
+/// Intermediate results stay in the L1 cache, in numbered slots.
 struct LoopCode {
   static constexpr int max_slots = 192;
 

@@ -12,7 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace dagweft::onednn::HWY_NAMESPACE {
 namespace {
 
-void weigh(RowShape shape, float factor, const ScoreMask& mask, float* scores) {
+void softmax_rows(RowShape shape, float factor, const ScoreMask& mask, float* scores) {
   const bool scales_first = mask.values || factor <= 0;
   for (int64_t row = 0; row < shape.rows; ++row, scores += shape.width) {
     const int64_t seen = std::min(mask.first_sees + row, shape.width);
@@ -31,7 +31,7 @@ void weigh(RowShape shape, float factor, const ScoreMask& mask, float* scores) {
   }
 }
 
-void unweigh(RowShape shape, float factor, const float* weights, float* gradient) {
+void softmax_rows_backward(RowShape shape, float factor, const float* weights, float* gradient) {
   for (int64_t row = 0; row < shape.rows; ++row, weights += shape.width, gradient += shape.width) {
     Vec sum = splat(0);
     sweep(shape.width,
@@ -50,15 +50,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dagweft::onednn {
 
-HWY_EXPORT(weigh);
-HWY_EXPORT(unweigh);
+HWY_EXPORT(softmax_rows);
+HWY_EXPORT(softmax_rows_backward);
 
 void masked_softmax(RowShape shape, float scale, const ScoreMask& mask, float* scores) {
-  HWY_DYNAMIC_DISPATCH(weigh)(shape, scale, mask, scores);
+  HWY_DYNAMIC_DISPATCH(softmax_rows)(shape, scale, mask, scores);
 }
 
-void unweigh_gradient(RowShape shape, float scale, const float* weights, float* gradient) {
-  HWY_DYNAMIC_DISPATCH(unweigh)(shape, scale, weights, gradient);
+void masked_softmax_backward(RowShape shape, float scale, const float* weights, float* gradient) {
+  HWY_DYNAMIC_DISPATCH(softmax_rows_backward)(shape, scale, weights, gradient);
 }
 
 }  // namespace dagweft::onednn

@@ -2,7 +2,8 @@
 
 #include <dagweft/backend/onednn/kernels/rows.hpp>
 
-// What attention does between its matmuls, to one head's scores: a row for each query.
+// The softmax between attention's two matmuls, on one head's scores, which have a row for each
+// query.
 
 namespace dagweft::onednn {
 
@@ -16,7 +17,7 @@ struct ScoreMask {
 /// Turns scores into `softmax(scale * scores + mask)`. A query that sees no key gets zeros.
 void masked_softmax(RowShape shape, float scale, const ScoreMask& mask, float* scores);
 
-/// Turns the gradient of those weights into that of the scores.
-void unweigh_gradient(RowShape shape, float scale, const float* weights, float* gradient);
+/// The VJP: turns the gradient of the softmax's `weights` into that of the scores, in place.
+void masked_softmax_backward(RowShape shape, float scale, const float* weights, float* gradient);
 
 }  // namespace dagweft::onednn

@@ -21,8 +21,8 @@ struct Spread {
   }
 };
 
-// One pass, measured from the mean of a few rows: near enough to the true mean that subtracting its
-// square loses nothing.
+// One pass over data that is shifted by the mean of a few rows. That is close enough to the true
+// mean that `E[x^2] - E[x]^2` suffers no cancellation.
 void measure(RowShape shape, const float* x, Moments result) {
   const auto [rows, width] = shape;
   const Vec share = splat(1 / static_cast<float>(rows));

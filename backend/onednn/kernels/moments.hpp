@@ -4,8 +4,9 @@
 
 namespace dagweft::onednn {
 
-/// The means and variances of columns over the rows seen so far. Two of them merge exactly, so a
-/// batch's statistics do not depend on how it was sliced, and a large mean costs no digits.
+/// The means and variances of columns over the rows seen so far. They merge by Chan's parallel
+/// formula, so a batch's statistics do not depend on how it was sliced, and a large mean loses no
+/// precision.
 struct Moments {
   float* mean;
   float* variance;

@@ -12,7 +12,8 @@ HWY_BEFORE_NAMESPACE();
 namespace dagweft::onednn::HWY_NAMESPACE {
 namespace {
 
-// The compiler vectorizes the graph's own definition for each target, so there is no second one.
+// The compiler vectorizes the scalar `random_uniform` for each target, so the generator is written
+// only once.
 HWY_FLATTEN void generate(uint64_t key, uint32_t first, uint32_t stride, uint32_t count,
                           float* result) {
 #pragma omp simd simdlen(16)

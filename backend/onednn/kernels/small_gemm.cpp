@@ -45,7 +45,8 @@ HWY_INLINE void multiply_block(const SmallGemm& p, const Operands& in, int64_t t
                    HWY_ATTR { at.store(sum, in.c + (top + row) * p.c_row_stride + column); });
 }
 
-/// The rows from `top` down, of a band of columns, in ever lower blocks.
+/// Computes a band of columns from row `top` down, in blocks of `Height` rows, and the remainder in
+/// blocks of half that height.
 template <int Vectors, int Height = HWY_MIN(sums_at_once / Vectors, 8), class Place>
 HWY_FLATTEN void multiply_band(SmallGemm p, Operands in, int64_t top, Place at) {
   for (; top + Height <= p.m; top += Height) multiply_block<Height, Vectors>(p, in, top, at);
@@ -68,7 +69,7 @@ void multiply_bands(const SmallGemm& product, const Operands& in) {
 
 void multiply(const SmallGemm& whole, const float* a, const float* b, const float* start,
               int64_t start_stride, float* c) {
-  // This many steps of the sum keep their rows of both operands in the first-level cache.
+  // Blocking `k` by this keeps the rows of both operands in the L1 cache.
   constexpr int64_t depth = 64;
   SmallGemm part = whole;
   Operands in{a, b, start, start_stride, c};

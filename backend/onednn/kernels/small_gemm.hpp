@@ -4,9 +4,8 @@
 
 namespace dagweft::onednn {
 
-/// A matmul that reads `a` through any strides, so never copies it. For a small result that makes
-/// it up to twice as fast as oneDNN's, which first transposes `a`, and spends half a microsecond a
-/// call.
+/// A matmul that reads `a` in place, with any strides. For a small result it is up to twice as fast
+/// as oneDNN's, which first transposes `a` and has half a microsecond of overhead for each call.
 struct SmallGemm {
   int64_t m;
   int64_t k;

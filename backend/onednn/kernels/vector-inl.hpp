@@ -1,4 +1,4 @@
-// What kernels are written with. Highway includes this once for each target, hence the odd guard.
+// SIMD helpers for the kernels. Highway includes this once for each target, hence the odd guard.
 #if defined(DAGWEFT_VECTOR_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef DAGWEFT_VECTOR_INL
 #undef DAGWEFT_VECTOR_INL
@@ -26,7 +26,7 @@ inline constexpr float infinity = std::numeric_limits<float>::infinity();
 HWY_INLINE Vec splat(float value) { return hn::Set(floats, value); }
 HWY_INLINE float total(Vec vector) { return hn::ReduceSum(floats, vector); }
 
-/// The place of a whole vector in arrays of equal length.
+/// The index of a full vector within arrays of equal length.
 struct Whole {
   int64_t index;
   static constexpr size_t count = lanes;
@@ -40,7 +40,8 @@ struct Whole {
   HWY_INLINE Vec trim(Vec vector) const { return vector; }
 };
 
-/// The place of what is left at their end. Lanes past it load as `filler`, and `trim` zeroes them.
+/// The index of the partial vector at the arrays' end. Lanes past the end load as `filler`, and
+/// `trim` zeroes them.
 struct Rest {
   int64_t index;
   size_t count;
@@ -56,7 +57,8 @@ struct Rest {
   }
 };
 
-/// Calls `body` with each place in arrays of that length, so a loop and its tail are written once.
+/// Calls `body` with a `Whole` for each full vector and a `Rest` for the tail, so that a loop and
+/// its tail are written once.
 template <class Body>
 HWY_INLINE void sweep(int64_t length, Body body) {
   int64_t index = 0;
@@ -74,7 +76,7 @@ HWY_INLINE Vec polynomial(Vec x, float coefficient, Floats... rest) {
   }
 }
 
-/// Unlike the processor's own, this keeps a NaN from either side.
+/// Unlike the processor's instruction, this propagates a NaN in either operand.
 HWY_INLINE Vec maximum(Vec a, Vec b) { return hn::IfThenElse(hn::Or(a > b, hn::IsNaN(a)), a, b); }
 HWY_INLINE Vec relu(Vec x) { return hn::IfThenZeroElse(x < splat(0), x); }
 
@@ -83,8 +85,8 @@ HWY_INLINE Vec times_power_of_two(Vec x, Vec power) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
   return hn::MulByFloorPow2(x, power);
 #else
-  // Highway's own serves any power, at twice the cost of the whole exponential. Here two factors,
-  // built from their exponent bits, are enough to reach 0 and infinity.
+  // Highway's version handles any power, but costs twice as much as the rest of `exp`. Two factors
+  // that are built from exponent bits are enough to reach 0 and infinity.
   const IntVec biased = hn::ConvertInRangeTo(ints, power) + hn::Set(ints, 2 * 127);
   const IntVec half = hn::ShiftRight<1>(biased);
   return x * hn::BitCast(floats, hn::ShiftLeft<23>(half)) *
@@ -92,7 +94,8 @@ HWY_INLINE Vec times_power_of_two(Vec x, Vec power) {
 #endif
 }
 
-/// To 3e-7, with the right limits and NaN kept, in half the instructions of Highway's own.
+/// Has a relative error of 3e-7, reaches 0 and infinity, and propagates NaN. It takes half the
+/// instructions of Highway's.
 HWY_INLINE Vec exp(Vec x) {
 #if HWY_ARCH_X86
   // These give their second operand if it is NaN.
@@ -100,7 +103,7 @@ HWY_INLINE Vec exp(Vec x) {
 #else
   x = hn::IfThenElse(hn::IsNaN(x), x, hn::Clamp(x, splat(-104), splat(89)));
 #endif
-  // Adding 1.5 * 2^23 leaves no bits for a fraction.
+  // Adding and subtracting 1.5 * 2^23 rounds to a whole number.
   const Vec rounder = splat(0x1.8p23F);
   const Vec power = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), rounder) - rounder;
   const Vec rest = hn::NegMulAdd(power, splat(std::numbers::ln2_v<float>), x);
@@ -113,20 +116,21 @@ HWY_INLINE Vec exp(Vec x) {
 HWY_INLINE Vec sigmoid(Vec x) { return splat(1) / (splat(1) + exp(hn::Neg(x))); }
 
 HWY_INLINE Vec tanh(Vec x) {
-  // Near 0 the quotient would lose its digits to the subtraction.
+  // Near 0 the other formula suffers cancellation, so a series is used.
   const Vec near_zero = x * polynomial(x * x, 1.F, -1 / 3.F, 2 / 15.F, -17 / 315.F);
   const Vec elsewhere = splat(1) - splat(2) / (splat(1) + exp(x + x));
   return hn::IfThenElse(hn::Abs(x) < splat(0.25F), near_zero, elsewhere);
 }
 
-/// Those of a softmax: `exp(factor * (x - shift))`, where the shift is the largest `x`.
+/// The shift and the sum of a softmax's terms `exp(factor * (x - shift))`. The shift is the largest
+/// `x`.
 struct Exponentials {
   float shift;
   float sum;
 };
 
-/// Calls `finish(at, exponentials over their sum)` along a row, for a positive factor. `scratch` is
-/// as long, and may be the row itself.
+/// Computes the softmax of `factor * x` along a row, and calls `finish(at, probabilities)` for each
+/// vector. The factor must be positive. `scratch` is as long as the row, and may be the row itself.
 template <class Finish>
 HWY_INLINE Exponentials exponentiate(const float* x, float* scratch, int64_t length, float factor,
                                      Finish finish) {
@@ -135,7 +139,7 @@ HWY_INLINE Exponentials exponentiate(const float* x, float* scratch, int64_t len
   const Vec shift = hn::MaxOfLanes(floats, largest);
   const auto power = [&](auto at)
                          HWY_ATTR { return at.trim(exp((at.load(x) - shift) * splat(factor))); };
-  // The end stays in a register: a load would wait long for a masked store.
+  // Keep the last vector in a register, since reloading it after a masked store would stall.
   const int64_t body = (length - 1) / lanes * lanes;
   const Rest end{body, static_cast<size_t>(length - body)};
   const Vec last = power(end);

@@ -6,7 +6,8 @@
 
 namespace dagweft::onednn {
 
-/// Follows a strided operand along the positions of a dense loop, in the longest runs that it can.
+/// Maps the positions of a dense loop to the offsets of a strided operand, in runs that are as long
+/// as possible.
 class Walk {
  public:
   Walk(const Sizes& sizes, const Sizes& strides) {
@@ -27,7 +28,7 @@ class Walk {
 
   /// Within each block of positions, the loop reads one stretch of the operand over and over.
   struct Repetition {
-    int64_t period = 0;  ///< The stretch's length; 0 if the walk is not like that.
+    int64_t period = 0;  ///< The stretch's length; 0 if nothing repeats.
     int64_t block = 0;
     bool whole = false;  ///< There is only one block.
   };

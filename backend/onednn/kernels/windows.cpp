@@ -50,7 +50,8 @@ void sum_windows(const WindowTable& table, Places places, const float* x, float*
 template <class Place>
 HWY_INLINE Vec largest_of(Place at, const float* x, const int32_t* offset, const int32_t* end) {
   Vec largest = at.load(x + *offset);
-  // NaN is watched for apart, since each step of `maximum` would wait long for the one before.
+  // NaN is tracked separately. A chain of NaN-propagating `maximum` calls has a much longer
+  // latency.
   auto is_broken = hn::IsNaN(largest);
   while (++offset < end) {
     const Vec value = at.load(x + *offset);
@@ -69,7 +70,7 @@ void max_windows(const WindowTable& table, Places places, const float* x, float*
       });
 }
 
-// Finding the maximum again costs less than storing its place and loading it.
+// Recomputing the argmax costs less than storing it in forward and loading it here.
 void max_windows_backward(const WindowTable& table, int64_t count, const float* g, const float* x,
                           float* x_grad) {
   const int32_t* offsets = table.offsets.data();

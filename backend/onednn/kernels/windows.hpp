@@ -5,7 +5,8 @@
 
 namespace dagweft::onednn {
 
-/// Which places of an input each place of an output reads. A place holds `width` contiguous floats.
+/// For each output position, the input positions that its window reads. A position holds `width`
+/// contiguous floats.
 struct WindowTable {
   int64_t input_places = 0;
   int64_t width = 0;
@@ -21,7 +22,7 @@ struct WindowTable {
   void end_window() { starts.push_back(static_cast<int32_t>(offsets.size())); }
 };
 
-/// The places [first, first + count) of outputs that follow one another, as their inputs do.
+/// The output positions [first, first + count), counted through consecutive samples.
 struct Places {
   int64_t first;
   int64_t count;

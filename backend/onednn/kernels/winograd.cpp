@@ -127,7 +127,8 @@ struct Tile {
   }
 };
 
-/// Steps through the tiles of an axis with no division, which would cost as much as a small tile.
+/// Steps through the tiles of an axis without dividing, since a division costs as much as a small
+/// tile.
 struct TileCursor {
   TileAxis axis;
   int64_t tile;
@@ -221,7 +222,7 @@ struct MatrixStack {
 template <int In, int Out, Line<Out> (*Transform)(const Line<In>&)>
 HWY_INLINE void transform_filters(Filters filters, MatrixStack<const float> from,
                                   MatrixStack<float> to) {
-  // The processor does not foresee short rows that lie far apart.
+  // Prefetch, since the hardware prefetcher misses short rows that lie far apart.
   const int64_t ahead = 4 * from.row_stride;
   for (int64_t done = 0; done < filters.rows; ++done) {
     sweep(filters.columns, [&](auto at) HWY_ATTR {

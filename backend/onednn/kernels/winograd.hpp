@@ -28,7 +28,8 @@ struct Tiling {
   TileAxis across;
 };
 
-/// Some tiles, counted through all images, as a matrix [count, width] for each point.
+/// A range of tiles, numbered across all images, as one matrix [count, width] for each point of the
+/// transform.
 struct Transformed {
   float* data;
   int64_t first;

@@ -5,7 +5,7 @@
 
 namespace dagweft::onednn {
 
-/// A tensor around one of its axes, as the dense array [outer, length, inner].
+/// A tensor seen as the dense array [outer, length, inner], where `length` is one chosen axis.
 struct AxisView {
   int64_t outer;
   int64_t length;

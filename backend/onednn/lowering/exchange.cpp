@@ -40,8 +40,8 @@ Transfer idle_transfer(Communicator& ranks, size_t count, Reduction reduction) {
           }};
 }
 
-/// Sums means and mean squares, which takes one collective. Their difference is the variance, and
-/// in double precision it loses only digits that float32 activations never had.
+/// Sums the means and the mean squares in one collective. The variance is `E[x^2] - E[x]^2`, and in
+/// double precision its cancellation loses only digits that float32 activations never had.
 Transfer moments_transfer(Communicator& ranks, size_t count, double share) {
   const size_t width = count / 2;
   const auto start = [=, &ranks](const Slice& slice) {

@@ -13,12 +13,12 @@ namespace {
 constexpr int max_pending_nodes = 12;
 constexpr int max_repeated_nodes = 4;
 
-/// The value whose shape a node's loop has.
+/// The value whose shape the node's loop iterates over.
 Value domain_of(const Node& node) {
   return node.op->traits.reduction ? node.inputs[0] : node.outputs[0];
 }
 
-/// The layout of an operand that lacks the first axes, for the loop that it is broadcast over.
+/// Extends the layout of an operand to the higher rank of the loop that it is broadcast over.
 Layout widened(Layout layout, int64_t rank) {
   const int64_t missing = rank - std::ssize(layout);
   for (int64_t& axis : layout) axis += missing;

@@ -11,9 +11,9 @@ namespace dagweft::onednn {
 
 class Lowering;
 
-/// Turns elementwise nodes and reductions into loops. A value is left pending, to be computed
-/// within each loop that reads it, unless storing it is cheaper; and a loop joins an earlier one
-/// that walks the same memory.
+/// Fuses elementwise nodes and reductions into loops. A value stays pending, which means that each
+/// loop that reads it computes it, unless storing it is cheaper. A new loop is merged into an
+/// earlier one that runs over the same memory.
 class Fusion {
  public:
   Fusion(Lowering& lowering, bool enabled);
@@ -32,7 +32,7 @@ class Fusion {
     bool varies;
   };
 
-  /// What computing a pending value takes.
+  /// The operands and the cost of computing a pending value.
   struct Recipe {
     std::vector<Value> operands;  ///< Stored ones.
     int nodes = 0;

@@ -141,7 +141,8 @@ bool LoopBuilder::match(Value value, Pattern& pattern, Match& found) const {
   }
   const Node& node = graph_.producer(value);
   if (has(value) || !node.is(*op)) return false;
-  // The last input tells what a comparison or a selection works on.
+  // Fused formulas are for floats. The last input has the operand type, even for a comparison or a
+  // `where`.
   if (graph_.type(node.inputs.back()).dtype != DType::float32) return false;
   const auto matches = [&](Value input) { return match(input, pattern, found); };
   if (!std::ranges::all_of(node.inputs, matches)) return false;
@@ -162,7 +163,8 @@ std::optional<int> LoopBuilder::compile_fused(const Node& node) {
   return std::nullopt;
 }
 
-/// The usual powers are exact and cheap without a logarithm.
+/// Small whole powers and square roots become multiplications and `sqrt`, which are cheaper and
+/// more exact than `exp` and `log`.
 std::optional<int> LoopBuilder::compile_simple_power(const Node& node) {
   constexpr DType type = DType::float32;
   const Node& exponent = graph_.producer(node.inputs[1]);

@@ -26,7 +26,8 @@ class LoopBuilder {
   void compute(Value value);
   void store(Value value, const BufferView& tensor);
 
-  /// Whether each slice of the loop has a part of `total` to itself. Its reduced axes are kept.
+  /// Whether each slice of the loop writes a separate part of `total`, which has length 1 on its
+  /// reduced axes.
   bool keeps_rows(const BufferView& total) const;
   void reduce(const Node& node, const BufferView& total, const TaskOperand& target);
 

@@ -23,11 +23,11 @@ bool copies_elements(const Node& node) {
   return node.is(OpId::input) || (node.op->traits.view && !only_relabels(node));
 }
 
-/// With less work than this for each thread, moving weights between caches costs more than threads
-/// save.
+/// Limits the threads of a small model, where moving weights between caches would cost more than
+/// more threads save.
 int worthwhile_threads(const Graph& graph, const BackendOptions& options) {
   const auto least_work = static_cast<double>(options.tuning.work_per_thread + 1);
-  // An element that is only passed over costs about as much as 16 FLOPs of a matmul.
+  // One element of an elementwise op or a copy costs about as much as 16 FLOPs of a matmul.
   constexpr double element_cost = 16;
   if (options.split_small_work) return options.threads;
   double work = 0;
@@ -42,7 +42,7 @@ int worthwhile_threads(const Graph& graph, const BackendOptions& options) {
 std::optional<PostOp> post_op_of(const Node& node) {
   if (node.is(OpId::add)) return PostOp::add;
   if (node.is(OpId::relu)) return PostOp::relu;
-  // Otherwise oneDNN gathers from a table, at ten times the cost of our own loop.
+  // Without AVX-512, oneDNN's tanh gathers from a table, and costs ten times as much as our loop.
   if (node.is(OpId::tanh) && has_avx512()) return PostOp::tanh;
   if (node.is(OpId::sigmoid)) return PostOp::sigmoid;
   return std::nullopt;
@@ -97,7 +97,8 @@ BufferView Lowering::feed(const Node& node) {
   const auto fill = [port, per_row = leading.size / split.extent](const Slice& slice) {
     slice.feed->fill(port, slice.first * per_row, slice.rows * per_row, slice.operands[0]);
   };
-  // The trainer's scalars serve the whole step, and not the node that first asked for them.
+  // The trainer's scalars serve the whole step, so their time is not attributed to the node that
+  // first reads them.
   const bool is_users = !node.name().starts_with(':');
   plan.add({.name = "input",
             .split = split,

@@ -21,8 +21,9 @@ struct Epilogue {
   Value result() const { return nodes.back()->outputs[0]; }
 };
 
-/// Walks a graph, and knows where each value is. An op's rule asks it for operands in the layouts
-/// that its kernel needs, and gets a reorder only where they are in another.
+/// Walks a graph, and tracks the buffer and layout of each value. An op's rule asks for each
+/// operand in the layout that its kernel needs, and a reorder is added only if the operand has
+/// another.
 class Lowering {
  public:
   Lowering(const Graph& source, Variables& variables, const BackendOptions& options);

@@ -38,8 +38,8 @@ std::string layout_letters(const Layout& layout) {
   return layout.size() > 1 ? letters : "";
 }
 
-/// An update's task that reads only the step's scalars, as for a bias correction, serves every
-/// weight, and so is credited to none.
+/// A task of the update that reads only the step's scalars, such as Adam's bias correction, serves
+/// every weight. Profiles therefore attribute it to no node.
 void disown_common_tasks(Plan& plan) {
   std::vector<bool> is_common(plan.buffers.size());
   const auto is_own = [&](const TaskOperand& operand) {
@@ -144,7 +144,7 @@ BufferView PlanBuilder::reorder(const BufferView& source, const Layout& layout) 
 
 BufferView PlanBuilder::in_precision(const BufferView& source, Precision precision) {
   if (precision == Precision::f32) return source;
-  const auto [known, is_new] = narrowed_.try_emplace(source.buffer);
+  const auto [known, is_new] = bf16_copies_.try_emplace(source.buffer);
   const TensorType type{source.shape, dtype_of(precision)};
   if (is_new) known->second = add_tensor(type, source.layout).buffer;
   BufferView target{type, known->second, source.layout};

@@ -11,7 +11,8 @@ namespace dagweft::onednn {
 /// For each buffer that holds a variable's next value, the variable's buffer.
 using Replacements = std::map<BufferId, BufferId>;
 
-/// A plan in the making: its buffers, its tasks, and the tasks that any kind of op may need.
+/// Builds a plan's buffers and tasks, and provides the generic tasks: reorders, conversions and the
+/// combining of partial sums.
 class PlanBuilder {
  public:
   /// Completes a task that could still grow, once it is known which buffers are needed.
@@ -27,7 +28,8 @@ class PlanBuilder {
   int threads() const { return plan_.threads; }
   bool splits_small_work() const { return splits_small_work_; }
   const Tuning& tuning() const { return plan_.tuning; }
-  /// For a product whose smallest dimension is `width`: narrow ones do not repay the conversion.
+  /// For a product whose smallest dimension is `width`. Narrow ones stay f32, since converting
+  /// would cost more than it saves.
   Precision precision_for(int64_t width) const { return width >= 16 ? precision_ : Precision::f32; }
   const Buffer& buffer(BufferId id) const { return plan_.buffers[id]; }
   BufferId add_buffer(const Buffer& buffer);
@@ -37,9 +39,11 @@ class PlanBuilder {
 
   /// Whether that many rows divide almost evenly among the threads.
   bool shares_evenly(int64_t rows) const;
-  /// If not, work is also split within samples where it can be, at the cost of more barriers.
+  /// Whether the samples divide evenly among the threads. If not, work is also split within samples
+  /// where it can be, at the cost of more barriers.
   bool has_enough_samples() const { return shares_evenly(batch_size_); }
-  /// By samples if `leading` is made of them; else by its own rows if the work is worth sharing.
+  /// Splits by samples if `leading` is a multiple of the batch. Otherwise it splits by `leading`
+  /// itself, if there is enough work to share.
   Split split_by(const Dim& leading, double work) const;
   /// For work that can be cut anywhere in a dense array.
   Split split_anywhere(const Shape& in_memory) const;
@@ -59,7 +63,7 @@ class PlanBuilder {
   void touch(size_t task, const TaskOperand& operand);
   /// Moves a deferred task to the end, and returns its new number.
   size_t postpone(size_t task, const std::vector<TaskOperand>& operands);
-  /// Whether a task of that number would find the buffer written.
+  /// Whether the buffer is written before the task of that number runs.
   bool is_ready_for(BufferId buffer, size_t task) const;
   bool is_read_after(BufferId buffer, size_t task) const;
 
@@ -85,7 +89,7 @@ class PlanBuilder {
   int64_t batch_size_;
   Precision precision_;
   bool splits_small_work_;
-  std::map<BufferId, BufferId> narrowed_;
+  std::map<BufferId, BufferId> bf16_copies_;
   std::vector<History> history_;
   std::vector<DeferredTask> tasks_;  ///< Empty where a task was postponed.
 };

@@ -8,7 +8,7 @@
 namespace dagweft::onednn {
 namespace {
 
-/// Through the tensor's memory, with each element's place in the plain layout as its offset.
+/// A walk in the tensor's memory order, whose offsets are the elements' row-major indices.
 Walk walk_over_places(const BufferView& tensor) {
   const Sizes plain = strides_of(tensor.shape, plain_layout(tensor.rank()));
   Sizes strides;

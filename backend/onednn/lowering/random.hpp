@@ -4,8 +4,8 @@
 
 namespace dagweft::onednn {
 
-/// The result of a `random_uniform` node. A draw depends on its element's place and not on its
-/// address, so it is made in whatever layout its reader wants.
+/// The result of a `random_uniform` node. Each draw depends on its element's row-major index and
+/// not on its address, so the result can be made in whatever layout its reader wants.
 BufferView add_random_draws(Lowering& lowering, const Node& node, const Layout& layout);
 
 }  // namespace dagweft::onednn

@@ -19,7 +19,7 @@ struct Range {
 /// At most that many ranges, as equal as can be, that start at multiples of `unit`.
 std::vector<Range> divide(int64_t length, int64_t unit, int64_t parts);
 
-/// What a product's FLOPs are worth in elements passed over, the unit of `split_by`.
+/// Converts a product's FLOPs to elements of elementwise work, which is the unit of `split_by`.
 inline double product_work(const Graph& graph, const Node& node) { return flops(graph, node) / 16; }
 
 /// Whether a weight matrix is so much larger than its activations that threads should split the
@@ -41,7 +41,7 @@ bool leaves_threads_idle(const PlanBuilder& plan, const Split& split, const Buff
 /// weight for little work.
 bool streams_weight(const PlanBuilder& plan, const BufferView& weight, int64_t rows);
 
-/// The shortest slice, in rows of the split, that repays the cost of reading the weight.
+/// The shortest slice, in rows of the split, that amortizes the cost of reading the weight.
 int64_t rows_worth_reading(const PlanBuilder& plan, const BufferView& weight,
                            int64_t matrix_rows_per_row);
 

@@ -6,8 +6,8 @@ namespace dagweft::onednn {
 
 Task copy_task(const Plan& plan, BufferId source, BufferId target);
 
-/// Has each next value written straight into its variable, unless a later task still reads the old
-/// one; then it is copied at the end.
+/// Makes each task write a variable's next value directly into the variable. If a later task still
+/// reads the old value, the new one is copied in at the end instead.
 void assign_variables(Plan& plan, const Replacements& replacements);
 
 /// Marks the tasks that depend on nothing that a run changes: folded constants, and for inference

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <span>
 
-// Buffers and variables are parts of a few large mappings, so one that is overrun spills into the
-// next, where no tool would see it.
+// Buffers and variables lie side by side in a few large mappings, so no sanitizer would see one
+// overrun into the next. Guards between them catch that.
 
 namespace dagweft::onednn {
 
@@ -17,12 +17,13 @@ inline constexpr bool has_address_sanitizer = false;
 
 inline constexpr int64_t guard_bytes = 256;
 
-/// Has AddressSanitizer, if it is built in, stop whatever touches those bytes.
+/// Makes AddressSanitizer, if it is built in, report any access to those bytes.
 void forbid_access(const std::byte* start, int64_t bytes);
 
 /// Fills the guards at those offsets with NaN, and forbids access to them.
 void raise_guards(std::byte* arena, std::span<const int64_t> offsets);
-/// Throws a std::logic_error if one was written, as by oneDNN, which no sanitizer sees into.
+/// Throws a std::logic_error if a guard was overwritten. This also catches oneDNN's generated code,
+/// which no sanitizer instruments.
 void lower_guards(const std::byte* arena, std::span<const int64_t> offsets);
 
 }  // namespace dagweft::onednn

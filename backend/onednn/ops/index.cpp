@@ -6,7 +6,7 @@
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
-// Ops that read or write the places that indices name.
+// Ops that read or write by index: embedding lookup, gather, and their gradients.
 
 namespace dagweft::onednn {
 namespace {
@@ -30,8 +30,8 @@ void lower_lookup(Lowering& lowering, const Node& node) {
                       .make_kernel = always(run)});
 }
 
-// Split by the table's rows, each slice scanning all indices: no thread needs a copy of a table
-// that may be most of the model, and the update follows while the rows are in cache.
+// This is split by the table's rows, and each slice scans all indices. So no thread needs its own
+// copy of a table that may be most of the model, and the update runs while the rows are in cache.
 void lower_lookup_backward(Lowering& lowering, const Node& node) {
   const BufferView g = lowering.plain(node.inputs[0]);
   const BufferView indices = lowering.plain(node.inputs[1]);

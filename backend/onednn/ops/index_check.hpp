@@ -4,7 +4,7 @@
 
 namespace dagweft::onednn {
 
-/// Refuses indices that a node's kernel would read or write out of bounds with.
+/// Checks that a node's indices are in range, before its kernel uses them.
 class IndexCheck {
  public:
   IndexCheck(const Graph& graph, const Node& node)

@@ -37,7 +37,8 @@ struct AxisPart {
   int64_t columns;
 };
 
-/// Shares out work along an axis by what lies outside that axis, or failing that, inside it.
+/// Splits work along an axis among threads: by the outer axes, or if there are none, by the inner
+/// columns.
 struct AxisSharing {
   AxisView view;
   Split split;

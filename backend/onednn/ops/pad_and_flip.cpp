@@ -41,7 +41,8 @@ bool is_unchanged(const BoxAxis& axis) {
   return axis.end - axis.first == axis.length && axis.source_stride == axis.target_stride;
 }
 
-/// In memory order. The first is the one that slices cut, and is there even for a single element.
+/// The axes to copy along, in memory order. Slices cut the first, so there is one even for a single
+/// element.
 std::vector<BoxAxis> axes_to_walk(const Box& box, const Layout& layout) {
   std::vector<BoxAxis> axes;
   for (const int64_t axis : layout) {
@@ -52,7 +53,7 @@ std::vector<BoxAxis> axes_to_walk(const Box& box, const Layout& layout) {
   return axes;
 }
 
-/// Of the first axis, for the places from `start` on.
+/// The first axis, restricted to `length` positions from `start`.
 BoxAxis part_of(BoxAxis axis, int64_t start, int64_t length) {
   axis.length = length;
   axis.first = std::clamp<int64_t>(axis.first - start, 0, length);

@@ -108,14 +108,14 @@ void lower_row_norm_backward(Lowering& lowering, const Node& node) {
   lowering.plan.combine(bias_parts, bias_grad);
 }
 
-/// A thread's moments so far, as it keeps them: the count of rows, the means, the variances.
-struct Tally {
+/// A thread's running moments, stored as the count of rows, the means and the variances.
+struct RunningMoments {
   float* data;
   int64_t width;
 
   static int64_t bytes(int64_t width) { return (1 + 2 * width) * float_bytes; }
   Moments moments() const { return {data + 1, data + 1 + width}; }
-  /// Adds them to the moments of `seen` rows, and counts them there.
+  /// Merges them into `whole`, which covers `seen` rows, and adds their rows to `seen`.
   void merge_into(Moments whole, float& seen) const {
     if (seen == 0) {
       std::copy_n(moments().mean, width, whole.mean);
@@ -131,12 +131,12 @@ void lower_moments(Lowering& lowering, const Node& node) {
   PlanBuilder& plan = lowering.plan;
   const BufferView x = rows_along(lowering, node.inputs[0], 1);
   const RowSplit rows(lowering, x);
-  const Buffer tallies{.bytes = Tally::bytes(rows.width),
-                       .copies = workers(rows.split, plan.threads())};
-  const BufferId parts = plan.add_buffer(tallies);
+  const Buffer per_thread{.bytes = RunningMoments::bytes(rows.width),
+                          .copies = workers(rows.split, plan.threads())};
+  const BufferId parts = plan.add_buffer(per_thread);
   const auto measure = [rows](const Slice& slice) {
-    const Tally part{static_cast<float*>(slice.scratch), rows.width};
-    const Tally own{slice.floats(1), rows.width};
+    const RunningMoments part{static_cast<float*>(slice.scratch), rows.width};
+    const RunningMoments own{slice.floats(1), rows.width};
     *part.data = static_cast<float>(slice.rows);
     measure_columns(rows.of(slice), slice.floats(0), part.moments());
     if (slice.opens) *own.data = 0;
@@ -144,12 +144,13 @@ void lower_moments(Lowering& lowering, const Node& node) {
   };
   lowering.add(node, {.split = rows.split,
                       .operands = {reads(x), {parts, Access::partial, true}},
-                      .make_kernel = always(measure, tallies.bytes)});
+                      .make_kernel = always(measure, per_thread.bytes)});
 
-  const auto merge = [tallies, width = rows.width](const Slice& slice) {
+  const auto merge = [per_thread, width = rows.width](const Slice& slice) {
     float seen = 0;
-    for (int copy = 0; copy < tallies.copies; ++copy) {
-      const Tally part{slice.floats(0) + copy * copy_spacing(tallies) / float_bytes, width};
+    for (int copy = 0; copy < per_thread.copies; ++copy) {
+      const RunningMoments part{slice.floats(0) + copy * copy_spacing(per_thread) / float_bytes,
+                                width};
       part.merge_into({slice.floats(1), slice.floats(2)}, seen);
     }
   };

@@ -9,7 +9,7 @@
 namespace dagweft::onednn {
 namespace {
 
-/// The windows over two axes, as windows over the one axis that they make together.
+/// Combines the windows of two axes into windows over the flattened pair.
 Windows crossed(const Windows& outer, const Windows& inner, int64_t inner_length) {
   Windows result;
   for (const std::vector<Tap>& rows : outer) {

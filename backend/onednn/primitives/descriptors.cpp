@@ -21,7 +21,7 @@ struct Caller {
 };
 
 /// oneDNN crashes if an allocation fails while it describes a primitive or generates its code. So
-/// under `ulimit`, each of those begins by making sure of room.
+/// before either, check that `ulimit` leaves enough memory.
 void require_room_for_onednn() {
   if (!can_map(16 << 20)) throw std::bad_alloc();
 }

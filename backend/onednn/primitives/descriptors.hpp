@@ -6,7 +6,7 @@
 #include <dagweft/backend/onednn/primitives/primitive.hpp>
 #include <dagweft/ir/types.hpp>
 
-// What the files that describe primitives share. Only they pay for oneDNN's header.
+// Helpers for the files that describe oneDNN primitives. Only those include oneDNN's large header.
 
 namespace dagweft::onednn {
 
@@ -41,9 +41,9 @@ struct ResultRows {
   int64_t stride;
 };
 
-/// Adds the relu that the post-ops end with, if any, as a pass over the result while that is in
-/// cache. oneDNN's own relu turns NaN into 0, which would pass off a broken result as a number, and
-/// its leaky relu turns -inf into NaN.
+/// If the post-ops end with a relu, adds it as a pass over the result while that is in cache.
+/// oneDNN's own relu turns NaN into 0, which would hide a broken result, and its leaky relu turns
+/// -inf into NaN.
 Primitive with_final_relu(Primitive primitive, const std::vector<PostOp>& post_ops,
                           const ResultRows& result);
 

@@ -30,7 +30,8 @@ dnnl::memory::desc describe(const Matrices& stack, int64_t count, int64_t rows, 
   return strided_floats({count, rows, columns}, {steps.matrix, steps.row, steps.column}, precision);
 }
 
-/// Where oneDNN's transposing of `a`, or its call, would cost about as much as the product.
+/// Whether oneDNN's transposing of `a`, or the overhead of its call, would cost about as much as
+/// the product.
 bool is_small_gemm(const Gemm& gemm) {
   if (gemm.packed || gemm.precision != Precision::f32 || !gemm.post_ops.empty()) return false;
   const bool is_tiny = gemm.count * gemm.m * gemm.k * gemm.n <= 1 << 15 &&
@@ -95,7 +96,7 @@ dnnl::memory::desc describe_b(const Gemm& gemm) {
   return describe(gemm.b, gemm.count, gemm.k, gemm.n, gemm.precision);
 }
 
-/// Asked for one height of `a`, so that slices of every height share the layout.
+/// The packed layout is queried for a fixed `m`, so that slices of every length share it.
 dnnl::memory::desc describe_packed(const Gemm& gemm) {
   const dnnl::memory::desc any({gemm.k, gemm.n}, type_of(gemm.precision),
                                dnnl::memory::format_tag::any);

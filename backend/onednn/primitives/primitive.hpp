@@ -16,7 +16,7 @@ inline constexpr size_t most_post_ops = 8;
 /// Two operands, a result, a bias, and one for each post-op.
 inline constexpr size_t most_arguments = 4 + most_post_ops;
 
-/// Ready code of fixed sizes, that each thread can call at once on any addresses.
+/// Compiled code for fixed sizes. All threads can call it at once, on any addresses.
 struct Primitive {
   std::function<void(int thread, void* scratch, void* const* addresses)> run;
   int64_t scratch_bytes = 0;

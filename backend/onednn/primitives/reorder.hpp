@@ -9,7 +9,8 @@ namespace dagweft::onednn {
 Primitive make_reorder(const Sizes& sizes, DType dtype, const Sizes& from, const Sizes& to,
                        int threads);
 
-/// The same for one use, outside a step, where compiling a primitive would cost more than it saves.
+/// The same for a single copy outside a step, where creating a primitive would cost more than it
+/// saves.
 void copy_strided(const Sizes& sizes, DType dtype, const std::byte* source, const Sizes& from,
                   std::byte* target, const Sizes& to);
 

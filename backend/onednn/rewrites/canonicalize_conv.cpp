@@ -50,8 +50,8 @@ bool has_multiplier(const Geometry& geometry) {
          geometry.output[1].size > geometry.groups;
 }
 
-/// Where each channel has several filters of its own, repeats it for each of them. oneDNN is then
-/// given a depthwise convolution, which fills its vectors.
+/// For a convolution with a channel multiplier, repeats each input channel once for each of its
+/// filters. oneDNN then sees a depthwise convolution, which it vectorizes well.
 void repeat_channels(Rewriter& rewriter, const Node& node, const Geometry& geometry) {
   const int64_t filters = geometry.output[1].size;
   Array sources({filters}, DType::int32);

@@ -4,8 +4,8 @@
 
 namespace dagweft::onednn {
 
-/// Moves fixed per-channel shifts and scales into the fixed convolution or linear layer before
-/// them. That is batch norm, in inference and in a frozen trunk.
+/// Folds constant per-channel scales and shifts into the constant weights of the convolution or
+/// linear layer before them. This removes batch norm in inference and in a frozen trunk.
 Pass fold_into_weights();
 
 }  // namespace dagweft::onednn

@@ -14,8 +14,8 @@
 namespace dagweft::onednn {
 namespace {
 
-/// The kernel wants its axis innermost, as the last one or the channels are likely to be. Along any
-/// other, plain loops are quicker than reordering twice.
+/// The softmax kernel needs its axis innermost, which the last axis or the channels usually are.
+/// For any other axis, decomposing it into loops is quicker than two reorders.
 bool is_softmax_across_rows(const Graph& graph, const Node& node) {
   if (!node.is(OpId::softmax) && !node.is(OpId::log_softmax)) return false;
   const Shape& shape = graph.type(node.inputs[0]).shape;

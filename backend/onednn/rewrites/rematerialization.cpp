@@ -12,8 +12,8 @@ namespace dagweft::onednn {
 namespace {
 
 /// Batch norm's input lives across barriers, so it is in main memory, and backward reads it anyway.
-/// Recomputing an elementwise function of it from the cached slice is quicker than storing and
-/// fetching that too. Dropout's mask is also quicker to draw again than to fetch.
+/// Recomputing an elementwise function of it is quicker than also storing and loading that result.
+/// Dropout's mask is likewise quicker to draw again than to load.
 void drop_cheap_activations(const Graph& graph, Dropped& dropped) {
   const auto is_large = [&](Value value) {
     return graph.type(value).bytes() > core_cache_bytes() / 2;

@@ -11,8 +11,8 @@ namespace {
 
 constexpr int64_t forever = std::numeric_limits<int32_t>::max();
 
-/// When a task runs. Threads are in step only at barriers, so shared memory is planned by stages,
-/// and a thread's own by its count of tasks.
+/// When a task runs. Threads are synchronized only at barriers, so the lifetimes of shared memory
+/// are counted in stages, and those of a thread's own memory in tasks.
 struct Moment {
   const Group* group;
   size_t task;

@@ -6,7 +6,7 @@
 
 namespace dagweft::onednn {
 
-/// Where a buffer lives. The narrower its use, the less of it exists at once.
+/// Where a buffer lives. The more local its uses are, the less of it is allocated at once.
 enum class Scope {
   external,    ///< A variable or a constant.
   kept,        ///< Made by the setup, and read by every run.

@@ -76,7 +76,7 @@ void add_groups(const Plan& plan, const Chain& chain, std::vector<Group>& groups
   }
 }
 
-/// Gives each group that is not split to the thread that has had the least such work.
+/// Gives each group that is not split to the thread with the least such work so far.
 void balance(const Plan& plan, std::vector<Group>& groups) {
   const auto exchanges = [&](size_t task) { return plan.tasks[task].exchanges; };
   std::vector<int64_t> load(plan.threads);

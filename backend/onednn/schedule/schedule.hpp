@@ -31,7 +31,8 @@ struct Rows {
   int64_t count;
 };
 
-/// A thread's rows. They depend on the extent alone, so tasks of equal extent need no barrier.
+/// A thread's rows. They depend only on the extent, so tasks of equal extent need no barrier
+/// between them.
 Rows share_of(const Group& group, int thread, int threads);
 /// The slices of a share, which are as equal as can be.
 std::vector<Rows> slices_of(const Group& group, Rows share);

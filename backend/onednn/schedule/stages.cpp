@@ -99,7 +99,8 @@ void keep_exchange_order(const Plan& plan, std::vector<Edge>& edges) {
   std::ranges::stable_sort(edges, {}, &Edge::to);
 }
 
-/// Places the setup tasks, or the others, each as early as it can be after the stages so far.
+/// Places either the setup tasks or the others, each in the earliest possible stage after the
+/// existing ones.
 void place_early(const Plan& plan, bool setup, Stages& stages) {
   size_t first = stages.count;
   auto edge = stages.edges.begin();

@@ -100,7 +100,8 @@ class CsvSource final : public RowSource {
     std::error_code unknown;
     const auto file_size = static_cast<double>(std::filesystem::file_size(file, unknown));
     const auto lines = static_cast<double>(std::ranges::count(head, '\n'));
-    // However many lines are empty, a row has a byte for each column.
+    // A row takes at least one byte for each column, which bounds the estimate if many lines are
+    // empty.
     const double row_bytes = std::max(static_cast<double>(head.size()) / std::max(lines, 1.0),
                                       static_cast<double>(width()));
     return unknown ? 0 : static_cast<int64_t>(1.1 * file_size / row_bytes);
@@ -116,7 +117,7 @@ class CsvSource final : public RowSource {
   void read_more(size_t least) {
     if (has_ended_ || stream_.append_to(pending_, std::max(least, pending_.size()))) return;
     has_ended_ = true;
-    // The file ends in one line end, so blank lines after its last row are no rows.
+    // Keep just one line end at the end of the file, so that trailing blank lines are not rows.
     pending_.erase(pending_.find_last_not_of("\r\n") + 1);
     if (!pending_.empty()) pending_ += '\n';
   }
@@ -144,7 +145,7 @@ class CsvSource final : public RowSource {
 
   /// The bytes of whole rows that are pending.
   size_t whole_rows() const {
-    // The line feed after a final carriage return is yet to be read.
+    // A final carriage return may be followed by a line feed that has not been read yet.
     const std::string_view text(pending_.data(), pending_.size() - pending_.ends_with('\r'));
     return CsvCursor(text.substr(0, text.find_last_of("\r\n") + 1), separator_, width())
         .whole_rows();
@@ -158,7 +159,7 @@ class CsvSource final : public RowSource {
         has_ended_ = is_overlong_ = true;
         break;
       }
-      // Each block costs some memory for each column, which many rows should share.
+      // A block has a fixed cost for each column, so a wide table needs larger blocks.
       read_more(std::max(csv_block_bytes, 128 * width()));
       if (!has_ended_) size = whole_rows();
     }

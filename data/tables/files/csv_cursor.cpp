@@ -31,7 +31,8 @@ size_t CsvCursor::partner_of(size_t quote) const {
 bool CsvCursor::encloses_cell(size_t quote, size_t partner) const {
   if (partner == nowhere || !ends_cell(text_[after_spaces(partner + 1)])) return false;
   if (separator_ != '\t' || width_ < 2) return true;
-  // Most TSV files know no quoting, and there the partner may be a mark for inches, rows later.
+  // Most TSV files use no quoting, so the closing quote may be an unrelated one, such as an inch
+  // mark some rows later.
   const std::string_view inside = text_.substr(quote, partner - quote);
   const size_t lines = std::max(std::ranges::count(inside, '\n'), std::ranges::count(inside, '\r'));
   const size_t tabs = std::ranges::count(inside, '\t');

@@ -15,9 +15,9 @@ struct CsvCell {
   std::string text() const;
 };
 
-/// Splits delimited text into rows and cells. A quote opens a cell only at its start, spaces aside,
-/// and only if its partner ends the cell. Any other quote is part of the text, so that a stray one
-/// cannot swallow the rows after it.
+/// Splits delimited text into rows and cells. A quote opens a quoted cell only if it comes first in
+/// the cell, ignoring spaces, and its closing quote ends the cell. Any other quote is plain text,
+/// so that a stray one cannot swallow the rows after it.
 class CsvCursor {
  public:
   /// The text ends with a line's end. `width` is the cells in a row, or 0 if that is not known.

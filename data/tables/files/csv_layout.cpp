@@ -16,7 +16,7 @@ namespace {
 
 /// The header must come within this many rows that are not empty.
 constexpr size_t rows_searched = 100;
-/// For the header that a setting names, and the width of the rows below it.
+/// The rows that are searched for a header that a setting names, and for the usual width below it.
 constexpr size_t rows_sampled = 1 << 17;
 
 struct Record {
@@ -46,7 +46,8 @@ std::pair<size_t, size_t> usual_width(std::span<const Record> records) {
   for (const Record& record : records) ++counts[record.cells.size()];
   std::pair<size_t, size_t> best;
   for (const auto& [width, count] : counts) {
-    // Titles are narrow, and may outnumber the rows of a short table.
+    // Title lines have one cell, and may outnumber the rows of a short table, so a wider width wins
+    // over them.
     if (count >= best.second || (best.first == 1 && count > 1)) best = {width, count};
   }
   return best;
@@ -55,7 +56,8 @@ std::pair<size_t, size_t> usual_width(std::span<const Record> records) {
 char find_separator(std::string_view head) {
   char best = ',';
   size_t best_count = 0;
-  // A comma comes last, since it also stands in numbers and text that need no quotes otherwise.
+  // The comma is tried last, since it also appears unquoted in numbers and text when another
+  // separator is used.
   for (const char separator : {'\t', ';', '|', ','}) {
     const Records records = split_records(head, separator, rows_searched);
     const auto [width, count] = usual_width(records);
@@ -82,7 +84,7 @@ std::optional<size_t> header_by_names(std::span<const Record> records,
       return !index.find(std::string(cell)).empty();
     });
     const std::pair score(known, filled_cells(records[row]));
-    // A title may be a column's name; a row of data may hold one.
+    // A title line above the header may equal a column's name, and so may a cell of data below it.
     const bool is_after_title = best && best_score.second == 1;
     if (known > best_score.first || (known > 0 && is_after_title && score > best_score)) {
       best = row;
@@ -116,7 +118,7 @@ std::pair<size_t, bool> header_by_looks(std::span<const Record> records) {
                          (width < 2 || filled_cells(record) > 1) &&
                          filled_cells(record) * 2 >= width;
     const size_t values = std::ranges::count_if(record.cells, holds_value);
-    // Details such as `Exported,2024-01-31` are narrower than the table.
+    // Lines of metadata such as `Exported,2024-01-31` are narrower than the table.
     if (values > 0 && record.cells.size() >= width && (filled_cells(record) > 2 || width < 3)) {
       if (best) break;
       return {row, row + 1 < records.size() && counts_upward(record) &&

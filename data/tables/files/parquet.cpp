@@ -28,7 +28,7 @@ namespace {
 
 constexpr int64_t cells_in_a_batch = 1 << 20;
 
-/// On what Arrow holds at once, and on the texts that are kept.
+/// The limit, in bytes, on what Arrow holds at once, and on the texts that are kept.
 int64_t unpacking_limit(const std::filesystem::path& file) {
   constexpr int64_t for_any_file = 256 << 20;
   require_file(file);
@@ -37,8 +37,8 @@ int64_t unpacking_limit(const std::filesystem::path& file) {
   return for_any_file + (unknown ? 0 : max_text_ratio * size);
 }
 
-/// Whether its texts are stored once and then referred to, so that they need not be copied for
-/// each row. Arrow cannot keep that form where a writer went over to another than plain.
+/// Whether the column's texts are dictionary-encoded, so that they need not be copied for each row.
+/// Arrow cannot read it as a dictionary if the writer fell back to an encoding other than plain.
 bool has_texts_by_number(const parquet::FileMetaData& metadata, int column) {
   if (metadata.schema()->Column(column)->physical_type() != parquet::Type::BYTE_ARRAY) return false;
   for (int group = 0; group < metadata.num_row_groups(); ++group) {
@@ -188,7 +188,7 @@ class ParquetSource final : public RowSource {
     check(builder.Open(checked(arrow::io::ReadableFile::Open(file, &pool_)), reading));
     const auto metadata = builder.raw_reader()->metadata();
     parquet::ArrowReaderProperties properties;
-    // Else the whole file would be held.
+    // Pre-buffering would hold the whole file in memory.
     properties.set_pre_buffer(false);
     try {
       for (int column = 0; column < metadata->num_columns(); ++column) {
@@ -239,7 +239,7 @@ class ParquetSource final : public RowSource {
     }
   }
 
-  /// Looks at each entry once, however many rows it stands in.
+  /// Converts each dictionary entry once, however many rows refer to it.
   void add_entries(const arrow::DictionaryArray& values, ColumnBuilder& column) const {
     const Texts texts = as_texts(values.dictionary());
     std::unordered_map<int64_t, TableCell> cells;
@@ -258,7 +258,7 @@ class ParquetSource final : public RowSource {
   /// Booleans, dates and decimals become the text that a CSV file would hold.
   Texts as_texts(std::shared_ptr<arrow::Array> values) const {
     if (values->type_id() == arrow::Type::TIMESTAMP) {
-      // Without its zone it is UTC, and needs no database of zones.
+      // Without its time zone a timestamp is UTC, and formatting it needs no time zone database.
       const auto unit = static_cast<const arrow::TimestampType&>(*values->type()).unit();
       values = checked(values->View(arrow::timestamp(unit)));
     }

@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_parquet_file(const fs::path& file) {
-  // pandas suggests names such as `table.parquet.gzip`, for what is compressed within.
+  // pandas suggests names such as `table.parquet.gzip` for a file whose pages are compressed.
   for (const fs::path& name : {file, file.stem()}) {
     const std::string ending = name.extension();
     if (is_any_of(ending, {".parquet", ".parq", ".pq"})) return format_extension(file) != ".csv";

@@ -15,7 +15,7 @@ namespace dagweft {
 
 bool is_utf8(std::string_view text) {
   arrow::util::InitializeUTF8();
-  // UTF-16 without a BOM can pass for it, but has a zero in every other byte.
+  // UTF-16 without a BOM can be valid UTF-8, but has a zero in every other byte.
   const bool is_wide = text.size() > 3 && (!text[0] || !text[1]) && (!text[2] || !text[3]);
   return !is_wide && arrow::util::ValidateUTF8(text);
 }
@@ -34,7 +34,8 @@ TextStream::TextStream(const std::filesystem::path& file, const Json& encoding)
 bool TextStream::append_to(std::string& text, size_t count) {
   if (!converter_) return stream_.append_text_to(text, count);
   const bool has_more = stream_.append_text_to(bytes_, count);
-  // A run keeps its setting, and would garble a later file that was saved as UTF-8.
+  // A run keeps its `encoding` setting, which would garble a later file that was saved as UTF-8. So
+  // text that is valid UTF-8 is read as that.
   const std::string_view lines(bytes_.data(), has_more ? bytes_.rfind('\n') + 1 : bytes_.size());
   const auto is_ascii = [](char letter) { return (letter & 0x80) == 0; };
   if (is_ascii_so_far_ && !lines.empty() && is_utf8(lines)) {

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::array decimal_marks = {'.', ','};
 
-/// A spreadsheet sums its cells before it rounds them for the file.
+/// Allows for rounding, since a spreadsheet sums its cells before it rounds them for the file.
 bool nearly_equal(double a, double b) { return std::abs(a - b) <= 0.005 * std::abs(b); }
 
 }  // namespace
@@ -61,7 +61,8 @@ bool ColumnTotals::remove_if_totals(DataTable& part, int64_t row_number) {
     }
     has_other |= !fits;
   }
-  // Beside one long sum, other cells may be ratios or counts. Else all must be sums or means.
+  // A matching sum that is much larger than any cell above is proof enough, and other cells may
+  // then be ratios or counts. Otherwise every cell must be a sum or a mean.
   if (!is_beyond_chance && (!has_sum || has_other)) return false;
   std::vector<bool> kept(part.rows(), true);
   kept[row] = false;

@@ -129,7 +129,7 @@ void bypass_sequences(OnnxGraph& graph) {
   }
 }
 
-/// What people have in place of a model.
+/// Recognizes the files that are commonly mistaken for an ONNX model.
 std::string_view what_else_it_is(std::string_view bytes) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 4> starts = {{
       {"version https://git-lfs",
@@ -160,7 +160,7 @@ int64_t opset_of(const onnx::ModelProto& stored) {
 
 OnnxModel read_onnx(std::string bytes, const std::filesystem::path& file, Budget& budget) try {
   onnx::ModelProto stored;
-  if (!passes_census(bytes) || !stored.ParseFromString(bytes) || !stored.has_graph()) {
+  if (!passes_size_check(bytes) || !stored.ParseFromString(bytes) || !stored.has_graph()) {
     refuse("{}", what_else_it_is(bytes));
   }
   budget.earn_by_file(bytes.size());

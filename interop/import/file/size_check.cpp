@@ -56,7 +56,7 @@ class SizeCheck {
 
 }  // namespace
 
-bool passes_census(std::string_view bytes) {
+bool passes_size_check(std::string_view bytes) {
   return SizeCheck(bytes).count_fields(*onnx::ModelProto::descriptor());
 }
 

@@ -4,8 +4,8 @@
 
 namespace dagweft::importer {
 
-/// Refuses the bytes of a model that has more nodes or entries than the limits. Parsed, an entry of
-/// two bytes takes hundreds, so they are counted first. False if they are damaged.
-bool passes_census(std::string_view bytes);
+/// Refuses a model that has more nodes or entries than the limits. They are counted before parsing,
+/// since an entry of two bytes takes hundreds once parsed. Returns false if the bytes are damaged.
+bool passes_size_check(std::string_view bytes);
 
 }  // namespace dagweft::importer

@@ -128,8 +128,8 @@ ConstantValue TensorReader::values_of(const onnx::TensorProto& stored, const Onn
                                : from_listed_values(stored, tensor.type, count);
 }
 
-/// A download cache keeps both files as links into another folder, so that of the model's own
-/// target counts too.
+/// The data must be in the model's folder. A download cache keeps both files as symbolic links, so
+/// the folder of the model's link target is allowed too.
 fs::path TensorReader::external_file(const std::string& location) const {
   const fs::path relative = location;
   const auto refuse_as_outside = [&] {

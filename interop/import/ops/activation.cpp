@@ -6,10 +6,6 @@
 namespace dagweft::importer {
 namespace {
 
-Rule same_function(std::string_view onnx_op, OpId op) {
-  return {onnx_op, Takes::floats, "", [op](const Use& use) { return elementwise(op, {use.x()}); }};
-}
-
 ImportedTensor elu(const ImportedTensor& x, double alpha) {
   if (alpha == 1) return elementwise(OpId::elu, {x});
   return elementwise(OpId::elu, {x}, {{"alpha", written_real(alpha)}});
@@ -128,24 +124,24 @@ Results translate_dropout(const Use& use) {
 Rules activation_rules() {
   using enum Takes;
   return {
-      same_function("Atanh", OpId::atanh),
-      same_function("Ceil", OpId::ceil),
-      same_function("Cos", OpId::cos),
-      same_function("Cosh", OpId::cosh),
-      same_function("Erf", OpId::erf),
-      same_function("Exp", OpId::exp),
-      same_function("Floor", OpId::floor),
-      same_function("HardSwish", OpId::hardswish),
-      same_function("Log", OpId::log),
-      same_function("Mish", OpId::mish),
-      same_function("Round", OpId::round),
-      same_function("Sigmoid", OpId::sigmoid),
-      same_function("Sin", OpId::sin),
-      same_function("Sinh", OpId::sinh),
-      same_function("Softplus", OpId::softplus),
-      same_function("Sqrt", OpId::sqrt),
-      same_function("Tan", OpId::tan),
-      same_function("Tanh", OpId::tanh),
+      unary_rule("Atanh", floats, OpId::atanh),
+      unary_rule("Ceil", floats, OpId::ceil),
+      unary_rule("Cos", floats, OpId::cos),
+      unary_rule("Cosh", floats, OpId::cosh),
+      unary_rule("Erf", floats, OpId::erf),
+      unary_rule("Exp", floats, OpId::exp),
+      unary_rule("Floor", floats, OpId::floor),
+      unary_rule("HardSwish", floats, OpId::hardswish),
+      unary_rule("Log", floats, OpId::log),
+      unary_rule("Mish", floats, OpId::mish),
+      unary_rule("Round", floats, OpId::round),
+      unary_rule("Sigmoid", floats, OpId::sigmoid),
+      unary_rule("Sin", floats, OpId::sin),
+      unary_rule("Sinh", floats, OpId::sinh),
+      unary_rule("Softplus", floats, OpId::softplus),
+      unary_rule("Sqrt", floats, OpId::sqrt),
+      unary_rule("Tan", floats, OpId::tan),
+      unary_rule("Tanh", floats, OpId::tanh),
       softmax_rule("Softmax", OpId::softmax),
       softmax_rule("LogSoftmax", OpId::log_softmax),
       {"Hardmax", floats, "axis", [](const Use& use) { return along_axis(use, one_at_maximum); }},

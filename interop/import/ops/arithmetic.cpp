@@ -12,13 +12,9 @@ ImportedTensors operand_pair(const Use& use) {
           with_trailing_axes(use.input(1), use.x().rank() - use.x().axis(use.integer("axis")))};
 }
 
-Rule of_pair(std::string_view onnx_op, Takes takes, OpId op) {
+Rule binary_rule(std::string_view onnx_op, Takes takes, OpId op) {
   return {onnx_op, takes, "axis broadcast",
           [op](const Use& use) { return elementwise(op, operand_pair(use)); }};
-}
-
-Rule of_one(std::string_view onnx_op, Takes takes, OpId op) {
-  return {onnx_op, takes, "", [op](const Use& use) { return elementwise(op, {use.x()}); }};
 }
 
 ImportedTensor combined(const Use& use, OpId op) {
@@ -79,24 +75,28 @@ ImportedTensor translate_is_inf(const Use& use) {
 
 }  // namespace
 
+Rule unary_rule(std::string_view onnx_op, Takes takes, OpId op) {
+  return {onnx_op, takes, "", [op](const Use& use) { return elementwise(op, {use.x()}); }};
+}
+
 Rules arithmetic_rules() {
   using enum Takes;
   return {
-      of_pair("Add", numbers, OpId::add),
-      of_pair("Sub", numbers, OpId::sub),
-      of_pair("Mul", numbers, OpId::mul),
-      of_pair("Equal", held, OpId::eq),
-      of_pair("Less", held, OpId::lt),
-      of_pair("LessOrEqual", held, OpId::le),
-      of_pair("Greater", held, OpId::gt),
-      of_pair("GreaterOrEqual", held, OpId::ge),
-      of_pair("And", truths, OpId::logical_and),
-      of_pair("Or", truths, OpId::logical_or),
-      of_pair("Xor", truths, OpId::ne),
-      of_one("Not", truths, OpId::logical_not),
-      of_one("Neg", numbers, OpId::neg),
-      of_one("Abs", numbers, OpId::abs),
-      of_one("Sign", numbers, OpId::sign),
+      binary_rule("Add", numbers, OpId::add),
+      binary_rule("Sub", numbers, OpId::sub),
+      binary_rule("Mul", numbers, OpId::mul),
+      binary_rule("Equal", held, OpId::eq),
+      binary_rule("Less", held, OpId::lt),
+      binary_rule("LessOrEqual", held, OpId::le),
+      binary_rule("Greater", held, OpId::gt),
+      binary_rule("GreaterOrEqual", held, OpId::ge),
+      binary_rule("And", truths, OpId::logical_and),
+      binary_rule("Or", truths, OpId::logical_or),
+      binary_rule("Xor", truths, OpId::ne),
+      unary_rule("Not", truths, OpId::logical_not),
+      unary_rule("Neg", numbers, OpId::neg),
+      unary_rule("Abs", numbers, OpId::abs),
+      unary_rule("Sign", numbers, OpId::sign),
       {"Div", numbers, "axis broadcast", translate_div},
       {"Mod", numbers, "fmod", translate_mod},
       {"Pow", numbers, "axis broadcast", translate_pow},

@@ -106,7 +106,7 @@ ImportedTensor flat_places(const ImportedTensor& x, const ImportedTensor& indice
   return where(is_inside, expand(places, rows), like(places, -1));
 }
 
-/// Those that `flat_places` counts through.
+/// Merges the axes of `x` that `flat_places` indexes into one.
 ImportedTensor with_leading_axes_merged(const ImportedTensor& x, const ImportedTensor& indices,
                                         int64_t batch_axes) {
   const int64_t indexed = batch_axes + indices.dim(-1).value();
@@ -127,8 +127,8 @@ ImportedTensor translate_gather_nd(const Use& use) {
   return gather(rows, 0, flat_places(use.x(), use.input(1), batch_axes));
 }
 
-/// `x` with the slices of `updates` along an axis put, one after another, where those of `places`
-/// say. We have no kernel that scatters, so each is a choice over the whole of `x`.
+/// Scatters the slices of `updates` along an axis into `x` at `places`, one after another. There is
+/// no scatter kernel, so each slice is a `where` over the whole of `x`.
 ImportedTensor scattered(const Use& use, ImportedTensor x, int64_t axis,
                          const ImportedTensor& places, const ImportedTensor& updates) {
   constexpr int64_t most_updates = 64;

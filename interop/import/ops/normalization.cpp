@@ -27,7 +27,8 @@ bool is_in_training_mode(const Use& use) {
   return use.flag("training_mode") || std::ranges::count_if(use.node.outputs, is_named) > 1;
 }
 
-/// ONNX's momentum is the share that stays. Six digits undo the rounding of the difference.
+/// ONNX's momentum is one minus PyTorch's. Rounding to six digits removes the error of that
+/// subtraction.
 void set_momentum(Step& layer, const Use& use) {
   const double momentum = std::round((1 - use.number("momentum", 0.9)) * 1e6) / 1e6;
   if (momentum != 0.1 && momentum >= 0 && momentum <= 1) layer.attributes.set("momentum", momentum);

@@ -18,8 +18,8 @@ ImportedTensor translate_gemm(const Use& use) {
                             shift && beta != 0 ? shift * beta : ImportedTensor());
 }
 
-/// An operand of Einsum, with a letter for each axis. The axes of `...` get digits' codes, which
-/// count down from the last of them.
+/// An operand of Einsum, with a letter for each axis. The axes of `...` are labelled with digits,
+/// which count down to 1.
 struct Lettered {
   ImportedTensor values;
   std::string letters;

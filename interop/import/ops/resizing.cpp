@@ -128,7 +128,8 @@ class Resizing {
       return floors && !all(&Stretch::is_settled) && use_.opset >= 11 ? "nearest" : "";
     }
     if (!floors && !(is_centred() && rounding_.starts_with("round"))) return "";
-    // Both of our modes repeat each pixel, but the first only if its step has no rounding.
+    // Both modes repeat each pixel, but `nearest` does so exactly only if the scale is a power of
+    // two.
     const auto doubles = [](const Stretch& s) {
       return std::has_single_bit(static_cast<uint64_t>((s.to / s.from).value()));
     };

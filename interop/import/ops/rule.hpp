@@ -81,6 +81,9 @@ struct Rule {
 
 using Rules = std::vector<Rule>;
 
+/// For an op without attributes that is just our elementwise op of one input.
+Rule unary_rule(std::string_view onnx_op, Takes takes, OpId op);
+
 // Each is defined in the file of its name.
 Rules activation_rules();
 Rules arithmetic_rules();

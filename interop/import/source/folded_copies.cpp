@@ -10,7 +10,8 @@
 namespace dagweft::importer {
 namespace {
 
-/// More tensors that look alike than this are copies of a layer, not ties.
+/// If more tensors than this have the same fingerprint, they are copies of a layer and not tied
+/// weights.
 constexpr size_t most_candidates = 16;
 
 class FoldedCopies {
@@ -40,7 +41,8 @@ class FoldedCopies {
   }
 
  private:
-  /// Neither transposing nor reshaping changes it.
+  /// A fingerprint that survives transposing and reshaping: the size, and the first and last
+  /// elements.
   using Look = std::tuple<int64_t, uint32_t, uint32_t>;
   static Look look_of(const OnnxTensor& tensor) {
     const std::vector<float>& values = tensor.values->reals;
@@ -48,7 +50,8 @@ class FoldedCopies {
             std::bit_cast<uint32_t>(values.back())};
   }
 
-  /// Empty unless just one tensor has these very numbers, and they are no mere ones or zeros.
+  /// A view of the one tensor that has exactly these values. Empty if there is none or several, or
+  /// if all the values are equal.
   std::string view_of_other(const OnnxTensor& copy, const OnnxNode& reader) {
     std::vector<const OnnxTensor*>& candidates = alike_[look_of(copy)];
     if (copy.values->is_uniform() || candidates.size() > most_candidates) return "";
@@ -65,7 +68,8 @@ class FoldedCopies {
                : editor_.transposed(*wholes[0], reader);
   }
 
-  /// A copy of a layer has its bias too. Equal weights under another bias can only be tied.
+  /// A copied layer would have an equal bias too. So equal weights with different biases must be
+  /// tied.
   std::string tied_despite_bias(const OnnxTensor& copy, const OnnxNode& reader) {
     const auto own = biases_.find(&reader);
     if (own == biases_.end() || copy.values->is_uniform()) return "";

@@ -104,7 +104,7 @@ Names input_statistics(const OnnxGraph& graph, GraphEditor& editor) {
   return statistics;
 }
 
-/// Exporters store the numbers of formulas as initializers too, and those are single ones.
+/// Exporters also store the literals of formulas as initializers, and those have a single element.
 Role role_by_values(const OnnxTensor& tensor, bool names_are_state) {
   const bool is_state = names_are_state && !tensor.path.empty();
   const bool is_exporters = tensor.name.starts_with("val_") ||

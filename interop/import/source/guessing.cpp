@@ -29,7 +29,8 @@ void separate_aliases(OnnxGraph& graph) {
   });
 }
 
-/// The weight that tells a layer from others, even where its ones and zeros are merged with theirs.
+/// A weight that identifies the node's layer, even if the exporter merged its all-ones and
+/// all-zeros tensors with other layers'.
 const OnnxTensor* distinct_weight(const OnnxNode& node, GraphEditor& editor) {
   for (const std::string& input : node.inputs) {
     const OnnxTensor* tensor = editor.reals(input);
@@ -84,7 +85,8 @@ void restore_padding_row(OnnxNode& node, GraphEditor& editor, std::set<const Onn
   }
 }
 
-/// A convolution has numbers for the names of both its weights only if a norm went into them.
+/// A convolution's weight and bias both have generated names only if a batch norm was folded into
+/// them.
 bool has_folded_norm(const OnnxNode& node, GraphEditor& editor) {
   const auto is_folded = [&](const std::string& name) {
     return editor.reals(name) && name.starts_with("onnx::Conv");

@@ -9,7 +9,7 @@
 namespace dagweft::importer {
 namespace {
 
-/// No layer is spelt in more.
+/// No layer is exported as more nodes than this.
 constexpr size_t most_nodes = 32;
 constexpr int64_t most_twins = 1024;
 

@@ -38,7 +38,7 @@ Diagnostic folded_norms_warning(const std::vector<std::string>& places) {
           .code = Code::onnx_import};
 }
 
-/// One that is named as a layer's weight needs no second look.
+/// The parameters whose role is only a guess. A name that ends in `weight` or `bias` is safe.
 std::vector<std::string> doubtful_parameters(const Object& sections) {
   std::vector<std::string> names;
   for (const Member& parameter : members_of(sections["parameters"])) {

@@ -108,7 +108,8 @@ TorchTensors::TorchTensors(std::vector<State> signature, const std::vector<OnnxN
   }
 }
 
-/// Calls know a tied parameter by its last name only, while weight files keep its first.
+/// Calls refer to a tied parameter by its last name, but weight files store it under its first, so
+/// this finds that name.
 void TorchTensors::survey(const OnnxNode& node) {
   static const Words arithmetic = {"add", "sub", "mul", "div", "linear", "layer_norm"};
   const Call call(node);
@@ -125,18 +126,21 @@ void TorchTensors::survey(const OnnxNode& node) {
   }
 }
 
-/// It holds wherever a node's call tells nothing better.
+/// The default role, which applies unless a node's call gives a better one.
 void TorchTensors::assign_own_role(OnnxTensor& tensor) {
   const States states = states_behind(tensor);
   const bool learns = std::ranges::count(states, Role::parameter, &State::role) > 0;
   tensor.role = learns && is_real(tensor.type) ? Role::parameter : Role::constant;
   const State* state = state_named(tensor.name);
   if (!state) return;
-  tensor.path = state->path;
-  if (const auto first = first_names_.find(state); first != first_names_.end())
-    tensor.path = std::min(state, first->second)->path;
+  tensor.path = stored_path(*state);
   tensor.is_original = true;
   if (editor_.reals(tensor.name) == &tensor) originals_[state] = &tensor;
+}
+
+const std::string& TorchTensors::stored_path(const State& state) const {
+  const auto first = first_names_.find(&state);
+  return (first == first_names_.end() ? &state : std::min(&state, first->second))->path;
 }
 
 const State* TorchTensors::state_named(std::string_view placeholder_or_path) const {
@@ -264,8 +268,7 @@ std::string TorchTensors::as_state(const State& state, const OnnxTensor& stored,
 const OnnxTensor& TorchTensors::original(const State& state, OnnxTensor values) {
   const OnnxTensor*& whole = originals_[&state];
   if (whole) return *whole;
-  const auto first = first_names_.find(&state);
-  values.path = (first == first_names_.end() ? &state : std::min(&state, first->second))->path;
+  values.path = stored_path(state);
   values.role = state.role;
   values.is_original = true;
   whole = &editor_.add(std::move(values));

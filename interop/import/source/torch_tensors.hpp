@@ -31,6 +31,8 @@ class TorchTensors {
 
   void survey(const OnnxNode& node);
   void assign_own_role(OnnxTensor& tensor);
+  /// Its path in weight files, which for a tied parameter is the first of its names.
+  const std::string& stored_path(const State& state) const;
   const State* state_named(std::string_view placeholder_or_path) const;
   const State* sibling_in(const std::string& module, const State& state) const;
   States states_behind(const OnnxTensor& tensor) const;

@@ -94,7 +94,8 @@ ImportedTensor cast_known(const ImportedTensor& x, ElementType type) {
   return converted;
 }
 
-/// The logarithm may miss the exponent just beside a power of two, where both spacings round alike.
+/// The format's spacing at each element. Just beside a power of two the logarithm may give the
+/// wrong exponent, but both spacings round such a value alike.
 ImportedTensor spacing_at(const ImportedTensor& x, const HalfFormat& format) {
   ConstantValue spacings;
   for (int exponent = format.least_exponent; exponent <= format.most_exponent; ++exponent) {

@@ -7,9 +7,9 @@
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/support/cores.hpp>
 
-// Attention runs on a few heads and a band of queries at a time, so its scores never leave the
-// cache and are never stored: backward computes them again. Heads are strided views, and need no
-// reorder.
+// As in FlashAttention, this runs on a few heads and a band of queries at a time, so the scores
+// never leave the cache and are never stored: backward computes them again. Heads are strided
+// views, and need no reorder.
 
 namespace dagweft::onednn {
 namespace {
@@ -76,7 +76,7 @@ class Attention {
  private:
   void cut_into_bands() {
     const int64_t room = core_cache_bytes() / 4 / float_bytes;
-    // Under a causal mask, narrow bands skip most of the hidden half.
+    // Under a causal mask, narrow bands skip most of the masked half of the scores.
     int64_t height = std::max<int64_t>(room / key_.times / 16 * 16, 32);
     if (causal_) height = std::min(height, std::max<int64_t>(round_up(query_.times / 8, 16), 64));
     height = std::min(height, query_.times);
@@ -91,7 +91,8 @@ class Attention {
     while (query_.heads % together_ != 0) --together_;
   }
 
-  /// By samples, or if they are too few, by the groups of heads that go in one matmul.
+  /// Splits the work by samples or, if there are too few, by the groups of heads that share one
+  /// matmul.
   void share_out(const PlanBuilder& plan, const BufferView& query) {
     const auto groups = [&] { return query.size(0) * query_.heads / together_; };
     split_ = plan.split_by(query.shape[0], static_cast<double>(query.elements() * key_.times));
@@ -114,7 +115,7 @@ class Attention {
   Gemm mixing(const QueryBand& band, const Headed& rows) const {
     return {together_, band.queries, band.keys, rows.width, {}, rows.matrices(), rows.matrices()};
   }
-  /// The same for each key, added over the bands.
+  /// For each key, a sum of the rows of `rows` weighted by its scores, accumulated over the bands.
   Gemm gathering(const QueryBand& band, const Headed& rows) const {
     return {together_,       band.keys,       band.queries, rows.width,   {.transposed = true},
             rows.matrices(), rows.matrices(), false,        accumulates()};
@@ -136,7 +137,7 @@ class Attention {
       std::fill_n(piece.at(operand, shape, time), together_ * shape.width, 0.F);
   }
 
-  void weigh(const Piece& piece, const QueryBand& band, float* scores) const {
+  void apply_softmax(const Piece& piece, const QueryBand& band, float* scores) const {
     ScoreMask mask{.first_sees = causal_ ? band.first + 1 : band.keys};
     for (int64_t head = 0; head < together_; ++head) {
       if (const Sizes& strides = mask_strides_; !strides.empty()) {
@@ -165,7 +166,7 @@ class Attention {
         float* weights = scores.in(slice);
         call[0](slice.thread, workspace.in(slice),
                 {piece.at(queries, query_, band.first), piece.at(keys, key_), weights});
-        weigh(piece, band, weights);
+        apply_softmax(piece, band, weights);
         call[1](slice.thread, workspace.in(slice),
                 {weights, piece.at(values, value_), piece.at(results, result_, band.first)});
       });
@@ -183,10 +184,10 @@ class Attention {
     float* query = piece.at(queries, query_, band.first);
     float* upstream = piece.at(results, result_, band.first);
     call[0](thread, workspace, {query, piece.at(keys, key_), weights});
-    weigh(piece, band, weights);
+    apply_softmax(piece, band, weights);
     call[1](thread, workspace, {weights, upstream, piece.at(value_grads, value_)});
     call[2](thread, workspace, {upstream, piece.at(values, value_), gradient});
-    unweigh_gradient({together_ * band.queries, band.keys}, scale_, weights, gradient);
+    masked_softmax_backward({together_ * band.queries, band.keys}, scale_, weights, gradient);
     call[3](thread, workspace,
             {gradient, piece.at(keys, key_), piece.at(query_grads, query_, band.first)});
     call[4](thread, workspace, {gradient, query, piece.at(key_grads, key_)});

@@ -8,12 +8,12 @@
 namespace dagweft::onednn {
 namespace {
 
-/// From the first line of a window to its last.
+/// The lines that a dilated window spans.
 int64_t line_reach(const Geometry& geometry) {
   return (geometry.weight[2].size - 1) * geometry.dilation[0];
 }
 
-/// The output lines whose windows touch those of the input.
+/// The output lines whose windows touch those input lines.
 Range lines_written(const Geometry& geometry, Range input) {
   const int64_t stride = geometry.stride[0];
   const int64_t top = input.first + geometry.padding[0];

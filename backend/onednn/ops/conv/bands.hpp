@@ -2,12 +2,12 @@
 
 #include <dagweft/backend/onednn/conv_geometry.hpp>
 
-// A convolution cut into smaller ones, for threads that cannot share it out by samples.
+// Cuts a convolution into smaller ones, for when there are too few samples to split among threads.
 
 namespace dagweft::onednn {
 
-/// Some lines and some channels of a convolution's images, as a convolution of its own. A line is
-/// all that has one index on the first spatial axis.
+/// A range of lines and of channels of a convolution's images, as a convolution of its own. A line
+/// is a slice at one index of the first spatial axis.
 struct Band {
   /// Where it starts within the whole's input or output.
   struct Corner {

@@ -8,8 +8,8 @@
 namespace dagweft::onednn {
 namespace {
 
-/// The rows of a group's gradient are its taps and, within each, its input channels. One product
-/// takes as many of them as lie evenly spaced in the input.
+/// A group's gradient has a row for each tap and input channel. One matmul covers as many of those
+/// rows as are evenly spaced in the input.
 SmallGemm window_product(const Geometry& geometry) {
   const int64_t channels = geometry.input[1].size;
   const int64_t in_group = geometry.weight[1].size;

@@ -7,7 +7,8 @@
 
 namespace dagweft::onednn {
 
-/// The work on one line of the input and one line of the gradient that some taps connect.
+/// The work on one line of the input and one line of the output's gradient, which a row of taps
+/// connects.
 struct LineProducts {
   /// Adds to the `totals` [taps along the line, in, out] of those taps.
   std::function<void(const float* x, const float* g, float* totals, float* scratch)> add;

@@ -29,7 +29,8 @@ void lower_forward(Lowering& lowering, const Node& node) {
   std::optional<BufferView> bias;
   if (node.inputs.size() > 2) bias = lowering.plain(node.inputs[2]);
   if (is_matmul(geometry)) return add_row_product(lowering, node, {x, weight, false, bias});
-  if (has_thin_output(geometry)) return add_thin_forward(lowering, node, geometry, x, bias);
+  if (has_few_output_channels(geometry))
+    return add_col2im_forward(lowering, node, geometry, x, bias);
   if (needs_own_depthwise(geometry))
     return add_depthwise(lowering, node, geometry, x, weight, bias);
   const auto add =
@@ -42,7 +43,8 @@ void lower_input_grad(Lowering& lowering, const Node& node) {
   const BufferView gradient = lowering.tensor(node.inputs[0], channels_last(geometry.rank()));
   const BufferView weight = lowering.tensor(node.inputs[1], weight_layout(geometry.rank()));
   if (is_matmul(geometry)) return add_row_product(lowering, node, {gradient, weight, true});
-  if (has_thin_input(geometry)) return add_thin_input_grad(lowering, node, geometry, gradient);
+  if (has_few_input_channels(geometry))
+    return add_col2im_input_grad(lowering, node, geometry, gradient);
   if (needs_own_depthwise(geometry))
     return add_depthwise(lowering, node, geometry, gradient, weight, std::nullopt);
   if (suits_winograd(lowering.plan, geometry)) {
@@ -58,7 +60,8 @@ void lower_weight_grad(Lowering& lowering, const Node& node) {
   const Geometry geometry = *geometry_of(lowering.graph, node);
   const BufferView gradient = lowering.tensor(node.inputs[0], channels_last(geometry.rank()));
   const BufferView x = lowering.tensor(node.inputs[1], channels_last(geometry.rank()));
-  if (has_thin_output(geometry)) return add_thin_weight_grad(lowering, node, geometry, gradient, x);
+  if (has_few_output_channels(geometry))
+    return add_col2im_weight_grad(lowering, node, geometry, gradient, x);
   const BufferView result = lowering.define(node.outputs[0], weight_layout(geometry.rank()));
   if (is_matmul(geometry)) return add_dense_weight_grad(lowering, node, x, gradient, result);
   if (needs_own_depthwise_weight_grad(geometry))

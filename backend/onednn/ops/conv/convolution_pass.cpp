@@ -20,7 +20,7 @@ dnnl::memory::desc any_weights(const Geometry& geometry, Precision precision) {
   return {grouped_weight_sizes(geometry), type_of(precision), dnnl::memory::format_tag::any};
 }
 
-/// oneDNN counts dilation from 0.
+/// oneDNN's dilation is one less than PyTorch's.
 Sizes gaps_of(Sizes dilation) {
   for (int64_t& gap : dilation) --gap;
   return dilation;

@@ -41,8 +41,8 @@ struct ConvolutionPass {
   std::vector<PostOp> post_ops;
 };
 
-/// Whether oneDNN has no kernel for the geometry, and would run plain loops or copy out every
-/// window.
+/// Whether oneDNN has no optimized kernel for the geometry, and would run reference loops or
+/// im2col.
 bool is_fallback(const dnnl::primitive_desc& descriptor);
 
 }  // namespace dagweft::onednn

@@ -13,7 +13,7 @@ bool is_depthwise(const Geometry& geometry) {
   return groups > 1 && geometry.input[1].size == groups && geometry.output[1].size == groups;
 }
 
-/// A link's places as those of a pass's source and of its target.
+/// A link's position in the source of the pass, and its position in the target.
 std::pair<int64_t, int64_t> ends_of(const Link& link, bool forward) {
   return forward ? std::pair(link.input, link.output) : std::pair(link.output, link.input);
 }

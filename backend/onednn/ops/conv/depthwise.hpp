@@ -2,8 +2,8 @@
 
 #include <dagweft/backend/onednn/ops/conv/conv_weight_grad_rows.hpp>
 
-// oneDNN's depthwise kernels take only undilated images, and for the weights' gradient only filters
-// up to 3 wide. Its general ones are fifteen to a hundred times slower.
+// oneDNN's depthwise kernels handle only undilated 2-D images, and for the weight gradient only
+// filters up to 3 wide. Its general kernels are fifteen to a hundred times slower.
 
 namespace dagweft::onednn {
 

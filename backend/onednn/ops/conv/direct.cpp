@@ -43,8 +43,8 @@ BufferView pack(PlanBuilder& plan, const Arrangement& arranged, const BufferView
   return packed;
 }
 
-/// The best layout of weights can depend on the number of images. Where the one that they are
-/// packed in does not suit a slice, the slice runs a row at a time.
+/// The best layout of the weights can depend on the number of images. If the layout that they are
+/// packed in does not suit a slice's length, the slice runs one row at a time.
 Kernel packed_kernel(const Arrangement& arranged, const Sizes& row_bytes, int64_t rows,
                      int threads) {
   const ConvolutionPass pass = arranged.over_rows(rows);
@@ -89,7 +89,8 @@ Task convolving_task(Lowering& lowering, const Node& node, const ConvolutionPass
           .min_rows = rows_worth_reading(plan, weight, arranged.places_per_row())};
 }
 
-/// oneDNN only overwrites a weight gradient, so later slices go through scratch memory.
+/// oneDNN cannot accumulate into a weight gradient, so each slice after the first writes to scratch
+/// memory, which is then added.
 Kernel weight_grad_kernel(const Arrangement& arranged, int64_t elements, int64_t rows,
                           int threads) {
   const ConvolutionPass pass = arranged.over_rows(rows);

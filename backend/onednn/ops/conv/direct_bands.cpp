@@ -17,13 +17,13 @@ Side result_side(const ConvolutionPass& pass) {
   return pass.kind == PassKind::input_grad ? Side::input : Side::output;
 }
 
-/// How many ways to cut each of those bands, so that every thread gets as many as the others.
+/// Into how many parts to cut each band, so that all threads get the same number.
 int64_t parts_for(const Bands& bands, int threads) {
   const auto count = std::max<int64_t>(std::ssize(bands), 1);
   return count < threads ? threads / count : 1;
 }
 
-/// Lines are contiguous within an image, so such a band is convolved where it lies, image by image.
+/// A band of lines is contiguous within an image, so it is convolved in place, one image at a time.
 Bands lines_first(const ConvolutionPass& pass, int threads) {
   Bands bands = cut_lines({{pass.geometry.with_images(1)}}, result_side(pass), threads);
   if (pass.kind == PassKind::weight_grad) return bands;
@@ -118,7 +118,8 @@ class BandKernel {
   int64_t scratch_bytes() const { return scratch_.bytes(); }
   const std::string& implementation() const { return primitive_.implementation; }
 
-  /// oneDNN only overwrites a weight gradient, so that of later images goes through scratch memory.
+  /// oneDNN cannot accumulate into a weight gradient, so each call after the first writes to
+  /// scratch memory, which is then added.
   void run(const Slice& slice, float* weights) const {
     for (int64_t call = 0; call < calls_; ++call) {
       const bool adds = call > 0 && add_;
@@ -254,7 +255,8 @@ Task weight_grad_by_bands(PlanBuilder& plan, const ConvolutionPass& pass, const 
 
 void add_band_unpacking(PlanBuilder& plan, const ConvolutionPass& pass, const Bands& bands,
                         BufferId packed, const BufferView& result) {
-  // A band of lines has a share of every weight's gradient, and no thread has two such bands.
+  // A band of lines contributes to the gradient of every weight, so it gives a partial sum. Each
+  // thread has at most one such band.
   const bool are_lines = product(bands[0].geometry.weight).size == result.elements();
   const TaskOperand target =
       are_lines ? plan.partial(result, split_bands(bands)) : writes_own_part(result);

@@ -8,16 +8,16 @@
 
 namespace dagweft::onednn {
 
-/// Bands of channels where the weights outweigh the images, and else of lines. Empty if oneDNN has
-/// no kernel for the bands of any cut.
+/// Cuts by channels if the weights are larger than the images, and by lines otherwise. Empty if
+/// oneDNN has no kernel for the bands of either cut.
 Bands choose_bands(const ConvolutionPass& pass, int threads);
 
 /// The forward pass or the input's gradient. `operands` are the pass's arguments but the weights.
 Task convolving_by_bands(PlanBuilder& plan, const ConvolutionPass& pass, const Bands& bands,
                          std::vector<TaskOperand> operands, const BufferView& weight);
 
-/// The weights' gradient, in two steps. This task leaves each band's in oneDNN's layout, in its
-/// last operand.
+/// The first of the two steps of the weight gradient. It leaves each band's gradient in its last
+/// operand, in oneDNN's layout.
 Task weight_grad_by_bands(PlanBuilder& plan, const ConvolutionPass& pass, const Bands& bands,
                           std::vector<TaskOperand> operands);
 /// The second step, which combines the gradients of the bands.

@@ -23,7 +23,8 @@ struct PartReorder {
 Task reordering_task(std::string name, std::vector<PartReorder> parts,
                      std::vector<TaskOperand> operands);
 
-/// oneDNN's layouts may hold padding, so to the plan such weights are just an array.
+/// A buffer for packed weights. oneDNN's layouts may include padding, so the plan sees a flat
+/// array.
 BufferView add_packed(PlanBuilder& plan, const dnnl::memory::desc& layout);
 
 /// Reorders whole weights. If they are large, each thread takes some of their filters.

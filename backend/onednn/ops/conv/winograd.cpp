@@ -8,8 +8,8 @@
 namespace dagweft::onednn {
 namespace {
 
-/// Transformed weights are four times as large, and by slices each thread reads all of them and
-/// sums their gradient in a copy.
+/// Whether the weights are small enough to split the work by images. Transformed weights are four
+/// times as large, and each thread then reads all of them and keeps its own copy of their gradient.
 bool has_light_filters(const PlanBuilder& plan, const Geometry& geometry) {
   const Tiled tiled = Tiled::forward(plan, geometry);
   const int64_t activations = product(geometry.input).size + product(geometry.output).size;
@@ -37,11 +37,12 @@ bool suits_winograd(const PlanBuilder& plan, const Geometry& geometry) {
   const Tiled tiled = Tiled::forward(plan, geometry);
   const int64_t places = geometry.output[0].size * geometry.output_places();
   const int64_t room = tiled.tiles * tiled.outputs_per_tile();
-  // A flat tile saves less, so it must be fuller and have more channels.
+  // F(4, 3) on a signal saves less than F(4x4, 3x3), so it needs fuller tiles and more channels.
   const bool tiles_are_full = tiled.to.flat ? 4 * places > 3 * room : 2 * places > room;
   const int64_t least_channels = plan.tuning().winograd_channels * (tiled.to.flat ? 2 : 1);
   const int64_t channels = std::min(tiled.from.channels, tiled.to.channels);
-  // The products grow with both counts of channels, and the transforms with their sum.
+  // The matmuls' cost grows with the product of the two channel counts, and the transforms' with
+  // their sum.
   const int64_t harmonic_mean = 2 * tiled.filters() / (tiled.from.channels + tiled.to.channels);
   if (harmonic_mean < least_channels || !tiles_are_full) return false;
   return has_light_filters(plan, geometry) ||

@@ -3,8 +3,8 @@
 #include <dagweft/backend/onednn/conv_geometry.hpp>
 #include <dagweft/backend/onednn/lowering/lowering.hpp>
 
-// 3x3 convolution in a quarter of the multiplications, and that of a signal by 3 taps in half, as
-// oneDNN matmuls between our transforms.
+// Winograd's convolution, as oneDNN matmuls between our transforms. It takes a quarter of the
+// multiplications for 3x3 filters, and half for a signal with 3 taps.
 
 namespace dagweft::onednn {
 

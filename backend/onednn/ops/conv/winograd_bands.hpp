@@ -3,9 +3,9 @@
 #include <dagweft/backend/onednn/lowering/lowering.hpp>
 #include <dagweft/backend/onednn/ops/conv/winograd_tiles.hpp>
 
-// Winograd's convolution where the weights outweigh the images. The images are transformed whole,
-// and each thread takes its own bands of channels, so the transformed weights, which are four times
-// as large as the weights, never exist whole.
+// Winograd's convolution for weights that are larger than the images. The images are transformed
+// whole. Each thread transforms the weights for one band of channels at a time, so the transformed
+// weights, which are four times as large, are never stored whole.
 
 namespace dagweft::onednn {
 

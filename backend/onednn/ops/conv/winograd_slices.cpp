@@ -11,10 +11,10 @@
 namespace dagweft::onednn {
 namespace {
 
-/// The rows of a matmul that repay reading its transformed weights.
+/// The fewest tiles in a matmul that amortize reading its transformed weights.
 constexpr int64_t least_tiles = 32;
 
-/// Enough to repay reading the weights, and otherwise as many as stay in cache.
+/// As many tiles as fit in the cache, but at least enough to amortize reading the weights.
 int64_t tiles_at_once(const Tiled& tiled) {
   const int64_t channels = tiled.from.channels + tiled.to.channels;
   return std::max(core_cache_bytes() / 3 / (tiled.points() * channels * float_bytes), least_tiles);
@@ -24,7 +24,8 @@ int64_t least_tiled_rows(const Tiled& tiled) {
   return (least_tiles + tiled.tiles_per_row() - 1) / tiled.tiles_per_row();
 }
 
-/// A slice's tiles in nearly equal chunks, with room for one chunk on both sides of its matmuls.
+/// Cuts a slice's tiles into nearly equal chunks, and reserves scratch memory for one chunk's
+/// matmul inputs and outputs.
 class Chunks {
  public:
   Chunks(const Tiled& tiled, int64_t rows, Scratch& scratch)
@@ -127,7 +128,8 @@ BufferView add_transformed(PlanBuilder& plan, const Tiled& tiled) {
   return plan.add_tensor({{tiled.points(), tiled.filters()}}, plain_layout(2));
 }
 
-/// A task between weights and their transforms, each slice of which takes some of the filters.
+/// A task that transforms weights, or transforms their gradient back. Each slice takes some of the
+/// filters.
 template <class Transform>
 void add_filter_task(PlanBuilder& plan, const char* name, const Tiled& tiled,
                      const BufferView& source, const BufferView& target, Transform transform,

@@ -3,8 +3,8 @@
 #include <dagweft/backend/onednn/lowering/lowering.hpp>
 #include <dagweft/backend/onednn/ops/conv/winograd_tiles.hpp>
 
-// Winograd's convolution where the images outweigh the weights. The weights are transformed whole,
-// and each thread takes its own images through them a few tiles at a time.
+// Winograd's convolution for images that are larger than the weights. The weights are transformed
+// whole, and each thread convolves its own images a few tiles at a time.
 
 namespace dagweft::onednn {
 

@@ -6,7 +6,7 @@
 
 namespace dagweft::onednn {
 
-/// A convolution from one stack of images to another, cut into tiles of the second.
+/// A convolution from one stack of images to another, with the output cut into tiles.
 struct Tiled {
   Tiling from;
   Tiling to;

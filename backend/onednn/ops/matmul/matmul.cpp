@@ -14,8 +14,9 @@ void lower_dense(Lowering& lowering, const Node& node) {
   const int64_t k = x.row_width();
   const bool divided = divides_matrix(lowering.plan, x.elements() / k, k,
                                       lowering.graph.type(node.outputs[0]).shape.back().size);
-  // [k, n] needs no transposing, but in [n, k] a thread's columns are the rows that it updates. A
-  // weight that no run changes is transposed once, and not at each use.
+  // A weight stored as [k, n] needs no transposing. But if threads split the columns, [n, k] is
+  // better, since each thread's part is then the rows that it updates. A weight that never changes
+  // is reordered to [k, n] once, in the setup.
   const BufferView matrix =
       lowering.uses.varies(node.inputs[1])
           ? lowering.as_it_is(node.inputs[1], divided ? summed_innermost : summed_outermost)

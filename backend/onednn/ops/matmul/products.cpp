@@ -24,8 +24,7 @@ Kernel accumulating_kernel(Gemm gemm, bool has_later_slices, int threads) {
           std::max(opening.scratch_bytes, adding.scratch_bytes), adding.implementation};
 }
 
-/// Gives each thread all rows of a band of the result's columns, in whole vectors if they divide
-/// so.
+/// Gives each thread a band of the result's columns, in whole vectors if the width allows.
 void split_by_columns(Task& task, Gemm whole, int threads) {
   const int64_t unit = std::gcd(whole.n, widest_vector);
   task.split = {Split::Kind::rows, whole.n / unit};
@@ -47,7 +46,8 @@ void split_by_columns(Task& task, Gemm whole, int threads) {
   };
 }
 
-/// Some rows of the result, from those columns of the left operand and all of the right.
+/// Computes some rows of the result, from the matching columns of the left operand and all of the
+/// right one.
 Kernel result_rows_kernel(const Gemm& gemm, int threads) {
   const int64_t width = gemm.operand_bytes();
   const Primitive product = make_gemm(gemm, threads);
@@ -129,7 +129,7 @@ TaskOperand reused_matrix(PlanBuilder& plan, const BufferView& matrix, Gemm& gem
 }
 
 void add_row_product(Lowering& lowering, const Node& node, const RowProduct& product) {
-  // oneDNN adds only a dense operand, which a band of columns is not.
+  // oneDNN's `add` post-op needs a dense operand, and a band of columns is not dense.
   const Epilogue epilogue =
       lowering.absorb_epilogue(node, product.x.layout, !is_divided(lowering, node, product));
   add_product_task(lowering, epilogue, product,

@@ -17,7 +17,7 @@ struct RowProduct {
 
 /// Defines the node's result, in the layout of `x`.
 void add_row_product(Lowering& lowering, const Node& node, const RowProduct& product);
-/// Fills `result` instead, as a step towards the node's own.
+/// The same into `result`, which is an intermediate value of the node.
 void add_row_product(Lowering& lowering, const Node& node, const RowProduct& product,
                      const BufferView& result);
 
@@ -25,8 +25,8 @@ void add_row_product(Lowering& lowering, const Node& node, const RowProduct& pro
 void add_dense_weight_grad(Lowering& lowering, const Node& node, const BufferView& left,
                            const BufferView& right, const BufferView& result);
 
-/// The operand `b` of a product that is called many times: packed first, where that spares each
-/// call a copy, in which case `gemm` is marked so.
+/// The operand `b` of a product that is called many times. If packing it beforehand saves each call
+/// a copy, this adds a task that does so, and sets `gemm.packed`.
 TaskOperand reused_matrix(PlanBuilder& plan, const BufferView& matrix, Gemm& gemm);
 
 }  // namespace dagweft::onednn

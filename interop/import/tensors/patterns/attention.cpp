@@ -10,7 +10,7 @@ namespace dagweft::importer {
 namespace {
 
 constexpr int most_masks = 3;
-/// Adding a number this low leaves nothing of a score, so it is the same as putting it there.
+/// Adding a number this low swamps any score, so `where` with it is the same as an additive mask.
 constexpr double swamping = -1e20;
 
 struct Scores {

@@ -31,7 +31,7 @@ ImportedTensor base_of_square(const ImportedTensor& x) {
   return squares && operands[0].shape == x.shape ? operands[0] : ImportedTensor();
 }
 
-/// What `x` is, less its mean over such rows. Some exporters compute that twice.
+/// If `x` is `y - mean(y)` over such rows, `y`. Some exporters compute that difference twice.
 ImportedTensor uncentred(const ImportedTensor& x, const Lengths& row) {
   const Step* difference = x.made_by(OpId::sub);
   if (!difference) return {};
