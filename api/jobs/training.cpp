@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include <dagweft/api/model_builder.hpp>
 #include <dagweft/runtime/memory.hpp>
 #include <dagweft/runtime/stored/migration.hpp>
@@ -58,8 +60,7 @@ class TrainingJob {
     require_same_model(ranks_, model_.document);
     require_same_data(ranks_, splits.train, splits.validation);
     load_for(splits, resident_bytes() - counted_bytes);
-    // A run that may resume needs first weights only if it turns out to have no checkpoint.
-    if (!may_resume()) start_afresh();
+    may_resume() ? await_checkpoint() : start_afresh();
     trainer_.emplace(*loaded_, splits.train, splits.validation);
     return writes_run() ? train_into_run(splits) : train_in_memory(splits);
   }
@@ -129,7 +130,19 @@ class TrainingJob {
     choices = leaders_choices(ranks_, choices);
   }
 
+  /// A run that may resume needs first weights only if it turns out to have no checkpoint. But the
+  /// trainer compiles before that is read, and some weights have no initializer, such as a constant
+  /// from a weights file. Those are zeros until the checkpoint replaces them.
+  void await_checkpoint() {
+    for (const ArrayEntry& entry : loaded_->weight_entries()) {
+      if (loaded_->has_values(entry.name)) continue;
+      if (!resumes_) return start_afresh();
+      loaded_->write(entry.name, Array(entry.shape, entry.dtype));
+    }
+  }
+
   void start_afresh() {
+    if (std::exchange(has_started_, true)) return;
     trainee_.start(*loaded_, session_.listener);
     start_new_categories(*loaded_, inherited_);
     trainee_.on_ready(loaded_, trained_.facts);
@@ -137,7 +150,7 @@ class TrainingJob {
 
   /// Also the part of a rank other than 0, which gets its state from that rank.
   TrainingOutcome train_in_memory(const Splits& splits) {
-    if (may_resume()) trainee_.on_ready(loaded_, trained_.facts);
+    if (!has_started_) trainee_.on_ready(loaded_, trained_.facts);
     FitResult result = fit_in_memory(*trainer_, options_.callbacks);
     keep_result();
     RunOutcome report = outcome_of(result);
@@ -177,7 +190,7 @@ class TrainingJob {
       trainee_.on_ready(loaded_, trained_.facts);
       session_.listener.note(fmt::format("resuming after step {}", trainer_->step()));
     } else {
-      if (may_resume()) start_afresh();
+      start_afresh();
       run.clear();
     }
     RunFacts facts = trained_.facts;
@@ -198,6 +211,7 @@ class TrainingJob {
   StoredModel begun_;    ///< The run that may resume; empty but on rank 0.
   StoredModel trained_;  ///< With what has been fitted and chosen for this training.
   bool resumes_ = false;
+  bool has_started_ = false;
   Fitted inherited_;
   std::shared_ptr<LoadedModel> loaded_;
   std::optional<Trainer> trainer_;
