@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/files.hpp>
-#include <dagweft/data/samples.hpp>
+#include <dagweft/data/ragged.hpp>
 #include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
@@ -15,10 +15,14 @@ Dataset::Dataset(Contents contents, std::vector<int64_t> rows)
     : contents_(std::move(contents)), rows_(std::move(rows)) {}
 
 void Dataset::read(std::string_view input, std::span<const int64_t> samples, void* destination,
-                   std::optional<uint64_t> augmentation) const try {
+                   std::optional<uint64_t> augmentation, const DimensionSizes* padded) const try {
   const auto found = contents_.inputs.find(input);
   if (found == contents_.inputs.end()) throw Error(fmt::format("no data was read for `{}`", input));
   const Samples& source = *found->second;
+  if (source.ragged()) {
+    return read_padded(source, contents_.padded.find(input)->second, padded ? *padded : sizes(),
+                       samples, destination, augmentation);
+  }
   // In runs that fit on the stack, so that a training step allocates nothing, and in the nearest
   // cache, so that converting, augmenting and scaling make one trip to memory between them.
   constexpr int64_t cached_elements = 8192;
@@ -32,6 +36,26 @@ void Dataset::read(std::string_view input, std::span<const int64_t> samples, voi
 } catch (Error& error) {
   error.classify(Code::data);
   throw;
+}
+
+void Dataset::read_padded(const Samples& source, const PaddedInput& input,
+                          const DimensionSizes& sizes, std::span<const int64_t> samples,
+                          void* destination, std::optional<uint64_t> augmentation) const {
+  const Ragged& ragged = *source.ragged();
+  const int64_t padded = input.length.fixed() ? input.length.size : sizes.at(input.length.name());
+  auto* values = static_cast<int32_t*>(destination);
+  for (const int64_t sample : samples) {
+    const int64_t row = rows_[sample];
+    source.read({&row, 1}, values, augmentation);
+    pad_sample(source, ragged.lengths[row], padded, input.pad_bits, values);
+    values += source.size() / source.shape()[ragged.axis] * padded;
+  }
+}
+
+int64_t Dataset::length(const std::string& dimension, int64_t sample) const {
+  const auto found = contents_.ragged.find(dimension);
+  if (found == contents_.ragged.end()) return sizes().at(dimension);
+  return found->second->ragged()->lengths[rows_[sample]];
 }
 
 std::string_view Dataset::why_unanswerable(int64_t sample) const {

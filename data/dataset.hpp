@@ -14,9 +14,26 @@ namespace dagweft {
 
 class Samples;
 
+/// What a batch of ragged samples holds besides them.
+struct Padding {
+  DimensionNames dimensions;  ///< The named ones that differ from sample to sample.
+  std::map<std::string, double, std::less<>> values;  ///< What each input is padded with.
+  /// The inputs that hold lengths, each with the dimension that they are of.
+  std::map<std::string, std::string, std::less<>> lengths;
+};
+
+/// The name of an int32 input [batch] with each sample's length. A dataset has one for each of its
+/// `varying` dimensions, whether or not the model asks for it.
+inline std::string length_input(const std::string& dimension) { return ":length." + dimension; }
+
 /// Samples, as the model's inputs want them: checked, converted and scaled. Copies share the data.
 class Dataset {
  public:
+  struct PaddedInput {
+    Dim length;
+    int32_t pad_bits;
+  };
+
   /// What the samples of one source are, before any are held out.
   struct Contents {
     std::map<std::string, std::shared_ptr<const Samples>, std::less<>> inputs;
@@ -24,6 +41,11 @@ class Dataset {
     DimensionSizes sizes;
     /// Samples that only stand in for a prediction which cannot be made, each with the reason.
     std::map<int64_t, std::string> unanswerable;
+    std::map<std::string, PaddedInput, std::less<>> padded;
+    /// For each ragged dimension, some samples that have it.
+    std::map<std::string, std::shared_ptr<const Samples>, std::less<>> ragged;
+    Padding padding;
+    DimensionNames varying;
   };
 
   /// The samples `rows` of the contents.
@@ -31,15 +53,22 @@ class Dataset {
 
   int64_t size() const { return std::ssize(rows_); }
   bool has(std::string_view input) const { return contents_.inputs.contains(input); }
-  /// What the samples give to named dimensions, for a model that was not trained here.
+  /// What the samples give to named dimensions. A ragged one has a size that holds the longest.
   const DimensionSizes& sizes() const { return contents_.sizes; }
+  const Padding& padding() const { return contents_.padding; }
+  /// The dimensions that are ragged here, or were in training. Results have one form for both.
+  const DimensionNames& varying() const { return contents_.varying; }
+  /// The sample's own size in a named dimension.
+  int64_t length(const std::string& dimension, int64_t sample) const;
 
   /// Writes the input's values for those samples, dense and row-major, in the input's own type.
   /// Any number of threads may read at once. With an `augmentation` key, which should differ from
   /// epoch to epoch, the model's random changes are applied; they depend only on the key and the
-  /// sample. Throws an Error for a file that turns out to be damaged.
+  /// sample. Throws an Error for a file that turns out to be damaged. Ragged samples are padded to
+  /// `padded`, or else to `sizes()`.
   void read(std::string_view input, std::span<const int64_t> samples, void* destination,
-            std::optional<uint64_t> augmentation = std::nullopt) const;
+            std::optional<uint64_t> augmentation = std::nullopt,
+            const DimensionSizes* padded = nullptr) const;
 
   /// Whether samples have ids: the cells of `DataRequest::id_column`, or the names of image files.
   bool has_ids() const { return contents_.id != nullptr; }
@@ -53,6 +82,10 @@ class Dataset {
   uint64_t fingerprint() const;
 
  private:
+  void read_padded(const Samples& source, const PaddedInput& input, const DimensionSizes& sizes,
+                   std::span<const int64_t> samples, void* destination,
+                   std::optional<uint64_t> augmentation) const;
+
   Contents contents_;
   std::vector<int64_t> rows_;
 };

@@ -3,6 +3,7 @@
 #include <limits>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -110,12 +111,16 @@ struct FittedSeries {
   bool is_unchecked = false;
 };
 
+using DimensionNames = std::set<std::string, std::less<>>;
+
 /// All that was learnt from the training split. A run stores it, so that other data is read alike.
 struct Fitted {
-  /// What the data gives to named dimensions other than `batch`; for `BuildOptions::sizes`.
+  /// What the training data gave to named dimensions other than `batch`; for `BuildOptions::sizes`.
+  /// Other data may give them other sizes. A ragged one has the size of the longest batch.
   DimensionSizes sizes;
   std::map<std::string, FittedInput, std::less<>> inputs;
   std::optional<FittedSeries> series;
+  DimensionNames ragged;  ///< Those whose length differed from sample to sample.
 
   /// An empty one if there is none of that name.
   const FittedInput& operator[](std::string_view input) const;

@@ -77,9 +77,11 @@ Fields series_fields() {
 }
 
 Fields fitted_fields() {
-  return {Field::integer("version", "").required(), Field::any("sizes", "").required(),
+  return {Field::integer("version", "").required(),
+          Field::any("sizes", "").required(),
           Field::map("inputs", "", fitted_input_fields()).required(),
           Field::object("series", "", series_fields()),
+          Field::texts("ragged", ""),
           Field::text("date_order", "Version 1 only.").defaults_to("")};
 }
 
@@ -227,6 +229,9 @@ Json to_json(const Fitted& fitted) {
   for (const auto& [name, input] : fitted.inputs) inputs.set(name, input_to_json(input));
   Object object{{"version", fitted_version}, {"sizes", sizes}, {"inputs", inputs}};
   if (fitted.series) object.set("series", series_to_json(*fitted.series));
+  if (!fitted.ragged.empty()) {
+    object.set("ragged", std::vector<std::string>(fitted.ragged.begin(), fitted.ragged.end()));
+  }
   return object;
 }
 
@@ -242,6 +247,7 @@ Fitted fitted_from_json(const Json& json) {
   for (const Member& input : object["inputs"].object()) {
     fitted.inputs[input.key] = input_from_json(input.value);
   }
+  for (const std::string& name : setting_texts(object["ragged"])) fitted.ragged.insert(name);
   if (object["series"].is_object()) fitted.series = series_from_json(object["series"]);
   if (object["version"].integer() == 1 && !fitted.inputs.empty()) {
     migrate_version_1(fitted, date_order_named(object["date_order"].text()));

@@ -54,6 +54,11 @@ bool InputSpec::is_yes_or_no() const {
   return loss_of_shares && loss_of_shares->traits.loss == LossKind::binary;
 }
 
+std::string InputSpec::described_input() const {
+  const Json& name = settings[settings["mask_of"].is_text() ? "mask_of" : "length_of"];
+  return name.is_text() ? name.text() : "";
+}
+
 bool InputSpec::is_single() const { return std::ranges::all_of(shape, &Dim::is_one); }
 
 std::vector<std::string> InputSpec::stated_categories() const {

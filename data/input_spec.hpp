@@ -38,6 +38,8 @@ struct InputSpec {
 
   const Json& operator[](std::string_view setting) const { return settings[setting]; }
   bool standardized() const { return settings["standardize"] == Json(true); }
+  /// The input that its `mask_of` or `length_of` names; empty if it is read from a source.
+  std::string described_input() const;
   /// Whether a sample is one value.
   bool is_single() const;
   bool is_yes_or_no() const;

@@ -40,10 +40,11 @@ void check_against_loss(const InputSpec& input, const FittedInput& fitted, const
     std::vector<int64_t> rows(std::min(run, reader.rows() - first));
     std::iota(rows.begin(), rows.end(), first);
     samples.read(rows, values.bytes().data(), {});
-    for (int64_t at = 0; at < std::ssize(rows) * samples.size(); ++at) {
-      if (values.at(at) >= -rounding && values.at(at) <= most) continue;
-      throw unfit_for_loss(input, reader.place_of(first + at / samples.size()), values.at(at),
-                           !fitted.scaling.empty());
+    for (int64_t at = 0; const int64_t row : rows) {
+      for (const int64_t end = at + samples.size_of_row(row); at < end; ++at) {
+        if (values.at(at) >= -rounding && values.at(at) <= most) continue;
+        throw unfit_for_loss(input, reader.place_of(row), values.at(at), !fitted.scaling.empty());
+      }
     }
   }
 }

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <dagweft/data/source_reader.hpp>
-#include <dagweft/data/windows.hpp>
+#include <dagweft/data/series_sampler.hpp>
 #include <dagweft/ir/array.hpp>
 
 namespace dagweft {
 
-/// A source as samples: its rows, or windows of them. Its reader refers to it, so it cannot move.
+/// A source as samples: its rows, or windows or whole series of them. Its reader refers to it, so
+/// it cannot move.
 class OpenSource {
  public:
   using OpenReader = std::function<std::unique_ptr<SourceReader>(const ReadJob& job)>;
@@ -25,11 +25,14 @@ class OpenSource {
 
  private:
   bool has_gaps() const { return windows_ && windows_->has_gaps(); }
-  Partition split_rows(HeldOutShares shares);
+  /// The class of each row, if the target has classes.
+  std::vector<double> row_classes();
+  void add_inputs(const Fitted& fitted, Dataset::Contents& contents);
 
   ReadJob job_;
+  std::vector<InputSpec> declared_;  ///< The job's inputs, before windows took an axis of theirs.
   bool is_text_;
-  std::optional<Windows> windows_;
+  std::unique_ptr<SeriesSampler> windows_;
   std::unique_ptr<SourceReader> reader_;
 };
 

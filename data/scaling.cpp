@@ -11,23 +11,40 @@
 namespace dagweft {
 namespace {
 
+/// The elements in a row that share an entry. Those of a channel follow the size of the sample.
+int64_t run_in(const Scaling& scaling, int64_t sample_size) {
+  return scaling.run == 1 ? 1 : std::max<int64_t>(sample_size / std::ssize(scaling.mean), 1);
+}
+
+bool is_uniform(const Scaling& scaling) {
+  return std::ranges::count(scaling.mean, scaling.mean[0]) == std::ssize(scaling.mean) &&
+         std::ranges::count(scaling.deviation, scaling.deviation[0]) == std::ssize(scaling.mean);
+}
+
 class ScaledSamples final : public DerivedSamples {
  public:
   ScaledSamples(const SharedSamples& from, const Scaling& scaling)
-      : DerivedSamples(from->shape(), from),
-        run_(scaling.run),
-        mean_(scaling.mean.begin(), scaling.mean.end()) {
-    for (const double deviation : scaling.deviation)
+      : DerivedSamples(from), scaling_(resized(scaling, size())) {
+    mean_.assign(scaling_.mean.begin(), scaling_.mean.end());
+    for (const double deviation : scaling_.deviation)
       factor_.push_back(static_cast<float>(1 / deviation));
-    require_fitting(scaling, size());
   }
 
   void read(Rows rows, void* destination, AugmentationKey key) const override {
     inner().read(rows, destination, key);
     auto* values = static_cast<float*>(destination);
-    for (const float* end = values + rows.size() * size(); values < end;
-         values += run_ * mean_.size()) {
-      if (run_ == 1) {
+    for (const int64_t row : rows) {
+      scale({values, static_cast<size_t>(size_of_row(row))});
+      values += size_of_row(row);
+    }
+  }
+
+ private:
+  void scale(std::span<float> sample) const {
+    const int64_t run = run_in(scaling_, std::ssize(sample));
+    for (size_t first = 0; first < sample.size(); first += run * mean_.size()) {
+      float* const values = &sample[first];
+      if (run == 1) {
         for (size_t at = 0; at < mean_.size(); ++at)
           values[at] = (values[at] - mean_[at]) * factor_[at];
         continue;
@@ -35,22 +52,24 @@ class ScaledSamples final : public DerivedSamples {
       for (size_t entry = 0; entry < mean_.size(); ++entry) {
         const float mean = mean_[entry];
         const float factor = factor_[entry];
-        for (float& value : std::span(values + entry * run_, run_)) value = (value - mean) * factor;
+        for (float& value : std::span(values + entry * run, run)) value = (value - mean) * factor;
       }
     }
   }
 
- private:
-  int64_t run_;
+  Scaling scaling_;
   std::vector<float> mean_;
   std::vector<float> factor_;
 };
 
-/// A scaling that changes nothing, with an entry for each feature or channel.
-Scaling neutral_scaling(const InputSpec& input, const Sizes& shape, bool pixels) {
+/// A scaling that changes nothing, with an entry for each feature or channel. The steps of a ragged
+/// axis share their entries.
+Scaling neutral_scaling(const InputSpec& input, const Sizes& shape, bool pixels,
+                        const Ragged* ragged) {
   const int64_t size = product(shape);
-  const bool has_channels = shape.size() > 2 || (shape.size() == 2 && input.is_convolved);
-  int64_t entries = shape.empty() || pixels ? 1 : shape.back();
+  bool has_channels = shape.size() > 2 || (shape.size() == 2 && input.is_convolved);
+  if (ragged) has_channels = ragged->axis > 0;
+  int64_t entries = shape.empty() || pixels || (ragged && shape.size() == 1) ? 1 : shape.back();
   if (has_channels) entries = shape[0];
   return {std::vector<double>(entries, 0), std::vector<double>(entries, 1),
           has_channels || pixels ? size / entries : 1};
@@ -85,7 +104,7 @@ void standardize(Scaling& scaling, const Samples& samples, Rows rows, int thread
   samples.read(rows.first(1), first.data(), {});
   std::vector<Moments> total(scaling.mean.size());
   for (size_t entry = 0; entry < scaling.mean.size(); ++entry) {
-    total[entry] = Moments(first[entry * scaling.run]);
+    total[entry] = Moments(first[entry * run_in(scaling, samples.size_of_row(rows[0]))]);
   }
   // A fixed number of parts, so that the sums do not depend on the number of threads.
   constexpr int64_t part_count = 16;
@@ -95,7 +114,8 @@ void standardize(Scaling& scaling, const Samples& samples, Rows rows, int thread
     const size_t end = rows.size() * (part + 1) / part_count;
     for (size_t at = rows.size() * part / part_count; at < end; ++at) {
       samples.read(rows.subspan(at, 1), values.data(), {});
-      add_sample(values, scaling.run, parts[part]);
+      const int64_t size = samples.size_of_row(rows[at]);
+      add_sample(std::span(values).first(size), run_in(scaling, size), parts[part]);
     }
   });
   for (size_t entry = 0; entry < total.size(); ++entry) {
@@ -130,13 +150,14 @@ void require_training_rows(const InputSpec& input, Rows rows, std::string_view w
               {}, "use the folder of a trained run in place of the model");
 }
 
-Scaling stated_scaling(const InputSpec& input, const Sizes& shape, bool pixels) {
+Scaling stated_scaling(const InputSpec& input, const Sizes& shape, bool pixels,
+                       const Ragged* ragged) {
   if (!input.standardized() && input["mean"].is_null() && input["std"].is_null()) return {};
   if (input.dtype != DType::float32) {
     throw Error(fmt::format("`{}` is {}, so it cannot be scaled", input.name, input.declared),
                 input["standardize"].span);
   }
-  Scaling scaling = neutral_scaling(input, shape, pixels);
+  Scaling scaling = neutral_scaling(input, shape, pixels, ragged);
   take_given(input, "mean", scaling.mean);
   take_given(input, "std", scaling.deviation);
   return scaling;
@@ -145,7 +166,7 @@ Scaling stated_scaling(const InputSpec& input, const Sizes& shape, bool pixels) 
 Scaling fit_scaling(const InputSpec& input, const ScaledReading& read, StoredValues values,
                     Rows rows, int threads) {
   const SharedSamples samples = read({});
-  Scaling scaling = stated_scaling(input, samples->shape(), values.pixels);
+  Scaling scaling = stated_scaling(input, samples->shape(), values.pixels, samples->ragged());
   if (!input.standardized()) return scaling;
   require_training_rows(input, rows, "mean and deviation");
   standardize(scaling, *samples, rows, threads);
@@ -165,10 +186,28 @@ Scaling fit_scaling(const InputSpec& input, const ScaledReading& read, StoredVal
   return scaling;
 }
 
-void require_fitting(const Scaling& scaling, int64_t sample_size) {
-  if (scaling.empty() || sample_size % product(Sizes{scaling.run, std::ssize(scaling.mean)}) == 0)
-    return;
-  throw Error("the run's scaling does not fit the model's input");
+Scaling resized(const Scaling& scaling, int64_t sample_size) {
+  if (is_uniform(scaling)) return {{scaling.mean[0]}, {scaling.deviation[0]}, sample_size};
+  if (sample_size % std::ssize(scaling.mean) != 0) {
+    throw Error("the run's scaling does not fit the model's input");
+  }
+  return {scaling.mean, scaling.deviation, run_in(scaling, sample_size)};
+}
+
+void require_scaling_for(const InputSpec& input, const Scaling& scaling, const Sizes& shape,
+                         const Ragged* ragged) {
+  const int64_t entries = std::ssize(scaling.mean);
+  if (scaling.empty() || shape.empty() || is_uniform(scaling)) return;
+  if (!ragged && product(shape) == product(Sizes{scaling.run, entries})) return;
+  const size_t axis = scaling.run == 1 ? shape.size() - 1 : 0;
+  const bool varies = ragged && ragged->axis == axis;
+  if (varies || (shape[axis] != entries && !input.shape[axis].fixed())) {
+    throw input.mismatch(
+        fmt::format("its scaling was fitted to each of {} places along `{}`, which here {}",
+                    entries, to_string(input.shape[axis]),
+                    varies ? "differs from sample to sample" : fmt::format("is {}", shape[axis])),
+        {}, "to take any length, train with a last axis of features, or with `mean` and `std`");
+  }
 }
 
 SharedSamples scaled(SharedSamples samples, const Scaling& scaling) {

@@ -41,7 +41,8 @@ double safe_deviation(double mean, double deviation, bool is_float32);
 void require_training_rows(const InputSpec& input, Rows rows, std::string_view what);
 
 /// As `fit_scaling`, but of `mean` and `std` alone, for samples of that shape.
-Scaling stated_scaling(const InputSpec& input, const Sizes& shape, bool pixels);
+Scaling stated_scaling(const InputSpec& input, const Sizes& shape, bool pixels,
+                       const Ragged* ragged = nullptr);
 
 /// What the values of a source are.
 struct StoredValues {
@@ -58,8 +59,13 @@ using ScaledReading = std::function<SharedSamples(const Scaling&)>;
 Scaling fit_scaling(const InputSpec& input, const ScaledReading& read, StoredValues values,
                     Rows rows, int threads);
 
-/// Throws an Error unless it has an entry for each feature or channel of such samples.
-void require_fitting(const Scaling& scaling, int64_t sample_size);
+/// The same scaling, which must not be empty, for samples of that size. Throws an Error unless it
+/// has an entry for each of their features or channels.
+Scaling resized(const Scaling& scaling, int64_t sample_size);
+
+/// Throws an Error if the scaling ties a named dimension to another size than such samples have.
+void require_scaling_for(const InputSpec& input, const Scaling& scaling, const Sizes& shape,
+                         const Ragged* ragged);
 
 SharedSamples scaled(SharedSamples samples, const Scaling& scaling);
 

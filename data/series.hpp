@@ -16,6 +16,10 @@ struct SeriesOrder {
   FittedSeries fitted;
 
   int64_t row_at(int64_t place) const { return rows.empty() ? place : rows[place]; }
+  /// A window that stands in for a short series may reach past the first or the last row.
+  int64_t nearest_row(int64_t place) const {
+    return row_at(std::clamp<int64_t>(place, 0, ends.back() - 1));
+  }
   /// For each row, the one before it in its series, or -1.
   std::vector<int64_t> previous_rows() const;
 };

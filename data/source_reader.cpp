@@ -5,6 +5,25 @@
 #include <dagweft/support/file.hpp>
 
 namespace dagweft {
+namespace {
+
+void set_measures_apart(ReadJob& job) {
+  const auto is_measure = [](const InputSpec& input) { return !input.described_input().empty(); };
+  std::ranges::copy_if(job.inputs, std::back_inserter(job.measures), is_measure);
+  std::erase_if(job.inputs, is_measure);
+  for (const InputSpec& measure : job.measures) {
+    if (!measure.is_wanted) continue;
+    const auto described =
+        std::ranges::find(job.inputs, measure.described_input(), &InputSpec::name);
+    if (described == job.inputs.end()) {
+      throw Error(Code::model, "`" + measure.name + "` describes an input that has no samples",
+                  measure.span);
+    }
+    described->is_wanted = true;
+  }
+}
+
+}  // namespace
 
 ReadJob read_job(const DataRequest& request, const Fitted* fitted) {
   const Object& settings = request.network.data;
@@ -14,6 +33,7 @@ ReadJob read_job(const DataRequest& request, const Fitted* fitted) {
               .request = &request,
               .fitted = fitted,
               .cache_room = std::make_shared<std::atomic<int64_t>>(cache_mb << 20)};
+  set_measures_apart(job);
   if (std::ranges::none_of(job.inputs, &InputSpec::is_wanted)) {
     throw Error("the model uses no input, so there is no data to read for it");
   }

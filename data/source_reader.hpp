@@ -14,6 +14,8 @@ namespace dagweft {
 struct ReadJob {
   /// Where there are windows, their shapes are those of one row.
   std::vector<InputSpec> inputs;
+  /// The inputs with `mask_of` or `length_of`, which no reader supplies.
+  std::vector<InputSpec> measures;
   Object settings;  ///< The model's `data`.
   const DataRequest* request = nullptr;
   /// What the weights know of data; null if nothing.

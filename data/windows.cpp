@@ -1,21 +1,16 @@
 #include <dagweft/data/windows.hpp>
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/format.h>
 
 #include <dagweft/data/files.hpp>
+#include <dagweft/data/steps.hpp>
 
 namespace dagweft {
 namespace {
 
 using RowOrder = std::shared_ptr<const SeriesOrder>;
-
-/// A window that stands in for a short series may reach past the first or the last row.
-int64_t row_at(const RowOrder& order, int64_t place) {
-  return order->row_at(std::clamp<int64_t>(place, 0, order->ends.back() - 1));
-}
 
 class WindowedSamples final : public DerivedSamples {
  public:
@@ -23,15 +18,9 @@ class WindowedSamples final : public DerivedSamples {
       : DerivedSamples({count, rows->size()}, rows), order_(std::move(order)), offset_(offset) {}
 
   void read(Rows starts, void* destination, AugmentationKey key) const override {
-    std::array<int64_t, 64> rows;
     for (const int64_t start : starts) {
-      for (int64_t step = 0; step < shape()[0]; step += std::ssize(rows)) {
-        const size_t count = std::min(std::ssize(rows), shape()[0] - step);
-        for (size_t at = 0; at < count; ++at)
-          rows[at] = row_at(order_, start + offset_ + step + at);
-        inner().read({rows.data(), count}, destination, key);
-        destination = inner().advance(destination, count);
-      }
+      read_steps(inner(), order_.get(), start + offset_, shape()[0], destination, key);
+      destination = advance(destination, 1);
     }
   }
 
@@ -127,7 +116,9 @@ void Windows::add_windows(int64_t first, int64_t end, std::vector<int64_t>& star
   }
 }
 
-Partition Windows::split(HeldOutShares shares) const {
+Partition Windows::split(HeldOutShares shares,
+                         const std::function<std::vector<double>()>& /*classes*/,
+                         uint64_t /*seed*/) const {
   Partition partition;
   int64_t begin = 0;
   for (const int64_t end : order_->ends) {
@@ -166,7 +157,7 @@ std::vector<int64_t> Windows::rows_of(Rows samples) const {
   int64_t place = 0;
   for (const int64_t start : samples) {
     for (place = std::max(place, start); place < start + reach_; ++place) {
-      rows.push_back(row_at(order_, place));
+      rows.push_back(order_->nearest_row(place));
     }
   }
   return rows;
@@ -177,10 +168,9 @@ SharedSamples Windows::over(const InputSpec& input, const SharedSamples& rows) c
   return std::make_shared<WindowedSamples>(rows, order_, steps.offset, steps.count);
 }
 
-std::function<std::string(int64_t)> Windows::ids(std::function<std::string(int64_t)> of_row) const {
-  if (!of_row) return nullptr;
-  return [of_row = std::move(of_row), order = order_, last = length_ - 1](int64_t start) {
-    return of_row(row_at(order, start + last));
+std::function<int64_t(int64_t)> Windows::last_rows() const {
+  return [order = order_, last = length_ - 1](int64_t start) {
+    return order->nearest_row(start + last);
   };
 }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
 #include <dagweft/data/mapped_file.hpp>
 #include <dagweft/ir/passes/update.hpp>
@@ -21,7 +20,8 @@ class BatchFeed : public Feed {
     const std::string& name = ports_[input].name;
     if (batch_.scalars.fill(name, destination)) return;
     fill_rows(ports_[input].type, count, destination, [&](void* values) {
-      batch_.data.read(name, batch_.samples.subspan(first, count), values, batch_.augmentation);
+      batch_.data.read(name, batch_.samples.subspan(first, count), values, batch_.augmentation,
+                       batch_.padded);
     });
   }
 
@@ -71,26 +71,7 @@ void require_feedable(const Graph& graph, const Dataset& data) {
     }
     if (!data.has(name))
       throw Error(Code::data, fmt::format("the data has no input `{}`", name), place);
-    for (const Dim& dim : shape) {
-      const auto given = data.sizes().find(dim.name());
-      if (given == data.sizes().end() || given->second == dim.size) continue;
-      throw Error(Code::data,
-                  fmt::format("`{}` is {} in the model, but {} in the data", dim.name(), dim.size,
-                              given->second),
-                  place);
-    }
   }
-}
-
-bool for_each_batch(const Dataset& data, int64_t batch_size,
-                    const std::function<bool(const Batch&)>& visit) {
-  std::vector<int64_t> samples;
-  for (int64_t first = 0; first < data.size(); first += batch_size) {
-    samples.resize(std::min(batch_size, data.size() - first));
-    std::iota(samples.begin(), samples.end(), first);
-    if (!visit({data, samples})) return false;
-  }
-  return true;
 }
 
 Array output_array(const Program& program, size_t index) {

@@ -25,15 +25,19 @@ struct Batch {
   std::span<const int64_t> samples;
   std::optional<uint64_t> augmentation;
   StepScalars scalars;
+  /// The sizes that ragged samples are padded to; null for those of the data.
+  const DimensionSizes* padded = nullptr;
 
   int64_t rows() const { return std::ssize(samples); }
+  const DimensionSizes& sizes() const { return padded ? *padded : data.sizes(); }
   /// The samples that a rank computes on.
   Batch part(const Share& share) const {
-    return {data, samples.subspan(share.first, share.computed_rows()), augmentation, scalars};
+    return {data, samples.subspan(share.first, share.computed_rows()), augmentation, scalars,
+            padded};
   }
   /// The model's network for a batch of this shape.
   Network network(const LoadedModel& loaded, Mode mode) const {
-    return loaded.build(mode, rows(), data.sizes());
+    return loaded.build(mode, rows(), sizes());
   }
 };
 
@@ -42,10 +46,6 @@ void run_on(Program& program, const Batch& batch);
 
 /// Throws an Error unless each of the graph's own inputs is a row for each sample of the data.
 void require_feedable(const Graph& graph, const Dataset& data);
-
-/// Calls `visit` for each batch of the data in order, until it returns false. True if it never did.
-bool for_each_batch(const Dataset& data, int64_t batch_size,
-                    const std::function<bool(const Batch&)>& visit);
 
 template <class T>
 std::span<const T> output_as(const Program& program, size_t index) {

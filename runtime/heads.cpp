@@ -8,6 +8,7 @@
 #include <dagweft/data/input_spec.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
 #include <dagweft/ir/traits.hpp>
+#include <dagweft/runtime/batching/length_masks.hpp>
 
 namespace dagweft {
 namespace {
@@ -83,7 +84,7 @@ std::vector<Head> find_heads(const Network& network) {
   return heads;
 }
 
-int64_t width_of(const Graph& graph, const Head& head) {
+int64_t width_of(const Graph& graph, const Head& head, const DimensionNames& ragged) {
   if (head.task == Task::binary) return 2;
   const Sizes sizes = sizes_of(graph.type(head.prediction).shape);
   if (head.task == Task::classification) return sizes[head.class_axis];
@@ -94,7 +95,7 @@ int64_t width_of(const Graph& graph, const Head& head) {
   }
   int64_t columns = 1;
   for (const Dim& dim : graph.type(target).shape) {
-    if (!dim.depends_on(batch_name)) columns *= dim.size;
+    if (!dim.depends_on(batch_name) && !depends_on_any(dim, ragged)) columns *= dim.size;
   }
   return columns;
 }

@@ -24,8 +24,9 @@ struct Head {
 /// The heads that the network's loss depends on, in the model's order.
 std::vector<Head> find_heads(const Network& network);
 
-/// The classes of a classification, 2 for a binary head, or the values a sample of a regression.
-int64_t width_of(const Graph& graph, const Head& head);
+/// The classes of a classification, 2 for a binary head, or the values a sample of a regression;
+/// for one step of it, if it has `ragged` dimensions.
+int64_t width_of(const Graph& graph, const Head& head, const DimensionNames& ragged = {});
 
 /// In the order of the scores: as the data spelt them, as `classes` names plain indices, or else
 /// their numbers. Throws an Error if `classes` has a name that training did not know.

@@ -3,7 +3,7 @@
 namespace dagweft {
 
 Program& ProgramCache::program_for(const Batch& batch, const std::function<Graph()>& make_graph) {
-  return get({batch.rows(), batch.data.sizes()}, [&] {
+  return get({batch.rows(), batch.sizes()}, [&] {
     Graph graph = make_graph();
     require_feedable(graph, batch.data);
     return graph;

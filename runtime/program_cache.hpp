@@ -19,6 +19,7 @@ struct ProgramKey {
 class ProgramCache {
  public:
   static constexpr size_t default_capacity = 8;
+  static constexpr size_t largest_capacity = 256;
 
   explicit ProgramCache(LoadedModel& loaded, size_t capacity = default_capacity)
       : loaded_(loaded), programs_(capacity) {}
@@ -35,6 +36,8 @@ class ProgramCache {
   /// Runs that program and returns it. Its outputs are then the batch's.
   const Program& run(const Batch& batch, const std::function<Graph()>& make_graph);
 
+  /// Makes room for that many programs, so that a pass which needs them all compiles each once.
+  void reserve(size_t programs) { programs_.reserve(std::min(programs, largest_capacity)); }
   void clear() { programs_.clear(); }
 
  private:

@@ -28,6 +28,8 @@ class LruCache {
     return entries_.front().second;
   }
 
+  /// Raises the capacity to at least that.
+  void reserve(size_t capacity) { capacity_ = std::max(capacity_, capacity); }
   void clear() { entries_.clear(); }
 
  private:

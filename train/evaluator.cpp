@@ -33,12 +33,15 @@ Evaluator::Evaluator(LoadedModel& loaded, Detail detail, bool averaged, Ranks& r
       programs_(loaded) {}
 
 // A named dimension may be the count of classes or of columns.
-void Evaluator::adopt_sizes(const DimensionSizes& sizes) {
-  if (sizes == sizes_) return;
+void Evaluator::adopt_sizes(const Dataset& data) {
+  DimensionSizes sizes = data.sizes();
+  for (const std::string& dimension : data.varying()) sizes.erase(dimension);
+  if (sizes == sizes_ && data.varying() == ragged_) return;
   const Network network = loaded_.build(Mode::inference, loaded_.batch_size(), sizes);
-  meter_ = Meter(network, loaded_.fitted(), detail_);
+  meter_ = Meter(network, loaded_.fitted(), detail_, data.varying());
   programs_.clear();
   sizes_ = sizes;
+  ragged_ = data.varying();
 }
 
 Graph Evaluator::graph(const Batch& batch) {
@@ -55,22 +58,28 @@ void Evaluator::add(Program& program, const Batch& batch) {
   const Share share = ranks_.share_of(batch.rows());
   run_on(program, batch.part(share));
   if (!ranks_.any(!meter_.add(program, share))) return;
-  const std::string when = fmt::format("in evaluating samples {} to {}", batch.samples.front() + 1,
-                                       batch.samples.back() + 1);
+  const auto [first, last] = std::ranges::minmax(batch.samples);
+  const std::string when =
+      fmt::format("in evaluating {}samples {} to {}",
+                  last - first < batch.rows() ? "" : "some of the ", first + 1, last + 1);
   throw NonFiniteError(Diagnostics{trace_non_finite(loaded_, ranks_, graph(batch), batch, when)});
 }
 
-Object Evaluator::evaluate(const Dataset& data, const ShouldStop& should_stop) {
+Object Evaluator::evaluate(const Dataset& data, const ShouldStop& should_stop, const Notify& note) {
   if (data.size() == 0) throw Error(Code::data, "there are no rows to evaluate");
-  adopt_sizes(data.sizes());
+  adopt_sizes(data);
   meter_.clear();
-  const bool whole = for_each_batch(data, loaded_.batch_size(), [&](const Batch& batch) {
+  const Batching batching = batching_for_loss(loaded_, loaded_.network(), data);
+  if (note && !batching.remark.empty()) note(batching.remark);
+  const BatchPlan plan(loaded_, data, batching.kind, axis_range(0, data.size()));
+  programs_.reserve(plan.shapes().size());
+  for (int64_t place = 0; place < plan.size(); ++place) {
+    const Batch batch = plan[place];
     Program& program = programs_.program_for(batch, [&] { return ranks_.part_of(graph(batch)); });
-    if (ranks_.any(should_stop && should_stop())) return false;
+    if (ranks_.any(should_stop && should_stop())) return {};
     add(program, batch);
-    return true;
-  });
-  return whole ? meter_.report(ranks_) : Object();
+  }
+  return meter_.report(ranks_);
 }
 
 }  // namespace dagweft

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <dagweft/runtime/batching/batch_plan.hpp>
 #include <dagweft/runtime/program_cache.hpp>
 #include <dagweft/train/metrics/meter.hpp>
 
@@ -17,17 +18,19 @@ class Evaluator {
                      Ranks& ranks = Ranks::alone());
 
   /// `loss` and the metrics; empty if it was stopped. Throws a NonFiniteError for such a loss.
-  Object evaluate(const Dataset& data, const ShouldStop& should_stop = {});
+  Object evaluate(const Dataset& data, const ShouldStop& should_stop = {}, const Notify& note = {});
 
  private:
-  void adopt_sizes(const DimensionSizes& sizes);
+  void adopt_sizes(const Dataset& data);
   Graph graph(const Batch& batch);
   void add(Program& program, const Batch& batch);
 
   LoadedModel& loaded_;
   Ranks& ranks_;
   Detail detail_;
-  DimensionSizes sizes_;  ///< That the meter is for.
+  // What the meter is for.
+  DimensionSizes sizes_;
+  DimensionNames ragged_;
   Meter meter_;
   bool averaged_;
   ProgramCache programs_;

@@ -53,7 +53,7 @@ class Fitter {
     trainer_.follow_leader();
     point_out_unseen_rows();
     if (callbacks_.on_note && ranks_.leads()) {
-      std::ranges::for_each(trainer_.remarks_on_metrics(), callbacks_.on_note);
+      std::ranges::for_each(trainer_.remarks(), callbacks_.on_note);
     }
     save();
     const int64_t first_step = trainer_.step();
@@ -77,7 +77,8 @@ class Fitter {
     if (timetable.batches() >= timetable.batches_per_epoch()) return;
     callbacks_.on_note(fmt::format(
         "`max_steps` ends training after {} of the {} rows; one pass over them takes {} steps",
-        timetable.first_row(timetable.batches()), timetable.rows(), timetable.steps_per_epoch()));
+        trainer_.plan().rows_before(timetable.batches()), timetable.rows(),
+        timetable.steps_per_epoch()));
   }
 
   Ending ending() const {

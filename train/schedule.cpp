@@ -23,13 +23,11 @@ double anneal(double start, double end, double position, double length) {
 
 }  // namespace
 
-Timetable::Timetable(const Object& train, int64_t rows, bool avoid_lone_row)
+Timetable::Timetable(const Object& train, int64_t rows, int64_t batches_per_epoch)
     : rows_(rows),
-      batch_size_(train["batch_size"].integer()),
       accumulate_(train["accumulate"].integer()),
-      batches_per_epoch_(divide_up(rows, batch_size_)) {
+      batches_per_epoch_(batches_per_epoch) {
   if (rows == 0) throw Error(Code::train_settings, "there are no rows to train on");
-  if (avoid_lone_row && rows > 1 && rows % batch_size_ == 1) --batches_per_epoch_;
   steps_per_epoch_ = divide_up(batches_per_epoch_, accumulate_);
 
   const Json& epochs = train["epochs"];
@@ -50,10 +48,6 @@ int64_t Timetable::batches() const {
 }
 
 int64_t Timetable::epochs() const { return divide_up(steps_, steps_per_epoch_); }
-
-int64_t Timetable::first_row(int64_t batch) const {
-  return batch == batches_per_epoch_ ? rows_ : batch * batch_size_;
-}
 
 bool Timetable::updates_at(int64_t batch) const {
   return (batch + 1) % accumulate_ == 0 || batch + 1 == batches_per_epoch_;

@@ -6,11 +6,10 @@
 
 namespace dagweft {
 
-/// How an epoch's rows fall into batches and updates, and how many of them the run has.
+/// How an epoch's batches fall into updates, and how many of them the run has.
 class Timetable {
  public:
-  /// With `avoid_lone_row`, a last batch of one row joins the batch before it.
-  Timetable(const Object& train, int64_t rows, bool avoid_lone_row);
+  Timetable(const Object& train, int64_t rows, int64_t batches_per_epoch);
 
   int64_t rows() const { return rows_; }
   int64_t batches_per_epoch() const { return batches_per_epoch_; }
@@ -20,9 +19,7 @@ class Timetable {
   /// The last may be cut short by `max_steps`.
   int64_t epochs() const;
 
-  // These take a batch's place in its epoch, from 0.
-  int64_t first_row(int64_t batch) const;
-  int64_t rows_in(int64_t batch) const { return first_row(batch + 1) - first_row(batch); }
+  /// Takes a batch's place in its epoch, from 0.
   bool updates_at(int64_t batch) const;
 
   /// The update, from 1, that a batch of the run, from 1, belongs to.
@@ -30,7 +27,6 @@ class Timetable {
 
  private:
   int64_t rows_;
-  int64_t batch_size_;
   int64_t accumulate_;
   int64_t batches_per_epoch_;
   int64_t steps_per_epoch_;

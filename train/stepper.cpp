@@ -14,15 +14,17 @@ std::set<std::string> variables_changed_by(const Graph& step) {
   return names;
 }
 
-Stepper::Stepper(LoadedModel& loaded)
-    : loaded_(loaded), meter_(loaded.network(), loaded.fitted(), Detail::epoch), programs_(loaded) {
+Stepper::Stepper(LoadedModel& loaded, DimensionNames ragged)
+    : loaded_(loaded),
+      meter_(loaded.network(), loaded.fitted(), Detail::epoch, std::move(ragged)),
+      programs_(loaded) {
   Diagnostics faults = check_training(loaded.network());
   if (has_errors(faults)) throw Error(std::move(faults));
   loaded.clear_optimizer_state();
 }
 
-Graph Stepper::graph(int64_t rows, bool updates) {
-  Network network = loaded_.build(Mode::training, rows);
+Graph Stepper::graph(int64_t rows, bool updates, const DimensionSizes& sizes) {
+  Network network = loaded_.build(Mode::training, rows, sizes);
   std::vector<Output> taps = meter_.taps(network);
   Graph& forward = network.graph;
   const KeepWhole keep = loaded_.keeps();
@@ -30,16 +32,22 @@ Graph Stepper::graph(int64_t rows, bool updates) {
   return training_step(std::move(forward), *network.loss, std::move(taps), network.train, keep);
 }
 
-Program& Stepper::program(int64_t rows, bool updates) {
-  return programs_.get({.rows = rows, .variant = updates ? "update" : "accumulate"}, [&] {
-    Graph step = loaded_.ranks().part_of(graph(rows, updates));
+Program& Stepper::program(int64_t rows, bool updates, const DimensionSizes& sizes) {
+  return programs_.get({rows, sizes, updates ? "update" : "accumulate"}, [&] {
+    Graph step = loaded_.ranks().part_of(graph(rows, updates, sizes));
     changed_variables_.merge(variables_changed_by(step));
     return step;
   });
 }
 
+Program& Stepper::program(const Batch& batch, bool updates) {
+  // A key without sizes takes no allocation.
+  if (batch.sizes() == loaded_.fitted().sizes) return program(batch.rows(), updates);
+  return program(batch.rows(), updates, batch.sizes());
+}
+
 bool Stepper::step(const Batch& batch, bool updates) {
-  Program& compiled = program(batch.rows(), updates);
+  Program& compiled = program(batch, updates);
   const Share share = loaded_.ranks().share_of(batch.rows());
   run_on(compiled, batch.part(share));
   return meter_.add(compiled, share);

@@ -9,13 +9,19 @@ namespace dagweft {
 class Stepper {
  public:
   /// Starts the optimizer afresh. Throws an Error if the model's `train` section has a fault.
-  explicit Stepper(LoadedModel& loaded);
+  explicit Stepper(LoadedModel& loaded) : Stepper(loaded, loaded.fitted().ragged) {}
+  /// For data in which those dimensions differ from sample to sample.
+  Stepper(LoadedModel& loaded, DimensionNames ragged);
 
   /// The whole step, with the outputs that the meter reads. Under `train.accumulate`, only a step
-  /// that `updates` changes the weights.
-  Graph graph(int64_t rows, bool updates = true);
+  /// that `updates` changes the weights. Named dimensions that `sizes` lacks are as they were
+  /// fitted.
+  Graph graph(int64_t rows, bool updates = true, const DimensionSizes& sizes = {});
   /// This rank's part of that, compiled at its first use.
-  Program& program(int64_t rows, bool updates = true);
+  Program& program(int64_t rows, bool updates = true, const DimensionSizes& sizes = {});
+  Program& program(const Batch& batch, bool updates);
+  /// Keeps that many programs at once.
+  void reserve(size_t programs) { programs_.reserve(programs); }
 
   /// Takes this rank's share of the batch, and counts it into the meter. False if the loss was not
   /// finite.

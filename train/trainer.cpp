@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <dagweft/data/shuffle.hpp>
 
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/passes/step.hpp>
@@ -26,8 +25,22 @@ void require_consistent(bool is_consistent) {
     throw Error(Code::run, "the saved count of batches does not fit the saved epochs");
 }
 
-Timetable make_timetable(const LoadedModel& loaded, const Dataset& data) {
-  const Network network = loaded.build(Mode::training, loaded.batch_size());
+/// One row has no variance to normalize by, or to learn running statistics from.
+void require_company(const BatchPlan& plan, const Graph& forward) {
+  if (std::ranges::count(plan.shapes(), 1, &Batch::rows) == 0) return;
+  for (const Node* norm : forward.nodes_of(OpId::batch_norm)) {
+    if (forward.type(norm->inputs[0]).rank() > 2) continue;
+    throw Error(
+        Code::train_settings,
+        fmt::format("`{}` needs two samples in a batch, but some sample has no other of its length",
+                    norm->provenance.origin->path),
+        norm->provenance.origin->span,
+        "use `layer_norm`, or give the model a mask or lengths, so that lengths can be mixed");
+  }
+}
+
+BatchPlan plan_training(const LoadedModel& loaded, const Network& network, const Dataset& data,
+                        Batching::Kind kind) {
   const Graph forward = forward_step(network.graph, {loss_of(network)});
   require_feedable(forward, data);
   const auto is_trainable = [](const Node* variable) {
@@ -38,30 +51,64 @@ Timetable make_timetable(const LoadedModel& loaded, const Dataset& data) {
                 "the loss depends on no trainable parameter, so there is nothing to train",
                 network.train["loss"].span);
   }
-  // One row has no variance to normalize by, or to learn running statistics from.
-  return {network.train, data.size(), !forward.nodes_of(OpId::batch_norm).empty()};
+  BatchPlan plan(loaded, data, kind, axis_range(0, data.size()),
+                 !forward.nodes_of(OpId::batch_norm).empty());
+  if (kind != Batching::Kind::as_they_come) require_company(plan, forward);
+  return plan;
 }
 
 }  // namespace
 
-Trainer::Trainer(LoadedModel& loaded, Dataset train, std::optional<Dataset> validation)
+Trainer::Trainer(LoadedModel& loaded, const Dataset& train, std::optional<Dataset> validation)
+    : Trainer(loaded, train, std::move(validation),
+              loaded.build(Mode::training, loaded.batch_size(), train.sizes())) {}
+
+Trainer::Trainer(LoadedModel& loaded, Dataset train, std::optional<Dataset> validation,
+                 const Network& network)
     : loaded_(loaded),
       train_(std::move(train)),
       validation_(std::move(validation)),
-      stepper_(loaded),
+      stepper_(loaded, train_.varying()),
       evaluator_(loaded, Detail::epoch, loaded.settings()["average_weights"].is_object(),
                  loaded.ranks()),
-      timetable_(make_timetable(loaded, train_)),
+      batching_(batching_for_loss(loaded, network, train_)),
+      plan_(plan_training(loaded, network, train_, batching_.kind)),
+      timetable_(network.train, train_.size(), plan_.size()),
       history_(loaded.settings(), timetable_, validation_.has_value()),
       debugging_programs_(loaded) {
-  // Always in this order: the first program chooses the weights' layouts, and those affect
-  // rounding.
-  const int64_t last = timetable_.batches_per_epoch() - 1;
-  const int64_t first_update = std::min(loaded.settings()["accumulate"].integer() - 1, last);
-  for (const int64_t batch : {int64_t{0}, first_update, last}) {
-    const Program& step = stepper_.program(timetable_.rows_in(batch), timetable_.updates_at(batch));
-    threads_ = std::max(threads_, step.report().threads);
+  compile_steps();
+  order_epoch(0);
+}
+
+// Always in one order: the first program chooses the weights' layouts, and those affect rounding.
+void Trainer::compile_steps() {
+  const auto compile = [&](const Batch& batch, bool updates) {
+    threads_ = std::max(threads_, stepper_.program(batch, updates).report().threads);
+  };
+  const int64_t last = plan_.size() - 1;
+  const int64_t first_update = std::min(loaded_.settings()["accumulate"].integer() - 1, last);
+  if (batching_.kind == Batching::Kind::as_they_come) {
+    for (const int64_t place : {int64_t{0}, first_update, last}) {
+      compile(plan_[place], timetable_.updates_at(place));
+    }
+    return;
   }
+  // Any ragged batch may come at any place. The shortest is here for the constraint that it may
+  // break.
+  const std::vector<Batch> shapes = plan_.shapes();
+  stepper_.reserve(shapes.size() * (first_update > 0 ? 2 : 1));
+  for (const Batch& batch : shapes) {
+    const bool is_extreme = &batch == &shapes.front() || &batch == &shapes.back();
+    if (!is_extreme && loaded_.ranks().size() == 1) continue;
+    if (first_update > 0) compile(batch, false);
+    compile(batch, true);
+  }
+}
+
+std::vector<std::string> Trainer::remarks() const {
+  std::vector<std::string> remarks = stepper_.meter().remarks();
+  if (!batching_.remark.empty()) remarks.push_back(batching_.remark);
+  return remarks;
 }
 
 int64_t Trainer::batches_in_epoch() const {
@@ -77,26 +124,26 @@ bool Trainer::is_finished() const {
   return batches_ == timetable_.batches() || history_.has_run_out_of_patience();
 }
 
+void Trainer::order_epoch(int64_t epoch) {
+  const uint64_t key = derive_key(derive_key(loaded_.seed(), "order"), epoch);
+  loaded_.settings()["shuffle"].boolean() ? plan_.shuffle(key) : plan_.follow_samples();
+  augmentation_ = derive_key(key, "augmentation");
+  ordered_epoch_ = epoch;
+}
+
 Batch Trainer::next_batch() {
   const int64_t epoch = std::ssize(history_.records());
-  if (ordered_epoch_ != epoch) {
-    const uint64_t key = derive_key(derive_key(loaded_.seed(), "order"), epoch);
-    const bool shuffles = loaded_.settings()["shuffle"].boolean();
-    order_ = shuffles ? shuffled(train_.size(), key) : axis_range(0, train_.size());
-    augmentation_ = derive_key(key, "augmentation");
-    ordered_epoch_ = epoch;
-  }
-  const int64_t place = batches_in_epoch();
+  if (ordered_epoch_ != epoch) order_epoch(epoch);
   const int64_t step = timetable_.step_of(batches_ + 1);
   const Schedule& schedule = history_.schedule();
-  return {train_,
-          std::span(order_).subspan(timetable_.first_row(place), timetable_.rows_in(place)),
-          augmentation_,
-          {.batch = static_cast<int32_t>(batches_ + 1),
-           .update = static_cast<int32_t>(step),
-           .learning_rate = static_cast<float>(schedule.learning_rate(step)),
-           .momentum = static_cast<float>(schedule.momentum(step)),
-           .average_share = static_cast<float>(schedule.average_share(step))}};
+  Batch batch = plan_[batches_in_epoch()];
+  batch.augmentation = augmentation_;
+  batch.scalars = {.batch = static_cast<int32_t>(batches_ + 1),
+                   .update = static_cast<int32_t>(step),
+                   .learning_rate = static_cast<float>(schedule.learning_rate(step)),
+                   .momentum = static_cast<float>(schedule.momentum(step)),
+                   .average_share = static_cast<float>(schedule.average_share(step))};
+  return batch;
 }
 
 bool Trainer::train_batch() {
@@ -250,7 +297,8 @@ std::vector<std::string> Trainer::describe_debugged_nodes() {
 
 Diagnostic Trainer::trace_next_batch() {
   const Batch batch = next_batch();
-  const Graph step = stepper_.graph(batch.rows(), timetable_.updates_at(batches_in_epoch()));
+  const Graph step =
+      stepper_.graph(batch.rows(), timetable_.updates_at(batches_in_epoch()), batch.sizes());
   return trace_non_finite(loaded_, loaded_.ranks(), step, batch,
                           fmt::format("at step {}", batch.scalars.update));
 }

@@ -19,10 +19,13 @@ namespace dagweft {
 class Trainer {
  public:
   /// Compiles the steps. The model must outlive the trainer.
-  Trainer(LoadedModel& loaded, Dataset train, std::optional<Dataset> validation = {});
+  Trainer(LoadedModel& loaded, const Dataset& train, std::optional<Dataset> validation = {});
+  Trainer(const Trainer&) = delete;
+  Trainer& operator=(const Trainer&) = delete;
 
   LoadedModel& loaded() const { return loaded_; }
   const Timetable& timetable() const { return timetable_; }
+  const BatchPlan& plan() const { return plan_; }
   const History& history() const { return history_; }
   int threads() const { return threads_; }
   /// Trained on so far, in all epochs.
@@ -32,7 +35,8 @@ class Trainer {
   int64_t batches_in_epoch() const;
   /// The mean over this epoch so far.
   double loss() const { return stepper_.meter().loss(); }
-  std::vector<std::string> remarks_on_metrics() const { return stepper_.meter().remarks(); }
+  /// What the user should know of the metrics and the batches.
+  std::vector<std::string> remarks() const;
 
   bool is_at_end_of_epoch() const;
   bool is_finished() const;
@@ -66,6 +70,11 @@ class Trainer {
   Diagnostic trace_next_batch();
 
  private:
+  Trainer(LoadedModel& loaded, Dataset train, std::optional<Dataset> validation,
+          const Network& network);
+
+  void compile_steps();
+  void order_epoch(int64_t epoch);
   Batch next_batch();
   /// The variable that holds its average, or else the weight itself.
   std::string current_result(const std::string& weight) const;
@@ -76,6 +85,8 @@ class Trainer {
   std::optional<Dataset> validation_;
   Stepper stepper_;
   Evaluator evaluator_;
+  Batching batching_;
+  BatchPlan plan_;
   Timetable timetable_;
   History history_;
   int threads_ = 1;
@@ -86,9 +97,8 @@ class Trainer {
   /// which is given more steps goes on as if it had never stopped.
   std::optional<Object> unfinished_record_;
 
-  std::vector<int64_t> order_;
   uint64_t augmentation_ = 0;
-  int64_t ordered_epoch_ = -1;  ///< The epoch that `order_` and `augmentation_` belong to.
+  int64_t ordered_epoch_ = -1;  ///< The epoch that the plan's order and `augmentation_` belong to.
   ProgramCache debugging_programs_;
 };
 

@@ -71,7 +71,7 @@ Evaluation evaluate_run(const ModelSource& source, std::string_view data, const 
                                     : open_dataset(request, parse_source(data), loaded.fitted());
   return {.split = data.empty() ? held_out_split(loaded.network()) : "",
           .rows = rows.size(),
-          .figures = evaluator.evaluate(rows)};
+          .figures = evaluator.evaluate(rows, {}, job.listener.on_note)};
 }
 
 void predict_run(const ModelSource& source, const PredictRequest& request, std::ostream& out,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/arrays/spool.hpp>
+#include <dagweft/ir/model/data_settings.hpp>
 #include <dagweft/runtime/predict/prediction_table.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/text.hpp>
@@ -27,7 +28,7 @@ void predict_source(const LoadedModel& loaded, Predictor& predictor,
                   .note = request.on_note,
                   .threads = request.threads},
                  request.source, loaded.fitted(),
-                 [&](const Dataset& part) { predictor.predict(part, consume); });
+                 [&](const Dataset& part) { predictor.predict(part, consume, request.on_note); });
 }
 
 }  // namespace
@@ -39,8 +40,13 @@ std::string predictions_ending(const std::filesystem::path& file) {
 
 void write_predictions(LoadedModel& loaded, const PredictionRequest& request, std::ostream& out) {
   Predictor predictor(loaded);
-  PredictionTable table(out, loaded, request.id_column.empty() ? "file" : request.id_column);
-  predict_source(loaded, predictor, request, std::bind_front(&PredictionTable::add, &table));
+  PredictionRequest named = request;
+  if (const Json& window = loaded.network().data["window"];
+      named.id_column.empty() && window.is_object() && window["length"].is_null()) {
+    named.id_column = window["by"].text();
+  }
+  PredictionTable table(out, loaded, named.id_column.empty() ? "file" : named.id_column);
+  predict_source(loaded, predictor, named, std::bind_front(&PredictionTable::add, &table));
 }
 
 void write_predictions(LoadedModel& loaded, const PredictionRequest& request,
@@ -59,11 +65,21 @@ void write_predictions(LoadedModel& loaded, const PredictionRequest& request,
                 "write a .safetensors file");
   }
   ArraySpool spool(file);
-  predict_source(loaded, predictor, request, [&](const Batch&, const std::vector<Array>& outputs) {
-    for (size_t index = 0; index < outputs.size(); ++index) {
-      spool.append(predictor.predictions()[index].name, outputs[index]);
-    }
-  });
+  predict_source(
+      loaded, predictor, request, [&](const Batch&, const std::vector<OutputRows>& outputs) {
+        for (size_t index = 0; index < outputs.size(); ++index) {
+          const std::string& name = predictor.predictions()[index].name;
+          spool.append(name, outputs[index].values);
+          if (outputs[index].lengths.empty()) continue;
+          if (ending == ".npy") {
+            throw Error(
+                Code::usage,
+                fmt::format("`{}` is ragged, and an .npy file has no room for its lengths", name),
+                {}, "write a .safetensors or .csv file");
+          }
+          spool.append(name + std::string(lengths_suffix), lengths_array(outputs[index]));
+        }
+      });
   write_file(file, [&](std::ostream& out) {
     ending == ".npy" ? spool.write_npy(out) : spool.write_safetensors(out);
   });

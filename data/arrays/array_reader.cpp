@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/arrays/formats.hpp>
+#include <dagweft/data/arrays/ragged_arrays.hpp>
 #include <dagweft/data/augment.hpp>
 #include <dagweft/data/pixel_scale.hpp>
 #include <dagweft/data/scaling.hpp>
@@ -41,10 +42,8 @@ class ArraySamples final : public Samples {
 /// Scales the values while they are doubles.
 class ExactlyScaledSamples final : public Samples {
  public:
-  ExactlyScaledSamples(StoredArray array, Sizes shape, Scaling scaling)
-      : Samples(std::move(shape)), array_(std::move(array)), scaling_(std::move(scaling)) {
-    require_fitting(scaling_, size());
-  }
+  ExactlyScaledSamples(StoredArray array, Sizes shape, const Scaling& scaling)
+      : Samples(std::move(shape)), array_(std::move(array)), scaling_(resized(scaling, size())) {}
 
   void read(Rows rows, void* destination, AugmentationKey /*key*/) const override {
     thread_local std::vector<double> values;
@@ -79,7 +78,8 @@ void scan_array(const StoredArray& array, int threads,
 
 class ArrayReader final : public SourceReader {
  public:
-  ArrayReader(const ReadJob& job, const std::function<StoredArray(const InputSpec&)>& open)
+  ArrayReader(const ReadJob& job, const std::function<StoredArray(const InputSpec&)>& open,
+              const FindArray& find = {})
       : job_(job) {
     for (const InputSpec& input : job.inputs) {
       if (!input.is_wanted) continue;
@@ -88,10 +88,13 @@ class ArrayReader final : public SourceReader {
         throw Error(fmt::format("{} is one number, not rows", array.name()));
       if (array.row_size() == 0)
         throw Error(fmt::format("{} has rows without values", array.name()));
-      if (!first_) first_ = &array;
-      if (array.rows() == rows()) continue;
+      const std::optional<Ragged> ragged = find ? stored_lengths(job, input, find) : std::nullopt;
+      if (ragged) ragged_.emplace(input.name, *ragged);
+      const int64_t count = ragged ? std::ssize(ragged->lengths) : array.rows();
+      if (!first_) std::tie(first_, rows_) = std::pair(&array, count);
+      if (count == rows()) continue;
       throw Error(
-          fmt::format("{} has {} rows, but {} has {}", array.name(), array.rows(), name(), rows()));
+          fmt::format("{} has {} rows, but {} has {}", array.name(), count, name(), rows()));
     }
     if (!job.request->id_column.empty()) {
       throw Error(
@@ -100,14 +103,14 @@ class ArrayReader final : public SourceReader {
   }
 
   std::string name() const override { return first_->name(); }
-  int64_t rows() const override { return first_->rows(); }
+  int64_t rows() const override { return rows_; }
   std::string place_of(int64_t row) const override { return place_in(*first_, row); }
   std::function<std::string(int64_t)> ids() const override { return nullptr; }
 
   std::vector<double> classes(const InputSpec& target) override {
     const StoredArray& array = arrays_.at(target.name);
-    if (array.row_size() != 1) return {};
-    check_values(target, array, 1);
+    if (array.row_size() != 1 || ragged_.contains(target.name)) return {};
+    check_values(target, {array, {}});
     std::vector<double> labels(rows());
     scan_array(array, 1, [&](int64_t first, std::span<const double> values) {
       std::ranges::copy(values, labels.begin() + first);
@@ -146,16 +149,26 @@ class ArrayReader final : public SourceReader {
                         DimensionSizes& sizes) override {
     const FittedInput& learnt = fitted[input.name];
     const Arranged arranged = arrange(input, sizes);
-    check_values(input, arrays_.at(input.name), arranged.shape.empty() ? 1 : arranged.shape.back());
+    check_values(input,
+                 {arrays_.at(input.name), arranged.shape, arranged.ragged, arranged.has_steps});
+    const SharedSamples plain = scaled_samples(input, arranged, false, {});
+    require_scaling_for(input, learnt.scaling, plain->shape(), plain->ragged());
     return scaled_samples(input, arranged, holds_pixels(input, learnt, arranged), learnt.scaling);
   }
 
  private:
-  /// An array with its axes in the input's order, and the shape that the input gives to a sample.
+  /// An array with its axes in the input's order, and the shape that the input gives to a row.
   struct Arranged {
     StoredArray array;
     Sizes shape;
+    const Ragged* ragged = nullptr;
+    bool has_steps = false;  ///< Its rows are the steps of ragged samples, end to end.
 
+    bool is_padding(int64_t row, int64_t element) const {
+      if (!ragged || has_steps) return false;
+      const int64_t step = element / product(std::span(shape).subspan(ragged->axis + 1));
+      return step % shape[ragged->axis] >= ragged->lengths[row];
+    }
     ArraySamples as_floats() const { return {array, shape, DType::float32, false}; }
   };
 
@@ -190,8 +203,8 @@ class ArrayReader final : public SourceReader {
       if (!learnt.pixels)
         learnt.range = bytes.has_only_flags ? ValueRange::flags : ValueRange::whole;
     } else if (!training.empty()) {
-      learnt.range =
-          range_of(arranged.as_floats(), rows(), 1 + rows() * array.row_size() / values_looked_at);
+      learnt.range = range_of(arranged.as_floats(), array.rows(),
+                              1 + array.rows() * array.row_size() / values_looked_at);
     }
   }
 
@@ -202,28 +215,62 @@ class ArrayReader final : public SourceReader {
     if (array.element().is_byte())
       return reads_as_pixels(array.name(), input, learnt, described(array));
     if (learnt.pixels && array.element().dtype() != DType::boolean) {
-      require_scale_of_pixels(array.name(), input, range_of(arranged.as_floats(), rows()));
+      require_scale_of_pixels(array.name(), input, range_of(arranged.as_floats(), array.rows()));
     }
     return false;
   }
 
-  Arranged arrange(const InputSpec& input, DimensionSizes& sizes) const {
-    StoredArray array = arrays_.at(input.name);
-    const auto sample_shape = [&] { return Sizes(array.shape().begin() + 1, array.shape().end()); };
-    const Sizes given = sample_shape();
-    std::optional<Sizes> shape = input.match(given, sizes);
-    if (!shape && given.size() == 3 && (given[2] == 3 || given[2] == 4)) {
-      array = array.channels_first();
-      shape = input.match(sample_shape(), sizes);
+  Arranged arrange(const InputSpec& input, DimensionSizes& sizes) {
+    const auto found = ragged_.find(input.name);
+    if (found == ragged_.end()) return arrange_rows(input, sizes);
+    const Ragged& ragged = found->second;
+    const StoredArray& array = arrays_.at(input.name);
+    const InputSpec rows = spec_of_rows(input, array, ragged);
+    Arranged arranged = arrange_rows(rows, sizes);
+    arranged.ragged = &ragged;
+    arranged.has_steps = lies_end_to_end(input, array, ragged);
+    if (arranged.has_steps) return arranged;
+    sizes.erase(rows.shape[ragged.axis].name());
+    const auto longest = std::ranges::max_element(ragged.lengths);
+    if (*longest <= arranged.shape[ragged.axis]) return arranged;
+    throw Error(Code::data_value,
+                fmt::format("{}: its length is given as {}, but the array has room for {}",
+                            place_in(array, longest - ragged.lengths.begin()), *longest,
+                            arranged.shape[ragged.axis]));
+  }
+
+  static bool has_rank_of(const InputSpec& input, const Sizes& given) {
+    return given.size() == input.shape.size() ||
+           std::ssize(given) - std::ranges::count(given, 1) ==
+               std::ssize(input.shape) - std::ranges::count(input.shape, Dim(1));
+  }
+
+  /// Sizes from training come first, since only they can unfold an array that was flattened.
+  Arranged arrange_rows(const InputSpec& input, DimensionSizes& sizes) {
+    const StoredArray& stored = arrays_.at(input.name);
+    const Sizes given(stored.shape().begin() + 1, stored.shape().end());
+    std::vector<StoredArray> layouts = {stored};
+    if (given.size() == 3 && (given[2] == 3 || given[2] == 4))
+      layouts.push_back(stored.channels_first());
+    for (const bool is_resized : {false, true}) {
+      for (const StoredArray& array : layouts) {
+        DimensionSizes bound = is_resized ? settled_ : sizes;
+        const std::optional<Sizes> shape =
+            input.match({array.shape().begin() + 1, array.shape().end()}, bound);
+        if (!shape || (is_resized && !has_rank_of(input, given))) continue;
+        for (const Dim& dim : input.shape) {
+          if (!dim.fixed()) settled_[dim.name()] = sizes[dim.name()] = bound.at(dim.name());
+        }
+        return {array, *shape};
+      }
     }
-    if (shape) return {std::move(array), *shape};
-    throw input.mismatch(fmt::format("{} has samples of shape {}", array.name(), to_string(given)),
+    throw input.mismatch(fmt::format("{} has samples of shape {}", stored.name(), to_string(given)),
                          sizes);
   }
 
-  static SharedSamples scaled_samples(const InputSpec& input, const Arranged& arranged, bool pixels,
-                                      const Scaling& scaling) {
-    const auto& [array, shape] = arranged;
+  static SharedSamples scaled_rows(const InputSpec& input, const Arranged& arranged, bool pixels,
+                                   const Scaling& scaling) {
+    const auto& [array, shape, ragged, has_steps] = arranged;
     if (scaling.needs_doubles() && !pixels) {
       return augmented(input, std::make_shared<ExactlyScaledSamples>(array, shape, scaling), shape);
     }
@@ -231,14 +278,25 @@ class ArrayReader final : public SourceReader {
     return scaled(augmented(input, plain, shape), scaling);
   }
 
-  void check_values(const InputSpec& input, const StoredArray& array, int64_t last_axis) const {
+  static SharedSamples scaled_samples(const InputSpec& input, const Arranged& arranged, bool pixels,
+                                      const Scaling& scaling) {
+    SharedSamples rows = scaled_rows(input, arranged, pixels, scaling);
+    if (!arranged.ragged) return rows;
+    return (arranged.has_steps ? joined_steps : without_padding)(rows, *arranged.ragged);
+  }
+
+  void check_values(const InputSpec& input, const Arranged& arranged) const {
+    const StoredArray& array = arranged.array;
+    const int64_t last_axis = arranged.shape.empty() ? 1 : arranged.shape.back();
     const bool is_float = input.dtype == DType::float32;
     if (is_float && array.element().dtype() != DType::float32) return;
     scan_array(array, job_.request->threads, [&](int64_t first, std::span<const double> values) {
       for (int64_t at = 0; at < std::ssize(values); ++at) {
         if (is_float && std::abs(values[at]) <= std::numeric_limits<float>::max()) continue;
         const std::string fault = input.fault(values[at], at % last_axis);
-        if (fault.empty()) continue;
+        if (fault.empty() ||
+            arranged.is_padding(first + at / array.row_size(), at % array.row_size()))
+          continue;
         throw Error(Code::data_value,
                     fmt::format("{}: {} {}", place_in(array, first + at / array.row_size()),
                                 values[at], fault));
@@ -248,7 +306,10 @@ class ArrayReader final : public SourceReader {
 
   const ReadJob& job_;
   std::map<std::string, StoredArray> arrays_;
+  std::map<std::string, Ragged> ragged_;
+  DimensionSizes settled_;  ///< By this source's own arrays.
   const StoredArray* first_ = nullptr;
+  int64_t rows_ = 0;
 };
 
 /// A model of bytes may have a few more than 256 tokens, such as one for padding. A model that is
@@ -276,13 +337,20 @@ const auto& array_for(const InputSpec& input, const Map& arrays, const std::stri
 
 std::unique_ptr<SourceReader> read_array_files(const ReadJob& job, const Object& files,
                                                const std::filesystem::path& directory) {
-  return std::make_unique<ArrayReader>(job, [&](const InputSpec& input) {
-    if (!files[input.name].is_text()) {
-      throw Error(fmt::format("no file is given for input `{}`", input.name),
-                  files.empty() ? Span{} : files.begin()->key_span);
-    }
-    return open_array(resolve_path(directory, files[input.name]));
-  });
+  const auto find = [&](const std::string& name) -> std::optional<StoredArray> {
+    if (!files[name].is_text()) return std::nullopt;
+    return open_array(resolve_path(directory, files[name]));
+  };
+  return std::make_unique<ArrayReader>(
+      job,
+      [&](const InputSpec& input) {
+        if (!files[input.name].is_text()) {
+          throw Error(fmt::format("no file is given for input `{}`", input.name),
+                      files.empty() ? Span{} : files.begin()->key_span);
+        }
+        return *find(input.name);
+      },
+      find);
 }
 
 std::unique_ptr<SourceReader> read_array_archive(const ReadJob& job,
@@ -293,15 +361,25 @@ std::unique_ptr<SourceReader> read_array_archive(const ReadJob& job,
                               ? open_npz(file, bytes)
                               : open_safetensors(file, bytes, metadata);
   return std::make_unique<ArrayReader>(
-      job, [&](const InputSpec& input) { return array_for(input, archive, file)(); });
+      job, [&](const InputSpec& input) { return array_for(input, archive, file)(); },
+      [&](const std::string& name) {
+        return archive.contains(name) ? std::optional(archive.at(name)()) : std::nullopt;
+      });
 }
 
 std::unique_ptr<SourceReader> read_arrays_in_memory(const ReadJob& job,
                                                     const std::shared_ptr<const Arrays>& arrays) {
-  return std::make_unique<ArrayReader>(job, [&](const InputSpec& input) {
-    return StoredArray(fmt::format("the array `{}`", input.name),
-                       array_for(input, *arrays, "the data"), arrays);
-  });
+  const auto view = [&](const std::string& name, const Array& array) {
+    return StoredArray(fmt::format("the array `{}`", name), array, arrays);
+  };
+  return std::make_unique<ArrayReader>(
+      job,
+      [&](const InputSpec& input) {
+        return view(input.name, array_for(input, *arrays, "the data"));
+      },
+      [&](const std::string& name) {
+        return arrays->contains(name) ? std::optional(view(name, arrays->at(name))) : std::nullopt;
+      });
 }
 
 std::unique_ptr<SourceReader> read_text_bytes(const ReadJob& job,

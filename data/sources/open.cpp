@@ -66,6 +66,7 @@ Splits open_splits(const DataRequest& request, const fs::path& directory,
   const Dataset::Contents contents = source->contents(fitted);
   source.reset();
   fitted.sizes = contents.sizes;
+  fitted.ragged = contents.varying;
   for (const InputSpec& input : job.inputs) {
     if (!input.is_wanted || request.resumes) continue;
     FittedInput& learnt = fitted.inputs[input.name];

@@ -51,6 +51,9 @@ Fields data_input_fields() {
                   "the `last` of those, the `future` ones (the default for targets), or the past "
                   "ones moved on by one (`next`).")
           .one_of({"past", "last", "future", "next"}),
+      Field::text("mask_of",
+                  "Makes this input 1 where the named input is real, and 0 where it is padding."),
+      Field::text("length_of", "Makes this input the length of each sample of the named input."),
       Field::boolean("standardize",
                      "Scales each feature, or each channel of an image, to mean 0 and deviation 1 "
                      "on the training split. A target is reported in its own units.")
@@ -86,10 +89,10 @@ Fields table_format_fields() {
 
 Fields window_fields() {
   return {
-      Field::integer("length", "The past rows in each sample.")
+      Field::integer("length",
+                     "The past rows in each sample. Without it, each whole series is a sample.")
           .at_least(1)
-          .at_most(INT32_MAX)
-          .required(),
+          .at_most(INT32_MAX),
       Field::integer("horizon", "The future rows in each sample.")
           .at_least(1)
           .at_most(INT32_MAX)
@@ -115,7 +118,8 @@ class DataSettingsCheck {
     if (source.is_null() || source.is_text()) return;
     if (source.is_object()) {
       for (const Member& file : source.object()) {
-        input_name(file);
+        const size_t suffix = file.key.ends_with(lengths_suffix) ? lengths_suffix.size() : 0;
+        input_name(file.key.substr(0, file.key.size() - suffix), file.key_span);
         if (!file.value.is_text()) fault("expected the path of an array file", file.value.span);
       }
     } else if (!source.is_number() || !may_be_fraction) {
@@ -142,14 +146,26 @@ class DataSettingsCheck {
     fault("`units` must map columns to texts", units.span, R"(as in {"weight": "kg"})");
   }
 
-  void input(const Member& input) {
-    input_name(input);
+  void window(const Json& window) {
+    if (!window.is_object() || !window["length"].is_null()) return;
+    if (window["by"].is_null()) {
+      fault("`window` needs `length` or `by`", window.span,
+            "give `length` for windows of so many rows, or only `by` for a sample of each series");
+    }
+    for (const char* key : {"stride", "max_step"}) {
+      if (!window[key].is_null()) fault(fmt::format("`{}` needs `length`", key), window[key].span);
+    }
+  }
+
+  void input(const Member& input, const Json& inputs) {
+    input_name(input.key, input.key_span);
     if (!input.value.is_object()) return;
     const Object& settings = input.value.object();
     exclusive(settings, "column", "columns");
     exclusive(settings, "column", "exclude");
     exclusive(settings, "columns", "exclude");
     category_values(settings["values"]);
+    for (const char* key : {"mask_of", "length_of"}) measure(settings, key, inputs);
     if (settings["standardize"] != Json(true)) return;
     exclusive(settings, "standardize", "mean");
     exclusive(settings, "standardize", "std");
@@ -160,11 +176,24 @@ class DataSettingsCheck {
     diagnostics_.push_back({.message = std::move(message), .span = span, .help = std::move(help)});
   }
 
-  void input_name(const Member& member) {
-    if (diagnostics_.size() >= max_errors || std::ranges::count(input_names_, member.key) > 0)
-      return;
-    fault(fmt::format("the model has no input `{}`", member.key), member.key_span,
-          suggest(member.key, input_names_));
+  void input_name(const std::string& name, const Span& span) {
+    if (diagnostics_.size() >= max_errors || std::ranges::count(input_names_, name) > 0) return;
+    fault(fmt::format("the model has no input `{}`", name), span, suggest(name, input_names_));
+  }
+
+  void measure(const Object& settings, std::string_view key, const Json& inputs) {
+    const Json& name = settings[key];
+    if (!name.is_text()) return;
+    input_name(name.text(), name.span);
+    if (inputs[name.text()]["mask_of"].is_text() || inputs[name.text()]["length_of"].is_text()) {
+      fault(fmt::format("`{}` is itself a mask or a length", name.text()), name.span,
+            "name the input that holds the samples");
+    }
+    for (const char* other : {"column", "columns", "exclude", "mean", "std", "steps"}) {
+      exclusive(settings, key, other);
+    }
+    if (settings["standardize"] == Json(true)) exclusive(settings, key, "standardize");
+    if (key == "mask_of") exclusive(settings, key, "length_of");
   }
 
   void category_values(const Json& values) {
@@ -199,6 +228,12 @@ Fields data_fields() {
       Field::object("table", "How a table is written, where the file leaves it in doubt.",
                     table_format_fields()),
       Field::object("window", "Makes samples of consecutive rows.", window_fields()),
+      Field::text(
+          "padding",
+          "Samples of different lengths share a batch if no result depends on their padding "
+          "(`safe`), or even if the model sees it (`always`).")
+          .one_of({"safe", "always"})
+          .defaults_to("safe"),
       Field::integer("cache_mb", "The memory for decoded images, in MiB.")
           .at_least(0)
           .at_most(1 << 30)
@@ -211,9 +246,10 @@ void check_data_settings(const Object& data, const std::vector<std::string_view>
   DataSettingsCheck check(input_names, diagnostics);
   for (const std::string_view split : {"train", "validation", "test"}) check.source(data, split);
   check.fractions(data["validation"], data["test"]);
+  check.window(data["window"]);
   check.units(data["table"]["units"]);
   if (!data["inputs"].is_object()) return;
-  for (const Member& input : data["inputs"].object()) check.input(input);
+  for (const Member& input : data["inputs"].object()) check.input(input, data["inputs"]);
 }
 
 }  // namespace dagweft

@@ -4,6 +4,9 @@
 
 namespace dagweft {
 
+/// After the name of an array of ragged samples, it names the array of their lengths.
+inline constexpr std::string_view lengths_suffix = ".lengths";
+
 /// The keys of a model's `data` section.
 Fields data_fields();
 

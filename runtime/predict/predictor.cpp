@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include <dagweft/data/mapped_file.hpp>
+#include <dagweft/ir/model/data_settings.hpp>
 #include <dagweft/ir/passes/step.hpp>
 
 namespace dagweft {
@@ -90,46 +91,98 @@ Predictor::Predictor(LoadedModel& loaded)
   for (const Output& output : graph.outputs) require_rows(graph, output);
 }
 
-void Predictor::predict(const Dataset& data, const Consume& consume) {
-  for_each_batch(data, loaded_.batch_size(), [&](const Batch& batch) {
-    const Program& program = programs_.run(batch, [&] {
-      const Network network = batch.network(loaded_, Mode::inference);
-      return forward_step(network.graph, network.graph.outputs);
-    });
-    std::vector<Array> outputs;
-    for (const Prediction& prediction : predictions_) {
-      Array output = output_array(program, outputs.size());
-      outputs.push_back(in_own_units(std::move(output), prediction.units.scaling));
-      blank_unanswerable(batch, outputs.back());
-    }
-    MappedFile::require_all_unchanged();
-    consume(batch, outputs);
-    return true;
+const std::vector<Prediction>& Predictor::predictions_for(const Batch& batch) {
+  const auto is_scaled = [](const Prediction& one) { return !one.units.scaling.empty(); };
+  if (batch.sizes() == loaded_.fitted().sizes || std::ranges::none_of(predictions_, is_scaled))
+    return predictions_;
+  return resized_.get(batch.sizes(), [&] {
+    return predictions_of(batch.network(loaded_, Mode::inference), loaded_.fitted());
   });
 }
 
-Arrays Predictor::predict(const Dataset& data) {
-  Arrays arrays;
-  int64_t rows_done = 0;
-  predict(data, [&](const Batch& batch, const std::vector<Array>& outputs) {
-    for (size_t index = 0; index < outputs.size(); ++index) {
-      const Array& output = outputs[index];
-      Sizes shape = output.shape();
-      shape[0] = data.size();
-      const std::string& name = predictions_[index].name;
-      const std::span<const double> doubles = output.doubles();
-      if (rows_done == 0) {
-        arrays[name] = doubles.empty() ? Array(shape, output.dtype())
-                                       : Array(shape, std::vector<double>(product(shape)));
-      }
-      Array& whole = arrays[name];
-      const int64_t first = rows_done * (output.size() / batch.rows());
-      std::ranges::copy(output.bytes(),
-                        whole.bytes().subspan(first * size_of(output.dtype())).begin());
-      for (int64_t at = 0; at < std::ssize(doubles); ++at) whole.set(first + at, doubles[at]);
-    }
-    rows_done += batch.rows();
+const Program& Predictor::run(const Batch& batch, std::vector<OutputRows>& outputs) {
+  const Program& program = programs_.run(batch, [&] {
+    const Network network = batch.network(loaded_, Mode::inference);
+    return forward_step(network.graph, network.graph.outputs);
   });
+  outputs.clear();
+  for (const Prediction& prediction : predictions_for(batch)) {
+    Array output = output_array(program, outputs.size());
+    outputs.push_back({in_own_units(std::move(output), prediction.units.scaling)});
+    blank_unanswerable(batch, outputs.back().values);
+  }
+  MappedFile::require_all_unchanged();
+  return program;
+}
+
+/// Results wait until the samples before them are done, so their size limits how many are sorted.
+int64_t Predictor::samples_held_at_once() const {
+  constexpr int64_t most_elements = 1 << 25;
+  constexpr int64_t overhead_of_sample = 64;
+  const Graph& graph = loaded_.network().graph;
+  int64_t elements = 0;
+  for (const Output& output : graph.outputs) {
+    elements += graph.type(output.value).elements() + overhead_of_sample * loaded_.batch_size();
+  }
+  return std::max<int64_t>(most_elements / elements, 1) * loaded_.batch_size();
+}
+
+void Predictor::predict_ragged(const Dataset& data, Batching::Kind kind,
+                               const std::vector<int64_t>& samples, const Consume& consume) {
+  const BatchPlan plan(loaded_, data, kind, samples);
+  if (kind == Batching::Kind::buckets) programs_.reserve(plan.shapes().size());
+  std::vector parts(predictions_.size(), std::vector<OutputRows>(samples.size()));
+  std::vector<OutputRows> outputs;
+  for (int64_t place = 0; place < plan.size(); ++place) {
+    const Batch batch = plan[place];
+    const Program& program = run(batch, outputs);
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      std::vector<OutputRows> rows =
+          split_by_sample(outputs[index].values, program.outputs()[index], batch);
+      for (size_t row = 0; row < rows.size(); ++row) {
+        parts[index][batch.samples[row] - samples[0]] = std::move(rows[row]);
+      }
+    }
+  }
+  for (size_t index = 0; index < outputs.size(); ++index) outputs[index] = joined(parts[index]);
+  parts.clear();
+  consume({data, samples}, outputs);
+}
+
+void Predictor::predict(const Dataset& data, const Consume& consume, const Notify& note) {
+  const Graph& graph = loaded_.network().graph;
+  std::vector<Value> results;
+  results.reserve(graph.outputs.size());
+  for (const Output& output : graph.outputs) results.push_back(output.value);
+  const Batching batching = choose_batching(loaded_, data, graph, results);
+  if (note && !batching.remark.empty()) note(batching.remark);
+
+  const int64_t stride = data.varying().empty() ? loaded_.batch_size() : samples_held_at_once();
+  std::vector<OutputRows> outputs;
+  for (int64_t first = 0; first < data.size(); first += stride) {
+    const std::vector<int64_t> samples = axis_range(first, std::min(first + stride, data.size()));
+    if (data.varying().empty()) {
+      run({data, samples}, outputs);
+      consume({data, samples}, outputs);
+    } else {
+      predict_ragged(data, batching.kind, samples, consume);
+    }
+  }
+}
+
+Arrays Predictor::predict(const Dataset& data) {
+  std::vector<std::vector<OutputRows>> parts(predictions_.size());
+  predict(data, [&](const Batch& /*batch*/, const std::vector<OutputRows>& outputs) {
+    for (size_t index = 0; index < outputs.size(); ++index) parts[index].push_back(outputs[index]);
+  });
+  Arrays arrays;
+  for (size_t index = 0; index < parts.size(); ++index) {
+    const std::string& name = predictions_[index].name;
+    OutputRows whole = parts[index].size() == 1 ? std::move(parts[index][0]) : joined(parts[index]);
+    parts[index].clear();
+    if (!whole.lengths.empty()) arrays[name + std::string(lengths_suffix)] = lengths_array(whole);
+    arrays[name] = std::move(whole.values);
+  }
   return arrays;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <dagweft/runtime/batching/batch_plan.hpp>
+#include <dagweft/runtime/predict/output_rows.hpp>
 #include <dagweft/runtime/program_cache.hpp>
 #include <dagweft/runtime/units/units.hpp>
 
@@ -24,15 +26,25 @@ class Predictor {
 
   const std::vector<Prediction>& predictions() const { return predictions_; }
 
-  /// Hands over each batch in order, with an array for each of `predictions()`. It has `doubles`
-  /// where its units need them, and NaN or -1 for a sample that is unanswerable.
-  using Consume = std::function<void(const Batch& batch, const std::vector<Array>& outputs)>;
-  void predict(const Dataset& data, const Consume& consume);
+  /// Hands over all samples in order, some at a time, with the rows of each of `predictions()`.
+  /// They have `doubles` where their units need them, and NaN or -1 for a sample that is
+  /// unanswerable.
+  using Consume = std::function<void(const Batch& batch, const std::vector<OutputRows>& outputs)>;
+  void predict(const Dataset& data, const Consume& consume, const Notify& note = {});
+  /// A ragged output comes with an array `NAME.lengths`.
   Arrays predict(const Dataset& data);
 
  private:
+  const Program& run(const Batch& batch, std::vector<OutputRows>& outputs);
+  void predict_ragged(const Dataset& data, Batching::Kind kind, const std::vector<int64_t>& samples,
+                      const Consume& consume);
+  const std::vector<Prediction>& predictions_for(const Batch& batch);
+  int64_t samples_held_at_once() const;
+
   LoadedModel& loaded_;
   std::vector<Prediction> predictions_;
+  /// The predictions at other sizes than the model's own, since their units may follow them.
+  LruCache<DimensionSizes, std::vector<Prediction>> resized_{ProgramCache::largest_capacity};
   ProgramCache programs_;
 };
 

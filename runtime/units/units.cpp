@@ -7,15 +7,29 @@
 
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
+#include <dagweft/runtime/batching/length_masks.hpp>
 #include <dagweft/runtime/units/trace.hpp>
 
 namespace dagweft {
 namespace {
 
+/// A channel has as many elements as the input's present size gives it.
+Scaling scaling_of(const Graph& graph, const Node& input, const Fitted& fitted) {
+  Scaling scaling = fitted[input.name()].scaling;
+  const Sizes shape = sizes_of(graph.type(input.outputs[0]).shape);
+  const auto holds_channels = [&](size_t axis) {
+    return axis + 1 < shape.size() && shape[axis] == std::ssize(scaling.mean);
+  };
+  const size_t axis = fitted.series && holds_channels(2) ? 2 : 1;
+  if (scaling.run > 1 && holds_channels(axis))
+    scaling.run = product(std::span(shape).subspan(axis + 1));
+  return scaling;
+}
+
 std::map<Value, Scaling> input_scalings(const Graph& graph, const Fitted& fitted) {
   std::map<Value, Scaling> scalings;
   for (const Node* input : graph.nodes_of(OpId::input)) {
-    scalings[input->outputs[0]] = fitted[input->name()].scaling;
+    scalings[input->outputs[0]] = scaling_of(graph, *input, fitted);
   }
   return scalings;
 }
@@ -88,13 +102,33 @@ std::set<Value> with_commensurate(const Graph& graph, std::set<Value> values) {
 }  // namespace
 
 ValueUnits units_of_target(const Graph& graph, const Head& head, const Fitted& fitted) {
-  if (!head.target_input.empty()) return {fitted[head.target_input].scaling};
+  for (const Node* input : graph.nodes_of(OpId::input)) {
+    if (input->name() == head.target_input) return {scaling_of(graph, *input, fitted)};
+  }
   const std::optional<Scaling> traced =
       trace_scaling(graph, head.target, input_scalings(graph, fitted));
   // The metrics need a scale for each column, which a target that is flattened has lost.
   if (traced && (traced->empty() || std::ssize(traced->mean) == width_of(graph, head)))
     return {*traced};
   return {.name = recipe_of(graph, head.target, fitted)};
+}
+
+ValueUnits units_of_step(const Graph& graph, const Head& head, const Fitted& fitted,
+                         const DimensionNames& ragged) {
+  ValueUnits units = units_of_target(graph, head, fitted);
+  const Shape& shape = graph.type(head.target).shape;
+  const auto axis =
+      std::ranges::find_if(shape, [&](const Dim& dim) { return depends_on_any(dim, ragged); });
+  if (axis == shape.end() || units.scaling.empty()) return units;
+  const int64_t width = product(std::span(axis + 1, shape.end())).size;
+  Scaling step;
+  for (int64_t column = 0; column < width_of(graph, head, ragged); ++column) {
+    const size_t entry =
+        units.scaling.entry_of(column / width * axis->size * width + column % width);
+    step.mean.push_back(units.scaling.mean[entry]);
+    step.deviation.push_back(units.scaling.deviation[entry]);
+  }
+  return {step};
 }
 
 ValueUnits units_of_output(const Network& network, Value output, const Fitted& fitted) {

@@ -12,6 +12,9 @@ struct ValueUnits {
 
 /// Of a regression's target, and so of its prediction.
 ValueUnits units_of_target(const Graph& graph, const Head& head, const Fitted& fitted);
+/// The same for one step of it, if it has any of the `ragged` dimensions.
+ValueUnits units_of_step(const Graph& graph, const Head& head, const Fitted& fitted,
+                         const DimensionNames& ragged);
 
 /// Of an output that no loss node compares with a target.
 ValueUnits units_of_output(const Network& network, Value output, const Fitted& fitted);

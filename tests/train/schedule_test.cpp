@@ -13,7 +13,7 @@ Object settings_with(const Overrides& overrides) {
 void check_rates(Overrides overrides, const std::vector<double>& expected) {
   overrides.insert(overrides.end(), {"train.epochs=4", "train.optimizer.lr=1"});
   const Object train = settings_with(overrides);
-  const Schedule schedule(train, Timetable(train, 2, false));
+  const Schedule schedule(train, Timetable(train, 2, 2));
   for (int64_t step = 1; step <= 8; ++step) {
     INFO(overrides[0], " at step ", step);
     CHECK(schedule.learning_rate(step) ==
@@ -41,7 +41,7 @@ TEST_CASE("schedules: on a plateau the rate falls as PyTorch's does") {
   const Object train = settings_with(
       {"train.optimizer.lr=1",
        R"(train.schedule={"type": "plateau", "factor": 0.5, "patience": 1, "cooldown": 1, "min_lr": 0.2})"});
-  Schedule schedule(train, Timetable(train, 1, false));
+  Schedule schedule(train, Timetable(train, 1, 1));
   std::vector<double> rates;
   for (const double loss : {3, 2, 2, 2, 2, 2, 2, 1, 1, 1, 1, 1}) {
     rates.push_back(schedule.learning_rate(std::ssize(rates) + 1));
@@ -50,37 +50,29 @@ TEST_CASE("schedules: on a plateau the rate falls as PyTorch's does") {
   CHECK(rates == std::vector<double>{1, 1, 1, 1, 0.5, 0.5, 0.5, 0.25, 0.25, 0.25, 0.2, 0.2});
 }
 
-TEST_CASE("timetable: every row is in one batch, and every batch in one step") {
-  for (int64_t size = 1; size <= 4; ++size) {
-    for (int64_t accumulate = 1; accumulate <= 3; ++accumulate) {
-      Object train = settings_with({"train.epochs=2"});
-      train.set("batch_size", size);
-      train.set("accumulate", accumulate);
-      for (int64_t rows = 1; rows <= 13; ++rows) {
-        const Timetable timetable(train, rows, true);
-        int64_t seen = 0;
-        int64_t updates = 0;
-        for (int64_t batch = 0; batch < timetable.batches(); ++batch) {
-          const int64_t place = batch % timetable.batches_per_epoch();
-          REQUIRE(timetable.first_row(place) == seen % rows);
-          REQUIRE(timetable.rows_in(place) >= std::min({size, rows, int64_t{2}}));
-          REQUIRE(timetable.step_of(batch + 1) == updates + 1);
-          seen += timetable.rows_in(place);
-          updates += timetable.updates_at(place) ? 1 : 0;
-        }
-        REQUIRE(seen == 2 * rows);
-        REQUIRE(updates == timetable.steps());
+TEST_CASE("timetable: every batch is in one step") {
+  for (int64_t accumulate = 1; accumulate <= 3; ++accumulate) {
+    Object train = settings_with({"train.epochs=2"});
+    train.set("accumulate", accumulate);
+    for (int64_t batches = 1; batches <= 13; ++batches) {
+      const Timetable timetable(train, batches, batches);
+      REQUIRE(timetable.batches() == 2 * batches);
+      int64_t updates = 0;
+      for (int64_t batch = 0; batch < timetable.batches(); ++batch) {
+        REQUIRE(timetable.step_of(batch + 1) == updates + 1);
+        updates += timetable.updates_at(batch % batches) ? 1 : 0;
       }
+      REQUIRE(updates == timetable.steps());
     }
   }
 }
 
 TEST_CASE("timetable: the nearer of the two limits ends the run") {
-  CHECK(Timetable(settings_with({"train.epochs=null"}), 3, false).steps() == 30);
-  CHECK(Timetable(settings_with({"train.epochs=null", "train.max_steps=100"}), 3, false).epochs() ==
+  CHECK(Timetable(settings_with({"train.epochs=null"}), 3, 3).steps() == 30);
+  CHECK(Timetable(settings_with({"train.epochs=null", "train.max_steps=100"}), 3, 3).epochs() ==
         34);
-  CHECK(Timetable(settings_with({"train.epochs=2", "train.max_steps=100"}), 3, false).steps() == 6);
-  CHECK_MENTIONS(error_of([] { Timetable(settings_with({"train.epochs=2e9"}), 3, false); }),
+  CHECK(Timetable(settings_with({"train.epochs=2", "train.max_steps=100"}), 3, 3).steps() == 6);
+  CHECK_MENTIONS(error_of([] { Timetable(settings_with({"train.epochs=2e9"}), 3, 3); }),
                  "over the limit");
 }
 

@@ -2,6 +2,7 @@
 
 #include <dagweft/backend/backend.hpp>
 #include <dagweft/ir/expr.hpp>
+#include <dagweft/runtime/batching/length_masks.hpp>
 #include <dagweft/runtime/units/units.hpp>
 #include <dagweft/train/metrics/classes.hpp>
 
@@ -14,11 +15,9 @@ class MetricAccumulator {
  public:
   virtual ~MetricAccumulator() = default;
 
-  /// What `add` must see of each batch.
-  virtual Exprs taps(Graph& graph, const Head& head) const {
-    return {cast({&graph, head.prediction}, DType::float32),
-            cast({&graph, head.target}, DType::float32)};
-  }
+  /// What `add` must see of each batch. By default the predictions and the targets, which are NaN
+  /// in their padding, with any ragged axis before the columns.
+  virtual Exprs taps(Graph& graph, const Head& head, LengthMasks& masks) const;
   /// The taps are the program's outputs from `first_output` on.
   virtual void add(const Program& program, size_t first_output) = 0;
   /// Adds the `totals` of another accumulator of the same kind.
@@ -45,7 +44,8 @@ std::unique_ptr<MetricAccumulator> make_class_accumulator(const Graph& graph, co
                                                           int64_t top_k);
 /// Reports in the units of the user's data, where the target has them.
 std::unique_ptr<MetricAccumulator> make_regression_accumulator(const Graph& graph, const Head& head,
-                                                               const Fitted& fitted);
+                                                               const Fitted& fitted,
+                                                               const DimensionNames& ragged);
 
 /// The `context` of a regression.
 Object context_of(const ValueUnits& units);

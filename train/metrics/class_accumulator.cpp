@@ -49,16 +49,20 @@ class ClassAccumulator : public MetricAccumulator {
     sum_count = keeps_confusion_ ? confusion(classes_, 0) : confusion(0, 0);
   }
 
-  Exprs taps(Graph& graph, const Head& head) const override {
+  Exprs taps(Graph& graph, const Head& head, LengthMasks& masks) const override {
     Expr scores{&graph, head.prediction};
     Expr labels{&graph, head.target};
-    if (binary_)
-      return {scores, cast(compare(OpId::gt, cast(labels, DType::float32), 0.5), DType::int32)};
+    const auto padding = static_cast<double>(ignored_.value_or(-100));
+    if (binary_) {
+      const Expr is_yes = compare(OpId::gt, cast(labels, DType::float32), 0.5);
+      return {scores, masks.filled(cast(is_yes, DType::int32), padding)};
+    }
 
     scores = with_classes_last(scores, head.class_axis);
     if (labels.dtype() == DType::float32) {
       labels = emit(OpId::argmax, {labels}, {{"dim", head.class_axis}});
     }
+    labels = masks.filled(labels, padding);
     if (!sums_surprise_) return {scores, labels};
     // Where the loss computes just this, the two nodes are merged.
     const Shape rows(scores.shape().begin(), scores.shape().end() - 1);

@@ -32,6 +32,14 @@ void take_counted(std::span<const double>& flat, std::vector<double>& numbers, s
   flat = flat.subspan(1 + count);
 }
 
+size_t count_weighted_terms(const Network& network, const DimensionNames& ragged) {
+  if (ragged.empty()) return weighted_terms(network.graph, loss_of(network).value).size();
+  Network masked = network;
+  LengthMasks masks(masked.graph, ragged);
+  mask_loss(masked, masks);
+  return count_weighted_terms(masked, {});
+}
+
 }  // namespace
 
 const Output& loss_of(const Network& network) {
@@ -46,10 +54,11 @@ const Output& loss_of(const Network& network) {
   throw Error(Code::train_settings, "the model names no loss", {}, help);
 }
 
-Meter::Meter(const Network& network, const Fitted& fitted, Detail detail)
+Meter::Meter(const Network& network, const Fitted& fitted, Detail detail, DimensionNames ragged)
     : detail_(detail),
+      ragged_(std::move(ragged)),
       is_loss_standardized_(has_standardized_loss(network, fitted)),
-      loss_sums_(2 + 2 * weighted_terms(network.graph, loss_of(network).value).size()) {
+      loss_sums_(2 + 2 * count_weighted_terms(network, ragged_)) {
   const std::vector<Head> heads = find_heads(network);
   measures_ = choose_measures(network, heads, detail);
   for (size_t index = 0; index < heads.size(); ++index) {
@@ -61,7 +70,7 @@ Meter::Meter(const Network& network, const Fitted& fitted, Detail detail)
     std::unique_ptr<MetricAccumulator>& accumulator = accumulators_.emplace_back();
     if (metrics.empty()) continue;
     accumulator = head.task == Task::regression
-                      ? make_regression_accumulator(network.graph, head, fitted)
+                      ? make_regression_accumulator(network.graph, head, fitted, ragged_)
                       : make_class_accumulator(network.graph, head, fitted, metrics,
                                                network.train["top_k"].integer());
   }
@@ -70,8 +79,10 @@ Meter::Meter(const Network& network, const Fitted& fitted, Detail detail)
 
 std::vector<Output> Meter::taps(Network& network) {
   Graph& graph = network.graph;
-  const Value loss = loss_of(network).value;
   const std::vector<Head> heads = find_heads(network);
+  LengthMasks masks(graph, ragged_);
+  mask_loss(network, masks);
+  const Value loss = loss_of(network).value;
   graph.provenance = graph.producer(loss).provenance;
 
   std::vector<Output> outputs;
@@ -87,7 +98,7 @@ std::vector<Output> Meter::taps(Network& network) {
   for (size_t index = 0; index < heads.size(); ++index) {
     first_outputs_.push_back(1 + outputs.size());
     if (accumulators_[index])
-      std::ranges::for_each(accumulators_[index]->taps(graph, heads[index]), tap);
+      std::ranges::for_each(accumulators_[index]->taps(graph, heads[index], masks), tap);
   }
   return outputs;
 }

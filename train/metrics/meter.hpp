@@ -9,10 +9,12 @@ namespace dagweft {
 /// each knows the whole loss, but counts towards the metrics only its own rows.
 class Meter {
  public:
-  /// Throws an Error if the network has no loss.
-  Meter(const Network& network, const Fitted& fitted, Detail detail);
+  /// Padding along the `ragged` dimensions counts nowhere. Throws an Error if the network has no
+  /// loss.
+  Meter(const Network& network, const Fitted& fitted, Detail detail, DimensionNames ragged = {});
 
   /// The outputs that a program for this network must have after its first, which is the loss.
+  /// That loss is changed to leave out padding.
   std::vector<Output> taps(Network& network);
   /// Adds the results of such a program's last run. False, and nothing counted, if the loss was not
   /// finite.
@@ -38,6 +40,7 @@ class Meter {
   void merge_metrics(std::string_view state);
 
   Detail detail_;
+  DimensionNames ragged_;
   bool is_loss_standardized_;
   std::vector<Measure> measures_;
   std::vector<std::unique_ptr<MetricAccumulator>>

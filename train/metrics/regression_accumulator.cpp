@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include <dagweft/runtime/batch.hpp>
@@ -18,6 +19,7 @@ class RegressionAccumulator : public MetricAccumulator {
     const std::span<const float> predictions = output_as<float>(program, first_output);
     const std::span<const float> targets = output_as<float>(program, first_output + 1);
     for (size_t first = 0; first < targets.size(); first += columns_) {
+      if (std::isnan(targets[first])) continue;
       const bool is_first_row = ++totals[rows] == 1;
       for (int64_t column = 0; column < columns_; ++column) {
         double* const sums = &totals[place(column)];
@@ -87,10 +89,23 @@ class RegressionAccumulator : public MetricAccumulator {
 
 }  // namespace
 
+Exprs MetricAccumulator::taps(Graph& graph, const Head& head, LengthMasks& masks) const {
+  const Expr prediction = cast({&graph, head.prediction}, DType::float32);
+  const Expr target = cast({&graph, head.target}, DType::float32);
+  const Expr mask = masks.of(target.shape());
+  if (!mask) return {prediction, target};
+  Sizes axes = axis_range(0, target.rank());
+  std::ranges::stable_partition(axes, [&](int64_t axis) { return !mask.dim(axis).is_one(); });
+  const Expr nan = scalar(graph, 0) / 0.0;
+  return {permute(reshape(prediction, target.shape()), axes),
+          permute(where(mask, target, nan), axes)};
+}
+
 std::unique_ptr<MetricAccumulator> make_regression_accumulator(const Graph& graph, const Head& head,
-                                                               const Fitted& fitted) {
-  return std::make_unique<RegressionAccumulator>(width_of(graph, head),
-                                                 units_of_target(graph, head, fitted));
+                                                               const Fitted& fitted,
+                                                               const DimensionNames& ragged) {
+  return std::make_unique<RegressionAccumulator>(width_of(graph, head, ragged),
+                                                 units_of_step(graph, head, fitted, ragged));
 }
 
 Object context_of(const ValueUnits& units) {

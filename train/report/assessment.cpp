@@ -1,10 +1,11 @@
 #include <dagweft/train/report/assessment.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include <dagweft/ir/passes/step.hpp>
-#include <dagweft/runtime/batch.hpp>
+#include <dagweft/runtime/batching/batch_plan.hpp>
 #include <dagweft/train/metrics/accumulator.hpp>
 
 namespace dagweft {
@@ -30,7 +31,8 @@ class PointAccumulator : public MetricAccumulator {
     const std::vector<double> actual =
         units_.scaling.undone(output_as<float>(program, first_output + 1));
     for (; next_ < std::ssize(actual); next_ += stride_) {
-      points_.emplace_back(std::vector{actual[next_], predicted[next_]});
+      if (!std::isnan(actual[next_]))
+        points_.emplace_back(std::vector{actual[next_], predicted[next_]});
     }
     next_ -= std::ssize(actual);
   }
@@ -53,7 +55,8 @@ struct AssessedHead {
   size_t first_output = 0;
 };
 
-std::vector<AssessedHead> heads_to_assess(const LoadedModel& loaded, int64_t rows) {
+std::vector<AssessedHead> heads_to_assess(const LoadedModel& loaded, int64_t rows,
+                                          const DimensionNames& ragged) {
   const Graph& graph = loaded.network().graph;
   const std::vector<Head> heads = find_heads(loaded.network());
   std::vector<AssessedHead> assessed;
@@ -62,7 +65,7 @@ std::vector<AssessedHead> heads_to_assess(const LoadedModel& loaded, int64_t row
     const int64_t width = width_of(graph, head);
     const Object description = {{"name", head.name}, {"target", head.target_input}};
     if (head.task == Task::regression) {
-      const ValueUnits units = units_of_target(graph, head, loaded.fitted());
+      const ValueUnits units = units_of_step(graph, head, loaded.fitted(), ragged);
       assessed.push_back(
           {index, "points", std::make_unique<PointAccumulator>(width, rows, units), description});
     } else if (width <= most_assessed_classes) {
@@ -76,12 +79,14 @@ std::vector<AssessedHead> heads_to_assess(const LoadedModel& loaded, int64_t row
   return assessed;
 }
 
-Graph assessing_graph(Network network, std::vector<AssessedHead>& assessed) {
+Graph assessing_graph(Network network, const DimensionNames& ragged,
+                      std::vector<AssessedHead>& assessed) {
+  LengthMasks masks(network.graph, ragged);
   const std::vector<Head> heads = find_heads(network);
   std::vector<Output> outputs;
   for (AssessedHead& head : assessed) {
     head.first_output = outputs.size();
-    for (const Expr tap : head.accumulator->taps(network.graph, heads[head.index])) {
+    for (const Expr tap : head.accumulator->taps(network.graph, heads[head.index], masks)) {
       outputs.push_back({":tap" + std::to_string(outputs.size()), tap.value});
     }
   }
@@ -96,17 +101,20 @@ Json assess(LoadedModel& loaded, const Splits& splits, int64_t steps) {
   const int64_t batches = steps * loaded.settings()["accumulate"].integer();
   const int64_t rows =
       std::min(data.size(), std::max<int64_t>(batches / trained_rows_per_assessed, 1) * batch_size);
-  std::vector<AssessedHead> assessed = heads_to_assess(loaded, rows);
+  std::vector<AssessedHead> assessed = heads_to_assess(loaded, rows, data.varying());
   if (assessed.empty()) return {};
 
+  // Spread evenly, as a file may be sorted by class.
+  std::vector<int64_t> samples = axis_range(0, rows);
+  for (int64_t& sample : samples) sample = sample * data.size() / rows;
+  const BatchPlan plan(loaded, data, batching_for_loss(loaded, loaded.network(), data).kind,
+                       samples);
   ProgramCache programs(loaded);
-  for (int64_t first = 0; first < rows; first += batch_size) {
-    // Spread evenly, as a file may be sorted by class.
-    std::vector<int64_t> samples = axis_range(first, std::min(first + batch_size, rows));
-    for (int64_t& sample : samples) sample = sample * data.size() / rows;
-    const Batch batch{data, samples};
-    const Program& program = programs.run(
-        batch, [&] { return assessing_graph(batch.network(loaded, Mode::inference), assessed); });
+  for (int64_t place = 0; place < plan.size(); ++place) {
+    const Batch batch = plan[place];
+    const Program& program = programs.run(batch, [&] {
+      return assessing_graph(batch.network(loaded, Mode::inference), data.varying(), assessed);
+    });
     for (const AssessedHead& head : assessed) head.accumulator->add(program, head.first_output);
   }
 
