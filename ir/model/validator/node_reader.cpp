@@ -141,7 +141,8 @@ void NodeReader::check_magnitudes(const CheckedNode& checked) {
     if (field.kind == Field::Kind::number || field.kind == Field::Kind::numbers) continue;
     for (const Json& item : items_of(checked.attributes[field.name])) {
       if (!item.is_integer() || std::in_range<int32_t>(item.integer())) continue;
-      reporter_.error(fmt::format("`{}` is over the limit of {}", field.name, max_elements),
+      reporter_.error(Code::limit,
+                      fmt::format("`{}` is over the limit of {}", field.name, max_elements),
                       item.span);
     }
   }
