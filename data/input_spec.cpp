@@ -125,7 +125,8 @@ Error InputSpec::mismatch(std::string_view found, const DimensionSizes& sizes,
                           std::string help) const {
   Diagnostic diagnostic{.message = fmt::format("input `{}` is {}, but {}", name, declared, found),
                         .span = span,
-                        .help = std::move(help)};
+                        .help = std::move(help),
+                        .code = Code::data_mismatch};
   for (const Dim& dim : shape) {
     if (dim.fixed() || !sizes.contains(dim.name())) continue;
     diagnostic.notes.push_back(fmt::format("`{}` is {}", dim.name(), sizes.at(dim.name())));

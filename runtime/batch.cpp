@@ -64,13 +64,13 @@ void require_feedable(const Graph& graph, const Dataset& data) {
     const Shape& shape = graph.type(input->outputs[0]).shape;
     const Span place = input->provenance.origin ? input->provenance.origin->span : Span();
     if (shape.empty() || shape[0].name() != batch_name) {
-      throw Error(Code::data,
+      throw Error(Code::unsuited_model,
                   fmt::format("input `{}` is {}, so it cannot take a batch of samples", name,
                               to_string(shape)),
                   place, "start its shape with \"batch\"");
     }
     if (!data.has(name))
-      throw Error(Code::data, fmt::format("the data has no input `{}`", name), place);
+      throw Error(Code::data_mismatch, fmt::format("the data has no input `{}`", name), place);
   }
 }
 

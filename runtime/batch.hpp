@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stdexcept>
+
 #include <dagweft/data/dataset.hpp>
 #include <dagweft/runtime/loaded_model.hpp>
 
@@ -47,8 +49,12 @@ void run_on(Program& program, const Batch& batch);
 /// Throws an Error unless each of the graph's own inputs is a row for each sample of the data.
 void require_feedable(const Graph& graph, const Dataset& data);
 
+/// `T` is float or int32_t.
 template <class T>
 std::span<const T> output_as(const Program& program, size_t index) {
+  constexpr DType dtype = std::is_same_v<T, float> ? DType::float32 : DType::int32;
+  if (program.outputs()[index].type.dtype != dtype)
+    throw std::logic_error("an output was read as another type than its own");
   const std::span<const std::byte> bytes = program.output(index);
   return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
 }

@@ -228,6 +228,20 @@ TEST_CASE("predict: a sequence gets a class at each place, and yes-or-no labels 
               Array({1, 2}, std::vector<float>{0, 200})) == "probability.y.1,0.5,1");
 }
 
+TEST_CASE("cli: the code tells a missing column from a bad cell and a bad setting") {
+  const Workspace here;
+  here.ok(training("run", {"--set", "train.epochs=1"}));
+  const auto refusal_of = [&](std::string_view table) {
+    here.write("new.csv", table);
+    return here.refusal({"predict", "run", "--data", "new.csv"});
+  };
+  CHECK_MENTIONS(refusal_of("height,age\n1,2\n"), "code: data-mismatch");
+  CHECK_MENTIONS(refusal_of("height,mass\n1,2\n3,heavy\n"), "code: data-value");
+  CHECK_MENTIONS(here.refusal(training("other", {"--set", "nodes.none.p=1"})), "code: override");
+  CHECK_MENTIONS(here.refusal(training("other", {"--set", R"(inputs.x.shape=["batch", 3])"})),
+                 "code: data-mismatch");
+}
+
 TEST_CASE("cli: `init` says how to pass a table's settings, where those may help") {
   const Workspace here;
   here.write("ragged.csv", "x,y\n1,a\n2,b,c\n3,a\n");
