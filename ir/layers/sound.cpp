@@ -1,5 +1,4 @@
-// Spectrograms, as torchaudio's transforms compute them. The Fourier transform of each frame is a
-// strided convolution by a fixed basis, so it has a gradient and exports like any other.
+// Spectrograms, as torchaudio's transforms compute them.
 
 #include <fmt/format.h>
 
@@ -10,63 +9,21 @@
 #include <dagweft/ir/array.hpp>
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
+#include <dagweft/ir/layers/stft.hpp>
 #include <dagweft/ir/ops/pad_and_flip.hpp>
 
 namespace dagweft {
 namespace {
 
-/// The basis has about its square in elements.
+/// Its filters may have about its square in elements.
 constexpr int64_t longest_transform = 8192;
 
-struct Stft {
-  explicit Stft(const Layer& layer)
-      : size(layer["n_fft"].integer()),
-        window(layer["win_length"].is_null() ? size : layer["win_length"].integer()),
-        hop(layer["hop_length"].is_null() ? window / 2 : layer["hop_length"].integer()) {
-    if (window > size) throw OpError("has a `win_length` above its `n_fft`", {}, "win_length");
-  }
-
-  int64_t bins() const { return size / 2 + 1; }
-
-  int64_t size;
-  int64_t window;
-  int64_t hop;
-};
-
-/// The periodic one, with a sum of squares of 1 if it is `normalized`.
-std::vector<double> hann_window(int64_t length, bool normalized) {
-  std::vector<double> window(length);
-  double energy = 0;
-  for (int64_t at = 0; at < length; ++at) {
-    const double root =
-        std::sin(std::numbers::pi * static_cast<double>(at) / static_cast<double>(length));
-    window[at] = root * root;
-    energy += window[at] * window[at];
-  }
-  for (double& weight : window) weight /= normalized ? std::sqrt(energy) : 1;
-  return window;
-}
-
-/// The filters [2 * bins, 1, window]: the cosines of the first bins, and then their sines. The
-/// zeros around a short window are left out, which changes only the phase.
-Array fourier_basis(const Stft& stft, int64_t bins, bool normalized) {
-  const std::vector<double> window = hann_window(stft.window, normalized);
-  std::vector<std::pair<double, double>> circle;
-  for (int64_t step = 0; step < stft.size; ++step) {
-    const double turns = static_cast<double>(step) / static_cast<double>(stft.size);
-    const double angle = 2 * std::numbers::pi * turns;
-    circle.emplace_back(std::cos(angle), std::sin(angle));
-  }
-  Array basis({2 * bins, 1, stft.window});
-  const std::span<float> taps = basis.floats();
-  for (int64_t bin = 0; bin < bins; ++bin) {
-    for (int64_t at = 0; at < stft.window; ++at) {
-      const auto [cosine, sine] = circle[bin * at % stft.size];
-      taps[bin * stft.window + at] = static_cast<float>(window[at] * cosine);
-      taps[(bins + bin) * stft.window + at] = static_cast<float>(window[at] * sine);
-    }
-  }
-  return basis;
+Framing framing_of(const Layer& layer) {
+  const int64_t size = layer["n_fft"].integer();
+  const int64_t window = layer["win_length"].is_null() ? size : layer["win_length"].integer();
+  if (window > size) throw OpError("has a `win_length` above its `n_fft`", {}, "win_length");
+  return {size, window, layer["hop_length"].is_null() ? window / 2 : layer["hop_length"].integer(),
+          layer["normalized"].boolean()};
 }
 
 /// As `pad_from_input` on axis 2, whose table of every position would outweigh a long signal.
@@ -97,31 +54,18 @@ Expr padded_signals(const Layer& layer, const Stft& stft) {
   require_rank_at_least(x.shape(), 1);
   x = reshape(x, {product(std::span(x.shape()).first(x.rank() - 1)), 1, x.dim(-1)});
   const std::string& mode = layer["pad_mode"].text();
-  const int64_t margin = layer["center"].boolean() ? stft.size / 2 : 0;
+  const int64_t margin = layer["center"].boolean() ? stft.size() / 2 : 0;
   const int64_t zeros = layer["pad"].integer() + (mode == "constant" ? margin : 0);
   x = pad(x, {{2, zeros, zeros}});
   if (mode != "constant" && margin > 0) x = with_own_ends(x, margin, mode);
-  if (x.constraints().at_least(x.dim(2), stft.size)) return x;
+  if (x.constraints().at_least(x.dim(2), stft.size())) return x;
   throw OpError(
-      fmt::format("needs {} samples for one frame, but gets {}", stft.size, to_string(x.dim(2))),
+      fmt::format("needs {} samples for one frame, but gets {}", stft.size(), to_string(x.dim(2))),
       {}, "n_fft");
 }
 
-/// [signals, frames, bins]: the magnitudes of the first bins, to the layer's `power`.
-Expr magnitudes(const Layer& layer, const Stft& stft, int64_t bins) {
-  const int64_t outside = stft.size - stft.window;
-  const Expr x = pad(padded_signals(layer, stft), {{2, -(outside / 2), -((outside + 1) / 2)}});
-  const Expr basis =
-      constant(layer.graph, fourier_basis(stft, bins, layer["normalized"].boolean()));
-  const Expr parts = permute(emit(OpId::convolution, {x, basis},
-                                  {{"stride", Sizes{stft.hop}},
-                                   {"padding", Sizes{0}},
-                                   {"padding_end", Sizes{0}},
-                                   {"dilation", Sizes{1}}}),
-                             {0, 2, 1});
-  const Expr real = slice(parts, 2, 0, bins);
-  const Expr imaginary = slice(parts, 2, bins, 2 * bins);
-  const Expr energy = real * real + imaginary * imaginary;
+/// The magnitudes to the layer's `power`, from their squares.
+Expr to_power(const Layer& layer, Expr energy) {
   const double power = layer["power"].number();
   if (power == 2) return energy;
   // Silence has the gradient 0, where that of a root would be infinite.
@@ -142,8 +86,14 @@ Expr bands_by_frames(const Layer& layer, Expr frames) {
 }
 
 Exprs expand_spectrogram(Layer& layer) {
-  const Stft stft(layer);
-  return {bands_by_frames(layer, magnitudes(layer, stft, stft.bins()))};
+  const Stft stft(framing_of(layer));
+  Array places({stft.bins()}, DType::int32);
+  for (int64_t bin = 0; bin < stft.bins(); ++bin)
+    places.ints()[bin] = static_cast<int32_t>(stft.place_of(bin));
+  const Expr energy = emit(
+      OpId::gather, {stft.energies(padded_signals(layer, stft)), constant(layer.graph, places)},
+      {{"dim", 2}});
+  return {bands_by_frames(layer, to_power(layer, energy))};
 }
 
 // Slaney's scale is linear up to 1000 Hz, which are 15 mels, and logarithmic above.
@@ -157,7 +107,7 @@ double mel_to_hertz(double mel, bool is_htk) {
   return mel < 15 ? mel / 0.015 : 1000 * std::pow(6.4, (mel - 15) / 27);
 }
 
-/// [n_mels, bins]: a triangle for each band. Bins above `f_max` are left out.
+/// [n_mels, places]: a triangle for each band.
 Array mel_filters(const Layer& layer, const Stft& stft) {
   const int64_t bands = layer["n_mels"].integer();
   const int64_t whole_nyquist = layer["sample_rate"].integer() / 2;
@@ -173,28 +123,26 @@ Array mel_filters(const Layer& layer, const Stft& stft) {
     return mel_to_hertz(low + step * static_cast<double>(index), is_htk);
   };
   const double spacing = nyquist / static_cast<double>(stft.bins() - 1);
-  const int64_t bins =
-      std::min(stft.bins(), static_cast<int64_t>(std::min(highest, 2 * nyquist) / spacing) + 1);
-  Array filters({bands, bins});
+  Array filters({bands, stft.places()});
   for (int64_t band = 0; band < bands; ++band) {
     const double left = corner(band);
     const double peak = corner(band + 1);
     const double right = corner(band + 2);
     const double height = layer["norm"].is_null() ? 1 : 2 / (right - left);
-    for (int64_t bin = 0; bin < bins; ++bin) {
+    for (int64_t bin = 0; bin < stft.bins(); ++bin) {
       const double hertz = spacing * static_cast<double>(bin);
       const double share =
           std::min((hertz - left) / (peak - left), (right - hertz) / (right - peak));
-      filters.set(band * bins + bin, height * std::max(0.0, share));
+      filters.set(band * stft.places() + stft.place_of(bin), height * std::max(0.0, share));
     }
   }
   return filters;
 }
 
 Exprs expand_mel_spectrogram(Layer& layer) {
-  const Stft stft(layer);
+  const Stft stft(framing_of(layer));
   const Expr filters = constant(layer.graph, mel_filters(layer, stft));
-  const Expr spectra = magnitudes(layer, stft, filters.dim(1).size);
+  const Expr spectra = to_power(layer, stft.energies(padded_signals(layer, stft)));
   return {bands_by_frames(layer, emit(OpId::dense, {spectra, filters}))};
 }
 
