@@ -23,7 +23,7 @@ class Painter {
     diagram_.left_to_right = options.left_to_right;
   }
 
-  Picture paint() && {
+  SceneDiagram paint() && {
     add_contents(root_, std::nullopt);
     if (scene_.overlay.seconds > 0) shade();
     for (size_t item = root_ + 1; folding_.holds(item); ++item) {
@@ -205,7 +205,7 @@ class Painter {
 
 }  // namespace
 
-Picture picture_of(const Scene& scene, size_t root, const DrawOptions& options) {
+SceneDiagram picture_of(const Scene& scene, size_t root, const DrawOptions& options) {
   return Painter(scene, root, options).paint();
 }
 

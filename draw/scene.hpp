@@ -50,13 +50,13 @@ class Scene {
 };
 
 /// A diagram, and the item that each of its boxes and groups shows, if any.
-struct Picture {
+struct SceneDiagram {
   Diagram diagram;
   std::vector<size_t> box_items;  ///< Of the first boxes. The rest are ends and messages.
   std::vector<size_t> group_items;
 };
 
 /// Of what the item `root` holds.
-Picture picture_of(const Scene& scene, size_t root, const DrawOptions& options);
+SceneDiagram picture_of(const Scene& scene, size_t root, const DrawOptions& options);
 
 }  // namespace dagweft
