@@ -90,6 +90,12 @@ Rule gathering(const char* op) {
   };
 }
 
+/// A vector of indices selects whole slices.
+OnnxValues export_gather(const Use& use) {
+  const bool is_vector = use.graph().type(use.inputs[1]).rank() == 1;
+  return gathering(is_vector ? "Gather" : "GatherElements")(use);
+}
+
 OnnxValues export_lookup(const Use& use) {
   OnnxValues rows = gathering("Gather")(use);
   const Json& padding = use.translation.layer_attributes()["padding_idx"];
@@ -119,11 +125,10 @@ void add_indexing_rules(Rules& rules) {
                     {OpId::concat, export_concat},
                     {OpId::flip, export_flip},
                     {OpId::lookup, export_lookup},
-                    {OpId::gather, gathering("GatherElements")}});
+                    {OpId::gather, export_gather}});
   rules.layers.insert({{OpId::slice, export_slice_layer},
                        {OpId::narrow, export_narrow},
                        {OpId::select, export_select},
-                       {OpId::index_select, gathering("Gather")},
                        {OpId::tril, export_triangle},
                        {OpId::triu, export_triangle},
                        {OpId::pad, export_pad}});
