@@ -3,13 +3,18 @@ find_package(Iconv REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(Parquet REQUIRED)
 find_package(PNG REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
 find_package(ZLIB REQUIRED)
+find_library(SNDFILE_LIBRARY sndfile REQUIRED)
+find_library(SOXR_LIBRARY soxr REQUIRED)
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
+find_library(WEBP_LIBRARY webp REQUIRED)
+find_library(WEBP_DEMUX_LIBRARY webpdemux REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 dagweft_folder(sources)
 set(readers ${sources})
-set(reader_folders "/data/(images|sources|starter|tables|tables/files)/[^/]*$")
+set(reader_folders "/data/(images|sound|sources|starter|tables|tables/files)/[^/]*$")
 list(FILTER readers INCLUDE REGEX "${reader_folders}")
 list(FILTER sources EXCLUDE REGEX "${reader_folders}")
 
@@ -19,11 +24,12 @@ target_link_libraries(dagweft_data
   PUBLIC dagweft_ir dagweft_support
   PRIVATE ZLIB::ZLIB ${XXHASH_LIBRARY})
 
-# Tables and images, which bring in the large dependencies.
+# Tables, images and sound, which bring in the large dependencies.
 dagweft_library_of(dagweft_data_readers ${readers})
 target_link_libraries(dagweft_data_readers
   PUBLIC dagweft_data
   PRIVATE Arrow::arrow_shared Iconv::Iconv JPEG::JPEG Parquet::parquet_shared PNG::PNG
+    TIFF::TIFF ${SNDFILE_LIBRARY} ${SOXR_LIBRARY} ${WEBP_DEMUX_LIBRARY} ${WEBP_LIBRARY}
     ${UTF8PROC_LIBRARY})
 
 # These run for every element that is loaded or fed, so they are optimized fully in every build.

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cstring>
+#include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
@@ -8,9 +10,7 @@
 #include <dagweft/support/file.hpp>
 
 namespace dagweft {
-namespace {
 
-/// From 1 (upright) to 8, as the first directory of EXIF's TIFF structure gives it.
 uint64_t exif_orientation(std::string_view tiff) {
   constexpr uint64_t orientation_tag = 0x112;
   const auto number = [&](uint64_t at, size_t size) -> uint64_t {
@@ -26,14 +26,13 @@ uint64_t exif_orientation(std::string_view tiff) {
   return 1;
 }
 
-}  // namespace
-
 Error damaged_image(const std::string& name, std::string_view cause) {
   return Error(fmt::format("cannot decode the image {}: {}", name, cause));
 }
 
 void require_image_size(const std::string& name, int64_t height, int64_t width) {
-  if (height * width <= max_image_pixels) return;
+  if (height < 1 || width < 1) throw damaged_image(name, "it has no pixels");
+  if (height <= max_image_pixels / width) return;
   throw damaged_image(name, fmt::format("{} by {} is more than the limit of {} pixels", width,
                                         height, max_image_pixels));
 }
@@ -42,12 +41,37 @@ void require_enough_bytes(const std::string& name, size_t file_size, int64_t lea
   if (std::cmp_less(file_size, least)) throw damaged_image(name, "the file is cut short");
 }
 
+void require_one_picture(const std::string& name, int64_t count, std::string_view parts) {
+  if (count <= 1) return;
+  throw damaged_image(name,
+                      fmt::format("it has {} {}, and a file must be one picture", count, parts));
+}
+
 void allocate(Picture& picture) {
   picture.bytes.resize(picture.height * picture.width * picture.channels * picture.depth);
 }
 
-Picture turned_upright(Picture picture, std::string_view exif) {
-  const uint64_t orientation = exif_orientation(exif);
+void apply_palette(const std::string& name, Picture& picture, PixelValues values) {
+  constexpr int64_t grey_step = 0x010101;
+  const std::vector<int64_t>& palette = picture.palette;
+  if (std::ranges::max(picture.bytes) >= palette.size())
+    throw damaged_image(name, "a pixel has no colour in its palette");
+  // This is how BMP stores plain grey.
+  const auto ramp = std::views::iota(int64_t{0}, std::ssize(palette));
+  if (std::ranges::all_of(ramp, [&](int64_t at) { return palette[at] == at * grey_step; }))
+    return picture.palette.clear();
+  if (values == PixelValues::stored) return;
+  const auto is_grey = [](int64_t colour) { return colour % grey_step == 0; };
+  const std::vector<uint8_t> indices = std::exchange(picture.bytes, {});
+  picture.channels = std::ranges::all_of(palette, is_grey) ? 1 : 3;
+  allocate(picture);
+  uint8_t* out = picture.bytes.data();
+  for (const uint8_t index : indices) {
+    for (int64_t byte = picture.channels; byte-- > 0;) *out++ = palette[index] >> 8 * byte;
+  }
+}
+
+Picture turned_upright(Picture picture, uint64_t orientation) {
   if (orientation < 2 || orientation > 8) return picture;
   const bool transposed = orientation >= 5;
   const bool from_bottom =
@@ -69,11 +93,19 @@ Picture turned_upright(Picture picture, std::string_view exif) {
   return upright;
 }
 
-Picture decode_picture(const std::filesystem::path& file, int64_t least_side, PngValues values) {
+Picture decode_picture(const std::filesystem::path& file, int64_t least_side, PixelValues values) {
+  using namespace std::string_view_literals;
   const std::string bytes = read_file(file);
   if (bytes.starts_with(jpeg_magic)) return decode_jpeg(file, bytes, least_side);
   if (bytes.starts_with(png_magic)) return decode_png(file, bytes, values);
-  throw damaged_image(file, bytes.empty() ? "the file is empty" : "it is neither JPEG nor PNG");
+  if (bytes.starts_with("RIFF") && bytes.size() >= 12 && bytes.substr(8, 4) == "WEBP")
+    return decode_webp(file, bytes, values);
+  for (const std::string_view magic : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
+    if (bytes.starts_with(magic)) return decode_tiff(file, bytes, values);
+  }
+  if (bytes.starts_with("BM")) return decode_bmp(file, bytes, values);
+  if (bytes.empty()) throw damaged_image(file, "the file is empty");
+  throw damaged_image(file, fmt::format("it is not {}", image_formats));
 }
 
 }  // namespace dagweft

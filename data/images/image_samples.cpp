@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <mutex>
 
 #include <fmt/format.h>
 
 #include <dagweft/data/augment.hpp>
+#include <dagweft/data/decoded_files.hpp>
 #include <dagweft/data/files.hpp>
-#include <dagweft/support/file.hpp>
 #include <dagweft/support/parallel.hpp>
 
 namespace dagweft {
@@ -26,23 +25,32 @@ void convert_levels(const std::vector<uint8_t>& planes, Out scale, Out* out) {
   }
 }
 
+/// The largest part of an image, at its centre, that the input's `fit` makes into that shape.
+Region kept_region(const InputSpec& input, const Sizes& shape, int64_t height, int64_t width) {
+  const Region whole{0, 0, static_cast<double>(height), static_cast<double>(width)};
+  if (input["fit"] == Json("stretch")) return whole;
+  const double aspect = static_cast<double>(shape[2]) / static_cast<double>(shape[1]);
+  const double kept = std::min(whole.height, whole.width / aspect);
+  return {(whole.height - kept) / 2, (whole.width - kept * aspect) / 2, kept, kept * aspect};
+}
+
+/// What to decode of each file.
+struct ImageView {
+  InputSpec input;
+  bool are_masks;
+  int64_t least_side;
+  /// Given a row, and the height and the width of its picture.
+  std::function<Region(int64_t, int64_t, int64_t)> region;
+};
+
+/// Each is kept as planes of one byte a value, or of two.
 class DecodedImages final : public Samples {
  public:
-  DecodedImages(Sizes shape, InputSpec input, bool are_masks, std::vector<std::string> files,
+  DecodedImages(Sizes shape, ImageView view, std::vector<std::string> files,
                 std::shared_ptr<std::atomic<int64_t>> cache_room)
       : Samples(std::move(shape)),
-        input_(std::move(input)),
-        are_masks_(are_masks),
-        files_(std::move(files)),
-        cache_room_(std::move(cache_room)),
-        cache_(files_.size()) {}
-
-  DecodedImages(const DecodedImages&) = delete;
-  DecodedImages& operator=(const DecodedImages&) = delete;
-
-  ~DecodedImages() override {
-    for (const Planes& planes : cache_) *cache_room_ += planes ? std::ssize(*planes) : 0;
-  }
+        view_(std::move(view)),
+        files_(std::move(files), std::move(cache_room)) {}
 
   void read(Rows rows, void* destination, AugmentationKey /*key*/) const override {
     for (const int64_t row : rows) {
@@ -51,72 +59,46 @@ class DecodedImages final : public Samples {
     }
   }
 
-  uint64_t fingerprint() const override {
-    uint64_t hash = 0;
-    for (const std::string& file : files_) hash = hash_bytes(read_file(file), hash);
-    return hash;
-  }
+  uint64_t fingerprint() const override { return files_.fingerprint(); }
 
   void decode_all(int threads) const {
-    run_jobs(std::ssize(files_), threads, [&](int64_t row) { planes_of(row); });
+    run_jobs(files_.size(), threads, [&](int64_t row) { planes_of(row); });
   }
 
  private:
-  /// Of one byte a value, or of two.
-  using Planes = std::shared_ptr<const std::vector<uint8_t>>;
-
   void convert(const std::vector<uint8_t>& planes, void* out) const {
     const bool is_deep = std::ssize(planes) > size();
     const auto to = [&]<class Out>(Out scale) {
       (is_deep ? convert_levels<uint16_t, Out>
                : convert_levels<uint8_t, Out>)(planes, scale, static_cast<Out*>(out));
     };
-    if (input_.dtype != DType::float32) return to(int32_t{1});
-    to(are_masks_ ? 1.0F : 1.0F / (is_deep ? UINT16_MAX : UINT8_MAX));
+    if (view_.input.dtype != DType::float32) return to(int32_t{1});
+    to(view_.are_masks ? 1.0F : 1.0F / (is_deep ? UINT16_MAX : UINT8_MAX));
   }
 
-  // Nothing is evicted: under shuffling, no image is likelier to come next than another.
-  Planes planes_of(int64_t row) const {
-    if (const std::scoped_lock lock(mutex_); cache_[row]) return cache_[row];
-    Planes planes = std::make_shared<const std::vector<uint8_t>>(
-        are_masks_ ? mask_plane(files_[row]) : picture_planes(files_[row]));
-    const std::scoped_lock lock(mutex_);
-    if (!cache_[row] && *cache_room_ >= std::ssize(*planes)) {
-      *cache_room_ -= std::ssize(*planes);
-      cache_[row] = planes;
-    }
-    return planes;
+  DecodedFiles::Decoded planes_of(int64_t row) const {
+    return files_.get(row, [&](const std::string& file) {
+      return view_.are_masks ? mask_plane(row, file) : picture_planes(row, file);
+    });
   }
 
-  std::vector<uint8_t> picture_planes(const std::string& file) const {
-    const Picture picture = decode_picture(file, std::max(shape()[1], shape()[2]));
-    return resampled_planes(picture, kept_region(picture.height, picture.width), shape()[0],
+  std::vector<uint8_t> picture_planes(int64_t row, const std::string& file) const {
+    const Picture picture = decode_picture(file, view_.least_side);
+    return resampled_planes(picture, view_.region(row, picture.height, picture.width), shape()[0],
                             shape()[1], shape()[2]);
   }
 
-  std::vector<uint8_t> mask_plane(const std::string& file) const {
-    const Mask mask = decode_mask(input_, file);
+  std::vector<uint8_t> mask_plane(int64_t row, const std::string& file) const {
+    const Mask mask = decode_mask(view_.input, file);
     const std::vector<uint16_t> values =
-        resampled_mask(mask, kept_region(mask.height, mask.width), shape()[1], shape()[2]);
+        resampled_mask(mask, view_.region(row, mask.height, mask.width), shape()[1], shape()[2]);
     if (std::ranges::max(values) <= UINT8_MAX) return {values.begin(), values.end()};
     const std::string_view bytes = bytes_of(values);
     return {bytes.begin(), bytes.end()};
   }
 
-  Region kept_region(int64_t height, int64_t width) const {
-    const Region whole{0, 0, static_cast<double>(height), static_cast<double>(width)};
-    if (input_["fit"] == Json("stretch")) return whole;
-    const double aspect = static_cast<double>(shape()[2]) / static_cast<double>(shape()[1]);
-    const double kept = std::min(whole.height, whole.width / aspect);
-    return {(whole.height - kept) / 2, (whole.width - kept * aspect) / 2, kept, kept * aspect};
-  }
-
-  InputSpec input_;
-  bool are_masks_;
-  std::vector<std::string> files_;
-  std::shared_ptr<std::atomic<int64_t>> cache_room_;
-  mutable std::mutex mutex_;
-  mutable std::vector<Planes> cache_;
+  ImageView view_;
+  DecodedFiles files_;
 };
 
 /// As [channels, height, width].
@@ -197,13 +179,45 @@ SharedSamples image_samples(const ReadJob& job, const InputSpec& input, const Fi
   const Sizes shape = image_shape(input, files.front(), sizes);
   const InputSpec spec = aligned(input, job, sizes);
   const int threads = job.request->threads;
-  const bool are_masks = learnt.mask || input.dtype != DType::float32;
+  const bool are_masks = are_masks_for(input, learnt);
   if (!are_masks && input.is_target && shape[0] == 1)
     require_visible_pictures(input, files, threads);
-  const auto decoded = std::make_shared<DecodedImages>(resized_shape(spec, shape), spec, are_masks,
-                                                       std::move(files), job.cache_room);
+  const Sizes resized = resized_shape(spec, shape);
+  const auto region = [=](int64_t /*row*/, int64_t height, int64_t width) {
+    return kept_region(spec, resized, height, width);
+  };
+  const ImageView view{spec, are_masks, std::max(resized[1], resized[2]), region};
+  const auto decoded =
+      std::make_shared<DecodedImages>(resized, view, std::move(files), job.cache_room);
   if (are_masks) decoded->decode_all(threads);
   return augmented(spec, decoded, shape);
+}
+
+Region seen_region(const InputSpec& input, const Sizes& shape, int64_t height, int64_t width) {
+  const Sizes resized = resized_shape(input, shape);
+  Region seen = kept_region(input, resized, height, width);
+  seen.height *= static_cast<double>(shape[1]) / static_cast<double>(resized[1]);
+  seen.width *= static_cast<double>(shape[2]) / static_cast<double>(resized[2]);
+  seen.top = (static_cast<double>(height) - seen.height) / 2;
+  seen.left = (static_cast<double>(width) - seen.width) / 2;
+  return seen;
+}
+
+SharedSamples image_tiles(const InputSpec& input, const FittedInput& learnt, const Sizes& shape,
+                          std::vector<std::string> files, std::vector<TilePlace> placements) {
+  const auto region = [=, places = std::move(placements)](int64_t row, int64_t height,
+                                                          int64_t width) {
+    Region seen = seen_region(input, shape, height, width);
+    seen.top *= 2 * places[row].down;
+    seen.left *= 2 * places[row].across;
+    return seen;
+  };
+  const Sizes resized = resized_shape(input, shape);
+  const ImageView view{input, are_masks_for(input, learnt), std::max(resized[1], resized[2]),
+                       region};
+  // Each is read once, so none is kept.
+  return std::make_shared<DecodedImages>(shape, view, std::move(files),
+                                         std::make_shared<std::atomic<int64_t>>(0));
 }
 
 }  // namespace dagweft

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <dagweft/data/images/masks.hpp>
+#include <dagweft/data/images/tiling.hpp>
 #include <dagweft/data/source_reader.hpp>
 
 namespace dagweft {
@@ -11,5 +11,12 @@ namespace dagweft {
 /// added from the first image.
 SharedSamples image_samples(const ReadJob& job, const InputSpec& input, const FittedInput& learnt,
                             std::vector<std::string> files, DimensionSizes& sizes);
+
+/// The part of an image of that size that the input, whose samples have that shape, gets to see.
+Region seen_region(const InputSpec& input, const Sizes& shape, int64_t height, int64_t width);
+
+/// As `image_samples` outside training, but with that part moved to each file's placement.
+SharedSamples image_tiles(const InputSpec& input, const FittedInput& learnt, const Sizes& shape,
+                          std::vector<std::string> files, std::vector<TilePlace> placements);
 
 }  // namespace dagweft

@@ -53,7 +53,7 @@ class JpegDecoder {
     shrink_to(least_side);
     read_pixels();
     if (jpeg_.out_color_space == JCS_CMYK) cmyk_to_rgb(picture_);
-    return turned_upright(std::move(picture_), exif());
+    return turned_upright(std::move(picture_), exif_orientation(exif()));
   }
 
  private:
@@ -81,6 +81,7 @@ class JpegDecoder {
   void read_pixels() {
     jpeg_start_decompress(&jpeg_);
     picture_ = {jpeg_.output_height, jpeg_.output_width, jpeg_.output_components};
+    picture_.is_lossy = true;
     if (jpeg_.out_color_space == JCS_UNKNOWN)
       throw damaged_image(name_, "its colours are of no known kind");
     allocate(picture_);
@@ -91,11 +92,10 @@ class JpegDecoder {
   }
 
   std::string_view exif() const {
-    constexpr std::string_view signature("Exif\0\0", 6);
     for (jpeg_saved_marker_ptr marker = jpeg_.marker_list; marker; marker = marker->next) {
       const std::string_view segment(reinterpret_cast<const char*>(marker->data),
                                      marker->data_length);
-      if (segment.starts_with(signature)) return segment.substr(signature.size());
+      if (segment.starts_with(exif_signature)) return segment.substr(exif_signature.size());
     }
     return {};
   }

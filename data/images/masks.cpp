@@ -14,10 +14,15 @@
 namespace dagweft {
 namespace {
 
-bool is_png(const std::string& file) {
-  std::array<char, png_magic.size()> head{};
+/// Nothing if the file keeps its values only roughly.
+std::optional<Picture> exact_picture(const std::string& file,
+                                     PixelValues values = PixelValues::colours) {
+  std::array<char, jpeg_magic.size()> head{};
   std::ifstream(file, std::ios::binary).read(head.data(), head.size());
-  return std::string_view(head.data(), head.size()) == png_magic;
+  if (std::string_view(head.data(), head.size()) == jpeg_magic) return std::nullopt;
+  Picture picture = decode_picture(file, 0, values);
+  if (picture.is_lossy) return std::nullopt;
+  return picture;
 }
 
 uint16_t level_at(const Picture& picture, int64_t index) {
@@ -52,14 +57,14 @@ bool is_binary(const Mask& mask) {
                              [&](uint16_t value) { return value == 0 || value == yes; });
 }
 
-/// The values of a PNG file that may be a mask for a float input. A palette counts by its colours
+/// The values of a file that may be a mask for a float input. A palette counts by its colours
 /// if those are black and white, and else by its indices.
 std::optional<Mask> mask_for_floats(const std::string& file) {
-  if (!is_png(file)) return std::nullopt;
-  const Picture picture = decode_picture(file);
-  std::optional<Mask> mask = grey_values(picture);
-  if (!picture.has_palette || (mask && is_binary(*mask))) return mask;
-  std::optional<Mask> indices = grey_values(decode_picture(file, 0, PngValues::stored));
+  const std::optional<Picture> picture = exact_picture(file);
+  if (!picture) return std::nullopt;
+  std::optional<Mask> mask = grey_values(*picture);
+  if (picture->palette.empty() || (mask && is_binary(*mask))) return mask;
+  std::optional<Mask> indices = grey_values(decode_picture(file, 0, PixelValues::stored));
   return !mask || std::ranges::max(indices->values) <= 1 ? indices : mask;
 }
 
@@ -77,14 +82,15 @@ Mask mask_values(const InputSpec& input, const std::string& file) {
   std::optional<Mask> mask;
   if (input.dtype == DType::float32) {
     mask = mask_for_floats(file);
-  } else if (is_png(file)) {
-    mask = grey_values(decode_picture(file, 0, PngValues::stored));
+  } else if (const std::optional<Picture> picture = exact_picture(file, PixelValues::stored)) {
+    mask = grey_values(*picture);
   }
   if (mask) return std::move(*mask);
-  throw Error(fmt::format("{} is no mask, which `{}` needs: it is {}", file, input.name,
-                          is_png(file) ? "coloured or transparent"
-                                       : "a JPEG file, whose values are not exact"),
-              {}, "save it as a PNG file whose grey values or palette indices are the classes");
+  const char* const fault = exact_picture(file)
+                                ? "coloured or transparent"
+                                : "compressed with loss, so its values are not exact";
+  throw Error(fmt::format("{} is no mask, which `{}` needs: it is {}", file, input.name, fault), {},
+              "save it as a PNG file whose grey values or palette indices are the classes");
 }
 
 void require_fitting_values(const InputSpec& input, const Mask& mask, const std::string& file) {
@@ -132,8 +138,8 @@ void require_visible_pictures(const InputSpec& target, const std::vector<std::st
   if (target.standardized() || !target["std"].is_null()) return;
   std::vector<uint16_t> brightest(files.size());
   run_jobs(std::ssize(files), threads, [&](int64_t index) {
-    const std::optional<Mask> grey =
-        is_png(files[index]) ? grey_values(decode_picture(files[index])) : std::nullopt;
+    const std::optional<Picture> picture = exact_picture(files[index]);
+    const std::optional<Mask> grey = picture ? grey_values(*picture) : std::nullopt;
     brightest[index] = grey ? std::ranges::max(grey->values) : least_visible;
   });
   const auto is_dark = [](uint16_t level) { return level > 0 && level < least_visible; };

@@ -16,11 +16,15 @@ struct Mask {
 /// the training source. A target's masks may spell yes as 1 or as white; a feature's only as 1.
 bool are_binary_masks(const InputSpec& input, const std::vector<std::string>& files, int threads);
 
+inline bool are_masks_for(const InputSpec& input, const FittedInput& learnt) {
+  return learnt.mask || input.dtype != DType::float32;
+}
+
 /// Throws an Error if a float target's files are mostly so dark that they must hold indices.
 void require_visible_pictures(const InputSpec& target, const std::vector<std::string>& files,
                               int threads);
 
-/// A PNG file's grey values or palette indices; 0 and 1 for an input that takes only those.
+/// A file's grey values or palette indices; 0 and 1 for an input that takes only those.
 /// Throws an Error that names the file and the pixel if a value does not fit the input.
 Mask decode_mask(const InputSpec& input, const std::string& file);
 

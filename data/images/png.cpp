@@ -1,5 +1,6 @@
 #include <csetjmp>
 #include <cstring>
+#include <span>
 #include <utility>
 
 #include <png.h>
@@ -10,9 +11,19 @@
 namespace dagweft {
 namespace {
 
+/// libpng would give an animation's first picture, and say nothing of the rest.
+int64_t png_frames(std::string_view file) {
+  for (uint64_t at = 8; at + 12 <= file.size(); at += 12 + big_endian(file.substr(at, 4))) {
+    if (file.substr(at + 4, 4) == "IDAT") break;
+    if (file.substr(at + 4, 4) == "acTL")
+      return static_cast<int64_t>(big_endian(file.substr(at + 8, 4)));
+  }
+  return 1;
+}
+
 class PngDecoder {
  public:
-  PngDecoder(std::string name, std::string_view file, PngValues values)
+  PngDecoder(std::string name, std::string_view file, PixelValues values)
       : name_(std::move(name)), rest_(file), values_(values) {}
   PngDecoder(const PngDecoder&) = delete;
   PngDecoder& operator=(const PngDecoder&) = delete;
@@ -25,7 +36,8 @@ class PngDecoder {
     png_uint_32 size = 0;
     png_bytep exif = nullptr;
     png_get_eXIf_1(png_, info_, &size, &exif);
-    return turned_upright(std::move(picture_), {reinterpret_cast<const char*>(exif), size});
+    return turned_upright(std::move(picture_),
+                          exif_orientation({reinterpret_cast<const char*>(exif), size}));
   }
 
  private:
@@ -41,8 +53,8 @@ class PngDecoder {
     require_image_size(name_, picture_.height, picture_.width);
     const int64_t stored_bytes = picture_.height * png_get_rowbytes(png_, info_);
     require_enough_bytes(name_, rest_.size(), stored_bytes / best_deflate_ratio);
-    picture_.has_palette = png_get_color_type(png_, info_) == PNG_COLOR_TYPE_PALETTE;
-    values_ == PngValues::stored ? png_set_packing(png_) : png_set_expand(png_);
+    if (png_get_color_type(png_, info_) == PNG_COLOR_TYPE_PALETTE) read_palette();
+    values_ == PixelValues::stored ? png_set_packing(png_) : png_set_expand(png_);
     png_set_swap(png_);
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
@@ -54,6 +66,14 @@ class PngDecoder {
                    nullptr);
     }
     png_read_end(png_, info_);
+  }
+
+  void read_palette() {
+    png_colorp colours = nullptr;
+    int count = 0;
+    png_get_PLTE(png_, info_, &colours, &count);
+    for (const png_color& colour : std::span(colours, count))
+      picture_.palette.push_back(colour.red << 16 | colour.green << 8 | colour.blue);
   }
 
   static void supply(png_structp png, png_bytep out, size_t count) {
@@ -70,7 +90,7 @@ class PngDecoder {
 
   std::string name_;
   std::string_view rest_;
-  PngValues values_;
+  PixelValues values_;
   std::string fault_;
   Picture picture_;
   png_structp png_ =
@@ -80,7 +100,8 @@ class PngDecoder {
 
 }  // namespace
 
-Picture decode_png(const std::string& name, std::string_view file, PngValues values) {
+Picture decode_png(const std::string& name, std::string_view file, PixelValues values) {
+  require_one_picture(name, png_frames(file), "frames");
   return PngDecoder(name, file, values).decode();
 }
 

@@ -31,14 +31,18 @@ Numbers white_corner(int channels, int width) {
   return pixels;
 }
 
-TEST_CASE("images: every kind of PNG and JPEG gives the same picture") {
-  for (const std::string file : {"grey.png", "one_bit.png", "palette.png", "deep.png", "alpha.png",
-                                 "colour.jpg", "cmyk.jpg"}) {
+TEST_CASE("images: every kind of file gives the same picture") {
+  for (const std::string file :
+       {"grey.png",  "one_bit.png", "palette.png", "deep.png", "alpha.png", "colour.jpg",
+        "cmyk.jpg",  "1.bmp",       "L.bmp",       "P.bmp",    "RGB.bmp",   "1.tif",
+        "L.tif",     "P.tif",       "RGB.tif",     "deep.tif", "alpha.tif", "cmyk.tif",
+        "lossy.tif", "lossy.webp",  "alpha.webp"}) {
     INFO(file);
     CHECK(are_near(pixels_of(file, "3, 16, 16", 768), white_corner(3, 16), 0.02));
     CHECK(are_near(pixels_of(file, "1, 16, 16", 256), white_corner(1, 16), 0.02));
   }
   CHECK(are_near(pixels_of("faint.png", "1, 1, 1", 1), {300.0 / 65535}, 1e-7));
+  CHECK(are_near(pixels_of("tiled.tif", "1, 16, 20", 320), white_corner(1, 20)));
 }
 
 TEST_CASE("images: EXIF turns them upright") {
@@ -46,6 +50,37 @@ TEST_CASE("images: EXIF turns them upright") {
     INFO(orientation);
     const std::string file = "turned" + std::to_string(orientation) + ".jpg";
     CHECK(are_near(pixels_of(file, "1, 16, 32", 512), white_corner(1, 32), 0.02));
+  }
+  for (const char* file : {"turned8.tif", "turned8.webp"})
+    CHECK(pixels_of(file, "1, 16, 32", 512) == white_corner(1, 32));
+}
+
+TEST_CASE("images: BMP's bit fields, and its rows from the top") {
+  using namespace std::string_literals;
+  std::string file = read_file(data_file("RGB.bmp")).substr(0, 54);
+  file.replace(10, 1, 1, 66).replace(18, 16, "\1\0\0\0\xfe\xff\xff\xff\1\0\x10\0\3\0\0\0"s);
+  file += "\0\xf8\0\0\xe0\x07\0\0\x1f\0\0\0"s + "\0\xf8\0\0\xff\x07"s;
+  CHECK(pixels_in(file, "3, 2, 1", 6) == Numbers{1, 0, 0, 1, 0, 1});
+  CHECK_THROWS_WITH(pixels_in(file.replace(30, 1, "\1"), "3, 2, 1", 6),
+                    doctest::Contains("run-length"));
+}
+
+TEST_CASE("images: pages, animations and floats are refused before training, by name") {
+  DataFixture fixture = DataFixture::classifier("1, 16, 16", R"("train": "pictures")");
+  for (const std::string file : {"two.png", "two.tif", "two.webp", "float.tif"})
+    fixture.write("pictures/a/" + file, read_file(data_file(file)));
+  CHECK_MENTIONS(fixture.failure(), "two.png: it has 2 frames", "two.tif: it has 2 pages",
+                 "two.webp: it has 2 frames", "floating-point numbers");
+}
+
+TEST_CASE("images: a file that is cut anywhere is refused before training") {
+  for (const std::string file : {"P.bmp", "P.tif", "tiled.tif", "alpha.webp", "turned8.webp"}) {
+    DataFixture fixture = DataFixture::classifier("1, 16, 16", R"("train": "pictures")");
+    const std::string whole = read_file(data_file(file));
+    for (size_t size = 1; size < whole.size(); size += 1 + whole.size() / 20) {
+      fixture.write("pictures/a/cut.png", whole.substr(0, size));
+      CHECK_MENTIONS(fixture.failure(), "cannot decode");
+    }
   }
 }
 

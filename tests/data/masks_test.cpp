@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include <dagweft/support/file.hpp>
 #include <dagweft/tests/data/fixture.hpp>
 #include <dagweft/tests/data/png.hpp>
 
@@ -59,6 +60,24 @@ TEST_CASE("masks: yes is 1 however it is spelt") {
       CHECK(Segmenter(classes).with({diagonal(0), file}).masks() ==
             Numbers{0, 0, 0, 0, 1, 0, 0, 1});
     }
+  }
+}
+
+TEST_CASE("masks: any format that loses nothing will do") {
+  for (const int classes : {1, 2}) {
+    Segmenter model(classes);
+    model.with({diagonal(0)});
+    for (const char* file : {"1.bmp", "L.bmp", "RGB.bmp", "1.tif", "L.tif", "deep.tif"}) {
+      model.write("0.png", read_file(data_file(file)));
+      CHECK(model.masks() == Numbers{1, 0, 0, 0});
+    }
+  }
+  Segmenter model(2, R"(, "fit": "stretch")");
+  model.with({diagonal(0)}).write("0.png", read_file(data_file("turned8.webp")));
+  CHECK(model.failure().empty());
+  for (const char* file : {"lossy.tif", "lossy.webp", "colour.jpg"}) {
+    model.write("0.png", read_file(data_file(file)));
+    CHECK_MENTIONS(model.failure(), "compressed with loss");
   }
 }
 

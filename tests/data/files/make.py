@@ -1,6 +1,6 @@
 """Writes the files beside it with the libraries whose output dagweft must read.
 
-Needs numpy, pyarrow, pillow and safetensors.
+Needs numpy, pyarrow, pillow, safetensors and tifffile.
 """
 
 import datetime
@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import tifffile
 from PIL import Image
 from safetensors.numpy import save_file
 
@@ -86,3 +87,29 @@ for orientation, method in enumerate(undoing, 2):
     exif[0x112] = orientation
     wide.transpose(method).save(here / f"turned{orientation}.jpg", exif=exif, optimize=True)
 Image.fromarray(np.full((2, 2), 300, "u2")).save(here / "faint.png")
+
+for mode in ("1", "L", "P", "RGB"):
+    picture = grey.convert("RGB").quantize(2) if mode == "P" else grey.convert(mode)
+    picture.save(here / f"{mode}.bmp")
+    picture.save(here / f"{mode}.tif", compression="group4" if mode == "1" else "tiff_lzw")
+for source in ("deep.png", "alpha.png", "cmyk.jpg"):
+    Image.open(here / source).save((here / source).with_suffix(".tif"), compression="zstd")
+grey.convert("YCbCr").save(here / "lossy.tif", compression="jpeg")
+grey.convert("F").save(here / "float.tif", compression="zstd")
+grey.save(here / "lossy.webp", quality=100)
+Image.open(here / "alpha.png").save(here / "alpha.webp", lossless=True)
+for ending in ("tif", "webp"):
+    wide.transpose(turn.ROTATE_270).save(here / f"turned8.{ending}", exif=exif, lossless=True)
+for ending in ("png", "tif", "webp"):
+    grey.save(here / f"two.{ending}", save_all=True, append_images=[grey.rotate(90)])
+# In planes and in tiles that overhang it, with the high byte first and premultiplied alpha.
+planes = np.stack([corner.astype(">u2") * 128] * 3 + [np.where(corner, 255 * 128, 65535)])
+tifffile.imwrite(
+    here / "tiled.tif",
+    np.dstack([planes, np.broadcast_to(planes[:, :, -1:], (4, 16, 4))]).astype(">u2"),
+    photometric="rgb",
+    planarconfig="separate",
+    extrasamples=["assocalpha"],
+    tile=(32, 16),
+    compression="zlib",
+)
