@@ -588,6 +588,10 @@ std::array<Tensor, 2> gru(const Argument& input, const Argument& h_0, const op::
   const Tensors outputs = call(options, {input, h_0}, site);
   return {outputs[0], outputs[1]};
 }
+std::array<Tensor, 2> gru(const Argument& input, const Argument& h_0, const Argument& lengths, const op::Gru& options, CallSite site) {
+  const Tensors outputs = call(options, {input, h_0, lengths}, site);
+  return {outputs[0], outputs[1]};
+}
 
 op::Gt::operator Op() const {
   return {"gt", {}};
@@ -794,6 +798,10 @@ std::array<Tensor, 3> lstm(const Argument& input, const Argument& h_0, const op:
 }
 std::array<Tensor, 3> lstm(const Argument& input, const Argument& h_0, const Argument& c_0, const op::Lstm& options, CallSite site) {
   const Tensors outputs = call(options, {input, h_0, c_0}, site);
+  return {outputs[0], outputs[1], outputs[2]};
+}
+std::array<Tensor, 3> lstm(const Argument& input, const Argument& h_0, const Argument& c_0, const Argument& lengths, const op::Lstm& options, CallSite site) {
+  const Tensors outputs = call(options, {input, h_0, c_0, lengths}, site);
   return {outputs[0], outputs[1], outputs[2]};
 }
 
@@ -1064,6 +1072,10 @@ std::array<Tensor, 2> rnn(const Argument& input, const op::Rnn& options, CallSit
 }
 std::array<Tensor, 2> rnn(const Argument& input, const Argument& h_0, const op::Rnn& options, CallSite site) {
   const Tensors outputs = call(options, {input, h_0}, site);
+  return {outputs[0], outputs[1]};
+}
+std::array<Tensor, 2> rnn(const Argument& input, const Argument& h_0, const Argument& lengths, const op::Rnn& options, CallSite site) {
+  const Tensors outputs = call(options, {input, h_0, lengths}, site);
   return {outputs[0], outputs[1]};
 }
 

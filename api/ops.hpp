@@ -1285,10 +1285,12 @@ Tensor gelu(const Argument& input, const op::Gelu& options = {}, CallSite site =
 Tensor group_norm(const Argument& input, const op::GroupNorm& options, CallSite site = CallSite::current());
 
 /// A gated recurrent unit over [batch, time, features]. Its states are [layers * directions, batch,
-/// hidden_size].
+/// hidden_size]. With int32 `lengths` [batch] as the last input, each sample stops at its own end,
+/// as in a packed sequence, and its later outputs are 0.
 /// Returns `output` and `h_n`.
 std::array<Tensor, 2> gru(const Argument& input, const op::Gru& options, CallSite site = CallSite::current());
 std::array<Tensor, 2> gru(const Argument& input, const Argument& h_0, const op::Gru& options, CallSite site = CallSite::current());
+std::array<Tensor, 2> gru(const Argument& input, const Argument& h_0, const Argument& lengths, const op::Gru& options, CallSite site = CallSite::current());
 
 /// `input > other`.
 Tensor gt(const Argument& input, const Argument& other, CallSite site = CallSite::current());
@@ -1359,11 +1361,13 @@ Tensor logical_or(const Argument& input, const Argument& other, CallSite site = 
 Tensor logsumexp(const Argument& input, const op::Logsumexp& options = {}, CallSite site = CallSite::current());
 
 /// A long short-term memory over [batch, time, features]. Its states are [layers * directions,
-/// batch, hidden_size].
+/// batch, hidden_size]. With int32 `lengths` [batch] as the last input, each sample stops at its
+/// own end, as in a packed sequence, and its later outputs are 0.
 /// Returns `output`, `h_n` and `c_n`.
 std::array<Tensor, 3> lstm(const Argument& input, const op::Lstm& options, CallSite site = CallSite::current());
 std::array<Tensor, 3> lstm(const Argument& input, const Argument& h_0, const op::Lstm& options, CallSite site = CallSite::current());
 std::array<Tensor, 3> lstm(const Argument& input, const Argument& h_0, const Argument& c_0, const op::Lstm& options, CallSite site = CallSite::current());
+std::array<Tensor, 3> lstm(const Argument& input, const Argument& h_0, const Argument& c_0, const Argument& lengths, const op::Lstm& options, CallSite site = CallSite::current());
 
 /// `input < other`.
 Tensor lt(const Argument& input, const Argument& other, CallSite site = CallSite::current());
@@ -1452,10 +1456,12 @@ Tensor reshape(const Argument& input, const op::Reshape& options, CallSite site 
 Tensor rms_norm(const Argument& input, const op::RmsNorm& options = {}, CallSite site = CallSite::current());
 
 /// An Elman network over [batch, time, features]. Its states are [layers * directions, batch,
-/// hidden_size].
+/// hidden_size]. With int32 `lengths` [batch] as the last input, each sample stops at its own end,
+/// as in a packed sequence, and its later outputs are 0.
 /// Returns `output` and `h_n`.
 std::array<Tensor, 2> rnn(const Argument& input, const op::Rnn& options, CallSite site = CallSite::current());
 std::array<Tensor, 2> rnn(const Argument& input, const Argument& h_0, const op::Rnn& options, CallSite site = CallSite::current());
+std::array<Tensor, 2> rnn(const Argument& input, const Argument& h_0, const Argument& lengths, const op::Rnn& options, CallSite site = CallSite::current());
 
 /// Rounds to the nearest whole number, and a half to the even one.
 Tensor round(const Argument& input, CallSite site = CallSite::current());

@@ -42,12 +42,14 @@ class RecurrentLevels {
   }
 
  private:
+  bool has_lengths() const { return use_.type(use_.inputs.size() - 1).dtype == DType::int32; }
+
   OnnxValues operands(const OnnxValue& x, int64_t level) const {
     OnnxValues all = {
         x, packed("W", {"weight_ih"}, level), packed("R", {"weight_hh"}, level),
         use_["bias"].boolean() ? packed("B", {"bias_ih", "bias_hh"}, level) : OnnxValue(),
-        OnnxValue()};
-    for (size_t state = 1; state < use_.inputs.size(); ++state) {
+        has_lengths() ? cast(use_.input(use_.inputs.size() - 1), ElementType::int32) : OnnxValue()};
+    for (size_t state = 1; state < use_.inputs.size() - (has_lengths() ? 1 : 0); ++state) {
       const OnnxValue given = use_.input(state);
       all.push_back(depth_ == 1 ? given
                                 : slice(given, 0, level * directions_, (level + 1) * directions_));

@@ -26,7 +26,10 @@ class RecurrentStack {
         hidden_(layer["hidden_size"].integer()),
         depth_(layer["num_layers"].integer()),
         directions_(layer["bidirectional"].boolean() ? 2 : 1),
-        last_states_(kind.states) {}
+        last_states_(kind.states),
+        initial_states_(layer.inputs.begin() + 1, layer.inputs.end()) {
+    take_lengths();
+  }
 
   Exprs expand() {
     Expr x = sequence_input(layer_);
@@ -36,6 +39,11 @@ class RecurrentStack {
       if (directions_ == 2) sweeps.push_back(sweep(x, level, true));
       x = concat(sweeps, 2);
     }
+    if (lengths_) {
+      const Expr is_real =
+          emit(OpId::lt, {positions(layer_.graph, x.dim(1)), unsqueeze(lengths_, 1)});
+      x = where(unsqueeze(is_real, 2), x, 0);
+    }
     Exprs outputs = {x};
     for (const Exprs& states : last_states_)
       outputs.push_back(permute(stack(states, 1), {1, 0, 2}));
@@ -43,6 +51,21 @@ class RecurrentStack {
   }
 
  private:
+  /// They are the last input, whatever states come before them.
+  void take_lengths() {
+    if (initial_states_.empty()) return;
+    const Expr last = initial_states_.back();
+    if (last.dtype() != DType::int32 && initial_states_.size() <= kind_.states) return;
+    require_dtype(last.type(), DType::int32, "its lengths");
+    const Shape wanted = {sequence_input(layer_).dim(0)};
+    if (!last.constraints().match(last.shape(), wanted)) {
+      throw OpError(fmt::format("needs its `lengths` to be {}, but they are {}", to_string(wanted),
+                                to_string(last.shape())));
+    }
+    lengths_ = last;
+    initial_states_.pop_back();
+  }
+
   Expr sweep(Expr x, int64_t level, bool reverse) {
     const int64_t rows = kind_.gates * hidden_;
     const auto learned = [&](std::string_view name, const Shape& shape) {
@@ -65,6 +88,7 @@ class RecurrentStack {
       operands.push_back(biased ? slice(hidden_bias, 0, 2 * hidden_, rows)
                                 : full(layer_.graph, {{hidden_}}, 0));
     }
+    operands.push_back(lengths_);
     Object settings = {{"reverse", reverse}};
     if (kind_.op == OpId::rnn) settings.set("nonlinearity", layer_["nonlinearity"]);
     const Exprs results = emit_all(layer_.graph, kind_.op, operands, settings);
@@ -83,7 +107,8 @@ class RecurrentStack {
 
   Expr initial_state(size_t state, int64_t sweep) const {
     const Dim& batch = layer_.x().dim(0);
-    if (!layer_.input(state + 1)) return full(layer_.graph, {{batch, hidden_}}, 0);
+    if (state >= initial_states_.size() || !initial_states_[state])
+      return full(layer_.graph, {{batch, hidden_}}, 0);
     const Expr given = float_input(layer_, state + 1);
     const Shape wanted = {depth_ * directions_, batch, hidden_};
     if (given.constraints().match(given.shape(), wanted)) return select(given, 0, sweep);
@@ -98,6 +123,8 @@ class RecurrentStack {
   int64_t depth_;
   int64_t directions_;
   std::vector<Exprs> last_states_;
+  Exprs initial_states_;
+  Expr lengths_;
 };
 
 }  // namespace
@@ -115,24 +142,29 @@ OpDefs recurrent_layers() {
   return {
       {.name = "rnn",
        .doc = "An Elman network over [batch, time, features]. Its states are [layers * directions, "
-              "batch, hidden_size].",
-       .inputs = {"input", "h_0?"},
+              "batch, hidden_size]. With int32 `lengths` [batch] as the last input, each sample "
+              "stops at its own end, as in a packed sequence, and its later outputs are 0.",
+       .inputs = {"input", "h_0?", "lengths?"},
        .outputs = {"output", "h_n"},
        .attributes = rnn_fields,
        .traits = {.result = Meaning::activations},
        .expand = [](Layer& layer) { return RecurrentStack(layer, rnn_cell).expand(); }},
       {.name = "gru",
-       .doc = "A gated recurrent unit over [batch, time, features]. Its states are [layers * "
-              "directions, batch, hidden_size].",
-       .inputs = {"input", "h_0?"},
+       .doc =
+           "A gated recurrent unit over [batch, time, features]. Its states are [layers * "
+           "directions, batch, hidden_size]. With int32 `lengths` [batch] as the last input, each "
+           "sample stops at its own end, as in a packed sequence, and its later outputs are 0.",
+       .inputs = {"input", "h_0?", "lengths?"},
        .outputs = {"output", "h_n"},
        .attributes = fields,
        .traits = {.result = Meaning::activations},
        .expand = [](Layer& layer) { return RecurrentStack(layer, gru_cell).expand(); }},
       {.name = "lstm",
-       .doc = "A long short-term memory over [batch, time, features]. Its states are [layers * "
-              "directions, batch, hidden_size].",
-       .inputs = {"input", "h_0?", "c_0?"},
+       .doc =
+           "A long short-term memory over [batch, time, features]. Its states are [layers * "
+           "directions, batch, hidden_size]. With int32 `lengths` [batch] as the last input, each "
+           "sample stops at its own end, as in a packed sequence, and its later outputs are 0.",
+       .inputs = {"input", "h_0?", "c_0?", "lengths?"},
        .outputs = {"output", "h_n", "c_n"},
        .attributes = fields,
        .traits = {.result = Meaning::activations},

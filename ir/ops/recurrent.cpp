@@ -8,6 +8,9 @@
 // hidden], and `output` is [batch, time, hidden] in the input's order of time whatever the
 // direction. The outputs `previous` (each step's incoming state) and `trace` (its gates) are for
 // the gradient rule alone, so a decomposition leaves them out.
+//
+// `lengths` is int32 [batch]. At times from a sample's length on, its states stay as they are, and
+// `output` repeats them.
 
 namespace dagweft {
 namespace {
@@ -38,6 +41,11 @@ OpId activation_of(const Object& rnn) {
   return attr::Rnn(rnn).nonlinearity() == attr::Nonlinearity::relu ? OpId::relu : OpId::tanh;
 }
 
+/// Empty if the op was given none.
+Expr lengths_among(const Exprs& inputs) {
+  return inputs.back().dtype() == DType::int32 ? inputs.back() : Expr();
+}
+
 /// Only backpropagation through time has a kernel. The weight's gradient is then one large product.
 Exprs recurrence_gradient(const Backward& b) {
   const auto upstream = [&](Expr gradient, Expr like) {
@@ -47,17 +55,25 @@ Exprs recurrence_gradient(const Backward& b) {
   const Exprs back = emit_all(
       *previous.graph, OpId::recurrence_backward,
       {upstream(b.g(), b.y()), upstream(b.node.is(OpId::lstm) ? b.grads[1] : Expr(), b.inputs[2]),
-       b.inputs[1], previous, b.outputs.back()},
+       b.inputs[1], previous, b.outputs.back(), lengths_among(b.inputs)},
       {{"cell", name_of(b.node.is(OpId::rnn) ? activation_of(b.node.attributes) : b.node.op->id)},
        {"reverse", attr::Rnn(b.node).reverse()}});
   Exprs gradients = {back[0], permute(emit(OpId::dense_weight_grad, {previous, back[1]}), {1, 0}),
                      back[2], back[3]};
   const int64_t hidden = previous.dim(2).size;
   if (b.node.is(OpId::gru)) gradients[3] = slice(sum(back[1], {0, 1}), 0, 2 * hidden, 3 * hidden);
+  if (b.node.is(OpId::rnn)) gradients.pop_back();
   return gradients;
 }
 
-/// Every hidden state, where `step(projected, hidden)` makes each from the one before.
+/// `next` for the samples that have a step at that time, and `present` for those that have ended.
+Expr advanced(const Exprs& inputs, int64_t time, Expr next, Expr present) {
+  const Expr lengths = lengths_among(inputs);
+  if (!lengths) return next;
+  return where(unsqueeze(compare(OpId::gt, lengths, static_cast<double>(time)), 1), next, present);
+}
+
+/// Every hidden state, where `step(projected, hidden, time)` makes each from the one before.
 template <class Step>
 Expr unroll(const Exprs& inputs, const Object& attributes, Step step) {
   const Expr projected = inputs[0];
@@ -66,7 +82,8 @@ Expr unroll(const Exprs& inputs, const Object& attributes, Step step) {
   Expr hidden = inputs[2];
   for (int64_t turn = 0; turn < times; ++turn) {
     const int64_t time = attr::Rnn(attributes).reverse() ? times - 1 - turn : turn;
-    states[time] = hidden = step(select(projected, 1, time), hidden);
+    states[time] = hidden =
+        advanced(inputs, time, step(select(projected, 1, time), hidden, time), hidden);
   }
   return reshape(stack(states, 1), {projected.dim(0), projected.dim(1), hidden.dim(1)});
 }
@@ -77,13 +94,13 @@ Expr gate_of(Expr gates, int64_t index, Expr hidden) {
 }
 
 Exprs decompose_rnn(const Exprs& inputs, const Object& attributes) {
-  return {unroll(inputs, attributes, [&](Expr projected, Expr hidden) {
+  return {unroll(inputs, attributes, [&](Expr projected, Expr hidden, int64_t /*time*/) {
     return emit(activation_of(attributes), {emit(OpId::dense, {hidden, inputs[1]}) + projected});
   })};
 }
 
 Exprs decompose_gru(const Exprs& inputs, const Object& attributes) {
-  return {unroll(inputs, attributes, [&](Expr projected, Expr hidden) {
+  return {unroll(inputs, attributes, [&](Expr projected, Expr hidden, int64_t /*time*/) {
     const Expr recurrent = emit(OpId::dense, {hidden, inputs[1]});
     const auto fed = [&](int64_t index) { return gate_of(projected, index, hidden); };
     const auto kept = [&](int64_t index) { return gate_of(recurrent, index, hidden); };
@@ -96,13 +113,13 @@ Exprs decompose_gru(const Exprs& inputs, const Object& attributes) {
 
 Exprs decompose_lstm(const Exprs& inputs, const Object& attributes) {
   Expr cell = inputs[3];
-  const Expr output = unroll(inputs, attributes, [&](Expr projected, Expr hidden) {
+  const Expr output = unroll(inputs, attributes, [&](Expr projected, Expr hidden, int64_t time) {
     const Expr gates = emit(OpId::dense, {hidden, inputs[1]}) + projected;
     const Expr admit = emit(OpId::sigmoid, {gate_of(gates, 0, hidden)});
     const Expr forget = emit(OpId::sigmoid, {gate_of(gates, 1, hidden)});
     const Expr candidate = emit(OpId::tanh, {gate_of(gates, 2, hidden)});
     const Expr show = emit(OpId::sigmoid, {gate_of(gates, 3, hidden)});
-    cell = forget * cell + admit * candidate;
+    cell = advanced(inputs, time, forget * cell + admit * candidate, cell);
     return show * emit(OpId::tanh, {cell});
   });
   return {output, cell};
@@ -115,7 +132,7 @@ OpDefs recurrent_ops() {
   return {
       {.name = "rnn",
        .doc = "An Elman network.",
-       .inputs = {"projected", "weight", "hidden"},
+       .inputs = {"projected", "weight", "hidden", "lengths?"},
        .outputs = {"output", "previous", "trace"},
        .attributes = {reverse, Field::text("nonlinearity", "").one_of({"tanh", "relu"}).required()},
        .traits = {.internal = true},
@@ -125,7 +142,7 @@ OpDefs recurrent_ops() {
        .decompose = decompose_rnn},
       {.name = "gru",
        .doc = "A gated recurrent unit. `bias` [hidden] is the one that the reset gate multiplies.",
-       .inputs = {"projected", "weight", "hidden", "bias"},
+       .inputs = {"projected", "weight", "hidden", "bias", "lengths?"},
        .outputs = {"output", "previous", "trace"},
        .attributes = {reverse},
        .traits = {.internal = true},
@@ -135,7 +152,7 @@ OpDefs recurrent_ops() {
        .decompose = decompose_gru},
       {.name = "lstm",
        .doc = "A long short-term memory, which also gives its last cell state.",
-       .inputs = {"projected", "weight", "hidden", "cell"},
+       .inputs = {"projected", "weight", "hidden", "cell", "lengths?"},
        .outputs = {"output", "cell", "previous", "trace"},
        .attributes = {reverse},
        .traits = {.internal = true},
@@ -147,7 +164,7 @@ OpDefs recurrent_ops() {
        .doc =
            "From the gradients of all hidden states and of the last cell state, those of the two "
            "shares of each gate and of the initial states.",
-       .inputs = {"gradient", "cell_gradient", "weight", "previous", "trace"},
+       .inputs = {"gradient", "cell_gradient", "weight", "previous", "trace", "lengths?"},
        .outputs = {"projected", "recurrent", "hidden", "cell"},
        .attributes = {Field::text("cell", "").one_of({"tanh", "relu", "gru", "lstm"}).required(),
                       reverse},

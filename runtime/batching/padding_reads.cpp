@@ -1,8 +1,6 @@
 #include <dagweft/runtime/batching/padding_reads.hpp>
 
 #include <algorithm>
-#include <cmath>
-#include <ranges>
 
 #include <dagweft/ir/array.hpp>
 #include <dagweft/ir/attributes.hpp>
@@ -21,28 +19,19 @@
 namespace dagweft {
 namespace {
 
-struct PaddingFacts {
-  /// By axis: what the value holds where that axis, and no other, is in its padding.
-  std::map<int64_t, double> pads;
-  KnownNumber everywhere;
-  std::optional<int64_t> counts_along;  ///< The axis along which it is 0, 1, 2, ...
-  std::optional<SymInt> length;         ///< It is this formula of each sample's own lengths.
-  bool repeats_last = false;            ///< Its padding repeats its last real step.
-};
-
-class PaddingProof {
+class NodeProof : PaddedNode {
  public:
-  PaddingProof(const Graph& graph, const Padding& padding, std::vector<bool> is_read)
-      : graph_(graph),
-        padding_(padding),
-        facts_(graph.value_count()),
-        is_read_(std::move(is_read)) {}
+  /// `is_read` is by value.
+  NodeProof(const PaddedNode& node, const std::vector<bool>& is_read)
+      : PaddedNode(node), is_read_(is_read) {}
 
-  /// Whether the node is safe. Nodes must come in order.
-  bool visit(const Node& node) {
-    node_ = &node;
+  bool is_safe() {
+    const Node& node = *node_;
     if (node.inputs.empty()) return source();
-    if (node.op->traits.elementwise) return elementwise();
+    if (node.op->traits.elementwise) {
+      follow_elementwise(*this);
+      return true;
+    }
     if (node.is(OpId::reshape)) return reshape();
     if (node.is(OpId::positions)) return positions();
     const auto has_padding = [&](Value x) { return !padded_axes(graph_.type(x).shape).empty(); };
@@ -52,27 +41,6 @@ class PaddingProof {
   }
 
  private:
-  const Shape& shape(size_t input = 0) const { return graph_.type(node_->inputs[input]).shape; }
-  const Shape& result_shape() const { return graph_.type(node_->outputs[0]).shape; }
-  const PaddingFacts& operand(size_t input = 0) const { return facts_[node_->inputs[input].id]; }
-  PaddingFacts& result() { return facts_[node_->outputs[0].id]; }
-  int64_t dim() const { return resolve_axis(node_->attributes["dim"].integer(), shape()); }
-
-  bool is_padded(const Dim& dim) const { return depends_on_any(dim, padding_.dimensions); }
-  /// Padded, and not merged with the batch.
-  bool is_sequence(const Dim& dim) const { return is_padded(dim) && !dim.depends_on(batch_name); }
-  Sizes padded_axes(const Shape& shape) const {
-    Sizes axes = axis_range(0, std::ssize(shape));
-    std::erase_if(axes, [&](int64_t axis) { return !is_padded(shape[axis]); });
-    return axes;
-  }
-  KnownNumber pad(size_t input, int64_t axis) const {
-    const PaddingFacts& facts = operand(input);
-    return facts.pads.contains(axis) ? facts.pads.at(axis) : facts.everywhere;
-  }
-  void set_pad(int64_t axis, KnownNumber number) {
-    if (number) result().pads[axis] = *number;
-  }
   bool starts_from_end() const {
     return node_->is(OpId::slice) && is_padded(attr::Slice(*node_).start());
   }
@@ -100,6 +68,8 @@ class PaddingProof {
       case OpId::dense:
       case OpId::row_norm:
       case OpId::softmax_cross_entropy: return !is_padded(shape().back());
+      case OpId::window_max:
+      case OpId::convolution_input_grad: return padded_axes(shape()) == Sizes{0};
       case OpId::random_uniform: return true;
       case OpId::batched_matmul: return batched_matmul();
       case OpId::attention: return attention();
@@ -131,47 +101,6 @@ class PaddingProof {
   bool positions() {
     result().counts_along = 0;
     return !is_padded(result_shape()[0]) || is_sequence(result_shape()[0]);
-  }
-
-  bool elementwise() {
-    const size_t count = node_->inputs.size();
-    std::vector<KnownNumber> numbers(count);
-    for (size_t input = 0; input < count; ++input) numbers[input] = operand(input).everywhere;
-    result().everywhere = elementwise_result(graph_, *node_, numbers);
-    for (const int64_t axis : padded_axes(result_shape())) {
-      for (size_t input = 0; input < count; ++input) {
-        numbers[input] = pad(input, axis - added_axes(input));
-      }
-      set_pad(axis, elementwise_result(graph_, *node_, numbers));
-    }
-    const bool is_bool = graph_.type(node_->outputs[0]).dtype == DType::boolean;
-    if (node_->is(OpId::expand) || (node_->is(OpId::cast) && !is_bool)) {
-      result().length = operand().length;
-      if (operand().counts_along) result().counts_along = *operand().counts_along + added_axes(0);
-    }
-    if (count == 2) follow_lengths();
-    return true;
-  }
-
-  int64_t added_axes(size_t input) const {
-    return std::ssize(result_shape()) - std::ssize(shape(input));
-  }
-
-  /// Follows `length - 1`, and finds masks that are made as `arange(time) < length`.
-  void follow_lengths() {
-    const Node& node = *node_;
-    const KnownNumber shift = operand(1).everywhere;
-    if ((node.is(OpId::add) || node.is(OpId::sub)) && operand().length && shift &&
-        std::abs(*shift) < INT32_MAX && *shift == std::trunc(*shift)) {
-      result().length =
-          *operand().length + static_cast<int64_t>(node.is(OpId::add) ? *shift : -*shift);
-    }
-    const size_t places = node.is(OpId::lt) || node.is(OpId::ge) ? 0 : 1;
-    const bool marks_real = node.is(OpId::lt) || node.is(OpId::gt);
-    const bool marks_padding = node.is(OpId::ge) || node.is(OpId::le);
-    if (!(marks_real || marks_padding) || !operand(places).counts_along) return;
-    const int64_t axis = *operand(places).counts_along + added_axes(places);
-    if (operand(1 - places).length == result_shape()[axis].formula()) set_pad(axis, marks_padding);
   }
 
   /// Each padded axis must stay whole, or be merged with the batch just before it, or part from it.
@@ -254,7 +183,7 @@ class PaddingProof {
       const auto later = std::ranges::lower_bound(reduced, axis);
       if (later != reduced.end() && *later == axis) {
         if (!is_neutral) return false;
-      } else if (is_neutral) {
+      } else if (is_neutral && padded_axes(result_shape()).size() == padded_axes(shape()).size()) {
         set_pad(keeps_axes ? axis : axis - (later - reduced.begin()), number);
       }
     }
@@ -305,11 +234,7 @@ class PaddingProof {
     return is_sequence(shape()[1]) && (has_lengths || !(is_reversed || gives_last_cell));
   }
 
-  const Graph& graph_;
-  const Padding& padding_;
-  std::vector<PaddingFacts> facts_;
-  std::vector<bool> is_read_;  ///< By value.
-  const Node* node_ = nullptr;
+  const std::vector<bool>& is_read_;
 };
 
 }  // namespace
@@ -328,11 +253,13 @@ const Node* first_reader_of_padding(const Graph& graph, const std::vector<Value>
     if (!is_live[position]) continue;
     for (const Value input : graph.nodes()[position].inputs) is_read[input.id] = true;
   }
-  PaddingProof proof(graph, padding, std::move(is_read));
+  std::vector<PaddingFacts> facts(graph.value_count());
   for (size_t position = 0; position < is_live.size(); ++position) {
     const Node& node = graph.nodes()[position];
     if (!is_live[position]) continue;
-    if (assuming.contains(node.provenance.origin.get()) || !proof.visit(node)) return &node;
+    if (assuming.contains(node.provenance.origin.get()) ||
+        !NodeProof({graph, node, padding, facts}, is_read).is_safe())
+      return &node;
   }
   return nullptr;
 }

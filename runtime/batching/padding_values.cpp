@@ -56,10 +56,7 @@ KnownNumber absorbing_result(OpId op, KnownNumber a, KnownNumber b) {
   return std::nullopt;
 }
 
-}  // namespace
-
-bool is_hidden_score(KnownNumber number) { return number && *number <= -1e4; }
-
+/// An unknown operand is any finite number.
 KnownNumber elementwise_result(const Graph& graph, const Node& node,
                                std::span<const KnownNumber> operands) {
   const OpId op = node.op->id;
@@ -74,5 +71,87 @@ KnownNumber elementwise_result(const Graph& graph, const Node& node,
   if (operands[0] && operands[1]) return operator_result(op, *operands[0], *operands[1]);
   return absorbing_result(op, operands[0], operands[1]);
 }
+
+class ElementwiseRule : PaddedNode {
+ public:
+  explicit ElementwiseRule(const PaddedNode& node) : PaddedNode(node) {}
+
+  void follow() {
+    const size_t count = node_->inputs.size();
+    std::vector<KnownNumber> numbers(count);
+    for (size_t input = 0; input < count; ++input) numbers[input] = operand(input).everywhere;
+    result().everywhere = elementwise_result(graph_, *node_, numbers);
+    for (const int64_t axis : padded_axes(result_shape())) {
+      for (size_t input = 0; input < count; ++input) {
+        numbers[input] = pad(input, axis - added_axes(input));
+      }
+      set_pad(axis, elementwise_result(graph_, *node_, numbers));
+    }
+    const bool is_bool = graph_.type(node_->outputs[0]).dtype == DType::boolean;
+    if (node_->is(OpId::expand) || (node_->is(OpId::cast) && !is_bool)) {
+      result().length = operand().length;
+      if (operand().counts_along) result().counts_along = *operand().counts_along + added_axes(0);
+    }
+    if (count == 2) {
+      follow_lengths();
+      compare_places();
+    }
+    if (clears_blind_mask())
+      set_pad(std::ssize(result_shape()) - 1, pad(1, std::ssize(shape(1)) - 1));
+  }
+
+ private:
+  int64_t added_axes(size_t input) const {
+    return std::ssize(result_shape()) - std::ssize(shape(input));
+  }
+
+  /// As in `length - 1`.
+  void follow_lengths() {
+    const Node& node = *node_;
+    const KnownNumber shift = operand(1).everywhere;
+    if ((node.is(OpId::add) || node.is(OpId::sub)) && operand().length && shift &&
+        std::abs(*shift) < INT32_MAX && *shift == std::trunc(*shift)) {
+      result().length =
+          *operand().length + static_cast<int64_t>(node.is(OpId::add) ? *shift : -*shift);
+    }
+  }
+
+  /// Finds masks that are made as `arange(time) < length`, and causal ones.
+  void compare_places() {
+    const Node& node = *node_;
+    const bool is_less = node.is(OpId::lt) || node.is(OpId::le);
+    if (!is_less && !node.is(OpId::gt) && !node.is(OpId::ge)) return;
+    for (const size_t own : {0, 1}) {
+      if (!operand(own).counts_along) continue;
+      const int64_t axis = *operand(own).counts_along + added_axes(own);
+      const Dim& length = result_shape()[axis];
+      const PaddingFacts& other = operand(1 - own);
+      const int64_t other_axis = other.counts_along.value_or(0) + added_axes(1 - own);
+      // A place in the padding is past every real one, and is at least the length.
+      const bool is_past =
+          other.counts_along && other_axis != axis && result_shape()[other_axis] == length;
+      const bool splits_at_length = (node.is(OpId::lt) || node.is(OpId::ge)) == (own == 0);
+      if (is_past || (splits_at_length && other.length == length.formula()))
+        set_pad(axis, is_less == (own == 1));
+    }
+  }
+
+  /// Attention that is spelt out clears the mask of a query that sees no key, and later drops that
+  /// query's weights. So only the mask matters.
+  bool clears_blind_mask() const {
+    const Origin& layer = *node_->provenance.origin;
+    if (!layer.is(OpId::multihead_attention) && !layer.is(OpId::scaled_dot_product_attention))
+      return false;
+    if (!node_->is(OpId::where) || operand(2).everywhere != 0) return false;
+    const Node& test = graph_.producer(node_->inputs[0]);
+    if (!test.is(OpId::ne)) return false;
+    const Node& largest = graph_.producer(test.inputs[0]);
+    return largest.is(OpId::amax) && largest.inputs[0] == node_->inputs[1];
+  }
+};
+
+}  // namespace
+
+void follow_elementwise(const PaddedNode& node) { ElementwiseRule(node).follow(); }
 
 }  // namespace dagweft

@@ -91,6 +91,19 @@ OutputRows joined(std::span<const OutputRows> parts) {
   return whole;
 }
 
+std::vector<Array> split_at_lengths(const Array& values, std::span<const int32_t> lengths) {
+  const bool has_doubles = !values.doubles().empty();
+  Sizes shape = values.shape();
+  std::vector<Array> samples;
+  for (int64_t first = 0; const int32_t length : lengths) {
+    shape[0] = length;
+    Array& sample = samples.emplace_back(zeros_like(values, shape, has_doubles));
+    copy_stretch(values, first, sample.size(), has_doubles, sample, 0);
+    first += sample.size();
+  }
+  return samples;
+}
+
 Array lengths_array(const OutputRows& rows) { return {{std::ssize(rows.lengths)}, rows.lengths}; }
 
 }  // namespace dagweft

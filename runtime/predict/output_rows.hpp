@@ -23,6 +23,9 @@ std::vector<OutputRows> split_by_sample(const Array& values, const Port& output,
 /// There must be at least one part.
 OutputRows joined(std::span<const OutputRows> parts);
 
+/// The reverse of that, for lengths that add up to the first axis.
+std::vector<Array> split_at_lengths(const Array& values, std::span<const int32_t> lengths);
+
 Array lengths_array(const OutputRows& rows);
 
 }  // namespace dagweft

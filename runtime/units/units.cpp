@@ -13,19 +13,6 @@
 namespace dagweft {
 namespace {
 
-/// A channel has as many elements as the input's present size gives it.
-Scaling scaling_of(const Graph& graph, const Node& input, const Fitted& fitted) {
-  Scaling scaling = fitted[input.name()].scaling;
-  const Sizes shape = sizes_of(graph.type(input.outputs[0]).shape);
-  const auto holds_channels = [&](size_t axis) {
-    return axis + 1 < shape.size() && shape[axis] == std::ssize(scaling.mean);
-  };
-  const size_t axis = fitted.series && holds_channels(2) ? 2 : 1;
-  if (scaling.run > 1 && holds_channels(axis))
-    scaling.run = product(std::span(shape).subspan(axis + 1));
-  return scaling;
-}
-
 std::map<Value, Scaling> input_scalings(const Graph& graph, const Fitted& fitted) {
   std::map<Value, Scaling> scalings;
   for (const Node* input : graph.nodes_of(OpId::input)) {
@@ -100,6 +87,18 @@ std::set<Value> with_commensurate(const Graph& graph, std::set<Value> values) {
 }
 
 }  // namespace
+
+Scaling scaling_of(const Graph& graph, const Node& input, const Fitted& fitted) {
+  Scaling scaling = fitted[input.name()].scaling;
+  const Sizes shape = sizes_of(graph.type(input.outputs[0]).shape);
+  const auto holds_channels = [&](size_t axis) {
+    return axis + 1 < shape.size() && shape[axis] == std::ssize(scaling.mean);
+  };
+  const size_t axis = fitted.series && holds_channels(2) ? 2 : 1;
+  if (scaling.run > 1 && holds_channels(axis))
+    scaling.run = product(std::span(shape).subspan(axis + 1));
+  return scaling;
+}
 
 ValueUnits units_of_target(const Graph& graph, const Head& head, const Fitted& fitted) {
   for (const Node* input : graph.nodes_of(OpId::input)) {

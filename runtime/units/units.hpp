@@ -22,4 +22,7 @@ ValueUnits units_of_output(const Network& network, Value output, const Fitted& f
 /// Whether the loss is computed from a standardized target.
 bool has_standardized_loss(const Network& network, const Fitted& fitted);
 
+/// An input's scaling, in which a channel has as many elements as that graph's sizes give it.
+Scaling scaling_of(const Graph& graph, const Node& input, const Fitted& fitted);
+
 }  // namespace dagweft

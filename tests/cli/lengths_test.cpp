@@ -106,6 +106,7 @@ TEST_CASE("lengths: series in a table train, and give a line for each step") {
   CHECK(lines[0] == "who,step,y");
   CHECK(lines[3].starts_with("b,0,"));
   CHECK(std::stod(lines[2].substr(4)) == doctest::Approx(140).epsilon(1e-3));
+  folder.ok({"bench", "run", "--seconds", "0.01"});
   CHECK_MENTIONS(folder.refusal({"predict", "run", "--data", "new.csv", "-o", "p.npy"}),
                  "is ragged");
 }

@@ -40,32 +40,55 @@ constexpr std::string_view weights_of_steps = R"(
   {"name": "h", "op": "linear", "inputs": ["x"], "out_features": 4},)";
 
 TEST_CASE("batching: a model that hides its padding gets padded batches, and the same results") {
-  for (const char* nodes : {
-           R"({"name": "out", "op": "layer_norm"})",
-           R"({"name": "out", "op": "multihead_attention", "num_heads": 2, "is_causal": true})",
-           R"({"name": "hide", "op": "logical_not", "inputs": ["mask"]},
+  for (
+      const char* nodes : {
+          R"({"name": "out", "op": "layer_norm"})",
+          R"({"name": "out", "op": "multihead_attention", "num_heads": 2, "is_causal": true})",
+          R"({"name": "hide", "op": "logical_not", "inputs": ["mask"]},
               {"op": "multihead_attention", "num_heads": 1, "inputs": ["h", "h", "h", "hide"]},
               {"name": "out", "op": "select", "dim": 1, "index": 0})",
-           R"({"op": "mul", "inputs": ["h", "w"]}, {"name": "total", "op": "sum", "dim": 1},
+          R"({"op": "mul", "inputs": ["h", "w"]}, {"name": "total", "op": "sum", "dim": 1},
               {"name": "count", "op": "sum", "inputs": ["w"], "dim": 1},
               {"name": "out", "op": "div", "inputs": ["total", "count"]})",
-           R"({"name": "gap", "op": "sub", "inputs": [1, "w"]},
+          R"({"name": "gap", "op": "sub", "inputs": [1, "w"]},
               {"name": "low", "op": "mul", "inputs": ["gap", -1e9]},
               {"op": "add", "inputs": ["h", "low"]}, {"name": "out", "op": "softmax", "dim": 1})",
-           R"({"name": "places", "op": "arange", "end": "time"},
+          R"({"name": "places", "op": "arange", "end": "time"},
               {"name": "ends", "op": "unsqueeze", "inputs": ["length"], "dim": 1},
               {"op": "lt", "inputs": ["places", "ends"]}, {"name": "real", "op": "unsqueeze", "dim": 2},
               {"op": "where", "inputs": ["real", "h", -1e9]}, {"name": "out", "op": "amax", "dim": 1})",
-           R"({"op": "mul", "inputs": ["h", "w"]}, {"op": "transpose", "dim0": 1, "dim1": 2},
+          R"({"op": "mul", "inputs": ["h", "w"]}, {"op": "transpose", "dim0": 1, "dim1": 2},
               {"name": "out", "op": "conv1d", "out_channels": 3, "kernel_size": 3, "padding": 1,
                "stride": 2})",
-           R"({"name": "out", "op": "lstm", "hidden_size": 3})",
-           R"({"name": "out", "op": "cumsum", "dim": 1})",
-       }) {
+          R"({"name": "out", "op": "lstm", "hidden_size": 3})",
+          R"({"name": "out", "op": "gru", "inputs": ["h", "length"], "hidden_size": 3,
+               "num_layers": 2, "bidirectional": true})",
+          R"({"name": "r", "op": "lstm", "inputs": ["h", "length"], "hidden_size": 3, "bidirectional": true},
+              {"op": "add", "inputs": ["r:h_n", "r:c_n"]}, {"name": "out", "op": "sum", "dim": 0})",
+          R"({"name": "out", "op": "cumsum", "dim": 1})",
+      }) {
     INFO(std::string(nodes));
     LoadedModel loaded = predicting_model(std::string(weights_of_steps) + nodes);
     CHECK(check_against_single_samples(loaded, {5, 1, 8, 3, 5, 2}).empty());
   }
+}
+
+TEST_CASE("batching: attention with dropout hides its padding as the fused op does") {
+  const auto kind_with = [](const std::string& settings) {
+    LoadedModel loaded = predicting_model(std::string(weights_of_steps) + R"(
+      {"name": "hide", "op": "logical_not", "inputs": ["mask"]},
+      {"name": "out", "op": "multihead_attention", "num_heads": 2, "dropout": 0.1, )" +
+                                          settings + "}");
+    return batching_for_loss(loaded, loaded.build(Mode::training, 4),
+                             dataset_of(loaded, sequences({2, 5})))
+        .kind;
+  };
+  CHECK(kind_with(R"("inputs": ["h", "h", "h", "hide"])") == Batching::Kind::buckets);
+  CHECK(kind_with(R"("inputs": ["h", "h", "h", "hide"], "is_causal": true)") ==
+        Batching::Kind::buckets);
+  CHECK(kind_with(R"("inputs": ["h"], "is_causal": true)") == Batching::Kind::buckets);
+  CHECK(kind_with(R"("inputs": ["h", "h", "h", "mask"])") == Batching::Kind::equal);
+  CHECK(kind_with(R"("inputs": ["h"])") == Batching::Kind::equal);
 }
 
 TEST_CASE("batching: a model that would read padding gets none, and is told which node") {

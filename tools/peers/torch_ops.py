@@ -14,6 +14,7 @@ import torch_sound
 from model_file import Json
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import rnn
 
 
 class Function(nn.Module):
@@ -58,12 +59,34 @@ def additive(mask: Tensor, dtype: torch.dtype) -> Tensor:
     return torch.where(mask, -torch.inf, 0).to(dtype) if mask.dtype == torch.bool else mask
 
 
-class Lstm(nn.LSTM):
-    def forward(self, x: Tensor, *states: Tensor) -> tuple[Tensor, ...]:
-        if len(states) == 1:
-            states = (states[0], torch.zeros_like(states[0]))
-        output, (hidden, cell) = super().forward(x, states or None)
-        return output, hidden, cell
+class Recurrent(nn.RNNBase):
+    """Takes the states, and then perhaps lengths, which make a packed sequence."""
+
+    def forward(self, x: Tensor, *more: Tensor) -> tuple[Tensor, ...]:
+        states = [one for one in more if one.is_floating_point()]
+        is_lstm = isinstance(self, nn.LSTM)
+        if is_lstm and len(states) == 1:
+            states.append(torch.zeros_like(states[0]))
+        start = None if not states else tuple(states) if is_lstm else states[0]
+        if more and not more[-1].is_floating_point():
+            packed = rnn.pack_padded_sequence(x, more[-1], batch_first=True, enforce_sorted=False)
+            output, last = super().forward(packed, start)
+            output, _ = rnn.pad_packed_sequence(output, batch_first=True, total_length=x.shape[1])
+        else:
+            output, last = super().forward(x, start)
+        return (output, *last) if is_lstm else (output, last)
+
+
+class Rnn(Recurrent, nn.RNN):
+    pass
+
+
+class Gru(Recurrent, nn.GRU):
+    pass
+
+
+class Lstm(Recurrent, nn.LSTM):
+    pass
 
 
 class DotProductAttention(Function):
@@ -223,7 +246,7 @@ def layer_with_weights(op: str, attributes: Json, inputs: list[Tensor]) -> nn.Mo
             module = nn.LayerNorm if op == "layer_norm" else nn.RMSNorm
             return module(**({"normalized_shape": shape[-1]} | attributes))
         case "rnn" | "gru" | "lstm":
-            module = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": Lstm}[op]
+            module = {"rnn": Rnn, "gru": Gru, "lstm": Lstm}[op]
             return module(shape[-1], batch_first=True, **attributes)
         case "multihead_attention":
             return Attention(inputs, **attributes)

@@ -1,3 +1,4 @@
+#include <dagweft/data/ragged.hpp>
 #include <dagweft/train/sizing/benchmark.hpp>
 
 #include <algorithm>
@@ -67,6 +68,34 @@ Arrays random_inputs(const Graph& graph) {
   return arrays;
 }
 
+int64_t length_of(const Network& network, const std::string& name) {
+  for (const InputSpec& input : input_specs(network, true)) {
+    if (input.name == name && !input.shape.empty()) return input.shape[ragged_axis(input)].size;
+  }
+  return 1;
+}
+
+/// Random inputs, for samples that all have the longest length and so no padding.
+Arrays made_up_inputs(const LoadedModel& loaded) {
+  const Network& network = loaded.network();
+  Arrays arrays = random_inputs(network.graph);
+  const auto fill = [](Array& array, int64_t value) {
+    for (int64_t index = 0; index < array.size(); ++index)
+      array.set(index, static_cast<double>(value));
+  };
+  for (const std::string& dimension : loaded.fitted().ragged) {
+    fill(arrays[length_input(dimension)] = Array({loaded.batch_size()}, DType::int32),
+         network.sizes.at(dimension));
+  }
+  for (const Node* input : network.graph.nodes_of(OpId::input)) {
+    const Json& settings = network.data["inputs"][input->name()];
+    if (settings["mask_of"].is_text()) fill(arrays.at(input->name()), 1);
+    if (settings["length_of"].is_text())
+      fill(arrays.at(input->name()), length_of(network, settings["length_of"].text()));
+  }
+  return arrays;
+}
+
 class RandomFeed : public Feed {
  public:
   RandomFeed(const Program& program, const Arrays& arrays, const StepScalars& scalars)
@@ -97,7 +126,7 @@ class RepeatedStep {
         batches_(batches),
         gather_(gather),
         last_(last),
-        inputs_(random_inputs(loaded.network().graph)),
+        inputs_(made_up_inputs(loaded)),
         scalars_{.learning_rate =
                      static_cast<float>(loaded.settings()["optimizer"]["lr"].number())},
         gather_feed_(gather_, inputs_, scalars_),

@@ -28,6 +28,7 @@ struct Units {
 template <class Step, class Body>
 HWY_INLINE void for_units(const Step& step, Body body) {
   for (int64_t row = 0; row < step.rows; ++row) {
+    if (step.ended.contains(row)) continue;
     sweep(step.units, [&](auto at) HWY_ATTR { body(Units<decltype(at)>{at, row}); });
   }
 }

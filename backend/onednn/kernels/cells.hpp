@@ -17,6 +17,14 @@ struct RowsAt {
   float* operator[](int64_t row) const { return first + row * stride; }
 };
 
+/// The samples that have no step at the present time, which a cell leaves untouched.
+struct EndedRows {
+  const int32_t* lengths = nullptr;  ///< Null if every sample has all steps.
+  int64_t time = 0;
+
+  bool contains(int64_t row) const { return lengths && time >= lengths[row]; }
+};
+
 struct ForwardStep {
   int64_t rows;
   int64_t units;  ///< The hidden units to compute, counted from where each tensor is given.
@@ -27,6 +35,7 @@ struct ForwardStep {
   RowsAt output;
   RowsAt previous;
   RowsAt trace;
+  EndedRows ended;
 };
 
 struct BackwardStep {
@@ -41,6 +50,7 @@ struct BackwardStep {
   RowsAt cell;
   RowsAt projected;
   RowsAt recurrent;  ///< Differs from `projected` only in a GRU.
+  EndedRows ended;
 };
 
 struct Cell {

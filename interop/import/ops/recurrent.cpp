@@ -42,12 +42,14 @@ class Recurrence {
     const ImportedTensor x = in_running_order(swapped_if(!is_batch_first_, use_.x()));
     if (use_.integer("hidden_size", hidden_) != hidden_)
       refuse("has a `hidden_size` other than its weights'");
-    if (use_.has(4) && !is_all(use_.input(4), x.dim(1))) {
-      refuse("is not supported with sequences of several lengths");
+    const bool has_lengths = use_.has(4) && !is_all(use_.input(4), x.dim(1));
+    if (has_lengths && direction_ == "reverse") {
+      refuse("is not supported in reverse alone with sequences of several lengths");
     }
     Step layer{cell_.op, {x}, attributes(), weights(x.dim(2))};
     const Lengths state_shape = {sweeps_, x.dim(0), hidden_};
     add_initial_states(layer, state_shape);
+    if (has_lengths) layer.inputs.push_back(expand(use_.input(4), {x.dim(0)}));
     const ImportedTensor output = emit(std::move(layer), {x.dim(0), x.dim(1), sweeps_ * hidden_});
 
     ImportedTensors results = {with_sweeps_apart(in_running_order(output))};

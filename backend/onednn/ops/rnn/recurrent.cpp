@@ -25,6 +25,7 @@ struct Recurrence {
   bool is_gru;
   bool is_lstm;
   bool reverse;
+  bool has_lengths;
   int64_t samples;
   int64_t times;
   int64_t width;
@@ -32,6 +33,7 @@ struct Recurrence {
   int64_t traced;
   Split split;
   std::vector<Range> bands;  ///< The hidden units of each thread, or one band of them all.
+  size_t lengths_operand = 0;
   bool packed = false;       ///< The weights, in oneDNN's layout.
   bool skips_first = false;  ///< The initial state is zeros, or in backward needs no gradient.
 
@@ -41,6 +43,7 @@ struct Recurrence {
         is_gru(kind == attr::Cell::gru),
         is_lstm(kind == attr::Cell::lstm),
         reverse(attr::Rnn(node).reverse()),
+        has_lengths(lowering.graph.type(node.inputs.back()).dtype == DType::int32),
         samples(trace.size(0)),
         times(trace.size(1)),
         width(weight.size(1)),
@@ -57,15 +60,46 @@ struct Recurrence {
 
   bool is_by_units() const { return bands.size() > 1; }
 
+  int64_t time_of(int64_t turn) const { return reverse ? times - 1 - turn : turn; }
+  EndedRows ended(const Slice& slice, int64_t turn) const {
+    if (!has_lengths) return {};
+    return {slice.ints(lengths_operand), time_of(turn)};
+  }
+
   /// Those units of a [batch, time, length] operand, at the time of that turn of the forward pass.
   RowsAt at(const Slice& slice, size_t operand, int64_t length, int64_t turn, Range units) const {
-    const int64_t time = reverse ? times - 1 - turn : turn;
-    return {slice.floats(operand) + time * length + units.first, times * length, width};
+    return {slice.floats(operand) + time_of(turn) * length + units.first, times * length, width};
   }
 };
 
 void copy_rows(RowsAt source, int64_t rows, int64_t length, RowsAt target) {
   copy_stretches({rows, length, source.stride, target.stride}, source.first, target.first);
+}
+
+/// A sample that has ended keeps its state.
+void repeat_ended_states(const ForwardStep& step) {
+  for (int64_t row = 0; row < step.rows; ++row) {
+    if (!step.ended.contains(row)) continue;
+    std::copy_n(step.hidden[row], step.units, step.previous[row]);
+    std::copy_n(step.hidden[row], step.units, step.output[row]);
+  }
+}
+
+/// Its state's gradient likewise passes the step by, and none reaches the gates. The product then
+/// adds to `hidden`, so that is cleared for the other samples, unless their cell has set it.
+void pass_ended_gradients(const Recurrence& r, const BackwardStep& step) {
+  for (int64_t row = 0; row < step.rows; ++row) {
+    if (!step.ended.contains(row)) {
+      if (!r.is_gru) std::fill_n(step.hidden[row], step.units, 0.F);
+      continue;
+    }
+    for (int64_t unit = 0; unit < step.units; ++unit)
+      step.hidden[row][unit] += step.upstream[row][unit];
+    for (int64_t gate = 0; gate < r.gates; gate += r.width) {
+      std::fill_n(step.projected[row] + gate, step.units, 0.F);
+      std::fill_n(step.recurrent[row] + gate, step.units, 0.F);
+    }
+  }
 }
 
 Gemm forward_product(const Recurrence& r, int64_t rows, Range units) {
@@ -78,7 +112,7 @@ Gemm backward_product(const Recurrence& r, int64_t rows, Range units) {
           .n = units.count,
           .a = {.leading = r.times * r.gates},
           .c = {.leading = r.width},
-          .accumulate = r.is_gru,
+          .accumulate = r.is_gru || r.has_lengths,
           .packed = r.packed};
 }
 
@@ -116,7 +150,9 @@ Kernel forward_kernel(const Recurrence& r, int64_t rows, Range units, int thread
       step.output = r.at(slice, output, r.width, turn, units);
       step.previous = r.at(slice, previous, r.width, turn, units);
       step.trace = r.at(slice, trace, r.traced, turn, units);
+      step.ended = r.ended(slice, turn);
       r.cell.forward(step);
+      if (r.has_lengths) repeat_ended_states(step);
     }
   };
   return {run, scratch.bytes(), product.implementation};
@@ -148,7 +184,9 @@ Kernel backward_kernel(const Recurrence& r, int64_t rows, Range units, int threa
       step.trace = r.at(slice, trace, r.traced, turn, units);
       step.projected = r.at(slice, projected, r.gates, turn, units);
       step.recurrent = r.at(slice, r.is_gru ? recurrent : projected, r.gates, turn, units);
+      step.ended = r.ended(slice, turn);
       r.cell.backward(step);
+      if (r.has_lengths) pass_ended_gradients(r, step);
       if (turn == 0 && r.skips_first) break;
       if (r.is_by_units() && !slice.barrier->wait()) return;
       product(slice.thread, slice.scratch,
@@ -220,10 +258,12 @@ TaskOperand add_band_matrices(PlanBuilder& plan, Recurrence& r, const BufferView
 }
 
 /// The first of the operands is the weights.
-void add_recurrence(Lowering& lowering, const Node& node, const Recurrence& r,
-                    const BufferView& weight, std::vector<TaskOperand> operands,
+void add_recurrence(Lowering& lowering, const Node& node, Recurrence r, const BufferView& weight,
+                    std::vector<TaskOperand> operands,
                     Kernel (*kernel)(const Recurrence&, int64_t, Range, int)) {
   const int threads = lowering.plan.threads();
+  r.lengths_operand = operands.size();
+  if (r.has_lengths) operands.push_back(reads(lowering.plain(node.inputs.back())));
   Task task{.split = r.split, .operands = std::move(operands), .synchronizes = r.is_by_units()};
   if (r.is_by_units()) {
     for (TaskOperand& operand : std::span(task.operands).subspan(1)) operand.access = Access::whole;
