@@ -5,6 +5,7 @@ find_package(Parquet REQUIRED)
 find_package(PNG REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
 find_package(ZLIB REQUIRED)
+find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
 find_library(SNDFILE_LIBRARY sndfile REQUIRED)
 find_library(SOXR_LIBRARY soxr REQUIRED)
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
@@ -18,11 +19,11 @@ set(reader_folders "/data/(images|sound|sources|starter|tables|tables/files)/[^/
 list(FILTER readers INCLUDE REGEX "${reader_folders}")
 list(FILTER sources EXCLUDE REGEX "${reader_folders}")
 
-# Datasets, fitted preprocessing and arrays: all that inference needs.
+# Datasets, fitted preprocessing, arrays and tokenizers: all that inference needs.
 dagweft_library_of(dagweft_data ${sources})
 target_link_libraries(dagweft_data
   PUBLIC dagweft_ir dagweft_support
-  PRIVATE ZLIB::ZLIB ${XXHASH_LIBRARY})
+  PRIVATE ZLIB::ZLIB ${PCRE2_LIBRARY} ${UTF8PROC_LIBRARY} ${XXHASH_LIBRARY})
 
 # Tables, images and sound, which bring in the large dependencies.
 dagweft_library_of(dagweft_data_readers ${readers})

@@ -38,6 +38,7 @@ dagweft_fuzzer(numpy)
 dagweft_fuzzer(onnx dagweft_interop dagweft_fuzz_protobuf)
 dagweft_fuzzer(safetensors dagweft_fuzz_json)
 dagweft_fuzzer(table)
+dagweft_fuzzer(tokenizer dagweft_fuzz_json)
 
 if(DAGWEFT_FUZZ)
   # Only these read users' files. Tracing the backend too would slow its tests for nothing.

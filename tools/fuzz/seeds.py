@@ -119,6 +119,10 @@ def table() -> Inputs:
         yield (f"Title\r\n\r\n{text}Total;9\n" if separator == ";" else text).encode()
 
 
+def tokenizer() -> Inputs:
+    return files("tests/data/text/*.json")
+
+
 SEEDS: dict[str, tuple[Callable[[], Inputs], list[str]]] = {
     "checkpoint": (checkpoint, ["data/fitted_json.cpp", "train/trainer.cpp", "data/arrays/safet*"]),
     "expression": (expression, ["ir/model/validator/arithmetic.cpp"]),
@@ -131,6 +135,7 @@ SEEDS: dict[str, tuple[Callable[[], Inputs], list[str]]] = {
         table,
         ["data/tables/cell_text.cpp", "data/tables/numbers.cpp", "data/tables/dates.cpp"],
     ),
+    "tokenizer": (tokenizer, ["data/text/*.cpp"]),
 }
 
 

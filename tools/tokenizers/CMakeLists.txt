@@ -1,0 +1,3 @@
+add_executable(dagweft_tokenize tokenize.cpp)
+dagweft_configure(dagweft_tokenize)
+target_link_libraries(dagweft_tokenize PRIVATE dagweft_data)
