@@ -20,10 +20,11 @@ int run_sample(const Arguments& arguments) {
 
 Command sample_command() {
   return {"sample",
-          "Write text with a run that was trained on a text file.",
+          "Write text with a run that predicts the next token.",
           {run_option(),
            {"--prompt", "TEXT", "What to go on from."},
-           {"--length", "N", "The bytes to add; by default 400.", Option::Kind::count},
+           {"--length", "N", "The most tokens to add; by default 100, or 400 bytes.",
+            Option::Kind::count},
            {"--temperature", "T", "Less is more cautious; by default 0.8.", Option::Kind::number},
            {"--seed", "N", "Another seed gives another text.", Option::Kind::level},
            set_option(),

@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <span>
@@ -113,6 +114,10 @@ struct FittedSeries {
 
 using DimensionNames = std::set<std::string, std::less<>>;
 
+class TokenizerFile;
+/// By input.
+using Tokenizers = std::map<std::string, std::shared_ptr<const TokenizerFile>, std::less<>>;
+
 /// All that was learnt from the training split. A run stores it, so that other data is read alike.
 struct Fitted {
   /// What the training data gave to named dimensions other than `batch`; for `BuildOptions::sizes`.
@@ -121,6 +126,7 @@ struct Fitted {
   std::map<std::string, FittedInput, std::less<>> inputs;
   std::optional<FittedSeries> series;
   DimensionNames ragged;  ///< Those whose length differed from sample to sample.
+  Tokenizers tokenizers;
 
   /// An empty one if there is none of that name.
   const FittedInput& operator[](std::string_view input) const;

@@ -7,6 +7,8 @@
 #include <dagweft/data/fitted.hpp>
 #include <dagweft/data/input_spec.hpp>
 #include <dagweft/data/tables/dates.hpp>
+#include <dagweft/data/text/tokenizer_file.hpp>
+#include <dagweft/ir/model/sections.hpp>
 #include <dagweft/support/field.hpp>
 #include <dagweft/support/version.hpp>
 
@@ -82,6 +84,7 @@ Fields fitted_fields() {
           Field::map("inputs", "", fitted_input_fields()).required(),
           Field::object("series", "", series_fields()),
           Field::texts("ragged", ""),
+          Field::map("tokenizers", "", {Field::text("text", "").required()}),
           Field::text("date_order", "Version 1 only.").defaults_to("")};
 }
 
@@ -232,6 +235,10 @@ Json to_json(const Fitted& fitted) {
   if (!fitted.ragged.empty()) {
     object.set("ragged", std::vector<std::string>(fitted.ragged.begin(), fitted.ragged.end()));
   }
+  Object tokenizers;
+  for (const auto& [name, file] : fitted.tokenizers)
+    tokenizers.set(name, Object{{"text", file->text()}});
+  if (!tokenizers.empty()) object.set("tokenizers", std::move(tokenizers));
   return object;
 }
 
@@ -248,6 +255,10 @@ Fitted fitted_from_json(const Json& json) {
     fitted.inputs[input.key] = input_from_json(input.value);
   }
   for (const std::string& name : setting_texts(object["ragged"])) fitted.ragged.insert(name);
+  for (const Member& file : members_of(object["tokenizers"])) {
+    fitted.tokenizers[file.key] =
+        std::make_shared<TokenizerFile>(Source{"the stored tokenizer", file.value["text"].text()});
+  }
   if (object["series"].is_object()) fitted.series = series_from_json(object["series"]);
   if (object["version"].integer() == 1 && !fitted.inputs.empty()) {
     migrate_version_1(fitted, date_order_named(object["date_order"].text()));

@@ -65,10 +65,10 @@ Partition OpenSource::split(HeldOutShares shares) {
   if (shares.validation > 0 && partition.validation.empty()) lacking = " for validation";
   if (partition.train.empty()) lacking = shares.validation + shares.test > 0 ? " for training" : "";
   if (!lacking) return partition;
-  throw Error(
-      fmt::format("{} has {} {}, which leaves no {}{}", reader_->name(), reader_->rows(),
-                  is_text_ ? "bytes" : "rows", windows_ ? windows_->unit() : "sample", lacking),
-      {}, has_gaps() ? "to let windows span gaps, raise `data.window.max_step`" : "");
+  throw Error(fmt::format("{} has {} {}, which leaves no {}{}", reader_->name(), reader_->rows(),
+                          is_text_ ? (job_.tokenizers.empty() ? "bytes" : "tokens") : "rows",
+                          windows_ ? windows_->unit() : "sample", lacking),
+              {}, has_gaps() ? "to let windows span gaps, raise `data.window.max_step`" : "");
 }
 
 std::vector<double> OpenSource::row_classes() {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <dagweft/data/text/text_inputs.hpp>
 #include <dagweft/support/file.hpp>
 
 namespace dagweft {
@@ -34,6 +35,7 @@ ReadJob read_job(const DataRequest& request, const Fitted* fitted) {
               .fitted = fitted,
               .cache_room = std::make_shared<std::atomic<int64_t>>(cache_mb << 20)};
   set_measures_apart(job);
+  choose_tokenizers(job);
   if (std::ranges::none_of(job.inputs, &InputSpec::is_wanted)) {
     throw Error("the model uses no input, so there is no data to read for it");
   }

@@ -20,6 +20,7 @@ struct ReadJob {
   const DataRequest* request = nullptr;
   /// What the weights know of data; null if nothing.
   const Fitted* fitted = nullptr;
+  Tokenizers tokenizers;
   /// The bytes that decoded images may still take, in all splits together.
   std::shared_ptr<std::atomic<int64_t>> cache_room;
   /// For a table that is read in parts, the format that each column has had so far.

@@ -116,12 +116,14 @@ void start_categories_of(LoadedModel& loaded, const InputSpec& input,
 Fitted inherited_preprocessing(const Network& network, const Fitted& fitted,
                                const KeepsWeight& keeps) {
   Fitted inherited;
-  if (fitted.inputs.empty()) return inherited;
+  if (fitted.inputs.empty() && fitted.tokenizers.empty()) return inherited;
   const WeightSearch search(network.graph);
   for (const InputSpec& input : input_specs(network, true)) {
-    if (!fitted.inputs.contains(input.name)) continue;
+    const auto tokenizer = fitted.tokenizers.find(input.name);
+    if (!fitted.inputs.contains(input.name) && tokenizer == fitted.tokenizers.end()) continue;
     const std::vector<std::string> weights = search.nearest_to(input);
     if (!weights.empty() && std::ranges::none_of(weights, keeps)) continue;
+    if (tokenizer != fitted.tokenizers.end()) inherited.tokenizers.insert(*tokenizer);
     inherited.inputs[input.name] = fitted[input.name];
     inherited.series = fitted.series;
   }

@@ -38,12 +38,12 @@ void predict_run(const ModelSource& source, const PredictRequest& request,
 
 struct SampleRequest {
   std::string prompt;
-  int length = 400;
+  int length = 0;  ///< In tokens. 0 means 100, or 400 where they are bytes.
   double temperature = 0.8;
   uint64_t seed = 0;
 };
 
-/// The bytes with which a run that predicts the next byte continues the prompt.
+/// The text with which a run that predicts the next token continues the prompt.
 std::string sample_run(const ModelSource& source, const SampleRequest& request,
                        const JobOptions& job);
 

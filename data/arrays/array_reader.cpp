@@ -277,7 +277,7 @@ void require_model_of_bytes(const ReadJob& job, const InputSpec& input,
   if (tokens <= (is_trained ? 512 : 272)) return;
   throw Error(fmt::format("{} is read as bytes, but `{}` takes {} kinds of token", file.string(),
                           input.name, tokens),
-              input.span, "give the text's tokens as an array, or make it a model of 256 bytes");
+              input.span, "name its `tokenizer` in `data.inputs`, or make it a model of 256 bytes");
 }
 
 template <class Map>
@@ -336,6 +336,11 @@ std::unique_ptr<SourceReader> read_arrays_in_memory(const ReadJob& job,
       [&](const std::string& name) {
         return arrays->contains(name) ? std::optional(view(name, arrays->at(name))) : std::nullopt;
       });
+}
+
+std::unique_ptr<SourceReader> read_stored_arrays(
+    const ReadJob& job, const std::function<StoredArray(const InputSpec&)>& open) {
+  return std::make_unique<ArrayReader>(job, open);
 }
 
 std::unique_ptr<SourceReader> read_text_bytes(const ReadJob& job,

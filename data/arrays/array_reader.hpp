@@ -1,5 +1,6 @@
 #pragma once
 
+#include <dagweft/data/arrays/stored_array.hpp>
 #include <dagweft/data/source_reader.hpp>
 #include <dagweft/ir/array.hpp>
 
@@ -18,5 +19,9 @@ std::unique_ptr<SourceReader> read_arrays_in_memory(const ReadJob& job,
 /// Every input gets the file's bytes, one a row.
 std::unique_ptr<SourceReader> read_text_bytes(const ReadJob& job,
                                               const std::filesystem::path& file);
+
+/// The arrays that `open` gives for each input.
+std::unique_ptr<SourceReader> read_stored_arrays(
+    const ReadJob& job, const std::function<StoredArray(const InputSpec&)>& open);
 
 }  // namespace dagweft

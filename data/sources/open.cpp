@@ -26,6 +26,7 @@ Object text_window(ReadJob& job) {
   if (job.settings["window"].is_object()) return job.settings["window"].object();
   const InputSpec& first = *std::ranges::find_if(job.inputs, &InputSpec::is_wanted);
   if (first.shape.empty() || !first.shape[0].fixed()) {
+    if (first["max_length"].is_integer()) return {{"length", first["max_length"]}, {"horizon", 1}};
     throw Error(fmt::format("`{}` is {}, which does not say how much text makes a sample",
                             first.name, first.declared),
                 first.span, R"(add "window": {"length": 64} to `data`)");
@@ -62,6 +63,7 @@ Splits open_splits(const DataRequest& request, const fs::path& directory,
   Partition partition = source->split(
       {validation ? 0 : share_of(settings["validation"]), share_of(settings["test"])});
   Fitted fitted = request.resumes ? *request.inherited : Fitted();
+  fitted.tokenizers = job.tokenizers;
   source->fit(partition.train, fitted);
   const Dataset::Contents contents = source->contents(fitted);
   source.reset();

@@ -9,6 +9,7 @@
 #include <dagweft/data/images/file_names.hpp>
 #include <dagweft/data/tables/image_folder.hpp>
 #include <dagweft/data/tables/table_reader.hpp>
+#include <dagweft/data/text/text_inputs.hpp>
 
 namespace dagweft {
 namespace {
@@ -92,7 +93,8 @@ std::unique_ptr<SourceReader> open_reader(const ReadJob& job, SourceKind kind,
     case SourceKind::array:
       return read_array_files(job, sole_array_file(job, source.location), source.directory);
     case SourceKind::archive: return read_array_archive(job, path());
-    case SourceKind::text: return read_text_bytes(job, path());
+    case SourceKind::text:
+      return job.tokenizers.empty() ? read_text_bytes(job, path()) : read_text_tokens(job, path());
     case SourceKind::images: return table_reader(job, images_for(job, path()));
     case SourceKind::table: return table_reader(job, read_table(path(), table_options(job)));
   }

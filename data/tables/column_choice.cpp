@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/tables/cell_text.hpp>
+#include <dagweft/data/text/text_inputs.hpp>
 #include <dagweft/support/vocabulary.hpp>
 
 namespace dagweft {
@@ -100,6 +101,11 @@ TableOptions table_options(const ReadJob& job) {
   if (!job.request->id_column.empty()) options.text_columns.push_back(job.request->id_column);
   for (const InputSpec& input : job.inputs) {
     if (!input.is_wanted) continue;
+    if (const InputSpec* text = text_input_of(job, input)) {
+      append_names(options.columns, names_or_own(*text));
+      append_names(options.text_columns, names_or_own(*text));
+      continue;
+    }
     for (const FittedColumn& column : columns_fitted_for(job, input)) {
       options.columns.push_back(column.name);
       if (column.kind == FittedColumn::Kind::category) options.text_columns.push_back(column.name);

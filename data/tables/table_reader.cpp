@@ -15,6 +15,7 @@
 #include <dagweft/data/tables/fit_columns.hpp>
 #include <dagweft/data/tables/image_folder.hpp>
 #include <dagweft/data/tables/series_keys.hpp>
+#include <dagweft/data/tables/text_columns.hpp>
 
 namespace dagweft {
 namespace {
@@ -30,7 +31,7 @@ class TableReader final : public SourceReader {
     for (const InputSpec& input : job.inputs) {
       if (!input.is_wanted) continue;
       // Report a missing column first, since that is more helpful than a lack of rows.
-      choice_.of(input);
+      texts_.makes(input) ? texts_.columns_of(input) : choice_.of(input);
       if (job.drops_missing(input) && !job.settings["window"].is_object()) drop_rows(input);
     }
   }
@@ -40,6 +41,7 @@ class TableReader final : public SourceReader {
   std::string place_of(int64_t row) const override { return table_.place_of(row); }
 
   std::vector<double> classes(const InputSpec& target) override {
+    if (texts_.makes(target)) return {};
     const std::vector<TableColumn*> columns = choice_.of(target);
     if (columns.size() != 1) return {};
     FittedColumn column = before_fitting(target, 0, *columns[0]);
@@ -52,6 +54,7 @@ class TableReader final : public SourceReader {
   }
 
   std::vector<bool> complete_rows(const InputSpec& input) override {
+    if (texts_.makes(input)) return texts_.complete_rows(input);
     std::vector<bool> complete(rows(), true);
     const std::vector<TableColumn*> columns = choice_.of(input);
     for (size_t index = 0; index < columns.size(); ++index) {
@@ -78,6 +81,7 @@ class TableReader final : public SourceReader {
   }
 
   void fit(const InputSpec& input, Rows rows, Fitted& fitted) override {
+    if (texts_.makes(input)) return;
     const FittedInput& inherited = job_.inherited(input);
     const bool has_same_columns = choice_.has_fitted_columns(input);
     FittedInput& learnt = fitted.inputs[input.name] =
@@ -111,6 +115,7 @@ class TableReader final : public SourceReader {
 
   SharedSamples samples(const InputSpec& input, const Fitted& fitted,
                         DimensionSizes& sizes) override {
+    if (texts_.makes(input)) return texts_.samples(input);
     FittedInput learnt = fitted[input.name];
     if (learnt.columns.empty()) learnt.columns = columns_as_arrays(input, learnt);
     if (is_image_input(learnt)) {
@@ -232,6 +237,7 @@ class TableReader final : public SourceReader {
   ColumnChoice choice_{job_, table_};
   ColumnReader reader_{job_, table_, choice_};
   OpenTable open_{job_, table_, choice_, reader_};
+  TextColumns texts_{job_, table_, choice_};
   std::vector<int64_t> previous_rows_;
   std::map<std::string, SharedSamples> made_;
   std::map<std::string, std::vector<std::string>> images_;

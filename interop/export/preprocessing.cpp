@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <dagweft/data/scaling.hpp>
+#include <dagweft/data/text/tokenizer_file.hpp>
 #include <dagweft/runtime/predict/predictor.hpp>
 
 namespace dagweft::interop::exporter {
@@ -86,7 +87,8 @@ Object settings_left(const Object& data, const std::vector<OnnxGraphBuilder::Por
   for (const OnnxGraphBuilder::Port& input : inputs) {
     if (!data["inputs"][input.name].is_object()) continue;
     Object settings = without_nulls(data["inputs"][input.name].object());
-    for (const char* key : {"standardize", "mean", "std", "augment"}) settings.erase(key);
+    for (const char* key : {"standardize", "mean", "std", "augment", "tokenizer"})
+      settings.erase(key);
     if (settings["fit"] == Json("crop")) settings.erase("fit");
     if (!settings.empty()) left.set(input.name, settings);
   }
@@ -138,7 +140,9 @@ Metadata metadata_of(const LoadedModel& loaded, const std::vector<OnnxGraphBuild
     if (found == fitted.inputs.end() || input.type.dtype != DType::float32) continue;
     for (FittedColumn& column : found->second.columns) name_spare_places(column);
   }
-  if (!fitted.inputs.empty()) add("dagweft.preprocessing", to_json(fitted).object());
+  fitted.tokenizers = tokenizers_of(loaded.network().data["inputs"], fitted.tokenizers);
+  if (!fitted.inputs.empty() || !fitted.tokenizers.empty())
+    add("dagweft.preprocessing", to_json(fitted).object());
   return metadata;
 }
 

@@ -54,6 +54,13 @@ Fields data_input_fields() {
       Field::text("mask_of",
                   "Makes this input 1 where the named input is real, and 0 where it is padding."),
       Field::text("length_of", "Makes this input the length of each sample of the named input."),
+      Field::text("tokenizer",
+                  "A `tokenizer.json` that makes this input of a column, a pair of columns or a "
+                  "text file."),
+      Field::integer("max_length", "The most tokens in a sample. Longer texts are cut.")
+          .at_least(1)
+          .at_most(INT32_MAX),
+      Field::text("types_of", "Makes this input the type ids of the named input's tokens."),
       Field::boolean("standardize",
                      "Scales each feature, or each channel of an image, to mean 0 and deviation 1 "
                      "on the training split. A target is reported in its own units.")
@@ -165,6 +172,7 @@ class DataSettingsCheck {
     exclusive(settings, "column", "exclude");
     exclusive(settings, "columns", "exclude");
     category_values(settings["values"]);
+    text(settings);
     for (const char* key : {"mask_of", "length_of"}) measure(settings, key, inputs);
     if (settings["standardize"] != Json(true)) return;
     exclusive(settings, "standardize", "mean");
@@ -194,6 +202,21 @@ class DataSettingsCheck {
     }
     if (settings["standardize"] == Json(true)) exclusive(settings, key, "standardize");
     if (key == "mask_of") exclusive(settings, key, "length_of");
+  }
+
+  void text(const Object& settings) {
+    const Json& of = settings["types_of"];
+    if (of.is_text()) {
+      input_name(of.text(), of.span);
+      for (const char* other : {"tokenizer", "column", "columns", "max_length"})
+        exclusive(settings, "types_of", other);
+    }
+    for (const char* key : {"tokenizer", "types_of"}) {
+      for (const char* other : {"exclude", "categorical", "classes", "values", "mean", "std",
+                                "augment", "mask_of", "length_of"})
+        exclusive(settings, key, other);
+      if (settings["standardize"] == Json(true)) exclusive(settings, key, "standardize");
+    }
   }
 
   void category_values(const Json& values) {
@@ -239,6 +262,17 @@ Fields data_fields() {
           .at_most(1 << 30)
           .defaults_to(1024),
   };
+}
+
+void locate_tokenizers(Object& data, const std::filesystem::path& directory) {
+  if (!data["inputs"].is_object() || directory == ".") return;
+  for (Member& input : data.find("inputs")->value.object()) {
+    if (!input.value["tokenizer"].is_text()) continue;
+    Json& path = input.value.object().find("tokenizer")->value;
+    const Span span = path.span;
+    path = (directory / path.text()).string();
+    path.span = span;
+  }
 }
 
 void check_data_settings(const Object& data, const std::vector<std::string_view>& input_names,

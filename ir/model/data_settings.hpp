@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+
 #include <dagweft/support/field.hpp>
 
 namespace dagweft {
@@ -9,6 +11,9 @@ inline constexpr std::string_view lengths_suffix = ".lengths";
 
 /// The keys of a model's `data` section.
 Fields data_fields();
+
+/// Puts the model's folder before each tokenizer's path, since the data may lie elsewhere.
+void locate_tokenizers(Object& data, const std::filesystem::path& directory);
 
 /// Adds the faults that fields cannot express, such as a source of the wrong form or settings for
 /// an input that the model lacks. `data` comes from `read_fields`. Reads no file.

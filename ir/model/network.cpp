@@ -78,6 +78,7 @@ void run_validator(const Document& document, const BuildOptions& options, Networ
   const Scope model(root, blocks, reporter);
   Vars vars(members_of(model.section("vars")), {}, nullptr, reporter);
   read_settings(model, vars, network, reporter);
+  locate_tokenizers(network.data, document.directory);
 
   expand(model, vars, network.train["loss"], outline, reporter);
   resolve_sharing(outline, reporter);

@@ -6,6 +6,7 @@
 
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/runtime/stored/migration.hpp>
+#include <dagweft/runtime/stored/tokenizer_copies.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/version.hpp>
 #include <dagweft/support/vocabulary.hpp>
@@ -20,7 +21,7 @@ Json load_facts(const std::filesystem::path& run) {
   return parse_json({file.string(), read_file(file, max_json_bytes)});
 }
 
-RunFacts facts_from_json(const Json& json) try {
+RunFacts facts_from_json(const Json& json, const std::filesystem::path& run) try {
   const Json& version = json["version"];
   require_readable_version("this run", version, run_version);
   const Json& budget = json["memory_budget"];
@@ -34,6 +35,7 @@ RunFacts facts_from_json(const Json& json) try {
                  json["held_out"].text(),
                  {tuning_from_json(json["tuning"]), budget.integer(), ranks.integer()}};
   for (const Json& source : sources) facts.sources.insert(source.text());
+  facts.fitted.tokenizers = read_copies(json["tokenizers"], run);
   return facts;
 } catch (Error& error) {
   error.classify(Code::run);
@@ -80,13 +82,18 @@ bool has_run_facts(const std::filesystem::path& folder) try {
 }
 
 Json to_json(const RunFacts& facts) {
-  return Object{{"version", run_version},
+  Fitted fitted = facts.fitted;
+  fitted.tokenizers.clear();
+  Object object{{"version", run_version},
                 {"held_out", facts.held_out_fingerprint},
                 {"tuning", to_json(facts.choices.tuning)},
                 {"memory_budget", facts.choices.memory_budget},
                 {"ranks", facts.choices.ranks},
                 {"sources", std::vector<std::string>(facts.sources.begin(), facts.sources.end())},
-                {"preprocessing", to_json(facts.fitted)}};
+                {"preprocessing", to_json(fitted)}};
+  if (!facts.fitted.tokenizers.empty())
+    object.set("tokenizers", list_copies(facts.fitted.tokenizers));
+  return object;
 }
 
 std::string fingerprint_of(const std::optional<Dataset>& data) {
@@ -110,7 +117,7 @@ StoredModel open_model(const std::filesystem::path& path,
     stored.document = load_document(path / run_files::model);
     if (exists(path / run_files::facts)) {
       const Json facts = load_facts(path);
-      stored.facts = facts_from_json(facts);
+      stored.facts = facts_from_json(facts, path);
       if (facts["version"] == Json(1)) keep_momentum_constant(stored.document);
     } else if (exists(path / run_files::metrics) || exists(path / run_files::checkpoint)) {
       // Without that file, classes and scales would silently differ from those of training.
@@ -130,7 +137,7 @@ std::optional<Fitted> preprocessing_of(const std::filesystem::path& file_or_run)
   std::filesystem::path run = canonical(file_or_run, absent);
   if (!absent && run.filename() == run_files::weights) run = run.parent_path();
   if (absent || !is_directory(run) || !has_run_facts(run)) return std::nullopt;
-  return facts_from_json(load_facts(run)).fitted;
+  return facts_from_json(load_facts(run), run).fitted;
 }
 
 ArraySource open_weights(const std::filesystem::path& file_or_run) {

@@ -8,6 +8,7 @@
 #include <dagweft/data/images/file_names.hpp>
 #include <dagweft/ir/model/block_files.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/runtime/stored/tokenizer_copies.hpp>
 #include <dagweft/support/text.hpp>
 #include <dagweft/train/run/event_files.hpp>
 
@@ -39,7 +40,7 @@ bool is_part_of_run(const fs::path& file) {
   const fs::path folder = file.parent_path();
   if (!has_run_facts(folder) && !(exists(folder / model) && exists(folder / weights))) return false;
   const auto is_it = [&](const char* name) { return file.filename() == name; };
-  return event_files(folder).contains(file) ||
+  return event_files(folder).contains(file) || is_copy_name(file.filename()) ||
          std::ranges::any_of(
              std::array{model, weights, facts, metrics, outcome, checkpoint, previous_checkpoint},
              is_it);
@@ -77,6 +78,8 @@ Paths files_of(const StoredModel& model) {
   for (const char* split : {"train", "validation", "test"}) {
     files.merge(files_of(DataSource{data[split], document.directory}));
   }
+  for (const Member& input : members_of(data["inputs"]))
+    files.merge(files_of(DataSource{input.value["tokenizer"], ""}));
   return files;
 }
 

@@ -6,6 +6,8 @@
 #include <array>
 #include <fstream>
 
+#include <dagweft/data/text/tokenizer_file.hpp>
+#include <dagweft/runtime/stored/tokenizer_copies.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/vocabulary.hpp>
 #include <dagweft/train/run/event_files.hpp>
@@ -25,7 +27,7 @@ constexpr std::array report_files = {run_files::outcome, run_files::report};
 /// Whether it is the temporary copy of one of the run's files, left behind by a kill.
 bool is_abandoned_draft(const fs::path& file) {
   const std::string name = file.stem().stem().string();
-  const bool is_ours = name == run_files::model || name == run_files::facts ||
+  const bool is_ours = name == run_files::model || name == run_files::facts || is_copy_name(name) ||
                        std::ranges::count(result_files, name) > 0 ||
                        std::ranges::count(report_files, name) > 0;
   const std::string process = file.stem().extension().string();
@@ -134,10 +136,13 @@ void RunFolder::clear() {
   for (const char* file : result_files) remove(folder_ / file);
 }
 
-void RunFolder::describe(const Json& model, const RunFacts& facts) {
+void RunFolder::describe(Json model, const RunFacts& facts) {
+  const Tokenizers& tokenizers = facts.fitted.tokenizers;
+  if (!has_run_facts(folder_)) require_room_for_copies(tokenizers, folder_);
   for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(folder_), {})) {
     if (is_abandoned_draft(file)) remove(file);
   }
+  write_copies(tokenizers, folder_, model);
   const std::string facts_text = to_pretty_string(to_json(facts));
   // A new folder first needs the facts, which mark it as a run. An old run's facts must keep their
   // version until its model has been migrated.
@@ -147,8 +152,11 @@ void RunFolder::describe(const Json& model, const RunFacts& facts) {
 }
 
 void RunFolder::replace_by(const Json& model, const RunFacts& facts, const ArraySource& weights) {
+  // A tokenizer that cannot be read must not cost the run that is there.
+  RunFacts whole = facts;
+  whole.fitted.tokenizers = tokenizers_of(model["data"]["inputs"], facts.fitted.tokenizers);
   clear();
-  describe(model, facts);
+  describe(model, whole);
   write_arrays(folder_ / run_files::weights, weights);
 }
 

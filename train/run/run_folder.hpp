@@ -31,7 +31,7 @@ class RunFolder : public Checkpoints {
   bool resume(Trainer& trainer, const Warn& warn, const AreEquivalent& are_equivalent = {});
   /// Removes an earlier run's results, and no other file.
   void clear();
-  void describe(const Json& model, const RunFacts& facts);
+  void describe(Json model, const RunFacts& facts);
   /// Makes it a run that was not trained here.
   void replace_by(const Json& model, const RunFacts& facts, const ArraySource& weights);
 
