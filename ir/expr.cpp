@@ -4,19 +4,18 @@
 
 #include <dagweft/ir/array.hpp>
 #include <dagweft/ir/op.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
 
 Expr full_of_ratio(Graph& graph, const Dim& above, const Dim& below, double factor, DType dtype) {
-  Object attributes = {{"shape", Json::List()},
-                       {"dtype", to_string(dtype)},
-                       {"value", value_of_ratio(above, below, factor)}};
+  prim::Full full{.value = value_of_ratio(above, below, factor), .shape = Shape(), .dtype = dtype};
   if (!above.fixed() || !below.fixed()) {
-    attributes.set("ratio", to_json(Shape{above, below}));
-    attributes.set("factor", factor);
+    full.ratio = Shape{above, below};
+    full.factor = factor;
   }
-  return emit_all(graph, OpId::full, {}, std::move(attributes))[0];
+  return emit_all(graph, full)[0];
 }
 
 }  // namespace
@@ -41,9 +40,7 @@ Expr emit(OpId op, const Exprs& inputs, Object attributes) {
 }
 
 Expr full(Graph& graph, const TensorType& type, double value) {
-  return emit_all(
-      graph, OpId::full, {},
-      {{"shape", to_json(type.shape)}, {"dtype", to_string(type.dtype)}, {"value", value}})[0];
+  return emit_all(graph, prim::Full{.value = value, .shape = type.shape, .dtype = type.dtype})[0];
 }
 
 Expr scalar(Graph& graph, double value) { return full(graph, {}, value); }
@@ -71,9 +68,7 @@ Expr positions(Graph& graph, const Dim& length) {
 }
 
 Expr input(Graph& graph, std::string_view name, const TensorType& type) {
-  return emit_all(
-      graph, OpId::input, {},
-      {{"name", name}, {"shape", to_json(type.shape)}, {"dtype", to_string(type.dtype)}})[0];
+  return emit_all(graph, prim::Input{.name = name, .shape = type.shape, .dtype = type.dtype})[0];
 }
 
 Expr operator-(Expr x) { return emit(OpId::neg, {x}); }
@@ -102,27 +97,27 @@ Expr where(Expr condition, Expr a, double b) {
 
 Expr cast(Expr x, DType dtype) {
   if (x.dtype() == dtype) return x;
-  return emit(OpId::cast, {x}, {{"dtype", to_string(dtype)}});
+  return emit(prim::Cast{.dtype = dtype}, {x});
 }
 
 Expr reshape(Expr x, const Shape& shape) {
   if (x.shape() == shape) return x;
-  return emit(OpId::reshape, {x}, {{"shape", to_json(shape)}});
+  return emit(prim::Reshape{.shape = shape}, {x});
 }
 
 Expr expand(Expr x, const Shape& shape) {
   if (x.shape() == shape) return x;
-  return emit(OpId::expand, {x}, {{"shape", to_json(shape)}});
+  return emit(prim::Expand{.shape = shape}, {x});
 }
 
 Expr permute(Expr x, const Sizes& axes) {
   if (axes == axis_range(0, x.rank())) return x;
-  return emit(OpId::permute, {x}, {{"dims", axes}});
+  return emit(prim::Permute{.dims = axes}, {x});
 }
 
 Expr slice(Expr x, int64_t axis, const Dim& start, const Dim& end) {
   if (start == 0 && end == x.dim(axis)) return x;
-  return emit(OpId::slice, {x}, {{"dim", axis}, {"start", to_json(start)}, {"end", to_json(end)}});
+  return emit(prim::Slice{.dim = axis, .start = start, .end = end}, {x});
 }
 
 Expr unsqueeze(Expr x, int64_t axis) {
@@ -139,7 +134,7 @@ Expr select(Expr x, int64_t axis, const Dim& index) {
 
 Expr concat(const Exprs& parts, int64_t axis) {
   if (parts.size() == 1) return parts[0];
-  return emit(OpId::concat, parts, {{"dim", axis}});
+  return emit(prim::Concat{.dim = axis}, parts);
 }
 
 Expr stack(const Exprs& parts, int64_t axis) {
@@ -150,7 +145,7 @@ Expr stack(const Exprs& parts, int64_t axis) {
 
 Expr sum(Expr x, const Sizes& axes, bool keepdim) {
   if (axes.empty()) return x;
-  return emit(OpId::sum, {x}, {{"dim", axes}, {"keepdim", keepdim}});
+  return emit(prim::Sum{.dim = axes, .keepdim = keepdim}, {x});
 }
 
 Expr mean(Expr x, const Sizes& axes, bool keepdim) {

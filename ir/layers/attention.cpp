@@ -7,6 +7,7 @@
 
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
@@ -23,10 +24,10 @@ Expr additive_mask(Expr mask, bool true_hides) {
 /// Dropout needs the weights, which the fused op never stores.
 Expr attention_with_dropout(Layer& layer, const Exprs& operands, int64_t heads, double scale,
                             double p) {
-  const Object settings = {
-      {"heads", heads}, {"scale", scale}, {"is_causal", layer["is_causal"].boolean()}};
-  if (!layer.training() || p == 0) return emit(OpId::attention, operands, settings);
-  const Expr weights = attention_weights(operands, settings);
+  const prim::Attention attention{
+      .heads = heads, .scale = scale, .is_causal = layer["is_causal"].boolean()};
+  if (!layer.training() || p == 0) return emit(attention, operands);
+  const Expr weights = attention_weights(operands, attention);
   return attend(dropout(layer, weights, p, weights.shape()), operands[2]);
 }
 

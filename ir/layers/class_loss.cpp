@@ -6,6 +6,7 @@
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
 #include <dagweft/ir/layers/loss.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
@@ -91,7 +92,7 @@ Expr reduce_rows(const Layer& layer, Expr losses, Expr shares) {
                        shares ? weighted(shares, weights) : weights);
 }
 
-Expr log_probabilities(Expr logits) { return emit(OpId::log_softmax, {logits}, {{"dim", -1}}); }
+Expr log_probabilities(Expr logits) { return emit(prim::LogSoftmax{.dim = -1}, {logits}); }
 
 Expr soft_cross_entropy(const Layer& layer) {
   const Sizes axes = classes_last(layer);
@@ -108,8 +109,8 @@ Expr soft_cross_entropy(const Layer& layer) {
 Expr hard_cross_entropy(const Layer& layer) {
   const Labelled rows(layer);
   const Expr shares = rows.shares();
-  Expr losses = emit(OpId::softmax_cross_entropy, {rows.scores, rows.labels},
-                     {{"ignore_index", layer["ignore_index"]}});
+  Expr losses = emit(prim::SoftmaxCrossEntropy{.ignore_index = layer["ignore_index"].integer()},
+                     {rows.scores, rows.labels});
   if (rows.class_weights) losses = losses * shares;
   if (const double smoothing = layer["label_smoothing"].number(); smoothing > 0) {
     const Expr spread = mean(weighted(log_probabilities(rows.scores), rows.class_weights), {-1});
@@ -132,7 +133,7 @@ Exprs expand_cross_entropy(Layer& layer) {
 Exprs expand_nll_loss(Layer& layer) {
   const Labelled rows(layer);
   const Expr shares = rows.shares();
-  const Expr picked = emit(OpId::gather, {rows.scores, rows.indices()}, {{"dim", -1}});
+  const Expr picked = emit(prim::Gather{.dim = -1}, {rows.scores, rows.indices()});
   const Expr losses = where(rows.counts, -reshape(picked, rows.labels.shape()), 0);
   return {reduce_rows(layer, rows.class_weights ? losses * shares : losses, shares)};
 }

@@ -3,6 +3,7 @@
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
+#include <dagweft/ir/prims.hpp>
 #include <dagweft/support/random.hpp>
 
 namespace dagweft {
@@ -10,7 +11,7 @@ namespace {
 
 Expr uniform_draws(Layer& layer, const Shape& shape, uint64_t stream) {
   const auto key = static_cast<int64_t>(derive_key(layer.random_key(), stream));
-  return emit(OpId::random_uniform, {layer.step()}, {{"shape", to_json(shape)}, {"key", key}});
+  return emit(prim::RandomUniform{.shape = shape, .key = key}, {layer.step()});
 }
 
 Exprs expand_gaussian_noise(Layer& layer) {

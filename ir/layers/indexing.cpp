@@ -3,6 +3,7 @@
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
 #include <dagweft/ir/ops/scan.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
@@ -12,12 +13,12 @@ Exprs expand_index_select(Layer& layer) {
   if (index.rank() != 1) {
     throw OpError(fmt::format("needs a vector of indices, but gets {}", to_string(index.shape())));
   }
-  return {emit(OpId::gather, {layer.x(), index}, {{"dim", layer["dim"]}})};
+  return {emit(prim::Gather{.dim = layer["dim"].integer()}, {layer.x(), index})};
 }
 
 Exprs expand_flip(Layer& layer) {
-  return {emit(OpId::flip, layer.inputs,
-               {{"dims", resolve_axes(layer["dims"], layer.x().shape(), "dims")}})};
+  return {emit(prim::Flip{.dims = resolve_axes(layer["dims"], layer.x().shape(), "dims")},
+               layer.inputs)};
 }
 
 Exprs expand_tile(Layer& layer) {
@@ -90,7 +91,7 @@ OpDefs indexing_layers() {
        .doc = "The running sum along an axis. Integers stay exact.",
        .attributes = {along},
        .expand = [](Layer& layer) -> Exprs {
-         return {emit(OpId::cumsum, {as_number(layer)}, {{"dim", running_axis(layer)}})};
+         return {emit(prim::Cumsum{.dim = running_axis(layer)}, {as_number(layer)})};
        }},
       {.name = "cumprod",
        .doc = "The running product along an axis.",

@@ -3,6 +3,7 @@
 #include <dagweft/ir/initializer.hpp>
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
@@ -17,7 +18,7 @@ Exprs expand_linear(Layer& layer) {
       layer.parameter("weight", is_in_out ? Shape{in, out} : Shape{out, in}, fan_in_init(in));
   Expr bias;
   if (layer["bias"].boolean()) bias = layer.parameter("bias", {out}, fan_in_init(in));
-  return {emit(OpId::dense, {x, weight, bias}, {{"transposed", !is_in_out}})};
+  return {emit(prim::Dense{.transposed = !is_in_out}, {x, weight, bias})};
 }
 
 Exprs expand_embedding(Layer& layer) {
@@ -40,7 +41,7 @@ Exprs expand_embedding(Layer& layer) {
 
 /// Both operands have at least two axes.
 Expr multiply_matrices(Expr a, Expr b) {
-  if (b.rank() == 2) return emit(OpId::dense, {a, b}, {{"transposed", false}});
+  if (b.rank() == 2) return emit(prim::Dense{.transposed = false}, {a, b});
   const Shape leading = broadcast(Shape(a.shape().begin(), a.shape().end() - 2),
                                   Shape(b.shape().begin(), b.shape().end() - 2), a.constraints());
   return emit(OpId::batched_matmul, {expand_matrices(a, leading), expand_matrices(b, leading)});

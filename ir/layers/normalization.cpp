@@ -7,6 +7,7 @@
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
 #include <dagweft/ir/ops/window.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
@@ -29,8 +30,7 @@ Exprs expand_batch_norm(Layer& layer) {
   const Expr weight = learned_or_fixed(layer, layer["affine"].boolean(), "weight", vector.shape, 1);
   const Expr bias = learned_or_fixed(layer, layer["affine"].boolean(), "bias", vector.shape, 0);
   const auto by_batch = [&] {
-    return emit_all(layer.graph, OpId::batch_norm, {x, weight, bias},
-                    {{"eps", layer["eps"].number()}});
+    return emit_all(layer.graph, prim::BatchNorm{.eps = layer["eps"].number()}, {x, weight, bias});
   };
   if (!layer["track_running_stats"].boolean()) return {by_batch()[0]};
 
@@ -78,9 +78,8 @@ Expr normalize_rows(Layer& layer, bool centred) {
   const Dim width = product(axes);
   Shape rows(x.shape().begin(), x.shape().end() - std::ssize(axes));
   rows.push_back(width);
-  const Expr y =
-      emit(OpId::row_norm, {reshape(x, rows), reshape(weight, {width}), reshape(bias, {width})},
-           {{"eps", layer["eps"].number()}, {"centred", centred}});
+  const Expr y = emit(prim::RowNorm{.eps = layer["eps"].number(), .centred = centred},
+                      {reshape(x, rows), reshape(weight, {width}), reshape(bias, {width})});
   return reshape(y, x.shape());
 }
 

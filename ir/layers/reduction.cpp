@@ -2,13 +2,14 @@
 
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
 
 Expr largest(Expr x, const Sizes& axes, bool keepdim) {
   if (axes.empty()) return x;
-  return emit(OpId::amax, {x}, {{"dim", axes}, {"keepdim", keepdim}});
+  return emit(prim::Amax{.dim = axes, .keepdim = keepdim}, {x});
 }
 
 Expr smallest(Expr x, const Sizes& axes, bool keepdim) { return -largest(-x, axes, keepdim); }
@@ -47,10 +48,10 @@ Exprs expand_search(Layer& layer) {
   const bool keepdim = layer["keepdim"].boolean();
   if (layer["dim"].is_null()) {
     const Expr keys = search_keys(reshape(x, {product(x.shape())}), 0, wants_smallest);
-    return {reshape(emit(OpId::argmax, {keys}, {{"dim", 0}}), Shape(keepdim ? x.rank() : 0))};
+    return {reshape(emit(prim::Argmax{.dim = 0}, {keys}), Shape(keepdim ? x.rank() : 0))};
   }
   const Expr keys = search_keys(x, resolve_axis(layer["dim"].integer(), x.shape()), wants_smallest);
-  return {emit(OpId::argmax, {keys}, {{"dim", layer["dim"]}, {"keepdim", keepdim}})};
+  return {emit(prim::Argmax{.dim = layer["dim"].integer(), .keepdim = keepdim}, {keys})};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
@@ -38,8 +39,7 @@ Exprs expand_slice(Layer& layer) {
                   "start");
   }
   if (step == 1) return {slice(x, axis, start, end)};
-  return {emit(OpId::slice, {x},
-               {{"dim", axis}, {"start", to_json(start)}, {"end", to_json(end)}, {"step", step}})};
+  return {emit(prim::Slice{.dim = axis, .start = start, .end = end, .step = step}, {x})};
 }
 
 Exprs expand_narrow(Layer& layer) {
@@ -128,7 +128,7 @@ Exprs expand_gather(Layer& layer) {
       x = slice(x, axis, 0, wanted.size);
     }
   }
-  return {emit(OpId::gather, {x, index}, {{"dim", along}})};
+  return {emit(prim::Gather{.dim = along}, {x, index})};
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include <dagweft/ir/layers/families.hpp>
 #include <dagweft/ir/layers/stft.hpp>
 #include <dagweft/ir/ops/pad_and_flip.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
@@ -44,7 +45,7 @@ Expr with_own_ends(Expr x, int64_t margin, std::string_view mode) {
   const Expr head = slice(x, 2, edge, margin + edge);
   const Expr tail = slice(x, 2, length - (margin + edge), length - edge);
   if (mode == "circular") return concat({tail, x, head}, 2);
-  const auto mirrored = [](Expr part) { return emit(OpId::flip, {part}, {{"dims", Sizes{2}}}); };
+  const auto mirrored = [](Expr part) { return emit(prim::Flip{.dims = Sizes{2}}, {part}); };
   return concat({mirrored(head), x, mirrored(tail)}, 2);
 }
 
@@ -90,9 +91,8 @@ Exprs expand_spectrogram(Layer& layer) {
   Array places({stft.bins()}, DType::int32);
   for (int64_t bin = 0; bin < stft.bins(); ++bin)
     places.ints()[bin] = static_cast<int32_t>(stft.place_of(bin));
-  const Expr energy = emit(
-      OpId::gather, {stft.energies(padded_signals(layer, stft)), constant(layer.graph, places)},
-      {{"dim", 2}});
+  const Expr energy = emit(prim::Gather{.dim = 2}, {stft.energies(padded_signals(layer, stft)),
+                                                    constant(layer.graph, places)});
   return {bands_by_frames(layer, to_power(layer, energy))};
 }
 
@@ -158,7 +158,7 @@ Exprs expand_amplitude_to_db(Layer& layer) {
   int64_t first = std::max<int64_t>(x.rank() - 3, 0);
   if (x.dim(first).depends_on(batch_name)) ++first;
   const Expr loudest =
-      emit(OpId::amax, {decibels}, {{"dim", axis_range(first, x.rank())}, {"keepdim", true}});
+      emit(prim::Amax{.dim = axis_range(first, x.rank()), .keepdim = true}, {decibels});
   return {emit(OpId::maximum, {decibels, loudest - layer["top_db"].number()})};
 }
 

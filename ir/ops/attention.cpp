@@ -4,9 +4,9 @@
 
 #include <limits>
 
-#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
@@ -46,9 +46,8 @@ Exprs attention_gradient(const Backward& b) {
   if (b.inputs.size() < 4) return gradients;
   const int64_t heads = attr::Attention(b.node).heads();
   const Expr weights = attention_weights(b.inputs, b.node.attributes);
-  const Expr upstream =
-      emit(OpId::batched_matmul, {split_heads(b.g(), heads), split_heads(b.inputs[2], heads)},
-           {{"transpose_b", true}});
+  const Expr upstream = emit(prim::BatchedMatmul{.transpose_b = true},
+                             {split_heads(b.g(), heads), split_heads(b.inputs[2], heads)});
   gradients.push_back(
       sum_to(weights * (upstream - sum(upstream * weights, {-1}, true)), b.inputs[3].shape()));
   return gradients;
@@ -68,18 +67,16 @@ Expr merge_heads(Expr x) {
 Expr attention_weights(const Exprs& inputs, const Object& attributes) {
   const int64_t heads = attr::Attention(attributes).heads();
   const bool causal = attr::Attention(attributes).is_causal();
-  const Expr scores =
-      emit(OpId::batched_matmul, {split_heads(inputs[0], heads), split_heads(inputs[1], heads)},
-           {{"transpose_b", true}}) *
-      attr::Attention(attributes).scale();
+  const Expr scores = emit(prim::BatchedMatmul{.transpose_b = true},
+                           {split_heads(inputs[0], heads), split_heads(inputs[1], heads)}) *
+                      attr::Attention(attributes).scale();
   if (inputs.size() < 4) {
-    return emit(OpId::softmax, {causal ? hide_future(scores, scores.shape()) : scores},
-                {{"dim", -1}});
+    return emit(prim::Softmax{.dim = -1}, {causal ? hide_future(scores, scores.shape()) : scores});
   }
   const Expr mask = causal ? hide_future(inputs[3], scores.shape()) : inputs[3];
   const Expr sees =
-      compare(OpId::ne, emit(OpId::amax, {mask}, {{"dim", -1}, {"keepdim", true}}), unseen);
-  return where(sees, emit(OpId::softmax, {scores + where(sees, mask, 0)}, {{"dim", -1}}), 0);
+      compare(OpId::ne, emit(prim::Amax{.dim = Sizes{-1}, .keepdim = true}, {mask}), unseen);
+  return where(sees, emit(prim::Softmax{.dim = -1}, {scores + where(sees, mask, 0)}), 0);
 }
 
 Expr attend(Expr weights, Expr value) {

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
@@ -15,9 +15,9 @@ Types infer_lookup(const Call& call) {
 }
 
 Exprs lookup_gradient(const Backward& b) {
-  return {
-      emit(OpId::lookup_backward, {b.g(), b.inputs[1]},
-           {{"shape", to_json(b.x().shape())}, {"frozen_row", attr::Lookup(b.node).frozen_row()}})};
+  return {emit(
+      prim::LookupBackward{.shape = b.x().shape(), .frozen_row = attr::Lookup(b.node).frozen_row()},
+      {b.g(), b.inputs[1]})};
 }
 
 Types infer_gather(const Call& call) {
@@ -42,8 +42,8 @@ std::optional<IndexRange> gather_range(const Call& call) {
 }
 
 Exprs gather_gradient(const Backward& b) {
-  return {emit(OpId::gather_backward, {b.g(), b.inputs[1]},
-               {{"shape", to_json(b.x().shape())}, {"dim", attr::Gather(b.node).dim()}})};
+  return {emit(prim::GatherBackward{.shape = b.x().shape(), .dim = attr::Gather(b.node).dim()},
+               {b.g(), b.inputs[1]})};
 }
 
 }  // namespace

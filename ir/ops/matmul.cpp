@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
@@ -27,7 +27,7 @@ Types infer_dense(const Call& call) {
 
 Exprs dense_gradient(const Backward& b) {
   const bool transposed = attr::Dense(b.node).transposed();
-  const Expr input_grad = emit(OpId::dense, {b.g(), b.inputs[1]}, {{"transposed", !transposed}});
+  const Expr input_grad = emit(prim::Dense{.transposed = !transposed}, {b.g(), b.inputs[1]});
   const Expr matrix_grad = emit(OpId::dense_weight_grad, {b.x(), b.g()});
   return {input_grad, transposed ? permute(matrix_grad, {1, 0}) : matrix_grad,
           sum(b.g(), axis_range(0, b.g().rank() - 1))};
@@ -56,8 +56,8 @@ Types infer_batched_matmul(const Call& call) {
 
 Exprs batched_matmul_gradient(const Backward& backward) {
   const auto multiply = [](Expr left, bool flip_left, Expr right, bool flip_right) {
-    return emit(OpId::batched_matmul, {left, right},
-                {{"transpose_a", flip_left}, {"transpose_b", flip_right}});
+    return emit(prim::BatchedMatmul{.transpose_a = flip_left, .transpose_b = flip_right},
+                {left, right});
   };
   const Expr a = backward.inputs[0];
   const Expr b = backward.inputs[1];

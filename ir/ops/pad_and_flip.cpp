@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
@@ -45,7 +45,7 @@ Exprs decompose_flip(const Exprs& inputs, const Object& attributes) {
   Expr x = inputs[0];
   for (const int64_t axis : attr::Flip(attributes).dims()) {
     const Expr last = length_scalar(*x.graph, x.dim(axis) - 1, DType::int32);
-    x = emit(OpId::gather, {x, last - positions(*x.graph, x.dim(axis))}, {{"dim", axis}});
+    x = emit(prim::Gather{.dim = axis}, {x, last - positions(*x.graph, x.dim(axis))});
   }
   return {x};
 }
@@ -61,7 +61,7 @@ Expr pad(Expr x, const std::vector<Margin>& margins, double value) {
     amounts.insert(amounts.end(), {before, after});
   }
   if (axes.empty()) return x;
-  return emit(OpId::pad, {x}, {{"dims", axes}, {"amounts", amounts}, {"value", value}});
+  return emit(prim::Pad{.dims = axes, .amounts = amounts, .value = value}, {x});
 }
 
 std::vector<Margin> margins_of(const Object& attributes) {

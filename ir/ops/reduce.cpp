@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <limits>
 
-#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
@@ -49,15 +49,15 @@ Exprs extremum_gradient(const Backward& b) {
 Exprs decompose_argmax(const Exprs& inputs, const Object& attributes) {
   const Expr x = inputs[0];
   const int64_t axis = resolve_axis(attr::Argmax(attributes).dim(), x.shape());
-  const Expr largest = emit(OpId::amax, inputs, {{"dim", axis}, {"keepdim", true}});
+  const Expr largest = emit(prim::Amax{.dim = Sizes{axis}, .keepdim = true}, inputs);
   const Expr is_largest =
       where(emit(OpId::ne, {x, x}), emit(OpId::ne, {x, x}), emit(OpId::eq, {x, largest}));
   Shape along(x.rank() - axis);
   along[0] = x.dim(axis);
   const Expr places = reshape(cast(positions(*x.graph, along[0]), DType::float32), along);
   const Expr first =
-      -emit(OpId::amax, {where(is_largest, -places, -std::numeric_limits<double>::infinity())},
-            {{"dim", axis}, {"keepdim", attr::Argmax(attributes).keepdim()}});
+      -emit(prim::Amax{.dim = Sizes{axis}, .keepdim = attr::Argmax(attributes).keepdim()},
+            {where(is_largest, -places, -std::numeric_limits<double>::infinity())});
   return {cast(first, DType::int32)};
 }
 

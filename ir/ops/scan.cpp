@@ -1,24 +1,23 @@
 #include <dagweft/ir/ops/scan.hpp>
 
-#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
 
 Exprs cumsum_gradient(const Backward& b) {
-  return {
-      emit(OpId::cumsum, {b.g()},
-           {{"dim", attr::Cumsum(b.node).dim()}, {"reverse", !attr::Cumsum(b.node).reverse()}})};
+  return {emit(
+      prim::Cumsum{.dim = attr::Cumsum(b.node).dim(), .reverse = !attr::Cumsum(b.node).reverse()},
+      {b.g()})};
 }
 
 Exprs decompose_cumsum(const Exprs& inputs, const Object& attributes) {
   const int64_t axis = attr::Cumsum(attributes).dim();
   if (!attr::Cumsum(attributes).reverse()) return {accumulate_along(inputs[0], axis, OpId::add)};
-  const Object along = {{"dims", Sizes{axis}}};
-  return {emit(OpId::flip, {accumulate_along(emit(OpId::flip, inputs, along), axis, OpId::add)},
-               along)};
+  const prim::Flip flip{.dims = Sizes{axis}};
+  return {emit(flip, {accumulate_along(emit(flip, inputs), axis, OpId::add)})};
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
-#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
@@ -12,7 +12,7 @@ Types infer_softmax(const Call& call) {
 
 /// Any shift gives the same softmax; this one keeps exp from overflowing.
 Expr less_largest(Expr x, const Sizes& axis) {
-  return x - emit(OpId::detach, {emit(OpId::amax, {x}, {{"dim", axis}, {"keepdim", true}})});
+  return x - emit(OpId::detach, {emit(prim::Amax{.dim = Sizes{axis}, .keepdim = true}, {x})});
 }
 
 Exprs decompose_softmax(const Exprs& inputs, const Object& attributes) {
@@ -51,9 +51,8 @@ Exprs decompose_cross_entropy(const Exprs& inputs, const Object& attributes) {
 
   const Expr counts = compare(
       OpId::ne, labels, static_cast<double>(attr::SoftmaxCrossEntropy(attributes).ignore_index()));
-  const Expr log_probability = emit(OpId::log_softmax, {logits}, {{"dim", -1}});
-  const Expr picked =
-      emit(OpId::gather, {log_probability, where(counts, labels, 0)}, {{"dim", -1}});
+  const Expr log_probability = emit(prim::LogSoftmax{.dim = -1}, {logits});
+  const Expr picked = emit(prim::Gather{.dim = -1}, {log_probability, where(counts, labels, 0)});
   const Expr residual = emit(OpId::exp, {log_probability}) - emit(OpId::eq, {labels, class_axis});
   return {reshape(where(counts, -picked, 0), inputs[1].shape()), where(counts, residual, 0)};
 }

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
@@ -64,13 +64,13 @@ Exprs resample_gradient(const Backward& b) {
 }
 
 Exprs window_max_gradient(const Backward& b) {
-  return {
-      emit(OpId::window_max_backward, {b.g(), b.x()},
-           {{"windows", attr::WindowMax(b.node).windows()}, {"shape", to_json(b.x().shape())}})};
+  return {emit(
+      prim::WindowMaxBackward{.windows = attr::WindowMax(b.node).windows(), .shape = b.x().shape()},
+      {b.g(), b.x()})};
 }
 
 Expr emit_window_max(Expr x, const Json::List& rules, const Shape& result) {
-  return emit(OpId::window_max, {x}, {{"windows", rules}, {"shape", to_json(result)}});
+  return emit(prim::WindowMax{.windows = rules, .shape = result}, {x});
 }
 
 /// Whether large windows overlap so much that a pass for each axis reads under half as much.
@@ -95,11 +95,10 @@ Expr resample(Expr x, int64_t axis, const Object& rule, const Dim& length, bool 
   Shape shape = x.shape();
   axis = resolve_axis(axis, shape);
   shape[axis] = length;
-  return emit(OpId::resample, {x},
-              {{"dim", axis},
-               {"windows", Json::List(1, rule)},
-               {"transposed", transposed},
-               {"shape", to_json(shape)}});
+  return emit(
+      prim::Resample{
+          .dim = axis, .windows = Json::List(1, rule), .transposed = transposed, .shape = shape},
+      {x});
 }
 
 Expr window_max(Expr x, const Json::List& rules, const Shape& result) {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <limits>
 
-#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/op.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
@@ -17,11 +17,10 @@ void stamp_update(Expr variable) {
 }
 
 Expr state_variable(Graph& graph, const std::string& name, const Shape& shape) {
-  return emit_all(graph, OpId::variable, {},
-                  {{"name", name},
-                   {"role", "optimizer"},
-                   {"init", Object{{"type", "constant"}, {"value", 0}}},
-                   {"shape", to_json(shape)}})[0];
+  return emit_all(graph, prim::Variable{.name = name,
+                                        .role = attr::Role::optimizer,
+                                        .init = Object{{"type", "constant"}, {"value", 0}},
+                                        .shape = shape})[0];
 }
 
 Expr state_of(Expr variable, std::string_view suffix) {

@@ -1,4 +1,4 @@
-// ir/attributes.hpp
+// ir/attributes.hpp, which reads the attributes of nodes, and ir/prims.hpp, which writes them.
 
 #include <fmt/ranges.h>
 
@@ -65,19 +65,62 @@ std::string struct_of(const OpDef& op) {
   return text + "};\n\n";
 }
 
+/// Without `const` and `&`.
+std::string value_type(const Field& field) {
+  const std::string type = reading_of(field, "").type;
+  if (is_enum(field)) return "attr::" + type;
+  if (!type.ends_with('&')) return type;
+  return field.kind == Field::Kind::text ? "std::string_view" : "Json";
+}
+
+std::string prim_of(const OpDef& op) {
+  std::string members;
+  std::vector<std::string> entries;
+  for (const Field& field : op.attributes) {
+    members += fmt::format("  {}<{}> {};\n", field.is_required ? "Required" : "Optional",
+                           value_type(field), field.name);
+    entries.push_back(fmt::format(R"({{"{0}", {0}.json}})", field.name));
+  }
+  return fmt::format(R"(struct {} {{
+{}
+  static constexpr OpId id = OpId::{};
+  operator Object() const {{ return {{{}}}; }}
+}};
+
+)",
+                     struct_name(op.name), members, op.name, fmt::join(entries, ", "));
+}
+
 /// Attributes of one name share their enum, so they must offer the same words.
-std::string enums() {
-  std::map<std::string_view, std::vector<std::string_view>> words;
+std::map<std::string, std::vector<std::string_view>> words_of_enums() {
+  std::map<std::string, std::vector<std::string_view>> words;
   for (const OpDef& op : all_ops()) {
     for (const Field& field : op.attributes) {
       if (!op.infer || !is_enum(field)) continue;
-      if (words.emplace(field.name, field.choices).first->second == field.choices) continue;
+      const auto known = words.emplace(struct_name(field.name), field.choices).first;
+      if (known->second == field.choices) continue;
       throw std::logic_error(fmt::format("two attributes `{}` offer different words", field.name));
     }
   }
+  return words;
+}
+
+std::string enums() {
   std::string text;
-  for (const auto& [name, choices] : words) {
-    text += fmt::format("enum class {} {{ {} }};\n", struct_name(name), fmt::join(choices, ", "));
+  for (const auto& [name, words] : words_of_enums()) {
+    text += fmt::format("enum class {} {{ {} }};\n", name, fmt::join(words, ", "));
+  }
+  return text;
+}
+
+std::string enum_spellings() {
+  std::string text;
+  for (const auto& [name, words] : words_of_enums()) {
+    text += fmt::format(R"(inline std::string_view to_string({} value) {{
+  return std::array{{"{}"}}[static_cast<size_t>(value)];
+}}
+)",
+                        name, fmt::join(words, R"(", ")"));
   }
   return text;
 }
@@ -102,6 +145,29 @@ namespace dagweft::attr {{
 {}}}  // namespace dagweft::attr
 )",
                      generated_notice, enums(), structs);
+}
+
+std::string prims_header() {
+  std::string structs;
+  for (const OpDef& op : all_ops()) {
+    if (op.infer && !op.attributes.empty() && !op.traits.optimizer) structs += prim_of(op);
+  }
+  return fmt::format(R"({}#pragma once
+
+#include <dagweft/ir/prim_base.hpp>
+#include <dagweft/ir/attributes.hpp>
+
+namespace dagweft::attr {{
+
+{}
+}}  // namespace dagweft::attr
+
+// Each graph op with its attributes, written as in `emit(prim::Concat{{.dim = 1}}, parts)`.
+namespace dagweft::prim {{
+
+{}}}  // namespace dagweft::prim
+)",
+                     generated_notice, enum_spellings(), structs);
 }
 
 }  // namespace dagweft

@@ -9,6 +9,7 @@ namespace dagweft {
 std::string op_id_header();
 std::string op_id_source();
 std::string attributes_header();
+std::string prims_header();
 std::string model_schema();
 std::string op_reference_page();
 std::string ops_header();

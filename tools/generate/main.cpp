@@ -15,6 +15,7 @@ int main(int argc, char** argv) try {
       {"ir/op_id.hpp", op_id_header()},
       {"ir/op_id.cpp", op_id_source()},
       {"ir/attributes.hpp", attributes_header()},
+      {"ir/prims.hpp", prims_header()},
       {"schemas/model.schema.json", model_schema()},
       {"docs/ops.md", op_reference_page()},
       {"api/ops.hpp", ops_header()},

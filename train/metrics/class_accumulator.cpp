@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include <dagweft/ir/prims.hpp>
 #include <dagweft/runtime/batch.hpp>
 #include <dagweft/train/metrics/accumulator.hpp>
 
@@ -60,15 +61,15 @@ class ClassAccumulator : public MetricAccumulator {
 
     scores = with_classes_last(scores, head.class_axis);
     if (labels.dtype() == DType::float32) {
-      labels = emit(OpId::argmax, {labels}, {{"dim", head.class_axis}});
+      labels = emit(prim::Argmax{.dim = head.class_axis}, {labels});
     }
     labels = masks.filled(labels, padding);
     if (!sums_surprise_) return {scores, labels};
     // Where the loss computes just this, the two nodes are merged.
     const Shape rows(scores.shape().begin(), scores.shape().end() - 1);
     return {scores, labels,
-            emit(OpId::softmax_cross_entropy, {scores, reshape(cast(labels, DType::int32), rows)},
-                 {{"ignore_index", ignored_.value_or(-100)}})};
+            emit(prim::SoftmaxCrossEntropy{.ignore_index = ignored_.value_or(-100)},
+                 {scores, reshape(cast(labels, DType::int32), rows)})};
   }
 
   void add(const Program& program, size_t first_output) override {

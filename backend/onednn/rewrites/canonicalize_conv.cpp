@@ -5,6 +5,7 @@
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/ops/window.hpp>
 #include <dagweft/ir/passes/rewrite.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft::onednn {
 namespace {
@@ -65,12 +66,11 @@ void repeat_channels(Rewriter& rewriter, const Node& node, const Geometry& geome
   Exprs inputs = exprs_of(rewriter.target(), rewriter.translate(node).inputs);
   if (node.is(OpId::convolution_input_grad)) {
     attributes.set("shape", to_json(with_channels(geometry.input, filters)));
-    return rewriter.replace(
-        node, {emit(OpId::gather_backward, {emit(node.op->id, inputs, attributes), index},
-                    {{"dim", 1}, {"shape", to_json(geometry.input)}})});
+    return rewriter.replace(node, {emit(prim::GatherBackward{.shape = geometry.input, .dim = 1},
+                                        {emit(node.op->id, inputs, attributes), index})});
   }
   Expr& lookup = inputs[node.is(OpId::convolution) ? 0 : 1];
-  lookup = emit(OpId::gather, {lookup, index}, {{"dim", 1}});
+  lookup = emit(prim::Gather{.dim = 1}, {lookup, index});
   rewriter.replace(node, {emit(node.op->id, inputs, attributes)});
 }
 
