@@ -96,7 +96,9 @@ Value value_at(const Network& network, std::string_view path, size_t output) {
 }
 
 ManualPass::ManualPass(LoadedModel& loaded)
-    : loaded_(loaded), variants_(most_variants), programs_(loaded, most_manual_programs) {}
+    : loaded_(loaded),
+      variants_(most_variants),
+      programs_(loaded, Ranks::alone(), most_manual_programs) {}
 
 ManualPass::Variant ManualPass::make_variant(std::string key, const Arrays& feed, Mode mode) const {
   require_known_inputs(loaded_.network(), feed);

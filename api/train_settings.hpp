@@ -15,6 +15,10 @@ struct TrainSettings {
   /// Optimizer settings for some parameters, by a node's path or a pattern such as `*.bias`. Where
   /// several match, the later wins.
   option::Any groups = {};
+  /// Nodes or weights that do not learn, by paths or patterns as in `groups`.
+  option::Texts freeze = {};
+  /// Freeze the model, and learn a low-rank adapter beside some `linear` layers.
+  option::Any lora = {};
   /// Passes over the data: 10, unless `max_steps` is given.
   option::Integer epochs = {};
   /// Stop after this many updates of the weights.
@@ -58,6 +62,8 @@ struct TrainSettings {
         {"loss", loss.json},
         {"optimizer", optimizer.json},
         {"groups", groups.json},
+        {"freeze", freeze.json},
+        {"lora", lora.json},
         {"epochs", epochs.json},
         {"max_steps", max_steps.json},
         {"batch_size", batch_size.json},

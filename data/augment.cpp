@@ -85,6 +85,8 @@ class AugmentedImages final : public DerivedSamples {
         source_width_(images->shape().back()),
         planes_(size() / (height_ * width_)) {}
 
+  bool is_augmented() const override { return true; }
+
   void read(Rows rows, void* destination, AugmentationKey key) const override {
     thread_local std::vector<float> source;
     thread_local std::vector<float> zoomed;

@@ -16,6 +16,9 @@ Dataset::Dataset(Contents contents, std::vector<int64_t> rows)
 
 void Dataset::read(std::string_view input, std::span<const int64_t> samples, void* destination,
                    std::optional<uint64_t> augmentation, const DimensionSizes* padded) const try {
+  if (const auto computed = computed_.find(input); computed != computed_.end()) {
+    return computed->second->read(samples, destination, augmentation);
+  }
   const auto found = contents_.inputs.find(input);
   if (found == contents_.inputs.end()) throw Error(fmt::format("no data was read for `{}`", input));
   const Samples& source = *found->second;
@@ -50,6 +53,14 @@ void Dataset::read_padded(const Samples& source, const PaddedInput& input,
     pad_sample(source, ragged.lengths[row], padded, input.pad_bits, values);
     values += source.size() / source.shape()[ragged.axis] * padded;
   }
+}
+
+bool Dataset::is_augmented(std::string_view input) const {
+  return has(input) && contents_.inputs.find(input)->second->is_augmented();
+}
+
+void Dataset::add_computed_input(const std::string& name, std::shared_ptr<const Samples> samples) {
+  computed_[name] = std::move(samples);
 }
 
 int64_t Dataset::length(const std::string& dimension, int64_t sample) const {

@@ -70,6 +70,11 @@ class Dataset {
             std::optional<uint64_t> augmentation = std::nullopt,
             const DimensionSizes* padded = nullptr) const;
 
+  /// Whether training sees other values of the input in each epoch.
+  bool is_augmented(std::string_view input) const;
+  /// Adds an input whose rows are this dataset's samples. It is for `read` alone.
+  void add_computed_input(const std::string& name, std::shared_ptr<const Samples> samples);
+
   /// Whether samples have ids: the cells of `DataRequest::id_column`, or the names of image files.
   bool has_ids() const { return contents_.id != nullptr; }
   std::string id(int64_t sample) const { return contents_.id(rows_[sample]); }
@@ -88,6 +93,7 @@ class Dataset {
 
   Contents contents_;
   std::vector<int64_t> rows_;
+  std::map<std::string, std::shared_ptr<const Samples>, std::less<>> computed_;
 };
 
 }  // namespace dagweft

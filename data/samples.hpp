@@ -53,6 +53,8 @@ class Samples {
   /// once.
   virtual void read(Rows rows, void* destination, AugmentationKey key) const = 0;
   virtual uint64_t fingerprint() const = 0;
+  /// Whether what `read` writes depends on its key.
+  virtual bool is_augmented() const { return false; }
 
  protected:
   Samples(const Samples& like) = default;
@@ -81,6 +83,7 @@ class DerivedSamples : public Samples {
   explicit DerivedSamples(SharedSamples from) : Samples(*from), inner_(std::move(from)) {}
 
   uint64_t fingerprint() const override { return inner_->fingerprint(); }
+  bool is_augmented() const override { return inner_->is_augmented(); }
 
  protected:
   const Samples& inner() const { return *inner_; }

@@ -7,6 +7,7 @@
 
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/initializer.hpp>
+#include <dagweft/ir/passes/lora.hpp>
 #include <dagweft/runtime/memory.hpp>
 
 namespace dagweft {
@@ -15,6 +16,28 @@ namespace {
 ArrayEntry variable_entry(const Graph& graph, const Node& variable) {
   const TensorType& type = graph.type(variable.outputs[0]);
   return {variable.name(), sizes_of(type.shape), type.dtype};
+}
+
+/// Adapters start fresh on weights that have none. Weights that have some are not whole without
+/// them.
+LoadOptions with_adapters_settled(LoadOptions options, const std::vector<ArrayEntry>& wanted,
+                                  const std::vector<ArrayEntry>& offered) {
+  std::set<std::string> wanted_adapters;
+  for (const ArrayEntry& entry : wanted) {
+    if (is_adapter_weight(entry.name)) wanted_adapters.insert(entry.name);
+  }
+  std::set<std::string> fresh = wanted_adapters;
+  for (const ArrayEntry& entry : offered) {
+    if (!is_adapter_weight(entry.name)) continue;
+    fresh.erase(entry.name);
+    if (wanted_adapters.contains(entry.name) || options.partial) continue;
+    throw Error(Code::weights,
+                fmt::format("{} has the LoRA adapter `{}`, which the model lacks",
+                            options.source_name, entry.name),
+                {}, "give the model the `train.lora` that those weights were trained with");
+  }
+  options.fresh.insert(options.fresh.end(), fresh.begin(), fresh.end());
+  return options;
 }
 
 }  // namespace
@@ -39,8 +62,10 @@ LoadedModel::LoadedModel(Document document, std::unique_ptr<Backend> backend, Fi
   }
 }
 
-Network LoadedModel::build(Mode mode, int64_t rows, const DimensionSizes& sizes) const {
+Network LoadedModel::build(Mode mode, int64_t rows, const DimensionSizes& sizes,
+                           const NodePaths& fed) const {
   BuildOptions options = build_options(fitted_, mode);
+  options.fed = fed;
   for (const auto& [name, size] : sizes) options.sizes[name] = size;
   options.sizes[std::string(batch_name)] = rows;
   return build_network(document_, options);
@@ -128,7 +153,8 @@ void LoadedModel::clear_optimizer_state() {
 }
 
 Diagnostics LoadedModel::load(ArraySource source, const LoadOptions& options) {
-  WeightMatch match = match_weights(weight_entries_, std::move(source), options);
+  const LoadOptions settled = with_adapters_settled(options, weight_entries_, source.entries);
+  WeightMatch match = match_weights(weight_entries_, std::move(source), settled);
   if (has_errors(match.diagnostics)) throw Error(std::move(match.diagnostics));
   restart_from(std::move(match.usable));
   return match.diagnostics;

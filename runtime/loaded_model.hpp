@@ -35,8 +35,10 @@ class LoadedModel {
   int64_t batch_size() const { return settings()["batch_size"].integer(); }
   uint64_t seed() const { return settings()["seed"].integer(); }
 
-  /// The network for a batch of that many rows. `sizes` are of the other named dimensions.
-  Network build(Mode mode, int64_t rows, const DimensionSizes& sizes = {}) const;
+  /// The network for a batch of that many rows. `sizes` are of the other named dimensions, and
+  /// `fed` is as in `BuildOptions`.
+  Network build(Mode mode, int64_t rows, const DimensionSizes& sizes = {},
+                const NodePaths& fed = {}) const;
   KeepWhole keeps() const;
   /// The program must not outlive this model.
   std::unique_ptr<Program> compile(const Graph& graph);

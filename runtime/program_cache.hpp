@@ -14,21 +14,25 @@ struct ProgramKey {
   bool operator==(const ProgramKey&) const = default;
 };
 
-/// Programs of a model, each compiled at its first use. A program keeps packed copies of the
-/// weights, so the least recently used is dropped once the cache is full.
+/// Programs of a model, each compiled at its first use. The least recently used is dropped once the
+/// cache is full. A variant's graph is made once, and specialized for each further size.
 class ProgramCache {
  public:
   static constexpr size_t default_capacity = 8;
   static constexpr size_t largest_capacity = 256;
 
-  explicit ProgramCache(LoadedModel& loaded, size_t capacity = default_capacity)
-      : loaded_(loaded), programs_(capacity) {}
+  /// Each program computes this process's part of a batch that `ranks` share.
+  explicit ProgramCache(LoadedModel& loaded, const Ranks& ranks = Ranks::alone(),
+                        size_t capacity = default_capacity)
+      : loaded_(loaded), ranks_(ranks), programs_(capacity), graphs_(default_capacity) {}
 
-  /// Compiles `make_graph()` unless the key's program is kept. The program stays valid until as
-  /// many other keys as the capacity have been asked for.
+  /// `make_graph` gives the graph at the key's sizes. It is called only if the cache has none that
+  /// holds for them. The program stays valid until as many other keys as the capacity have been
+  /// asked for.
   template <class MakeGraph>
   Program& get(const ProgramKey& key, const MakeGraph& make_graph) {
-    return *programs_.get(key, [&] { return loaded_.compile(make_graph()); });
+    return *programs_.get(
+        key, [&] { return loaded_.compile(ranks_.part_of(graph_for(key, make_graph))); });
   }
 
   /// The program for batches of this shape. Throws an Error if the batch cannot feed its graph.
@@ -38,11 +42,20 @@ class ProgramCache {
 
   /// Makes room for that many programs, so that a pass which needs them all compiles each once.
   void reserve(size_t programs) { programs_.reserve(std::min(programs, largest_capacity)); }
-  void clear() { programs_.clear(); }
+  void clear();
 
  private:
+  struct KeptGraph {
+    ProgramKey key;
+    std::optional<Graph> graph;
+  };
+
+  Graph graph_for(const ProgramKey& key, const std::function<Graph()>& make_graph);
+
   LoadedModel& loaded_;
+  const Ranks& ranks_;
   LruCache<ProgramKey, std::unique_ptr<Program>> programs_;
+  LruCache<std::string, KeptGraph> graphs_;  ///< By variant.
 };
 
 }  // namespace dagweft

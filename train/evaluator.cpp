@@ -23,14 +23,15 @@ Graph reading_averages(const Graph& graph, const LoadedModel& loaded) {
 
 }  // namespace
 
-Evaluator::Evaluator(LoadedModel& loaded, Detail detail, bool averaged, Ranks& ranks)
+Evaluator::Evaluator(LoadedModel& loaded, Detail detail, bool averaged, Ranks& ranks, NodePaths fed)
     : loaded_(loaded),
       ranks_(ranks),
       detail_(detail),
       sizes_(loaded.fitted().sizes),
       meter_(loaded.network(), loaded.fitted(), detail),
       averaged_(averaged),
-      programs_(loaded) {}
+      fed_(std::move(fed)),
+      programs_(loaded, ranks) {}
 
 // A named dimension may be the count of classes or of columns.
 void Evaluator::adopt_sizes(const Dataset& data) {
@@ -45,7 +46,7 @@ void Evaluator::adopt_sizes(const Dataset& data) {
 }
 
 Graph Evaluator::graph(const Batch& batch) {
-  Network network = batch.network(loaded_, Mode::inference);
+  Network network = loaded_.build(Mode::inference, batch.rows(), batch.sizes(), fed_);
   std::vector<Output> outputs = meter_.taps(network);
   outputs.insert(outputs.begin(), *network.loss);
   Graph forward = forward_step(std::move(network.graph), std::move(outputs));
@@ -75,7 +76,7 @@ Object Evaluator::evaluate(const Dataset& data, const ShouldStop& should_stop, c
   programs_.reserve(plan.shapes().size());
   for (int64_t place = 0; place < plan.size(); ++place) {
     const Batch batch = plan[place];
-    Program& program = programs_.program_for(batch, [&] { return ranks_.part_of(graph(batch)); });
+    Program& program = programs_.program_for(batch, [&] { return graph(batch); });
     if (ranks_.any(should_stop && should_stop())) return {};
     add(program, batch);
   }

@@ -15,7 +15,7 @@ class Evaluator {
   /// With `averaged`, it reads each weight's average where a trainer keeps one. `ranks` share each
   /// batch; they are the model's, or this one alone.
   explicit Evaluator(LoadedModel& loaded, Detail detail = Detail::full, bool averaged = false,
-                     Ranks& ranks = Ranks::alone());
+                     Ranks& ranks = Ranks::alone(), NodePaths fed = {});
 
   /// `loss` and the metrics; empty if it was stopped. Throws a NonFiniteError for such a loss.
   Object evaluate(const Dataset& data, const ShouldStop& should_stop = {}, const Notify& note = {});
@@ -33,6 +33,7 @@ class Evaluator {
   DimensionNames ragged_;
   Meter meter_;
   bool averaged_;
+  NodePaths fed_;  ///< The nodes whose results come with the data.
   ProgramCache programs_;
 };
 

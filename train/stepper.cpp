@@ -14,17 +14,18 @@ std::set<std::string> variables_changed_by(const Graph& step) {
   return names;
 }
 
-Stepper::Stepper(LoadedModel& loaded, DimensionNames ragged)
+Stepper::Stepper(LoadedModel& loaded, DimensionNames ragged, NodePaths fed)
     : loaded_(loaded),
       meter_(loaded.network(), loaded.fitted(), Detail::epoch, std::move(ragged)),
-      programs_(loaded) {
+      fed_(std::move(fed)),
+      programs_(loaded, loaded.ranks()) {
   Diagnostics faults = check_training(loaded.network());
   if (has_errors(faults)) throw Error(std::move(faults));
   loaded.clear_optimizer_state();
 }
 
 Graph Stepper::graph(int64_t rows, bool updates, const DimensionSizes& sizes) {
-  Network network = loaded_.build(Mode::training, rows, sizes);
+  Network network = loaded_.build(Mode::training, rows, sizes, fed_);
   std::vector<Output> taps = meter_.taps(network);
   Graph& forward = network.graph;
   const KeepWhole keep = loaded_.keeps();
@@ -34,7 +35,7 @@ Graph Stepper::graph(int64_t rows, bool updates, const DimensionSizes& sizes) {
 
 Program& Stepper::program(int64_t rows, bool updates, const DimensionSizes& sizes) {
   return programs_.get({rows, sizes, updates ? "update" : "accumulate"}, [&] {
-    Graph step = loaded_.ranks().part_of(graph(rows, updates, sizes));
+    Graph step = graph(rows, updates, sizes);
     changed_variables_.merge(variables_changed_by(step));
     return step;
   });

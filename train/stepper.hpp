@@ -11,7 +11,7 @@ class Stepper {
   /// Starts the optimizer afresh. Throws an Error if the model's `train` section has a fault.
   explicit Stepper(LoadedModel& loaded) : Stepper(loaded, loaded.fitted().ragged) {}
   /// For data in which those dimensions differ from sample to sample.
-  Stepper(LoadedModel& loaded, DimensionNames ragged);
+  Stepper(LoadedModel& loaded, DimensionNames ragged, NodePaths fed = {});
 
   /// The whole step, with the outputs that the meter reads. Under `train.accumulate`, only a step
   /// that `updates` changes the weights. Named dimensions that `sizes` lacks are as they were
@@ -37,6 +37,7 @@ class Stepper {
  private:
   LoadedModel& loaded_;
   Meter meter_;
+  NodePaths fed_;  ///< The nodes whose results come with the data.
   ProgramCache programs_;
   std::set<std::string> changed_variables_;
 };

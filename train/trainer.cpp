@@ -7,6 +7,7 @@
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/passes/step.hpp>
 #include <dagweft/support/random.hpp>
+#include <dagweft/train/frozen_prefix.hpp>
 #include <dagweft/train/ranks/replicas.hpp>
 #include <dagweft/train/settings_check.hpp>
 
@@ -57,6 +58,15 @@ BatchPlan plan_training(const LoadedModel& loaded, const Network& network, const
   return plan;
 }
 
+/// Ranks keep none, since a rank may not fail between their agreement and its step. The count of
+/// epochs plays no part, or a run that is resumed for more of them would round otherwise.
+NodePaths prefix_to_keep(const LoadedModel& loaded, const Network& network, const Dataset& train,
+                         const std::optional<Dataset>& validation) {
+  if (loaded.ranks().size() > 1 || !network.loss) return {};
+  return frozen_prefix_ends(loaded, network, train,
+                            train.size() + (validation ? validation->size() : 0));
+}
+
 }  // namespace
 
 Trainer::Trainer(LoadedModel& loaded, const Dataset& train, std::optional<Dataset> validation)
@@ -68,14 +78,18 @@ Trainer::Trainer(LoadedModel& loaded, Dataset train, std::optional<Dataset> vali
     : loaded_(loaded),
       train_(std::move(train)),
       validation_(std::move(validation)),
-      stepper_(loaded, train_.varying()),
+      prefix_ends_(prefix_to_keep(loaded, network, train_, validation_)),
+      stepper_(loaded, train_.varying(), prefix_ends_),
       evaluator_(loaded, Detail::epoch, loaded.settings()["average_weights"].is_object(),
-                 loaded.ranks()),
+                 loaded.ranks(), prefix_ends_),
       batching_(batching_for_loss(loaded, network, train_)),
       plan_(plan_training(loaded, network, train_, batching_.kind)),
       timetable_(network.train, train_.size(), plan_.size()),
       history_(loaded.settings(), timetable_, validation_.has_value()),
       debugging_programs_(loaded) {
+  if (!prefix_ends_.empty()) train_prefix_.emplace(loaded, train_, prefix_ends_);
+  if (!prefix_ends_.empty() && validation_)
+    validation_prefix_.emplace(loaded, *validation_, prefix_ends_);
   compile_steps();
   order_epoch(0);
 }
@@ -137,6 +151,7 @@ Batch Trainer::next_batch() {
   const int64_t step = timetable_.step_of(batches_ + 1);
   const Schedule& schedule = history_.schedule();
   Batch batch = plan_[batches_in_epoch()];
+  if (train_prefix_) train_prefix_->fill(batch.samples);
   batch.augmentation = augmentation_;
   batch.scalars = {.batch = static_cast<int32_t>(batches_ + 1),
                    .update = static_cast<int32_t>(step),
@@ -152,7 +167,16 @@ bool Trainer::train_batch() {
   return finite;
 }
 
+bool Trainer::fill_validation_prefix(const ShouldStop& should_stop) {
+  for (int64_t sample = 0; validation_prefix_ && sample < validation_->size(); ++sample) {
+    if (should_stop && should_stop()) return false;
+    validation_prefix_->fill({&sample, 1});
+  }
+  return true;
+}
+
 bool Trainer::close_epoch(const ShouldStop& should_stop) {
+  if (!fill_validation_prefix(should_stop)) return false;
   Object record = {{"epoch", history_.records().size() + 1},
                    {"step", step()},
                    {"lr", history_.schedule().learning_rate(step())}};
@@ -265,6 +289,8 @@ void Trainer::restore(const ArraySource& state) {
                      batches_in_epoch() <= timetable_.batches_per_epoch());
   stepper_.meter().restore(unpacked(state.read(meter_key)));
 
+  if (train_prefix_) train_prefix_->clear();
+  if (validation_prefix_) validation_prefix_->clear();
   best_weights_.clear();
   for (const ArrayEntry& weight : loaded_.weight_entries()) {
     loaded_.write(weight.name, state.read(weight.name));

@@ -2,6 +2,7 @@
 
 #include <dagweft/train/evaluator.hpp>
 #include <dagweft/train/history.hpp>
+#include <dagweft/train/prefix_cache.hpp>
 #include <dagweft/train/probe.hpp>
 #include <dagweft/train/stepper.hpp>
 
@@ -74,6 +75,8 @@ class Trainer {
           const Network& network);
 
   void compile_steps();
+  /// False if it was stopped.
+  bool fill_validation_prefix(const ShouldStop& should_stop);
   void order_epoch(int64_t epoch);
   Batch next_batch();
   /// The variable that holds its average, or else the weight itself.
@@ -83,12 +86,15 @@ class Trainer {
   LoadedModel& loaded_;
   Dataset train_;
   std::optional<Dataset> validation_;
+  NodePaths prefix_ends_;  ///< Of a frozen prefix whose results are kept; empty if none is.
   Stepper stepper_;
   Evaluator evaluator_;
   Batching batching_;
   BatchPlan plan_;
   Timetable timetable_;
   History history_;
+  std::optional<PrefixCache> train_prefix_;
+  std::optional<PrefixCache> validation_prefix_;
   int threads_ = 1;
 
   int64_t batches_ = 0;

@@ -30,6 +30,7 @@ class EncodedRows final : public Samples {
   void hide_at_random(std::vector<EmbeddedElement> elements, double rate, uint64_t stream);
 
   void read(Rows rows, void* destination, AugmentationKey key) const override;
+  bool is_augmented() const override { return !hidden_.empty() && hidden_rate_ > 0; }
   uint64_t fingerprint() const override;
 
  private:

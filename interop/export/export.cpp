@@ -7,6 +7,7 @@
 #include <dagweft/interop/export/onnx_file.hpp>
 #include <dagweft/interop/export/preprocessing.hpp>
 #include <dagweft/ir/model/requirements.hpp>
+#include <dagweft/runtime/adapter.hpp>
 
 namespace dagweft::interop {
 namespace exporter {
@@ -78,6 +79,7 @@ Object training_record(const OnnxGraphBuilder& builder) {
 
 Diagnostics export_onnx(const LoadedModel& loaded, const std::filesystem::path& file) try {
   using namespace exporter;
+  if (has_adapters(loaded)) return export_onnx(with_merged_adapters(loaded), file);
   if (loaded.network().graph.outputs.empty()) throw Error("the model has no `outputs` to export");
   const Surroundings surroundings = surroundings_of(loaded);
   Translation translation(loaded.network(), surroundings);

@@ -2,6 +2,7 @@
 
 #include <dagweft/ir/layers/common.hpp>
 #include <dagweft/ir/layers/families.hpp>
+#include <dagweft/ir/ops/dropout.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 #include <dagweft/ir/prims.hpp>
 #include <dagweft/support/random.hpp>
@@ -39,8 +40,7 @@ Exprs expand_channel_dropout(Layer& layer) {
 Expr dropout(Layer& layer, Expr x, double p, const Shape& shape, uint64_t stream) {
   if (!layer.training() || p == 0) return x;
   if (p == 1) return x * 0;
-  const Expr draws = uniform_draws(layer, shape, stream);
-  return x * where(compare(OpId::ge, draws, p), scalar(layer.graph, 1 / (1 - p)), 0);
+  return dropped(x, uniform_draws(layer, shape, stream), p);
 }
 
 OpDefs dropout_layers() {

@@ -83,6 +83,7 @@ void run_validator(const Document& document, const BuildOptions& options, Networ
   expand(model, vars, network.train["loss"], outline, reporter);
   resolve_sharing(outline, reporter);
   assemble(outline, options, network, reporter);
+  if (reporter.fault_count() == 0) apply_fine_tuning(outline, options.mode, network, reporter);
   if (reporter.fault_count() == 0) warn(outline, network, reporter);
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,11 @@ namespace dagweft {
 
 enum class Mode { inference, training };
 
+using NodePaths = std::set<std::string, std::less<>>;
+
+/// The input that takes the place of a node's first output, under `BuildOptions::fed`.
+inline std::string fed_input(const std::string& path) { return ":fed." + path; }
+
 struct BuildOptions {
   Mode mode = Mode::inference;
   /// Of the named dimensions. `batch` defaults to `train.batch_size`, and others to a
@@ -22,6 +28,8 @@ struct BuildOptions {
   std::map<std::string, TensorType, std::less<>> input_types;
   /// The names of each input's classes. An input is absent until its data has been read.
   std::map<std::string, std::vector<std::string>, std::less<>> classes;
+  /// The nodes whose first outputs have been computed beforehand, and become inputs.
+  NodePaths fed;
 };
 
 /// Something that the user declared, with blocks and repeats expanded: a row of the summary, and a

@@ -1,5 +1,6 @@
 #include <dagweft/ir/model/train_settings.hpp>
 
+#include <dagweft/ir/passes/lora.hpp>
 #include <dagweft/ir/passes/update.hpp>
 
 namespace dagweft {
@@ -102,6 +103,9 @@ Fields train_fields() {
       Field::text("loss", "The scalar node that training minimizes."),
       optimizer_field().defaults_to("adam"),
       parameter_groups_field(),
+      Field::texts("freeze",
+                   "Nodes or weights that do not learn, by paths or patterns as in `groups`."),
+      lora_field(),
       count_setting("epochs", "Passes over the data: 10, unless `max_steps` is given."),
       count_setting("max_steps", "Stop after this many updates of the weights."),
       count_setting("batch_size", "Rows in a batch.").defaults_to(32),

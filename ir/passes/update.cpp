@@ -150,6 +150,12 @@ bool group_matches(const std::string& group, const std::string& parameter) {
          fits(group + ".*");
 }
 
+bool any_matches(const Json& patterns, const std::string& parameter) {
+  return patterns.is_list() && std::ranges::any_of(patterns.list(), [&](const Json& pattern) {
+           return group_matches(pattern.text(), parameter);
+         });
+}
+
 Object optimizer_settings(const Object& train, const std::string& parameter) {
   Object settings = train["optimizer"].object();
   if (!train["groups"].is_object()) return settings;

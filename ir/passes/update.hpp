@@ -24,6 +24,8 @@ Field optimizer_field();
 Field parameter_groups_field();
 /// Whether a key of `train.groups` names the parameter: by a path above it, or by a pattern.
 bool group_matches(const std::string& group, const std::string& parameter);
+/// Likewise, for a setting that lists paths and patterns. None match if it is absent.
+bool any_matches(const Json& patterns, const std::string& parameter);
 /// The optimizer's settings, as `train.groups` changes them for one parameter.
 Object optimizer_settings(const Object& train, const std::string& parameter);
 

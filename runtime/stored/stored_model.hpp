@@ -11,6 +11,8 @@ namespace dagweft {
 namespace run_files {
 inline constexpr const char* model = "model.json";
 inline constexpr const char* weights = "weights.safetensors";
+inline constexpr const char* adapter_config = "adapter_config.json";
+inline constexpr const char* adapter_weights = "adapter_model.safetensors";
 inline constexpr const char* facts = "run.json";
 inline constexpr const char* metrics = "metrics.jsonl";
 inline constexpr const char* checkpoint = "checkpoint.safetensors";

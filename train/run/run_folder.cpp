@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include <dagweft/data/text/tokenizer_file.hpp>
+#include <dagweft/runtime/adapter.hpp>
 #include <dagweft/runtime/stored/tokenizer_copies.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/vocabulary.hpp>
@@ -19,8 +20,10 @@ namespace fs = std::filesystem;
 
 constexpr const char* next_checkpoint = "checkpoint.next.safetensors";
 /// They are removed in this order, so that a kill midway leaves a run that can still be resumed.
-constexpr std::array result_files = {run_files::weights, run_files::metrics, next_checkpoint,
-                                     run_files::previous_checkpoint, run_files::checkpoint};
+constexpr std::array result_files = {
+    run_files::adapter_weights, run_files::adapter_config, run_files::weights,
+    run_files::metrics,         next_checkpoint,           run_files::previous_checkpoint,
+    run_files::checkpoint};
 /// They only show the results, and a run is whole without them.
 constexpr std::array report_files = {run_files::outcome, run_files::report};
 
@@ -178,6 +181,10 @@ void RunFolder::save(const Trainer& trainer) {
   // Before the first step there are no weights that anyone should take for trained ones.
   if (has_started_ || trainer.batches() > 0) {
     write_arrays(folder_ / run_files::weights, trainer.result());
+    if (has_adapters(trainer.loaded())) {
+      write_adapter(folder_ / run_files::adapter_config, folder_ / run_files::adapter_weights,
+                    trainer.loaded(), trainer.result());
+    }
   }
   has_started_ = true;
   const Records records = trainer.records();

@@ -72,7 +72,10 @@ class LayerUse final : public Layer {
   }
 
   bool training() const override { return assembly_.options.mode == Mode::training; }
-  bool frozen() const override { return assembly_.outline.parts[part_].frozen; }
+  bool frozen() const override {
+    return assembly_.outline.parts[part_].frozen ||
+           is_frozen_by(assembly_.network.train, assembly_.outline.path(part_) + ".");
+  }
   Expr step() override {
     if (!assembly_.step)
       assembly_.step = dagweft::input(graph, step_input, {.dtype = DType::int32});
@@ -110,7 +113,7 @@ class Assembler {
         options_(options),
         graph_(network.graph),
         reporter_(reporter),
-        assembly_{outline, network, options, Variables(outline, network.graph, reporter)} {}
+        assembly_{outline, network, options, Variables(outline, network, reporter)} {}
 
   void run() {
     for (const LayerInstance& part : outline_.parts) {
@@ -264,6 +267,9 @@ class Assembler {
         table_bytes_ += table_bytes(graph_, graph_.nodes()[made]);
       }
       for (const Expr output : outputs) part.outputs.push_back(output.value);
+      if (options_.fed.contains(part.origin->path)) {
+        part.outputs[0] = input(graph_, fed_input(part.origin->path), outputs[0].type()).value;
+      }
     } catch (const OpError& error) {
       Types types;
       for (const Expr value : *inputs) types.push_back(value.type());

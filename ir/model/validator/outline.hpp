@@ -63,6 +63,11 @@ Span share_span(const Outline& outline, size_t part);
 /// Fills in the network's graph, loss and sizes, and the parts' outputs and variables.
 void assemble(Outline& outline, const BuildOptions& options, Network& network, Reporter& reporter);
 
+/// Whether `train.freeze` or `train.lora` keeps the weight of that path from learning.
+bool is_frozen_by(const Object& train, const std::string& weight);
+/// For a model without errors: checks the patterns of those settings, and adds the adapters.
+void apply_fine_tuning(Outline& outline, Mode mode, Network& network, Reporter& reporter);
+
 /// Why an op refused its inputs, in the user's names. `types` has one for each operand.
 Diagnostic explain(const OpError& error, size_t part, const Types& types, const Outline& outline,
                    const Network& network);

@@ -30,7 +30,8 @@ std::string Variables::path_of(size_t part, std::string_view name) const {
 
 Expr Variables::parameter(size_t part, std::string_view name, const Shape& shape,
                           const Json& init) {
-  const bool trainable = !outline_.parts[outline_.parts[part].shares.value_or(part)].frozen;
+  const bool trainable = !outline_.parts[outline_.parts[part].shares.value_or(part)].frozen &&
+                         !is_frozen_by(train_, path_of(part, name));
   const Variable& variable = obtain(
       part, name, {shape}, {{"role", "parameter"}, {"trainable", trainable}, {"init", init}});
   const Expr value{&graph_, variable.initial};

@@ -11,8 +11,8 @@ void require_within_limits(const TensorType& type, Constraints& constraints);
 /// makes it.
 class Variables {
  public:
-  Variables(Outline& outline, Graph& graph, Reporter& reporter)
-      : outline_(outline), graph_(graph), reporter_(reporter) {}
+  Variables(Outline& outline, Network& network, Reporter& reporter)
+      : outline_(outline), graph_(network.graph), train_(network.train), reporter_(reporter) {}
 
   /// These throw an OpError or an Error if the variable cannot be had. `name` is empty for a part
   /// that is itself the variable.
@@ -41,6 +41,7 @@ class Variables {
 
   Outline& outline_;
   Graph& graph_;
+  const Object& train_;
   Reporter& reporter_;
   std::deque<Variable> variables_;
   NameTable by_path_;

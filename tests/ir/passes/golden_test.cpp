@@ -2,6 +2,7 @@
 
 #include <dagweft/ir/passes/decompose.hpp>
 #include <dagweft/ir/passes/distribute.hpp>
+#include <dagweft/ir/passes/lora.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
 #include <dagweft/ir/passes/training.hpp>
 
@@ -51,6 +52,14 @@ TEST_CASE("passes: decompose replaces the compound ops that are not kept") {
     "inputs": {"x": {"shape": ["batch", 3]}},
     "nodes": [{"name": "act", "op": "silu"}, {"name": "y", "op": "softmax", "dim": 1}]})"),
                decompose(keep_silu));
+}
+
+TEST_CASE("passes: lora adds an adapter beside a linear layer") {
+  const Object train = {
+      {"seed", 0},
+      {"lora", Object{{"nodes", Json::List{"fc"}}, {"r", 1}, {"alpha", 4}, {"dropout", 0}}}};
+  std::vector<Value> moved;
+  check_golden(graph_of_text(regression), lora(train, true, moved));
 }
 
 TEST_CASE("passes: autodiff, and each pass that takes its gradients") {
