@@ -107,13 +107,12 @@ void Trainer::compile_steps() {
     }
     return;
   }
-  // Any ragged batch may come at any place. The shortest is here for the constraint that it may
-  // break.
+  // Any ragged batch may come at any place. Only ranks need every program now, since nothing may
+  // fail between their agreement and a step.
   const std::vector<Batch> shapes = plan_.shapes();
   stepper_.reserve(shapes.size() * (first_update > 0 ? 2 : 1));
-  for (const Batch& batch : shapes) {
-    const bool is_extreme = &batch == &shapes.front() || &batch == &shapes.back();
-    if (!is_extreme && loaded_.ranks().size() == 1) continue;
+  for (const Batch& batch :
+       std::span(shapes).first(loaded_.ranks().size() > 1 ? shapes.size() : 1)) {
     if (first_update > 0) compile(batch, false);
     compile(batch, true);
   }

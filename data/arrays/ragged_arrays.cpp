@@ -95,6 +95,22 @@ std::vector<std::pair<std::string, bool>> holders_of_lengths(const ReadJob& job,
   return holders;
 }
 
+/// Samples of one length are valid, but after ragged training their padding may pass for data.
+void point_out_missing_lengths(const ReadJob& job, const InputSpec& input, const FindArray& find) {
+  const std::string& dimension = input.shape[ragged_axis(input)].name();
+  if (!job.fitted || !job.fitted->ragged.contains(dimension) || input.is_target) return;
+  const std::string wanted = input.name + std::string(lengths_suffix);
+  for (const std::string& name :
+       {input.name + ".length", input.name + "_lengths", std::string("lengths")}) {
+    if (std::ranges::count(job.inputs, name, &InputSpec::name) > 0 || !find(name)) continue;
+    throw Error(Code::data_mismatch,
+                fmt::format("the data has an array `{}`, but no `{}`", name, wanted), {},
+                fmt::format("if it holds the lengths of `{}`, rename it", input.name));
+  }
+  job.note(fmt::format("the data has no `{}`, so all of each sample counts, and none is padding",
+                       wanted));
+}
+
 }  // namespace
 
 std::optional<Ragged> stored_lengths(const ReadJob& job, const InputSpec& input,
@@ -113,6 +129,7 @@ std::optional<Ragged> stored_lengths(const ReadJob& job, const InputSpec& input,
     if (!ragged) first = array->name();
     ragged = {.axis = ragged_axis(input), .lengths = std::move(lengths)};
   }
+  if (!ragged) point_out_missing_lengths(job, input, find);
   if (ragged && input["augment"].is_object()) {
     throw Error(Code::data_mismatch,
                 fmt::format("`augment` is for images of one size, but `{}` is ragged", input.name),

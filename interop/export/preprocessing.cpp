@@ -109,7 +109,7 @@ Surroundings surroundings_of(const LoadedModel& loaded) {
     const std::string& name = input->name();
     if (fitted[name].scaling.empty()) continue;
     surroundings.input_units[name] =
-        units_of(fitted[name].scaling, graph.type(input->outputs[0]).shape);
+        units_of(scaling_of(graph, *input, fitted), graph.type(input->outputs[0]).shape);
   }
   const std::vector<Prediction> predictions = predictions_of(loaded.network(), fitted);
   for (size_t index = 0; index < predictions.size(); ++index) {

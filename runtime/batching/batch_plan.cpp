@@ -23,6 +23,18 @@ using SizeMap = std::map<int64_t, int64_t>;
 constexpr int64_t most_buckets = 12;
 constexpr int64_t most_buckets_of_several_dimensions = 4;
 
+/// Throws the Error of the node that needs another size.
+void refuse_length(const LoadedModel& loaded, const std::string& dimension, int64_t length) try {
+  loaded.build(Mode::inference, 1, {{dimension, length}});
+} catch (const Error& error) {
+  Diagnostics faults = error.diagnostics();
+  faults[0].notes.emplace_back("that is the length of a sample");
+  if (AllowedSizes(loaded.network(), dimension).at_least(length) > length) {
+    faults[0].help = "to pad samples to sizes that fit, set `data.padding` to \"always\"";
+  }
+  throw Error(std::move(faults));
+}
+
 /// Rounding never passes a size at which the model is known to work, since a table of positions may
 /// end there without any constraint that says so.
 SizeMap rounded_sizes(const LoadedModel& loaded, const std::string& dimension, Kind kind,
@@ -37,6 +49,7 @@ SizeMap rounded_sizes(const LoadedModel& loaded, const std::string& dimension, K
     const int64_t rounded = rounded_length(length, kind == Kind::buckets ? 8 : 4);
     const int64_t wish = std::min(rounded, length <= trained ? trained : beyond);
     sizes[length] = kind == Kind::equal ? length : allowed.at_least(length, wish);
+    if (!allowed.contains(sizes[length])) refuse_length(loaded, dimension, length);
   }
   return sizes;
 }

@@ -8,6 +8,7 @@
 #include <dagweft/data/mapped_file.hpp>
 #include <dagweft/ir/model/data_settings.hpp>
 #include <dagweft/ir/passes/step.hpp>
+#include <dagweft/ir/sym_int.hpp>
 
 namespace dagweft {
 namespace {
@@ -116,13 +117,17 @@ const Program& Predictor::run(const Batch& batch, std::vector<OutputRows>& outpu
 }
 
 /// Results wait until the samples before them are done, so their size limits how many are sorted.
-int64_t Predictor::samples_held_at_once() const {
+int64_t Predictor::samples_held_at_once(const Dataset& data) const {
   constexpr int64_t most_elements = 1 << 25;
   constexpr int64_t overhead_of_sample = 64;
   const Graph& graph = loaded_.network().graph;
+  DimensionSizes sizes = data.sizes();
+  sizes[std::string(batch_name)] = loaded_.batch_size();
   int64_t elements = 0;
   for (const Output& output : graph.outputs) {
-    elements += graph.type(output.value).elements() + overhead_of_sample * loaded_.batch_size();
+    const Dim count = product(graph.type(output.value).shape);
+    elements +=
+        count.formula().at(sizes).value_or(count.size) + overhead_of_sample * loaded_.batch_size();
   }
   return std::max<int64_t>(most_elements / elements, 1) * loaded_.batch_size();
 }
@@ -157,7 +162,7 @@ void Predictor::predict(const Dataset& data, const Consume& consume, const Notif
   const Batching batching = choose_batching(loaded_, data, graph, results);
   if (note && !batching.remark.empty()) note(batching.remark);
 
-  const int64_t stride = data.varying().empty() ? loaded_.batch_size() : samples_held_at_once();
+  const int64_t stride = data.varying().empty() ? loaded_.batch_size() : samples_held_at_once(data);
   std::vector<OutputRows> outputs;
   for (int64_t first = 0; first < data.size(); first += stride) {
     const std::vector<int64_t> samples = axis_range(first, std::min(first + stride, data.size()));

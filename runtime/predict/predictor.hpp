@@ -39,7 +39,7 @@ class Predictor {
   void predict_ragged(const Dataset& data, Batching::Kind kind, const std::vector<int64_t>& samples,
                       const Consume& consume);
   const std::vector<Prediction>& predictions_for(const Batch& batch);
-  int64_t samples_held_at_once() const;
+  int64_t samples_held_at_once(const Dataset& data) const;
 
   LoadedModel& loaded_;
   std::vector<Prediction> predictions_;

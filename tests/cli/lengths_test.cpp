@@ -111,6 +111,28 @@ TEST_CASE("lengths: series in a table train, and give a line for each step") {
                  "is ragged");
 }
 
+TEST_CASE("lengths: a ragged run resumes to the same bits, and expects lengths") {
+  const Workspace folder;
+  folder.write("model.json", tagger());
+  write_archive(folder, "rows.safetensors", sequences(random_lengths(22, 15)));
+  const auto until = [](const std::string& run, const std::string& steps) {
+    return training(run, {"--resume", "--set", "data.train=rows.safetensors", "--set",
+                          "data.validation=0.2", "--set", "train.max_steps=" + steps});
+  };
+  folder.ok(until("whole", "9"));
+  folder.ok(until("parts", "3"));
+  folder.ok(until("parts", "9"));
+  CHECK(folder.results("parts") == folder.results("whole"));
+
+  Arrays padded = {{"x", Array({2, 5, 2})}};
+  write_archive(folder, "new.safetensors", padded);
+  CHECK_MENTIONS(folder.ok({"predict", "whole", "--data", "new.safetensors"}).err,
+                 "no `x.lengths`");
+  padded["lengths"] = Array({2}, std::vector<int32_t>{5, 2});
+  write_archive(folder, "new.safetensors", padded);
+  CHECK_MENTIONS(folder.refusal({"predict", "whole", "--data", "new.safetensors"}), "rename it");
+}
+
 TEST_CASE("lengths: `memory_limit` is planned for the longest batch") {
   if (is_sanitized) return;
   const Workspace folder;

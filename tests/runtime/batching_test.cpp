@@ -154,6 +154,44 @@ TEST_CASE("batching: an epoch has each sample once, in few shapes that meet the 
   CHECK(orders[0] == orders[2]);
 }
 
+TEST_CASE("batching: a length that breaks a constraint is refused before any batch") {
+  const std::string nodes =
+      R"({"name": "fold", "op": "reshape", "inputs": ["x"], "shape": ["batch", "time / 4", 8]},
+                               {"name": "out", "op": "sum", "dim": 1})";
+  LoadedModel strict = predicting_model(nodes);
+  const std::string refusal =
+      error_of([&] { Predictor(strict).predict(dataset_of(strict, sequences({4, 6, 8}))); });
+  CHECK_MENTIONS(refusal, "\"fold\"");
+  CHECK_MENTIONS(refusal, "`time` is 6");
+  LoadedModel padded = predicting_model(nodes, {"data.padding=always"});
+  CHECK(check_against_single_samples(padded, {4, 6, 8}).empty());
+}
+
+TEST_CASE("batching: two dimensions can be ragged at once") {
+  LoadedModel loaded = loaded_model_of(R"({
+    "inputs": {"x": {"shape": ["batch", "time", 2]}, "memory": {"shape": ["batch", "slots", 2]},
+               "real": {"shape": ["batch", "slots"], "dtype": "bool"}},
+    "nodes": [{"name": "hide", "op": "logical_not", "inputs": ["real"]},
+              {"name": "out", "op": "multihead_attention", "num_heads": 1,
+               "inputs": ["x", "memory", "memory", "hide"]}],
+    "outputs": ["out"], "data": {"inputs": {"real": {"mask_of": "memory"}}}, "train": {"batch_size": 3}})");
+  const std::vector<int64_t> times = {9, 2, 30, 4, 2, 17, 1};
+  const std::vector<int64_t> slots = {1, 25, 3, 4, 2, 20, 8};
+  Predictor predictor(loaded);
+  const auto predict = [&](int64_t first, int64_t end) {
+    Arrays rows = sequences({times.begin() + first, times.begin() + end}, first);
+    const Arrays memory = sequences({slots.begin() + first, slots.begin() + end}, 50 + first);
+    rows["memory"] = memory.at("x");
+    rows["memory.lengths"] = memory.at("x.lengths");
+    return predictor.predict(dataset_of(loaded, rows)).at("out");
+  };
+  const Array together = predict(0, 7);
+  for (int64_t row = 0, at = 0; row < 7; ++row) {
+    const Array alone = predict(row, row + 1);
+    for (const float value : alone.floats()) REQUIRE(together.at(at++) == doctest::Approx(value));
+  }
+}
+
 TEST_CASE("batching: a lone last row joins the batch before it") {
   LoadedModel loaded = loaded_model_of(classifier);
   const Dataset data = dataset_of(loaded, classifier_rows(17));
