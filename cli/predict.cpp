@@ -8,7 +8,12 @@ namespace {
 
 int run_predict(const Arguments& arguments) {
   const PredictRequest request{arguments.text("data"), arguments.text("id")};
-  if (arguments.has("output")) {
+  if (arguments.has("masks") && (arguments.has("output") || arguments.has("id")))
+    throw UsageError("--masks writes only images, so it takes neither --output nor --id");
+  if (arguments.has("masks")) {
+    predict_masks(model_from(arguments), request.data, arguments.text("masks"),
+                  arguments.has("overwrite"), job_from(arguments));
+  } else if (arguments.has("output")) {
     predict_run(model_from(arguments), request, arguments.text("output"), job_from(arguments));
   } else {
     predict_run(model_from(arguments), request, std::cout, job_from(arguments));
@@ -25,6 +30,8 @@ Command predict_command() {
            required_option("--data", "SOURCE", "The samples. They need no labels."),
            {"-o,--output", "FILE", "CSV, .npy or .safetensors; by default CSV on standard output."},
            {"--id", "COLUMN", "A column of the table to carry through."},
+           {"--masks", "FOLDER", "Write a segmentation's masks there, a PNG file for each image."},
+           flag_option("--overwrite", "Replace masks that exist."),
            set_option(),
            threads_option()},
           run_predict};

@@ -36,7 +36,8 @@ target_link_libraries(dagweft_data_readers
 # These run for every element that is loaded or fed, so they are optimized fully in every build.
 set_source_files_properties(
   arrays/array_reader.cpp arrays/stored_array.cpp augment.cpp images/image_samples.cpp
-  images/masks.cpp images/resample.cpp pixel_scale.cpp scaling.cpp tables/cell_text.cpp
+  images/masks.cpp images/resample.cpp images/bmp.cpp images/tiff.cpp images/tiling.cpp
+  sound/clip.cpp sound/sound_file.cpp pixel_scale.cpp scaling.cpp tables/cell_text.cpp
   tables/encoded_rows.cpp tables/encoding.cpp tables/files/csv.cpp tables/files/csv_cursor.cpp
   tables/number_column.cpp tables/numbers.cpp tables/table.cpp
   PROPERTIES COMPILE_OPTIONS -O3)

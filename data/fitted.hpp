@@ -58,7 +58,10 @@ struct ColumnFormat {
 
 /// How one column of a table becomes numbers.
 struct FittedColumn {
-  enum class Kind { number, boolean, date, category, image, time };
+  enum class Kind { number, boolean, date, category, image, time, sound };
+
+  /// Whether cells of that kind name files, each of which is a whole sample.
+  static bool is_media(Kind kind) { return kind == Kind::image || kind == Kind::sound; }
 
   std::string name;
   Kind kind = Kind::number;
@@ -84,6 +87,12 @@ enum class ValueRange {
   any,
 };
 
+/// How a target's mask files were spelt, so that predicted ones can be spelt alike.
+struct MaskStyle {
+  int64_t yes = 1;               ///< The value of the second of two classes.
+  std::vector<int64_t> palette;  ///< As 0xRRGGBB; empty for grey.
+};
+
 struct FittedInput {
   /// The name of each class of a label. Empty if the labels are plain indices, or no classes.
   /// A float label of two classes has them too: the second is 1.
@@ -101,6 +110,9 @@ struct FittedInput {
   ValueRange range = ValueRange::unknown;
   /// The share of embedded categories that training hides, so that the unknown one's row learns.
   double unknown_rate = 0;
+  std::optional<MaskStyle> mask_style;
+  /// What its sound files are resampled to; 0 if it has had none.
+  int64_t sample_rate = 0;
 };
 
 /// How the rows of a table form series.

@@ -18,8 +18,8 @@ namespace {
 constexpr int64_t fitted_version = 2;
 
 /// Each in the order of its enum.
-constexpr std::array<std::string_view, 6> column_kind_names = {"number",   "boolean", "date",
-                                                               "category", "image",   "time"};
+constexpr std::array<std::string_view, 7> column_kind_names = {
+    "number", "boolean", "date", "category", "image", "time", "sound"};
 constexpr std::array<std::string_view, 5> range_names = {"unknown", "flags", "fractions", "whole",
                                                          "any"};
 
@@ -70,6 +70,9 @@ Fields fitted_input_fields() {
               .one_of({range_names.begin(), range_names.end()})
               .defaults_to("unknown"),
           Field::number("unknown_rate", "").defaults_to(0.0),
+          Field::integer("mask_yes", "").at_least(1).at_most(UINT16_MAX),
+          Field::integers("mask_palette", "").defaults_to(Json::List{}),
+          Field::integer("sample_rate", "").at_least(0).at_most(INT32_MAX).defaults_to(0),
           Field::any("columns", "").defaults_to(Json::List{})};
 }
 
@@ -176,6 +179,9 @@ Json input_to_json(const FittedInput& input) {
                            {"mask", input.mask},
                            {"range", range_names[static_cast<int>(input.range)]},
                            {"unknown_rate", input.unknown_rate},
+                           {"mask_yes", input.mask_style ? input.mask_style->yes : Json()},
+                           {"mask_palette", input.mask_style.value_or(MaskStyle()).palette},
+                           {"sample_rate", input.sample_rate},
                            {"columns", std::move(columns)}},
                           fitted_input_fields());
 }
@@ -189,6 +195,10 @@ FittedInput input_from_json(const Json& json) {
       .mask = json["mask"].boolean(),
       .range = enum_named<ValueRange>(range_names, json["range"]),
       .unknown_rate = json["unknown_rate"].number()};
+  input.sample_rate = json["sample_rate"].integer();
+  if (!json["mask_yes"].is_null())
+    input.mask_style = {json["mask_yes"].integer(), json["mask_palette"].integers()};
+  require_intact(json["mask_palette"].list().size() <= UINT8_MAX + 1, json);
   require_intact(input.scaling.mean.size() == input.scaling.deviation.size(), json);
   require_intact(json["columns"].is_list(), json);
   for (const Json& column : json["columns"].list()) {

@@ -99,6 +99,12 @@ void OpenSource::add_inputs(const Fitted& fitted, Dataset::Contents& contents) {
   std::vector<std::pair<std::string, SharedSamples>> inputs;
   for (const InputSpec& input : job_.inputs) {
     if (!input.is_wanted) continue;
+    const Json& limit = input["max_length"];
+    if (!limit.is_null() && input.dtype == DType::float32 && fitted[input.name].sample_rate == 0) {
+      throw Error(
+          fmt::format("`max_length` is for text and sound, and `{}` is neither", input.name),
+          limit.span);
+    }
     const SharedSamples rows = reader_->samples(input, fitted, contents.sizes);
     check_against_loss(input, fitted[input.name], *rows, *reader_);
     if (windows_ && rows->ragged()) {

@@ -14,7 +14,7 @@ ValueRange range_of(const Samples& samples, int64_t rows, int64_t step = 1);
 /// For data that is not of 8 bits, where training had pixels that were.
 void require_scale_of_pixels(const std::string& source, const InputSpec& input, ValueRange given);
 
-/// For JPEG and PNG files, which are always 0 to 1.
+/// For image files, which are always 0 to 1.
 void require_scale_of_images(const std::string& source, const InputSpec& input,
                              const FittedInput& fitted);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/api/jobs/loading.hpp>
+#include <dagweft/api/jobs/masks.hpp>
 #include <dagweft/api/jobs/source_predictions.hpp>
 #include <dagweft/runtime/predict/text_sampling.hpp>
 #include <dagweft/support/vocabulary.hpp>
@@ -87,6 +88,12 @@ void predict_run(const ModelSource& source, const PredictRequest& request,
   const PredictionRequest reading = reading_of(request, job);
   require_safe_output(file, predictions_ending(file), run, files_of(reading.source));
   write_predictions(loaded, reading, file);
+}
+
+void predict_masks(const ModelSource& source, const std::string& data,
+                   const std::filesystem::path& folder, bool overwrite, const JobOptions& job) {
+  LoadedModel loaded = load_run(open_requested(source), job);
+  write_masks(loaded, reading_of({data}, job), folder, overwrite);
 }
 
 std::string sample_run(const ModelSource& source, const SampleRequest& request,

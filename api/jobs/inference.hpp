@@ -36,6 +36,10 @@ void predict_run(const ModelSource& source, const PredictRequest& request, std::
 void predict_run(const ModelSource& source, const PredictRequest& request,
                  const std::filesystem::path& file, const JobOptions& job);
 
+/// A segmentation's masks, as a PNG file for each image.
+void predict_masks(const ModelSource& source, const std::string& data,
+                   const std::filesystem::path& folder, bool overwrite, const JobOptions& job);
+
 struct SampleRequest {
   std::string prompt;
   int length = 0;  ///< In tokens. 0 means 100, or 400 where they are bytes.

@@ -132,6 +132,29 @@ bool are_binary_masks(const InputSpec& input, const std::vector<std::string>& fi
   return are_masks && has_yes;
 }
 
+MaskStyle mask_style_of(const InputSpec& target, const std::vector<std::string>& files) {
+  const int64_t classes = takes_yes_or_no(target) ? 2 : target.index_count(0).value_or(0);
+  MaskStyle style;
+  bool has_yes = !takes_yes_or_no(target);
+  for (const std::string& file : files) {
+    const Mask mask = mask_values(target, file);
+    Picture picture = decode_picture(file);
+    const std::optional<Mask> grey = grey_values(picture);
+    // Black and white may be stored as a palette, or in one bit.
+    const bool is_plain =
+        grey && (picture.palette.empty() || (target.dtype == DType::float32 && is_binary(*grey)));
+    if (!is_plain && picture.palette.size() > style.palette.size())
+      style.palette = std::move(picture.palette);
+    if (!has_yes && std::ranges::max(mask.values) > 0) {
+      has_yes = true;
+      style.yes = std::ranges::max(is_plain ? grey->values : mask.values);
+    }
+    // Some programs keep only the colours up to the last that a file uses.
+    if (has_yes && (style.palette.empty() || std::ssize(style.palette) >= classes)) break;
+  }
+  return style;
+}
+
 void require_visible_pictures(const InputSpec& target, const std::vector<std::string>& files,
                               int threads) {
   constexpr uint16_t least_visible = 32;

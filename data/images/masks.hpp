@@ -20,6 +20,9 @@ inline bool are_masks_for(const InputSpec& input, const FittedInput& learnt) {
   return learnt.mask || input.dtype != DType::float32;
 }
 
+/// How a target's masks are spelt, by the first files that show it.
+MaskStyle mask_style_of(const InputSpec& target, const std::vector<std::string>& files);
+
 /// Throws an Error if a float target's files are mostly so dark that they must hold indices.
 void require_visible_pictures(const InputSpec& target, const std::vector<std::string>& files,
                               int threads);

@@ -6,7 +6,7 @@
 
 #include <dagweft/data/arrays/array_reader.hpp>
 #include <dagweft/data/files.hpp>
-#include <dagweft/data/images/file_names.hpp>
+#include <dagweft/data/media_names.hpp>
 #include <dagweft/data/tables/image_folder.hpp>
 #include <dagweft/data/tables/table_reader.hpp>
 #include <dagweft/data/text/text_inputs.hpp>
@@ -39,7 +39,20 @@ Object sole_array_file(const ReadJob& job, const Json& location) {
       location.span ? "write an object that maps each input to its file" : "write " + example);
 }
 
-DataTable images_for(const ReadJob& job, const fs::path& folder) {
+/// What the inputs can take, if that is only images or only sounds.
+std::optional<FittedColumn::Kind> media_wanted(const ReadJob& job) {
+  size_t most_axes = 0;
+  for (const InputSpec& input : job.inputs) {
+    const FittedInput& learnt = job.inherited(input);
+    if (learnt.pixels || learnt.sample_rate > 0)
+      return learnt.pixels ? FittedColumn::Kind::image : FittedColumn::Kind::sound;
+    most_axes = std::max(most_axes, input.shape.size());
+  }
+  if (most_axes == 2) return std::nullopt;
+  return most_axes > 2 ? FittedColumn::Kind::image : FittedColumn::Kind::sound;
+}
+
+DataTable media_for(const ReadJob& job, const fs::path& folder) {
   const bool needs_classes = std::ranges::any_of(
       job.inputs, [](const InputSpec& input) { return input.is_target && input.is_wanted; });
   if (const Object splits = split_folders_in(folder); needs_classes && !splits.empty()) {
@@ -47,7 +60,7 @@ DataTable images_for(const ReadJob& job, const fs::path& folder) {
         fmt::format("the folders in {} are splits, not classes", folder.string()), {},
         fmt::format("name one of them, such as {}", (folder / splits["train"].text()).string()));
   }
-  return list_images(folder);
+  return list_images(folder, media_wanted(job));
 }
 
 }  // namespace
@@ -73,7 +86,7 @@ SourceKind source_kind(const DataSource& source, const std::vector<InputSpec>& i
   if (source.location.is_object()) return SourceKind::array_files;
   const fs::path path = resolve_path(source.directory, source.location);
   if (is_parquet(path)) return SourceKind::table;
-  if (fs::is_directory(path) || is_image_name(path)) return SourceKind::images;
+  if (fs::is_directory(path) || media_kind(path)) return SourceKind::media;
   const std::string extension = format_extension(path);
   if (extension == ".npz" || extension == ".safetensors") return SourceKind::archive;
   if (extension == ".csv" || extension == ".tsv" || extension == ".tab") return SourceKind::table;
@@ -81,6 +94,11 @@ SourceKind source_kind(const DataSource& source, const std::vector<InputSpec>& i
       extension.starts_with(".idx") || path.filename().string().find("-ubyte") != std::string::npos;
   if (extension == ".npy" || is_idx) return SourceKind::array;
   return std::ranges::all_of(inputs, could_take_text) ? SourceKind::text : SourceKind::table;
+}
+
+DataTable open_table(const ReadJob& job, SourceKind kind, const DataSource& source) {
+  const fs::path path = resolve_path(source.directory, source.location);
+  return kind == SourceKind::media ? media_for(job, path) : read_table(path, table_options(job));
 }
 
 std::unique_ptr<SourceReader> open_reader(const ReadJob& job, SourceKind kind,
@@ -95,8 +113,8 @@ std::unique_ptr<SourceReader> open_reader(const ReadJob& job, SourceKind kind,
     case SourceKind::archive: return read_array_archive(job, path());
     case SourceKind::text:
       return job.tokenizers.empty() ? read_text_bytes(job, path()) : read_text_tokens(job, path());
-    case SourceKind::images: return table_reader(job, images_for(job, path()));
-    case SourceKind::table: return table_reader(job, read_table(path(), table_options(job)));
+    case SourceKind::media:
+    case SourceKind::table: return table_reader(job, open_table(job, kind, source));
   }
   throw std::logic_error("unknown kind of source");
 }

@@ -134,7 +134,8 @@ bool gives_away(const TableColumn& feature, const TableColumn& target, bool targ
 Sizes typical_image_shape(const DataTable& table, const TableColumn& column) {
   constexpr int64_t largest_image_side = 64;
   constexpr int64_t looked_at = 25;
-  const std::vector<std::string> files = image_files(table, column, 0);
+  const std::vector<std::string> files = media_files(table, column);
+  require_whole_pictures(files, 0);
   Sizes heights;
   Sizes widths;
   int64_t channels = 1;

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include <dagweft/data/media_names.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/text/text_inputs.hpp>
 #include <dagweft/support/vocabulary.hpp>
@@ -154,8 +155,8 @@ void ColumnChoice::require_fitted_columns() const {
       const bool is_absent = index_.find(column.name).empty();
       (is_absent ? absent : needed).push_back(column.name);
       if (is_absent)
-        may_be_empty &= !input.is_target && input["missing"].is_null() &&
-                        column.kind != FittedColumn::Kind::image;
+        may_be_empty &=
+            !input.is_target && input["missing"].is_null() && !FittedColumn::is_media(column.kind);
     }
   }
   if (absent.empty()) return;
@@ -177,7 +178,9 @@ void ColumnChoice::require_fitted_columns() const {
 
 std::vector<TableColumn*> ColumnChoice::of(const InputSpec& input) const {
   if (table_.is_image_folder) {
-    return {&table_.columns[input.shape.size() >= 2 ? 0 : 1]};
+    const bool takes_sound = !input.is_target && !input.is_single() &&
+                             media_kind(table_.columns[0].text_at(0)) == FittedColumn::Kind::sound;
+    return {&table_.columns[input.shape.size() >= 2 || takes_sound ? 0 : 1]};
   }
   std::vector<TableColumn*> columns;
   for (const FittedColumn& column : fitted_columns(input)) columns.push_back(&named(column.name));

@@ -40,6 +40,7 @@ Kind ColumnReader::kind_of(const InputSpec& input, const TableColumn& column) co
   const Kind kind = survey.kind();
   if (kind == Kind::image) return input.shape.size() < 2 ? Kind::category : kind;
   if (choice_.is_categorical(input, column)) return Kind::category;
+  if (kind == Kind::sound) return input.is_single() ? Kind::category : kind;
   // An empty column becomes a category with no known values, so whatever a later file holds there
   // reads as unknown.
   if (survey.filled() == 0 && !input.is_target && !input.is_single()) return Kind::category;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <dagweft/data/images/file_names.hpp>
+#include <dagweft/data/media_names.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/dates.hpp>
 
@@ -15,6 +15,7 @@ FittedColumn::Kind ColumnSurvey::kind() const {
   if (booleans * 10 > filled() * 9) return Kind::boolean;
   if (dates * 2 > filled()) return Kind::date;
   if (times * 2 > filled()) return Kind::time;
+  if (sounds * 2 > filled()) return Kind::sound;
   return images * 2 > filled() ? Kind::image : Kind::category;
 }
 
@@ -26,7 +27,9 @@ ColumnSurvey survey_column(const TableColumn& column) {
     if (any_number(text)) return survey.numbers;
     if (boolean_value(text)) return survey.booleans;
     if (clock_value(text)) return survey.times;
-    return is_image_name(trimmed(text)) ? survey.images : survey.words;
+    const std::optional<FittedColumn::Kind> media = media_kind(trimmed(text));
+    if (!media) return survey.words;
+    return media == FittedColumn::Kind::image ? survey.images : survey.sounds;
   };
   const std::vector<int64_t> counts = column.text_counts();
   for (size_t text = 0; text < counts.size(); ++text) {

@@ -17,9 +17,10 @@ struct ColumnSurvey {
   int64_t dates = 0;
   int64_t times = 0;
   int64_t images = 0;
+  int64_t sounds = 0;
   int64_t words = 0;
 
-  int64_t filled() const { return numbers + booleans + dates + times + images + words; }
+  int64_t filled() const { return numbers + booleans + dates + times + images + sounds + words; }
   /// The kind of most cells. Cells of any other kind are errors, unless the result is `category`.
   FittedColumn::Kind kind() const;
 };

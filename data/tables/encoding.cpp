@@ -141,7 +141,7 @@ class ColumnEncoder {
     if (drops_missing_) return column_.fill;
     const Json& policy = input_["missing"];
     if (table_.is_image_folder) {
-      throw refusal(row, "is unknown", "put each image in a folder named after its class");
+      throw refusal(row, "is unknown", "put each file in a folder named after its class");
     }
     if (policy == Json("error") || (input_.is_target && policy != Json("fill"))) {
       throw refusal(

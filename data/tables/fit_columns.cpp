@@ -122,7 +122,7 @@ void fit_all_categories(const OpenTable& open, const InputSpec& input,
   std::vector<CountedColumn> counted;
   for (size_t index = 0; index < columns.size(); ++index) {
     FittedColumn& column = fitted.columns[index];
-    if (column.kind == Kind::image) column.kind = Kind::category;
+    if (FittedColumn::is_media(column.kind)) column.kind = Kind::category;
     if (column.kind != Kind::category) {
       counted.push_back({&column});
       continue;
@@ -181,7 +181,7 @@ FittedInput fit_columns(const OpenTable& open, const InputSpec& input, Rows rows
   run_jobs(std::ssize(columns), threads, [&](int64_t index) {
     fitted.columns[index] = {columns[index]->name, open.reader.kind_of(input, *columns[index])};
   });
-  if (columns.size() == 1 && fitted.columns[0].kind == Kind::image) return fitted;
+  if (columns.size() == 1 && FittedColumn::is_media(fitted.columns[0].kind)) return fitted;
   fit_all_categories(open, input, columns, rows, fitted);
 
   const std::vector<ColumnValues> values = open.reader.values_of(columns, fitted.columns);

@@ -7,8 +7,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/files.hpp>
-#include <dagweft/data/images/file_names.hpp>
-#include <dagweft/data/images/picture.hpp>
+#include <dagweft/data/media_names.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/support/diagnostic.hpp>
 
@@ -16,6 +15,7 @@ namespace dagweft {
 namespace {
 
 namespace fs = std::filesystem;
+using Kind = FittedColumn::Kind;
 
 constexpr int max_folder_depth = 32;
 
@@ -25,7 +25,7 @@ bool is_hidden(const std::string& name) {
 
 std::vector<std::string> subfolders_of(const fs::path& folder) {
   std::vector<std::string> names;
-  std::error_code fault;  // Listing the images will report it.
+  std::error_code fault;  // Listing the files will report it.
   for (fs::directory_iterator entry(folder, fault); entry != fs::end(entry);
        entry.increment(fault)) {
     const std::string name = entry->path().filename();
@@ -35,8 +35,9 @@ std::vector<std::string> subfolders_of(const fs::path& folder) {
   return names;
 }
 
-std::vector<fs::path> images_under(const fs::path& folder) {
+std::vector<fs::path> media_under(const fs::path& folder, std::optional<Kind> preferred) {
   std::vector<fs::path> images;
+  std::vector<fs::path> sounds;
   fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink);
   for (; entry != fs::end(entry); ++entry) {
     if (entry.depth() > max_folder_depth) {
@@ -46,12 +47,15 @@ std::vector<fs::path> images_under(const fs::path& folder) {
     }
     if (is_hidden(entry->path().filename())) {
       entry.disable_recursion_pending();
-    } else if (!entry->is_directory() && is_image_name(entry->path())) {
-      images.push_back(entry->path().lexically_relative(folder));
+    } else if (const auto kind = media_kind(entry->path()); kind && !entry->is_directory()) {
+      (kind == Kind::image ? images : sounds).push_back(entry->path().lexically_relative(folder));
     }
   }
-  std::ranges::sort(images);
-  return images;
+  const bool has_choice = preferred && !images.empty() && !sounds.empty();
+  std::vector<fs::path>& files =
+      (has_choice ? preferred == Kind::sound : sounds.size() > images.size()) ? sounds : images;
+  std::ranges::sort(files);
+  return std::move(files);
 }
 
 }  // namespace
@@ -65,27 +69,27 @@ Object split_folders_in(const fs::path& folder) {
   for (const std::string& name : subfolders_of(folder)) {
     const auto split = splits.find(loose_key(name));
     if (split == splits.end()) return {};
-    // Images without classes are there to be predicted.
+    // Files without classes are there to be predicted.
     if (!subfolders_of(folder / name).empty()) found.set(split->second, name);
   }
   return found.find("train") ? found : Object();
 }
 
-DataTable list_images(const fs::path& folder) {
+DataTable list_images(const fs::path& folder, std::optional<Kind> preferred) {
   const bool is_folder = fs::is_directory(folder);
-  std::vector<fs::path> images = {folder.filename()};
+  std::vector<fs::path> files = {folder.filename()};
   try {
-    if (is_folder) images = images_under(folder);
+    if (is_folder) files = media_under(folder, preferred);
   } catch (const fs::filesystem_error& error) {
     throw Error(fmt::format("cannot list {}: {}", folder.string(), error.code().message()));
   }
-  if (images.empty()) throw Error(fmt::format("{} holds no JPEG or PNG images", folder.string()));
+  if (files.empty()) throw Error(fmt::format("{} holds no images or sounds", folder.string()));
 
   ColumnBuilder paths;
   ColumnBuilder classes;
-  for (const fs::path& image : images) {
-    paths.add_text(image.string());
-    classes.add_text(image.has_parent_path() ? image.begin()->string() : "");
+  for (const fs::path& file : files) {
+    paths.add_text(file.string());
+    classes.add_text(file.has_parent_path() ? file.begin()->string() : "");
   }
   DataTable table{
       .name = folder,
@@ -93,12 +97,11 @@ DataTable list_images(const fs::path& folder) {
       .header = {"file", "class"},
       .columns = {paths.take({"file", CellType::text}), classes.take({"class", CellType::text})},
       .is_image_folder = true};
-  table.row_numbers.resize(images.size());
+  table.row_numbers.resize(files.size());
   return table;
 }
 
-std::vector<std::string> image_files(const DataTable& table, const TableColumn& column,
-                                     int threads) {
+std::vector<std::string> media_files(const DataTable& table, const TableColumn& column) {
   std::vector<std::string> files;
   for (int64_t row = 0; row < table.rows(); ++row) {
     const std::string text = column.text_at(row);
@@ -108,7 +111,6 @@ std::vector<std::string> image_files(const DataTable& table, const TableColumn& 
     throw table.cell_error(column, row, "is not a file",
                            table.is_image_folder ? "" : "paths are relative to the table");
   }
-  require_whole_pictures(files, threads);
   return files;
 }
 

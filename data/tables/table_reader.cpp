@@ -9,6 +9,7 @@
 #include <dagweft/data/images/image_samples.hpp>
 #include <dagweft/data/pixel_scale.hpp>
 #include <dagweft/data/scaling.hpp>
+#include <dagweft/data/sound/sound_samples.hpp>
 #include <dagweft/data/split.hpp>
 #include <dagweft/data/tables/categories.hpp>
 #include <dagweft/data/tables/encoding.hpp>
@@ -23,6 +24,7 @@ namespace {
 using Kind = FittedColumn::Kind;
 
 bool is_image_input(const FittedInput& fitted) { return fitted.columns[0].kind == Kind::image; }
+bool is_sound_input(const FittedInput& fitted) { return fitted.columns[0].kind == Kind::sound; }
 
 class TableReader final : public SourceReader {
  public:
@@ -93,12 +95,17 @@ class TableReader final : public SourceReader {
       learnt.mask = inherited.pixels
                         ? inherited.mask
                         : are_binary_masks(input, images_of(input), job_.request->threads);
+      if (input.is_target && are_masks_for(input, learnt) && !rows.empty())
+        learnt.mask_style = mask_style_of(input, images_of(input));
     }
+    if (is_sound_input(learnt))
+      learnt.sample_rate = choose_sample_rate(job_, input, sounds_of(input));
     learnt.range = inherited.range;
     learnt.unknown_rate = unknown_rate_of(input, learnt);
     // The stored scaling does not apply to columns other than those that the weights were trained
     // on.
-    const bool keeps_scaling = has_same_columns || inherited.columns.empty() || inherited.pixels;
+    const bool keeps_scaling = has_same_columns || inherited.columns.empty() || inherited.pixels ||
+                               inherited.sample_rate > 0;
     if (!keeps_scaling) {
       job_.note(fmt::format("the weights were trained on other columns for `{}`", input.name));
     }
@@ -132,7 +139,7 @@ class TableReader final : public SourceReader {
     const std::vector<FittedColumn>& fitted = choice_.fitted_columns(input);
     if (index < fitted.size()) return fitted[index];
     FittedColumn made{column.name, reader_.kind_of(input, column)};
-    if (made.kind != Kind::category && made.kind != Kind::image) return made;
+    if (made.kind != Kind::category && !FittedColumn::is_media(made.kind)) return made;
     made.categories = input.stated_categories();
     if (made.categories.empty()) made.categories = categories_in(column).names;
     return made;
@@ -157,7 +164,7 @@ class TableReader final : public SourceReader {
       FittedColumn made{.name = column->name, .kind = survey_column(*column).kind(), .fill = NAN};
       if (made.kind != Kind::number && !learnt.classes.empty()) {
         made = {.name = column->name, .kind = Kind::category, .categories = learnt.classes};
-      } else if (made.kind != Kind::image) {
+      } else if (!FittedColumn::is_media(made.kind)) {
         made.kind = Kind::number;
       }
       columns.push_back(std::move(made));
@@ -170,7 +177,8 @@ class TableReader final : public SourceReader {
   SharedSamples with_scaling(const InputSpec& input, const FittedInput& learnt,
                              const Scaling& scaling, DimensionSizes& sizes) {
     const bool is_by_column = input.standardized() && input.shape.size() < 2;
-    if (!scaling.empty() && (is_by_column || scaling.needs_doubles()) && !is_image_input(learnt) &&
+    if (!scaling.empty() && (is_by_column || scaling.needs_doubles()) &&
+        !FittedColumn::is_media(learnt.columns[0].kind) &&
         scales_only_amounts(input, learnt, scaling)) {
       return encoded(input, learnt, scaling, sizes);
     }
@@ -179,14 +187,26 @@ class TableReader final : public SourceReader {
 
   const std::vector<std::string>& images_of(const InputSpec& input) {
     std::vector<std::string>& files = images_[input.name];
-    if (files.empty()) files = image_files(table_, *choice_.of(input)[0], job_.request->threads);
+    if (!files.empty()) return files;
+    files = media_files(table_, *choice_.of(input)[0]);
+    require_whole_pictures(files, job_.request->threads);
     return files;
+  }
+
+  const Sounds& sounds_of(const InputSpec& input) {
+    Sounds& sounds = sounds_[input.name];
+    if (!sounds.files.empty()) return sounds;
+    sounds.files = media_files(table_, *choice_.of(input)[0]);
+    sounds.infos = measure_sounds(sounds.files, job_.request->threads);
+    return sounds;
   }
 
   /// Made once, since fitting may need them too.
   SharedSamples unscaled(const InputSpec& input, const FittedInput& learnt, DimensionSizes& sizes) {
     SharedSamples& made = made_[input.name];
     if (made) return made;
+    if (is_sound_input(learnt))
+      return made = sound_samples(job_, input, learnt, sounds_of(input), sizes);
     if (!is_image_input(learnt)) return made = encoded(input, learnt, {}, sizes);
     return made = image_samples(job_, input, learnt, images_of(input), sizes);
   }
@@ -241,6 +261,7 @@ class TableReader final : public SourceReader {
   std::vector<int64_t> previous_rows_;
   std::map<std::string, SharedSamples> made_;
   std::map<std::string, std::vector<std::string>> images_;
+  std::map<std::string, Sounds> sounds_;
 };
 
 }  // namespace

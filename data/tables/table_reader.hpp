@@ -4,7 +4,7 @@
 
 namespace dagweft {
 
-/// `table` was read with `table_options(job)`, or lists a folder of images.
+/// `table` was read with `table_options(job)`, or lists a folder of images or sounds.
 std::unique_ptr<SourceReader> table_reader(const ReadJob& job, DataTable table);
 
 }  // namespace dagweft

@@ -124,6 +124,8 @@ void choose_tokenizers(ReadJob& job) {
   for (const InputSpec& input : job.inputs) {
     for (const char* key : {"types_of", "max_length"}) {
       if (input[key].is_null() || text_input_of(job, input)) continue;
+      // It may be a sound, which shows only once its source is read.
+      if (input.dtype == DType::float32 && !input[key].is_text()) continue;
       const std::string& name = input[key].is_text() ? input[key].text() : input.name;
       throw Error(fmt::format("`{}` needs a `tokenizer` for `{}`", key, name), input[key].span);
     }

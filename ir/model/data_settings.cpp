@@ -57,7 +57,8 @@ Fields data_input_fields() {
       Field::text("tokenizer",
                   "A `tokenizer.json` that makes this input of a column, a pair of columns or a "
                   "text file."),
-      Field::integer("max_length", "The most tokens in a sample. Longer texts are cut.")
+      Field::integer("max_length",
+                     "The most tokens of a text, or samples of a sound. Longer ones are cut.")
           .at_least(1)
           .at_most(INT32_MAX),
       Field::text("types_of", "Makes this input the type ids of the named input's tokens."),
@@ -74,6 +75,11 @@ Fields data_input_fields() {
       Field::integer("resize", "Scales an image's shorter side to this, then crops its centre.")
           .at_least(1)
           .at_most(16384),
+      Field::integer("sample_rate",
+                     "What sound files are resampled to, in Hz. By default it is that of the "
+                     "model's `mel_spectrogram`, or else the commonest among the training files.")
+          .at_least(1)
+          .at_most(1 << 30),
       Field::object("augment", "Random changes to images, in training only.",
                     augmentation_fields()),
   };
@@ -242,7 +248,8 @@ class DataSettingsCheck {
 Fields data_fields() {
   return {
       Field::any("train",
-                 "A table, an .npz or .safetensors file, a folder of images by class, a text file, "
+                 "A table, an .npz or .safetensors file, a folder of images or sounds by class, a "
+                 "text file, "
                  "or an object that maps inputs to array files."),
       Field::any("validation", "A source like `train`, or the fraction of it to hold out."),
       Field::any("test", "A source like `train`, or the fraction of it to hold out."),
@@ -257,7 +264,7 @@ Fields data_fields() {
           "(`safe`), or even if the model sees it (`always`).")
           .one_of({"safe", "always"})
           .defaults_to("safe"),
-      Field::integer("cache_mb", "The memory for decoded images, in MiB.")
+      Field::integer("cache_mb", "The memory for decoded images and sounds, in MiB.")
           .at_least(0)
           .at_most(1 << 30)
           .defaults_to(1024),

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include <dagweft/data/images/file_names.hpp>
+#include <dagweft/data/media_names.hpp>
 #include <dagweft/ir/model/block_files.hpp>
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/runtime/stored/tokenizer_copies.hpp>
@@ -26,7 +26,7 @@ bool names_a_format(const std::string& ending) {
       ".parquet", ".pb",      ".pdf",  ".pickle", ".pkl",  ".pq",  ".pt",   ".pth",  ".safetensors",
       ".sqlite",  ".svg",     ".tar",  ".tgz",    ".toml", ".tsv", ".wav",  ".xls",  ".xlsx",
       ".xml",     ".xz",      ".yaml", ".yml",    ".zip",  ".zst"};
-  return endings.contains(ending) || is_image_name("file" + ending);
+  return endings.contains(ending) || media_kind("file" + ending);
 }
 
 bool is_same_file(const fs::path& one, const fs::path& other) {
@@ -46,10 +46,10 @@ bool is_part_of_run(const fs::path& file) {
              is_it);
 }
 
-/// An input that is a folder stands for the images in it.
+/// An input that is a folder stands for the images and sounds in it.
 bool is_read_from(const fs::path& file, const fs::path& input) {
   if (is_same_file(file, input)) return true;
-  for (fs::path above = file; is_image_name(file) && above.has_relative_path();) {
+  for (fs::path above = file; media_kind(file) && above.has_relative_path();) {
     above = above.parent_path();
     if (is_same_file(above, input)) return true;
   }

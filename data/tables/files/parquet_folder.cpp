@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/files.hpp>
-#include <dagweft/data/images/file_names.hpp>
+#include <dagweft/data/media_names.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/files/row_source.hpp>
 #include <dagweft/support/text.hpp>
@@ -32,7 +32,7 @@ bool is_parquet_file(const fs::path& file) {
   return ends == "PAR1PAR1";
 }
 
-/// Sorted. Empty if the folder holds an image, since it is then a folder of images.
+/// Sorted. Empty if the folder holds an image or a sound, since it is then a folder of those.
 std::vector<fs::path> parts_in(const fs::path& folder) {
   std::vector<fs::path> parts;
   std::error_code fault;
@@ -40,7 +40,7 @@ std::vector<fs::path> parts_in(const fs::path& folder) {
        entry.increment(fault)) {
     if (std::string_view(entry->path().filename().c_str()).find_first_of("._") == 0) {
       entry.disable_recursion_pending();
-    } else if (is_image_name(entry->path())) {
+    } else if (media_kind(entry->path())) {
       return {};
     } else if (!entry->is_directory() && is_parquet_file(entry->path())) {
       parts.push_back(entry->path());
