@@ -10,6 +10,7 @@
 #include <dagweft/api/operators.hpp>
 #include <dagweft/api/runtime.hpp>
 #include <dagweft/interop/export/export.hpp>
+#include <dagweft/interop/pretrained/pretrained.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/train/ranks/launch.hpp>
 #include <dagweft/train/report/report.hpp>
@@ -44,6 +45,14 @@ void save_run(Runtime& runtime, const std::filesystem::path& folder, Overwrite o
     write_history(run.path(), trained->records, trained->outcome);
 }
 
+void take_imported(Runtime& runtime, RunFacts facts, const ArraySource& weights) {
+  runtime.set_facts(std::move(facts));
+  LoadedModel& loaded = runtime.loaded_to_write();
+  for (const ArrayEntry& entry : weights.entries)
+    loaded.write(entry.name, weights.read(entry.name));
+  runtime.tie_facts_to_weights();
+}
+
 }  // namespace
 
 int this_rank() { return launch_rank(); }
@@ -70,11 +79,15 @@ Model Model::import_onnx(const std::filesystem::path& file, const Object& shapes
   const interop::Imported imported = interop::import_onnx(file, shapes);
   if (warnings) *warnings = imported.warnings;
   Model model(imported.document);
-  model.state().runtime.set_facts(facts_of(imported, file));
-  LoadedModel& loaded = model.state().runtime.loaded_to_write();
-  for (const ArrayEntry& entry : imported.weights.entries)
-    loaded.write(entry.name, imported.weights.read(entry.name));
-  model.state().runtime.tie_facts_to_weights();
+  take_imported(model.state().runtime, facts_of(imported, file), imported.weights);
+  return model;
+}
+
+Model Model::import_pretrained(const std::filesystem::path& folder, Diagnostics* warnings) {
+  const interop::Pretrained imported = interop::import_pretrained(folder);
+  if (warnings) *warnings = imported.warnings;
+  Model model(imported.document);
+  take_imported(model.state().runtime, {imported.fitted}, imported.weights);
   return model;
 }
 

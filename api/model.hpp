@@ -51,6 +51,9 @@ class Model : public Module {
   /// file has lost that training needs, such as batch norms that its exporter folded away.
   static Model import_onnx(const std::filesystem::path& file, const Object& shapes = {},
                            Diagnostics* warnings = nullptr);
+  /// A folder from Hugging Face or timm, with its weights, labels and preprocessing.
+  static Model import_pretrained(const std::filesystem::path& folder,
+                                 Diagnostics* warnings = nullptr);
 
   /// Adds a scalar, times a weight, to what training minimizes.
   void add_loss(const Tensor& loss, double weight = 1, CallSite site = CallSite::current());

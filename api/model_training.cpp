@@ -103,6 +103,9 @@ std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
   state().mutex.mark_fitting();
   on_launched_ranks({runtime.threads(), listener_of(options)}, [&](const Session& session) {
     require_loss(state().builder.network());
+    const StartingWeights start = starting_weights(state().builder.document());
+    if (!start.weights.empty() && !runtime.has_weights())
+      session.listener.warn(runtime.load_weights(start.weights, start.fresh));
     ModelTrainee trainee(state(), session);
     TrainingOutcome outcome = train_model(trainee, training_of(data, options, session), session);
     runtime.last_fit = {std::move(outcome.result.records), std::move(outcome.report)};

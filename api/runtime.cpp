@@ -95,7 +95,7 @@ Diagnostics Runtime::load_weights(const std::filesystem::path& path,
                                   const std::vector<std::string>& fresh) {
   const std::optional<Fitted> fitted = preprocessing_of(path);
   Diagnostics warnings = dagweft::load_weights(loaded_to_write(), path, {.fresh = fresh});
-  const auto is_fresh = [&](const auto& weight) { return is_under_any(weight.first, fresh); };
+  const auto is_fresh = [&](const auto& weight) { return matches_any(weight.first, fresh); };
   if (fitted) tie_facts_to_weights();
   std::erase_if(fitted_weights_, is_fresh);
   if (fitted && to_json(*fitted) != to_json(facts_.fitted)) set_facts({*fitted});

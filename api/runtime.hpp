@@ -28,6 +28,7 @@ class Runtime {
   LoadedModel& loaded_to_write();
   /// Whether the tensor or node of that name has weights that may be more than initial values.
   bool has_weights_under(const std::string& name) const;
+  bool has_weights() const { return has_weights_; }
   void reset();
 
   Arrays forward(const Arrays& feed);

@@ -56,6 +56,10 @@ struct TrainSettings {
   option::Text memory_limit = {};
   /// The time between checkpoints. Default: 60.
   option::Number checkpoint_seconds = {};
+  /// What to start from: safetensors, a run, or a Hugging Face folder.
+  option::Text weights = {};
+  /// Nodes that keep their initial weights all the same, by path or pattern.
+  option::Texts fresh = {};
 
   explicit operator Object() const {
     return option::given({
@@ -81,7 +85,9 @@ struct TrainSettings {
         {"early_stopping", early_stopping.json},
         {"precision", precision.json},
         {"memory_limit", memory_limit.json},
-        {"checkpoint_seconds", checkpoint_seconds.json},});
+        {"checkpoint_seconds", checkpoint_seconds.json},
+        {"weights", weights.json},
+        {"fresh", fresh.json},});
   }
 };
 

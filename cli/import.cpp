@@ -52,11 +52,11 @@ int run_import(const Arguments& arguments) {
 
 Command import_command() {
   return {"import",
-          "Turn an ONNX file into a run, to draw, edit, use or train.",
-          {required_option("file", "FILE", "The ONNX file."),
+          "Turn an ONNX file or a pretrained model into a run, to draw, edit, use or train.",
+          {required_option("file", "FILE", "An ONNX file, or a folder from Hugging Face or timm."),
            required_option("-o,--out", "RUN", "The folder to write."),
            {"--shape", "INPUT=DIMS",
-            "In place of the shape that an input declares: image=batch,3,224,224.",
+            "In place of the shape that an ONNX input declares: image=batch,3,224,224.",
             Option::Kind::assignments},
            flag_option("--overwrite", "Replace the run that the folder holds.")},
           run_import};

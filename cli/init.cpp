@@ -24,7 +24,8 @@ int run_init(const Arguments& arguments) {
                                         .excluded = arguments.all("exclude"),
                                         .categorical = arguments.all("categorical"),
                                         .task = task_from(arguments),
-                                        .overrides = arguments.all("set")},
+                                        .overrides = arguments.all("set"),
+                                        .from = arguments.text("from")},
                                        {.on_note = print_note});
   std::vector<Row> rows;
   rows.reserve(result.verdicts.size());
@@ -40,22 +41,24 @@ int run_init(const Arguments& arguments) {
 }  // namespace
 
 Command init_command() {
-  return {"init",
-          "Write a model that trains on a table or a folder of images as it is.",
-          {required_option("data", "DATA",
-                           "A CSV, TSV or Parquet file, or a folder of images by class."),
-           {"--target", "COLUMN", "The column to predict, or several with commas between."},
-           {"--exclude", "COLUMN", "Leave out this column, or several.", Option::Kind::texts},
-           {"--categorical", "COLUMN",
-            "Take this column's values for names, even if they are numbers.", Option::Kind::texts},
-           required_option("-o,--output", "MODEL", "The model file to write."),
-           {.names = "--task",
-            .value_name = "TASK",
-            .help = "Whether the target holds classes or amounts; by default its values decide.",
-            .choices = {"classification", "regression"}},
-           flag_option("--overwrite", "Replace the model file if it exists."),
-           set_option()},
-          run_init};
+  return {
+      "init",
+      "Write a model that trains on a table or a folder of images as it is.",
+      {required_option("data", "DATA",
+                       "A CSV, TSV or Parquet file, a folder of images by class, or a text."),
+       {"--target", "COLUMN", "The column to predict, or several with commas between."},
+       {"--from", "FOLDER", "Fine-tune this pretrained model or run on the text or the images."},
+       {"--exclude", "COLUMN", "Leave out this column, or several.", Option::Kind::texts},
+       {"--categorical", "COLUMN", "Take this column's values for names, even if they are numbers.",
+        Option::Kind::texts},
+       required_option("-o,--output", "MODEL", "The model file to write."),
+       {.names = "--task",
+        .value_name = "TASK",
+        .help = "Whether the target holds classes or amounts; by default its values decide.",
+        .choices = {"classification", "regression"}},
+       flag_option("--overwrite", "Replace the model file if it exists."),
+       set_option()},
+      run_init};
 }
 
 }  // namespace dagweft::cli

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
+#include <utility>
 
+#include <dagweft/ir/passes/update.hpp>
 #include <dagweft/support/vocabulary.hpp>
 
 namespace dagweft {
@@ -38,10 +40,67 @@ ArraySource unwrapped(ArraySource source, const std::vector<ArrayEntry>& wanted)
   return source;
 }
 
+/// transformers stores these, though they follow from its config or serve only in pretraining.
+bool is_leftover(const std::string& name, bool has_new_head) {
+  static const std::vector<std::string> unneeded = {
+      "*embeddings.position_ids", "*embeddings.mask_token", "*h.[0-9]*.attn.bias",
+      "*.attn.masked_bias",       "*.rotary_emb.inv_freq",  "*pooler.dense",
+      "cls.seq_relationship"};
+  static const std::vector<std::string> heads = {"cls", "lm_head", "vocab_*"};
+  return matches_any(name, unneeded) || (has_new_head && matches_any(name, heads));
+}
+
+/// The first BERT checkpoints call a layer norm's weight and bias `gamma` and `beta`.
+std::string modern_name(std::string name) {
+  for (const auto& [old, present] : {std::pair("gamma", "weight"), {"beta", "bias"}}) {
+    if (name.ends_with(std::string("LayerNorm.") + old))
+      return std::string(owner_of(name)) + "." + present;
+  }
+  return name;
+}
+
+/// Where the arrays are those of one block alone, as a trunk's are if it was saved without a head:
+/// that block's name and a dot. Else empty.
+std::string missing_prefix(const std::set<std::string>& offered,
+                           const std::set<std::string>& wanted) {
+  std::set<std::string> prefixes;
+  for (const std::string& name : wanted) {
+    const std::string prefix = name.substr(0, name.find('.') + 1);
+    const std::string rest = name.substr(prefix.size());
+    const auto next = offered.lower_bound(prefix);
+    const bool has_prefix = next != offered.end() && next->starts_with(prefix);
+    if (!has_prefix && offered.contains(rest) && !wanted.contains(rest)) prefixes.insert(prefix);
+  }
+  return prefixes.size() == 1 ? *prefixes.begin() : "";
+}
+
+/// Gives the arrays that the model has other names for those names.
+ArraySource renamed(ArraySource source, const std::vector<ArrayEntry>& weights) {
+  std::set<std::string> wanted;
+  std::set<std::string> offered;
+  for (const ArrayEntry& weight : weights) wanted.insert(weight.name);
+  for (const ArrayEntry& entry : source.entries) offered.insert(entry.name);
+  const std::string prefix = missing_prefix(offered, wanted);
+  std::map<std::string, std::string> stored_names;
+  for (ArrayEntry& entry : source.entries) {
+    for (const std::string& name : {entry.name, prefix + entry.name, modern_name(entry.name),
+                                    prefix + modern_name(entry.name)}) {
+      if (!wanted.contains(name)) continue;
+      if (!offered.contains(name)) stored_names[name] = std::exchange(entry.name, name);
+      break;
+    }
+  }
+  if (stored_names.empty()) return source;
+  source.read = [stored_names, read = source.read](const std::string& name) {
+    return read(stored_names.contains(name) ? stored_names.at(name) : name);
+  };
+  return source;
+}
+
 void require_weights_under(const std::string& path, const std::vector<ArrayEntry>& wanted) {
   std::vector<std::string_view> owners;
   for (const ArrayEntry& weight : wanted) {
-    if (is_under(weight.name, path)) return;
+    if (group_matches(path, weight.name)) return;
     owners.push_back(owner_of(weight.name));
   }
   std::string help = suggest(path, owners);
@@ -90,8 +149,9 @@ bool is_under(std::string_view weight, std::string_view path) {
   return weight.starts_with(path) && (weight.size() == path.size() || weight[path.size()] == '.');
 }
 
-bool is_under_any(std::string_view weight, const std::vector<std::string>& paths) {
-  return std::ranges::any_of(paths, std::bind_front(is_under, weight));
+bool matches_any(const std::string& weight, const std::vector<std::string>& patterns) {
+  return std::ranges::any_of(
+      patterns, [&](const std::string& pattern) { return group_matches(pattern, weight); });
 }
 
 std::string shape_mismatch(const ArrayEntry& wanted, const Sizes& given) {
@@ -102,8 +162,8 @@ std::string shape_mismatch(const ArrayEntry& wanted, const Sizes& given) {
 WeightMatch match_weights(const std::vector<ArrayEntry>& wanted, ArraySource offered,
                           const LoadOptions& options) {
   for (const std::string& path : options.fresh) require_weights_under(path, wanted);
-  const auto is_fresh = [&](std::string_view name) { return is_under_any(name, options.fresh); };
-  offered = unwrapped(std::move(offered), wanted);
+  const auto is_fresh = [&](const std::string& name) { return matches_any(name, options.fresh); };
+  offered = renamed(unwrapped(std::move(offered), wanted), wanted);
   std::map<std::string_view, const ArrayEntry*> left;
   for (const ArrayEntry& entry : offered.entries) left[entry.name] = &entry;
 
@@ -124,8 +184,11 @@ WeightMatch match_weights(const std::vector<ArrayEntry>& wanted, ArraySource off
       faults.missing.push_back(weight.name);
     }
   }
-  for (const std::string_view name : left | std::views::keys) {
-    if (!is_batch_counter(name) && !is_fresh(name)) faults.unused.push_back(name);
+  for (const ArrayEntry* entry : left | std::views::values) {
+    const std::string& name = entry->name;
+    if (is_batch_counter(name) || is_fresh(name) || is_leftover(name, !options.fresh.empty()))
+      continue;
+    faults.unused.push_back(name);
   }
   if (!options.partial) {
     match.diagnostics = faults.report(options.source_name, !match.usable.entries.empty());

@@ -7,7 +7,8 @@ namespace dagweft {
 
 struct LoadOptions {
   std::string source_name = "the weights";  ///< For messages.
-  /// Nodes, blocks or single weights that keep their initial values, whatever the source holds.
+  /// Nodes, blocks or single weights, by path or pattern, that keep their initial values, whatever
+  /// the source holds.
   std::vector<std::string> fresh;
   /// Takes whatever fits and reports nothing, for weights that outlast an edit of their model.
   bool partial = false;
@@ -25,7 +26,8 @@ WeightMatch match_weights(const std::vector<ArrayEntry>& wanted, ArraySource off
 
 /// Whether the weight is the one of that path, or belongs to the node or block of that path.
 bool is_under(std::string_view weight, std::string_view path);
-bool is_under_any(std::string_view weight, const std::vector<std::string>& paths);
+/// Likewise, for paths and for patterns such as `*.bias`.
+bool matches_any(const std::string& weight, const std::vector<std::string>& patterns);
 
 std::string shape_mismatch(const ArrayEntry& wanted, const Sizes& given);
 

@@ -54,6 +54,7 @@ const std::map<std::string, std::set<std::string>>& siblings_used() {
       {"interop/import/source", {"file"}},
       {"interop/import/tensors", {"file"}},
       {"interop/import/tensors/patterns", {}},
+      {"interop/pretrained", {}},
       {"ir", {"support"}},
       {"ir/layers", {"ops"}},
       {"ir/model", {"ops", "passes"}},

@@ -10,7 +10,7 @@ PATH=$root/build/bin:$PATH
 for page; do
   folder=$scratch/$(basename "$page")
   mkdir "$folder"
-  ln -s "$root/examples" "$folder/examples"
+  ln -s "$root"/{examples,LICENSE} "$folder"
   commands=$(awk '/^```/ { inside = $0 == "```sh"; next } inside' "$page")
   if ! (cd "$folder" && bash -eux -c "$commands") >"$scratch/log" 2>&1; then
     cat "$scratch/log" >&2

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <dagweft/api/jobs/init_from.hpp>
 #include <dagweft/data/sources/open.hpp>
 #include <dagweft/data/tables/setting_error.hpp>
 #include <dagweft/ir/model/data_settings.hpp>
@@ -25,14 +26,21 @@ Json table_format_of(const InitRequest& request) {
 }
 
 Starter starter_for(const InitRequest& request, const Listener& listener) {
-  return make_starter({.data = request.data,
-                       .target = request.target,
-                       .excluded = request.excluded,
-                       .categorical = request.categorical,
-                       .task = request.task,
-                       .directory = request.file.parent_path(),
-                       .table_format = table_format_of(request),
-                       .note = [&](const std::string& line) { listener.note(line); }});
+  std::optional<Document> pretrained;
+  if (!request.from.empty()) pretrained = open_pretrained(request.from, listener);
+  Starter starter = make_starter({.data = request.data,
+                                  .target = request.target,
+                                  .excluded = request.excluded,
+                                  .categorical = request.categorical,
+                                  .task = request.task,
+                                  .directory = request.file.parent_path(),
+                                  .table_format = table_format_of(request),
+                                  .note = [&](const std::string& line) { listener.note(line); },
+                                  .pretrained = pretrained});
+  if (pretrained)
+    refer_to_pretrained(starter.model.object(), *pretrained, request.from,
+                        request.file.parent_path());
+  return starter;
 }
 
 void write_starter(const Starter& starter, const InitRequest& request) {
@@ -65,6 +73,7 @@ InitResult init_model(const InitRequest& request, const Listener& listener) try 
                 fmt::format("pass {} to replace it", vocabulary().overwrite));
   }
   require_safe_output(request.file, ".json", {}, {request.data});
+  require_outside_of(request.from, request.file);
   const Starter starter = starter_for(request, listener);
   write_starter(starter, request);
   return {starter.verdicts, warnings_of(starter.leaks)};

@@ -15,6 +15,9 @@ struct InitRequest {
   std::vector<std::string> categorical;
   LearningTask task = LearningTask::unknown;
   std::vector<std::string> overrides;  ///< Of the new model; each is `PATH=VALUE`.
+  /// A pretrained model's folder or a run, for the new model to fine-tune. With a language model
+  /// and no target, `data` is a text file.
+  std::filesystem::path from;
 };
 
 struct InitResult {

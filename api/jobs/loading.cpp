@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <dagweft/data/input_spec.hpp>
 #include <dagweft/support/vocabulary.hpp>
 #include <dagweft/train/ranks/cores.hpp>
 #include <dagweft/train/ranks/launch.hpp>
@@ -37,6 +38,15 @@ void on_launched_ranks(const JobOptions& job, const std::function<void(const Ses
   ranks.together([&] {
     work({claim_cores(ranks, job.threads), ranks.leads() ? job.listener : Listener(), &ranks});
   });
+}
+
+StartingWeights starting_weights(const Document& document) {
+  const Json& written = document.root["train"];
+  if (written.is_object() && written["weights"].is_null() && written["fresh"].is_null()) return {};
+  const Object train = validate(document).train;
+  StartingWeights start{.fresh = setting_texts(train["fresh"])};
+  if (train["weights"].is_text()) start.weights = document.directory / train["weights"].text();
+  return start;
 }
 
 ArraySource weights_if_any(const StoredModel& model) {

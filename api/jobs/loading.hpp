@@ -15,6 +15,14 @@ Session session_of(const JobOptions& job);
 /// Calls `work` on all launched ranks together, each with its share of the host's cores.
 void on_launched_ranks(const JobOptions& job, const std::function<void(const Session&)>& work);
 
+struct StartingWeights {
+  std::filesystem::path weights;  ///< Empty for initial weights.
+  std::vector<std::string> fresh;
+};
+
+/// What `train.weights` and `train.fresh` say. Nothing if they are at fault.
+StartingWeights starting_weights(const Document& document);
+
 /// A run's weights; empty for a model that has none.
 ArraySource weights_if_any(const StoredModel& model);
 

@@ -3,12 +3,14 @@
 #include <dagweft/api/jobs/loading.hpp>
 #include <dagweft/api/jobs/storing.hpp>
 #include <dagweft/interop/export/export.hpp>
+#include <dagweft/interop/pretrained/pretrained.hpp>
 #include <dagweft/train/run/output_file.hpp>
 
 namespace dagweft {
 namespace {
 
-ImportResult result_of(const interop::Imported& imported) {
+template <class Imported>
+ImportResult result_of(const Imported& imported) {
   ImportResult result{.nodes = std::ssize(imported.document.root["nodes"].list()),
                       .warnings = imported.warnings};
   for (const ArrayEntry& entry : imported.weights.entries)
@@ -22,10 +24,24 @@ ImportResult result_of(const interop::Imported& imported) {
   return result;
 }
 
+ImportResult import_folder(const ImportRequest& request, IfRunExists policy) {
+  if (!request.shapes.empty())
+    throw UsageError("only the inputs of an ONNX file can be given shapes");
+  if (std::error_code absent; equivalent(request.file, request.folder, absent)) {
+    throw Error(Code::unsafe_output,
+                "the run needs a folder of its own, not the one that is imported");
+  }
+  const interop::Pretrained imported = interop::import_pretrained(request.file);
+  RunFolder(request.folder, policy)
+      .replace_by(self_contained(imported.document).root, {imported.fitted}, imported.weights);
+  return result_of(imported);
+}
+
 }  // namespace
 
 ImportResult import_run(const ImportRequest& request) {
   const IfRunExists policy = policy_for_storing(request.folder, request.overwrite);
+  if (is_directory(request.file)) return import_folder(request, policy);
   const interop::Imported imported = interop::import_onnx(request.file, request.shapes);
   const RunFacts facts = facts_of(imported, request.file);
   RunFolder(request.folder, policy).replace_by(imported.document.root, facts, imported.weights);

@@ -7,7 +7,7 @@
 namespace dagweft {
 
 struct ImportRequest {
-  std::filesystem::path file;
+  std::filesystem::path file;  ///< An ONNX file, or the folder of a Hugging Face or timm model.
   std::filesystem::path folder;
   Object shapes;  ///< In place of what those inputs declare: lists of sizes and names.
   bool overwrite = false;
@@ -23,7 +23,7 @@ struct ImportResult {
   Diagnostics warnings;
 };
 
-/// Turns an ONNX file into a run.
+/// Turns a model from elsewhere into a run.
 ImportResult import_run(const ImportRequest& request);
 
 /// Writes the model as an ONNX file, with those weights or else its run's. Returns a warning for

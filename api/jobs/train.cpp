@@ -19,38 +19,43 @@ const LayerInstance* first_frozen_layer(const Network& network) {
   return found == network.parts.end() ? nullptr : &*found;
 }
 
-/// A model from a file or a run, which starts from the weights that the request names.
+/// A model from a file or a run, which starts from the weights that it or the request names.
 class StoredTrainee : public Trainee {
  public:
   StoredTrainee(StoredModel model, const TrainRequest& request)
-      : model_(std::move(model)),
-        request_(request),
-        weights_(request.weights.empty() && model_.has_weights() ? model_.run : request.weights) {
-    if (!request.weights.empty()) model_.facts.sources.insert(absolute(request.weights));
+      : model_(std::move(model)), start_(starting_weights(model_.document)) {
+    // The model's fresh nodes are new to the model's weights, and may not be to others.
+    if (!request.weights.empty() && !start_.weights.empty()) start_.fresh.clear();
+    if (!request.weights.empty()) start_.weights = request.weights;
+    start_.fresh.insert(start_.fresh.end(), request.fresh.begin(), request.fresh.end());
+    if (!start_.weights.empty()) model_.facts.sources.insert(absolute(start_.weights));
+    if (start_.weights.empty() && model_.has_weights()) start_.weights = model_.run;
+    were_weights_requested_ = !request.weights.empty();
   }
 
   StoredModel model() const override { return model_; }
 
   Fitted inherited(const Network& network) const override {
     const auto keeps = [&](const std::string& weight) {
-      return !is_under_any(weight, request_.fresh);
+      return !matches_any(weight, start_.fresh);
     };
-    return inherited_preprocessing(network, preprocessing_of(weights_).value_or(Fitted()), keeps);
+    return inherited_preprocessing(network, preprocessing_of(start_.weights).value_or(Fitted()),
+                                   keeps);
   }
 
   ArraySource weights_for_trials() const override { return weights_if_any(model_); }
 
   void start(LoadedModel& loaded, const Listener& listener) override {
-    if (weights_.empty()) return start_from_initial_weights(loaded.network(), listener);
-    if (request_.weights.empty()) {
-      listener.note(fmt::format("starting from the weights of `{}`", weights_.string()));
+    if (start_.weights.empty()) return start_from_initial_weights(loaded.network(), listener);
+    if (!were_weights_requested_) {
+      listener.note(fmt::format("starting from the weights of `{}`", start_.weights.string()));
     }
-    listener.warn(load_weights(loaded, weights_, {.fresh = request_.fresh}));
+    listener.warn(load_weights(loaded, start_.weights, {.fresh = start_.fresh}));
   }
 
  private:
   void start_from_initial_weights(const Network& network, const Listener& listener) const {
-    if (!request_.fresh.empty()) {
+    if (!start_.fresh.empty()) {
       throw Error(Code::usage,
                   fmt::format("{} needs weights to start the rest from", vocabulary().fresh), {},
                   fmt::format("name them with {}", vocabulary().weights));
@@ -65,8 +70,8 @@ class StoredTrainee : public Trainee {
   }
 
   StoredModel model_;
-  const TrainRequest& request_;
-  std::filesystem::path weights_;  ///< Empty if it starts from initial weights.
+  StartingWeights start_;
+  bool were_weights_requested_ = false;
 };
 
 TrainingProgress progress_of(const Trainer& trainer) {

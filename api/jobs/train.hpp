@@ -23,7 +23,7 @@ struct TrainRequest {
   bool resume = false;  ///< It excludes `overwrite`.
   bool overwrite = false;
   bool tune = false;
-  /// A file or a run to start from. By default, the model's own weights if it is a run.
+  /// A file or a run to start from. By default `train.weights`, or a run's own.
   std::filesystem::path weights;
   std::vector<std::string> fresh;  ///< Nodes that keep their initial weights all the same.
 

@@ -84,8 +84,10 @@ class DecodedImages final : public Samples {
 
   std::vector<uint8_t> picture_planes(int64_t row, const std::string& file) const {
     const Picture picture = decode_picture(file, view_.least_side);
+    const bool is_cubic = view_.input["interpolation"] == Json("bicubic");
     return resampled_planes(picture, view_.region(row, picture.height, picture.width), shape()[0],
-                            shape()[1], shape()[2]);
+                            shape()[1], shape()[2],
+                            is_cubic ? Interpolation::bicubic : Interpolation::bilinear);
   }
 
   std::vector<uint8_t> mask_plane(int64_t row, const std::string& file) const {

@@ -47,9 +47,12 @@ struct Region {
   double width;
 };
 
+enum class Interpolation { bilinear, bicubic };
+
 /// That region at another size, as planes of [channels, height, width] at the picture's depth.
 /// It is smoothed as it shrinks. Unless four channels are asked for, what is transparent is white.
 std::vector<uint8_t> resampled_planes(const Picture& picture, const Region& region,
-                                      int64_t channels, int64_t height, int64_t width);
+                                      int64_t channels, int64_t height, int64_t width,
+                                      Interpolation filter = Interpolation::bilinear);
 
 }  // namespace dagweft

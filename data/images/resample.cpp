@@ -17,10 +17,19 @@ struct Taps {
   std::vector<float> weights;
 };
 
-/// A triangle as wide as two pixels of the coarser image: bilinear, with antialiasing.
-std::vector<Taps> triangle_taps(double start, double extent, int64_t limit, int64_t count) {
+/// At a distance in pixels of the coarser image. The cubic is Pillow's, with a = -0.5.
+double filter_weight(Interpolation filter, double distance) {
+  if (filter == Interpolation::bilinear) return std::max(0.0, 1 - distance);
+  if (distance < 1) return (1.5 * distance - 2.5) * distance * distance + 1;
+  return distance < 2 ? -0.5 * (distance - 1) * (distance - 2) * (distance - 2) : 0;
+}
+
+/// The filter widens as the image shrinks, which antialiases it.
+std::vector<Taps> filter_taps(Interpolation filter, double start, double extent, int64_t limit,
+                              int64_t count) {
   const double step = extent / static_cast<double>(count);
-  const double radius = std::max(1.0, step);
+  const double unit = std::max(1.0, step);
+  const double radius = filter == Interpolation::bilinear ? unit : 2 * unit;
   std::vector<Taps> all(count);
   for (int64_t index = 0; index < count; ++index) {
     const double centre = start + (static_cast<double>(index) + 0.5) * step;
@@ -29,8 +38,8 @@ std::vector<Taps> triangle_taps(double start, double extent, int64_t limit, int6
     const int64_t end = std::clamp<int64_t>(std::llround(centre + radius), taps.first + 1, limit);
     float total = 0;
     for (int64_t pixel = taps.first; pixel < end; ++pixel) {
-      const double distance = std::abs(static_cast<double>(pixel) + 0.5 - centre) / radius;
-      total += taps.weights.emplace_back(std::max(0.0, 1 - distance));
+      const double distance = std::abs(static_cast<double>(pixel) + 0.5 - centre) / unit;
+      total += taps.weights.emplace_back(filter_weight(filter, distance));
     }
     for (float& weight : taps.weights) weight /= total;
   }
@@ -115,11 +124,12 @@ Colour mixed_pixel(const float* line, const Taps& taps, int64_t channels) {
 
 template <class Level>
 std::vector<uint8_t> resample_levels(const Picture& picture, const Region& region, int64_t channels,
-                                     int64_t height, int64_t width) {
-  const auto down = triangle_taps(region.top, region.height, picture.height, height);
-  const auto across = triangle_taps(region.left, region.width, picture.width, width);
+                                     int64_t height, int64_t width, Interpolation filter) {
+  constexpr float white = std::numeric_limits<Level>::max();
   const int64_t given = picture.channels;
   const bool has_alpha = given % 2 == 0;
+  const auto down = filter_taps(filter, region.top, region.height, picture.height, height);
+  const auto across = filter_taps(filter, region.left, region.width, picture.width, width);
   const int64_t first = across.front().first * given;
   const int64_t end = (across.back().first + std::ssize(across.back().weights)) * given;
   std::vector<uint8_t> planes(channels * height * width * sizeof(Level));
@@ -132,7 +142,9 @@ std::vector<uint8_t> resample_levels(const Picture& picture, const Region& regio
     for (int64_t x = 0; x < width; ++x) {
       Colour colour = mixed_pixel(line.data(), across[x], given);
       if (has_alpha) colour = unpremultiplied(colour, given - 1);
-      colour = recoloured(colour, given, channels, std::numeric_limits<Level>::max());
+      // A cubic overshoots at edges.
+      colour = colour > 0 ? (colour < white ? colour : white) : 0;
+      colour = recoloured(colour, given, channels, white);
       pixels[x] =
           std::bit_cast<std::array<int32_t, 4>>(__builtin_convertvector(colour + 0.5F, Levels));
     }
@@ -151,9 +163,11 @@ std::vector<uint8_t> resample_levels(const Picture& picture, const Region& regio
 }  // namespace
 
 std::vector<uint8_t> resampled_planes(const Picture& picture, const Region& region,
-                                      int64_t channels, int64_t height, int64_t width) {
-  return (picture.depth == 1 ? resample_levels<uint8_t>
-                             : resample_levels<uint16_t>)(picture, region, channels, height, width);
+                                      int64_t channels, int64_t height, int64_t width,
+                                      Interpolation filter) {
+  return (picture.depth == 1
+              ? resample_levels<uint8_t>
+              : resample_levels<uint16_t>)(picture, region, channels, height, width, filter);
 }
 
 }  // namespace dagweft

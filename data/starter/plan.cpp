@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <ranges>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -51,10 +52,25 @@ std::string with_gaps(std::string reason, const ColumnSurvey& survey, std::strin
   return reason;
 }
 
+struct TextSize {
+  int64_t bytes = 0;
+  int64_t spaces = 0;
+};
+
+TextSize size_of_text(const TableColumn& column) {
+  TextSize size;
+  const std::vector<int64_t> counts = column.text_counts();
+  for (size_t text = 0; text < counts.size(); ++text) {
+    size.bytes += counts[text] * std::ssize(column.texts[text]);
+    size.spaces += counts[text] * std::ranges::count(column.texts[text], ' ');
+  }
+  return size;
+}
+
 class TablePlanner {
  public:
-  TablePlanner(DataTable& table, const StarterRequest& request)
-      : table_(table), request_(request), plan_{.rows = table.rows()} {}
+  TablePlanner(DataTable& table, const StarterRequest& request, FeatureKind wanted)
+      : table_(table), request_(request), wanted_(wanted), plan_{.rows = table.rows()} {}
 
   TablePlan run() {
     plan_.verdicts.resize(table_.columns.size());
@@ -75,7 +91,12 @@ class TablePlanner {
         plan_.image_column = column.name;
     }
     is_sole_feature_ = others.size() == 1;
+    if (wanted_ == FeatureKind::text) choose_text(others);
+    if (wanted_ == FeatureKind::image && plan_.image_column.empty())
+      throw Error(fmt::format("the pretrained network reads images, but {} has no paths of any",
+                              table_.name));
     for (const auto& [column, facts] : others) verdict_on(*column) = plan_feature(*column, facts);
+    if (wanted_ != FeatureKind::any) return std::move(plan_);
     if (plan_.features.empty() && plan_.embedded.empty() && plan_.image_column.empty()) {
       throw Error(
           fmt::format("{} has no column to learn from", table_.name), {},
@@ -115,6 +136,28 @@ class TablePlanner {
       facts.survey.missing = table_.rows() - filled;
     }
     return facts;
+  }
+
+  /// The column with the most text. A second one of sentences makes a pair with it.
+  void choose_text(const std::vector<std::pair<TableColumn*, ColumnFacts>>& columns) {
+    std::multimap<int64_t, const TableColumn*, std::greater<>> by_bytes;
+    std::set<const TableColumn*> chosen;
+    for (const auto& [column, facts] : columns) {
+      if (facts.survey.kind() != Kind::category || is_among(excluded_, *column)) continue;
+      const TextSize size = size_of_text(*column);
+      by_bytes.emplace(size.bytes, column);
+      if (size.spaces >= 2 * table_.rows() && facts.distinct > most_numbered_classes)
+        chosen.insert(column);
+    }
+    if (by_bytes.empty())
+      throw Error(fmt::format("the pretrained network reads text, but {} has no column of any",
+                              table_.name));
+    const auto sentences = [&](const auto& entry) { return chosen.contains(entry.second); };
+    std::set<const TableColumn*> taken;
+    for (const auto& entry : by_bytes | std::views::filter(sentences) | std::views::take(2))
+      taken.insert(entry.second);
+    if (taken.empty()) taken.insert(by_bytes.begin()->second);
+    for (const TableColumn* column : taken) plan_.text_columns.push_back(column->name);
   }
 
   std::vector<TableColumn*> find_targets() {
@@ -266,6 +309,13 @@ class TablePlanner {
 
   ColumnVerdict plan_feature(TableColumn& column, const ColumnFacts& facts) {
     if (is_among(excluded_, column)) return {column.name, "left out", "as asked"};
+    if (std::ranges::count(plan_.text_columns, column.name) > 0)
+      return {column.name, "feature",
+              plan_.text_columns.size() == 1 ? "text" : "text, one of a pair"};
+    if (wanted_ == FeatureKind::text)
+      return {column.name, "left out", "the model learns from the text"};
+    if (column.name == plan_.image_column && wanted_ == FeatureKind::image)
+      return {column.name, "feature", "images"};
     if (column.name == plan_.image_column) {
       const Sizes& shape = plan_.image_shape = typical_image_shape(table_, column);
       return {column.name, "feature",
@@ -303,6 +353,7 @@ class TablePlanner {
 
   DataTable& table_;
   const StarterRequest& request_;
+  FeatureKind wanted_;
   TablePlan plan_;
   std::vector<TableColumn*> excluded_;
   std::vector<TableColumn*> categorical_;
@@ -311,8 +362,8 @@ class TablePlanner {
 
 }  // namespace
 
-TablePlan plan_table(DataTable& table, const StarterRequest& request) {
-  return TablePlanner(table, request).run();
+TablePlan plan_table(DataTable& table, const StarterRequest& request, FeatureKind wanted) {
+  return TablePlanner(table, request, wanted).run();
 }
 
 }  // namespace dagweft

@@ -21,6 +21,7 @@ struct TablePlan {
   std::vector<std::string> categorical;  ///< Those of both kinds that hold numbers too.
   std::vector<std::string> missing_words;
 
+  std::vector<std::string> text_columns;  ///< One, or a pair.
   std::string image_column;
   Sizes image_shape;
 
@@ -32,6 +33,9 @@ struct TablePlan {
   std::vector<Leak> leaks;
 };
 
-TablePlan plan_table(DataTable& table, const StarterRequest& request);
+/// What a model can learn from. A pretrained one takes only its own kind.
+enum class FeatureKind { any, text, image };
+
+TablePlan plan_table(DataTable& table, const StarterRequest& request, FeatureKind wanted);
 
 }  // namespace dagweft

@@ -6,14 +6,17 @@
 
 #include <fmt/format.h>
 
+#include <dagweft/data/files.hpp>
 #include <dagweft/data/input_spec.hpp>
 #include <dagweft/data/starter/column_facts.hpp>
 #include <dagweft/data/starter/plan.hpp>
+#include <dagweft/data/starter/trunk.hpp>
 #include <dagweft/data/tables/files/table_file.hpp>
 #include <dagweft/data/tables/image_folder.hpp>
 #include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/model/escaping.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/support/vocabulary.hpp>
 
 namespace dagweft {
 namespace {
@@ -24,22 +27,32 @@ using List = Json::List;
 /// The sections of a model, as they are built up.
 class StarterWriter {
  public:
-  StarterWriter(const TablePlan& plan, bool is_folder) : plan_(plan), is_folder_(is_folder) {}
+  StarterWriter(const TablePlan& plan, bool is_folder, std::optional<Trunk> pretrained)
+      : plan_(plan), is_folder_(is_folder), pretrained_(std::move(pretrained)) {}
 
   Object write(const std::string& name, Object data) {
-    if (plan_.image_column.empty()) {
+    if (pretrained_) {
+      add_pretrained_trunk();
+    } else if (plan_.image_column.empty()) {
       add_table_trunk();
     } else {
       add_image_trunk();
     }
     add_heads();
-    Object model = {{"version", 1}, {"name", name}, {"vars", vars_}, {"inputs", inputs_}};
+    Object model = {{"version", 1}, {"name", name}};
+    if (!vars_.empty()) model.set("vars", vars_);
+    model.set("inputs", inputs_);
+    for (const char* key : {"parameters", "constants"}) {
+      if (pretrained_ && !pretrained_->model[key].is_null())
+        model.set(key, pretrained_->model[key]);
+    }
     if (!blocks_.empty()) model.set("blocks", blocks_);
     model.set("nodes", nodes_);
     model.set("outputs", outputs_);
     model.set("train", train_settings());
+    for (Member& setting : data) escape_dollars(setting.value);
     data.set("inputs", sources_);
-    escape_dollars(model.set("data", data));
+    model.set("data", data);
     return model;
   }
 
@@ -50,7 +63,7 @@ class StarterWriter {
     if (is_index) input.set("dtype", "int32");
     inputs_.set(name, input);
     if (is_folder_) source.erase("column");
-    sources_.set(name, std::move(source));
+    escape_dollars(sources_.set(name, std::move(source)));
   }
 
   void add_node(Object node) { nodes_.emplace_back(std::move(node)); }
@@ -62,6 +75,20 @@ class StarterWriter {
                   [&](const std::string& name) { return std::ranges::count(columns, name) == 0; });
     if (!categorical.empty()) source.set("categorical", categorical);
     return source;
+  }
+
+  void add_pretrained_trunk() {
+    std::vector<std::string> columns = plan_.text_columns;
+    if (!pretrained_->reads_text && !is_folder_) columns = {plan_.image_column};
+    read_columns(*pretrained_, columns);
+    const Object& model = pretrained_->model;
+    vars_ = members_of(model["vars"]);
+    inputs_ = model["inputs"].object();
+    blocks_ = members_of(model["blocks"]);
+    nodes_ = model["nodes"].list();
+    sources_ = model["data"]["inputs"].object();
+    DefaultNames names;
+    for (const Json& node : nodes_) trunk_ = names.name_of(node);
   }
 
   void add_table_trunk() {
@@ -128,11 +155,12 @@ class StarterWriter {
 
   void add_heads() {
     const size_t count = plan_.class_targets.size() + !plan_.number_targets.empty();
-    const auto add_head = [&](const std::string& output, const std::string& input, size_t width,
+    const auto add_head = [&](std::string output, const std::string& input, size_t width,
                               const char* loss) {
+      if (pretrained_ && count == 1) output = pretrained_->head;
       const std::string name = count == 1 ? "loss" : input + "_loss";
       add_node(
-          {{"name", output}, {"op", "linear"}, {"inputs", List{"trunk"}}, {"out_features", width}});
+          {{"name", output}, {"op", "linear"}, {"inputs", List{trunk_}}, {"out_features", width}});
       add_node({{"name", name}, {"op", loss}, {"inputs", List{output, input}}});
       if (plan_.targets_have_gaps) sources_.find(input)->value.object().set("missing", "drop");
       outputs_.emplace_back(output);
@@ -170,6 +198,7 @@ class StarterWriter {
   }
 
   Object train_settings() const {
+    if (pretrained_) return fine_tuning_settings(*pretrained_, plan_.rows, setting_texts(outputs_));
     const bool has_images = !plan_.image_column.empty();
     const int64_t batch_size =
         plan_.rows < 5'000 ? 32 : (plan_.rows < 100'000 || has_images ? 128 : 512);
@@ -189,6 +218,8 @@ class StarterWriter {
 
   const TablePlan& plan_;
   bool is_folder_;
+  std::optional<Trunk> pretrained_;
+  std::string trunk_ = "trunk";  ///< The node that the heads read.
   Object vars_;
   Object inputs_;
   Object blocks_;
@@ -215,7 +246,7 @@ bool add_units(const DataTable& table, Json& format) {
 }
 
 /// Adds to the request's format what it finds out.
-TablePlan plan_file(StarterRequest& request) {
+TablePlan plan_file(StarterRequest& request, FeatureKind wanted) {
   TableOptions options{.columns = {request.target}, .all_columns = true, .note = request.note};
   const auto read = [&] {
     options.format = request.table_format;
@@ -225,7 +256,7 @@ TablePlan plan_file(StarterRequest& request) {
   };
   DataTable table = read();
   if (add_units(table, request.table_format)) table = read();
-  TablePlan plan = plan_table(table, request);
+  TablePlan plan = plan_table(table, request, wanted);
   if (plan.missing_words.empty()) return plan;
 
   // They change how the file is read, and so what is counted in it.
@@ -236,7 +267,7 @@ TablePlan plan_file(StarterRequest& request) {
   request.table_format.object().set("missing", words);
   table = {};
   table = read();
-  return plan_table(table, request);
+  return plan_table(table, request, wanted);
 }
 
 /// The sources of a model's `data`. `splits` are folders within the path.
@@ -246,9 +277,54 @@ Object sources_at(const fs::path& path, const Object& splits) {
   return data;
 }
 
+/// A file that is a link keeps its own name, whose ending says what it is.
+fs::path real_place(const fs::path& path) {
+  const fs::path full = fs::absolute(path);
+  return fs::is_directory(full) ? fs::canonical(full)
+                                : fs::canonical(full.parent_path()) / full.filename();
+}
+
+std::string model_name_for(const fs::path& data) {
+  const std::string name = real_place(data).filename().string();
+  return name.substr(0, name.find('.', 1));
+}
+
+bool is_text_to_continue(const StarterRequest& request) {
+  const std::string ending = format_extension(request.data);
+  return request.pretrained && request.target.empty() && fs::is_regular_file(request.data) &&
+         !is_parquet(request.data) && ending != ".csv" && ending != ".tsv";
+}
+
+Starter next_token_starter(const StarterRequest& request) {
+  if (!is_language_model(*request.pretrained)) {
+    throw Error(Code::unsuited_model,
+                "only a language model, such as GPT-2 or Llama, learns from a text file", {},
+                fmt::format("if {} is a table, say which column to predict, with {}",
+                            request.data.string(), vocabulary().target));
+  }
+  Object model = {{"version", 1}, {"name", model_name_for(request.data)}};
+  Json file = path_from(request.directory, request.data).string();
+  escape_dollars(file);
+  const auto bytes = static_cast<int64_t>(fs::file_size(request.data));
+  for (const Member& section : next_token_model(*request.pretrained, file, bytes))
+    model.set(section.key, section.value);
+  return {model, {{request.data.filename(), "target", "text: each token, from those before it"}}};
+}
+
 }  // namespace
 
+fs::path path_from(const fs::path& directory, const fs::path& path) {
+  return real_place(path).lexically_relative(fs::weakly_canonical(fs::absolute(directory / ".")));
+}
+
 Starter make_starter(StarterRequest request) try {
+  if (is_text_to_continue(request)) return next_token_starter(request);
+  std::optional<Trunk> trunk;
+  FeatureKind wanted = FeatureKind::any;
+  if (request.pretrained) {
+    trunk = trunk_of(*request.pretrained);
+    wanted = trunk->reads_text ? FeatureKind::text : FeatureKind::image;
+  }
   if (!request.table_format.is_object()) request.table_format = Object();
   const bool is_folder = fs::is_directory(request.data) && !is_parquet(request.data);
   const Object splits = is_folder ? split_folders_in(request.data) : Object();
@@ -256,22 +332,16 @@ Starter make_starter(StarterRequest request) try {
   if (is_folder) {
     DataTable images = rows_to_learn_from(
         list_images(splits.empty() ? request.data : request.data / splits["train"].text()));
-    plan = plan_table(images, request);
+    plan = plan_table(images, request, wanted);
   } else {
-    plan = plan_file(request);
+    plan = plan_file(request, wanted);
   }
 
-  // A file that is a link keeps its own name, whose ending says what it is.
-  const fs::path full = fs::absolute(request.data);
-  const fs::path place = fs::is_directory(full)
-                             ? fs::canonical(full)
-                             : fs::canonical(full.parent_path()) / full.filename();
-  const fs::path directory = fs::weakly_canonical(fs::absolute(request.directory / "."));
-  Object data = sources_at(place.lexically_relative(directory), splits);
+  Object data = sources_at(path_from(request.directory, request.data), splits);
   if (!request.table_format.object().empty()) data.set("table", request.table_format);
-  const std::string name = place.filename().string();
-  return {StarterWriter(plan, is_folder).write(name.substr(0, name.find('.', 1)), std::move(data)),
-          std::move(plan.verdicts), std::move(plan.leaks)};
+  return {
+      StarterWriter(plan, is_folder, trunk).write(model_name_for(request.data), std::move(data)),
+      std::move(plan.verdicts), std::move(plan.leaks)};
 } catch (Error& error) {
   error.classify(Code::data);
   throw;

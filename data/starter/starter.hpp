@@ -2,8 +2,9 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 
-#include <dagweft/support/json.hpp>
+#include <dagweft/ir/model/document.hpp>
 
 namespace dagweft {
 
@@ -21,6 +22,8 @@ struct StarterRequest {
   std::filesystem::path directory;
   Json table_format;  ///< As `data.table`, checked; null if the file is to speak for itself.
   std::function<void(const std::string&)> note = [](const std::string&) {};
+  /// A trained network to fine-tune, in place of a new one.
+  std::optional<Document> pretrained;
 };
 
 /// What was made of one column.
@@ -41,6 +44,10 @@ struct Starter {
   std::vector<ColumnVerdict> verdicts;
   std::vector<Leak> leaks;
 };
+
+/// How a model file in that directory names the path.
+std::filesystem::path path_from(const std::filesystem::path& directory,
+                                const std::filesystem::path& path);
 
 /// A model that trains on that data as it is. Throws an Error if there is nothing to learn from.
 Starter make_starter(StarterRequest request);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <dagweft/data/text/vocabulary_file.hpp>
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/vocabulary.hpp>
@@ -44,6 +45,8 @@ std::shared_ptr<const TokenizerFile> read_tokenizer(const std::filesystem::path&
     throw Error(Code::file, fmt::format("`{}` is a folder, not a tokenizer", file.string()),
                 setting, "name the `tokenizer.json` in it");
   }
+  if (file.filename() == "vocab.txt")
+    return std::make_shared<TokenizerFile>(tokenizer_of_vocabulary(file));
   return std::make_shared<TokenizerFile>(Source{file.string(), read_file(file, max_json_bytes)});
 }
 

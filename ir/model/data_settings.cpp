@@ -80,6 +80,8 @@ Fields data_input_fields() {
                      "model's `mel_spectrogram`, or else the commonest among the training files.")
           .at_least(1)
           .at_most(1 << 30),
+      Field::text("interpolation", "How an image is resized: by default, `bilinear`.")
+          .one_of({"bilinear", "bicubic"}),
       Field::object("augment", "Random changes to images, in training only.",
                     augmentation_fields()),
   };

@@ -144,7 +144,10 @@ void anchor_paths_typed_in(const Source& typed, Json& location) {
   location.span = span;
 }
 
-void anchor_data_typed_in(const Source& typed, Json& model) {
+void anchor_files_typed_in(const Source& typed, Json& model) {
+  if (model["train"]["weights"].is_text())
+    anchor_paths_typed_in(typed,
+                          model.object().find("train")->value.object().find("weights")->value);
   if (!model["data"].is_object()) return;
   for (Member& setting : model.object().find("data")->value.object()) {
     const bool is_split =
@@ -189,7 +192,7 @@ void apply_override(Document& document, std::string_view assignment) {
   }
   apply_override(document, assignment.substr(0, equals), typed_value(assignment.substr(equals + 1)),
                  {source, static_cast<uint32_t>(equals + 1), end});
-  anchor_data_typed_in(*source, document.root);
+  anchor_files_typed_in(*source, document.root);
 }
 
 void apply_override(Document& document, std::string_view path, Json value, const Span& span) {

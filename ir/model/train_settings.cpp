@@ -137,6 +137,9 @@ Fields train_fields() {
       Field::number("checkpoint_seconds", "The time between checkpoints.")
           .at_least(0)
           .defaults_to(60),
+      Field::text("weights", "What to start from: safetensors, a run, or a Hugging Face folder."),
+      Field::texts("fresh",
+                   "Nodes that keep their initial weights all the same, by path or pattern."),
   };
 }
 

@@ -17,7 +17,8 @@ from typing import Any
 Json = dict[str, Any]
 
 NODE_KEYS = {"name", "op", "inputs", "repeat", "share", "trainable", "after"}
-NODE_KEYS |= {"recompute", "debug", "init", "description"}
+NODE_KEYS |= {"recompute", "debug", "init", "description", "if", "repeat_from"}
+STANDARD_BLOCKS = Path(__file__).resolve().parents[2] / "blocks"
 DECLARATIONS = {"parameters": "parameter", "constants": "constant"}
 NAMED_OUTPUTS = {"output": 0, "h_n": 1, "c_n": 2}
 
@@ -49,8 +50,8 @@ def substitute(value: Any, variables: Mapping[str, Any]) -> Any:
         return value
     if re.fullmatch(r"\$\w+", value):
         return variables[value[1:]]
-    formula = re.sub(r"\$(\w+)", lambda match: f"({variables[match[1]]:d})", value)
-    if "**" in formula or not re.fullmatch(r"[\d\s()+\-*/%]+", formula):
+    formula = re.sub(r"\$(\w+)", lambda match: f"({variables[match[1]]})", value)
+    if "**" in formula or not re.fullmatch(r"[\d\s()\[\],+\-*/%<>=!]+", formula):
         raise ValueError(f"`{value}` is not arithmetic")
     return eval(formula.replace("/", "//"))
 
@@ -133,17 +134,20 @@ class Scope:
         )
 
     def add_node(self, name: str, written: Json) -> list[Operand]:
-        node = substitute({k: v for k, v in written.items() if k != "inputs"}, self.variables)
         inputs = [self.operand(item) for item in listed(written["inputs"])]
+        if not substitute(written.get("if", True), self.variables):
+            return inputs[:1]
+        node = substitute({k: v for k, v in written.items() if k != "inputs"}, self.variables)
         path = self.prefix + name
         if "share" in node:
             self.model.shares[path] = (self.prefix, node["share"])
         if "repeat" not in node:
             return self.add_use(path, node, inputs)
-        for copy in range(node["repeat"]):
+        first = node.get("repeat_from", 0)
+        for copy in range(first, first + node["repeat"]):
             outputs = self.add_use(f"{path}.{copy}", node, inputs)
             inputs = (outputs + inputs[len(outputs) :])[: len(inputs)]
-        self.model.block_outputs[path] = self.model.block_outputs.get(f"{path}.0", [])
+        self.model.block_outputs[path] = self.model.block_outputs.get(f"{path}.{first}", [])
         self.model.repeats.add(path)
         return outputs
 
@@ -192,6 +196,8 @@ def load_block(name: str, block: Json | str, directory: Path) -> Json:
         block = {"file": block}
     if "file" not in block:
         return with_blocks_inlined(block, directory)
+    if block["file"].startswith("std:"):
+        directory, block = STANDARD_BLOCKS, block | {"file": block["file"][4:] + ".json"}
     root = self_contained(directory / block["file"])
     body = root["blocks"].pop(block.get("block", name), None)
     if body is None:

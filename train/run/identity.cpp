@@ -31,10 +31,20 @@ Object* section_of(Object& parent, std::string_view key) {
   return member && member->value.is_object() ? &member->value.object() : nullptr;
 }
 
+/// A run has weights of its own, so it no longer says what training starts from.
+Object model_of_run(const LoadedModel& loaded) {
+  Object model = self_contained(loaded.document()).root.object();
+  model.erase("$schema");
+  if (Object* train = section_of(model, "train")) {
+    for (const char* key : {"weights", "fresh"}) train->erase(key);
+  }
+  return model;
+}
+
 /// Without what may change as a run goes on: its length, and where its data is kept.
 Object lasting_part(const LoadedModel& loaded) {
-  Object model = self_contained(loaded.document()).root.object();
-  for (const char* key : {"$schema", "description"}) model.erase(key);
+  Object model = model_of_run(loaded);
+  model.erase("description");
   if (Object* train = section_of(model, "train")) {
     for (const char* key : {"epochs", "max_steps", "checkpoint_seconds"}) train->erase(key);
     if (Object* stopping = section_of(*train, "early_stopping")) stopping->erase("patience");
@@ -79,8 +89,7 @@ void require_equal(const Json& saved, const Json& present, const std::string& pa
 }  // namespace
 
 Json portable_model(const LoadedModel& loaded) {
-  Object model = self_contained(loaded.document()).root.object();
-  model.erase("$schema");
+  Object model = model_of_run(loaded);
   if (Object* data = section_of(model, "data")) {
     for (const char* split : split_names) {
       const Json& source = loaded.network().data[split];
