@@ -68,11 +68,11 @@ Arrays line_rows(std::vector<float> x, std::vector<float> y) {
   return {{"x", Array(shape, std::move(x))}, {"y", Array(shape, std::move(y))}};
 }
 
-FitResult fit(LoadedModel& loaded, Dataset train, std::optional<Dataset> validation,
+FitResult fit(LoadedModel& loaded, const Dataset& train, std::optional<Dataset> validation,
               const FitCallbacks& callbacks) {
   require_same_model(loaded.ranks(), loaded.document());
   require_same_data(loaded.ranks(), train, validation);
-  Trainer trainer(loaded, std::move(train), std::move(validation));
+  Trainer trainer(loaded, train, std::move(validation));
   FitResult result = fit_in_memory(trainer, callbacks);
   trainer.keep_result();
   return result;

@@ -25,7 +25,7 @@ extern const std::string_view line;
 Arrays line_rows(std::vector<float> x, std::vector<float> y);
 
 /// Trains on ready datasets, in memory, and leaves the model with the weights to use.
-FitResult fit(LoadedModel& loaded, Dataset train, std::optional<Dataset> validation = {},
+FitResult fit(LoadedModel& loaded, const Dataset& train, std::optional<Dataset> validation = {},
               const FitCallbacks& callbacks = {});
 Arrays trained_weights(std::string_view json, const Overrides& overrides, const Arrays& rows);
 void check_close(const Arrays& actual, const Arrays& expected, double tolerance = 1e-5);
