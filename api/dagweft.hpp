@@ -8,5 +8,6 @@
 #include <dagweft/api/operators.hpp>
 #include <dagweft/api/ops.hpp>
 #include <dagweft/api/printing.hpp>
+#include <dagweft/api/ragged.hpp>
 #include <dagweft/backend/backend.hpp>
 #include <dagweft/ir/graph_json.hpp>

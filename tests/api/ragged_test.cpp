@@ -1,6 +1,5 @@
 #include <doctest/doctest.h>
 
-#include <dagweft/api/ragged.hpp>
 #include <dagweft/dagweft.hpp>
 
 namespace dagweft {
