@@ -1,9 +1,13 @@
 // What each version of the stored formats wrote. The files in those folders are never written
 // again.
 
+#include <numeric>
+
+#include <dagweft/backend/backend.hpp>
 #include <dagweft/dagweft.hpp>
 #include <dagweft/data/tables/files/table_file.hpp>
 #include <dagweft/ir/graph_json.hpp>
+#include <dagweft/ir/passes/specialize.hpp>
 #include <dagweft/tests/cli/workspace.hpp>
 #include <dagweft/tests/limits/forged.hpp>
 #include <dagweft/train/run/checkpoint.hpp>
@@ -210,6 +214,17 @@ TEST_CASE_FIXTURE(VersionOne, "versions: a later one of each format is refused b
   write("run/checkpoint.safetensors", checkpoint);
   check_names(refusal(resuming()), "the checkpoint `run/checkpoint.safetensors`");
   CHECK(read("run/checkpoint.safetensors") == checkpoint);
+}
+
+TEST_CASE("formats: a graph of version 2 runs at other sizes than it was stored with") {
+  // The mean of the largest of each four steps, plus the mean of the steps' positions.
+  const Graph stored =
+      graph_from_json(load_document(DAGWEFT_SOURCE_DIR "/tests/formats/2/graph.json").root);
+  CHECK(!specialize(stored, {{"batch", 2}, {"time", 7}}));
+  Array x({2, 8});
+  std::iota(x.floats().begin(), x.floats().end(), 0.0F);
+  const Graph graph = specialize(stored, {{"batch", 2}, {"time", 8}}).value();
+  CHECK(make_onednn_backend()->compile(graph)->run(Arrays{{"x", x}}).at("y").at(0) == 9 + 3.5);
 }
 
 }  // namespace
