@@ -28,6 +28,11 @@ class StoredTrainee : public Trainee {
     if (!request.weights.empty() && !start_.weights.empty()) start_.fresh.clear();
     if (!request.weights.empty()) start_.weights = request.weights;
     start_.fresh.insert(start_.fresh.end(), request.fresh.begin(), request.fresh.end());
+    if (!model_.document.root["train"]["lora"].is_null() && !request.fresh.empty()) {
+      // Only the model can say that they are not frozen with the rest.
+      const Json::List fresh(start_.fresh.begin(), start_.fresh.end());
+      apply_override(model_.document, "train.fresh=" + to_string(Json(fresh)));
+    }
     if (!start_.weights.empty()) model_.facts.sources.insert(absolute(start_.weights));
     if (start_.weights.empty() && model_.has_weights()) start_.weights = model_.run;
     were_weights_requested_ = !request.weights.empty();

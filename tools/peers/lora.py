@@ -45,6 +45,7 @@ def compare(case: Small, nodes: list[str], fresh: list[str], scratch: Path) -> f
 
 def main() -> int:
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     torch.manual_seed(0)
     for case, nodes, fresh in CASES:
         with tempfile.TemporaryDirectory() as scratch:

@@ -31,11 +31,24 @@ Object* section_of(Object& parent, std::string_view key) {
   return member && member->value.is_object() ? &member->value.object() : nullptr;
 }
 
+/// Under LoRA, fresh nodes learn whole. They must go on doing so once they are fresh no more.
+void save_fresh_modules(const Object& settings, Object& train) {
+  if (settings["lora"].is_null() || settings["fresh"].is_null()) return;
+  Object lora = settings["lora"].object();
+  Json::List saved = settings["fresh"].list();
+  if (const Json& own = lora["modules_to_save"]; own.is_list()) {
+    saved.insert(saved.end(), own.list().begin(), own.list().end());
+  }
+  lora.set("modules_to_save", std::move(saved));
+  train.set("lora", std::move(lora));
+}
+
 /// A run has weights of its own, so it no longer says what training starts from.
 Object model_of_run(const LoadedModel& loaded) {
   Object model = self_contained(loaded.document()).root.object();
   model.erase("$schema");
   if (Object* train = section_of(model, "train")) {
+    save_fresh_modules(loaded.settings(), *train);
     for (const char* key : {"weights", "fresh"}) train->erase(key);
   }
   return model;
