@@ -105,6 +105,7 @@ TiledImages open_tiled_images(const DataRequest& request, const DataSource& sour
   for (const ImageInput& input : inputs) {
     files_read.insert(files_read.end(), input.files.begin(), input.files.end());
     std::vector<std::string> files;
+    files.reserve(rows.size());
     for (const int64_t row : rows) files.push_back(input.files[row]);
     const FittedInput& learnt = fitted[input.spec.name];
     SharedSamples& samples = contents.inputs[input.spec.name];

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include <dagweft/ir/layers/common.hpp>
+#include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
 namespace {
@@ -88,13 +89,12 @@ Expr Stft::energies(Expr signals) const {
   for (int64_t phase = 0; phase < phases_; ++phase) {
     const Dim end = signals.dim(2) - (phases_ - 1 - phase);
     const Expr samples =
-        emit(OpId::slice, {signals},
-             {{"dim", 2}, {"start", phase}, {"end", to_json(end)}, {"step", step}});
-    const Expr parts = emit(OpId::convolution, {samples, constant(graph, filters_of(phase))},
-                            {{"stride", Sizes{framing_.hop / step}},
-                             {"padding", Sizes{0}},
-                             {"padding_end", Sizes{0}},
-                             {"dilation", Sizes{phases_ / step}}});
+        emit(prim::Slice{.dim = 2, .start = Dim(phase), .end = end, .step = step}, {signals});
+    const Expr parts = emit(prim::Convolution{.stride = Sizes{framing_.hop / step},
+                                              .padding = Sizes{0},
+                                              .padding_end = Sizes{0},
+                                              .dilation = Sizes{phases_ / step}},
+                            {samples, constant(graph, filters_of(phase))});
     of_phases.push_back(permute(parts, {0, 2, 1}));
   }
   Expr parts = concat(of_phases, 2);

@@ -107,6 +107,17 @@ TEST_CASE_FIXTURE(CappedTraining, "limits: images whose headers lie, or that unp
   CHECK_MENTIONS(faults_of_image(forged::png(16'000)), "the file is cut short");
   faults_of_image(forged::png(1, 900), 0);
 
+  std::string bmp = sample_file("L.bmp");
+  CHECK_MENTIONS(faults_of_image(bmp.replace(18, 8, "\0\0\0\x7f\0\0\0\x80"s)),
+                 "more than the limit");
+  CHECK_MENTIONS(faults_of_image(bmp.replace(18, 8, "\0\x3f\0\0\0\x3f\0\0"s)),
+                 "the file is cut short");
+  std::string tiff = sample_file("L.tif");
+  // The width, the height and the rows of a strip.
+  for (const std::string& tag : {"\0\1"s, "\1\1"s, "\x16\1"s})
+    tiff.replace(tiff.find(tag + "\3\0\1\0\0\0"s) + 8, 2, "\0\x3f"s);
+  CHECK_MENTIONS(faults_of_image(tiff), "the file is cut short");
+
   std::string jpeg = sample_file("colour.jpg");
   const size_t size_at = jpeg.find("\xff\xc2") + 5;
   CHECK_MENTIONS(faults_of_image(jpeg.replace(size_at, 4, "\xf0\0\xf0\0"s)), "more than the limit");
