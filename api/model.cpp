@@ -6,6 +6,7 @@
 
 #include <dagweft/api/jobs/draw.hpp>
 #include <dagweft/api/jobs/launch.hpp>
+#include <dagweft/api/jobs/masks.hpp>
 #include <dagweft/api/jobs/storing.hpp>
 #include <dagweft/api/operators.hpp>
 #include <dagweft/api/runtime.hpp>
@@ -163,6 +164,15 @@ void Model::save_definition(const std::filesystem::path& file) const {
 void Model::save(const std::filesystem::path& folder, Overwrite overwrite) const {
   const std::scoped_lock lock(state().mutex);
   write_once([&] { save_run(state().runtime, folder, overwrite); });
+}
+
+void Model::predict_masks(const std::filesystem::path& source, const std::filesystem::path& folder,
+                          Overwrite overwrite) const {
+  const std::scoped_lock lock(state().mutex);
+  write_once([&] {
+    write_masks(state().runtime.loaded(), {.source = {source.string()}}, folder,
+                overwrite == Overwrite::yes);
+  });
 }
 
 Diagnostics Model::export_onnx(const std::filesystem::path& file) const {

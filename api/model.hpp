@@ -90,6 +90,9 @@ class Model : public Module {
   /// These two read a table, images or any other source of data, as training did.
   Object evaluate_file(const std::filesystem::path& source);
   Arrays predict_file(const std::filesystem::path& source);
+  /// Writes a segmentation's result for each image of the source, as a PNG file in the folder.
+  void predict_masks(const std::filesystem::path& source, const std::filesystem::path& folder,
+                     Overwrite overwrite = Overwrite::no) const;
   /// The names that a label's classes had in training, in the order of their scores; else empty.
   std::vector<std::string> classes(std::string_view label,
                                    CallSite site = CallSite::current()) const;

@@ -6,7 +6,7 @@
 namespace dagweft {
 
 struct InitRequest {
-  std::filesystem::path data;  ///< A table, or a folder of images by class.
+  std::filesystem::path data;  ///< A table, or a folder of images or sounds by class.
   std::filesystem::path file;  ///< The model file to write.
   bool overwrite = false;
   // These four are as in `StarterRequest`.

@@ -7,7 +7,7 @@
 #include <dagweft/data/arrays/array_reader.hpp>
 #include <dagweft/data/files.hpp>
 #include <dagweft/data/media_names.hpp>
-#include <dagweft/data/tables/image_folder.hpp>
+#include <dagweft/data/tables/media_folder.hpp>
 #include <dagweft/data/tables/table_reader.hpp>
 #include <dagweft/data/text/text_inputs.hpp>
 
@@ -60,7 +60,7 @@ DataTable media_for(const ReadJob& job, const fs::path& folder) {
         fmt::format("the folders in {} are splits, not classes", folder.string()), {},
         fmt::format("name one of them, such as {}", (folder / splits["train"].text()).string()));
   }
-  return list_images(folder, media_wanted(job));
+  return list_media(folder, media_wanted(job));
 }
 
 }  // namespace

@@ -11,7 +11,7 @@
 #include <dagweft/data/sources/source_kind.hpp>
 #include <dagweft/data/tables/column_choice.hpp>
 #include <dagweft/data/tables/column_values.hpp>
-#include <dagweft/data/tables/image_folder.hpp>
+#include <dagweft/data/tables/media_folder.hpp>
 #include <dagweft/data/tables/table_reader.hpp>
 
 namespace dagweft {

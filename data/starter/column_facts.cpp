@@ -6,7 +6,7 @@
 
 #include <dagweft/data/images/picture.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
-#include <dagweft/data/tables/image_folder.hpp>
+#include <dagweft/data/tables/media_folder.hpp>
 
 namespace dagweft {
 namespace {

@@ -10,12 +10,14 @@
 
 #include <dagweft/data/input_spec.hpp>
 #include <dagweft/data/shuffle.hpp>
+#include <dagweft/data/sound/clip.hpp>
 #include <dagweft/data/starter/column_facts.hpp>
 #include <dagweft/data/tables/categories.hpp>
 #include <dagweft/data/tables/category_room.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/column_choice.hpp>
 #include <dagweft/data/tables/encoding.hpp>
+#include <dagweft/data/tables/media_folder.hpp>
 #include <dagweft/support/vocabulary.hpp>
 
 namespace dagweft {
@@ -86,18 +88,17 @@ class TablePlanner {
     for (TableColumn& column : table_.columns) {
       if (is_among(targets, column)) continue;
       const ColumnSurvey& survey = others.emplace_back(&column, facts_of(column)).second.survey;
-      if (survey.kind() == Kind::image && plan_.image_column.empty() &&
-          !is_among(excluded_, column))
-        plan_.image_column = column.name;
+      if (suits(survey.kind()) && plan_.media_column.empty() && !is_among(excluded_, column))
+        plan_.media_column = column.name;
     }
     is_sole_feature_ = others.size() == 1;
     if (wanted_ == FeatureKind::text) choose_text(others);
-    if (wanted_ == FeatureKind::image && plan_.image_column.empty())
+    if (wanted_ == FeatureKind::image && plan_.media_column.empty())
       throw Error(fmt::format("the pretrained network reads images, but {} has no paths of any",
                               table_.name));
     for (const auto& [column, facts] : others) verdict_on(*column) = plan_feature(*column, facts);
     if (wanted_ != FeatureKind::any) return std::move(plan_);
-    if (plan_.features.empty() && plan_.embedded.empty() && plan_.image_column.empty()) {
+    if (plan_.features.empty() && plan_.embedded.empty() && plan_.media_column.empty()) {
       throw Error(
           fmt::format("{} has no column to learn from", table_.name), {},
           "besides the target, it holds only identifiers, free text and columns that never change");
@@ -109,6 +110,11 @@ class TablePlanner {
  private:
   ColumnVerdict& verdict_on(const TableColumn& column) {
     return plan_.verdicts[&column - table_.columns.data()];
+  }
+
+  /// Whether the model can learn from a column of such files.
+  bool suits(Kind kind) const {
+    return kind == Kind::image || (kind == Kind::sound && wanted_ == FeatureKind::any);
   }
 
   ColumnContext context() {
@@ -127,7 +133,7 @@ class TablePlanner {
   ColumnFacts facts_of(TableColumn& column) const {
     ColumnFacts facts = column_facts(column);
     if (is_among(categorical_, column) || facts.survey.kind() == Kind::category ||
-        table_.is_image_folder) {
+        table_.is_folder) {
       const Categories categories = categories_in(column);
       const int64_t filled = std::reduce(categories.counts.begin(), categories.counts.end());
       facts.distinct = std::ssize(categories.names);
@@ -161,7 +167,7 @@ class TablePlanner {
   }
 
   std::vector<TableColumn*> find_targets() {
-    if (table_.is_image_folder) return {&table_.columns[1]};
+    if (table_.is_folder) return {&table_.columns[1]};
     if (request_.target.empty()) {
       throw Error(fmt::format("say which column to predict, with {}", vocabulary().target), {},
                   fmt::format("{} has {}", table_.name, listed_names(table_.header)));
@@ -187,7 +193,7 @@ class TablePlanner {
   }
 
   void find_leaks(const std::vector<TableColumn*>& targets) {
-    if (!plan_.image_column.empty()) return;
+    if (!plan_.media_column.empty()) return;
     std::vector<int64_t> rows = shuffled(table_.rows(), 0);
     rows.resize(std::min(rows.size(), rows_searched_for_leaks));
     for (const TableColumn* target : targets) {
@@ -201,7 +207,7 @@ class TablePlanner {
   }
 
   bool holds_classes(const TableColumn& column, const ColumnFacts& facts) const {
-    if (table_.is_image_folder) return true;
+    if (table_.is_folder) return true;
     if (request_.task != LearningTask::unknown)
       return request_.task == LearningTask::classification;
     if (is_among(categorical_, column)) return true;
@@ -227,8 +233,8 @@ class TablePlanner {
     };
     if (facts.distinct < 2) {
       throw Error(
-          table_.is_image_folder
-              ? fmt::format("{} needs a folder of images for each of two classes or more",
+          table_.is_folder
+              ? fmt::format("{} needs a folder of images or sounds for each of two classes or more",
                             table_.name)
               : fmt::format("{}: `{}` has fewer than two values, so there is nothing to predict",
                             table_.name, column.name));
@@ -240,7 +246,7 @@ class TablePlanner {
       return with_unlabelled("a number", number_values(context(), column));
     }
 
-    const bool is_numbered = facts.survey.kind() == Kind::number && !table_.is_image_folder;
+    const bool is_numbered = facts.survey.kind() == Kind::number && !table_.is_folder;
     const std::vector<std::string> classes = categories_in(column).names;
     if (std::ssize(classes) > std::max(most_numbered_classes, table_.rows() * 9 / 10)) {
       throw Error(fmt::format("{}: `{}` has {} values in {} rows, too many to learn as classes",
@@ -257,7 +263,7 @@ class TablePlanner {
   std::string_view reason_to_leave_out(const TableColumn& column, const ColumnFacts& facts,
                                        Kind kind) const {
     const int64_t filled = facts.survey.filled();
-    if (!plan_.image_column.empty()) return "the model learns from the images";
+    if (!plan_.media_column.empty()) return "the model learns from the files";
     if (filled == 0) return "empty";
     if (facts.distinct == 1 && (kind != Kind::category || facts.survey.missing == 0))
       return "always the same";
@@ -281,7 +287,7 @@ class TablePlanner {
 
   Kind feature_kind(const TableColumn& column, const ColumnFacts& facts) {
     const Kind kind = facts.survey.kind();
-    if (kind == Kind::image || is_among(categorical_, column)) return Kind::category;
+    if (FittedColumn::is_media(kind) || is_among(categorical_, column)) return Kind::category;
     if (kind != Kind::number) return kind;
     const bool holds_codes = facts.has_padded_codes || hint_in_name(column.name) == NameHint::code;
     if (facts.has_long_ids && facts.is_whole) return Kind::category;
@@ -307,6 +313,22 @@ class TablePlanner {
     return Kind::number;
   }
 
+  std::string plan_media(const TableColumn& column, const ColumnFacts& facts) try {
+    if (facts.survey.kind() == Kind::sound) {
+      plan_.sound = plan_sounds(measure_sounds(media_files(table_, column), 0));
+      return plan_.sound->summary;
+    }
+    const Sizes& shape = plan_.image_shape = typical_image_shape(table_, column);
+    return fmt::format("{} images, at {} by {}", shape[0] == 1 ? "grey" : "colour", shape[2],
+                       shape[1]);
+  } catch (const Error& error) {
+    if (table_.is_folder || is_sole_feature_) throw;
+    Diagnostics faults = error.diagnostics();
+    faults[0].notes.push_back(fmt::format("to learn from the other columns, leave `{}` out with {}",
+                                          column.name, vocabulary().exclude));
+    throw Error(std::move(faults));
+  }
+
   ColumnVerdict plan_feature(TableColumn& column, const ColumnFacts& facts) {
     if (is_among(excluded_, column)) return {column.name, "left out", "as asked"};
     if (std::ranges::count(plan_.text_columns, column.name) > 0)
@@ -314,14 +336,10 @@ class TablePlanner {
               plan_.text_columns.size() == 1 ? "text" : "text, one of a pair"};
     if (wanted_ == FeatureKind::text)
       return {column.name, "left out", "the model learns from the text"};
-    if (column.name == plan_.image_column && wanted_ == FeatureKind::image)
+    if (column.name == plan_.media_column && wanted_ == FeatureKind::image)
       return {column.name, "feature", "images"};
-    if (column.name == plan_.image_column) {
-      const Sizes& shape = plan_.image_shape = typical_image_shape(table_, column);
-      return {column.name, "feature",
-              fmt::format("{} images, at {} by {}", shape[0] == 1 ? "grey" : "colour", shape[2],
-                          shape[1])};
-    }
+    if (column.name == plan_.media_column)
+      return {column.name, "feature", plan_media(column, facts)};
     const Kind kind = feature_kind(column, facts);
     if (const std::string_view reason = reason_to_leave_out(column, facts, kind); !reason.empty()) {
       return {column.name, "left out", std::string(reason)};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <dagweft/data/starter/sound_starter.hpp>
 #include <dagweft/data/starter/starter.hpp>
 #include <dagweft/data/tables/table.hpp>
 #include <dagweft/ir/types.hpp>
@@ -22,8 +23,9 @@ struct TablePlan {
   std::vector<std::string> missing_words;
 
   std::vector<std::string> text_columns;  ///< One, or a pair.
-  std::string image_column;
+  std::string media_column;               ///< Of images or sounds. It is then the only feature.
   Sizes image_shape;
+  std::optional<SoundPlan> sound;
 
   std::vector<ClassTarget> class_targets;
   std::vector<std::string> number_targets;

@@ -12,7 +12,7 @@
 #include <dagweft/data/starter/plan.hpp>
 #include <dagweft/data/starter/trunk.hpp>
 #include <dagweft/data/tables/files/table_file.hpp>
-#include <dagweft/data/tables/image_folder.hpp>
+#include <dagweft/data/tables/media_folder.hpp>
 #include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/model/escaping.hpp>
 #include <dagweft/ir/model/sections.hpp>
@@ -33,8 +33,12 @@ class StarterWriter {
   Object write(const std::string& name, Object data) {
     if (pretrained_) {
       add_pretrained_trunk();
-    } else if (plan_.image_column.empty()) {
+    } else if (plan_.media_column.empty()) {
       add_table_trunk();
+    } else if (plan_.sound) {
+      add_sound_trunk(*plan_.sound);
+      // Only the statistics of batch norm see the padding, and only in training.
+      data.set("padding", "always");
     } else {
       add_image_trunk();
     }
@@ -79,7 +83,7 @@ class StarterWriter {
 
   void add_pretrained_trunk() {
     std::vector<std::string> columns = plan_.text_columns;
-    if (!pretrained_->reads_text && !is_folder_) columns = {plan_.image_column};
+    if (!pretrained_->reads_text && !is_folder_) columns = {plan_.media_column};
     read_columns(*pretrained_, columns);
     const Object& model = pretrained_->model;
     vars_ = members_of(model["vars"]);
@@ -128,7 +132,7 @@ class StarterWriter {
     int64_t side = std::min(shape[1], shape[2]);
     // No flips: they would turn a 2 or an arrow into something else.
     add_input("image", List(shape.begin(), shape.end()), false,
-              {{"column", plan_.image_column},
+              {{"column", plan_.media_column},
                {"fit", "stretch"},
                {"standardize", true},
                {"augment", Object{{"shift", side / 14}}}});
@@ -151,6 +155,16 @@ class StarterWriter {
     }
     add_node({{"op", "flatten"}, {"start_dim", 1}});
     add_node({{"name", "trunk"}, {"op", "dropout"}, {"p", 0.2}});
+  }
+
+  void add_sound_trunk(const SoundPlan& sound) {
+    Object source = {{"column", plan_.media_column}};
+    if (sound.max_length > 0) source.set("max_length", sound.max_length);
+    add_input("sound", {"time"}, false, source);
+    add_input("mask", {1, "time"}, false, {{"mask_of", "sound"}});
+    vars_ = {{"hop", sound.hop}, {"width", 64}};
+    blocks_.set("stage", sound_stage());
+    nodes_ = sound_trunk(sound);
   }
 
   void add_heads() {
@@ -199,19 +213,19 @@ class StarterWriter {
 
   Object train_settings() const {
     if (pretrained_) return fine_tuning_settings(*pretrained_, plan_.rows, setting_texts(outputs_));
-    const bool has_images = !plan_.image_column.empty();
-    const int64_t batch_size =
-        plan_.rows < 5'000 ? 32 : (plan_.rows < 100'000 || has_images ? 128 : 512);
-    const int64_t steps = has_images ? 2'000 : 12'000;
-    const int64_t epochs = std::clamp<int64_t>(steps * batch_size / plan_.rows, has_images ? 8 : 10,
-                                               has_images ? 40 : 100);
+    const bool has_media = !plan_.media_column.empty();
+    int64_t batch_size = plan_.rows < 5'000 ? 32 : (plan_.rows < 100'000 || has_media ? 128 : 512);
+    if (plan_.sound) batch_size = plan_.sound->batch_size;
+    const int64_t steps = has_media ? 2'000 : 12'000;
+    const int64_t epochs = std::clamp<int64_t>(steps * batch_size / plan_.rows, has_media ? 8 : 10,
+                                               has_media ? 40 : 100);
     Object settings = {
         {"loss", "loss"},
         {"optimizer", Object{{"type", "adamw"}, {"lr", 0.003}, {"weight_decay", 0.05}}},
         {"schedule", "one_cycle"},
         {"epochs", epochs},
         {"batch_size", batch_size}};
-    if (!has_images)
+    if (!has_media)
       settings.set("early_stopping", Object{{"patience", std::max<int64_t>(10, epochs / 2)}});
     return settings;
   }
@@ -330,9 +344,10 @@ Starter make_starter(StarterRequest request) try {
   const Object splits = is_folder ? split_folders_in(request.data) : Object();
   TablePlan plan;
   if (is_folder) {
-    DataTable images = rows_to_learn_from(
-        list_images(splits.empty() ? request.data : request.data / splits["train"].text()));
-    plan = plan_table(images, request, wanted);
+    DataTable files = rows_to_learn_from(
+        list_media(splits.empty() ? request.data : request.data / splits["train"].text(),
+                   trunk ? std::optional(FittedColumn::Kind::image) : std::nullopt));
+    plan = plan_table(files, request, wanted);
   } else {
     plan = plan_file(request, wanted);
   }

@@ -11,7 +11,7 @@ namespace dagweft {
 enum class LearningTask { unknown, classification, regression };
 
 struct StarterRequest {
-  std::filesystem::path data;  ///< A table, or a folder of images by class.
+  std::filesystem::path data;  ///< A table, or a folder of images or sounds by class.
   /// A table's column to predict, or several with commas between them.
   std::string target;
   /// Columns to leave out, and columns whose numbers are names. Each is written as `target` is.

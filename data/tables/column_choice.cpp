@@ -145,7 +145,7 @@ bool ColumnChoice::has_fitted_columns(const InputSpec& input) const {
 }
 
 void ColumnChoice::require_fitted_columns() const {
-  if (table_.is_image_folder) return;
+  if (table_.is_folder) return;
   std::vector<std::string> absent;
   std::vector<std::string> needed;
   bool may_be_empty = true;
@@ -177,7 +177,7 @@ void ColumnChoice::require_fitted_columns() const {
 }
 
 std::vector<TableColumn*> ColumnChoice::of(const InputSpec& input) const {
-  if (table_.is_image_folder) {
+  if (table_.is_folder) {
     const bool takes_sound = !input.is_target && !input.is_single() &&
                              media_kind(table_.columns[0].text_at(0)) == FittedColumn::Kind::sound;
     return {&table_.columns[input.shape.size() >= 2 || takes_sound ? 0 : 1]};
@@ -235,7 +235,7 @@ std::vector<TableColumn*> ColumnChoice::remaining(const InputSpec& input) const 
 }
 
 bool ColumnChoice::is_categorical(const InputSpec& input, const TableColumn& column) const {
-  if (table_.is_image_folder) return &column == &table_.columns[1];
+  if (table_.is_folder) return &column == &table_.columns[1];
   return names_classes(input) ||
          std::ranges::any_of(setting_texts(input["categorical"]), [&](const std::string& name) {
            return &named(name, input["categorical"].span) == &column;

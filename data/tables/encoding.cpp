@@ -140,7 +140,7 @@ class ColumnEncoder {
     // The row is dropped, so any value will do.
     if (drops_missing_) return column_.fill;
     const Json& policy = input_["missing"];
-    if (table_.is_image_folder) {
+    if (table_.is_folder) {
       throw refusal(row, "is unknown", "put each file in a folder named after its class");
     }
     if (policy == Json("error") || (input_.is_target && policy != Json("fill"))) {

@@ -106,7 +106,7 @@ TableColumn ColumnBuilder::take(TableColumn column) {
 }
 
 std::string DataTable::place_of(int64_t row) const {
-  if (is_image_folder) return directory / columns[0].text_at(row);
+  if (is_folder) return directory / columns[0].text_at(row);
   return fmt::format("{}, row {}", name, row_numbers[row]);
 }
 
@@ -114,8 +114,8 @@ Error DataTable::cell_error(const TableColumn& column, int64_t row, std::string_
                             std::string help) const {
   const std::string text = column.text_at(row);
   const std::string place =
-      place_of(row) + (is_image_folder ? "" : fmt::format(", column `{}`", column.name));
-  const std::string empty = is_image_folder ? "the class" : "the cell";
+      place_of(row) + (is_folder ? "" : fmt::format(", column `{}`", column.name));
+  const std::string empty = is_folder ? "the class" : "the cell";
   return Error(
       Code::data_value,
       fmt::format("{}: {} {}", place, trimmed(text).empty() ? empty : shown_cell(text), predicate),

@@ -98,7 +98,7 @@ struct DataTable {
   std::vector<TableColumn> columns;
   /// As a spreadsheet numbers the rows: titles, the header and empty rows count.
   std::vector<int64_t> row_numbers;
-  bool is_image_folder = false;
+  bool is_folder = false;  ///< It lists a folder of images or sounds.
 
   int64_t rows() const { return std::ssize(row_numbers); }
   /// Such as `sales.csv, row 7`.

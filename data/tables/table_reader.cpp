@@ -14,7 +14,7 @@
 #include <dagweft/data/tables/categories.hpp>
 #include <dagweft/data/tables/encoding.hpp>
 #include <dagweft/data/tables/fit_columns.hpp>
-#include <dagweft/data/tables/image_folder.hpp>
+#include <dagweft/data/tables/media_folder.hpp>
 #include <dagweft/data/tables/series_keys.hpp>
 #include <dagweft/data/tables/text_columns.hpp>
 
@@ -76,7 +76,7 @@ class TableReader final : public SourceReader {
 
   std::function<std::string(int64_t)> ids() const override {
     const std::string& name = job_.request->id_column;
-    if (name.empty() && !table_.is_image_folder) return nullptr;
+    if (name.empty() && !table_.is_folder) return nullptr;
     const auto column =
         std::make_shared<TableColumn>(name.empty() ? table_.columns[0] : choice_.named(name));
     return [column](int64_t row) { return column->text_at(row); };

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
+#include <dagweft/api/model.hpp>
 #include <dagweft/data/array_files.hpp>
 #include <dagweft/data/images/picture.hpp>
 #include <dagweft/tests/cli/workspace.hpp>
@@ -15,6 +16,38 @@ namespace {
 using testing::Png;
 using testing::PngColours;
 using testing::Tone;
+
+TEST_CASE_FIXTURE(Workspace, "sound: init's model learns, and hears a clip alike in any form") {
+  for (int index = 0; index < 24; ++index) {
+    const bool is_high = index % 2 == 1;
+    const Tone tone{.hertz = (is_high ? 1500.0 : 400.0) + 5 * index,
+                    .seconds = 0.1 + 0.002 * index};
+    create_directories(*this / "tones" / (is_high ? "high" : "low"));
+    write(fmt::format("tones/{}/{}.wav", is_high ? "high" : "low", index), tone.bytes());
+  }
+  CHECK_MENTIONS(ok({"init", "tones", "-o", "tones.json"}).out,
+                 "0.10 to 0.15 s, in one channel at 8000 Hz");
+  ok({"train", "tones.json", "--out", "run", "--set", "train.epochs=30"});
+  CHECK(ok({"eval", "run", "--data", "tones", "--json"}).json()["accuracy"].number() == 1);
+
+  const auto odds_of_low = [&](Tone tone, const Words& more = {}) {
+    // Rounding to 16 bits adds a noise that is not the same at two rates.
+    tone.format = SF_FORMAT_WAV | SF_FORMAT_FLOAT;
+    write("one.wav", tone.bytes());
+    Words words = {"predict", "run", "--data", "one.wav", "-o", "one.safetensors"};
+    words.insert(words.end(), more.begin(), more.end());
+    ok(words);
+    const Array scores = read_safetensors(*this / "one.safetensors").arrays.at("logits");
+    return scores.at(1) - scores.at(0);
+  };
+  const double plain = odds_of_low({.seconds = 0.14});
+  CHECK(plain > 1);
+  CHECK(std::abs(plain - odds_of_low({.rate = 44100, .seconds = 0.14, .gains = {0.5, 1.5}})) <
+        1e-3);
+  CHECK(std::abs(plain - odds_of_low({.seconds = 0.14},
+                                     {"--set", R"(inputs.sound.shape=["batch", 9000])", "--set",
+                                      R"(inputs.mask.shape=["batch", 1, 9000])"})) < 1e-4);
+}
 
 /// A run that takes each pixel brighter than middle grey for class 1, on images of 4 by 4.
 class MaskWorkspace : public Workspace {
@@ -89,6 +122,8 @@ TEST_CASE_FIXTURE(MaskWorkspace, "masks: each is named after its image, and repl
     CHECK(decode_picture(*this / (source + ".masks/a.png")).width == 2);
     CHECK(decode_picture(*this / (source + ".masks/deep/b.png")).width == 32);
   }
+  Model::load(*this / "run").predict_masks(*this / "in", *this / "by_api");
+  CHECK(read("by_api/deep/b.png") == read("in.masks/deep/b.png"));
   CHECK_MENTIONS(refusal({"predict", "run", "--data", "in", "--masks", "in.masks"}),
                  "exists already");
   CHECK_MENTIONS(refusal({"predict", "run", "--data", "in", "--masks", "in", "--overwrite"}),

@@ -13,8 +13,8 @@ Object split_folders_in(const std::filesystem::path& folder);
 /// holds their paths. If they lie in subfolders, a second holds the subfolder's name, which is the
 /// class. Hidden files and those of other kinds are passed over. Where there are both images and
 /// sounds, it lists the `preferred` ones, or else those that are more.
-DataTable list_images(const std::filesystem::path& folder,
-                      std::optional<FittedColumn::Kind> preferred = {});
+DataTable list_media(const std::filesystem::path& folder,
+                     std::optional<FittedColumn::Kind> preferred = {});
 
 /// The paths that a column holds. Throws an Error unless each is a file.
 std::vector<std::string> media_files(const DataTable& table, const TableColumn& column);

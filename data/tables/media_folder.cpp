@@ -1,4 +1,4 @@
-#include <dagweft/data/tables/image_folder.hpp>
+#include <dagweft/data/tables/media_folder.hpp>
 
 #include <algorithm>
 #include <map>
@@ -75,7 +75,7 @@ Object split_folders_in(const fs::path& folder) {
   return found.find("train") ? found : Object();
 }
 
-DataTable list_images(const fs::path& folder, std::optional<Kind> preferred) {
+DataTable list_media(const fs::path& folder, std::optional<Kind> preferred) {
   const bool is_folder = fs::is_directory(folder);
   std::vector<fs::path> files = {folder.filename()};
   try {
@@ -96,7 +96,7 @@ DataTable list_images(const fs::path& folder, std::optional<Kind> preferred) {
       .directory = is_folder ? folder : folder.parent_path(),
       .header = {"file", "class"},
       .columns = {paths.take({"file", CellType::text}), classes.take({"class", CellType::text})},
-      .is_image_folder = true};
+      .is_folder = true};
   table.row_numbers.resize(files.size());
   return table;
 }
@@ -106,10 +106,10 @@ std::vector<std::string> media_files(const DataTable& table, const TableColumn& 
   for (int64_t row = 0; row < table.rows(); ++row) {
     const std::string text = column.text_at(row);
     if (trimmed(text).empty()) throw table.cell_error(column, row, "is empty");
-    files.push_back(table.directory / (table.is_image_folder ? text : trimmed(text)));
+    files.push_back(table.directory / (table.is_folder ? text : trimmed(text)));
     if (std::error_code ignored; std::filesystem::is_regular_file(files.back(), ignored)) continue;
     throw table.cell_error(column, row, "is not a file",
-                           table.is_image_folder ? "" : "paths are relative to the table");
+                           table.is_folder ? "" : "paths are relative to the table");
   }
   return files;
 }
