@@ -35,7 +35,11 @@ Object text_window(ReadJob& job) {
 }
 
 std::unique_ptr<OpenSource> open_source(ReadJob job, const DataSource& source) {
-  const SourceKind kind = source_kind(source, job.inputs);
+  SourceKind kind = source_kind(source, job.inputs);
+  // A model that was trained on rows of text, and not on windows, takes a `.txt` file for rows too.
+  const bool knows_rows = job.fitted && !job.fitted->inputs.empty() && !job.fitted->series &&
+                          !job.tokenizers.empty() && !job.request->inherits();
+  if (kind == SourceKind::text && knows_rows) kind = SourceKind::table;
   const auto open = [&](const ReadJob& own) { return open_reader(own, kind, source); };
   if (kind != SourceKind::text) return std::make_unique<OpenSource>(std::move(job), open);
   const Object window = text_window(job);

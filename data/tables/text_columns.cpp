@@ -47,7 +47,8 @@ TokenSamples TextColumns::tokenize(const InputSpec& input) const {
   if (const auto blank = std::ranges::find(complete, false); blank != complete.end()) {
     const std::string place = table_.place_of(blank - complete.begin());
     if (input["missing"] == Json("error")) {
-      throw Error(Code::data_value, fmt::format("{}: the text for `{}` is missing", place, input.name),
+      throw Error(Code::data_value,
+                  fmt::format("{}: the text for `{}` is missing", place, input.name),
                   input["missing"].span);
     }
     job_.note(fmt::format("{} of {} rows lack a text for `{}`; the first is {}",

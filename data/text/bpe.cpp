@@ -30,7 +30,7 @@ class BytePairEncoding {
         falls_back_(model.flag("byte_fallback", false)),
         takes_whole_words_(model.flag("ignore_merges", false)) {
     const Json& dropout = model["dropout"];
-    if (!dropout.is_null() && !(dropout.is_number() && dropout.number() == 0)) {
+    if (!dropout.is_null() && (!dropout.is_number() || dropout.number() != 0)) {
       throw Error(Code::data, "`dropout` in a tokenizer is not supported", dropout.span);
     }
     const Json& unknown = model["unk_token"];

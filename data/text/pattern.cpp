@@ -118,7 +118,7 @@ class Regex {
   Regex(std::string_view expression, const Span& span) : place_(span ? to_string(span) : "") {
     const std::string spelt = expression_for_pcre(expression, span);
     const uint32_t options = PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_ALT_EXTENDED_CLASS |
-                             (span ? PCRE2_AUTO_CALLOUT : 0);
+                             PCRE2_NEVER_BACKSLASH_C | (span ? PCRE2_AUTO_CALLOUT : 0);
     int fault = 0;
     size_t at = 0;
     code_.reset(pcre2_compile(code_units(spelt), spelt.size(), options, &fault, &at, nullptr),

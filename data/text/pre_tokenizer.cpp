@@ -71,7 +71,7 @@ PreTokenizer::Step split_step(Pattern pattern, Behavior behavior, bool inverts =
   };
 }
 
-PreTokenizer::Step rewriting_step(auto rewrite) {
+PreTokenizer::Step rewriting_step(const auto& rewrite) {
   return
       [rewrite](Word word, const OnWord& on_word) { on_word({rewrite(word), word.starts_text}); };
 }

@@ -75,20 +75,22 @@ void require_type_rows(const InputSpec& types, const TextRows& rows,
     const int32_t largest = std::ranges::max(encoded[row].type_ids);
     const std::string fault = types.fault(largest, 0);
     if (fault.empty()) continue;
-    throw Error(Code::data_value, fmt::format("{}: the type id {} {}", rows.place_of(row), largest, fault),
+    throw Error(Code::data_value,
+                fmt::format("{}: the type id {} {}", rows.place_of(row), largest, fault),
                 types.span);
   }
 }
 
-/// As it would be without Windows' byte order mark and line endings.
+/// Without a byte order mark, and with each line ended by `\n`.
 std::string plain_text(const std::filesystem::path& file) {
   const Bytes bytes = unpacked_text(file);
   std::string_view rest = bytes.view.substr(bytes.view.starts_with("\uFEFF") ? 3 : 0);
   std::string text;
   text.reserve(rest.size());
-  for (size_t end = 0; (end = rest.find("\r\n")) != std::string_view::npos;) {
+  for (size_t end = 0; (end = rest.find('\r')) != std::string_view::npos;) {
     text += rest.substr(0, end);
     rest.remove_prefix(end + 1);
+    if (!rest.starts_with('\n')) text += '\n';
   }
   return text += rest;
 }
@@ -147,7 +149,10 @@ TokenSamples tokenize_rows(const ReadJob& job, const InputSpec& input, const Tex
   note_rows(job, rows, encoded, fmt::format("were cut to {} tokens", max_length),
             &EncodedText::is_truncated);
   const auto is_empty = [](const EncodedText& row) { return row.ids.empty(); };
-  note_rows(job, rows, encoded, "have no tokens, and get one of padding", is_empty);
+  note_rows(job, rows, encoded, "have no tokens, and get one of padding",
+            [&](const EncodedText& row) {
+              return is_empty(row) && !rows.texts[&row - encoded.data()].empty();
+            });
   for (size_t row = 0; row < encoded.size(); ++row) {
     if (is_empty(encoded[row])) encoded[row] = {{tokenizer.padding_id()}, {0}};
     require_rows_for(input, tokenizer, encoded[row].ids, [&] { return rows.place_of(row); });

@@ -30,8 +30,9 @@ std::shared_ptr<const TokenizerFile> read_tokenizer(const std::filesystem::path&
 /// Those that the weights know, and for other inputs those that `data.inputs` names.
 Tokenizers tokenizers_of(const Json& inputs, Tokenizers known);
 
-/// Has each named file that is still there replace the known one, unless that was read from the same
-/// path and `rereads` is false. Throws an Error if its ids mean other tokens than the weights know.
+/// Has each named file that is still there replace the known one, unless that was read from the
+/// same path and `rereads` is false. Throws an Error if its ids mean other tokens than the weights
+/// know.
 Tokenizers with_named_files(const Json& inputs, Tokenizers known, bool rereads);
 
 }  // namespace dagweft

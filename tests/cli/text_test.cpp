@@ -53,6 +53,8 @@ TEST_CASE("text: a run keeps its tokenizer when it is moved, trained on, resumed
   const std::string predicted = here.predictions("first");
   CHECK(lines_of(predicted).at(1).starts_with("up,"));
   CHECK(lines_of(predicted).at(2).starts_with("down,"));
+  here.write("new.txt", here.read("new.csv"));
+  CHECK(here.ok({"predict", "first", "--data", "new.txt"}).out == predicted);
 
   remove(here / "words.json");
   rename(here / "first", here / "moved");
@@ -61,6 +63,7 @@ TEST_CASE("text: a run keeps its tokenizer when it is moved, trained on, resumed
   here.ok(training("further", {"--weights", "moved"}));
   CHECK(here.read("further/tokenizer.json") == small_tokenizer_text("word_piece"));
   here.ok(training("moved", {"--resume", "--set", "train.epochs=11"}));
+  here.ok({"train", "moved/model.json", "--out", "moved", "--resume", "--set", "train.epochs=12"});
 
   here.ok({"export", "moved", "-o", "model.onnx"});
   here.ok({"import", "model.onnx", "--out", "imported"});
@@ -90,9 +93,11 @@ TEST_CASE("text: another tokenizer than the weights know is refused") {
   CHECK(here.read("own/tokenizer.json") == "mine");
 }
 
-TEST_CASE("text: a model in C++ trains on text, and saves its tokenizer") {
+TEST_CASE("text: a model in C++ trains on text, and saves its tokenizer even untrained") {
   const ReviewWorkspace here;
   Model model = Model::load(here / "model.json");
+  model.save(here / "untrained");
+  CHECK(here.read("untrained/tokenizer.json") == small_tokenizer_text("word_piece"));
   model.fit();
   remove(here / "words.json");
   const Array scores = model.predict_file(here / "new.csv").at("scores");

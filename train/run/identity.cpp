@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include <dagweft/ir/model/sections.hpp>
 #include <dagweft/runtime/stored/migration.hpp>
 #include <dagweft/runtime/stored/stored_model.hpp>
 #include <dagweft/support/field.hpp>
@@ -54,6 +55,28 @@ Object model_of_run(const LoadedModel& loaded) {
   return model;
 }
 
+/// The data's fingerprint shows whether they still give the same ids.
+void erase_tokenizers(Object& data) {
+  Object* inputs = section_of(data, "inputs");
+  if (!inputs || inputs->empty()) return;
+  for (const Member& input : Object(*inputs)) {
+    if (input.value["tokenizer"].is_null()) continue;
+    section_of(*inputs, input.key)->erase("tokenizer");
+    if (input.value.object().size() == 1) inputs->erase(input.key);
+  }
+  if (inputs->empty()) data.erase("inputs");
+}
+
+/// `checked` is the section with its vars filled in and its tokenizers located.
+void make_tokenizers_absolute(Object& data, const Object& checked) {
+  for (const Member& input : members_of(checked["inputs"])) {
+    if (!input.value["tokenizer"].is_text()) continue;
+    if (!data["inputs"][input.key].is_object()) data.set("inputs", checked["inputs"]);
+    section_of(*section_of(data, "inputs"), input.key)
+        ->set("tokenizer", with_absolute_paths(input.value["tokenizer"], ""));
+  }
+}
+
 /// Without what may change as a run goes on: its length, and where its data is kept.
 Object lasting_part(const LoadedModel& loaded) {
   Object model = model_of_run(loaded);
@@ -65,6 +88,7 @@ Object lasting_part(const LoadedModel& loaded) {
   if (Object* data = section_of(model, "data")) {
     for (const char* split : split_names) data->erase(split);
     data->erase("cache_mb");
+    erase_tokenizers(*data);
   }
   return model;
 }
@@ -109,6 +133,7 @@ Json portable_model(const LoadedModel& loaded) {
       if (source.is_null()) continue;
       data->set(split, with_absolute_paths(source, loaded.document().directory));
     }
+    make_tokenizers_absolute(*data, loaded.network().data);
   }
   return model;
 }

@@ -27,17 +27,20 @@ constexpr std::string_view free_time = R"("time")";
 constexpr std::string_view mask_of_ids = R"("mask_of": "ids")";
 
 TEST_CASE("text: a column's cells are tokenized as they are written, cut, and padded") {
-  DataFixture fixture(embedding_model("word_piece", "4", "a.csv", R"(, "column": "Review")", mask_of_ids));
+  DataFixture fixture(
+      embedding_model("word_piece", "4", "a.csv", R"(, "column": "Review")", mask_of_ids));
   fixture.write("a.csv", "n,Review\n1,007\n2,NA\n3,\n4,\"Good,\nbad film\"\n");
   const Splits splits = fixture.splits();
   CHECK(fixture.values(splits.train, "ids", 4) ==
         Numbers{2, 23, 3, 1, 2, 25, 3, 1, 2, 3, 1, 1, 2, 8, 18, 3});
   CHECK(fixture.values(splits.train, "other", 4) ==
         Numbers{1, 1, 1, 0, 1, 1, 1, 0, 1, 1, 0, 0, 1, 1, 1, 1});
-  CHECK_MENTIONS(fixture.notes, "1 of 4 texts were cut to 4 tokens", "row 5", "1 of 4 rows lack a text");
+  CHECK_MENTIONS(fixture.notes, "1 of 4 texts were cut to 4 tokens", "row 5",
+                 "1 of 4 rows lack a text");
 
   fixture.write("b.csv", "Review;n\n7;1\n");
-  CHECK(fixture.values(fixture.unlabelled("b.csv", splits.fitted), "ids", 4) == Numbers{2, 24, 3, 1});
+  CHECK(fixture.values(fixture.unlabelled("b.csv", splits.fitted), "ids", 4) ==
+        Numbers{2, 24, 3, 1});
 }
 
 TEST_CASE("text: two columns make a pair, with type ids") {
@@ -56,7 +59,8 @@ TEST_CASE("text: a missing text is dropped or refused on request, and never has 
     fixture.write("a.csv", "n,ids\n1,a.\n2,\n");
     if (std::string failure = fixture.failure(); !failure.empty()) return failure;
     const Dataset train = fixture.splits().train;
-    return fmt::format("{} rows, the last of {}", train.size(), train.length("time", train.size() - 1));
+    return fmt::format("{} rows, the last of {}", train.size(),
+                       train.length("time", train.size() - 1));
   };
   CHECK(read("") == "2 rows, the last of 1");
   CHECK(read(R"(, "missing": "drop")") == "1 rows, the last of 2");
@@ -64,8 +68,9 @@ TEST_CASE("text: a missing text is dropped or refused on request, and never has 
 }
 
 TEST_CASE("text: a file is windows of tokens, however its lines end") {
-  for (const char* text : {"abc abc\nab.", "\uFEFFabc abc\r\nab."}) {
-    DataFixture fixture(embedding_model("byte_level", free_time, "a.txt", R"(, "max_length": 2)", ""));
+  for (const char* text : {"abc abc\nab.", "abc abc\rab.", "\uFEFFabc abc\r\nab."}) {
+    DataFixture fixture(
+        embedding_model("byte_level", free_time, "a.txt", R"(, "max_length": 2)", ""));
     fixture.write("a.txt", text);
     const Splits splits = fixture.splits();
     CHECK(fixture.values(splits.train, "ids", 2) == Numbers{1, 13, 17, 10});
