@@ -43,7 +43,9 @@ def ours(file: Path, texts: list[str], pairs: bool, max_length: int) -> Outcome:
     ).stdout
     times, *fields = (field.decode() for field in printed.split(END)[:-1])
     loading, encoding = map(float, times.split())
-    return Outcome(loading, encoding, [tuple(fields[at : at + 3]) for at in range(0, len(fields), 3)])
+    return Outcome(
+        loading, encoding, [tuple(fields[at : at + 3]) for at in range(0, len(fields), 3)]
+    )
 
 
 def theirs(file: Path, texts: list[str], pairs: bool, max_length: int) -> Outcome:
@@ -78,19 +80,25 @@ def agree(name: str, file: Path, texts: list[str], pairs: bool = False, length: 
         flush=True,
     )
     for at in differing[:3]:
-        print(f"  {texts[at]!a:.300}\n    ours   {both[at][0]!a:.600}\n    theirs {both[at][1]!a:.600}")
+        print(f"  {texts[at]!a:.300}\n  ours   {both[at][0]!a:.600}\n  theirs {both[at][1]!a:.600}")
     return not differing
 
 
 def compare_model(model: str, real: list[str], only_real: bool) -> list[bool]:
     file = Path(hf_hub_download(model, "tokenizer.json"))
     verdicts = [agree(f"{model}, real lines", file, real)]
-    return verdicts if only_real else [
-        *verdicts,
-        agree("awkward lines", file, awkward_lines(20_000)),
-        agree("every character", file, every_character()),
-        agree("truncated pairs", file, real[:2000] + awkward_lines(2000), pairs=True, length=23),
-    ]
+    return (
+        verdicts
+        if only_real
+        else [
+            *verdicts,
+            agree("awkward lines", file, awkward_lines(20_000)),
+            agree("every character", file, every_character()),
+            agree(
+                "truncated pairs", file, real[:2000] + awkward_lines(2000), pairs=True, length=23
+            ),
+        ]
+    )
 
 
 def compare_parts(real: list[str]) -> list[bool]:
