@@ -34,6 +34,25 @@ Region kept_region(const InputSpec& input, const Sizes& shape, int64_t height, i
   return {(whole.height - kept) / 2, (whole.width - kept * aspect) / 2, kept, kept * aspect};
 }
 
+/// Other libraries resize the whole image to whole pixels, and crop at a whole pixel of that. This
+/// is the region which, at the shape `resized`, has their crop of `shape` at its centre.
+Region snapped_region(bool rounds, const Sizes& resized, const Sizes& shape, int64_t height,
+                      int64_t width) {
+  const bool is_wide = resized[1] * width >= resized[2] * height;
+  const auto along = [&](size_t axis, int64_t given) {
+    const int64_t length = is_wide ? given * resized[1] / height : given * resized[2] / width;
+    const double centred = static_cast<double>(length - shape[axis]) / 2;
+    const int64_t margin = (resized[axis] - shape[axis]) / 2;
+    const double start =
+        (rounds ? std::nearbyint(centred) : std::floor(centred)) - static_cast<double>(margin);
+    const double step = static_cast<double>(given) / static_cast<double>(length);
+    return std::pair(start * step, static_cast<double>(resized[axis]) * step);
+  };
+  const auto [top, kept_height] = along(1, height);
+  const auto [left, kept_width] = along(2, width);
+  return {top, left, kept_height, kept_width};
+}
+
 /// What to decode of each file.
 struct ImageView {
   InputSpec input;
@@ -186,7 +205,9 @@ SharedSamples image_samples(const ReadJob& job, const InputSpec& input, const Fi
     require_visible_pictures(input, files, threads);
   const Sizes resized = resized_shape(spec, shape);
   const auto region = [=](int64_t /*row*/, int64_t height, int64_t width) {
-    return kept_region(spec, resized, height, width);
+    if (spec["crop_offset"].is_null() || spec["fit"] == Json("stretch"))
+      return kept_region(spec, resized, height, width);
+    return snapped_region(spec["crop_offset"] == Json("round"), resized, shape, height, width);
   };
   const ImageView view{spec, are_masks, std::max(resized[1], resized[2]), region};
   const auto decoded =

@@ -81,13 +81,13 @@ Features text_features(const Json& text, bool with_mask, const std::filesystem::
 }
 
 Features image_features(const Json& entry) {
-  const Object image =
-      checked(entry, {length_field("channels"), length_field("height"), length_field("width"),
-                      length_field("resize"), length_field("stretch_from"),
-                      Field::number("crop_pct", "").at_least(0.01).at_most(1),
-                      Field::text("interpolation", ""), Field::number("scale", "").above(0),
-                      Field::boolean("normalize", ""), Field::numbers("mean", ""),
-                      Field::numbers("std", "").above(0)});
+  const Object image = checked(
+      entry, {length_field("channels"), length_field("height"), length_field("width"),
+              length_field("resize"), length_field("stretch_from"),
+              Field::number("crop_pct", "").at_least(0.01).at_most(1),
+              Field::text("interpolation", ""), Field::text("crop_offset", "").defaults_to("floor"),
+              Field::number("scale", "").above(0), Field::boolean("normalize", ""),
+              Field::numbers("mean", ""), Field::numbers("std", "").above(0)});
   const int64_t height = image["height"].integer();
   const Json width = image["width"] == Json(height) ? Json("$size") : image["width"];
   Features features{
@@ -97,7 +97,8 @@ Features image_features(const Json& entry) {
 
   Object source = {{"fit", "stretch"}};
   if (const Json side = resized_side(image); !side.is_null())
-    source = {{"resize", fmt::format("$size * {} / {}", side.integer(), height)}};
+    source = {{"resize", fmt::format("$size * {} / {}", side.integer(), height)},
+              {"crop_offset", image["crop_offset"]}};
   source.set("interpolation", image["interpolation"]);
   const bool normalizes = image["normalize"] == Json(true);
   source.set("mean", in_unit_range(normalizes ? image["mean"] : Json::List{0.0}, image["scale"]));

@@ -82,6 +82,10 @@ Fields data_input_fields() {
           .at_most(1 << 30),
       Field::text("interpolation", "How an image is resized: by default, `bilinear`.")
           .one_of({"bilinear", "bicubic"}),
+      Field::text("crop_offset",
+                  "Crops at a whole pixel of the resized image, as transformers (`floor`) or "
+                  "torchvision (`round`) does.")
+          .one_of({"floor", "round"}),
       Field::object("augment", "Random changes to images, in training only.",
                     augmentation_fields()),
   };

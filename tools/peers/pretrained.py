@@ -12,6 +12,7 @@ import timm
 import torch
 import transformers
 from agreement import Disagreement, dagweft, dagweft_pass, largest_difference, save
+from PIL import Image
 from pretrained_cases import PUBLISHED, SMALL, Case
 from safetensors.torch import load_file
 from torch import Tensor
@@ -20,6 +21,7 @@ from torch_model import Json, Tensors
 
 OUTPUT_TOLERANCE = 1e-4
 GRADIENT_TOLERANCE = 1e-3
+PIXEL_TOLERANCE = 1.5  # Of 255. They round after each axis, and dagweft once.
 RESNET_TRIES = 20
 LENGTHS = [23, 9, 1, 16]
 
@@ -60,6 +62,13 @@ class Original:
             return states
         kept = feed["attention_mask"].unsqueeze(2)
         return functional.normalize((states * kept).sum(1) / kept.sum(1))
+
+    def preprocess(self, pictures: list[Image.Image]) -> Tensor:
+        if self.is_timm:
+            settings = timm.data.resolve_data_config(pretrained_cfg=self.config["pretrained_cfg"])
+            return torch.stack([*map(timm.data.create_transform(**settings), pictures)])
+        processor = transformers.AutoImageProcessor.from_pretrained(self.folder)
+        return torch.as_tensor(processor(pictures, return_tensors="pt").pixel_values)
 
     def gradients(self, loss: Tensor, scratch: Path) -> Tensors:
         """Under the names that the weights have in files, which may not be the modules' own."""
@@ -163,6 +172,30 @@ def compare_gradients(original: Original, model: Json, run: Path) -> str:
     return f"gradients {gradient_error(original, model, run):.0e}"
 
 
+def compare_pictures(original: Original, run: Path) -> str:
+    """`predict` on picture files, against the makers' own preprocessing."""
+    (run / "pictures").mkdir()
+    pictures = []
+    for index, (height, width) in enumerate([(301, 452), (427, 258), (150, 150)]):
+        noise = functional.interpolate(torch.rand(1, 3, 60, 60), (height, width), mode="bilinear")
+        pictures.append(Image.fromarray((noise[0].permute(1, 2, 0) * 255).byte().numpy()))
+        pictures[-1].save(run / "pictures" / f"{index}.png")
+    # A model that passes its input on shows the pixels that the network is given.
+    model = json.loads((run / "model.json").read_text())
+    passing = {key: model[key] for key in ("vars", "inputs", "data")}
+    for inputs in (passing["inputs"], passing["data"]["inputs"]):
+        inputs.pop("label", None)
+    passing["nodes"] = [{"name": "pixels", "op": "identity"}]
+    (run / "model.json").write_text(json.dumps(passing))
+    dagweft("predict", run, "--data", run / "pictures", "-o", run.parent / "pixels.safetensors")
+    given = load_file(run.parent / "pixels.safetensors")["pixels"]
+    spread = torch.tensor(passing["data"]["inputs"]["image"]["std"]).reshape(-1, 1, 1)
+    levels = float(((given - original.preprocess(pictures)) * spread).abs().max()) * 255
+    if levels > PIXEL_TOLERANCE:
+        raise Disagreement(f"pixels differ by {levels:.1f} of 255")
+    return f"pixels {levels:.1f} of 255"
+
+
 def compare(case: Case, scratch: Path) -> str:
     folder = case.save(scratch / "folder")
     run = scratch / "run"
@@ -170,7 +203,10 @@ def compare(case: Case, scratch: Path) -> str:
     model = json.loads((run / "model.json").read_text())
     model.pop("data", None)
     original = Original(folder)
-    return f"{compare_outputs(original, model, run)}, {compare_gradients(original, model, run)}"
+    results = [compare_outputs(original, model, run), compare_gradients(original, model, run)]
+    if original.is_timm or (folder / "preprocessor_config.json").exists():
+        results.append(compare_pictures(original, run))
+    return ", ".join(results)
 
 
 def main() -> int:

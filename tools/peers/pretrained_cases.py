@@ -33,12 +33,15 @@ class Small:
     settings: Settings
     dtype: torch.dtype = torch.float32
     shard_size: str = "1GB"
+    processor: Settings | None = None
 
     def save(self, folder: Path) -> Path:
         kind = getattr(transformers, self.name)
         network = kind(kind.config_class(**self.settings))
         randomize(network)
         network.to(self.dtype).save_pretrained(folder, max_shard_size=self.shard_size)
+        if self.processor:
+            (folder / "preprocessor_config.json").write_text(json.dumps(self.processor))
         return folder
 
 
@@ -90,6 +93,10 @@ VIT = LAYERS | {"image_size": 32, "patch_size": 8}
 STAGES = {"hidden_sizes": [8, 16, 24, 32], "depths": [2, 1, 3, 1], "image_size": 64}
 TWO_STAGES = {"hidden_sizes": [8, 16], "depths": [1, 2], "image_size": 32}
 
+VIT_IMAGES = {"image_processor_type": "ViTImageProcessor", "size": 32, "rescale_factor": 1 / 127.5}
+CONVNEXT_IMAGES = {"image_processor_type": "ConvNextImageProcessor", "size": {"shortest_edge": 64}}
+BIT_IMAGES = {"image_processor_type": "BitImageProcessor", "size": 47, "crop_size": 40}
+
 SMALL: list[Case] = [
     Small("BertModel", BERT | {"hidden_act": "gelu_new"}),
     Small("BertForMaskedLM", BERT),
@@ -110,11 +117,15 @@ SMALL: list[Case] = [
         LLAMA | {"num_key_value_heads": 4, "attention_bias": True, "mlp_bias": True},
     ),
     Small("ViTModel", VIT | {"intermediate_size": 40, "qkv_bias": False}),
-    Small("ViTForImageClassification", VIT | {"intermediate_size": 40}),
-    Small("Dinov2ForImageClassification", VIT | {"mlp_ratio": 2, "drop_path_rate": 0.1}),
+    Small("ViTForImageClassification", VIT | {"intermediate_size": 40}, processor=VIT_IMAGES),
+    Small(
+        "Dinov2ForImageClassification",
+        VIT | {"mlp_ratio": 2, "drop_path_rate": 0.1},
+        processor=BIT_IMAGES,
+    ),
     Small("ResNetForImageClassification", STAGES | {"embedding_size": 4}),
     Small("ResNetModel", TWO_STAGES | {"embedding_size": 8, "layer_type": "basic"}),
-    Small("ConvNextForImageClassification", STAGES),
+    Small("ConvNextForImageClassification", STAGES, processor=CONVNEXT_IMAGES),
     Small("ConvNextModel", TWO_STAGES | {"num_stages": 2}),
     SmallTimm("resnet18", {"layers": [2, 1, 1, 1]}),
     SmallTimm("resnext50_32x4d", {"layers": [1, 2, 1, 1], "cardinality": 4}, classes=0),
