@@ -12,9 +12,9 @@ struct Features {
   Diagnostics warnings;
 };
 
-// `text` and `image` are those members of an entry in architectures.json.
+// Each takes the member `text` or `image` of an entry in architectures.json.
 Features text_features(const Json& text, bool with_mask, const std::filesystem::path& folder,
                        Settings& settings);
-Features image_features(const Json& image);
+Features image_features(const Json& entry);
 
 }  // namespace dagweft::interop::pretrained
