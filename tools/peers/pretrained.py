@@ -72,7 +72,7 @@ class Original:
 
     def gradients(self, loss: Tensor, scratch: Path) -> Tensors:
         """Under the names that the weights have in files, which may not be the modules' own."""
-        weights = dict(self.network.named_parameters())
+        weights = dict(self.network.named_parameters(remove_duplicate=False))
         gradients = torch.autograd.grad(loss, list(weights.values()), materialize_grads=True)
         if self.is_timm:
             return dict(zip(weights, gradients, strict=True))

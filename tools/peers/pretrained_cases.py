@@ -106,6 +106,7 @@ SMALL: list[Case] = [
     Small("DistilBertForMaskedLM", DISTILBERT),
     Small("DistilBertForSequenceClassification", DISTILBERT),
     Small("RobertaForMaskedLM", BERT),
+    Small("XLMRobertaForMaskedLM", BERT),
     Small("XLMRobertaForSequenceClassification", BERT | {"num_labels": 3}),
     Small("GPT2LMHeadModel", GPT2),
     Small("GPT2LMHeadModel", GPT2 | {"n_inner": 40, "tie_word_embeddings": False}),
