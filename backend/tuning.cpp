@@ -23,6 +23,7 @@ const std::vector<Choice>& choices() {
       {"matrix_percent", &Tuning::matrix_percent, {25, 100, 1 << 20}},
       {"slice_percent", &Tuning::slice_percent, {25, 100, 400}},
       {"rows_per_weight", &Tuning::rows_per_weight, {256, 1024, 4096}},
+      {"round_mb", &Tuning::round_mb, {}},
   };
   return all;
 }

@@ -23,6 +23,9 @@ struct Tuning {
   int64_t recompute_normalized = 1;
   /// The fewest FLOPs that are worth another thread.
   int64_t work_per_thread = 2'000'000;
+  /// The activations, in MiB, above which threads take their samples through a stage in rounds. At
+  /// 0, each sample is a round.
+  int64_t round_mb = 128;
 
   bool operator==(const Tuning& other) const = default;
 };

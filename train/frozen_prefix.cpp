@@ -102,9 +102,8 @@ NodePaths frozen_prefix_ends(const LoadedModel& loaded, const Network& network, 
     elements += network.graph.type(layer->outputs[0]).elements();
   }
   const int64_t rows = batch_size_of(network.graph);
-  const double mebibytes =
-      static_cast<double>(elements / rows * samples) * sizeof(float) / (1 << 20);
-  if (paths.empty() || mebibytes > network.data["cache_mb"].number()) return {};
+  const int64_t bytes = elements / rows * samples * size_of(DType::float32);
+  if (paths.empty() || bytes > network.data["cache_mb"].integer() << 20) return {};
 
   const double whole = flops_of_loss(network);
   const double saved =

@@ -60,6 +60,7 @@ BatchPlan PrefixCache::plan_batches(const Dataset& data) const {
   const Graph prefix =
       prefix_of(loaded_.build(Mode::inference, loaded_.batch_size(), data.sizes()));
   std::vector<Value> results;
+  results.reserve(prefix.outputs.size());
   for (const Output& output : prefix.outputs) results.push_back(output.value);
   return {loaded_, data, choose_batching(loaded_, data, prefix, results).kind,
           axis_range(0, data.size())};

@@ -34,7 +34,7 @@ double learning_rate_for(const Network& network, bool reads_text) {
     return reads_text && width <= 384 ? 1e-4 : 3e-5;
   }
   const bool has_batch_norm = std::ranges::any_of(
-      network.parts, [](const LayerInstance& part) { return part.origin->op == "batch_norm"; });
+      network.parts, [](const LayerInstance& part) { return part.origin->is(OpId::batch_norm); });
   return has_batch_norm ? 1e-3 : 2e-4;
 }
 

@@ -270,7 +270,9 @@ Fields data_fields() {
           "(`safe`), or even if the model sees it (`always`).")
           .one_of({"safe", "always"})
           .defaults_to("safe"),
-      Field::integer("cache_mb", "The memory for decoded images and sounds, in MiB.")
+      Field::integer("cache_mb",
+                     "The memory for decoded images and sounds, and as much for a frozen prefix's "
+                     "results, in MiB.")
           .at_least(0)
           .at_most(1 << 30)
           .defaults_to(1024),

@@ -154,6 +154,7 @@ TEST_CASE("random graphs: the fast backend equals the reference, however it fuse
       const BackendOptions options = {.threads = static_cast<int>((seed + variant) % 3) + 1,
                                       // A limit that cannot be met recomputes all that helps.
                                       .memory_limit = variant == 1 ? 1 : 0,
+                                      .tuning = {.round_mb = (seed + variant) % 2 * 128},
                                       .fuse = variant < 2,
                                       .reuse_buffers = variant % 2 == 0,
                                       .poison_dead_buffers = true,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <set>
 #include <utility>
 
 #include <dagweft/backend/communicator.hpp>
@@ -27,12 +28,24 @@ Error threads_refused(int threads, const ThreadPool::StartError& error) {
                "use fewer threads, or raise the limits on memory and processes");
 }
 
+Schedule schedule_in_rounds(const Plan& plan) {
+  Schedule result = schedule(plan);
+  int64_t all_bytes = 0;
+  for (const Buffer& buffer : plan.buffers) all_bytes += buffer.address ? 0 : buffer.bytes;
+  const int64_t wanted = std::max<int64_t>(plan.tuning.round_mb << 20, 1);
+  if (all_bytes <= wanted) return result;
+  const Memory whole = plan_memory(plan, result, std::vector<int64_t>(plan.tasks.size()), true);
+  const int64_t held = whole.thread_bytes * plan.threads;
+  if (held > wanted) cut_into_rounds(plan, (held + wanted - 1) / wanted, result);
+  return result;
+}
+
 }  // namespace
 
 Executor::Executor(Plan plan, const BackendOptions& options, const Variables& variables,
                    SharedBuffers& shared)
     : plan_(std::move(plan)),
-      schedule_(schedule(plan_)),
+      schedule_(schedule_in_rounds(plan_)),
       kernels_(plan_.tasks.size()),
       poison_(options.poison_dead_buffers),
       stage_barrier_(plan_.threads) {
@@ -50,13 +63,18 @@ void Executor::make_kernels(const Group& group, std::vector<int64_t>& scratch_by
     if (plan_.tasks[task].synchronizes)
       task_barriers_.try_emplace(task, workers(group.split, plan_.threads));
   }
+  std::set<int64_t> lengths;
   for (int thread = 0; thread < plan_.threads; ++thread) {
-    for (const Rows slice : slices_of(group, share_of(group, thread, plan_.threads))) {
-      for (const size_t task : group.tasks) {
-        Kernel& kernel = kernels_[task][slice.count];
-        if (!kernel.run) kernel = plan_.tasks[task].make_kernel(slice.count);
-        scratch_bytes[task] = std::max(scratch_bytes[task], kernel.scratch_bytes);
-      }
+    const Rows share = share_of(group, thread, plan_.threads);
+    for (int64_t round = 0; round < group.rounds; ++round) {
+      for (const Rows slice : slices_of(group, round_of(group, share, round)))
+        lengths.insert(slice.count);
+    }
+  }
+  for (const size_t task : group.tasks) {
+    for (const int64_t length : lengths) {
+      const Kernel& kernel = kernels_[task][length] = plan_.tasks[task].make_kernel(length);
+      scratch_bytes[task] = std::max(scratch_bytes[task], kernel.scratch_bytes);
     }
   }
 }
@@ -65,7 +83,7 @@ int64_t Executor::arena_bytes() const {
   return memory_.shared_bytes + plan_.threads * memory_.thread_bytes;
 }
 
-std::byte* Executor::address(const TaskOperand& operand, const Group& group, int thread,
+std::byte* Executor::address(const TaskOperand& operand, const Group& group, int thread, Rows round,
                              Rows slice) const {
   const Buffer& buffer = plan_.buffers[operand.buffer];
   const BufferAssignment& assignment = memory_.buffers[operand.buffer];
@@ -79,34 +97,40 @@ std::byte* Executor::address(const TaskOperand& operand, const Group& group, int
     case Scope::external: return buffer.address + offset;
     case Scope::kept: return setup_->address(operand.buffer) + offset;
     case Scope::global: return arena_ + offset;
-    case Scope::per_thread:
-      return own + (offset - share_of(group, thread, plan_.threads).first * row_bytes);
+    case Scope::per_thread: return own + (offset - round.first * row_bytes);
     case Scope::slice: return own + assignment.offset;
   }
   return nullptr;
 }
 
-Executor::Calls Executor::bind_calls(const std::vector<Group>& groups, int thread) {
-  Calls calls;
-  for (const Group& group : groups) {
-    const Rows share = share_of(group, thread, plan_.threads);
-    std::byte* scratch = arena_ + memory_.shared_bytes + thread * memory_.thread_bytes;
-    for (const Rows rows : slices_of(group, share)) {
-      for (const size_t task : group.tasks) {
-        Call call{.kernel = &kernels_[task].at(rows.count), .task = task};
-        for (const TaskOperand& operand : plan_.tasks[task].operands) {
-          call.operands.push_back(address(operand, group, thread, rows));
-        }
-        call.slice = {.first = rows.first,
-                      .rows = rows.count,
-                      .thread = thread,
-                      .opens = rows.first == share.first,
-                      .operands = call.operands.data(),
-                      .scratch = scratch + memory_.scratch[task]};
-        if (plan_.tasks[task].synchronizes) call.slice.barrier = &task_barriers_.at(task);
-        calls.push_back(std::move(call));
+void Executor::bind_round(const Group& group, int thread, int64_t round, Calls& calls) {
+  const Rows share = share_of(group, thread, plan_.threads);
+  const Rows part = round_of(group, share, round);
+  std::byte* scratch = arena_ + memory_.shared_bytes + thread * memory_.thread_bytes;
+  for (const Rows rows : slices_of(group, part)) {
+    for (const size_t task : group.tasks) {
+      Call call{.kernel = &kernels_[task].at(rows.count), .task = task};
+      for (const TaskOperand& operand : plan_.tasks[task].operands) {
+        call.operands.push_back(address(operand, group, thread, part, rows));
       }
+      call.slice = {.first = rows.first,
+                    .rows = rows.count,
+                    .thread = thread,
+                    .opens = rows.first == share.first,
+                    .operands = call.operands.data(),
+                    .scratch = scratch + memory_.scratch[task]};
+      if (plan_.tasks[task].synchronizes) call.slice.barrier = &task_barriers_.at(task);
+      calls.push_back(std::move(call));
     }
+  }
+}
+
+Executor::Calls Executor::bind_calls(const std::vector<Group>& groups, int thread) {
+  int64_t rounds = 1;
+  for (const Group& group : groups) rounds = std::max(rounds, group.rounds);
+  Calls calls;
+  for (int64_t round = 0; round < rounds; ++round) {
+    for (const Group& group : groups) bind_round(group, thread, round, calls);
   }
   return calls;
 }
@@ -123,7 +147,7 @@ void Executor::bind(std::byte* arena) {
 }
 
 const std::byte* Executor::output(size_t index) const {
-  return address({plan_.outputs[index], Access::whole}, {}, 0, {});
+  return address({plan_.outputs[index], Access::whole}, {}, 0, {}, {});
 }
 
 void Executor::run_setup() {

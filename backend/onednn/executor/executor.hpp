@@ -46,7 +46,9 @@ class Executor {
   using Calls = std::vector<Call>;
 
   void make_kernels(const Group& group, std::vector<int64_t>& scratch_bytes);
-  std::byte* address(const TaskOperand& operand, const Group& group, int thread, Rows slice) const;
+  std::byte* address(const TaskOperand& operand, const Group& group, int thread, Rows round,
+                     Rows slice) const;
+  void bind_round(const Group& group, int thread, int64_t round, Calls& calls);
   Calls bind_calls(const std::vector<Group>& groups, int thread);
 
   /// The setup runs without a feed.

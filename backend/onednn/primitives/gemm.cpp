@@ -85,10 +85,11 @@ dnnl::matmul::primitive_desc find_kernel(const Gemm& gemm, const dnnl::memory::d
           attributes};
 }
 
-/// oneDNN is slow to find a kernel, and the repeated layers of a model ask for the same ones.
+/// oneDNN is slow to find a kernel, and the repeated layers of a model ask for the same ones. Each
+/// answer takes about 300 KiB, so only enough for one layer are kept.
 dnnl::matmul::primitive_desc describe_product(const Gemm& gemm, const dnnl::memory::desc& b) {
   using Key = std::pair<Gemm, dnnl::memory::desc>;
-  thread_local LruCache<Key, dnnl::matmul::primitive_desc> recent(64);
+  thread_local LruCache<Key, dnnl::matmul::primitive_desc> recent(16);
   return recent.get({gemm, b}, [&] { return find_kernel(gemm, b); });
 }
 

@@ -74,10 +74,11 @@ Lifetime lifetime_of(const Plan& plan, const Buffer& buffer, const Usage& use, S
   const int64_t row_bytes = buffer.bytes / group.split.extent;
   const int64_t whole = copy_spacing(buffer) * buffer.copies;
   const int64_t share = (group.split.extent + plan.threads - 1) / plan.threads;
+  const int64_t round = (share + group.rounds - 1) / group.rounds;
   switch (scope) {
     case Scope::slice: return {row_bytes * group.slice_rows, use.first->tick, use.last->tick};
     case Scope::per_thread:
-      return {row_bytes * share, use.first->group_start, use.last->group_end()};
+      return {row_bytes * round, use.first->group_start, use.last->group_end()};
     case Scope::global: return {whole, use.first->stage, use.is_output ? forever : use.last->stage};
     default: return {whole, 0, forever};
   }

@@ -11,7 +11,7 @@ enum class Scope {
   external,    ///< A variable or a constant.
   kept,        ///< Made by the setup, and read by every run.
   global,      ///< Whole, in the arena.
-  per_thread,  ///< Each thread has only its own rows, in its part of the arena.
+  per_thread,  ///< Each thread has only the rows of its present round, in its part of the arena.
   slice,       ///< Each thread has only the slice that it is working on.
 };
 

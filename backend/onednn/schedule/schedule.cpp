@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <ranges>
 
 #include <dagweft/backend/onednn/schedule/stages.hpp>
 #include <dagweft/support/cores.hpp>
@@ -89,6 +90,31 @@ void balance(const Plan& plan, std::vector<Group>& groups) {
   }
 }
 
+/// Half the rows that repay reading a weight cost only a few percent. A light task, such as a
+/// classifier after pooling, costs nothing however few it gets.
+int64_t least_round_rows(const Plan& plan, const Stage& stage) {
+  constexpr double light_share = 1.0 / 64;
+  std::vector<const Task*> tasks;
+  double heaviest = 0;
+  for (const Group& group : stage.groups) {
+    if (group.split.kind != Kind::batch) continue;
+    for (const size_t index : group.tasks) {
+      heaviest = std::max(heaviest, tasks.emplace_back(&plan.tasks[index])->flops);
+    }
+  }
+  int64_t rows = 1;
+  for (const Task* task : tasks) {
+    if (task->flops >= light_share * heaviest) rows = std::max(rows, (task->min_rows + 1) / 2);
+  }
+  return rows;
+}
+
+/// One of that many parts, which are as equal as can be.
+Rows part_of(Rows whole, int64_t index, int64_t parts) {
+  const int64_t start = whole.count * index / parts;
+  return {whole.first + start, whole.count * (index + 1) / parts - start};
+}
+
 }  // namespace
 
 Schedule schedule(const Plan& plan) {
@@ -102,22 +128,36 @@ Schedule schedule(const Plan& plan) {
   return result;
 }
 
+void cut_into_rounds(const Plan& plan, int64_t rounds, Schedule& schedule) {
+  const auto is_on_batch = [](const Group& group) { return group.split.kind == Kind::batch; };
+  for (Stage& stage : std::span(schedule.stages).subspan(schedule.setup_stages)) {
+    auto groups = stage.groups | std::views::filter(is_on_batch);
+    if (groups.empty()) continue;
+    const int64_t least_rows = plan.tuning.round_mb == 0 ? 1 : least_round_rows(plan, stage);
+    const int64_t share = (groups.front().split.extent + plan.threads - 1) / plan.threads;
+    for (Group& group : groups) {
+      group.rounds = std::clamp<int64_t>(share / least_rows, 1, rounds);
+      group.slice_rows = std::min(group.slice_rows, (share + group.rounds - 1) / group.rounds);
+    }
+  }
+}
+
 Rows share_of(const Group& group, int thread, int threads) {
   const int64_t extent = group.split.extent;
   const int64_t sharers = workers(group.split, threads);
   const int64_t rank = thread - group.thread;
   if (rank < 0 || rank >= sharers) return {0, 0};
-  const int64_t first = extent * rank / sharers;
-  return {first, extent * (rank + 1) / sharers - first};
+  return part_of({0, extent}, rank, sharers);
 }
 
-std::vector<Rows> slices_of(const Group& group, Rows share) {
-  const int64_t count = (share.count + group.slice_rows - 1) / group.slice_rows;
+Rows round_of(const Group& group, Rows share, int64_t round) {
+  return round < group.rounds ? part_of(share, round, group.rounds) : Rows{0, 0};
+}
+
+std::vector<Rows> slices_of(const Group& group, Rows rows) {
+  const int64_t count = (rows.count + group.slice_rows - 1) / group.slice_rows;
   std::vector<Rows> slices;
-  for (int64_t index = 0; index < count; ++index) {
-    const int64_t start = share.count * index / count;
-    slices.push_back({share.first + start, share.count * (index + 1) / count - start});
-  }
+  for (int64_t index = 0; index < count; ++index) slices.push_back(part_of(rows, index, count));
   return slices;
 }
 

@@ -12,6 +12,9 @@ struct Group {
   Split split;
   int64_t slice_rows = 1;  ///< At most.
   int thread = 0;          ///< The one that runs it, if it is not split.
+  /// A thread takes that many parts of its share through all of the stage's groups, one after
+  /// another.
+  int64_t rounds = 1;
 };
 
 /// What runs between two barriers. Each thread runs its share of every group.
@@ -26,6 +29,10 @@ struct Schedule {
 
 Schedule schedule(const Plan& plan);
 
+/// Cuts the work on the batch into up to that many rounds, so that what a thread keeps from forward
+/// for backward exists for one round's samples only. It leaves a stage's matmuls enough rows.
+void cut_into_rounds(const Plan& plan, int64_t rounds, Schedule& schedule);
+
 struct Rows {
   int64_t first;
   int64_t count;
@@ -34,7 +41,9 @@ struct Rows {
 /// A thread's rows. They depend only on the extent, so tasks of equal extent need no barrier
 /// between them.
 Rows share_of(const Group& group, int thread, int threads);
-/// The slices of a share, which are as equal as can be.
-std::vector<Rows> slices_of(const Group& group, Rows share);
+/// Those of a thread's rows that it takes in one round; none if the group has no such round.
+Rows round_of(const Group& group, Rows share, int64_t round);
+/// The slices of a round, which are as equal as can be.
+std::vector<Rows> slices_of(const Group& group, Rows rows);
 
 }  // namespace dagweft::onednn

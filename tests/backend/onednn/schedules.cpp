@@ -25,10 +25,12 @@ void check_every_schedule(const Trial& trial, const std::vector<int>& thread_cou
     for (const int64_t slice_percent : {0, 100}) {
       CAPTURE(threads);
       CAPTURE(slice_percent);
-      const auto backend = make_onednn_backend({.threads = threads,
-                                                .tuning = {.slice_percent = slice_percent},
-                                                .poison_dead_buffers = true,
-                                                .split_small_work = true});
+      const auto backend = make_onednn_backend(
+          {.threads = threads,
+           .tuning = {.slice_percent = slice_percent,
+                      .round_mb = threads % 2 == 0 ? slice_percent : 100 - slice_percent},
+           .poison_dead_buffers = true,
+           .split_small_work = true});
       CHECK(mismatch(trial.run(*backend), expected, rounding) == "");
     }
   }
