@@ -18,6 +18,8 @@ struct Augmentation {
   float brightness = 0;
   float contrast = 0;
   float erase = 0;
+
+  bool operator==(const Augmentation& other) const = default;
 };
 
 /// The random choices for one sample. Each has its own place, so that settings do not disturb one
@@ -85,7 +87,10 @@ class AugmentedImages final : public DerivedSamples {
         source_width_(images->shape().back()),
         planes_(size() / (height_ * width_)) {}
 
-  bool is_augmented() const override { return true; }
+  /// Without settings, it only crops the centre.
+  bool is_augmented() const override {
+    return settings_ != Augmentation() || inner().is_augmented();
+  }
 
   void read(Rows rows, void* destination, AugmentationKey key) const override {
     thread_local std::vector<float> source;

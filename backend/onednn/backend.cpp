@@ -9,6 +9,7 @@
 #include <dagweft/backend/onednn/rewrites/prepare.hpp>
 #include <dagweft/backend/onednn/rewrites/rematerialization.hpp>
 #include <dagweft/ir/op.hpp>
+#include <dagweft/support/memory.hpp>
 
 namespace dagweft::onednn {
 namespace {
@@ -18,6 +19,14 @@ struct Workspace {
   Variables variables;
   Pages arena;
   SharedBuffers kept;
+
+  /// A new arena's pages must all be faulted in again, so one that grows reserves room to grow
+  /// further. That room costs no memory, but it would count against `ulimit`.
+  void reserve_arena(int64_t bytes) {
+    if (bytes <= arena.size()) return;
+    const bool has_grown = arena.size() > 0;
+    arena = Pages(has_grown && !has_mapping_limit() ? 2 * bytes : bytes);
+  }
 };
 
 class OneDnnProgram : public Program {
@@ -42,8 +51,7 @@ class OneDnnProgram : public Program {
   const std::vector<Port>& outputs() const override { return outputs_; }
 
   void run(const Feed& feed) override {
-    const int64_t needed = std::max<int64_t>(executor_.arena_bytes(), 1);
-    if (needed > workspace_.arena.size()) workspace_.arena = Pages(needed);
+    workspace_.reserve_arena(std::max<int64_t>(executor_.arena_bytes(), 1));
     executor_.bind(workspace_.arena.data());
     Variables& variables = workspace_.variables;
     if (seen_revision_ != variables.revision()) executor_.run_setup();

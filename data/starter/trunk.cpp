@@ -13,11 +13,6 @@
 namespace dagweft {
 namespace {
 
-Object& section_in(Object& parent, std::string_view key) {
-  if (!parent[key].is_object()) parent.set(key, Object());
-  return parent.find(key)->value.object();
-}
-
 Object& sources_in(Object& model) { return section_in(section_in(model, "data"), "inputs"); }
 
 bool looks_only_back(const Graph& graph) {

@@ -210,4 +210,9 @@ Document self_contained(const Document& document) {
   return copy;
 }
 
+Object& section_in(Object& parent, std::string_view key) {
+  if (!parent[key].is_object()) parent.set(key, Object());
+  return parent.find(key)->value.object();
+}
+
 }  // namespace dagweft

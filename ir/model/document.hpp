@@ -25,4 +25,7 @@ void apply_override(Document& document, std::string_view path, Json value, const
 /// The same model with the blocks of other files copied in, so that it can be stored alone.
 Document self_contained(const Document& document);
 
+/// The object under that key, which is made if there is none.
+Object& section_in(Object& parent, std::string_view key);
+
 }  // namespace dagweft

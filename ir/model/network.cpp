@@ -83,8 +83,9 @@ void run_validator(const Document& document, const BuildOptions& options, Networ
   expand(model, vars, network.train["loss"], outline, reporter);
   resolve_sharing(outline, reporter);
   assemble(outline, options, network, reporter);
-  if (reporter.fault_count() == 0) apply_fine_tuning(outline, options.mode, network, reporter);
-  if (reporter.fault_count() == 0) warn(outline, network, reporter);
+  // Not the count of faults, which grows for an unused block whose vars have no values.
+  if (!has_errors(reporter.sorted())) apply_fine_tuning(outline, options.mode, network, reporter);
+  if (!has_errors(reporter.sorted())) warn(outline, network, reporter);
 }
 
 Network validate_once(const Document& document, const BuildOptions& options) {

@@ -37,7 +37,7 @@ requirements:
     - nlohmann_json 3.12.*
     - onednn 3.13.* omp*
     - openmpi 5.*
-    - pcre2 10.*
+    - pcre2 >=10.45
     - soxr 0.1.*
     - xxhash 0.8.*
     - zlib 1.3.*

@@ -4,6 +4,7 @@
 
 #include <dagweft/data/files.hpp>
 #include <dagweft/data/text/tokenizer_file.hpp>
+#include <dagweft/ir/model/document.hpp>
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/support/file.hpp>
 
@@ -17,11 +18,6 @@ std::string hash_of_copy(const TokenizerFile& file) {
 bool holds_copy(const std::filesystem::path& path, const TokenizerFile& file) {
   return is_regular_file(path) && file_size(path) == file.text().size() &&
          read_file(path) == file.text();
-}
-
-Object& object_in(Object& parent, std::string_view key) {
-  if (!parent[key].is_object()) parent.set(key, Object());
-  return parent.find(key)->value.object();
 }
 
 }  // namespace
@@ -66,7 +62,8 @@ void write_copies(const Tokenizers& tokenizers, const std::filesystem::path& run
   for (const auto& [input, file] : tokenizers) {
     const Json& name = list[input]["file"];
     if (!holds_copy(run / name.text(), *file)) write_file(run / name.text(), file->text());
-    object_in(object_in(object_in(model.object(), "data"), "inputs"), input).set("tokenizer", name);
+    section_in(section_in(section_in(model.object(), "data"), "inputs"), input)
+        .set("tokenizer", name);
   }
 }
 

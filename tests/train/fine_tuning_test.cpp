@@ -50,6 +50,18 @@ TEST_CASE("freeze, lora: a pattern that names nothing is an error") {
                  "`a` shares its weight");
 }
 
+TEST_CASE("freeze, lora: an unused block with a required var hides neither them nor warnings") {
+  const std::string spare = R"(blocks={"spare": {"vars": {"width": null},
+      "nodes": [{"op": "linear", "out_features": "2 * $width"}]}})";
+  CHECK_MENTIONS(error_of([&] { loaded_model_of(classifier, {spare, "train.freeze=hiden"}); }),
+                 "matches no weight");
+  const LoadedModel loaded = loaded_model_of(
+      classifier, {spare, "train.lora.nodes=hidden", R"(inputs.unread={"shape": ["batch"]})",
+                   "nodes.hidden.inputs=x"});
+  CHECK(loaded.weight_entry("hidden.lora_A.weight").shape == Sizes{8, 4});
+  CHECK(loaded.network().diagnostics.at(0).message == "`unread` is never read");
+}
+
 TEST_CASE("lora: only the adapters and the modules to save learn") {
   CHECK(changed_by_training({R"(train.lora={"nodes": "hidden", "modules_to_save": "logits"})"}) ==
         Names{"hidden.lora_A.weight", "hidden.lora_B.weight", "logits.bias", "logits.weight"});

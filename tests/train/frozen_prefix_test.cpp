@@ -50,6 +50,7 @@ TEST_CASE("frozen prefix: an input that is augmented has none") {
                               dataset_of(loaded, {{"x", Array({4, 1, 12, 12})}}), 4);
   };
   CHECK(ends("{}") == NodePaths{"features"});
+  CHECK(ends(R"({"augment": {"flip": false}})") == NodePaths{"features"});
   CHECK(ends(R"({"augment": {"flip": true}})").empty());
 }
 

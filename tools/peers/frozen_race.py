@@ -27,10 +27,21 @@ def race_lora(machine: Machine, scratch: Path) -> None:
     folder = Published("HuggingFaceTB/SmolLM2-135M-Instruct").save(scratch)
     run = scratch / "smollm"
     dagweft("import", folder, "--out", run)
-    settings = [f"train.lora={json.dumps(LORA)}", f"train.batch_size={BATCH}", "train.optimizer=adamw"]
+    settings = [
+        f"train.lora={json.dumps(LORA)}",
+        f"train.batch_size={BATCH}",
+        "train.optimizer=adamw",
+    ]
     options = [word for setting in settings for word in ("--set", setting)]
     options += ["--size", f"time={TOKENS}", "--seconds", str(SECONDS), "--json"]
-    command: list[object] = [sys.executable, HERE / "peft_worker.py", folder, json.dumps(LORA), BATCH, TOKENS]
+    command: list[object] = [
+        sys.executable,
+        HERE / "peft_worker.py",
+        folder,
+        json.dumps(LORA),
+        BATCH,
+        TOKENS,
+    ]
     with closing(Peer("PEFT", "", command, machine.peer_settings())) as peer:
         turns = []
         for _ in range(ROUNDS):
@@ -54,9 +65,7 @@ def time_frozen_trunk(scratch: Path) -> None:
     folder = Published("timm/resnet18.a1_in1k").save(scratch)
     dagweft("init", scratch / "images", "--from", folder, "-o", model)
     written = json.loads(model.read_text())
-    written["train"]["freeze"] = ["conv1", "bn1", "layer*"]
-    for settings in written["data"]["inputs"].values():
-        settings.pop("augment", None)
+    written["train"]["freeze"] = ["resnet"]
     model.write_text(json.dumps(written))
 
     def seconds(epochs: int) -> float:

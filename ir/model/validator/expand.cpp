@@ -185,7 +185,7 @@ class Expander {
 
   std::optional<size_t> add_node(Frame& frame, size_t index) {
     const Entry& entry = frame.scope.entries[index];
-    if (reader_.is_switched_off(entry, frame.vars)) return leave_out(frame, index);
+    if (reader_.is_switched_off(entry, frame.scope, frame.vars)) return leave_out(frame, index);
     std::span<const Reference> inputs = entry.inputs;
     const bool lacks_first = !inputs.empty() && frame.is_absent(inputs[0]);
     while (!lacks_first && !inputs.empty() && frame.is_absent(inputs.back()))

@@ -21,7 +21,7 @@ void require_matches(const Json& patterns, const std::vector<std::string>& paths
     };
     if (std::ranges::any_of(paths, is_named)) continue;
     const auto ends_so = [&](const std::string& path) {
-      return path.ends_with("." + pattern.text());
+      return group_matches("*." + pattern.text(), path);
     };
     reporter.error(Code::train_settings, fmt::format("`{}` matches no {}", pattern.text(), what),
                    pattern.span,
@@ -112,7 +112,7 @@ void apply_fine_tuning(Outline& outline, Mode mode, Network& network, Reporter& 
   reporter.within.reset();
   check_patterns(network, reporter);
   require_own_weights(network, reporter);
-  if (reporter.fault_count() > 0) return;
+  if (has_errors(reporter.sorted())) return;
   if (!network.train["lora"].is_null()) insert_adapters(outline, mode, network);
   mark_frozen_parts(outline, network);
 }

@@ -29,7 +29,11 @@ bool takes_no_inputs(const CheckedNode& node) {
   return node.block ? node.block->input_count == 0 : node.op && node.op->inputs.empty();
 }
 
-bool NodeReader::is_switched_off(const Entry& entry, Vars& vars) {
+bool NodeReader::is_switched_off(const Entry& entry, const Scope& scope, Vars& vars) {
+  if ((*entry.written)["if"].is_null()) return false;
+  const Json& op = (*entry.written)["op"];
+  const Scope* block = op.is_text() ? scope.find_block(op.text()) : nullptr;
+  if (block && block->has_var("if")) return false;
   const Json condition = vars.substitute((*entry.written)["if"]);
   if (condition.is_boolean()) return !condition.boolean();
   if (condition.is_number()) return condition.number() == 0;
@@ -54,7 +58,8 @@ CheckedNode NodeReader::read(const Entry& entry, size_t input_count, const Scope
 
   Object all = reporter_.read(node, fields_of(checked), "`" + checked.op_name + "`");
   // The members come in the order of the fields, so the keys of any node are last.
-  Member* keys = std::ranges::find_if(all, [](const Member& member) {
+  Member* keys = std::ranges::find_if(all, [&](const Member& member) {
+    if (checked.block) return !checked.block->has_var(member.key);
     return std::ranges::find(node_fields(), member.key, &Field::name) != node_fields().end();
   });
   const auto taken = [](Member* first, Member* last) {
@@ -66,7 +71,7 @@ CheckedNode NodeReader::read(const Entry& entry, size_t input_count, const Scope
   // A misspelt `inputs` would also look like too few of them.
   const bool keys_are_sound = reporter_.fault_count() == faults_before;
   if (keys_are_sound || !node["inputs"].is_null()) check_input_count(entry, input_count, checked);
-  if (!node["repeat_from"].is_null() && node["repeat"].is_null() && keys_are_sound) {
+  if (!checked.keys["repeat_from"].is_null() && node["repeat"].is_null() && keys_are_sound) {
     reporter_.error("`repeat_from` needs `repeat`", node["repeat_from"].span);
   }
   if (Member* init = checked.keys.find("init")) check_initializers(init->value);
@@ -108,11 +113,12 @@ const Fields& NodeReader::fields_of(const CheckedNode& checked) {
     fields = checked.op->attributes;
   } else {
     for (const Member& var : members_of(checked.block->section("vars"))) {
-      const bool is_taken = std::ranges::count(node_fields(), var.key, &Field::name) > 0;
-      if (!is_taken) fields.push_back(Field::any(var.key, ""));
+      if (checked.block->has_var(var.key)) fields.push_back(Field::any(var.key, ""));
     }
   }
-  fields.insert(fields.end(), node_fields().begin(), node_fields().end());
+  for (const Field& key : node_fields()) {
+    if (!checked.block || !checked.block->has_var(key.name)) fields.push_back(key);
+  }
   return fields;
 }
 

@@ -23,7 +23,7 @@ class NodeReader {
   /// `input_count` leaves out those of the entry's last inputs that are absent.
   CheckedNode read(const Entry& entry, size_t input_count, const Scope& scope, Vars& vars);
   /// Whether the node's `if` leaves it out.
-  bool is_switched_off(const Entry& entry, Vars& vars);
+  bool is_switched_off(const Entry& entry, const Scope& scope, Vars& vars);
 
  private:
   bool find_op(const Json& node, const Scope& scope, CheckedNode& checked);

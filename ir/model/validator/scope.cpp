@@ -12,6 +12,12 @@
 namespace dagweft::validator {
 namespace {
 
+/// Released models may have vars named `if` or `repeat_from`, so a block's own var comes first.
+bool is_reserved_key(std::string_view key) {
+  return key != "if" && key != "repeat_from" &&
+         std::ranges::count(node_fields(), key, &Field::name) > 0;
+}
+
 /// Whether an unnamed node has the name under another key, which is reported as a misspelling.
 bool has_misspelt_name_key(const Entry& entry, std::string_view name) {
   return entry.kind == LayerInstance::Kind::op && (*entry.written)["name"].is_null() &&
@@ -76,12 +82,16 @@ void Scope::check_vars(Reporter& reporter) const {
     if (!is_word(var.key)) {
       reporter.error(fmt::format("`{}` cannot name a var", var.key), var.key_span,
                      "use letters, digits and `_`, with no digit first");
-    } else if (outer && std::ranges::count(node_fields(), var.key, &Field::name) > 0) {
+    } else if (outer && is_reserved_key(var.key)) {
       reporter.error(
           fmt::format("`{}` cannot name a block's var: every node has that key", var.key),
           var.key_span);
     }
   }
+}
+
+bool Scope::has_var(std::string_view key) const {
+  return members_of(section("vars")).find(key) && !is_reserved_key(key);
 }
 
 void Scope::add_block_inputs(Reporter& reporter) {

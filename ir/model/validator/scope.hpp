@@ -43,6 +43,8 @@ struct Scope {
   Reference resolve(const Json& text, Reporter& reporter) const;
   /// Looks outward from here.
   const Scope* find_block(std::string_view block_name) const;
+  /// Whether a use of this block gives that key to one of its vars.
+  bool has_var(std::string_view key) const;
   std::vector<std::string_view> visible_block_names() const;
   const Json& section(std::string_view key) const;
 

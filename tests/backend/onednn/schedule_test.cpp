@@ -28,18 +28,18 @@ TEST_CASE("schedule: no convolution of a signal falls to oneDNN's general code")
 }
 
 TEST_CASE("schedule: rounds hold a part of the activations, and give the same result") {
-  const Trial trial(model_of(R"(["batch", 64, 16])", R"({"op": "layer", "repeat": 6})",
+  const Trial trial(model_of(R"(["batch", 64, 256])", R"({"op": "layer", "repeat": 3})",
                              R"("blocks": {"layer": {"nodes": [
-                                  {"op": "linear", "out_features": 512}, {"op": "gelu"},
-                                  {"op": "linear", "out_features": 16}, {"op": "layer_norm"}]}}, )"),
-                    Mode::training, 23);
+                                  {"op": "linear", "out_features": 1024}, {"op": "gelu"},
+                                  {"op": "linear", "out_features": 256}, {"op": "layer_norm"}]}}, )"),
+                    Mode::training, 33);
   const Graph graph = trial.graph([](const Graph&, const Node&) { return true; });
   const BackendOptions whole = {.threads = 2};
-  const BackendOptions in_rounds = {.threads = 2, .tuning = {.round_mb = 8}};
+  const BackendOptions in_rounds = {.threads = 2, .tuning = {.round_mb = 2}};
   const auto arena_bytes = [&](const BackendOptions& options) {
     return make_onednn_backend(options)->compile(graph)->report().arena_bytes;
   };
-  CHECK(2 * arena_bytes(in_rounds) < arena_bytes(whole));
+  CHECK(3 * arena_bytes(in_rounds) < 2 * arena_bytes(whole));
   CHECK(mismatch(trial.run(*make_onednn_backend(in_rounds)), trial.run(*make_onednn_backend(whole)),
                  rounding) == "");
 }

@@ -44,6 +44,14 @@ TEST_CASE("model: a cycle through a node that is left out is one error") {
           .starts_with("nodes form a cycle"));
 }
 
+TEST_CASE("model: a block may have vars of its own named `if` and `repeat_from`") {
+  const Network network = build_network(model_with(R"(
+      "blocks": {"unit": {"vars": {"if": 1, "repeat_from": 1},
+                          "nodes": [{"op": "linear", "out_features": "$if + $repeat_from"}]}},
+      "nodes": [{"op": "unit", "if": 0, "repeat_from": 7}])"));
+  CHECK(network.graph.type(network.graph.outputs[0].value).shape.back() == 7);
+}
+
 TEST_CASE("model: `repeat_from` numbers the copies") {
   CHECK(variable_names(build_network(model_with(R"("nodes": [
       {"name": "fc.0", "op": "linear", "out_features": 2, "bias": false},
