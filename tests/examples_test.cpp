@@ -15,8 +15,7 @@ Object trained_example(const std::string& name, const std::string& file = "model
   CHECK(render(network.diagnostics) == "");
   Splits splits = open_splits({network}, document.directory);
   LoadedModel loaded(document, make_onednn_backend({.threads = 1}), splits.fitted);
-  return fixtures::fit(loaded, std::move(splits.train), std::move(splits.validation))
-      .records.back();
+  return fixtures::fit(loaded, splits.train, std::move(splits.validation)).records.back();
 }
 
 TEST_CASE("examples: the README shows the short model whole, and it learns") {

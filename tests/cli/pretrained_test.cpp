@@ -77,12 +77,12 @@ class Hub : public Workspace {
   }
 };
 
-const Words import_hub = {"import", "hub", "--out", "run"};
+Words import_hub() { return {"import", "hub", "--out", "run"}; }
 
 TEST_CASE(
     "pretrained: an imported classifier reads `text` and names its labels, without its folder") {
   const Hub here;
-  CHECK(here.ok(import_hub).err == "");
+  CHECK(here.ok(import_hub()).err == "");
   remove_all(here / "hub");
   here.write(
       "new.csv",
@@ -99,7 +99,7 @@ TEST_CASE("pretrained: what the network would not follow is refused by name") {
         "quantization_config={\"bits\": 4}", "pruned_heads={\"0\": [1]}"}) {
     const Hub here;
     here.put_setting(setting);
-    const std::string message = here.refusal(import_hub);
+    const std::string message = here.refusal(import_hub());
     CHECK_MENTIONS(message, ("`" + setting.substr(0, setting.find('='))).c_str());
     CHECK_MENTIONS(message, "hub/config.json");
     CHECK_FALSE(exists(here / "run"));
@@ -111,7 +111,7 @@ TEST_CASE(
     "warning") {
   const Hub here;
   here.put_setting("novelty=1");
-  CHECK_MENTIONS(here.ok(import_hub).err, "`novelty` is no setting");
+  CHECK_MENTIONS(here.ok(import_hub()).err, "`novelty` is no setting");
   here.put_setting("intermediate_size=wide");
   CHECK_MENTIONS(here.refusal({"import", "hub", "--out", "other"}), "hub/config.json");
 }
@@ -121,7 +121,7 @@ TEST_CASE("pretrained: missing weights are refused, and the old names of a layer
   weights["bert.embeddings.LayerNorm.gamma"] = Array({8}, std::vector<float>(8, 3));
   weights.erase("bert.embeddings.LayerNorm.weight");
   const Hub here(tiny_bert, weights);
-  here.ok(import_hub);
+  here.ok(import_hub());
   CHECK(here.weights("run")["bert.embeddings.LayerNorm.weight"].at(0) == 3);
   weights.erase("classifier.bias");
   here.put_weights(weights);
@@ -133,7 +133,7 @@ TEST_CASE(
     "pretrained: `init --from` starts from the weights with a fresh head, and a run goes on from "
     "its own") {
   const Hub here;
-  here.ok(import_hub);
+  here.ok(import_hub());
   for (const std::string from : {"hub", "run"}) {
     CAPTURE(from);
     const std::string file = "models/" + from + ".json";
@@ -235,7 +235,7 @@ TEST_CASE("pretrained: `vocab.txt` gives the tokens that `tokenizer.json` does")
 
 TEST_CASE("pretrained: C++ imports and fine-tunes as the command line does") {
   const Hub here;
-  here.ok(import_hub);
+  here.ok(import_hub());
   check_close(Model::import_pretrained(here / "hub").weights(), here.weights("run"), 1e-9);
 
   init_model({.data = here / "reviews.csv",

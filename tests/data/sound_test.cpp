@@ -36,7 +36,7 @@ class Listener : public DataFixture {
   Numbers heard(int64_t size) { return values(splits().train, "x", size); }
 };
 
-const std::string at_8000 = R"("sample_rate": 8000)";
+constexpr const char* at_8000 = R"("sample_rate": 8000)";
 
 TEST_CASE("sound: every format, rate and count of channels gives the same samples") {
   const std::pair<Tone, double> files[] = {

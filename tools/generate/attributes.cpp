@@ -67,7 +67,7 @@ std::string struct_of(const OpDef& op) {
 
 /// Without `const` and `&`.
 std::string value_type(const Field& field) {
-  const std::string type = reading_of(field, "").type;
+  std::string type = reading_of(field, "").type;
   if (is_enum(field)) return "attr::" + type;
   if (!type.ends_with('&')) return type;
   return field.kind == Field::Kind::text ? "std::string_view" : "Json";

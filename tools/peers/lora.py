@@ -1,4 +1,4 @@
-"""Trains LoRA adapters on small random models, and checks that PEFT loads them to the same outputs."""
+"""Trains LoRA adapters on small random models, and compares their outputs under PEFT."""
 
 import json
 import sys

@@ -157,6 +157,7 @@ Rows round_of(const Group& group, Rows share, int64_t round) {
 std::vector<Rows> slices_of(const Group& group, Rows rows) {
   const int64_t count = (rows.count + group.slice_rows - 1) / group.slice_rows;
   std::vector<Rows> slices;
+  slices.reserve(count);
   for (int64_t index = 0; index < count; ++index) slices.push_back(part_of(rows, index, count));
   return slices;
 }

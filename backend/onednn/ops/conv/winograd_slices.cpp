@@ -133,7 +133,7 @@ BufferView add_transformed(PlanBuilder& plan, const Tiled& tiled) {
 template <class Transform>
 void add_filter_task(PlanBuilder& plan, const char* name, const Tiled& tiled,
                      const BufferView& source, const BufferView& target, Transform transform,
-                     std::string recipe = {}) {
+                     const std::string& recipe = {}) {
   const Split split =
       plan.split_by(tiled.from.channels, static_cast<double>(tiled.points() * tiled.filters()));
   const auto run = [=, total = tiled.filters(),
@@ -146,7 +146,7 @@ void add_filter_task(PlanBuilder& plan, const char* name, const Tiled& tiled,
             .split = split,
             .operands = {reads_whole(source), writes_own_part(target)},
             .make_kernel = always(run),
-            .recipe = std::move(recipe)});
+            .recipe = recipe});
 }
 
 }  // namespace
