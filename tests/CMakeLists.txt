@@ -43,7 +43,9 @@ target_compile_definitions(dagweft_thread_tests PRIVATE $<$<CXX_COMPILER_ID:Clan
 set_target_properties(dagweft_thread_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_test(NAME all COMMAND dagweft_tests)
-add_test(NAME all_on_avx2 COMMAND dagweft_tests --test-case-exclude=mpi:*)
+# The folders that are left out do not test the kernels.
+add_test(NAME all_on_avx2 COMMAND dagweft_tests --test-case-exclude=mpi:*
+  --source-file-exclude=*/tests/data/*,*/tests/draw/*,*/tests/ir/*,*/tests/limits/*,*/tests/support/*)
 set_tests_properties(all_on_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
 
 # For the reason that interop/CMakeLists.txt gives.
