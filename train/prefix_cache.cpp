@@ -59,10 +59,7 @@ Graph PrefixCache::prefix_of(const Network& network) const {
 BatchPlan PrefixCache::plan_batches(const Dataset& data) const {
   const Graph prefix =
       prefix_of(loaded_.build(Mode::inference, loaded_.batch_size(), data.sizes()));
-  std::vector<Value> results;
-  results.reserve(prefix.outputs.size());
-  for (const Output& output : prefix.outputs) results.push_back(output.value);
-  return {loaded_, data, choose_batching(loaded_, data, prefix, results).kind,
+  return {loaded_, data, batching_for_outputs(loaded_, prefix, data).kind,
           axis_range(0, data.size())};
 }
 

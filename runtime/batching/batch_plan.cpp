@@ -94,8 +94,7 @@ bool lengths_differ(const Dataset& data) {
   });
 }
 
-}  // namespace
-
+/// For programs that compute those values of the graph.
 Batching choose_batching(const LoadedModel& loaded, const Dataset& data, const Graph& graph,
                          const std::vector<Value>& results) {
   if (data.padding().dimensions.empty()) return {};
@@ -108,6 +107,15 @@ Batching choose_batching(const LoadedModel& loaded, const Dataset& data, const G
                       "which is slower; give it a mask or lengths, or set `data.padding` to "
                       "\"always\"",
                       reader->provenance.origin->path)};
+}
+
+}  // namespace
+
+Batching batching_for_outputs(const LoadedModel& loaded, const Graph& graph, const Dataset& data) {
+  std::vector<Value> results;
+  results.reserve(graph.outputs.size());
+  for (const Output& output : graph.outputs) results.push_back(output.value);
+  return choose_batching(loaded, data, graph, results);
 }
 
 Batching batching_for_loss(const LoadedModel& loaded, const Network& network, const Dataset& data) {

@@ -17,10 +17,8 @@ struct Batching {
   std::string remark;  ///< For the user, on why lengths must be equal.
 };
 
-/// For programs that compute those values of the graph.
-Batching choose_batching(const LoadedModel& loaded, const Dataset& data, const Graph& graph,
-                         const std::vector<Value>& results);
-
+/// For programs that compute the graph's outputs.
+Batching batching_for_outputs(const LoadedModel& loaded, const Graph& graph, const Dataset& data);
 /// For programs that compute the network's loss, once that is masked, and its metrics.
 Batching batching_for_loss(const LoadedModel& loaded, const Network& network, const Dataset& data);
 

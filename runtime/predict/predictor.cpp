@@ -155,11 +155,7 @@ void Predictor::predict_ragged(const Dataset& data, Batching::Kind kind,
 }
 
 void Predictor::predict(const Dataset& data, const Consume& consume, const Notify& note) {
-  const Graph& graph = loaded_.network().graph;
-  std::vector<Value> results;
-  results.reserve(graph.outputs.size());
-  for (const Output& output : graph.outputs) results.push_back(output.value);
-  const Batching batching = choose_batching(loaded_, data, graph, results);
+  const Batching batching = batching_for_outputs(loaded_, loaded_.network().graph, data);
   if (note && !batching.remark.empty()) note(batching.remark);
 
   const int64_t stride = data.varying().empty() ? loaded_.batch_size() : samples_held_at_once(data);
