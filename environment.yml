@@ -11,6 +11,7 @@ dependencies:
   - fmt=12
   - graphviz=14.1
   - libarrow=25.0
+  - libhwloc=2
   - libhwy=1.4
   - libjpeg-turbo=3
   - libonnx=1.22
@@ -25,5 +26,6 @@ dependencies:
   - openmpi=5
   - pcre2>=10.45
   - soxr=0.1
+  - xbyak=7
   - xxhash=0.8
   - zlib=1.3

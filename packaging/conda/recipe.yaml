@@ -24,7 +24,9 @@ requirements:
     - cli11 2.7.*
     - fmt 12.*
     - libarrow 25.0.*
+    - libhwloc
     - libhwy 1.4.*
+    - xbyak
     - libjpeg-turbo 3.*
     - libonnx 1.22.*
     - libparquet 25.0.*
