@@ -210,6 +210,30 @@ void Executor::run_calls(Calls& calls, const Feed* feed) noexcept {
   }
 }
 
+void Executor::run_alone(size_t stage, int thread, const Feed& feed,
+                         std::span<double> task_seconds) {
+  using Clock = std::chrono::steady_clock;
+  const int64_t shift = thread * memory_.thread_bytes;
+  Barrier alone(1);
+  std::vector<void*> operands;
+  for (const Call& call : calls_[stage][thread]) {
+    operands = call.operands;
+    for (size_t index = 0; index < operands.size(); ++index) {
+      const Scope scope = memory_.buffers[plan_.tasks[call.task].operands[index].buffer].scope;
+      if (scope == Scope::per_thread || scope == Scope::slice)
+        operands[index] = static_cast<std::byte*>(operands[index]) - shift;
+    }
+    Slice slice = call.slice;
+    slice.operands = operands.data();
+    slice.scratch = static_cast<std::byte*>(slice.scratch) - shift;
+    slice.feed = &feed;
+    slice.barrier = &alone;
+    const auto start = Clock::now();
+    call.kernel->run(slice);
+    task_seconds[call.task] += std::chrono::duration<double>(Clock::now() - start).count();
+  }
+}
+
 void Executor::record_failure() noexcept {
   if (!failed_.exchange(true)) failure_ = std::current_exception();
   for (auto& [task, barrier] : task_barriers_) barrier.cancel();

@@ -4,6 +4,7 @@
 #include <exception>
 #include <map>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include <dagweft/backend/onednn/executor/setup.hpp>
@@ -35,6 +36,14 @@ class Executor {
   void set_timing(bool on);
   /// The step's kernels, with their mean times over `timed_runs`.
   ProgramReport report(int timed_runs = 0) const;
+
+  /// Runs one thread's share of a stage on the calling thread, which waits for no other, and adds
+  /// the time of each task to `task_seconds`. Every share uses the first thread's own memory, as a
+  /// core finds its own in its cache. Going through all shares of each stage in turn makes a step.
+  void run_alone(size_t stage, int thread, const Feed& feed, std::span<double> task_seconds);
+  const Plan& plan() const { return plan_; }
+  const Schedule& schedule() const { return schedule_; }
+  const Memory& memory() const { return memory_; }
 
  private:
   struct Call {
