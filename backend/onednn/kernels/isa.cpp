@@ -15,6 +15,7 @@ bool has(dnnl_cpu_isa_t isa) { return (dnnl_get_effective_cpu_isa() & isa) == is
 
 }  // namespace
 
+bool has_avx2() { return has(dnnl_cpu_isa_avx2); }
 bool has_avx512() { return has(dnnl_cpu_isa_avx512_core); }
 
 void match_onednn_isa() {
@@ -22,7 +23,7 @@ void match_onednn_isa() {
   static std::once_flag once;
   std::call_once(once, [] {
     if (has_avx512()) return;
-    hwy::DisableTargets(has(dnnl_cpu_isa_avx2) ? HWY_AVX3 : HWY_AVX3 | HWY_AVX2);
+    hwy::DisableTargets(has_avx2() ? HWY_AVX3 : HWY_AVX3 | HWY_AVX2);
   });
 #endif
 }

@@ -6,6 +6,7 @@ namespace dagweft::onednn {
 /// for the whole step.
 void match_onednn_isa();
 
+bool has_avx2();
 bool has_avx512();
 
 }  // namespace dagweft::onednn

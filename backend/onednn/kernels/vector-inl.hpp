@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <limits>
 #include <numbers>
+#include <type_traits>
 
 HWY_BEFORE_NAMESPACE();
 namespace dagweft::onednn::HWY_NAMESPACE {
@@ -66,19 +67,43 @@ HWY_INLINE void sweep(int64_t length, Body body) {
   if (index < length) body(Rest{index, static_cast<size_t>(length - index)});
 }
 
-/// `coefficient + x * (next + x * ...)`.
-template <class... Floats>
-HWY_INLINE Vec polynomial(Vec x, float coefficient, Floats... rest) {
-  if constexpr (sizeof...(rest) == 0) {
-    return splat(coefficient);
+// The formulas below take a `Vec`, or the `Traced` value from which fused loops are compiled.
+
+template <class V>
+HWY_INLINE V constant(float value) {
+  if constexpr (std::is_same_v<V, Vec>) {
+    return splat(value);
   } else {
-    return hn::MulAdd(polynomial(x, rest...), x, splat(coefficient));
+    return value;
   }
 }
 
-/// Unlike the processor's instruction, this propagates a NaN in either operand.
-HWY_INLINE Vec maximum(Vec a, Vec b) { return hn::IfThenElse(hn::Or(a > b, hn::IsNaN(a)), a, b); }
-HWY_INLINE Vec relu(Vec x) { return hn::IfThenZeroElse(x < splat(0), x); }
+/// `coefficient + x * (next + x * ...)`.
+template <class V, class... Floats>
+HWY_INLINE V polynomial(V x, float coefficient, Floats... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return constant<V>(coefficient);
+  } else {
+    return MulAdd(polynomial(x, rest...), x, constant<V>(coefficient));
+  }
+}
+
+/// Propagates a NaN in `b`, as x86's instruction does.
+template <class V>
+HWY_INLINE V max_or_second(V a, V b) {
+  return HWY_ARCH_X86 ? Max(a, b) : IfThenElse(a > b, a, b);
+}
+
+/// Propagates a NaN in either operand.
+template <class V>
+HWY_INLINE V maximum(V a, V b) {
+  return IfThenElse(IsNaN(a), a, max_or_second(a, b));
+}
+
+template <class V>
+HWY_INLINE V relu(V x) {
+  return max_or_second(constant<V>(0), x);
+}
 
 /// For whole powers from -250 to 250.
 HWY_INLINE Vec times_power_of_two(Vec x, Vec power) {
@@ -96,30 +121,33 @@ HWY_INLINE Vec times_power_of_two(Vec x, Vec power) {
 
 /// Has a relative error of 3e-7, reaches 0 and infinity, and propagates NaN. It takes half the
 /// instructions of Highway's.
-HWY_INLINE Vec exp(Vec x) {
-#if HWY_ARCH_X86
-  // These give their second operand if it is NaN.
-  x = hn::Min(splat(89), hn::Max(splat(-104), x));
-#else
-  x = hn::IfThenElse(hn::IsNaN(x), x, hn::Clamp(x, splat(-104), splat(89)));
-#endif
+template <class V>
+HWY_INLINE V exp(V x) {
+  const V high = constant<V>(89);
+  x = max_or_second(constant<V>(-104), HWY_ARCH_X86 ? Min(high, x) : IfThenElse(high < x, high, x));
   // Adding and subtracting 1.5 * 2^23 rounds to a whole number.
-  const Vec rounder = splat(0x1.8p23F);
-  const Vec power = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), rounder) - rounder;
-  const Vec rest = hn::NegMulAdd(power, splat(std::numbers::ln2_v<float>), x);
+  const V rounder = constant<V>(0x1.8p23F);
+  const V power = MulAdd(x, constant<V>(std::numbers::log2e_v<float>), rounder) - rounder;
+  const V rest = MulAdd(power, constant<V>(-std::numbers::ln2_v<float>), x);
   // The quintic of least relative error for |rest| <= ln 2 / 2.
-  const Vec series = polynomial(rest, 1.F, 0.999999707F, 0.499991492F, 0.166676366F, 0.0418979771F,
-                                0.00829030624F);
+  const V series = polynomial(rest, 1.F, 0.999999707F, 0.499991492F, 0.166676366F, 0.0418979771F,
+                              0.00829030624F);
   return times_power_of_two(series, power);
 }
 
-HWY_INLINE Vec sigmoid(Vec x) { return splat(1) / (splat(1) + exp(hn::Neg(x))); }
+template <class V>
+HWY_INLINE V sigmoid(V x) {
+  const V one = constant<V>(1);
+  return one / (one + exp(Neg(x)));
+}
 
-HWY_INLINE Vec tanh(Vec x) {
+template <class V>
+HWY_INLINE V tanh(V x) {
+  const V one = constant<V>(1);
   // Near 0 the other formula suffers cancellation, so a series is used.
-  const Vec near_zero = x * polynomial(x * x, 1.F, -1 / 3.F, 2 / 15.F, -17 / 315.F);
-  const Vec elsewhere = splat(1) - splat(2) / (splat(1) + exp(x + x));
-  return hn::IfThenElse(hn::Abs(x) < splat(0.25F), near_zero, elsewhere);
+  const V near_zero = x * polynomial(x * x, 1.F, -1 / 3.F, 2 / 15.F, -17 / 315.F);
+  const V elsewhere = one - constant<V>(2) / (one + exp(x + x));
+  return IfThenElse(Abs(x) < constant<V>(0.25F), near_zero, elsewhere);
 }
 
 /// The shift and the sum of a softmax's terms `exp(factor * (x - shift))`. The shift is the largest

@@ -9,7 +9,7 @@
 namespace dagweft::onednn {
 namespace {
 
-/// Small enough that a node with three pending inputs of this size still fits in a loop's slots.
+/// Small enough that a node with three pending inputs of this size still fits in a loop.
 constexpr int max_pending_nodes = 12;
 constexpr int max_repeated_nodes = 4;
 
@@ -160,8 +160,8 @@ Fusion::Loop& Fusion::loop_with(Value value, Phase phase, const std::optional<La
     loop = last_loop_[*link];
   } else {
     loop = std::make_shared<Loop>(Loop{{graph_, shape, layout, split}, 0, phase, varies});
-    loop->task = plan.add_deferred([loop](const auto& needed, const auto& replacements) {
-      return loop->builder.finish(needed, replacements);
+    loop->task = plan.add_deferred([loop](const auto& needed, const auto& /*replacements*/) {
+      return loop->builder.finish(needed);
     });
   }
 

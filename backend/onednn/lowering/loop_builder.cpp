@@ -1,21 +1,21 @@
 #include <dagweft/backend/onednn/lowering/loop_builder.hpp>
 
 #include <algorithm>
-
 #include <cmath>
 #include <stdexcept>
 
 #include <dagweft/backend/onednn/kernels/walk.hpp>
+#include <dagweft/backend/onednn/loop/formulas.hpp>
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/op.hpp>
 
 namespace dagweft::onednn {
 namespace {
 
-using Instruction = LoopCode::Instruction;
-
-bool reads_slot(const Instruction& instruction, int slot) {
-  return std::ranges::count(instruction.operands, slot) > 0;
+Traced apply_formula(OpId op, DType dtype, const std::vector<Traced>& operands) {
+  const Formula formula = find_formula(op, dtype);
+  if (!formula) throw std::logic_error("no formula for " + std::string(name_of(op)));
+  return formula(operands);
 }
 
 /// Such as `sub+mul+add+relu`. A loop that updates weights is just called `update`, since a list of
@@ -39,25 +39,22 @@ LoopBuilder::LoopBuilder(const Graph& graph, Shape shape, Layout layout, Split s
       code_{.sizes = sizes_of(memory_shape(shape_, layout_)), .extent = split.extent} {}
 
 bool LoopBuilder::has_room_for(int nodes) const {
-  // A node takes a slot for its result and at worst one for each operand and its conversion. A
-  // store may take another.
-  constexpr int slots_per_node = 5;
-  return code_.slots + std::ssize(stores_) + nodes * slots_per_node + 4 <= LoopCode::max_slots;
+  // Long chains would gain nothing more, and spill their values.
+  constexpr size_t most_nodes = 128;
+  // Each node may load three operands, and one result is then stored.
+  return nodes_.size() + nodes <= most_nodes &&
+         operands().size() + 3 * static_cast<size_t>(nodes) + 2 <= LoopCode::most_operands;
 }
 
 std::vector<TaskOperand> LoopBuilder::operands() const {
   std::vector<TaskOperand> all;
-  for (const auto* connections : {&loads_, &stores_, &reductions_}) {
-    for (const Connection& connection : *connections) all.push_back(connection.operand);
-  }
+  for (const auto* some : {&loads_, &stores_, &reductions_})
+    all.insert(all.end(), some->begin(), some->end());
   return all;
 }
 
-LoopCode::Stream LoopBuilder::stream_of(const BufferView& tensor, int slot) const {
-  LoopCode::Stream stream{.slot = slot,
-                          .elements = tensor.elements(),
-                          .sliced = true,
-                          .is_bool = tensor.dtype == DType::boolean};
+LoopCode::Stream LoopBuilder::stream_of(const BufferView& tensor) const {
+  LoopCode::Stream stream{.elements = tensor.elements(), .sliced = true, .dtype = tensor.dtype};
   const Sizes strides = tensor.strides();
   const int64_t missing = std::ssize(shape_) - tensor.rank();
   int64_t covered = 1;
@@ -74,179 +71,117 @@ LoopCode::Stream LoopBuilder::stream_of(const BufferView& tensor, int slot) cons
 }
 
 void LoopBuilder::load(Value value, const BufferView& tensor) {
-  const LoopCode::Stream stream = stream_of(tensor, slots_[value] = code_.slots++);
-  loads_.push_back({stream, stream.sliced ? reads(tensor) : reads_whole(tensor)});
+  positions_[value] = code_.tracer.load(static_cast<int>(loads_.size())).position;
+  code_.loads.push_back(stream_of(tensor));
+  loads_.push_back(code_.loads.back().sliced ? reads(tensor) : reads_whole(tensor));
 }
 
 void LoopBuilder::store(Value value, const BufferView& tensor) {
-  stores_.push_back({stream_of(tensor, slots_.at(value)), writes(tensor)});
+  code_.stores.push_back({stream_of(tensor), positions_.at(value)});
+  stores_.push_back(writes(tensor));
 }
 
-bool LoopBuilder::keeps_rows(const BufferView& total) const { return stream_of(total, 0).sliced; }
+bool LoopBuilder::keeps_rows(const BufferView& total) const { return stream_of(total).sliced; }
 
 void LoopBuilder::reduce(const Node& node, const BufferView& total, const TaskOperand& target) {
-  reductions_.push_back(
-      {stream_of(total, slots_.at(node.inputs[0])), target, find_reducer(node.op->id)});
+  code_.reductions.push_back({stream_of(total), positions_.at(node.inputs[0]), node.op->id});
+  reductions_.push_back(target);
   nodes_.push_back(&node);
 }
 
 void LoopBuilder::compute(Value value) {
   if (has(value)) return;
   const Node& node = graph_.producer(value);
-  const int slot = compile(node);
-  slots_[value] = slot;
+  const int position = compile(node).position;
+  positions_[value] = position;
   if (!node.is(OpId::full)) nodes_.push_back(&node);
 }
 
-int LoopBuilder::immediate(double value, DType dtype) {
-  code_.immediates.push_back({code_.slots, element_bits(value, dtype)});
-  return code_.slots++;
-}
-
-int LoopBuilder::instruct(OpId op, DType dtype, const std::vector<int>& operands) {
-  const Formula formula = find_formula(op, dtype);
-  if (!formula) throw std::logic_error("no formula for " + std::string(name_of(op)));
-  return instruct(formula, operands);
-}
-
-int LoopBuilder::instruct(Formula formula, const std::vector<int>& operands) {
-  Instruction instruction{formula, {}, code_.slots++};
-  instruction.operands.fill(operands[0]);
-  std::ranges::copy(operands, instruction.operands.begin());
-  code_.instructions.push_back(instruction);
-  return instruction.result;
-}
-
-int LoopBuilder::slot_as(Value value, DType dtype) {
+Traced LoopBuilder::traced_as(Value value, DType dtype) {
   compute(value);
+  const Traced traced(code_.tracer, positions_[value]);
   const bool widens = dtype == DType::float32 && graph_.type(value).dtype != dtype;
-  return widens ? instruct(OpId::cast, DType::int32, {slots_[value]}) : slots_[value];
+  return widens ? apply_formula(OpId::cast, DType::int32, {traced}) : traced;
 }
 
-int LoopBuilder::compile_cast(const Node& node) {
+Traced LoopBuilder::compile_cast(const Node& node) {
   const DType from = graph_.type(node.inputs[0]).dtype;
   const DType to = graph_.type(node.outputs[0]).dtype;
-  const int slot = slot_as(node.inputs[0], to);
-  if (to == DType::boolean) return instruct(OpId::ne, from, {slot, immediate(0, from)});
-  return to == DType::int32 && from == DType::float32 ? instruct(OpId::cast, from, {slot}) : slot;
+  const Traced x = traced_as(node.inputs[0], to);
+  if (to == DType::boolean) return apply_formula(OpId::ne, from, {x, 0});
+  return to == DType::int32 && from == DType::float32 ? apply_formula(OpId::cast, from, {x}) : x;
 }
 
-/// Consumes one expression from the front of `pattern`, if the value is that expression.
-bool LoopBuilder::match(Value value, Pattern& pattern, Match& found) const {
-  const std::optional<OpId> op = pattern.front();
-  pattern = pattern.subspan(1);
-  if (!op) {
-    found.operands.push_back(value);
-    return true;
-  }
-  const Node& node = graph_.producer(value);
-  if (has(value) || !node.is(*op)) return false;
-  // Fused formulas are for floats. The last input has the operand type, even for a comparison or a
-  // `where`.
-  if (graph_.type(node.inputs.back()).dtype != DType::float32) return false;
-  const auto matches = [&](Value input) { return match(input, pattern, found); };
-  if (!std::ranges::all_of(node.inputs, matches)) return false;
-  found.nodes.push_back(&node);
-  return true;
-}
-
-std::optional<int> LoopBuilder::compile_fused(const Node& node) {
-  for (const FusedFormula& fused : fused_formulas()) {
-    Match found;
-    if (Pattern pattern = fused.pattern; !match(node.outputs[0], pattern, found)) continue;
-    std::vector<int> operands;
-    operands.reserve(found.operands.size());
-    for (const Value operand : found.operands) operands.push_back(slot_as(operand, DType::float32));
-    nodes_.insert(nodes_.end(), found.nodes.begin(), found.nodes.end() - 1);
-    return instruct(fused.formula, operands);
+/// A product that only this sum needs so far is not rounded apart.
+std::optional<Traced> LoopBuilder::compile_mul_add(const Node& node) {
+  constexpr DType type = DType::float32;
+  for (const size_t side : {0, 1}) {
+    const Value term = node.inputs[side];
+    const Node& product = graph_.producer(term);
+    if (has(term) || !product.is(OpId::mul) || graph_.type(term).dtype != type) continue;
+    const std::array in{traced_as(product.inputs[0], type), traced_as(product.inputs[1], type),
+                        traced_as(node.inputs[1 - side], type)};
+    nodes_.push_back(&product);
+    return MulAdd(in[0], in[1], in[2]);
   }
   return std::nullopt;
 }
 
 /// Small whole powers and square roots become multiplications and `sqrt`, which are cheaper and
 /// more exact than `exp` and `log`.
-std::optional<int> LoopBuilder::compile_simple_power(const Node& node) {
-  constexpr DType type = DType::float32;
+std::optional<Traced> LoopBuilder::compile_simple_power(const Node& node) {
   const Node& exponent = graph_.producer(node.inputs[1]);
   if (!exponent.is(OpId::full)) return std::nullopt;
   const double power = attr::Full(exponent).value();
-  const int base = slot_as(node.inputs[0], type);
+  const Traced base = traced_as(node.inputs[0], DType::float32);
   const double size = std::abs(power);
-  if (size == 0) return immediate(1, type);
+  if (size == 0) return code_.tracer.constant(1);
   if (size != 0.5 && (power < -2 || power > 4 || size != std::floor(size))) return std::nullopt;
-  int result = size == 0.5 ? instruct(OpId::sqrt, type, {base}) : base;
-  for (int factors = 1; factors < size; ++factors)
-    result = instruct(OpId::mul, type, {result, base});
-  return power < 0 ? instruct(OpId::div, type, {immediate(1, type), result}) : result;
+  Traced result = size == 0.5 ? trace(VectorOp::sqrt, {base}) : base;
+  for (int factors = 1; factors < size; ++factors) result = result * base;
+  return power < 0 ? 1 / result : result;
 }
 
-int LoopBuilder::compile(const Node& node) {
+Traced LoopBuilder::compile(const Node& node) {
   const DType result = graph_.type(node.outputs[0]).dtype;
-  if (node.is(OpId::full)) return immediate(attr::Full(node).value(), result);
-  if (node.is(OpId::expand)) return slot_as(node.inputs[0], result);
+  if (node.is(OpId::full))
+    return code_.tracer.constant(element_bits(attr::Full(node).value(), result));
+  if (node.is(OpId::expand)) return traced_as(node.inputs[0], result);
   if (node.is(OpId::cast)) return compile_cast(node);
-  const std::optional<int> shortcut =
-      node.is(OpId::pow) ? compile_simple_power(node) : compile_fused(node);
+  std::optional<Traced> shortcut;
+  if (node.is(OpId::pow)) shortcut = compile_simple_power(node);
+  if (node.is(OpId::add)) shortcut = compile_mul_add(node);
   if (shortcut) return *shortcut;
 
   DType common = result;
   for (const Value input : node.inputs) common = std::max(common, graph_.type(input).dtype);
-  std::vector<int> operands;
+  std::vector<Traced> operands;
   for (const Value input : node.inputs) {
     const bool is_condition = node.is(OpId::where) && operands.empty();
-    operands.push_back(slot_as(input, is_condition ? DType::boolean : common));
+    operands.push_back(traced_as(input, is_condition ? DType::boolean : common));
   }
-  return instruct(node.op->id, common, operands);
+  return apply_formula(node.op->id, common, operands);
 }
 
-/// The slot through which to store `slot`: itself if its instruction can write straight to memory,
-/// else a copy made at the end of the tile.
-int LoopBuilder::store_slot(LoopCode& code, int slot, std::optional<BufferId> replaced) const {
-  const auto maker = std::ranges::find(code.instructions, slot, &Instruction::result);
-  bool direct = maker != code.instructions.end() &&
-                std::ranges::count(code.stores, slot, &LoopCode::Stream::slot) == 0;
-  for (const Connection& load : loads_) {
-    if (!direct || load.operand.buffer != replaced) continue;
-    direct = std::none_of(maker + 1, code.instructions.end(), [&](const Instruction& later) {
-      return reads_slot(later, load.stream.slot);
-    });
-  }
-  if (direct) return slot;
-  code.instructions.push_back({find_formula(OpId::identity), {slot, slot, slot, slot}, code.slots});
-  return code.slots++;
-}
-
-Task LoopBuilder::finish(const std::vector<bool>& needed, const Replacements& replacements) const {
+Task LoopBuilder::finish(const std::vector<bool>& needed) const {
   LoopCode code = code_;
-  Task task{.name = loop_name(nodes_), .split = split_};
-  const auto connect = [&](const Connection& connection) {
-    LoopCode::Stream stream = connection.stream;
-    stream.operand = task.operands.size();
-    task.operands.push_back(connection.operand);
-    return stream;
-  };
-  for (const Connection& load : loads_) {
-    code.loads.push_back(connect(load));
-    const bool in_step = Walk(code.sizes, load.stream.strides).is_dense() && reductions_.empty();
-    if (in_step) task.overwritable.push_back(load.operand.buffer);
+  Task task{.name = loop_name(nodes_), .split = split_, .operands = loads_};
+  for (size_t load = 0; load < loads_.size(); ++load) {
+    if (reductions_.empty() && Walk(code.sizes, code.loads[load].strides).is_dense())
+      task.overwritable.push_back(loads_[load].buffer);
   }
-  for (const Connection& store : stores_) {
-    if (!needed[store.operand.buffer]) continue;
-    const auto replaced = replacements.find(store.operand.buffer);
-    LoopCode::Stream stream = connect(store);
-    stream.slot =
-        store_slot(code, stream.slot,
-                   replaced == replacements.end() ? std::nullopt : std::optional(replaced->second));
-    code.stores.push_back(stream);
+  code.stores.clear();
+  for (size_t store = 0; store < stores_.size(); ++store) {
+    if (!needed[stores_[store].buffer]) continue;
+    code.stores.push_back(code_.stores[store]);
+    task.operands.push_back(stores_[store]);
   }
-  for (const Connection& reduction : reductions_) {
-    code.reductions.push_back({connect(reduction), reduction.reducer});
-  }
+  task.operands.insert(task.operands.end(), reductions_.begin(), reductions_.end());
   for (const Node* node : nodes_) {
     task.origins.push_back(node->provenance);
     task.flops += flops(graph_, *node);
   }
-  task.make_kernel = [code](int64_t) { return make_loop_kernel(code); };
+  task.make_kernel = [code = std::move(code)](int64_t) { return make_loop_kernel(code); };
   return task;
 }
 

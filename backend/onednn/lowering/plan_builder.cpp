@@ -7,7 +7,7 @@
 #include <utility>
 
 #include <dagweft/backend/onednn/kernels/convert.hpp>
-#include <dagweft/backend/onednn/kernels/formulas.hpp>
+#include <dagweft/backend/onednn/kernels/reducers.hpp>
 #include <dagweft/backend/onednn/lowering/contents.hpp>
 #include <dagweft/backend/onednn/lowering/updates.hpp>
 #include <dagweft/backend/onednn/primitives/reorder.hpp>
@@ -154,7 +154,7 @@ BufferView PlanBuilder::in_precision(const BufferView& source, Precision precisi
        .split = split,
        .operands = {reads(source), writes(target)},
        .make_kernel = always([per_row = source.elements() / split.extent](const Slice& slice) {
-         convert_to_bf16(slice.floats(0), slice.rows * per_row, slice.operands[1]);
+         narrow(DType::bfloat16, slice.floats(0), slice.rows * per_row, slice.operands[1]);
        }),
        .recipe = "to_bf16"});
   return target;

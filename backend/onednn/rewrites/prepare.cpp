@@ -1,6 +1,6 @@
 #include <dagweft/backend/onednn/rewrites/prepare.hpp>
 
-#include <dagweft/backend/onednn/kernels/formulas.hpp>
+#include <dagweft/backend/onednn/loop/formulas.hpp>
 #include <dagweft/backend/onednn/lowering/rules.hpp>
 #include <dagweft/backend/onednn/rewrites/canonicalize_conv.hpp>
 #include <dagweft/backend/onednn/rewrites/fold.hpp>

@@ -1,6 +1,6 @@
 #include <dagweft/backend/onednn/ops/conv/direct.hpp>
 
-#include <dagweft/backend/onednn/kernels/formulas.hpp>
+#include <dagweft/backend/onednn/kernels/reducers.hpp>
 #include <dagweft/backend/onednn/lowering/sharing.hpp>
 #include <dagweft/backend/onednn/ops/conv/conv_weight_grad_rows.hpp>
 #include <dagweft/backend/onednn/ops/conv/direct_bands.hpp>

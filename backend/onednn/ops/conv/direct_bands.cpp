@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-#include <dagweft/backend/onednn/kernels/formulas.hpp>
+#include <dagweft/backend/onednn/kernels/reducers.hpp>
 #include <dagweft/backend/onednn/ops/conv/packing.hpp>
 #include <dagweft/backend/onednn/primitives/scratch.hpp>
 

@@ -1,0 +1,293 @@
+#include <dagweft/backend/onednn/loop/machine_code.hpp>
+
+#if defined(__x86_64__)
+#include <sys/mman.h>
+#include <xbyak/xbyak.h>
+
+#include <cerrno>
+#include <map>
+#include <system_error>
+
+#include <dagweft/backend/onednn/kernels/interpreter.hpp>
+#include <dagweft/backend/onednn/kernels/isa.hpp>
+#include <dagweft/backend/onednn/loop/registers.hpp>
+#include <dagweft/support/lru_cache.hpp>
+
+namespace dagweft::onednn {
+namespace {
+
+using Xbyak::Label;
+using Xbyak::RegExp;
+using Xbyak::Xmm;
+
+/// Writes a loop over whole groups of vectors, and then one over single vectors under a mask.
+///
+/// rbx holds the table of ports, r12 the index, r13 the length, and r14 the lanes within the mask.
+/// The stack has a vector for passing values through memory, and then the spilled ones.
+class LoopAssembler : Xbyak::CodeGenerator {
+ public:
+  LoopAssembler(const VectorCode& code, void* memory, size_t bytes)
+      : CodeGenerator(bytes, memory), ports_(code.ports) {}
+
+  /// One more is kept as a temporary.
+  static int registers() { return has_avx512() ? 31 : 15; }
+
+  void write(const Allocation& groups, const Allocation& singles) {
+    for (const Xbyak::Reg64& saved : {rbx, r12, r13, r14, rbp}) push(saved);
+    mov(rbp, rsp);
+    sub(rsp, (1 + singles.stack_slots) * vector_bytes_);
+    and_(rsp, -vector_bytes_);
+    mov(rbx, rdi);
+    xor_(r12d, r12d);
+    mov(r13, rsi);
+    write_loop(groups, groups.unroll * lanes_);
+    is_masked_ = true;
+    write_loop(singles, 1);
+    vzeroupper();
+    mov(rsp, rbp);
+    for (const Xbyak::Reg64& saved : {rbp, r14, r13, r12, rbx}) pop(saved);
+    ret();
+    write_constants();
+  }
+
+ private:
+  /// In bytes. It covers the latency of main memory.
+  static constexpr int prefetch_distance = 2048;
+
+  Xmm vector(int number) const {
+    return is_avx512_ ? Xmm(Xbyak::Operand::ZMM, number) : Xmm(Xbyak::Operand::YMM, number);
+  }
+  Xmm temporary() const { return vector(registers()); }
+
+  /// Repeats while at least `least` elements are left.
+  void write_loop(const Allocation& allocation, int least) {
+    Label body;
+    Label test;
+    jmp(test, T_NEAR);
+    align(32);
+    L(body);
+    if (is_masked_) {
+      mov(eax, lanes_);
+      cmp(r14, rax);
+      cmovg(r14, rax);
+    }
+    for (const RegisterStep& step : allocation.steps) write_step(step);
+    add(r12, allocation.unroll * lanes_);
+    L(test);
+    mov(r14, r13);
+    sub(r14, r12);
+    cmp(r14, least);
+    jge(body, T_NEAR);
+  }
+
+  void write_constants() {
+    align(64);
+    L(masks_);
+    for (int lane = 0; lane < 2 * lanes_; ++lane) dd(lane < lanes_ ? ~0U : 0);
+    for (auto& [bits, label] : constants_) {
+      L(label);
+      dd(bits);
+    }
+  }
+
+  void write_step(const RegisterStep& step) {
+    const auto [op, operands, detail] = step.instruction;
+    const Xbyak::Address slot = ptr[rsp + (1 + step.place) * vector_bytes_];
+    if (step.kind == RegisterStep::Kind::spill) return vmovaps(slot, vector(step.target));
+    if (step.kind == RegisterStep::Kind::reload) return vmovaps(vector(step.target), slot);
+    if (op == VectorOp::store) return store(vector(operands[0]), detail, step.place);
+    if (op == VectorOp::load) return load(vector(step.target), detail, step.place);
+    const auto operand = [&](size_t index) {
+      return vector(std::max(step.instruction.operands[index], 0));
+    };
+    compute(op, detail, vector(step.target), operand(0), operand(1), operand(2), operand(3));
+  }
+
+  void compute(VectorOp op, int32_t detail, const Xmm& to, const Xmm& a, const Xmm& b, const Xmm& c,
+               const Xmm& d) {
+    constexpr uint8_t round_down_quietly = 9;
+    switch (op) {
+      case VectorOp::constant: return vbroadcastss(to, ptr[rip + constants_[detail]]);
+      case VectorOp::add: return vaddps(to, a, b);
+      case VectorOp::sub: return vsubps(to, a, b);
+      case VectorOp::mul: return vmulps(to, a, b);
+      case VectorOp::div: return vdivps(to, a, b);
+      case VectorOp::min: return vminps(to, a, b);
+      case VectorOp::max: return vmaxps(to, a, b);
+      case VectorOp::mul_add: return mul_add(to, a, b, c);
+      case VectorOp::sqrt: return vsqrtps(to, a);
+      case VectorOp::floor:
+        return is_avx512_ ? vrndscaleps(to, a, round_down_quietly)
+                          : vroundps(to, a, round_down_quietly);
+      case VectorOp::scale: return vscalefps(to, a, b);
+      case VectorOp::bit_and: return vandps(to, a, b);
+      case VectorOp::bit_or: return vorps(to, a, b);
+      case VectorOp::bit_xor: return vxorps(to, a, b);
+      case VectorOp::int_add: return vpaddd(to, a, b);
+      case VectorOp::int_sub: return vpsubd(to, a, b);
+      case VectorOp::int_mul: return vpmulld(to, a, b);
+      case VectorOp::int_min: return vpminsd(to, a, b);
+      case VectorOp::int_max: return vpmaxsd(to, a, b);
+      case VectorOp::shift_left: return vpslld(to, a, detail);
+      case VectorOp::shift_right: return vpsrad(to, a, detail);
+      case VectorOp::to_int: return vcvttps2dq(to, a);
+      case VectorOp::to_float: return vcvtdq2ps(to, a);
+      case VectorOp::select: return select(Comparison(detail), to, a, b, c, d);
+      case VectorOp::call: return call_math(MathFunction(detail), to, a);
+      default: throw std::logic_error("no machine code for a vector op");
+    }
+  }
+
+  void mul_add(const Xmm& to, const Xmm& a, const Xmm& b, const Xmm& c) {
+    if (to == a) return vfmadd213ps(to, b, c);
+    if (to == b) return vfmadd213ps(to, a, c);
+    if (to != c) vmovaps(to, c);
+    vfmadd231ps(to, a, b);
+  }
+
+  template <class Mask>
+  void compare(Comparison comparison, const Mask& mask, const Xmm& a, const Xmm& b) {
+    switch (comparison) {
+      case Comparison::equal: return vcmpeqps(mask, a, b);
+      case Comparison::less: return vcmpltps(mask, a, b);
+      case Comparison::less_or_equal: return vcmpleps(mask, a, b);
+      case Comparison::int_equal: return vpcmpeqd(mask, a, b);
+      case Comparison::int_less: return vpcmpgtd(mask, b, a);
+    }
+  }
+
+  void select(Comparison comparison, const Xmm& to, const Xmm& a, const Xmm& b, const Xmm& yes,
+              const Xmm& no) {
+    if (is_avx512_) {
+      compare(comparison, k2, a, b);
+      vblendmps(to | k2, no, yes);
+    } else {
+      compare(comparison, temporary(), a, b);
+      vblendvps(to, no, yes, temporary());
+    }
+  }
+
+  void call_math(MathFunction function, const Xmm& to, const Xmm& x) {
+    vmovaps(ptr[rsp], x);
+    mov(rdi, rsp);
+    mov(esi, lanes_);
+    mov(rax, reinterpret_cast<uintptr_t>(math_kernel(function)));
+    call(rax);
+    vmovaps(to, ptr[rsp]);
+  }
+
+  /// The address of one of the unrolled vectors. Scalar loads are plentiful, so a port's address is
+  /// simply read each time.
+  RegExp locate(int port, int place) {
+    const auto bytes = static_cast<int>(size_of(ports_[port].dtype));
+    const int offset = place * lanes_ * bytes;
+    mov(rax, ptr[rbx + 8 * port]);
+    if (ports_[port].kind == VectorPort::Kind::stream && offset % 64 == 0)
+      prefetcht0(ptr[rax + r12 * bytes + offset + prefetch_distance]);
+    return rax + r12 * bytes + offset;
+  }
+
+  /// Puts the mask in k1, or for AVX2 in the temporary. Returns the mask register to use.
+  Xbyak::Opmask set_mask() {
+    if (!is_masked_) return k0;
+    if (is_avx512_) {
+      mov(ecx, -1);
+      bzhi(ecx, ecx, r14d);
+      kmovw(k1, ecx);
+    } else {
+      lea(rcx, ptr[rip + masks_]);
+      imul(rdx, r14, -4);
+      vmovups(temporary(), ptr[rcx + rdx + vector_bytes_]);
+    }
+    return k1;
+  }
+
+  /// AVX2 cannot mask bytes, so the last bools pass through the stack.
+  void copy_bools(const RegExp& to, const RegExp& from) {
+    lea(rdi, ptr[to]);
+    lea(rsi, ptr[from]);
+    mov(rcx, r14);
+    rep();
+    movsb();
+  }
+
+  void load(const Xmm& to, int port, int place) {
+    const auto [kind, dtype] = ports_[port];
+    const RegExp from = locate(port, place);
+    if (kind == VectorPort::Kind::scalar) return vbroadcastss(to, ptr[rax]);
+    const Xbyak::Opmask mask = set_mask();
+    if (is_masked_ && !is_avx512_) {
+      if (dtype != DType::boolean) return vmaskmovps(to, temporary(), ptr[from]);
+      copy_bools(RegExp(rsp), from);
+      return vpmovzxbd(to, ptr[rsp]);
+    }
+    const Xmm target = is_masked_ ? to | mask | T_z : to;
+    if (dtype == DType::boolean) return vpmovzxbd(target, ptr[from]);
+    if (dtype != DType::bfloat16) return vmovups(target, ptr[from]);
+    vpmovzxwd(target, ptr[from]);
+    vpslld(to, to, 16);
+  }
+
+  void store(const Xmm& value, int port, int place) {
+    const DType dtype = ports_[port].dtype;
+    const RegExp to = locate(port, place);
+    const Xbyak::Opmask mask = set_mask();
+    if (!is_avx512_ && dtype == DType::boolean) return store_bools_by_avx2(value, to);
+    if (!is_avx512_ && is_masked_) return vmaskmovps(ptr[to], temporary(), value);
+    const Xbyak::Address target = is_masked_ ? ptr[to] | mask : ptr[to];
+    if (dtype == DType::boolean) return vpmovdb(target, value);
+    if (dtype != DType::bfloat16) return vmovups(target, value);
+    const Xbyak::Ymm halves(registers());
+    vcvtneps2bf16(halves, value);
+    vmovdqu16(target, halves);
+  }
+
+  void store_bools_by_avx2(const Xmm& value, const RegExp& to) {
+    const Xmm packed(registers());
+    vextracti128(packed, Xbyak::Ymm(value.getIdx()), 1);
+    vpackssdw(packed, Xmm(value.getIdx()), packed);
+    vpacksswb(packed, packed, packed);
+    vmovq(ptr[is_masked_ ? RegExp(rsp) : to], packed);
+    if (is_masked_) copy_bools(to, RegExp(rsp));
+  }
+
+  const std::vector<VectorPort>& ports_;
+  bool is_avx512_ = has_avx512();
+  int lanes_ = is_avx512_ ? 16 : 8;
+  int vector_bytes_ = 4 * lanes_;
+  bool is_masked_ = false;
+  Label masks_;
+  std::map<int32_t, Label> constants_;
+};
+
+MachineCode assemble(const VectorCode& code) {
+  const Allocation groups = allocate_registers(code, LoopAssembler::registers(), 4);
+  const Allocation singles = allocate_registers(code, LoopAssembler::registers(), 1);
+  constexpr size_t most_step_bytes = 96;
+  const size_t bytes = 512 + most_step_bytes * (groups.steps.size() + singles.steps.size());
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) throw std::bad_alloc();
+  const std::shared_ptr<void> memory(start, [bytes](void* address) { munmap(address, bytes); });
+  LoopAssembler(code, start, bytes).write(groups, singles);
+  if (mprotect(start, bytes, PROT_READ | PROT_EXEC) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot run generated code");
+  return {reinterpret_cast<decltype(MachineCode::run)>(start), memory};
+}
+
+}  // namespace
+
+MachineCode compile_vector_code(const VectorCode& code) {
+  if (!has_avx2()) return {};
+  thread_local LruCache<VectorCode, MachineCode> recent(128);
+  return recent.get(code, [&] { return assemble(code); });
+}
+
+}  // namespace dagweft::onednn
+
+#else
+
+dagweft::onednn::MachineCode dagweft::onednn::compile_vector_code(const VectorCode& /*code*/) {
+  return {};
+}
+
+#endif
