@@ -110,7 +110,7 @@ std::vector<std::string> in_shares(const std::vector<std::string>& graphs) {
   constexpr int most_processes = 8;
   size_t bytes = 0;
   for (const std::string& graph : graphs) bytes += graph.size();
-  const size_t processes = std::min(default_threads(), most_processes);
+  const size_t processes = std::min(default_job_threads(), most_processes);
   const size_t share = std::max(bytes / processes, least_bytes);
   std::vector<std::string> shares(1);
   for (const std::string& graph : graphs) {

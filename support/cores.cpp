@@ -2,15 +2,14 @@
 
 #include <omp.h>
 #include <sched.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <optional>
-#include <thread>
 #include <vector>
 
 #include <dagweft/support/cgroup.hpp>
+#include <dagweft/support/topology.hpp>
 
 namespace dagweft {
 namespace {
@@ -46,9 +45,17 @@ std::optional<int> count_in_environment(const char* name) {
   return static_cast<int>(std::min<int64_t>(count, most_cores));
 }
 
-int count_allowed_cores() {
-  const size_t count = allowed_cores().count();
-  return static_cast<int>(count > 0 ? count : std::max(std::thread::hardware_concurrency(), 1U));
+const Topology& host_topology() {
+  static const Topology topology = read_topology();
+  return topology;
+}
+
+/// Unless a variable or the quota says otherwise, one thread for each of those cores.
+int threads_for(const CoreSet& cores) {
+  const size_t count = cores.any() ? cores.count() : host_topology().cores.size();
+  return std::min(
+      {count_in_environment("OMP_NUM_THREADS").value_or(std::max(static_cast<int>(count), 1)),
+       quota_cores(), count_in_environment("OMP_THREAD_LIMIT").value_or(most_cores)});
 }
 
 }  // namespace
@@ -81,15 +88,14 @@ int quota_cores() {
   return static_cast<int>(std::clamp<double>(quota, 1, most_cores));
 }
 
-int default_threads() {
-  const std::optional<int> wanted = count_in_environment("OMP_NUM_THREADS");
-  return std::min({wanted ? *wanted : count_allowed_cores(), quota_cores(),
-                   count_in_environment("OMP_THREAD_LIMIT").value_or(most_cores)});
-}
+CoreSet without_siblings(const CoreSet& cores) { return host_topology().without_siblings(cores); }
+
+int default_threads() { return threads_for(without_siblings(allowed_cores())); }
+
+int default_job_threads() { return threads_for(allowed_cores()); }
 
 int64_t core_cache_bytes() {
-  static const int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
-  return std::clamp<int64_t>(reported, 512 << 10, 2 << 20);
+  return std::clamp<int64_t>(host_topology().core_cache_bytes, 512 << 10, 2 << 20);
 }
 
 }  // namespace dagweft

@@ -13,7 +13,8 @@ namespace {
 
 int threads_for_jobs(int64_t count, int requested) {
   if (count <= 1 || ThreadPool::is_in_parallel()) return 1;
-  return static_cast<int>(std::min<int64_t>(requested > 0 ? requested : default_threads(), count));
+  return static_cast<int>(
+      std::min<int64_t>(requested > 0 ? requested : default_job_threads(), count));
 }
 
 }  // namespace

@@ -24,9 +24,8 @@ requirements:
     - cli11 2.7.*
     - fmt 12.*
     - libarrow 25.0.*
-    - libhwloc
+    - libhwloc 2.*
     - libhwy 1.4.*
-    - xbyak
     - libjpeg-turbo 3.*
     - libonnx 1.22.*
     - libparquet 25.0.*
@@ -41,6 +40,7 @@ requirements:
     - openmpi 5.*
     - pcre2 >=10.45
     - soxr 0.1.*
+    - xbyak 7.*
     - xxhash 0.8.*
     - zlib 1.3.*
   run:

@@ -27,6 +27,8 @@ TEST_CASE("host: OpenMP's settings change neither the threads nor the results") 
     CHECK(here.results("run") == here.results("usual"));
   }
   CHECK(threads_under("export OMP_NUM_THREADS=3") == std::min(3, quota_cores()));
+  // A machine whose hardware threads all belong to one core.
+  CHECK(threads_under("export HWLOC_SYNTHETIC='core:1 pu:1024'") == 1);
 }
 
 TEST_CASE("host: under any `ulimit -v`, training is right or says that memory ran out" *

@@ -54,7 +54,7 @@ int claim_cores(Ranks& ranks, int requested) {
   const std::vector<CoreSet> all = cores_of_ranks_on_host(ranks);
   if (requested > 0) return requested;
   const int paid_for = std::max(quota_cores() / static_cast<int>(all.size()), 1);
-  return std::min(fair_share_of_cores(allowed_cores(), all), paid_for);
+  return std::min(fair_share_of_cores(without_siblings(allowed_cores()), all), paid_for);
 }
 
 }  // namespace dagweft
