@@ -3,6 +3,7 @@
 // All of the C++ API, which docs/cpp.md describes.
 
 #include <dagweft/api/block.hpp>
+#include <dagweft/api/jobs/bench.hpp>
 #include <dagweft/api/jobs/init.hpp>
 #include <dagweft/api/model.hpp>
 #include <dagweft/api/operators.hpp>

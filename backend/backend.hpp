@@ -12,6 +12,7 @@
 namespace dagweft {
 
 class Communicator;
+struct Rehearsal;
 
 /// Supplies the inputs of one run. Each worker asks for the rows that it is about to compute on, so
 /// gathering a batch is spread over the cores and lands in the right cache.
@@ -69,6 +70,9 @@ class Program {
   virtual ProgramReport report() const = 0;
   /// The report, with each kernel timed over that many runs.
   virtual ProgramReport profile(const Feed& feed, int runs) = 0;
+  /// As `run`, but its threads take turns on the calling one. They cannot meet within a kernel, so
+  /// a recurrence that is cut within a sample takes its usual time but gives wrong results.
+  virtual Rehearsal rehearse(const Feed& feed) = 0;
 
   /// Runs on whole arrays, by name. Throws an Error if one is missing or has the wrong type.
   Arrays run(const Arrays& arrays);

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <optional>
+
 #include <dagweft/api/jobs/job.hpp>
+#include <dagweft/train/sizing/core_prediction.hpp>
 
 namespace dagweft {
 
@@ -9,6 +12,7 @@ struct BenchRequest {
   bool inference = false;  ///< Whether to time the prediction of a batch, in place of a step.
   bool profile = false;
   bool tune = false;
+  int cores = 0;  ///< Unless it is 0, also predicts the step's time on that many cores.
 };
 
 struct BenchResult {
@@ -34,11 +38,13 @@ struct BenchResult {
   int ranks = 1;
   int64_t collectives = 0;  ///< That each rank starts for a batch.
   int64_t collective_bytes = 0;
-  std::vector<Kernel> profile;  ///< Empty unless it was asked for.
+  /// Empty unless it was asked for. With a prediction, it is of the plan for those cores.
+  std::vector<Kernel> profile;
+  std::optional<CorePrediction> prediction;
 };
 
 /// Times the step that training takes, on random data. Every launched rank must call it.
-BenchResult bench_model(const ModelSource& source, const BenchRequest& request,
-                        const JobOptions& job);
+BenchResult bench_model(const ModelSource& source, const BenchRequest& request = {},
+                        const JobOptions& job = {});
 
 }  // namespace dagweft

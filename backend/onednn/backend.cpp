@@ -2,6 +2,7 @@
 
 #include <dagweft/backend/backend.hpp>
 #include <dagweft/backend/onednn/executor/executor.hpp>
+#include <dagweft/backend/onednn/executor/rehearsal.hpp>
 #include <dagweft/backend/onednn/executor/threads.hpp>
 #include <dagweft/backend/onednn/kernels/isa.hpp>
 #include <dagweft/backend/onednn/lowering/lower.hpp>
@@ -51,12 +52,7 @@ class OneDnnProgram : public Program {
   const std::vector<Port>& outputs() const override { return outputs_; }
 
   void run(const Feed& feed) override {
-    workspace_.reserve_arena(std::max<int64_t>(executor_.arena_bytes(), 1));
-    executor_.bind(workspace_.arena.data());
-    Variables& variables = workspace_.variables;
-    if (seen_revision_ != variables.revision()) executor_.run_setup();
-    for (Variable* variable : updated_) variables.record_change(*variable);
-    seen_revision_ = variables.revision();
+    start_run();
     executor_.run_step(feed);
   }
 
@@ -74,7 +70,21 @@ class OneDnnProgram : public Program {
     return timed;
   }
 
+  Rehearsal rehearse(const Feed& feed) override {
+    start_run();
+    return onednn::rehearse(executor_, feed);
+  }
+
  private:
+  void start_run() {
+    workspace_.reserve_arena(std::max<int64_t>(executor_.arena_bytes(), 1));
+    executor_.bind(workspace_.arena.data());
+    Variables& variables = workspace_.variables;
+    if (seen_revision_ != variables.revision()) executor_.run_setup();
+    for (Variable* variable : updated_) variables.record_change(*variable);
+    seen_revision_ = variables.revision();
+  }
+
   Executor executor_;
   Workspace& workspace_;
   std::vector<Variable*> updated_;

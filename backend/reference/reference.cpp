@@ -4,6 +4,7 @@
 
 #include <dagweft/backend/backend.hpp>
 #include <dagweft/backend/reference/evaluate.hpp>
+#include <dagweft/backend/rehearsal.hpp>
 #include <dagweft/ir/op.hpp>
 #include <dagweft/support/diagnostic.hpp>
 
@@ -58,6 +59,10 @@ class ReferenceProgram : public Program {
   }
 
   ProgramReport profile(const Feed& /*feed*/, int /*runs*/) override {
+    throw std::logic_error("the reference backend is not for timing");
+  }
+
+  Rehearsal rehearse(const Feed& /*feed*/) override {
     throw std::logic_error("the reference backend is not for timing");
   }
 

@@ -203,6 +203,7 @@ TEST_CASE("mpi: ranks share `bench`, and leave other commands to the first" *
   CHECK(figures["ranks"].integer() == 2);
   // Batch norm both ways, the count of labels, and one bucket.
   CHECK(figures["collectives"].integer() == 4);
+  CHECK_MENTIONS(here.on(2, {"bench", "model.json", "--cores", "4"}).err, "not of ranks");
   // Open MPI binds even a lone rank to one core.
   const Words large = {"bench", "model.json", "--json",     "--seconds",
                        "0.001", "--size",     "batch=65536"};

@@ -23,6 +23,9 @@ struct Benchmark {
   ProgramReport report;
 };
 
+/// Of at least one value.
+double median(std::vector<double> values);
+
 /// Times the very step that training takes, on random data. It overwrites the model's weights.
 /// Among ranks, each time is the slowest one's.
 Benchmark benchmark(LoadedModel& loaded, const BenchmarkOptions& options = {});
