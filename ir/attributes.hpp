@@ -301,6 +301,8 @@ struct Attention : AttributeView {
   double scale() const { return get("scale").number(); }
   /// Query i sees keys 0 to i.
   bool is_causal() const { return get("is_causal").boolean(); }
+  /// Weights whose draw is under it are dropped.
+  double dropout() const { return get("dropout").number(); }
 };
 
 struct AttentionBackward : AttributeView {
@@ -309,6 +311,8 @@ struct AttentionBackward : AttributeView {
   double scale() const { return get("scale").number(); }
   /// Query i sees keys 0 to i.
   bool is_causal() const { return get("is_causal").boolean(); }
+  /// Weights whose draw is under it are dropped.
+  double dropout() const { return get("dropout").number(); }
 };
 
 struct Rnn : AttributeView {

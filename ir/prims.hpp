@@ -324,18 +324,20 @@ struct Attention {
   Required<int64_t> heads;
   Required<double> scale;
   Optional<bool> is_causal;
+  Optional<double> dropout;
 
   static constexpr OpId id = OpId::attention;
-  operator Object() const { return {{"heads", heads.json}, {"scale", scale.json}, {"is_causal", is_causal.json}}; }
+  operator Object() const { return {{"heads", heads.json}, {"scale", scale.json}, {"is_causal", is_causal.json}, {"dropout", dropout.json}}; }
 };
 
 struct AttentionBackward {
   Required<int64_t> heads;
   Required<double> scale;
   Optional<bool> is_causal;
+  Optional<double> dropout;
 
   static constexpr OpId id = OpId::attention_backward;
-  operator Object() const { return {{"heads", heads.json}, {"scale", scale.json}, {"is_causal", is_causal.json}}; }
+  operator Object() const { return {{"heads", heads.json}, {"scale", scale.json}, {"is_causal", is_causal.json}, {"dropout", dropout.json}}; }
 };
 
 struct Rnn {

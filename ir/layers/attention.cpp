@@ -21,14 +21,15 @@ Expr additive_mask(Expr mask, bool true_hides) {
   return true_hides ? where(mask, hidden, seen) : where(mask, seen, hidden);
 }
 
-/// Dropout needs the weights, which the fused op never stores.
-Expr attention_with_dropout(Layer& layer, const Exprs& operands, int64_t heads, double scale,
-                            double p) {
-  const prim::Attention attention{
+Expr attention_with_dropout(Layer& layer, Exprs operands, int64_t heads, double scale, double p) {
+  prim::Attention attention{
       .heads = heads, .scale = scale, .is_causal = layer["is_causal"].boolean()};
-  if (!layer.training() || p == 0) return emit(attention, operands);
-  const Expr weights = attention_weights(operands, attention);
-  return attend(dropout(layer, weights, p, weights.shape()), operands[2]);
+  if (layer.training() && p > 0) {
+    attention.dropout = p;
+    operands.push_back(
+        uniform_draws(layer, {operands[0].dim(0), heads, operands[0].dim(1), operands[1].dim(1)}));
+  }
+  return emit(attention, operands);
 }
 
 double default_scale(int64_t width) { return 1 / std::sqrt(static_cast<double>(width)); }

@@ -50,6 +50,9 @@ Expr expand_matrices(Expr x, Shape leading);
 Expr pad_from_input(Expr x, int64_t axis, int64_t before, int64_t after, std::string_view mode,
                     std::string_view attribute);
 
+/// Numbers in [0, 1) that are new at each step.
+Expr uniform_draws(Layer& layer, const Shape& shape, uint64_t stream = 0);
+
 /// In training, zeroes each element with probability `p` and scales up the rest. The mask has
 /// `shape`, and broadcasts. A layer that drops more than once gives each use its own `stream`.
 Expr dropout(Layer& layer, Expr x, double p, const Shape& shape, uint64_t stream = 0);

@@ -10,11 +10,6 @@
 namespace dagweft {
 namespace {
 
-Expr uniform_draws(Layer& layer, const Shape& shape, uint64_t stream) {
-  const auto key = static_cast<int64_t>(derive_key(layer.random_key(), stream));
-  return emit(prim::RandomUniform{.shape = shape, .key = key}, {layer.step()});
-}
-
 Exprs expand_gaussian_noise(Layer& layer) {
   const Expr scale = layer.inputs.size() > 1 ? layer.inputs[1] : scalar(layer.graph, 1);
   const Expr x =
@@ -36,6 +31,11 @@ Exprs expand_channel_dropout(Layer& layer) {
 }
 
 }  // namespace
+
+Expr uniform_draws(Layer& layer, const Shape& shape, uint64_t stream) {
+  const auto key = static_cast<int64_t>(derive_key(layer.random_key(), stream));
+  return emit(prim::RandomUniform{.shape = shape, .key = key}, {layer.step()});
+}
 
 Expr dropout(Layer& layer, Expr x, double p, const Shape& shape, uint64_t stream) {
   if (!layer.training() || p == 0) return x;

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include <dagweft/ir/ops/dropout.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 #include <dagweft/ir/prims.hpp>
@@ -37,17 +38,54 @@ Expr hide_future(Expr x, const Shape& scores) {
   return where(emit(OpId::ge, {queries, positions(*x.graph, scores[3])}), x, unseen);
 }
 
+bool has_mask(const Exprs& inputs, const Object& attributes) {
+  return inputs.size() > (attr::Attention(attributes).dropout() > 0 ? 4 : 3);
+}
+
+/// How much each query takes of each key, as [batch, heads, queries, keys], before dropout.
+Expr attention_weights(const Exprs& inputs, const Object& attributes) {
+  const int64_t heads = attr::Attention(attributes).heads();
+  const bool causal = attr::Attention(attributes).is_causal();
+  const Expr scores = emit(prim::BatchedMatmul{.transpose_b = true},
+                           {split_heads(inputs[0], heads), split_heads(inputs[1], heads)}) *
+                      attr::Attention(attributes).scale();
+  if (!has_mask(inputs, attributes)) {
+    return emit(prim::Softmax{.dim = -1}, {causal ? hide_future(scores, scores.shape()) : scores});
+  }
+  const Expr mask = causal ? hide_future(inputs[3], scores.shape()) : inputs[3];
+  const Expr sees =
+      compare(OpId::ne, emit(prim::Amax{.dim = Sizes{-1}, .keepdim = true}, {mask}), unseen);
+  return where(sees, emit(prim::Softmax{.dim = -1}, {scores + where(sees, mask, 0)}), 0);
+}
+
+/// Applies the op's dropout to its weights, or to their gradient.
+Expr with_dropout(Expr weights, const Exprs& inputs, const Object& attributes) {
+  const double p = attr::Attention(attributes).dropout();
+  if (p == 0) return weights;
+  return p == 1 ? weights * 0 : dropped(weights, inputs.back(), p);
+}
+
+Exprs decompose_attention(const Exprs& inputs, const Object& attributes) {
+  const Expr weights = with_dropout(attention_weights(inputs, attributes), inputs, attributes);
+  const Expr mixed =
+      emit(OpId::batched_matmul, {weights, split_heads(inputs[2], weights.dim(1).size)});
+  return {reshape(merge_heads(mixed), {inputs[0].dim(0), inputs[0].dim(1), inputs[2].dim(2)})};
+}
+
 /// The mask's gradient is built from simple ops, which are dropped as dead code unless the mask is
 /// learned.
 Exprs attention_gradient(const Backward& b) {
+  const Object& attributes = b.node.attributes;
   Exprs operands = b.inputs;
   operands.insert(operands.begin(), b.g());
-  Exprs gradients = emit_all(*b.g().graph, OpId::attention_backward, operands, b.node.attributes);
-  if (b.inputs.size() < 4) return gradients;
+  Exprs gradients = emit_all(*b.g().graph, OpId::attention_backward, operands, attributes);
+  if (!has_mask(b.inputs, attributes)) return gradients;
   const int64_t heads = attr::Attention(b.node).heads();
-  const Expr weights = attention_weights(b.inputs, b.node.attributes);
-  const Expr upstream = emit(prim::BatchedMatmul{.transpose_b = true},
-                             {split_heads(b.g(), heads), split_heads(b.inputs[2], heads)});
+  const Expr weights = attention_weights(b.inputs, attributes);
+  const Expr upstream =
+      with_dropout(emit(prim::BatchedMatmul{.transpose_b = true},
+                        {split_heads(b.g(), heads), split_heads(b.inputs[2], heads)}),
+                   b.inputs, attributes);
   gradients.push_back(
       sum_to(weights * (upstream - sum(upstream * weights, {-1}, true)), b.inputs[3].shape()));
   return gradients;
@@ -64,37 +102,19 @@ Expr merge_heads(Expr x) {
   return reshape(permute(x, {0, 2, 1, 3}), {x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
 }
 
-Expr attention_weights(const Exprs& inputs, const Object& attributes) {
-  const int64_t heads = attr::Attention(attributes).heads();
-  const bool causal = attr::Attention(attributes).is_causal();
-  const Expr scores = emit(prim::BatchedMatmul{.transpose_b = true},
-                           {split_heads(inputs[0], heads), split_heads(inputs[1], heads)}) *
-                      attr::Attention(attributes).scale();
-  if (inputs.size() < 4) {
-    return emit(prim::Softmax{.dim = -1}, {causal ? hide_future(scores, scores.shape()) : scores});
-  }
-  const Expr mask = causal ? hide_future(inputs[3], scores.shape()) : inputs[3];
-  const Expr sees =
-      compare(OpId::ne, emit(prim::Amax{.dim = Sizes{-1}, .keepdim = true}, {mask}), unseen);
-  return where(sees, emit(prim::Softmax{.dim = -1}, {scores + where(sees, mask, 0)}), 0);
-}
-
-Expr attend(Expr weights, Expr value) {
-  return merge_heads(
-      emit(OpId::batched_matmul, {weights, split_heads(value, weights.dim(1).size)}));
-}
-
 OpDefs attention_ops() {
   const Fields attributes = {
       Field::integer("heads", "").required(), Field::number("scale", "").required(),
-      Field::boolean("is_causal", "Query i sees keys 0 to i.").defaults_to(false)};
+      Field::boolean("is_causal", "Query i sees keys 0 to i.").defaults_to(false),
+      Field::number("dropout", "Weights whose draw is under it are dropped.").defaults_to(0.0)};
   return {
       {.name = "attention",
        .doc =
            "`softmax(scale * query . key + mask) . value` for each head of [batch, time, heads * "
            "width]. The mask has four axes, and broadcasts to [batch, heads, queries, keys]. A "
-           "query that it hides every key from gives zeros.",
-       .inputs = {"query", "key", "value", "mask?"},
+           "query that it hides every key from gives zeros. With `dropout`, the last input is a "
+           "`random_uniform` of that whole shape.",
+       .inputs = {"query", "key", "value", "mask?", "draws?"},
        .attributes = attributes,
        .traits = {.internal = true},
        .infer = infer_attention,
@@ -103,13 +123,10 @@ OpDefs attention_ops() {
              return attention_flops(call.input(), call.output(), call.input(1));
            },
        .gradient = attention_gradient,
-       .decompose = [](const Exprs& inputs, const Object& settings) -> Exprs {
-         return {reshape(attend(attention_weights(inputs, settings), inputs[2]),
-                         {inputs[0].dim(0), inputs[0].dim(1), inputs[2].dim(2)})};
-       }},
+       .decompose = decompose_attention},
       {.name = "attention_backward",
        .doc = "The gradients of `attention` for its first three inputs.",
-       .inputs = {"gradient", "query", "key", "value", "mask?"},
+       .inputs = {"gradient", "query", "key", "value", "mask?", "draws?"},
        .outputs = {"query", "key", "value"},
        .attributes = attributes,
        .traits = {.internal = true},

@@ -96,8 +96,6 @@ class ElementwiseRule : PaddedNode {
       follow_lengths();
       compare_places();
     }
-    if (clears_blind_mask())
-      set_pad(std::ssize(result_shape()) - 1, pad(1, std::ssize(shape(1)) - 1));
   }
 
  private:
@@ -134,19 +132,6 @@ class ElementwiseRule : PaddedNode {
       if (is_past || (splits_at_length && other.length == length.formula()))
         set_pad(axis, is_less == (own == 1));
     }
-  }
-
-  /// Attention that is spelt out clears the mask of a query that sees no key, and later drops that
-  /// query's weights. So only the mask matters.
-  bool clears_blind_mask() const {
-    const Origin& layer = *node_->provenance.origin;
-    if (!layer.is(OpId::multihead_attention) && !layer.is(OpId::scaled_dot_product_attention))
-      return false;
-    if (!node_->is(OpId::where) || operand(2).everywhere != 0) return false;
-    const Node& test = graph_.producer(node_->inputs[0]);
-    if (!test.is(OpId::ne)) return false;
-    const Node& largest = graph_.producer(test.inputs[0]);
-    return largest.is(OpId::amax) && largest.inputs[0] == node_->inputs[1];
   }
 };
 

@@ -73,7 +73,7 @@ TEST_CASE("batching: a model that hides its padding gets padded batches, and the
   }
 }
 
-TEST_CASE("batching: attention with dropout hides its padding as the fused op does") {
+TEST_CASE("batching: attention with dropout hides its padding as it does without") {
   const auto kind_with = [](const std::string& settings) {
     LoadedModel loaded = predicting_model(std::string(weights_of_steps) + R"(
       {"name": "hide", "op": "logical_not", "inputs": ["mask"]},

@@ -1,254 +1,97 @@
 #include <algorithm>
+#include <stdexcept>
 
-#include <dagweft/backend/onednn/kernels/masked_softmax.hpp>
 #include <dagweft/backend/onednn/lowering/rules.hpp>
-#include <dagweft/backend/onednn/primitives/gemm.hpp>
-#include <dagweft/backend/onednn/primitives/scratch.hpp>
+#include <dagweft/backend/onednn/ops/attention/heads.hpp>
 #include <dagweft/ir/attributes.hpp>
-#include <dagweft/support/cores.hpp>
-
-// As in FlashAttention, this runs on a few heads and a band of queries at a time, so the scores
-// never leave the cache and are never stored: backward computes them again. Heads are strided
-// views, and need no reorder.
 
 namespace dagweft::onednn {
 namespace {
 
-/// An operand [batch, time, heads * width], seen as a matrix for each sample and head.
-struct Headed {
-  int64_t times;
-  int64_t width;
-  int64_t heads;
+Attention describe_attention(const Node& node, const BufferView& query, const BufferView& value) {
+  const attr::Attention settings(node);
+  const int64_t heads = settings.heads();
+  const int64_t width = query.size(2) / heads;
+  const int64_t value_width = value.size(2) / heads;
+  return {.forward = node.is(OpId::attention),
+          .causal = settings.is_causal(),
+          .scale = static_cast<float>(settings.scale()),
+          .query = {query.size(1), width, heads},
+          .key = {value.size(1), width, heads},
+          .value = {value.size(1), value_width, heads},
+          .result = {query.size(1), value_width, heads}};
+}
 
-  Matrices matrices(bool transposed = false) const { return {transposed, heads * width, width}; }
-  int64_t sample_elements() const { return times * heads * width; }
-};
+void add_mask(const BufferView& mask, Attention& attention, Task& task) {
+  const auto stride = [&](int64_t axis) { return mask.size(axis) == 1 ? 0 : mask.strides()[axis]; };
+  attention.mask = {task.operands.size(), {stride(0), stride(1), stride(2)}, mask.size(3) > 1};
+  task.operands.push_back(mask.size(0) > 1 ? reads(mask) : reads_whole(mask));
+}
 
-/// Some queries, and the keys that any of them sees.
-struct QueryBand {
-  int64_t first;
-  int64_t queries;
-  int64_t keys;
-};
+/// The kernel draws the numbers as it needs them, so they are never stored.
+void add_dropout(Lowering& lowering, const Node& draws, double p, Attention& attention,
+                 Task& task) {
+  if (!draws.is(OpId::random_uniform))
+    throw std::logic_error("attention's draws must come straight from random_uniform");
+  const attr::RandomUniform random(draws);
+  attention.dropout = {task.operands.size(), p, static_cast<uint64_t>(random.key()),
+                       random.first()};
+  task.operands.push_back(reads_whole(lowering.plain(draws.inputs[0])));
+}
 
-/// One band of some heads of one sample.
-struct Piece {
-  const Slice& slice;
-  int64_t sample;
-  int64_t head;
-  size_t band;
-
-  float* at(size_t operand, const Headed& shape, int64_t time = 0) const {
-    return slice.floats(operand) + sample * shape.sample_elements() +
-           (time * shape.heads + head) * shape.width;
+/// Splits the work by samples or, if there are too few, by heads.
+void share_heads(const PlanBuilder& plan, const BufferView& query, Attention& attention,
+                 Task& task) {
+  const int64_t heads = query.size(0) * attention.query.heads;
+  task.split =
+      plan.split_by(query.shape[0], static_cast<double>(query.elements() * attention.key.times));
+  attention.by_heads = !plan.shares_evenly(task.split.extent);
+  if (attention.by_heads) {
+    task.split = {Split::Kind::rows, heads};
+    for (TaskOperand& operand : task.operands) operand.access = Access::whole;
   }
-};
+  attention.heads_per_row = heads / task.split.extent;
+}
 
-// The operands that forward and backward share. In forward, the result has the slot that its
-// gradient has in backward.
-enum : size_t { queries, keys, values, results, query_grads, key_grads, value_grads };
-
-class Attention {
- public:
-  Attention(const PlanBuilder& plan, const Node& node, const BufferView& query,
-            const BufferView& value, const std::optional<BufferView>& mask)
-      : scale_(static_cast<float>(attr::Attention(node).scale())),
-        causal_(attr::Attention(node).is_causal()),
-        forward_(node.is(OpId::attention)) {
-    const int64_t heads = attr::Attention(node).heads();
-    query_ = {query.size(1), query.size(2) / heads, heads};
-    key_ = {value.size(1), query_.width, heads};
-    value_ = {value.size(1), value.size(2) / heads, heads};
-    result_ = {query.size(1), value_.width, heads};
-    for (int64_t axis = 0; mask && axis < 4; ++axis) {
-      mask_strides_.push_back(mask->size(axis) == 1 ? 0 : mask->strides()[axis]);
-    }
-    cut_into_bands();
-    share_out(plan, query);
-  }
-
-  const Split& split() const { return split_; }
-  Access access() const { return access_; }
-  Kernel kernel(int threads) const {
-    return forward_ ? forward_kernel(threads) : backward_kernel(threads);
-  }
-
- private:
-  void cut_into_bands() {
-    const int64_t room = core_cache_bytes() / 4 / float_bytes;
-    // Under a causal mask, narrow bands skip most of the masked half of the scores.
-    int64_t height = std::max<int64_t>(room / key_.times / 16 * 16, 32);
-    if (causal_) height = std::min(height, std::max<int64_t>(round_up(query_.times / 8, 16), 64));
-    height = std::min(height, query_.times);
-    for (int64_t first = 0; first < query_.times; first += height) {
-      const int64_t end = std::min(first + height, query_.times);
-      // Keys are rounded up so that long sequences need few distinct primitives.
-      const int64_t seen =
-          causal_ ? round_up(end, std::max<int64_t>(key_.times / 128 * 16, 16)) : key_.times;
-      bands_.push_back({first, end - first, std::min(seen, key_.times)});
-    }
-    together_ = std::clamp<int64_t>(room / (height * key_.times), 1, query_.heads);
-    while (query_.heads % together_ != 0) --together_;
-  }
-
-  /// Splits the work by samples or, if there are too few, by the groups of heads that share one
-  /// matmul.
-  void share_out(const PlanBuilder& plan, const BufferView& query) {
-    const auto groups = [&] { return query.size(0) * query_.heads / together_; };
-    split_ = plan.split_by(query.shape[0], static_cast<double>(query.elements() * key_.times));
-    if (!plan.shares_evenly(split_.extent)) {
-      while (together_ > 1 && (query_.heads % together_ != 0 || !plan.shares_evenly(groups())))
-        --together_;
-      split_ = {Split::Kind::rows, groups()};
-      access_ = Access::whole;
-    }
-    groups_per_row_ = groups() / split_.extent;
-  }
-
-  int64_t score_elements() const { return together_ * bands_[0].queries * bands_.back().keys; }
-
-  /// Scores from `left` [queries, width] and `right` [keys, width].
-  Gemm scoring(const QueryBand& band, const Headed& left, const Headed& right) const {
-    return {together_, band.queries, left.width, band.keys, left.matrices(), right.matrices(true)};
-  }
-  /// For each query, a sum of the rows of `rows` weighted by its scores.
-  Gemm mixing(const QueryBand& band, const Headed& rows) const {
-    return {together_, band.queries, band.keys, rows.width, {}, rows.matrices(), rows.matrices()};
-  }
-  /// For each key, a sum of the rows of `rows` weighted by its scores, accumulated over the bands.
-  Gemm gathering(const QueryBand& band, const Headed& rows) const {
-    return {together_,       band.keys,       band.queries, rows.width,   {.transposed = true},
-            rows.matrices(), rows.matrices(), false,        accumulates()};
-  }
-  bool accumulates() const { return bands_.size() > 1 || bands_[0].keys < key_.times; }
-
-  template <class Visit>
-  void for_each_piece(const Slice& slice, Visit visit) const {
-    const int64_t first = access_ == Access::whole ? slice.first : 0;
-    for (int64_t group = first; group < first + slice.rows * groups_per_row_; ++group) {
-      const int64_t head = group * together_;
-      for (size_t band = 0; band < bands_.size(); ++band)
-        visit(Piece{slice, head / query_.heads, head % query_.heads, band}, bands_[band]);
-    }
-  }
-
-  void clear(const Piece& piece, size_t operand, const Headed& shape) const {
-    for (int64_t time = 0; time < shape.times; ++time)
-      std::fill_n(piece.at(operand, shape, time), together_ * shape.width, 0.F);
-  }
-
-  void apply_softmax(const Piece& piece, const QueryBand& band, float* scores) const {
-    ScoreMask mask{.first_sees = causal_ ? band.first + 1 : band.keys};
-    for (int64_t head = 0; head < together_; ++head) {
-      if (const Sizes& strides = mask_strides_; !strides.empty()) {
-        const float* all = piece.slice.floats(forward_ ? results + 1 : value_grads + 1);
-        mask.values = all + piece.sample * strides[0] + (piece.head + head) * strides[1] +
-                      band.first * strides[2];
-        mask.query_stride = strides[2];
-        mask.per_key = strides[3] != 0;
-      }
-      masked_softmax({band.queries, band.keys}, scale_, mask,
-                     scores + head * band.queries * band.keys);
-    }
-  }
-
-  Kernel forward_kernel(int threads) const {
-    std::vector<Primitive> calls;
-    for (const QueryBand& band : bands_) {
-      for (const Gemm& gemm : {scoring(band, query_, key_), mixing(band, value_)})
-        calls.push_back(make_gemm(gemm, threads));
-    }
-    Scratch scratch;
-    const auto run = [=, *this, scores = scratch.reserve(score_elements()),
-                      workspace = scratch.reserve_for(calls)](const Slice& slice) {
-      for_each_piece(slice, [&](const Piece& piece, const QueryBand& band) {
-        const Primitive* call = &calls[2 * piece.band];
-        float* weights = scores.in(slice);
-        call[0](slice.thread, workspace.in(slice),
-                {piece.at(queries, query_, band.first), piece.at(keys, key_), weights});
-        apply_softmax(piece, band, weights);
-        call[1](slice.thread, workspace.in(slice),
-                {weights, piece.at(values, value_), piece.at(results, result_, band.first)});
-      });
-    };
-    return {run, scratch.bytes(), calls[0].implementation};
-  }
-
-  void backward_piece(const Piece& piece, const QueryBand& band, const Primitive* call,
-                      float* weights, float* gradient, float* workspace) const {
-    if (accumulates() && piece.band == 0) {
-      clear(piece, key_grads, key_);
-      clear(piece, value_grads, value_);
-    }
-    const int thread = piece.slice.thread;
-    float* query = piece.at(queries, query_, band.first);
-    float* upstream = piece.at(results, result_, band.first);
-    call[0](thread, workspace, {query, piece.at(keys, key_), weights});
-    apply_softmax(piece, band, weights);
-    call[1](thread, workspace, {weights, upstream, piece.at(value_grads, value_)});
-    call[2](thread, workspace, {upstream, piece.at(values, value_), gradient});
-    masked_softmax_backward({together_ * band.queries, band.keys}, scale_, weights, gradient);
-    call[3](thread, workspace,
-            {gradient, piece.at(keys, key_), piece.at(query_grads, query_, band.first)});
-    call[4](thread, workspace, {gradient, query, piece.at(key_grads, key_)});
-  }
-
-  Kernel backward_kernel(int threads) const {
-    std::vector<Primitive> calls;
-    for (const QueryBand& band : bands_) {
-      for (const Gemm& gemm :
-           {scoring(band, query_, key_), gathering(band, result_), scoring(band, result_, value_),
-            mixing(band, key_), gathering(band, query_)}) {
-        calls.push_back(make_gemm(gemm, threads));
-      }
-    }
-    Scratch scratch;
-    const auto run = [=, *this, weights = scratch.reserve(score_elements()),
-                      gradient = scratch.reserve(score_elements()),
-                      workspace = scratch.reserve_for(calls)](const Slice& slice) {
-      for_each_piece(slice, [&](const Piece& piece, const QueryBand& band) {
-        backward_piece(piece, band, &calls[5 * piece.band], weights.in(slice), gradient.in(slice),
-                       workspace.in(slice));
-      });
-    };
-    return {run, scratch.bytes(), calls[0].implementation};
-  }
-
-  float scale_;
-  bool causal_;
-  bool forward_;
-  Headed query_{};
-  Headed key_{};
-  Headed value_{};
-  Headed result_{};
-  Sizes mask_strides_;  ///< Empty if there is no mask.
-  std::vector<QueryBand> bands_;
-  int64_t together_ = 1;  ///< Heads in one matmul.
-  Split split_;
-  Access access_ = Access::sliced;
-  int64_t groups_per_row_ = 1;
-};
+/// Whether to put that many heads in the lanes. All of a vector's heads must then be in cache at
+/// once, and transposing them must cost less than the lanes that queries would leave empty.
+bool is_quicker_across_heads(const Attention& a, int64_t heads) {
+  const auto filled = [lanes = vector_lanes()](int64_t count) {
+    return static_cast<double>(count) / static_cast<double>(round_up(count, lanes));
+  };
+  const int64_t width = std::max(a.key.width, a.value.width);
+  const int64_t head_elements = std::max(a.query.times, a.key.times) * width;
+  // The products of a narrow head leave lanes empty too, which costs about a quarter of the time.
+  if (2 * width <= vector_lanes())
+    return head_elements <= 2048 && filled(heads) > 0.75 * filled(a.query.times);
+  return head_elements <= 1024 && filled(heads) > filled(a.query.times);
+}
 
 void lower_attention(Lowering& lowering, const Node& node) {
-  const std::span inputs = std::span(node.inputs).subspan(node.is(OpId::attention) ? 0 : 1);
+  std::span inputs = std::span(node.inputs).subspan(node.is(OpId::attention) ? 0 : 1);
   const BufferView query = lowering.plain(inputs[0]);
   const BufferView value = lowering.plain(inputs[2]);
+  Attention attention = describe_attention(node, query, value);
   Task task{.operands = {reads(query), reads(lowering.plain(inputs[1])), reads(value)}};
-  if (!node.is(OpId::attention)) task.operands.push_back(reads(lowering.plain(node.inputs[0])));
+  if (!attention.forward) task.operands.push_back(reads(lowering.plain(node.inputs[0])));
   for (const Value output : node.outputs)
     task.operands.push_back(writes(lowering.define_plain(output)));
-  std::optional<BufferView> mask;
-  if (inputs.size() > 3) {
-    mask = lowering.plain(inputs[3]);
-    task.operands.push_back(mask->size(0) > 1 ? reads(*mask) : reads_whole(*mask));
+  if (const double p = attr::Attention(node).dropout(); p > 0) {
+    add_dropout(lowering, lowering.graph.producer(inputs.back()), p, attention, task);
+    inputs = inputs.first(inputs.size() - 1);
   }
-  const Attention attention(lowering.plan, node, query, value, mask);
-  task.split = attention.split();
-  for (TaskOperand& operand : task.operands) {
-    if (operand.access == Access::sliced) operand.access = attention.access();
-  }
-  task.make_kernel = [=, threads = lowering.plan.threads()](int64_t) {
-    return attention.kernel(threads);
+  if (inputs.size() > 3) add_mask(lowering.plain(inputs[3]), attention, task);
+  share_heads(lowering.plan, query, attention, task);
+
+  if (is_quicker_across_heads(attention, vector_lanes()))
+    task.min_rows = (vector_lanes() + attention.heads_per_row - 1) / attention.heads_per_row;
+  const Precision precision = lowering.plan.precision_for(
+      std::min({attention.key.width, attention.query.times, attention.key.times}));
+  task.make_kernel = [=](int64_t rows) {
+    if (is_quicker_across_heads(attention, rows * attention.heads_per_row))
+      return attention_across_heads(attention);
+    return attention_across_queries(attention,
+                                    precision == Precision::bf16 ? Factor::bf16_pair : Factor::f32);
   };
   lowering.add(node, std::move(task));
 }

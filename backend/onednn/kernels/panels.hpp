@@ -1,0 +1,51 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include <dagweft/backend/onednn/kernels/copies.hpp>
+#include <dagweft/backend/onednn/kernels/panel_product.hpp>
+
+// Copies matrices into the forms that `multiply_panels` reads.
+
+namespace dagweft::onednn {
+
+/// The words that hold that many numbers along the summed axis.
+inline int64_t words_of(Factor factor, int64_t depth) {
+  return factor == Factor::bf16_pair ? (depth + 1) / 2 : depth;
+}
+
+// The target's rows must have room for whole vectors. In bf16 an odd last number is paired with 0.
+
+/// For a matrix whose rows run along the summed axis. In bf16 they become half as long.
+void pack_along(Factor factor, const Stretches& rows, const float* source, float* target);
+/// For a matrix whose columns do. In bf16 its rows become half as many.
+void pack_across(Factor factor, const Stretches& rows, const float* source, float* target);
+
+/// For each lane of a vector, where its numbers start in an array. Lanes may share a start.
+using LaneOffsets = std::array<int64_t, 16>;
+
+/// A row in each lane. If there are too few rows, the last is repeated.
+inline LaneOffsets row_offsets(int64_t rows, int64_t stride) {
+  LaneOffsets offsets;
+  for (int64_t lane = 0; lane < std::ssize(offsets); ++lane)
+    offsets[lane] = std::min(lane, rows - 1) * stride;
+  return offsets;
+}
+
+/// `count` runs of `length` contiguous words from each lane's start, and the vectors that hold one
+/// word from every lane.
+struct LaneRuns {
+  int64_t count;
+  int64_t length;
+  int64_t run_stride;
+  int64_t vector_stride;
+};
+
+/// A transposition: the vectors follow each other by words, and then by runs.
+void gather_lanes(const LaneRuns& runs, const LaneOffsets& offsets, const float* array,
+                  float* vectors);
+void scatter_lanes(const LaneRuns& runs, const LaneOffsets& offsets, const float* vectors,
+                   float* array);
+
+}  // namespace dagweft::onednn
