@@ -17,6 +17,7 @@ bool has(dnnl_cpu_isa_t isa) { return (dnnl_get_effective_cpu_isa() & isa) == is
 
 bool has_avx2() { return has(dnnl_cpu_isa_avx2); }
 bool has_avx512() { return has(dnnl_cpu_isa_avx512_core); }
+bool has_amx() { return has(dnnl_cpu_isa_avx512_core_amx); }
 
 void match_onednn_isa() {
 #if HWY_ARCH_X86

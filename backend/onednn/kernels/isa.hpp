@@ -8,5 +8,6 @@ void match_onednn_isa();
 
 bool has_avx2();
 bool has_avx512();
+bool has_amx();
 
 }  // namespace dagweft::onednn

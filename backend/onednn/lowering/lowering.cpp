@@ -42,6 +42,7 @@ int worthwhile_threads(const Graph& graph, const BackendOptions& options) {
 std::optional<PostOp> post_op_of(const Node& node) {
   if (node.is(OpId::add)) return PostOp::add;
   if (node.is(OpId::relu)) return PostOp::relu;
+  if (node.is(OpId::relu_backward)) return PostOp::relu_backward;
   // Without AVX-512, oneDNN's tanh gathers from a table, and costs ten times as much as our loop.
   if (node.is(OpId::tanh) && has_avx512()) return PostOp::tanh;
   if (node.is(OpId::sigmoid)) return PostOp::sigmoid;
@@ -164,17 +165,18 @@ void Lowering::define_view(Value value, BufferId buffer, const Layout& layout) {
   tensors_[value.id].push_back({graph.type(value), buffer, layout});
 }
 
-Epilogue Lowering::absorb_epilogue(const Node& node, const Layout& layout, bool can_add) {
+Epilogue Lowering::absorb_epilogue(const Node& node, const Layout& layout, const std::vector<PostOp>& allowed) {
   Epilogue epilogue{.nodes = {&node}};
   while (fuse_ && epilogue.post_ops.size() < most_post_ops) {
     const Value result = epilogue.result();
     const Node* reader = uses.sole_reader(result);
     const std::optional<PostOp> post_op = reader ? post_op_of(*reader) : std::nullopt;
-    if (!post_op) break;
-    if (post_op == PostOp::add) {
+    if (!post_op || std::ranges::count(allowed, *post_op) == 0) break;
+    if (post_op == PostOp::relu_backward && reader->inputs[0] != result) break;
+    if (has_operand(*post_op)) {
       const Value other = reader->inputs[reader->inputs[0] == result ? 1 : 0];
       const bool exists = graph.position(other) < graph.position(node.outputs[0]);
-      if (!can_add || !exists || is_pending(other) || graph.type(other) != graph.type(result))
+      if (!exists || is_pending(other) || graph.type(other) != graph.type(result))
         break;
       epilogue.operands.push_back(tensor(other, layout));
     }

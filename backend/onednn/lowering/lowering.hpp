@@ -48,8 +48,10 @@ class Lowering {
   /// A result that is another view of a buffer.
   void define_view(Value value, BufferId buffer, const Layout& layout);
 
-  /// Takes over as many of the node's readers as oneDNN can run as post-ops.
-  Epilogue absorb_epilogue(const Node& node, const Layout& layout, bool can_add = true);
+  /// Takes over as many of the node's readers as are among those post-ops.
+  Epilogue absorb_epilogue(const Node& node, const Layout& layout,
+                           const std::vector<PostOp>& allowed = {PostOp::add, PostOp::relu,
+                                                                 PostOp::tanh, PostOp::sigmoid});
   /// Adds a task, named and costed after the nodes that it computes.
   void add(const std::vector<const Node*>& nodes, Task task);
   void add(const Node& node, Task task) { add(std::vector{&node}, std::move(task)); }

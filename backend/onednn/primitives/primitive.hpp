@@ -9,8 +9,11 @@
 namespace dagweft::onednn {
 
 /// An op that a matmul or a convolution applies to its result while that is still in registers.
-/// Each `add` takes one more operand, shaped like the result. A `relu` can only be the last.
-enum class PostOp { add, relu, tanh, sigmoid };
+/// A `relu` can only be the last.
+enum class PostOp { add, relu, relu_backward, tanh, sigmoid };
+
+/// Whether it takes one more operand, shaped like the result.
+inline bool has_operand(PostOp op) { return op == PostOp::add || op == PostOp::relu_backward; }
 
 inline constexpr size_t most_post_ops = 8;
 /// Two operands, a result, a bias, and one for each post-op.

@@ -87,17 +87,15 @@ TEST_CASE("plan: a report gives layouts, and credits the step's scalars to no no
   CHECK(std::ranges::count_if(plan.kernels, updates_first_layer) == 2);  // Weight and bias.
 }
 
-TEST_CASE("plan: dense layers take relu as a post-op, and its mask with the bias gradient") {
+TEST_CASE("plan: dense layers take relu and its mask as post-ops") {
   for (const std::string name : {"tabular", "mlp", "wide"}) {
     CAPTURE(name);
     const Planned plan("workloads/" + name);
     CHECK(plan.count("dense+relu") == 2);
-    CHECK(plan.count_with("brg_matmul", &KernelReport::implementation) +
-              plan.count_with("gemm", &KernelReport::implementation) >=
-          3);
-    CHECK(plan.count("relu_backward+sum") == 2);
+    CHECK(plan.count("dense+relu_backward") == 2);  // The first layer's input has no gradient.
+    CHECK(plan.count_with("generated", &KernelReport::implementation) >= 8);
     CHECK(plan.count("softmax_cross_entropy") == 1);
-    CHECK(plan.count("dense") == 3);  // The logits, and no gradient for the first layer's input.
+    CHECK(plan.count("dense") == 1);
     CHECK(plan.count("dense_weight_grad") == 3);
     CHECK(plan.count("update") == 7);  // Each parameter in one pass, and Adam's two scalars.
     CHECK(plan.reordered_for().empty());

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include <dagweft/backend/onednn/lowering/rules.hpp>
@@ -31,16 +32,19 @@ void split_by_columns(Task& task, Gemm whole, int threads) {
   for (TaskOperand& operand : task.operands) operand.access = Access::whole;
   whole.b.leading = whole.b.transposed ? whole.k : whole.n;
   whole.c.leading = whole.n;
-  const int64_t matrix_step = (whole.b.transposed ? whole.k : 1) * whole.operand_bytes();
+  // Bytes from one column to the next in each operand: `a`, `b`, `c`, the bias and the post-ops'.
+  Sizes steps = {0, (whole.b.transposed ? whole.k : 1) * whole.b_bytes(), whole.c_bytes()};
+  if (whole.bias) steps.push_back(float_bytes);
+  steps.resize(task.operands.size(), whole.c_bytes());
   task.make_kernel = [=](int64_t units) -> Kernel {
     Gemm gemm = whole;
     gemm.n = units * unit;
     const Primitive product = make_gemm(gemm, threads);
-    const auto run = [=, biased = gemm.bias](const Slice& slice) {
-      const int64_t column = slice.first * unit;
-      product(slice.thread, slice.scratch,
-              {slice.operands[0], slice.bytes(1) + column * matrix_step, slice.floats(2) + column,
-               biased ? slice.floats(3) + column : nullptr});
+    const auto run = [=](const Slice& slice) {
+      std::array<void*, most_arguments> bands;
+      for (size_t index = 0; index < steps.size(); ++index)
+        bands[index] = slice.bytes(index) + slice.first * unit * steps[index];
+      product.run(slice.thread, slice.scratch, bands.data());
     };
     return {run, product.scratch_bytes, product.implementation};
   };
@@ -49,7 +53,7 @@ void split_by_columns(Task& task, Gemm whole, int threads) {
 /// Computes some rows of the result, from the matching columns of the left operand and all of the
 /// right one.
 Kernel result_rows_kernel(const Gemm& gemm, int threads) {
-  const int64_t width = gemm.operand_bytes();
+  const int64_t width = gemm.a_bytes();
   const Primitive product = make_gemm(gemm, threads);
   return {[=](const Slice& slice) {
             std::byte* columns = slice.bytes(0) + slice.first * width;
@@ -58,13 +62,22 @@ Kernel result_rows_kernel(const Gemm& gemm, int threads) {
           product.scratch_bytes, product.implementation};
 }
 
-Gemm gemm_of(const RowProduct& product) {
-  const int64_t depth = product.x.row_width();
-  return {.m = product.x.elements() / depth,
-          .k = depth,
-          .n = product.matrix.elements() / depth,
+/// The operand `b`. It needs no bf16 copy if the kernel can round it while it packs it.
+TaskOperand unpacked_matrix(PlanBuilder& plan, const BufferView& matrix, Gemm& gemm) {
+  gemm.rounds_b = matrix.dtype != dtype_of(gemm.precision) && generates_products(gemm.precision);
+  return reads_whole(gemm.rounds_b ? matrix : plan.in_precision(matrix, gemm.precision));
+}
+
+Gemm gemm_of(const PlanBuilder& plan, const RowProduct& product) {
+  const int64_t k = product.x.row_width();
+  const int64_t m = product.x.elements() / k;
+  const int64_t n = product.matrix.elements() / k;
+  return {.m = m,
+          .k = k,
+          .n = n,
           .b = {.transposed = product.transposed},
-          .bias = product.bias.has_value()};
+          .bias = product.bias.has_value(),
+          .precision = plan.precision_for(std::min({m, k, n}))};
 }
 
 Split split_rows(const Lowering& lowering, const Node& node, const RowProduct& product) {
@@ -73,7 +86,7 @@ Split split_rows(const Lowering& lowering, const Node& node, const RowProduct& p
 
 /// Whether threads take columns of the matrix, and not rows of `x`.
 bool is_divided(const Lowering& lowering, const Node& node, const RowProduct& product) {
-  const Gemm gemm = gemm_of(product);
+  const Gemm gemm = gemm_of(lowering.plan, product);
   const Split rows = split_rows(lowering, node, product);
   return divides_matrix(lowering.plan, gemm.m, gemm.k, gemm.n) ||
          (leaves_threads_idle(lowering.plan, rows, product.matrix, gemm.m) &&
@@ -86,14 +99,12 @@ void add_product_task(Lowering& lowering, const Epilogue& epilogue, const RowPro
   const Node& node = *epilogue.nodes[0];
   const BufferView& x = product.x;
   const bool divided = is_divided(lowering, node, product);
-  Gemm whole = gemm_of(product);
+  Gemm whole = gemm_of(plan, product);
   whole.post_ops = epilogue.post_ops;
-  whole.precision = plan.precision_for(std::min({whole.m, whole.k, whole.n}));
 
   const bool is_fixed = !divided && !lowering.uses.varies(node.inputs[1]);
-  const TaskOperand matrix = is_fixed
-                                 ? reused_matrix(plan, product.matrix, whole)
-                                 : reads_whole(plan.in_precision(product.matrix, whole.precision));
+  const TaskOperand matrix = is_fixed ? reused_matrix(plan, product.matrix, whole)
+                                      : unpacked_matrix(plan, product.matrix, whole);
   Task task{.operands = {reads(plan.in_precision(x, whole.precision)), matrix, writes(result)}};
   if (product.bias) task.operands.push_back(reads_whole(*product.bias));
   for (const BufferView& operand : epilogue.operands) task.operands.push_back(reads(operand));
@@ -129,9 +140,10 @@ TaskOperand reused_matrix(PlanBuilder& plan, const BufferView& matrix, Gemm& gem
 }
 
 void add_row_product(Lowering& lowering, const Node& node, const RowProduct& product) {
-  // oneDNN's `add` post-op needs a dense operand, and a band of columns is not dense.
+  Gemm gemm = gemm_of(lowering.plan, product);
+  if (is_divided(lowering, node, product)) gemm.c.leading = gemm.n;
   const Epilogue epilogue =
-      lowering.absorb_epilogue(node, product.x.layout, !is_divided(lowering, node, product));
+      lowering.absorb_epilogue(node, product.x.layout, possible_post_ops(gemm));
   add_product_task(lowering, epilogue, product,
                    lowering.define(epilogue.result(), product.x.layout));
 }
