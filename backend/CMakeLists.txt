@@ -13,7 +13,8 @@ target_link_libraries(dagweft_backend
 target_compile_definitions(dagweft_backend PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
 file(GLOB kernels CONFIGURE_DEPENDS onednn/kernels/*.cpp)
-set_source_files_properties(${kernels} onednn/executor/executor.cpp onednn/loop/loop.cpp
+set_source_files_properties(${kernels} onednn/loop/loop.cpp
+  onednn/executor/dispatcher.cpp onednn/executor/executor.cpp onednn/executor/runners.cpp
   onednn/primitives/descriptors.cpp onednn/primitives/gemm.cpp PROPERTIES
   COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>
   SKIP_UNITY_BUILD_INCLUSION ON)

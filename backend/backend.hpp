@@ -116,7 +116,9 @@ struct BackendOptions {
   bool fuse = true;
   bool reuse_buffers = true;
   bool poison_dead_buffers = false;
-  bool split_small_work = false;  ///< Use every thread, even where one would be faster.
+  bool split_small_work = false;  ///< Use every thread, even where fewer would be faster.
+  /// Unless it is 0, the caller plays all threads, in an order that follows from it.
+  uint64_t interleaving_seed = 0;
 };
 
 /// The fast backend: oneDNN primitives and Highway kernels.

@@ -1,16 +1,21 @@
-"""Times two trainings at once on the same cores: with all threads each, and with half of them."""
+"""Times steps on cores that are shared: with a busy process, a second training, or more threads.
 
+Each figure is a ratio of two times that are taken one after the other, as a median over the rounds.
+"""
+
+import argparse
 import json
 import os
 import statistics
 import subprocess
 import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = os.environ.get("DAGWEFT", ROOT / "build/bin/dagweft")
-ROUNDS = 3
-SECONDS = 1.5
+CORES = len(os.sched_getaffinity(0))
 
 Node = dict[str, object]
 
@@ -45,28 +50,74 @@ def write_models(folder: Path) -> list[Path]:
     return [folder / f"{name}.json" for name in texts]
 
 
-def step_ms_of_pair(model: Path, threads: int) -> float:
-    """The mean step, since a median would hide the steps that wait for a core."""
-    options = ["--json", "--seconds", str(SECONDS), "--threads", str(threads)]
-    command = [str(PROGRAM), "bench", str(model), *options]
-    pair = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]
-    steps = [json.loads(process.communicate()[0])["steps"] for process in pair]
-    return 1000 * SECONDS / float(statistics.mean(steps))
+@dataclass
+class Timer:
+    model: Path
+    seconds: float
+
+    def step_ms(self, threads: int, trainings: int = 1) -> float:
+        options = ["--json", "--seconds", str(self.seconds), "--threads", str(threads)]
+        command = [str(PROGRAM), "bench", str(self.model), *options]
+        processes = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(trainings)]
+        results = [json.loads(process.communicate()[0]) for process in processes]
+        # The median of short steps hides those that wait for a core. A count of long steps
+        # flatters them, since the last one overruns. So take the worse.
+        times = [max(one["step_ms"], 1000 * self.seconds / one["steps"]) for one in results]
+        return float(statistics.mean(times))
+
+    def beside_busy(self, own_session: bool) -> float:
+        """Linux may share cores among sessions first, and only then among their threads."""
+        busy = subprocess.Popen(["sh", "-c", "while :; do :; done"], start_new_session=own_session)
+        try:
+            return self.step_ms(CORES) / self.step_ms(CORES - 1)
+        finally:
+            busy.kill()
+            busy.wait()
+
+
+# Each with its heading. It gets the time of a step on all cores, when they are idle.
+FIGURES: dict[str, tuple[str, Callable[[Timer, float], float]]] = {
+    "busy": (
+        f"Beside a busy process, {CORES} threads over {CORES - 1}",
+        lambda timer, _: timer.beside_busy(own_session=False),
+    ),
+    "session": (
+        "The same, from another terminal",
+        lambda timer, _: timer.beside_busy(own_session=True),
+    ),
+    "pair": ("Two trainings over one", lambda timer, alone: timer.step_ms(CORES, 2) / alone),
+    "16": (f"16 threads over {CORES}", lambda timer, alone: timer.step_ms(16) / alone),
+    "64": (f"64 threads over {CORES}", lambda timer, alone: timer.step_ms(64) / alone),
+}
+
+
+def print_row(timer: Timer, figures: list[str], rounds: int) -> None:
+    rows = []
+    for _ in range(rounds):
+        alone = timer.step_ms(CORES)
+        rows.append([alone, *(FIGURES[name][1](timer, alone) for name in figures)])
+    step_ms, *ratios = (statistics.median(column) for column in zip(*rows, strict=True))
+    cells = [timer.model.stem, f"{step_ms:.3g}", *(f"{ratio:.2f}" for ratio in ratios)]
+    print("| " + " | ".join(cells) + " |", flush=True)
 
 
 def main() -> None:
-    cores = len(os.sched_getaffinity(0))
-    print(f"| Model | ms a step, {cores} threads each | {cores // 2} each | Ratio |")
-    print("|---|---|---|---|")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", help="names of workloads, or files; by default all")
+    parser.add_argument("--figures", nargs="*", choices=FIGURES, default=list(FIGURES))
+    parser.add_argument("--seconds", type=float, default=0.5, help="of each timing")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    if CORES < 2:
+        parser.error("it needs two cores or more")
+    headings = ["Model", "ms a step", *(FIGURES[name][0] for name in options.figures)]
+    print("| " + " | ".join(headings) + " |\n" + "|---" * len(headings) + "|")
     with tempfile.TemporaryDirectory() as folder:
-        workloads = [ROOT / f"bench/workloads/{name}.json" for name in ("mlp", "cnn", "resnet20")]
-        for model in [*write_models(Path(folder)), *workloads]:
-            rounds = [
-                (step_ms_of_pair(model, cores), step_ms_of_pair(model, cores // 2))
-                for _ in range(ROUNDS)
-            ]
-            shared, apart = (statistics.median(times) for times in zip(*rounds, strict=True))
-            print(f"| {model.stem} | {shared:.3g} | {apart:.3g} | {shared / apart:.2f} |")
+        paths = [*sorted((ROOT / "bench/workloads").glob("*.json")), *write_models(Path(folder))]
+        models = {path.stem: path for path in paths}
+        for name in options.models or models:
+            timer = Timer(models.get(name, Path(name)), options.seconds)
+            print_row(timer, options.figures, options.rounds)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ target_link_libraries(dagweft_support PRIVATE nlohmann_json::nlohmann_json OpenM
   ${HWLOC_LIBRARY})
 
 # Threads poll in these between the stages of a step.
-set_source_files_properties(barrier.cpp thread_pool.cpp PROPERTIES
+set_source_files_properties(teammate.cpp thread_pool.cpp PROPERTIES
   COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
 set_source_files_properties(version.cpp PROPERTIES
   COMPILE_DEFINITIONS DAGWEFT_VERSION="${PROJECT_VERSION}")

@@ -22,7 +22,7 @@ int threads_for_jobs(int64_t count, int requested) {
 void run_jobs(int64_t count, int threads, const std::function<void(int64_t)>& job) {
   std::vector<std::exception_ptr> failures(count);
   std::atomic<int64_t> next = 0;
-  const auto work = [&](int /*member*/) {
+  const auto work = [&](Teammate& /*self*/) {
     for (int64_t index = next++; index < count; index = next++) {
       try {
         job(index);
@@ -32,12 +32,7 @@ void run_jobs(int64_t count, int threads, const std::function<void(int64_t)>& jo
       }
     }
   };
-  try {
-    ThreadPool::shared().run(threads_for_jobs(count, threads), work);
-  } catch (const ThreadPool::StartError&) {
-    // Jobs do not wait for each other, so this thread can do them all.
-    work(0);
-  }
+  ThreadPool::shared().run(threads_for_jobs(count, threads), work);
   for (const std::exception_ptr& failure : failures) {
     if (failure) std::rethrow_exception(failure);
   }

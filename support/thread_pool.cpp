@@ -1,82 +1,118 @@
 #include <dagweft/support/thread_pool.hpp>
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
+#include <system_error>
 #include <thread>
 #include <utility>
-
-#include <dagweft/support/cores.hpp>
-#include <dagweft/support/poll.hpp>
 
 namespace dagweft {
 namespace {
 
 thread_local bool in_parallel = false;
 
-/// Gives this thread the caller's cores, and moves it off the one that the caller is on. Two
-/// threads that yield to each other can otherwise share a core for 50 ms while another is idle.
-void move_beside(pthread_t caller, int callers_core) {
-  const CoreSet cores = allowed_cores(caller);
-  if (callers_core >= 0 && callers_core < std::ssize(cores) && sched_getcpu() == callers_core)
-    run_on_cores(CoreSet(cores).reset(callers_core));
-  run_on_cores(cores);
-}
-
 }  // namespace
 
-class alignas(64) ThreadPool::Worker {
+struct ThreadPool::Offer {
+  Teammate caller;
+  Call call;
+  const void* work;
+  std::atomic<bool> has_ended = false;
+};
+
+class ThreadPool::Worker : public Teammate {
  public:
-  struct Job {
-    Call call;
-    const void* work;
-    int member;
-    pthread_t caller;
-    int callers_core;
-  };
-
   Worker() {
-    try {
-      std::thread([this] { serve(); }).detach();
-    } catch (const std::system_error& error) {
-      throw StartError(error.code(), "cannot start a thread");
-    }
+    std::thread thread([this] { serve(); });
+    thread_ = thread.native_handle();
+    thread.detach();
   }
 
-  void start(const Job& job) {
-    job_ = job;
-    is_busy_ = 1;
-    is_busy_.notify_one();
+  /// The worker after that teammate; null after the last.
+  static Worker* after(const Teammate& one) {
+    return one.next_->index_ == 0 ? nullptr : static_cast<Worker*>(one.next_);
   }
 
-  void wait() const {
-    if (!poll_until([&] { return is_busy_ == 0; }, turns_before_sleeping)) is_busy_.wait(1);
+  void make_offer(Offer& offer) {
+    offer_ = &offer;
+    state_ = State::offered;
+    state_.notify_one();
   }
 
-  Worker* next = nullptr;  ///< In the team that has borrowed it.
+  /// Returns false while the worker is still within the call.
+  bool withdraw_offer() {
+    State state = state_.load(std::memory_order_acquire);
+    return state == State::idle ||
+           (state == State::offered && state_.compare_exchange_strong(state, State::idle));
+  }
 
  private:
-  static constexpr int turns_before_sleeping = 3000;
+  /// An `int`, since that is what the system can sleep on.
+  enum class State : int { idle, offered, joined };
 
   [[noreturn]] void serve() {
     in_parallel = true;
-    for (pthread_t last_caller = pthread_self();;) {
-      const bool sleeps = !poll_until([&] { return is_busy_ == 1; }, turns_before_sleeping);
-      if (sleeps) is_busy_.wait(0);
-      // The steps of a training come from one caller without a pause, and skip these system calls.
-      if (sleeps || !pthread_equal(last_caller, job_.caller))
-        move_beside(job_.caller, job_.callers_core);
-      last_caller = job_.caller;
-      job_.call(job_.work, job_.member);
-      is_busy_ = 0;
-      is_busy_.notify_one();
+    while (true) {
+      await_offer();
+      State offered = State::offered;
+      if (state_.compare_exchange_strong(offered, State::joined)) join(*offer_);
     }
   }
 
-  Job job_{};
-  std::atomic<int> is_busy_ = 0;  ///< An `int`, since that is what the system can sleep on.
+  void await_offer() {
+    constexpr int spins = 2000;
+    constexpr int yields = 3000;
+    for (int poll = 0; poll < spins + yields; ++poll) {
+      if (state_.load(std::memory_order_relaxed) == State::offered) return;
+      poll < spins ? spin() : std::this_thread::yield();
+    }
+    state_.wait(State::idle);
+    knows_cores_ = false;
+  }
+
+  void join(Offer& offer) {
+    is_needed_.store(true, std::memory_order_relaxed);
+    if (is_well_placed(offer.caller)) {
+      offer.call(offer.work, *this);
+      // It stays to the end, so that it can lend its core to the caller.
+      if (idle_until([&] { return offer.has_ended.load(std::memory_order_relaxed); }))
+        return leave(State::idle);
+    }
+    // Another core may keep this thread waiting, so it leaves the call before it moves.
+    const CoreSet free = free_among(cores_);
+    must_step_aside_.store(false, std::memory_order_relaxed);
+    leave(State::offered);
+    move(free, cores_);
+    has_just_moved_ = true;
+  }
+
+  void leave(State state) {
+    is_needed_.store(false, std::memory_order_relaxed);
+    state_.store(state, std::memory_order_release);
+  }
+
+  /// Whether it has the caller's cores, and is not on the same one. The steps of a training come
+  /// from one caller without a pause, and need no system call for this.
+  bool is_well_placed(Teammate& caller) {
+    const int core = note_core();
+    const bool has_just_moved = std::exchange(has_just_moved_, false);
+    if (!knows_cores_ || !pthread_equal(last_caller_, caller.thread_)) {
+      knows_cores_ = true;
+      last_caller_ = caller.thread_;
+      const CoreSet cores = caller.own_cores();
+      if (std::exchange(cores_, cores) != cores) return false;
+    }
+    return has_just_moved || core != caller.core_.load(std::memory_order_relaxed);
+  }
+
+  CoreSet cores_;
+  pthread_t last_caller_{};
+  bool knows_cores_ = false;
+  bool has_just_moved_ = false;
+  alignas(64) std::atomic<State> state_ = State::idle;
+  Offer* offer_ = nullptr;
 };
 
 // It is never destroyed, so that it also serves the destructors of static objects.
@@ -98,43 +134,54 @@ ThreadPool::~ThreadPool() = default;
 
 bool ThreadPool::is_in_parallel() { return in_parallel; }
 
-void ThreadPool::run_erased(int members, Call call, const void* work) {
-  if (members <= 1) return call(work, 0);
-  Worker* const team = borrow(members - 1);
-  Worker::Job job{call, work, 0, pthread_self(), sched_getcpu()};
-  for (Worker* worker = team; worker; worker = worker->next) {
-    ++job.member;
-    worker->start(job);
-  }
+void ThreadPool::run_erased(int threads, Call call, const void* work) {
+  Offer offer{.call = call, .work = work};
+  Teammate& self = offer.caller;
+  if (threads <= 1) return call(work, self);
+  self.thread_ = pthread_self();
+  self.is_needed_.store(true, std::memory_order_relaxed);
+  self.note_core();
+  borrow(threads - 1, self);
+  for (Worker* worker = Worker::after(self); worker; worker = Worker::after(*worker))
+    worker->make_offer(offer);
   const bool was_in_parallel = std::exchange(in_parallel, true);
-  call(work, 0);
+  call(work, self);
   in_parallel = was_in_parallel;
-  for (const Worker* worker = team; worker; worker = worker->next) worker->wait();
-  give_back(team);
+  offer.has_ended.store(true, std::memory_order_relaxed);
+  for (Worker* worker = Worker::after(self); worker; worker = Worker::after(*worker)) {
+    for (Teammate::Wait wait{.awaited = worker}; !worker->withdraw_offer();)
+      self.pause(wait, false);
+  }
+  give_back(self);
 }
 
 // A caller gets the same workers in the same order each time, so their caches stay of use.
-ThreadPool::Worker* ThreadPool::borrow(int count) {
+void ThreadPool::borrow(int count, Teammate& caller) {
   const std::scoped_lock lock(mutex_);
-  while (std::ssize(idle_) < count) {
-    // Once a thread runs, nothing may fail and destroy its worker.
-    workers_.reserve(workers_.size() + 1);
-    idle_.reserve(workers_.size() + 1);
-    idle_.insert(idle_.begin(), workers_.emplace_back(std::make_unique<Worker>()).get());
+  try {
+    while (std::ssize(idle_) < count) {
+      // Once a thread runs, nothing may fail and destroy its worker.
+      workers_.reserve(workers_.size() + 1);
+      idle_.reserve(workers_.size() + 1);
+      idle_.insert(idle_.begin(), workers_.emplace_back(std::make_unique<Worker>()).get());
+    }
+  } catch (const std::system_error&) {
+    count = static_cast<int>(idle_.size());
   }
-  Worker* team = nullptr;
-  for (Worker** link = &team; count > 0; --count, link = &(*link)->next) {
-    *link = idle_.back();
-    (*link)->next = nullptr;
+  Teammate* last = &caller;
+  for (int index = 1; index <= count; ++index) {
+    last = last->next_ = idle_.back();
+    last->index_ = index;
     idle_.pop_back();
   }
-  return team;
+  last->next_ = &caller;
 }
 
-void ThreadPool::give_back(Worker* team) {
+void ThreadPool::give_back(Teammate& caller) {
   const std::scoped_lock lock(mutex_);
   const auto others = std::ssize(idle_);
-  for (; team; team = team->next) idle_.push_back(team);
+  for (Worker* worker = Worker::after(caller); worker; worker = Worker::after(*worker))
+    idle_.push_back(worker);
   std::reverse(idle_.begin() + others, idle_.end());
 }
 

@@ -2,8 +2,9 @@
 
 #include <memory>
 #include <mutex>
-#include <system_error>
 #include <vector>
+
+#include <dagweft/support/teammate.hpp>
 
 namespace dagweft {
 
@@ -12,38 +13,35 @@ namespace dagweft {
 /// for a moment, and then sleep. The child of a `fork` starts its own.
 class ThreadPool {
  public:
-  /// The system would not start a thread.
-  struct StartError : std::system_error {
-    using std::system_error::system_error;
-  };
-
   static ThreadPool& shared();
 
-  /// Calls `work(member)` on that many threads at once, so that they may wait for each other, and
-  /// returns when all have. This thread is member 0, and the others run on its allowed cores.
-  /// `work` must not throw. If this throws a StartError, none of the work has begun.
+  /// Calls `work(teammate)` on this thread, and offers it to `threads - 1` others, which run on
+  /// this one's allowed cores. They join when they get a core, which may be late, again or never,
+  /// so `work` must take whatever is left to do. The offer ends when this thread's call of `work`
+  /// does, and `run` returns when all who joined have left. `work` must not throw.
   template <class Work>
-  void run(int members, const Work& work) {
-    const auto call = [](const void* erased, int member) noexcept {
-      (*static_cast<const Work*>(erased))(member);
+  void run(int threads, const Work& work) {
+    const auto call = [](const void* erased, Teammate& self) noexcept {
+      (*static_cast<const Work*>(erased))(self);
     };
-    run_erased(members, call, &work);
+    run_erased(threads, call, &work);
   }
 
-  /// Whether this thread is doing its part of a `run` that has other members.
+  /// Whether this thread is doing its part of a `run` that was offered to others.
   static bool is_in_parallel();
 
  private:
   class Worker;
-  using Call = void (*)(const void* work, int member) noexcept;
+  struct Offer;
+  using Call = void (*)(const void* work, Teammate& self) noexcept;
 
   ThreadPool();
   ~ThreadPool();
 
-  void run_erased(int members, Call call, const void* work);
-  /// Returns the first of a list of that many.
-  Worker* borrow(int count);
-  void give_back(Worker* team);
+  void run_erased(int threads, Call call, const void* work);
+  /// Adds that many to the caller's team, or as many as the system will start.
+  void borrow(int count, Teammate& caller);
+  void give_back(Teammate& caller);
 
   std::mutex mutex_;
   std::vector<std::unique_ptr<Worker>> workers_;

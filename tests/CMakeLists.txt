@@ -34,7 +34,8 @@ add_dependencies(dagweft_tests dagweft_cli dagweft_predict_alone example_ranks)
 # The tests of the pool and the executor once more, with no more than they need. This is all that
 # CI builds under ThreadSanitizer.
 add_executable(dagweft_thread_tests EXCLUDE_FROM_ALL main.cpp
-  backend/onednn/bands_test.cpp backend/onednn/executor_test.cpp backend/onednn/schedule_test.cpp backend/onednn/schedules.cpp
+  backend/onednn/bands_test.cpp backend/onednn/dispatcher_test.cpp backend/onednn/executor_test.cpp
+  backend/onednn/schedule_test.cpp backend/onednn/schedules.cpp
   ops/trial.cpp support/thread_pool_test.cpp)
 dagweft_configure(dagweft_thread_tests)
 target_link_libraries(dagweft_thread_tests PRIVATE dagweft_backend doctest::doctest OpenMP::OpenMP_CXX)

@@ -6,7 +6,6 @@
 #include <string>
 
 namespace dagweft {
-class Barrier;
 class Feed;
 }  // namespace dagweft
 
@@ -19,13 +18,12 @@ inline constexpr int64_t float_bytes = sizeof(float);
 struct Slice {
   int64_t first;
   int64_t rows;
-  int thread;
-  bool opens;  ///< The thread's first slice. It overwrites partial results; later ones add to them.
+  int thread;  ///< The one that makes the call, which no other call uses at the same time.
+  bool opens;  ///< Its lane's first slice. It overwrites partial results; later ones add to them.
   void* const* operands;
   void* scratch;
   const Feed* feed;
-  /// For a task that synchronizes. It is cancelled if the step fails, and the kernel then returns.
-  Barrier* barrier;
+  int64_t turn;  ///< Of a task that takes several.
 
   std::byte* bytes(size_t operand) const { return static_cast<std::byte*>(operands[operand]); }
   float* floats(size_t operand) const { return static_cast<float*>(operands[operand]); }
@@ -33,7 +31,8 @@ struct Slice {
 };
 
 /// Compiled code for slices of one length. Threads share it, so it may write only to the slice's
-/// operands and scratch memory.
+/// operands and scratch memory. Any thread may get any slice, and two slices of a lane may run at
+/// once unless they add to a partial result, so nothing else may carry over between calls.
 struct Kernel {
   std::function<void(const Slice&)> run;
   int64_t scratch_bytes = 0;

@@ -41,7 +41,7 @@ struct Split {
 enum class Access {
   sliced,   ///< The slice's rows: the same fraction of the buffer as of the extent.
   whole,    ///< From its start. Slices that write it must keep to parts of their own.
-  partial,  ///< The thread's own copy.
+  partial,  ///< The lane's own copy, to which its slices add in order.
 };
 
 struct TaskOperand {
@@ -68,8 +68,9 @@ struct Task {
   bool feeds = false;
   /// Starts or awaits a collective. Such tasks keep their order, and run on the first thread.
   bool exchanges = false;
-  /// Its threads wait for each other within it, at `Slice::barrier`. Each must have just one row.
-  bool synchronizes = false;
+  /// All of its slices run that many times, and each turn sees all that the last one wrote. With
+  /// more than one, every operand must be `whole`.
+  int64_t turns = 1;
   bool setup = false;  ///< Depends on nothing that a run changes, so it is not part of the step.
 };
 
@@ -87,7 +88,7 @@ struct Plan {
   std::vector<Task> tasks;  ///< In an order in which they could run.
   std::vector<BufferId> outputs;
   std::vector<std::shared_ptr<const Array>> constants;  ///< Keeps their addresses valid.
-  int threads = 1;
+  int threads = 1;  ///< Each has a lane: a fixed share of the rows, which any thread may run.
   Tuning tuning;
 };
 

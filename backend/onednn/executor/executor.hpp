@@ -2,19 +2,15 @@
 
 #include <atomic>
 #include <exception>
-#include <map>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include <dagweft/backend/onednn/executor/setup.hpp>
-#include <dagweft/backend/onednn/schedule/buffer_assignment.hpp>
-#include <dagweft/backend/planner.hpp>
-#include <dagweft/support/barrier.hpp>
+#include <dagweft/backend/onednn/executor/dispatcher.hpp>
 
 namespace dagweft::onednn {
 
-/// Runs a plan. Every call of every thread is worked out beforehand, down to its addresses.
+/// Runs a plan, on no more threads than there are cores, however many lanes it has.
 class Executor {
  public:
   /// Schedules the plan, makes its kernels and places its buffers.
@@ -27,9 +23,7 @@ class Executor {
 
   /// Runs those of the setup's tasks whose results are out of date.
   void run_setup();
-  void run_step(const Feed& feed) {
-    run_stages(schedule_.setup_stages, schedule_.stages.size(), &feed);
-  }
+  void run_step(const Feed& feed) { run(*step_calls_, &feed); }
   const std::byte* output(size_t index) const;
 
   /// While this is on, runs add up the time of each task.
@@ -46,42 +40,34 @@ class Executor {
   const Memory& memory() const { return memory_; }
 
  private:
-  struct Call {
-    const Kernel* kernel;
-    Slice slice;
-    size_t task;
-    std::vector<void*> operands;
+  /// What only one thread writes.
+  struct alignas(cache_line_bytes) ThreadState {
+    std::vector<void*> operands;  ///< Of a call from another's lane.
+    std::vector<double> seconds;  ///< By task; empty unless timing.
   };
-  using Calls = std::vector<Call>;
 
-  void make_kernels(const Group& group, std::vector<int64_t>& scratch_bytes);
-  std::byte* address(const TaskOperand& operand, const Group& group, int thread, Rows round,
-                     Rows slice) const;
-  void bind_round(const Group& group, int thread, int64_t round, Calls& calls);
-  Calls bind_calls(const std::vector<Group>& groups, int thread);
+  Addresses addresses() const { return {plan_, memory_, *setup_, arena_}; }
+  std::vector<Section> bind_stages(size_t first, size_t last) const;
 
   /// The setup runs without a feed.
-  void run_stages(size_t first, size_t last, const Feed* feed);
-  void run_thread(int thread, size_t first, size_t last, const Feed* feed) noexcept;
-  void run_calls(Calls& calls, const Feed* feed) noexcept;
-  void record_failure() noexcept;
-  void poison_after(const Call& call) const;
+  void run(Dispatcher& calls, const Feed* feed);
+  void run_call(const KernelCall& call, int thread, int64_t turn, const Feed* feed) noexcept;
+  void poison_after(const KernelCall& call, const Slice& slice) const;
   void poison_after(size_t stage) const;
 
   Plan plan_;
   Schedule schedule_;
-  std::vector<std::map<int64_t, Kernel>> kernels_;  ///< For each task, by the length of slice.
+  Kernels kernels_;
   Memory memory_;
   std::optional<Setup> setup_;
   std::vector<bool> stale_;  ///< The tasks that the present setup must run.
   std::byte* arena_ = nullptr;
-  std::vector<std::vector<Calls>> calls_;  ///< By stage and thread.
+  std::optional<Dispatcher> setup_calls_;
+  std::optional<Dispatcher> step_calls_;
+  std::vector<ThreadState> threads_;
   bool poison_;
-  std::vector<std::vector<double>> seconds_;  ///< By thread and task; empty unless timing.
-
+  uint64_t interleaving_seed_;
   Communicator* communicator_ = nullptr;  ///< Null unless the plan has collectives.
-  Barrier stage_barrier_;
-  std::map<size_t, Barrier> task_barriers_;  ///< Of the tasks that synchronize.
   alignas(cache_line_bytes) std::atomic<bool> failed_ = false;
   std::exception_ptr failure_;
 };

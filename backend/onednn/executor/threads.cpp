@@ -2,6 +2,8 @@
 
 #include <omp.h>
 
+#include <algorithm>
+
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 #endif
@@ -13,6 +15,11 @@ namespace dagweft::onednn {
 int usable_threads(int requested) {
   if (requested > 0) return requested;
   return omp_in_parallel() ? 1 : default_threads();
+}
+
+int running_threads(int lanes) {
+  const auto cores = static_cast<int>(allowed_cores().count());
+  return std::min({lanes, cores > 0 ? cores : lanes, quota_cores()});
 }
 
 SerialOneDnn::SerialOneDnn() : callers_threads_(omp_get_max_threads()) { omp_set_num_threads(1); }

@@ -8,6 +8,8 @@ namespace dagweft::onednn {
 
 /// `requested`, or for 0 the default number. Within the caller's own OpenMP region, that is 1.
 int usable_threads(int requested);
+/// The threads that run a plan of that many lanes. More than there are cores would only take turns.
+int running_threads(int lanes);
 
 /// Restricts oneDNN to the calling thread within a scope. It would otherwise plan each primitive
 /// for all of OpenMP's threads, and such a primitive computes garbage or hangs if OpenMP later

@@ -11,8 +11,8 @@ enum class Scope {
   external,    ///< A variable or a constant.
   kept,        ///< Made by the setup, and read by every run.
   global,      ///< Whole, in the arena.
-  per_thread,  ///< Each thread has only the rows of its present round, in its part of the arena.
-  slice,       ///< Each thread has only the slice that it is working on.
+  per_thread,  ///< Each lane has only the rows of its present round, in its part of the arena.
+  slice,       ///< Each thread has only the slice that it is working on, in its own lane's part.
 };
 
 struct BufferAssignment {
@@ -23,7 +23,7 @@ struct BufferAssignment {
   size_t last_stage = 0;
 };
 
-/// The arena holds the shared buffers, and then a part for each thread.
+/// The arena holds the shared buffers, and then a part for each lane.
 struct Memory {
   std::vector<BufferAssignment> buffers;
   std::vector<int64_t> scratch;  ///< Each task's offset in a thread's part.

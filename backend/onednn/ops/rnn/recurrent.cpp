@@ -9,13 +9,12 @@
 #include <dagweft/backend/onednn/primitives/scratch.hpp>
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/op.hpp>
-#include <dagweft/support/barrier.hpp>
 #include <dagweft/support/cores.hpp>
 
 // Samples are independent in a recurrence, so each thread runs all time steps of its slice without
 // a barrier. A step is one matmul and one fused cell. Where there are too few samples, each thread
-// takes some hidden units instead. Its part of the weights then stays in its cache, and the threads
-// meet once a step.
+// takes some hidden units instead. Its part of the weights then stays in its cache, and each time
+// step is a turn of the task.
 
 namespace dagweft::onednn {
 namespace {
@@ -33,6 +32,7 @@ struct Recurrence {
   int64_t traced;
   Split split;
   std::vector<Range> bands;  ///< The hidden units of each thread, or one band of them all.
+  int64_t band_floats = 0;   ///< From one band's matrix to the next.
   size_t lengths_operand = 0;
   bool packed = false;       ///< The weights, in oneDNN's layout.
   bool skips_first = false;  ///< The initial state is zeros, or in backward needs no gradient.
@@ -59,6 +59,14 @@ struct Recurrence {
   }
 
   bool is_by_units() const { return bands.size() > 1; }
+
+  /// Those that one call takes, out of `count`.
+  Range turns_of(const Slice& slice, int64_t count) const {
+    return is_by_units() ? Range{slice.turn, 1} : Range{0, count};
+  }
+
+  /// The first operand is the weights.
+  float* weights(const Slice& slice) const { return slice.floats(0) + slice.first * band_floats; }
 
   int64_t time_of(int64_t turn) const { return reverse ? times - 1 - turn : turn; }
   EndedRows ended(const Slice& slice, int64_t turn) const {
@@ -129,22 +137,22 @@ Kernel forward_kernel(const Recurrence& r, int64_t rows, Range units, int thread
                      .units = units.count,
                      .recurrent = {recurrent.in(slice), gemm.n, units.count},
                      .hidden = {hidden.first + units.first, r.width}};
-    std::copy_n(slice.floats(initial), rows * r.width, hidden.first);
     if (r.is_gru) step.extra = {slice.floats(extra) + units.first, 0};
-    if (r.is_lstm) {
-      step.extra = {slice.floats(last_cell) + units.first, r.width};
-      copy_rows({slice.floats(extra) + units.first, r.width}, rows, units.count, step.extra);
+    if (r.is_lstm) step.extra = {slice.floats(last_cell) + units.first, r.width};
+    const Range turns = r.turns_of(slice, r.times);
+    if (turns.first > 0) {
+      copy_rows(r.at(slice, output, r.width, turns.first - 1, {}), rows, r.width, hidden);
+    } else {
+      std::copy_n(slice.floats(initial), rows * r.width, hidden.first);
+      if (r.is_lstm)
+        copy_rows({slice.floats(extra) + units.first, r.width}, rows, units.count, step.extra);
     }
-    for (int64_t turn = 0; turn < r.times; ++turn) {
-      if (turn > 0 && r.is_by_units()) {
-        if (!slice.barrier->wait()) return;
-        copy_rows(r.at(slice, output, r.width, turn - 1, {}), rows, r.width, hidden);
-      }
+    for (int64_t turn = turns.first; turn < turns.end(); ++turn) {
       if (turn == 0 && r.skips_first) {
         std::fill_n(step.recurrent.first, rows * gemm.n, 0.F);
       } else {
         product(slice.thread, workspace.in(slice),
-                {hidden.first, slice.floats(weight), step.recurrent.first});
+                {hidden.first, r.weights(slice), step.recurrent.first});
       }
       step.projected = r.at(slice, projected, r.gates, turn, units);
       step.output = r.at(slice, output, r.width, turn, units);
@@ -176,28 +184,35 @@ Kernel backward_kernel(const Recurrence& r, int64_t rows, Range units, int threa
                       .units = units.count,
                       .hidden = {slice.floats(hidden) + units.first, r.width},
                       .cell = {slice.floats(cell) + units.first, r.width}};
-    for (int64_t row = 0; row < rows; ++row) std::fill_n(step.hidden[row], units.count, 0.F);
-    copy_rows({slice.floats(last_cell) + units.first, r.width}, rows, units.count, step.cell);
-    for (int64_t turn = r.times; turn-- > 0;) {
+    const size_t gates = r.is_gru ? recurrent : projected;
+    // The product reads the gradients of all units' gates, so it opens the turn after their cell's.
+    const Range turns = r.turns_of(slice, r.times + 1);
+    for (int64_t done = turns.first; done < turns.end(); ++done) {
+      const int64_t turn = r.times - 1 - done;
+      if (done == 0) {
+        for (int64_t row = 0; row < rows; ++row) std::fill_n(step.hidden[row], units.count, 0.F);
+        copy_rows({slice.floats(last_cell) + units.first, r.width}, rows, units.count, step.cell);
+      } else if (turn >= 0 || !r.skips_first) {
+        product(
+            slice.thread, slice.scratch,
+            {r.at(slice, gates, r.gates, turn + 1, {}).first, r.weights(slice), step.hidden.first});
+      }
+      if (turn < 0) break;
       step.upstream = r.at(slice, upstream, r.width, turn, units);
       step.previous = r.at(slice, previous, r.width, turn, units);
       step.trace = r.at(slice, trace, r.traced, turn, units);
       step.projected = r.at(slice, projected, r.gates, turn, units);
-      step.recurrent = r.at(slice, r.is_gru ? recurrent : projected, r.gates, turn, units);
+      step.recurrent = r.at(slice, gates, r.gates, turn, units);
       step.ended = r.ended(slice, turn);
       r.cell.backward(step);
       if (r.has_lengths) pass_ended_gradients(r, step);
-      if (turn == 0 && r.skips_first) break;
-      if (r.is_by_units() && !slice.barrier->wait()) return;
-      product(slice.thread, slice.scratch,
-              {step.recurrent.first - units.first, slice.floats(weight), step.hidden.first});
     }
   };
   return {run, product.scratch_bytes, product.implementation};
 }
 
-/// Gives each slice, which is one band, the kernel of that band. No other thread calls that kernel,
-/// so it is made for one caller.
+/// Gives each slice, which is one band, the kernel of that band. No two threads call that kernel at
+/// once, so it is made for one caller.
 Kernel kernel_by_bands(const Recurrence& r, const std::function<Kernel(Range units)>& make) {
   std::vector<Kernel> kernels;
   int64_t scratch_bytes = 0;
@@ -243,8 +258,9 @@ TaskOperand add_band_matrices(PlanBuilder& plan, Recurrence& r, const BufferView
     row_bytes = std::max({row_bytes, bytes, gemm.k * gemm.n * float_bytes});
   }
   r.packed = all_pack;
+  r.band_floats = round_up(row_bytes, cache_line_bytes) / float_bytes;
   const BufferId matrices =
-      plan.add_buffer({.bytes = round_up(row_bytes, cache_line_bytes) * r.split.extent});
+      plan.add_buffer({.bytes = r.band_floats * float_bytes * r.split.extent});
   const auto make = [=](int64_t) {
     return kernel_by_bands(r, [&](Range units) {
       return band_packing_kernel(r, describe(r, r.samples, units), units);
@@ -264,9 +280,10 @@ void add_recurrence(Lowering& lowering, const Node& node, Recurrence r, const Bu
   const int threads = lowering.plan.threads();
   r.lengths_operand = operands.size();
   if (r.has_lengths) operands.push_back(reads(lowering.plain(node.inputs.back())));
-  Task task{.split = r.split, .operands = std::move(operands), .synchronizes = r.is_by_units()};
+  Task task{.split = r.split, .operands = std::move(operands)};
   if (r.is_by_units()) {
-    for (TaskOperand& operand : std::span(task.operands).subspan(1)) operand.access = Access::whole;
+    for (TaskOperand& operand : task.operands) operand.access = Access::whole;
+    task.turns = r.times + node.is(OpId::recurrence_backward);
     task.make_kernel = [=](int64_t) {
       return kernel_by_bands(r, [&](Range units) { return kernel(r, r.samples, units, 1); });
     };
