@@ -140,7 +140,7 @@ TEST_CASE("pool: jobs run once each, on the pool's threads, and by default on no
   };
   const std::vector<std::thread::id> pool = threads_of_a_run(3);
   for (const std::thread::id id : threads_of_jobs(3)) CHECK(std::ranges::count(pool, id) == 1);
-  CHECK(std::ssize(threads_of_jobs(0)) <= default_threads());
+  CHECK(std::ssize(threads_of_jobs(0)) <= default_job_threads());
 
   std::array<size_t, 2> nested{};
   run_jobs(2, 2, [&](int64_t index) { nested[index] = threads_of_jobs(3).size(); });

@@ -95,7 +95,9 @@ void rehearse_stage(Executor& executor, size_t stage, const Feed& feed,
   const std::vector<size_t> tasks = tasks_of(executor.schedule().stages[stage]);
   const size_t first_kernel = result.kernel_seconds.size();
   result.kernel_seconds.resize(first_kernel + tasks.size());
-  std::vector<Rehearsal::Share>& shares = result.stages.emplace_back().shares;
+  Rehearsal::Stage& timed = result.stages.emplace_back();
+  for (const size_t task : tasks) timed.barriers += plan.tasks[task].turns - 1;
+  std::vector<Rehearsal::Share>& shares = timed.shares;
   shares.resize(plan.threads);
   for (int thread = 0; thread < plan.threads; ++thread) {
     executor.run_alone(stage, thread, feed, task_seconds);

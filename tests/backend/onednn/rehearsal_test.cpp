@@ -61,5 +61,21 @@ TEST_CASE("rehearsal: threads that take turns compute the same step") {
   }
 }
 
+TEST_CASE("rehearsal: a recurrence that is cut within a sample has a barrier for each time step") {
+  const auto barriers = [](const std::string& times) {
+    const Trial trial(
+        model_of(R"(["batch", )" + times + ", 8]", R"({"op": "gru", "hidden_size": 48})"),
+        Mode::inference, 1);
+    const auto backend = make_onednn_backend({.threads = 2, .split_small_work = true});
+    const auto program = backend->compile(trial.graph([](auto&, auto&) { return true; }));
+    int64_t count = 0;
+    for (const Rehearsal::Stage& stage :
+         program->rehearse(TrialFeed(*program, trial.inputs)).stages)
+      count += stage.barriers;
+    return count;
+  };
+  CHECK(barriers("12") - barriers("5") == 7);
+}
+
 }  // namespace
 }  // namespace dagweft::test
