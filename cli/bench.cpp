@@ -154,7 +154,7 @@ void print_prediction(const CorePrediction& prediction) {
   add(prediction.extra_work(), "extra work", "smaller pieces, and summing the threads' parts");
   add(step.imbalance, "imbalance",
       prediction.threads < prediction.cores
-          ? fmt::format("the model has work for only {} of the cores", prediction.threads)
+          ? fmt::format("the plan uses only {} of the cores", prediction.threads)
           : "waiting for the longest share");
   add(step.serial, "serial work", "waiting for tasks that one thread runs");
   add(step.barriers, "barriers", fmt::format("{} a step", with_commas(prediction.barriers)));

@@ -38,7 +38,7 @@ TEST_CASE("bench: a prediction is the sum of its causes, and has the profile of 
   CHECK(prediction["barriers"].integer() == stages + 1);
 
   const std::string text = here.ok(brief_bench({"--cores", "16", "--profile"})).out;
-  for (const char* words : {"predicted on 16 cores", "work for only 1 of the cores", "serial work",
+  for (const char* words : {"predicted on 16 cores", "uses only 1 of the cores", "serial work",
                             "at 80 GB/s", "hidden (grad)"}) {
     CHECK_MENTIONS(text, words);
   }

@@ -19,7 +19,7 @@ struct PredictedTime {
 /// A step on cores that this machine need not have. docs/benchmarking.md gives the method.
 struct CorePrediction {
   int cores = 1;
-  int threads = 1;  ///< Fewer than the cores if the model is too small for them all.
+  int threads = 1;  ///< Fewer than the cores if the model or its batch is too small.
   PredictedTime step;
   double one_core_seconds = 0;  ///< Of the plan for one thread, by the same method.
   int64_t barriers = 0;

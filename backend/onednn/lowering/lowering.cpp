@@ -9,6 +9,7 @@
 #include <dagweft/backend/onednn/lowering/lower.hpp>
 #include <dagweft/backend/onednn/lowering/random.hpp>
 #include <dagweft/backend/onednn/lowering/rules.hpp>
+#include <dagweft/backend/onednn/lowering/sharing.hpp>
 #include <dagweft/ir/op.hpp>
 
 namespace dagweft::onednn {
@@ -36,7 +37,8 @@ int worthwhile_threads(const Graph& graph, const BackendOptions& options) {
     if (copies_elements(node))
       work += element_cost * static_cast<double>(graph.type(node.outputs[0]).elements());
   }
-  return static_cast<int>(std::clamp<double>(work / least_work, 1, options.threads));
+  return threads_for_whole_samples(
+      graph, static_cast<int>(std::clamp<double>(work / least_work, 1, options.threads)));
 }
 
 std::optional<PostOp> post_op_of(const Node& node) {
@@ -165,7 +167,8 @@ void Lowering::define_view(Value value, BufferId buffer, const Layout& layout) {
   tensors_[value.id].push_back({graph.type(value), buffer, layout});
 }
 
-Epilogue Lowering::absorb_epilogue(const Node& node, const Layout& layout, const std::vector<PostOp>& allowed) {
+Epilogue Lowering::absorb_epilogue(const Node& node, const Layout& layout,
+                                   const std::vector<PostOp>& allowed) {
   Epilogue epilogue{.nodes = {&node}};
   while (fuse_ && epilogue.post_ops.size() < most_post_ops) {
     const Value result = epilogue.result();
@@ -176,8 +179,7 @@ Epilogue Lowering::absorb_epilogue(const Node& node, const Layout& layout, const
     if (has_operand(*post_op)) {
       const Value other = reader->inputs[reader->inputs[0] == result ? 1 : 0];
       const bool exists = graph.position(other) < graph.position(node.outputs[0]);
-      if (!exists || is_pending(other) || graph.type(other) != graph.type(result))
-        break;
+      if (!exists || is_pending(other) || graph.type(other) != graph.type(result)) break;
       epilogue.operands.push_back(tensor(other, layout));
     }
     epilogue.post_ops.push_back(*post_op);

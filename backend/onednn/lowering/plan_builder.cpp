@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 #include <utility>
 
@@ -60,6 +61,8 @@ void disown_common_tasks(Plan& plan) {
 
 }  // namespace
 
+bool divides_evenly(int64_t rows, int threads) { return 4 * round_up(rows, threads) <= 5 * rows; }
+
 BufferId PlanBuilder::add_buffer(const Buffer& buffer) {
   plan_.buffers.push_back(buffer);
   history_.emplace_back();
@@ -79,9 +82,7 @@ BufferView PlanBuilder::add_constant(const std::shared_ptr<const Array>& values)
                     const_cast<std::byte*>(values->bytes().data()));
 }
 
-bool PlanBuilder::shares_evenly(int64_t rows) const {
-  return 4 * round_up(rows, threads()) <= 5 * rows;
-}
+bool PlanBuilder::shares_evenly(int64_t rows) const { return divides_evenly(rows, threads()); }
 
 Split PlanBuilder::split_by(const Dim& leading, double work) const {
   if (leading.is_multiple_of(batch_name)) return {Split::Kind::batch, batch_size_};
@@ -91,9 +92,14 @@ Split PlanBuilder::split_by(const Dim& leading, double work) const {
 
 Split PlanBuilder::split_anywhere(const Shape& in_memory) const {
   constexpr int64_t enough_rows = 32;
+  // Where samples are cut, take the rows that products and norms take, to need no barrier there.
+  const bool by_last_rows = threads() > 2 && !has_enough_samples() && in_memory.size() > 2 &&
+                            in_memory[0].is_multiple_of(batch_name);
   Dim leading;
   for (const Dim& dim : in_memory) {
-    if (leading.size >= enough_rows || leading.is_multiple_of(batch_name)) break;
+    const bool is_enough =
+        leading.size >= enough_rows && (!by_last_rows || &dim == &in_memory.back());
+    if (is_enough || leading.is_multiple_of(batch_name)) break;
     leading = leading.size == 1 && has_enough_samples() ? dim : Dim(leading.size * dim.size);
   }
   return split_by(leading, static_cast<double>(product(in_memory).size));
@@ -172,7 +178,14 @@ TaskOperand PlanBuilder::partial(const BufferView& total, const Split& split) {
 
 void PlanBuilder::combine(const TaskOperand& parts, const BufferView& total, OpId reduction) {
   if (parts.buffer == total.buffer) return;
-  const Split split = split_anywhere(total.in_memory());
+  Split split = split_anywhere(total.in_memory());
+  // Many copies of a small gradient are still too much for one thread.
+  constexpr int64_t piece = 64;
+  const int64_t additions = total.elements() * buffer(parts.buffer).copies;
+  if (split.kind == Split::Kind::single && total.elements() >= 16 * piece &&
+      additions > 2 * static_cast<int64_t>(least_shared_work) && threads() > 2) {
+    split = {Split::Kind::rows, total.elements() / std::gcd(total.elements(), piece)};
+  }
   add({.name = "combine",
        .split = split,
        .operands = {{parts.buffer, Access::whole}, writes(total)},

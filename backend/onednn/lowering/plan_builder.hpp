@@ -11,6 +11,9 @@ namespace dagweft::onednn {
 /// For each buffer that holds a variable's next value, the variable's buffer.
 using Replacements = std::map<BufferId, BufferId>;
 
+/// Whether the longest share is at most a quarter over the mean.
+bool divides_evenly(int64_t rows, int threads);
+
 /// Builds a plan's buffers and tasks, and provides the generic tasks: reorders, conversions and the
 /// combining of partial sums.
 class PlanBuilder {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <dagweft/backend/onednn/conv_geometry.hpp>
+#include <dagweft/ir/op.hpp>
 #include <dagweft/support/cores.hpp>
 
 namespace dagweft::onednn {
@@ -15,6 +17,21 @@ std::vector<Range> divide(int64_t length, int64_t unit, int64_t parts) {
     ranges.push_back({first, std::min(units * (part + 1) / parts * unit, length) - first});
   }
   return ranges;
+}
+
+int threads_for_whole_samples(const Graph& graph, int threads) {
+  // Fewer threads than this lose too little by cutting samples to leave one idle.
+  constexpr int many_threads = 5;
+  const int64_t batch = batch_size_of(graph);
+  const int64_t share = (batch + threads - 1) / threads;
+  const auto busy = static_cast<int>((batch + share - 1) / share);
+  if (threads < many_threads || 2 * busy < threads || divides_evenly(batch, threads))
+    return threads;
+  double convolving = 0;
+  double other = 0;
+  for (const Node& node : graph.nodes())
+    (geometry_of(graph, node) ? convolving : other) += flops(graph, node);
+  return convolving > other ? busy : threads;
 }
 
 bool divides_matrix(const PlanBuilder& plan, int64_t rows, int64_t k, int64_t n) {
@@ -36,6 +53,11 @@ bool leaves_threads_idle(const PlanBuilder& plan, const Split& split, const Buff
   constexpr int64_t large_task = 1 << 20;
   return !plan.shares_evenly(split.extent) &&
          (weight.elements() * rows > large_task || plan.splits_small_work());
+}
+
+bool has_too_few_bands(const PlanBuilder& plan, const Split& split, int64_t bands) {
+  const int64_t longest_share = (split.extent + plan.threads() - 1) / plan.threads();
+  return 2 * bands * longest_share <= split.extent;
 }
 
 bool streams_weight(const PlanBuilder& plan, const BufferView& weight, int64_t rows) {

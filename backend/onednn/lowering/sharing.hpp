@@ -19,6 +19,10 @@ struct Range {
 /// At most that many ranges, as equal as can be, that start at multiples of `unit`.
 std::vector<Range> divide(int64_t length, int64_t unit, int64_t parts);
 
+/// At most that many threads. A network of convolutions does without some, if the rest can then
+/// take whole samples: cutting those costs twice the barriers, and the fusion across them.
+int threads_for_whole_samples(const Graph& graph, int threads);
+
 /// Converts a product's FLOPs to elements of elementwise work, which is the unit of `split_by`.
 inline double product_work(const Graph& graph, const Node& node) { return flops(graph, node) / 16; }
 
@@ -36,6 +40,9 @@ bool sums_by_slices(const PlanBuilder& plan, const Split& split, const BufferVie
 /// split.
 bool leaves_threads_idle(const PlanBuilder& plan, const Split& split, const BufferView& weight,
                          int64_t rows);
+
+/// Whether that many bands would keep at most half as many threads busy as the split does.
+bool has_too_few_bands(const PlanBuilder& plan, const Split& split, int64_t bands);
 
 /// Whether the rows are so few that, if threads split them, each would read the whole of a large
 /// weight for little work.

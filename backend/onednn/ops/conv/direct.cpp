@@ -71,7 +71,8 @@ Task convolving_task(Lowering& lowering, const Node& node, const ConvolutionPass
   PlanBuilder& plan = lowering.plan;
   const Arrangement arranged(lowering, node, pass);
   if (!arranged.suits(plan, weight)) {
-    if (const Bands bands = choose_bands(pass, plan.threads()); !bands.empty())
+    const Bands bands = choose_bands(pass, plan.threads());
+    if (!bands.empty() && !has_too_few_bands(plan, arranged.split, std::ssize(bands)))
       return convolving_by_bands(plan, pass, bands, std::move(operands), weight);
   }
   operands.push_back(reads_whole(pack(plan, arranged, weight)));
@@ -161,11 +162,13 @@ void add_direct_weight_grad(Lowering& lowering, const Node& node, const Geometry
   }
   const std::vector<TaskOperand> operands = {reads(plan.in_precision(gradient, pass.precision)),
                                              reads(plan.in_precision(x, pass.precision))};
-  const bool by_samples =
-      arranged.suits(plan, result) &&
+  const bool has_small_copies =
       sums_by_slices(plan, arranged.split, result, x.bytes() + gradient.bytes());
-  const Bands bands = by_samples ? Bands() : choose_bands(pass, plan.threads());
-  if (bands.empty()) return add_weight_grad_by_samples(lowering, node, arranged, operands, result);
+  const Bands bands = has_small_copies && arranged.suits(plan, result)
+                          ? Bands()
+                          : choose_bands(pass, plan.threads());
+  if (bands.empty() || has_too_few_bands(plan, arranged.split, std::ssize(bands)))
+    return add_weight_grad_by_samples(lowering, node, arranged, operands, result);
   const Task task = weight_grad_by_bands(plan, pass, bands, operands);
   lowering.add(node, task);
   add_band_unpacking(plan, pass, bands, task.operands.back().buffer, result);
