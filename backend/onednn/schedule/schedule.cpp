@@ -5,6 +5,7 @@
 #include <numeric>
 #include <ranges>
 
+#include <dagweft/backend/onednn/schedule/placement.hpp>
 #include <dagweft/backend/onednn/schedule/stages.hpp>
 #include <dagweft/support/cores.hpp>
 
@@ -39,19 +40,17 @@ std::vector<std::vector<Chain>> chains_by_stage(const Plan& plan, const Stages& 
   return chains;
 }
 
-int64_t operand_bytes(const Plan& plan, const Task& task, bool only_sliced) {
+int64_t sliced_bytes(const Plan& plan, const Task& task) {
   int64_t bytes = 0;
   for (const TaskOperand& operand : task.operands) {
-    if (!only_sliced || operand.access == Access::sliced)
-      bytes += plan.buffers[operand.buffer].bytes;
+    if (operand.access == Access::sliced) bytes += plan.buffers[operand.buffer].bytes;
   }
   return bytes;
 }
 
 /// The longest slice whose operands leave half of the cache to weights and to the next task.
 int64_t max_rows(const Plan& plan, const Task& task) {
-  const int64_t row_bytes =
-      std::max<int64_t>(operand_bytes(plan, task, true) / task.split.extent, 1);
+  const int64_t row_bytes = std::max<int64_t>(sliced_bytes(plan, task) / task.split.extent, 1);
   return std::max(core_cache_bytes() * plan.tuning.slice_percent / 100 / row_bytes, task.min_rows);
 }
 
@@ -60,7 +59,9 @@ int64_t max_rows(const Plan& plan, const Task& task) {
 /// of the gradient exists at a time.
 void add_groups(const Plan& plan, const Chain& chain, std::vector<Group>& groups) {
   const Split split = plan.tasks[chain[0]].split;
-  const int64_t share = (split.extent + plan.threads - 1) / plan.threads;
+  // The shares of other groups are not known until they are placed.
+  const int sharers = split.kind == Kind::batch ? plan.threads : 1;
+  const int64_t share = (split.extent + sharers - 1) / sharers;
   int64_t least = 1;
   for (const size_t index : chain) {
     const int64_t task_least = std::min(plan.tasks[index].min_rows, share);
@@ -77,17 +78,11 @@ void add_groups(const Plan& plan, const Chain& chain, std::vector<Group>& groups
   }
 }
 
-/// Gives each group that is not split to the thread with the least such work so far.
-void balance(const Plan& plan, std::vector<Group>& groups) {
-  const auto exchanges = [&](size_t task) { return plan.tasks[task].exchanges; };
-  std::vector<int64_t> load(plan.threads);
-  for (Group& group : groups) {
-    if (group.split.kind != Kind::single) continue;
-    const auto chosen =
-        std::ranges::any_of(group.tasks, exchanges) ? load.begin() : std::ranges::min_element(load);
-    group.thread = static_cast<int>(chosen - load.begin());
-    for (const size_t task : group.tasks) *chosen += operand_bytes(plan, plan.tasks[task], false);
-  }
+int64_t longest_share(const Group& group, int threads) {
+  int64_t rows = 1;
+  for (int thread = 0; thread < threads; ++thread)
+    rows = std::max(rows, share_of(group, thread, threads).count);
+  return rows;
 }
 
 /// Half the rows that repay reading a weight cost only a few percent. A light task, such as a
@@ -123,7 +118,9 @@ Schedule schedule(const Plan& plan) {
   for (const std::vector<Chain>& chains : chains_by_stage(plan, stages)) {
     Stage& stage = result.stages.emplace_back();
     for (const Chain& chain : chains) add_groups(plan, chain, stage.groups);
-    balance(plan, stage.groups);
+    place_groups(plan, stage.groups);
+    for (Group& group : stage.groups)
+      group.slice_rows = std::min(group.slice_rows, longest_share(group, plan.threads));
   }
   return result;
 }
@@ -143,6 +140,8 @@ void cut_into_rounds(const Plan& plan, int64_t rounds, Schedule& schedule) {
 }
 
 Rows share_of(const Group& group, int thread, int threads) {
+  if (!group.bounds.empty())
+    return {group.bounds[thread], group.bounds[thread + 1] - group.bounds[thread]};
   const int64_t extent = group.split.extent;
   const int64_t sharers = workers(group.split, threads);
   const int64_t rank = thread - group.thread;

@@ -11,7 +11,9 @@ struct Group {
   std::vector<size_t> tasks;
   Split split;
   int64_t slice_rows = 1;  ///< At most.
-  int thread = 0;          ///< The one that runs it, if it is not split.
+  int thread = 0;          ///< The first that runs it, if it has fewer rows than there are threads.
+  /// Empty if the shares are even. Otherwise, where each thread's starts, and then the extent.
+  std::vector<int64_t> bounds;
   /// A thread takes that many parts of its share through all of the stage's groups, one after
   /// another.
   int64_t rounds = 1;
@@ -38,8 +40,8 @@ struct Rows {
   int64_t count;
 };
 
-/// A thread's rows. They depend only on the extent, so tasks of equal extent need no barrier
-/// between them.
+/// A thread's rows. They are the same in all tasks of a stage that depend on each other, so those
+/// need no barrier between them.
 Rows share_of(const Group& group, int thread, int threads);
 /// Those of a thread's rows that it takes in one round; none if the group has no such round.
 Rows round_of(const Group& group, Rows share, int64_t round);

@@ -1,9 +1,9 @@
 #include <dagweft/backend/onednn/schedule/stages.hpp>
 
 #include <algorithm>
-#include <limits>
 #include <optional>
 #include <ranges>
+#include <set>
 #include <utility>
 
 namespace dagweft::onednn {
@@ -118,22 +118,67 @@ void place_early(const Plan& plan, bool setup, Stages& stages) {
   }
 }
 
-/// Delays two kinds of task: one that only prepares weights, so that its result is not held for
-/// long, and one that can join its readers, so that its result never leaves the cache.
+/// Whether one thread runs it, and holding its operands for longer costs next to no memory.
+bool is_tiny(const Plan& plan, const Task& task) {
+  constexpr int64_t tiny_bytes = 64 << 10;
+  const auto is_small = [&](const TaskOperand& operand) {
+    const Buffer& buffer = plan.buffers[operand.buffer];
+    return buffer.bytes * buffer.copies <= tiny_bytes;
+  };
+  return task.split.kind == Kind::single && !task.exchanges &&
+         std::ranges::all_of(task.operands, is_small);
+}
+
+bool has_many_readers(const std::vector<Edge>& leaving) {
+  std::set<size_t> readers;
+  for (const Edge& edge : leaving) readers.insert(edge.to);
+  return readers.size() > 2;
+}
+
+/// Delays three kinds of task: one that only prepares weights, so that its result is not held for
+/// long; one that can join its readers, so that its result never leaves the cache; and a tiny one,
+/// such as a bias's update. Those meet in the last stage, where there are enough for all threads,
+/// and do not hold up the short stages that batch norm waits for.
 void place_late(const Plan& plan, Stages& stages) {
   const std::vector<bool> follows_batch = following_the_batch(plan, stages.edges);
   std::vector<std::vector<Edge>> leaving(plan.tasks.size());
   for (const Edge& edge : stages.edges) leaving[edge.from].push_back(edge);
   for (size_t index = plan.tasks.size(); index-- > 0;) {
     const Task& task = plan.tasks[index];
-    if (task.setup || task.split.kind == Kind::batch || leaving[index].empty()) continue;
-    if (follows_batch[index] && std::ranges::all_of(leaving[index], &Edge::needs_barrier)) continue;
-    size_t latest = std::numeric_limits<size_t>::max();
+    if (task.setup || task.split.kind == Kind::batch) continue;
+    const bool gains_nothing =
+        leaving[index].empty() ||
+        (follows_batch[index] && std::ranges::all_of(leaving[index], &Edge::needs_barrier));
+    if (gains_nothing && (plan.threads == 1 || !is_tiny(plan, task))) continue;
+    // A task that many read, such as Adam's bias correction, would tie them all to its thread.
+    const bool stays_apart =
+        plan.threads > 1 && task.split.kind == Kind::single && has_many_readers(leaving[index]);
+    size_t latest = stages.count - 1;
     for (const Edge& edge : leaving[index]) {
-      latest = std::min(latest, stages.of[edge.to] - edge.needs_barrier);
+      const bool can_part = stays_apart && stages.of[edge.to] > stages.of[index];
+      latest = std::min(latest, stages.of[edge.to] - (edge.needs_barrier || can_part));
     }
     stages.of[index] = latest;
   }
+}
+
+/// While one thread packs a weight, half of the threads pack those that will be needed next, in
+/// place of waiting for each in a later stage.
+void pack_ahead(const Plan& plan, Stages& stages) {
+  std::vector<bool> has_predecessor(plan.tasks.size());
+  for (const Edge& edge : stages.edges) {
+    if (!plan.tasks[edge.from].setup) has_predecessor[edge.to] = true;
+  }
+  std::vector<size_t> packs;
+  for (size_t index = 0; index < plan.tasks.size(); ++index) {
+    const Task& task = plan.tasks[index];
+    const bool is_single_pack = task.split.kind == Kind::single && !task.recipe.empty();
+    if (is_single_pack && !task.setup && !has_predecessor[index]) packs.push_back(index);
+  }
+  std::ranges::stable_sort(packs, {}, [&](size_t task) { return stages.of[task]; });
+  const size_t at_once = std::max(plan.threads / 2, 1);
+  for (size_t place = 0; place < packs.size(); ++place)
+    stages.of[packs[place]] = stages.of[packs[place - place % at_once]];
 }
 
 }  // namespace
@@ -146,6 +191,7 @@ Stages assign_stages(const Plan& plan) {
   stages.setup_count = stages.count;
   place_early(plan, false, stages);
   place_late(plan, stages);
+  pack_ahead(plan, stages);
   return stages;
 }
 
