@@ -39,7 +39,7 @@ template <class Next>
 HWY_INLINE void advance(const ForwardStep& step, Next next) {
   for_units(step, [&](auto units) HWY_ATTR {
     const Vec hidden = units.store(units.load(step.hidden), step.previous);
-    units.store(units.store(next(units, hidden), step.hidden), step.output);
+    units.store(next(units, hidden), step.output);
   });
 }
 
@@ -52,7 +52,7 @@ HWY_INLINE Vec sigmoid_slope(Vec y) { return hn::NegMulAdd(y, y, y); }
 HWY_INLINE Vec tanh_slope(Vec y) { return hn::NegMulAdd(y, y, splat(1)); }
 
 template <bool Relu>
-void elman_forward(const ForwardStep& step) {
+HWY_FLATTEN void elman_forward(ForwardStep step) {
   advance(step, [&](auto units, Vec /*hidden*/) HWY_ATTR {
     const Vec x = gate_input(units, step, 0);
     return units.store(Relu ? maximum(x, splat(0)) : tanh(x), step.trace);
@@ -60,7 +60,7 @@ void elman_forward(const ForwardStep& step) {
 }
 
 template <bool Relu>
-void elman_backward(const BackwardStep& step) {
+HWY_FLATTEN void elman_backward(BackwardStep step) {
   for_units(step, [&](auto units) HWY_ATTR {
     const Vec g = units.load(step.upstream) + units.load(step.hidden);
     const Vec y = units.load(step.trace);
@@ -70,7 +70,7 @@ void elman_backward(const BackwardStep& step) {
 
 // The trace, which backward reads, holds the three gates and the term that the reset gate
 // multiplied.
-void gru_forward(const ForwardStep& step) {
+HWY_FLATTEN void gru_forward(ForwardStep step) {
   advance(step, [&](auto units, Vec hidden) HWY_ATTR {
     const Vec reset = units.store(sigmoid(gate_input(units, step, 0)), step.trace, 0);
     const Vec update = units.store(sigmoid(gate_input(units, step, 1)), step.trace, 1);
@@ -82,7 +82,7 @@ void gru_forward(const ForwardStep& step) {
   });
 }
 
-void gru_backward(const BackwardStep& step) {
+HWY_FLATTEN void gru_backward(BackwardStep step) {
   for_units(step, [&](auto units) HWY_ATTR {
     const Vec g = units.load(step.upstream) + units.load(step.hidden);
     const Vec reset = units.load(step.trace, 0);
@@ -98,19 +98,24 @@ void gru_backward(const BackwardStep& step) {
   });
 }
 
-// The trace, which backward reads, holds the four gates and the incoming cell state.
-void lstm_forward(const ForwardStep& step) {
-  advance(step, [&](auto units, Vec /*hidden*/) HWY_ATTR {
-    const Vec admit = units.store(sigmoid(gate_input(units, step, 0)), step.trace, 0);
-    const Vec forget = units.store(sigmoid(gate_input(units, step, 1)), step.trace, 1);
-    const Vec candidate = units.store(tanh(gate_input(units, step, 2)), step.trace, 2);
-    const Vec show = units.store(sigmoid(gate_input(units, step, 3)), step.trace, 3);
+// The trace, which backward reads, holds the four gates and the incoming cell state. The second
+// tanh gets a pass of its own, since the processor cannot overlap turns with so long a chain.
+HWY_FLATTEN void lstm_forward(ForwardStep step) {
+  for_units(step, [&](auto units) HWY_ATTR {
+    const auto input = [&](int gate) HWY_ATTR { return gate_input(units, step, gate); };
+    const Vec inputs[] = {input(0), input(1), input(2), input(3)};
+    const Vec admit = units.store(sigmoid(inputs[0]), step.trace, 0);
+    const Vec forget = units.store(sigmoid(inputs[1]), step.trace, 1);
+    const Vec candidate = units.store(tanh(inputs[2]), step.trace, 2);
+    units.store(sigmoid(inputs[3]), step.trace, 3);
     const Vec cell = units.store(units.load(step.extra), step.trace, 4);
-    return show * tanh(units.store(hn::MulAdd(forget, cell, admit * candidate), step.extra));
+    units.store(hn::MulAdd(forget, cell, admit * candidate), step.extra);
   });
+  advance(step, [&](auto units, Vec /*hidden*/)
+                    HWY_ATTR { return units.load(step.trace, 3) * tanh(units.load(step.extra)); });
 }
 
-void lstm_backward(const BackwardStep& step) {
+HWY_FLATTEN void lstm_backward(BackwardStep step) {
   for_units(step, [&](auto units) HWY_ATTR {
     const Vec g = units.load(step.upstream) + units.load(step.hidden);
     const Vec admit = units.load(step.trace, 0);

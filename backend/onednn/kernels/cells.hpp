@@ -4,7 +4,7 @@
 
 #include <dagweft/ir/attributes.hpp>
 
-// One time step of a recurrent layer, after or before its matmul.
+// One time step of a recurrent layer, after its matmul.
 
 namespace dagweft::onednn {
 
@@ -30,8 +30,8 @@ struct ForwardStep {
   int64_t units;  ///< The hidden units to compute, counted from where each tensor is given.
   RowsAt projected;
   RowsAt recurrent;  ///< The incoming hidden state times the weights.
-  RowsAt hidden;     ///< Updated in place, like an LSTM's `extra`.
-  RowsAt extra;      ///< An LSTM's cell state, or a GRU's bias.
+  RowsAt hidden;     ///< The incoming state.
+  RowsAt extra;      ///< An LSTM's cell state, which is updated in place, or a GRU's bias.
   RowsAt output;
   RowsAt previous;
   RowsAt trace;
@@ -53,9 +53,10 @@ struct BackwardStep {
   EndedRows ended;
 };
 
+/// A step is passed by value, so that the compiler knows that no store changes it.
 struct Cell {
-  void (*forward)(const ForwardStep& step);
-  void (*backward)(const BackwardStep& step);
+  void (*forward)(ForwardStep step);
+  void (*backward)(BackwardStep step);
 };
 
 Cell find_cell(attr::Cell kind);

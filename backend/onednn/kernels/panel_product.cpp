@@ -30,8 +30,20 @@ HWY_INLINE Vec add_product(Vec a, Vec b, Vec sum) {
   return hn::MulAdd(a, b, sum);
 }
 
+/// How far a product has got with its prefetching. After the list's end it asks for one line over
+/// and over, which is quicker than a test in the inner loop.
+struct Lookahead {
+  Lines now;
+  const Lines* next;
+
+  HWY_INLINE void move_on() {
+    now = next && next->count > 0 ? *next++ : Lines{now.first - now.stride, 0, INT64_MAX};
+  }
+};
+
 template <Factor Kind, int Height, int Vectors>
-HWY_FLATTEN void multiply_tile(const PanelProduct& p, int64_t top, int64_t column) {
+HWY_FLATTEN void multiply_tile(const PanelProduct& p, int64_t top, int64_t column,
+                               Lookahead& lookahead) {
   Vec sums[Height][Vectors];
   const auto for_each_sum = [&](auto body) HWY_ATTR {
     HWY_UNROLL(8)
@@ -45,24 +57,35 @@ HWY_FLATTEN void multiply_tile(const PanelProduct& p, int64_t top, int64_t colum
   const int64_t vector_stride = Kind == Factor::vector ? p.b.vector_stride : lanes;
   const float* a = p.a.first + top * p.a.row_stride;
   const float* b = p.b.first + column / lanes * vector_stride;
-  int64_t left = p.depth;
-  do {
-    for_each_sum([&](Vec& sum, int row, int vector) HWY_ATTR {
-      const float* factor = a + row * p.a.row_stride;
-      sum = add_product<Kind>(Kind == Factor::vector ? hn::LoadU(floats, factor) : splat(*factor),
-                              hn::LoadU(floats, b + vector * vector_stride), sum);
-    });
-    a += p.a.depth_stride;
-    b += p.b.depth_stride;
-  } while (--left > 0);
+  Lookahead ahead = lookahead;
+  for (int64_t left = p.depth; left > 0;) {
+    if (ahead.now.count == 0) ahead.move_on();
+    int64_t steps = std::min(left, ahead.now.count);
+    left -= steps;
+    ahead.now.count -= steps;
+    do {
+      for_each_sum([&](Vec& sum, int row, int vector) HWY_ATTR {
+        const float* factor = a + row * p.a.row_stride;
+        sum = add_product<Kind>(Kind == Factor::vector ? hn::LoadU(floats, factor) : splat(*factor),
+                                hn::LoadU(floats, b + vector * vector_stride), sum);
+      });
+      a += p.a.depth_stride;
+      b += p.b.depth_stride;
+      if constexpr (Kind != Factor::vector) __builtin_prefetch(ahead.now.first, 0, 2);
+      ahead.now.first += ahead.now.stride;
+    } while (--steps > 0);
+  }
+  lookahead = ahead;
 
   const int64_t row_stride = p.c.row_stride;
   float* c = p.c.first + top * row_stride + column;
-  if (p.accumulate) {
-    for_each_sum([&](Vec& sum, int row, int vector)
-                     HWY_ATTR { sum += hn::LoadU(floats, c + row * row_stride + vector * lanes); });
-  }
   const auto last = static_cast<size_t>(HWY_MIN(p.columns - column - (Vectors - 1) * lanes, lanes));
+  if (p.accumulate) {
+    for_each_sum([&](Vec& sum, int row, int vector) HWY_ATTR {
+      const float* old = c + row * row_stride + vector * lanes;
+      sum += vector + 1 < Vectors ? hn::LoadU(floats, old) : hn::LoadN(floats, old, last);
+    });
+  }
   for_each_sum([&](Vec& sum, int /*row*/, int vector) HWY_ATTR {
     if (vector + 1 < Vectors) return hn::StoreU(sum, floats, c + vector * lanes);
     // Before AVX-512, a masked store is slow.
@@ -78,13 +101,13 @@ HWY_INLINE int64_t next_part(int64_t left, int64_t most) {
 }
 
 template <Factor Kind, int Vectors>
-void multiply_columns(const PanelProduct& p, int64_t column) {
+void multiply_columns(const PanelProduct& p, int64_t column, Lookahead& ahead) {
   static constexpr auto tiles = []<int... Less>(std::integer_sequence<int, Less...>) {
     return std::array{&multiply_tile<Kind, Less + 1, Vectors>...};
   }(std::make_integer_sequence<int, tallest_tile(Vectors)>());
   for (int64_t top = 0, height = 0; top < p.rows; top += height) {
     height = next_part(p.rows - top, tallest_tile(Vectors));
-    tiles[height - 1](p, top, column);
+    tiles[height - 1](p, top, column, ahead);
   }
 }
 
@@ -93,9 +116,10 @@ void multiply_all(const PanelProduct& p) {
   static constexpr auto panels = []<int... Less>(std::integer_sequence<int, Less...>) {
     return std::array{&multiply_columns<Kind, Less + 1>...};
   }(std::make_integer_sequence<int, widest_tile>());
+  Lookahead ahead{{p.b.first, 0, 0}, p.ahead};
   for (int64_t column = 0, vectors = 0; column < p.columns; column += vectors * lanes) {
     vectors = next_part((p.columns - column + lanes - 1) / lanes, widest_tile);
-    panels[vectors - 1](p, column);
+    panels[vectors - 1](p, column, ahead);
   }
 }
 

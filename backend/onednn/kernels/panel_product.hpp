@@ -19,6 +19,13 @@ enum class Factor {
   vector,
 };
 
+/// Equally spaced cache lines.
+struct Lines {
+  const float* first;
+  int64_t stride;
+  int64_t count;
+};
+
 /// `c = a * b`. All lengths and strides count words.
 struct PanelProduct {
   struct Left {
@@ -44,7 +51,10 @@ struct PanelProduct {
   Left a;
   Right b;
   Result c;
-  bool accumulate = false;  ///< Adds to `c`, whose rows must then be readable as those of `b`.
+  bool accumulate = false;
+  /// What to prefetch, a line at each step of the summed axis, so that it arrives at no cost. The
+  /// list ends with a count of 0.
+  const Lines* ahead = nullptr;
 };
 
 void multiply_panels(const PanelProduct& product);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <dagweft/backend/backend.hpp>
 #include <dagweft/backend/onednn/kernels/copies.hpp>
 #include <dagweft/backend/onednn/kernels/panel_product.hpp>
 
@@ -10,9 +11,20 @@
 
 namespace dagweft::onednn {
 
+inline Factor factor_of(Precision precision) {
+  return precision == Precision::bf16 ? Factor::bf16_pair : Factor::f32;
+}
+
 /// The words that hold that many numbers along the summed axis.
 inline int64_t words_of(Factor factor, int64_t depth) {
   return factor == Factor::bf16_pair ? (depth + 1) / 2 : depth;
+}
+
+/// The stride for rows of that many words. It is an odd number of vectors, so that a column falls
+/// into every set of the cache.
+inline int64_t staggered(int64_t words) {
+  const int64_t lanes = vector_lanes();
+  return ((words + lanes - 1) / lanes | 1) * lanes;
 }
 
 // The target's rows must have room for whole vectors. In bf16 an odd last number is paired with 0.

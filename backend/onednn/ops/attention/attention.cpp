@@ -90,8 +90,7 @@ void lower_attention(Lowering& lowering, const Node& node) {
   task.make_kernel = [=](int64_t rows) {
     if (is_quicker_across_heads(attention, rows * attention.heads_per_row))
       return attention_across_heads(attention);
-    return attention_across_queries(attention,
-                                    precision == Precision::bf16 ? Factor::bf16_pair : Factor::f32);
+    return attention_across_queries(attention, factor_of(precision));
   };
   lowering.add(node, std::move(task));
 }

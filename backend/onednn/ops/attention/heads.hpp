@@ -111,13 +111,6 @@ class BandSoftmax {
   ScoreColumn column_;
 };
 
-/// The stride for rows of that many words. It is an odd number of vectors, so that a column falls
-/// into every set of the cache.
-inline int64_t staggered(int64_t words) {
-  const int64_t lanes = vector_lanes();
-  return ((words + lanes - 1) / lanes | 1) * lanes;
-}
-
 /// One head at a time, with queries in the lanes.
 Kernel attention_across_queries(const Attention& attention, Factor factor);
 /// A head in each lane. Lengths and widths then waste no lanes, however small they are.
