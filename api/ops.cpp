@@ -448,7 +448,8 @@ op::Embedding::operator Op() const {
   return {"embedding", option::given({
       {"num_embeddings", num_embeddings.json},
       {"embedding_dim", embedding_dim.json},
-      {"padding_idx", padding_idx.json},})};
+      {"padding_idx", padding_idx.json},
+      {"sparse", sparse.json},})};
 }
 Tensor embedding(const Argument& input, const op::Embedding& options, CallSite site) {
   return call(options, {input}, site)[0];

@@ -432,6 +432,8 @@ struct Embedding {
   option::Required<option::Integer> embedding_dim;
   /// A row that starts as zeros and never learns.
   option::Integer padding_idx = {};
+  /// Only the rows that a batch reads are updated, as by PyTorch's `SparseAdam`. Default: false.
+  option::Boolean sparse = {};
   operator Op() const;
 };
 

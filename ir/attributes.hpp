@@ -9,6 +9,7 @@
 // The attributes of each graph op, read as in `attr::Slice(node).start()`.
 namespace dagweft::attr {
 
+enum class AdjustLrFn { original, match_rms_adamw, spectral_unclamped };
 enum class Cell { tanh, relu, gru, lstm };
 enum class Nonlinearity { tanh, relu };
 enum class Reduction { sum, max, moments };
@@ -125,6 +126,8 @@ struct Lookup : AttributeView {
   using AttributeView::AttributeView;
   /// Gets no gradient.
   int64_t frozen_row() const { return get("frozen_row").integer(); }
+  /// The update takes the gradient row by row.
+  bool sparse() const { return get("sparse").boolean(); }
 };
 
 struct LookupBackward : AttributeView {
@@ -133,6 +136,8 @@ struct LookupBackward : AttributeView {
   Shape shape() const { return shape_from_json(get("shape")); }
   /// Gets no gradient.
   int64_t frozen_row() const { return get("frozen_row").integer(); }
+  /// The update takes the gradient row by row.
+  bool sparse() const { return get("sparse").boolean(); }
 };
 
 struct Gather : AttributeView {
@@ -147,6 +152,14 @@ struct GatherBackward : AttributeView {
   Shape shape() const { return shape_from_json(get("shape")); }
   /// The axis that the index runs along.
   int64_t dim() const { return get("dim").integer(); }
+};
+
+struct Coalesce : AttributeView {
+  using AttributeView::AttributeView;
+  /// The table's rows. Other indices are skipped.
+  int64_t count() const { return get("count").integer(); }
+  /// No more rows than this can differ.
+  int64_t slots() const { return get("slots").integer(); }
 };
 
 struct Sum : AttributeView {
@@ -409,11 +422,40 @@ struct Adagrad : AttributeView {
   double eps() const { return get("eps").number(); }
 };
 
+struct Muon : AttributeView {
+  using AttributeView::AttributeView;
+  /// The learning rate.
+  double lr() const { return get("lr").number(); }
+  /// Pulls weights towards 0.
+  double weight_decay() const { return get("weight_decay").number(); }
+  /// The share of the last update that is kept.
+  double momentum() const { return get("momentum").number(); }
+  /// Use Nesterov momentum.
+  bool nesterov() const { return get("nesterov").boolean(); }
+  /// The three of the Newton-Schulz polynomial.
+  std::vector<double> ns_coefficients() const { return get("ns_coefficients").numbers(); }
+  /// Added to the denominator.
+  double eps() const { return get("eps").number(); }
+  /// Newton-Schulz iterations.
+  int64_t ns_steps() const { return get("ns_steps").integer(); }
+  /// How a matrix's shape scales its rate.
+  AdjustLrFn adjust_lr_fn() const { return AdjustLrFn(index_among(get("adjust_lr_fn"), {"original", "match_rms_adamw", "spectral_unclamped"})); }
+  /// The rate of the weights that AdamW takes. By default it is `lr`, but at most 0.001 unless
+  /// `adjust_lr_fn` is `match_rms_adamw`.
+  std::optional<double> adamw_lr() const { return get("adamw_lr").is_null() ? std::nullopt : std::optional(get("adamw_lr").number()); }
+};
+
 struct AllReduce : AttributeView {
   using AttributeView::AttributeView;
   Reduction reduction() const { return Reduction(index_among(get("reduction"), {"sum", "max", "moments"})); }
   /// Of the batch's rows. At 0, this rank adds nothing.
   double share() const { return get("share").number(); }
+};
+
+struct AllGather : AttributeView {
+  using AttributeView::AttributeView;
+  /// Of the result.
+  Shape shape() const { return shape_from_json(get("shape")); }
 };
 
 }  // namespace dagweft::attr

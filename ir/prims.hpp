@@ -7,6 +7,9 @@
 
 namespace dagweft::attr {
 
+inline std::string_view to_string(AdjustLrFn value) {
+  return std::array{"original", "match_rms_adamw", "spectral_unclamped"}[static_cast<size_t>(value)];
+}
 inline std::string_view to_string(Cell value) {
   return std::array{"tanh", "relu", "gru", "lstm"}[static_cast<size_t>(value)];
 }
@@ -140,17 +143,19 @@ struct Flip {
 
 struct Lookup {
   Optional<int64_t> frozen_row;
+  Optional<bool> sparse;
 
   static constexpr OpId id = OpId::lookup;
-  operator Object() const { return {{"frozen_row", frozen_row.json}}; }
+  operator Object() const { return {{"frozen_row", frozen_row.json}, {"sparse", sparse.json}}; }
 };
 
 struct LookupBackward {
   Required<Shape> shape;
   Optional<int64_t> frozen_row;
+  Optional<bool> sparse;
 
   static constexpr OpId id = OpId::lookup_backward;
-  operator Object() const { return {{"shape", shape.json}, {"frozen_row", frozen_row.json}}; }
+  operator Object() const { return {{"shape", shape.json}, {"frozen_row", frozen_row.json}, {"sparse", sparse.json}}; }
 };
 
 struct Gather {
@@ -166,6 +171,14 @@ struct GatherBackward {
 
   static constexpr OpId id = OpId::gather_backward;
   operator Object() const { return {{"shape", shape.json}, {"dim", dim.json}}; }
+};
+
+struct Coalesce {
+  Required<int64_t> count;
+  Required<int64_t> slots;
+
+  static constexpr OpId id = OpId::coalesce;
+  operator Object() const { return {{"count", count.json}, {"slots", slots.json}}; }
 };
 
 struct Sum {
@@ -376,6 +389,13 @@ struct AllReduce {
 
   static constexpr OpId id = OpId::all_reduce;
   operator Object() const { return {{"reduction", reduction.json}, {"share", share.json}}; }
+};
+
+struct AllGather {
+  Required<Shape> shape;
+
+  static constexpr OpId id = OpId::all_gather;
+  operator Object() const { return {{"shape", shape.json}}; }
 };
 
 }  // namespace dagweft::prim

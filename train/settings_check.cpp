@@ -3,8 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include <dagweft/ir/attributes.hpp>
+#include <dagweft/ir/model/sections.hpp>
+#include <dagweft/ir/op.hpp>
+#include <dagweft/ir/passes/optimizer_choice.hpp>
+#include <dagweft/ir/passes/sparse_gradient.hpp>
 #include <dagweft/ir/passes/update.hpp>
 #include <dagweft/runtime/loaded_model.hpp>
 #include <dagweft/runtime/memory.hpp>
@@ -21,10 +26,7 @@ class TrainingCheck {
         measures_(choose_measures(network, find_heads(network), Detail::epoch)) {}
 
   Diagnostics run() {
-    check_optimizer(train_["optimizer"].object());
-    if (train_["groups"].is_object()) {
-      for (const Member& group : train_["groups"].object()) check_group(group);
-    }
+    check_optimizers();
     if (train_["metrics"].is_list()) {
       for (const Json& metric : train_["metrics"].list()) check_metric(metric);
     }
@@ -41,44 +43,107 @@ class TrainingCheck {
     faults_.push_back({.message = std::move(message), .span = span, .help = std::move(help)});
   }
 
-  void check_optimizer(const Object& settings) {
+  void check_optimizers() {
+    const Graph& graph = network_.graph;
+    check_settings(train_["optimizer"].object());
+    // Without a loss, the last node stands in for it.
+    const Value loss = network_.loss ? network_.loss->value : graph.nodes().back().outputs[0];
+    const OptimizerChoice choice(graph, loss, train_);
+    for (const Member& group : members_of(train_["groups"])) check_group(group, choice);
+    if (!network_.loss) return;
+    for (const SparseTable& table : sparse_tables(graph, loss)) {
+      check_sparse_table(table, choice.settings_for(*table.variable));
+    }
+  }
+
+  void check_settings(const Object& settings) {
     const Json& betas = settings["betas"];
     if (betas.is_list() && betas.list().size() != 2) {
       fault("`betas` must be two numbers", betas.span, "the default is [0.9, 0.999]");
     }
+    const Json& coefficients = settings["ns_coefficients"];
+    if (coefficients.is_list() && coefficients.list().size() != 3) {
+      fault("`ns_coefficients` must be three numbers", coefficients.span,
+            "the default is [3.4445, -4.775, 2.0315]");
+    }
+    if (train_["optimizer"]["lr"].number() == 0) {
+      check_rate_is_zero(settings["lr"], "a group's `lr`");
+      check_rate_is_zero(settings["adamw_lr"], "`adamw_lr`");
+    }
     const Json& nesterov = settings["nesterov"];
-    if (nesterov != Json(true)) return;
+    if (settings["type"].text() != "sgd" || nesterov != Json(true)) return;
     if (settings["momentum"].number() == 0 || settings["dampening"].number() != 0) {
       fault("`nesterov` needs a `momentum`, and no `dampening`", nesterov.span);
     }
   }
 
-  void check_group(const Member& group) {
-    const Object& optimizer = train_["optimizer"].object();
-    Object settings = optimizer;
-    for (const Member& setting : group.value.object()) {
-      settings.set(setting.key, setting.value);
-      if (optimizer.find(setting.key)) continue;
-      fault(fmt::format("`{}` has no setting `{}`", optimizer["type"].text(), setting.key),
-            setting.key_span);
-    }
-    if (faults_.empty()) check_optimizer(settings);
-    if (optimizer["lr"].number() == 0 && settings["lr"].number() != 0) {
-      fault("a group's `lr` follows the optimizer's, which is 0", settings["lr"].span,
-            "to leave the other parameters as they are, give their nodes \"trainable\": false");
-    }
+  void check_rate_is_zero(const Json& rate, std::string_view name) {
+    if (rate.is_null() || rate.number() == 0) return;
+    fault(fmt::format("{} follows the optimizer's, which is 0", name),
+          rate.span ? rate.span : train_["optimizer"]["lr"].span,
+          "to leave the other parameters as they are, give their nodes \"trainable\": false");
+  }
 
+  void check_group(const Member& group, const OptimizerChoice& choice) {
     std::vector<std::string_view> names;
+    std::set<std::string> types;
     for (const Node* variable : network_.graph.nodes_of(OpId::variable)) {
       if (attr::Variable(*variable).role() != attr::Role::parameter) continue;
-      if (group_matches(group.key, variable->name())) return;
       names.push_back(variable->name());
+      if (!group_matches(group.key, variable->name())) continue;
+      const Object settings = choice.settings_for(*variable);
+      types.insert(settings["type"].text());
+      if (faults_.empty()) check_settings(settings);
     }
+    if (!types.empty()) return check_group_keys(group, types);
     for (const LayerInstance& part : network_.parts) {
       if (!part.variables.empty()) names.push_back(part.origin->path);
     }
     fault(fmt::format("the group `{}` matches no parameter", group.key), group.key_span,
           suggest(group.key, names));
+  }
+
+  /// `types` are the optimizers of the parameters that the group matches.
+  void check_group_keys(const Member& group, std::set<std::string> types) {
+    if (const Json& type = group.value["type"]; type.is_text()) {
+      if (!types.contains(type.text())) {
+        fault(fmt::format("the group `{}` gives no parameter to `{}`", group.key, type.text()),
+              type.span, "`muon` takes only matrices, and a later group's `type` wins");
+      }
+      types = {type.text()};
+    }
+    for (const Member& setting : group.value.object()) {
+      const auto has_it = [&](const std::string& type) {
+        return std::ranges::count(graph_op(parse_op_id(type)).attributes, setting.key,
+                                  &Field::name) > 0;
+      };
+      if (setting.key == "type" || std::ranges::any_of(types, has_it)) continue;
+      fault(fmt::format("`{}` has no setting `{}`", *types.begin(), setting.key), setting.key_span);
+    }
+  }
+
+  void check_sparse_table(const SparseTable& table, const Object& settings) {
+    const Origin& embedding = *table.lookup->provenance.origin;
+    const auto refuse = [&](std::string_view cause, std::string_view remedy) {
+      fault(fmt::format("`{}` cannot be sparse, since {}", embedding.path, cause), embedding.span,
+            fmt::format("leave out `sparse`, or {}", remedy));
+    };
+    const std::string& type = settings["type"].text();
+    const bool cycles_momentum = train_["schedule"]["cycle_momentum"] == Json(true);
+    const std::string to_adam =
+        fmt::format(R"(add "{}": {{"type": "adam"}} to `train.groups`)", table.variable->name());
+    if (const Node* reader = table.dense_reader) {
+      const Origin& other = *reader->provenance.origin;
+      refuse(fmt::format("`{}` ({}) gives `{}` a dense gradient", other.path, other.op,
+                         table.variable->name()),
+             reader->is(OpId::lookup) ? "give it to both" : "let each have its own weight");
+    } else if (type == "muon") {
+      refuse("`muon` changes all rows of a matrix together", to_adam);
+    } else if (type == "sgd" && (cycles_momentum || settings["momentum"].number() != 0)) {
+      refuse(fmt::format("the momentum {} moves rows that a batch does not read",
+                         cycles_momentum ? "that `one_cycle` gives `sgd`" : "of `sgd`"),
+             to_adam);
+    }
   }
 
   void check_metric(const Json& metric) {

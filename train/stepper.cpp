@@ -29,8 +29,8 @@ Graph Stepper::graph(int64_t rows, bool updates, const DimensionSizes& sizes) {
   std::vector<Output> taps = meter_.taps(network);
   Graph& forward = network.graph;
   const KeepWhole keep = loaded_.keeps();
-  if (!updates) return accumulating_step(std::move(forward), *network.loss, std::move(taps), keep);
-  return training_step(std::move(forward), *network.loss, std::move(taps), network.train, keep);
+  const auto make_step = updates ? training_step : accumulating_step;
+  return make_step(std::move(forward), *network.loss, std::move(taps), network.train, keep);
 }
 
 Program& Stepper::program(int64_t rows, bool updates, const DimensionSizes& sizes) {

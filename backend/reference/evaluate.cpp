@@ -16,6 +16,7 @@ const Kernels::mapped_type& kernel_for(const Node& node) {
     Kernels all = elementwise_kernels();
     all.merge(movement_kernels());
     all.merge(contraction_kernels());
+    all.merge(sparse_kernels());
     return all;
   }();
   const auto found = kernels.find(node.op->id);
@@ -49,16 +50,19 @@ std::vector<DoubleTensor> evaluate(const Graph& graph, const DoubleTensors& inpu
                                    const DoubleTensors& variables) {
   std::vector<DoubleTensor> values(graph.value_count());
   for (const Node& node : graph.nodes()) {
-    DoubleTensor& result = values[node.outputs[0].id];
     if (node.is(OpId::input) || node.is(OpId::variable)) {
-      result = (node.is(OpId::input) ? inputs : variables).at(node.name());
+      values[node.outputs[0].id] = (node.is(OpId::input) ? inputs : variables).at(node.name());
       continue;
     }
-    const TensorType& type = graph.type(node.outputs[0]);
-    Operands operands{.node = node, .shape = sizes_of(type.shape), .dtype = type.dtype};
+    Operands operands{.node = node};
     for (const Value input : node.inputs) operands.inputs.push_back(&values[input.id]);
     require_indices_in_range(graph, operands);
-    result = kernel_for(node)(operands);
+    for (const Value output : node.outputs) {
+      operands.shape = sizes_of(graph.type(output).shape);
+      operands.dtype = graph.type(output).dtype;
+      values[output.id] = kernel_for(node)(operands);
+      ++operands.output;
+    }
   }
   return values;
 }

@@ -12,8 +12,9 @@ namespace dagweft::reference {
 struct Operands {
   const Node& node;
   std::vector<const DoubleTensor*> inputs;
-  Sizes shape;  ///< Of the result.
-  DType dtype;  ///< Of the result.
+  Sizes shape;        ///< Of the result.
+  DType dtype;        ///< Of the result.
+  size_t output = 0;  ///< Which result is wanted, if the node has several.
 
   const DoubleTensor& input(size_t index = 0) const { return *inputs[index]; }
   /// An axis of the first input, counted from the front.
@@ -31,5 +32,6 @@ using Kernels = std::map<OpId, std::function<DoubleTensor(const Operands&)>>;
 Kernels elementwise_kernels();
 Kernels movement_kernels();
 Kernels contraction_kernels();
+Kernels sparse_kernels();
 
 }  // namespace dagweft::reference

@@ -25,7 +25,7 @@ Exprs expand_embedding(Layer& layer) {
   require_dtype(layer.x().type(), DType::int32);
   const int64_t rows = layer["num_embeddings"].integer();
   Object init = {{"type", "normal"}, {"mean", 0.0}, {"std", 1.0}};
-  Object settings;
+  Object settings = {{"sparse", layer["sparse"]}};
   if (const Json& padding = layer["padding_idx"]; !padding.is_null()) {
     if (padding.integer() < -rows || padding.integer() >= rows) {
       throw OpError(fmt::format("has no row {} among its {}", padding.integer(), rows), {},
@@ -80,8 +80,11 @@ OpDefs linear_layers() {
        .doc = "The row of the learned table `weight` that each integer names.",
        .attributes = {count_field("num_embeddings", "The rows of the table.").required(),
                       count_field("embedding_dim", "The length of a row.").required(),
-                      Field::integer("padding_idx",
-                                     "A row that starts as zeros and never learns.")},
+                      Field::integer("padding_idx", "A row that starts as zeros and never learns."),
+                      Field::boolean("sparse",
+                                     "Only the rows that a batch reads are updated, as by "
+                                     "PyTorch's `SparseAdam`.")
+                          .defaults_to(false)},
        .expand = expand_embedding},
       {.name = "matmul",
        .doc = "The matrix product over the last two axes. The axes before those broadcast.",

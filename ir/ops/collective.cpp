@@ -1,3 +1,4 @@
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -17,6 +18,14 @@ OpDefs collective_ops() {
        .doc = "The result of an `all_reduce`. What stands between the two overlaps with it.",
        .traits = {.internal = true},
        .infer = float_like_input},
+      {.name = "all_gather",
+       .doc = "The whole batch's tensor in another shape. Ranks each get all of it.",
+       .attributes = {shape_attribute()},
+       .traits = {.internal = true, .any_batch_axis = true, .sums_over_batch = true},
+       .infer = stated_shape,
+       .decompose = [](const Exprs& inputs, const Object& attributes) -> Exprs {
+         return {reshape(inputs[0], attr::AllGather(attributes).shape())};
+       }},
   };
 }
 

@@ -14,6 +14,7 @@ OpDefs activation_ops();
 OpDefs shape_ops();
 OpDefs pad_and_flip_ops();
 OpDefs index_ops();
+OpDefs sparse_ops();
 OpDefs reduce_ops();
 OpDefs scan_ops();
 OpDefs matmul_ops();
@@ -27,9 +28,9 @@ OpDefs optimizer_ops();
 OpDefs collective_ops();
 
 inline constexpr std::array op_families = {
-    source_ops,       arithmetic_ops, function_ops,      activation_ops, shape_ops,
-    pad_and_flip_ops, index_ops,      reduce_ops,        scan_ops,       matmul_ops,
-    convolution_ops,  window_ops,     normalization_ops, softmax_ops,    attention_ops,
-    recurrent_ops,    optimizer_ops,  collective_ops};
+    source_ops,       arithmetic_ops,  function_ops,  activation_ops,    shape_ops,
+    pad_and_flip_ops, index_ops,       sparse_ops,    reduce_ops,        scan_ops,
+    matmul_ops,       convolution_ops, window_ops,    normalization_ops, softmax_ops,
+    attention_ops,    recurrent_ops,   optimizer_ops, collective_ops};
 
 }  // namespace dagweft

@@ -15,8 +15,10 @@ Types infer_lookup(const Call& call) {
 }
 
 Exprs lookup_gradient(const Backward& b) {
+  const attr::Lookup lookup(b.node);
   return {emit(
-      prim::LookupBackward{.shape = b.x().shape(), .frozen_row = attr::Lookup(b.node).frozen_row()},
+      prim::LookupBackward{
+          .shape = b.x().shape(), .frozen_row = lookup.frozen_row(), .sparse = lookup.sparse()},
       {b.g(), b.inputs[1]})};
 }
 
@@ -50,12 +52,14 @@ Exprs gather_gradient(const Backward& b) {
 
 OpDefs index_ops() {
   const Field frozen_row = Field::integer("frozen_row", "Gets no gradient.").defaults_to(-1);
+  const Field sparse =
+      Field::boolean("sparse", "The update takes the gradient row by row.").defaults_to(false);
   const Field dim = Field::integer("dim", "The axis that the index runs along.").required();
   return {
       {.name = "lookup",
        .doc = "The rows of a table [count, width] that the indices [...] name, as [..., width].",
        .inputs = {"table", "indices"},
-       .attributes = {frozen_row},
+       .attributes = {frozen_row, sparse},
        .traits = {.view = true, .internal = true},
        .infer = infer_lookup,
        .indices =
@@ -64,7 +68,7 @@ OpDefs index_ops() {
       {.name = "lookup_backward",
        .doc = "Adds each row of the gradient to the row of a zero table that its index names.",
        .inputs = {"gradient", "indices"},
-       .attributes = {shape_attribute(), frozen_row},
+       .attributes = {shape_attribute(), frozen_row, sparse},
        .traits = {.internal = true, .any_batch_axis = true, .sums_over_batch = true},
        .infer = stated_shape},
       {.name = "gather",

@@ -1,9 +1,11 @@
+#include <dagweft/ir/ops/optimizer.hpp>
+
 #include <algorithm>
 #include <cmath>
 
-#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
+#include <dagweft/ir/prims.hpp>
 
 // An optimizer is a compound op: its formula is its decomposition, which the backend fuses into one
 // pass over the parameter. Inputs after the first four are its state, which starts as zeros.
@@ -11,6 +13,9 @@
 
 namespace dagweft {
 namespace {
+
+/// The setting that `optimize_rows` adds.
+constexpr std::string_view sparse_key = "sparse";
 
 struct Operands {
   Expr parameter;
@@ -64,7 +69,8 @@ Expr bias_correction(Expr step, Expr beta) {
 
 /// `beta1` is a number, or an Expr where a schedule gives it.
 Exprs adam_update(const Operands& in, Expr average, Expr square, auto beta1,
-                  const attr::Adam& settings) {
+                  const Object& attributes) {
+  const attr::Adam settings(attributes);
   const double beta2 = settings.betas()[1];
   const Expr g = in.gradient;
   average = average * beta1 + g * (1 - beta1);
@@ -72,28 +78,31 @@ Exprs adam_update(const Operands& in, Expr average, Expr square, auto beta1,
   // Both corrections are moved into scalars, to save a pass.
   const Expr root = emit(OpId::sqrt, {bias_correction(in.step, beta2)});
   const Expr rate = -in.learning_rate * root / bias_correction(in.step, beta1);
-  const Expr ratio = average / (emit(OpId::sqrt, {square}) + root * settings.eps());
+  // `SparseAdam` adds `eps` before it corrects the square, and `Adam` after.
+  const Expr eps =
+      attributes.find(sparse_key) ? scalar(*g.graph, settings.eps()) : root * settings.eps();
+  const Expr ratio = average / (emit(OpId::sqrt, {square}) + eps);
   return {ratio * rate + in.parameter, average, square};
 }
 
-Exprs adam_step(const Operands& in, const Exprs& inputs, const attr::Adam& settings) {
+Exprs adam_step(const Operands& in, const Exprs& inputs, const Object& attributes) {
   const Expr scheduled = scheduled_momentum(inputs, 2);
-  if (scheduled) return adam_update(in, inputs[4], inputs[5], scheduled, settings);
-  return adam_update(in, inputs[4], inputs[5], settings.betas()[0], settings);
+  if (scheduled) return adam_update(in, inputs[4], inputs[5], scheduled, attributes);
+  return adam_update(in, inputs[4], inputs[5], attr::Adam(attributes).betas()[0], attributes);
 }
 
 Exprs adam(const Exprs& inputs, const Object& attributes) {
   const attr::Adam settings(attributes);
   Operands in = operands(inputs);
   in.gradient = decayed_gradient(in, settings.weight_decay());
-  return adam_step(in, inputs, settings);
+  return adam_step(in, inputs, attributes);
 }
 
 Exprs adamw(const Exprs& inputs, const Object& attributes) {
   const attr::Adam settings(attributes);
   Operands in = operands(inputs);
   in.parameter = in.parameter * (1 - in.learning_rate * settings.weight_decay());
-  return adam_step(in, inputs, settings);
+  return adam_step(in, inputs, attributes);
 }
 
 Exprs rmsprop(const Exprs& inputs, const Object& attributes) {
@@ -124,6 +133,49 @@ Exprs adagrad(const Exprs& inputs, const Object& attributes) {
   const Expr root = emit(OpId::sqrt, {total + settings.initial_accumulator_value()});
   const Expr rate = -in.learning_rate / (1 + (in.step - 1) * settings.lr_decay());
   return {g / (root + settings.eps()) * rate + in.parameter, total};
+}
+
+/// Moves all singular values of a matrix [rows, columns] near 1, by the Newton-Schulz iteration.
+/// It is quickest if there are no more columns than rows.
+Expr orthogonalized(Expr x, const attr::Muon& settings) {
+  const auto times = [](Expr a, Expr b) { return emit(prim::Dense{.transposed = false}, {a, b}); };
+  const std::vector<double> polynomial = settings.ns_coefficients();
+  const Expr norm = emit(OpId::sqrt, {sum(x * x, {0, 1})});
+  x = x * (1 / emit(OpId::maximum, {norm, scalar(*x.graph, settings.eps())}));
+  for (int64_t step = 0; step < settings.ns_steps(); ++step) {
+    const Expr gram = emit(OpId::dense_weight_grad, {x, x});
+    const Expr factor = times(gram, gram) * polynomial[2] + gram * polynomial[1];
+    x = x * polynomial[0] + times(x, factor);
+  }
+  return x;
+}
+
+double muon_rate_factor(attr::AdjustLrFn rule, double rows, double columns) {
+  if (rule == attr::AdjustLrFn::match_rms_adamw) return 0.2 * std::sqrt(std::max(rows, columns));
+  return std::sqrt(rule == attr::AdjustLrFn::original ? std::max(1.0, rows / columns)
+                                                      : rows / columns);
+}
+
+/// A parameter of more than two axes counts as a matrix with its first axis for rows.
+Exprs muon(const Exprs& inputs, const Object& attributes) {
+  const attr::Muon settings(attributes);
+  const Operands in = operands(inputs);
+  Expr momentum = scheduled_momentum(inputs, 1);
+  if (!momentum) momentum = scalar(*in.step.graph, settings.momentum());
+  const Expr fresh = in.gradient * (1 - momentum);
+  const Expr average = inputs[4] * momentum + fresh;
+
+  const int64_t rows = in.parameter.dim(0).size;
+  const int64_t columns = in.parameter.type().elements() / rows;
+  const Sizes tall = rows > columns ? Sizes{0, 1} : Sizes{1, 0};
+  const Expr matrix =
+      reshape(settings.nesterov() ? average * momentum + fresh : average, {rows, columns});
+  const Expr direction = permute(orthogonalized(permute(matrix, tall), settings), tall);
+  const Expr rate =
+      in.learning_rate * -muon_rate_factor(settings.adjust_lr_fn(), static_cast<double>(rows),
+                                           static_cast<double>(columns));
+  const Expr decayed = in.parameter * (1 - in.learning_rate * settings.weight_decay());
+  return {reshape(direction, in.parameter.shape()) * rate + decayed, average};
 }
 
 /// The trainer's schedule turns it into the input `learning_rate`, which is what formulas read.
@@ -161,6 +213,27 @@ Fields adam_settings(double decay) {
           epsilon(1e-8), weight_decay(decay)};
 }
 
+Fields muon_settings() {
+  return {base_learning_rate(0.001),
+          weight_decay(0.1),
+          momentum_setting().defaults_to(0.95),
+          Field::boolean("nesterov", "Use Nesterov momentum.").defaults_to(true),
+          Field::numbers("ns_coefficients", "The three of the Newton-Schulz polynomial.")
+              .defaults_to(std::vector{3.4445, -4.775, 2.0315}),
+          epsilon(1e-7),
+          Field::integer("ns_steps", "Newton-Schulz iterations.")
+              .at_least(0)
+              .at_most(99)
+              .defaults_to(5),
+          Field::text("adjust_lr_fn", "How a matrix's shape scales its rate.")
+              .one_of({"original", "match_rms_adamw", "spectral_unclamped"})
+              .defaults_to("original"),
+          Field::number("adamw_lr",
+                        "The rate of the weights that AdamW takes. By default it is `lr`, but at "
+                        "most 0.001 unless `adjust_lr_fn` is `match_rms_adamw`.")
+              .at_least(0)};
+}
+
 OpDef optimizer(std::string_view name, std::string_view doc,
                 const std::vector<std::string_view>& state, Fields settings,
                 Exprs (*formula)(const Exprs&, const Object&)) {
@@ -180,6 +253,11 @@ OpDef optimizer(std::string_view name, std::string_view doc,
 }
 
 }  // namespace
+
+Exprs optimize_rows(const OpDef& optimizer, const Exprs& inputs, Object settings) {
+  settings.set(sparse_key, true);
+  return optimizer.decompose(inputs, settings);
+}
 
 OpDefs optimizer_ops() {
   return {
@@ -211,6 +289,10 @@ OpDefs optimizer_ops() {
                      .defaults_to(0),
                  epsilon(1e-10)},
                 adagrad),
+      optimizer("muon",
+                "Orthogonalizes the momentum of each hidden layer's matrix. AdamW takes the other "
+                "weights.",
+                {"momentum_buffer"}, muon_settings(), muon),
   };
 }
 

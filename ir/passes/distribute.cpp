@@ -6,11 +6,11 @@
 #include <ranges>
 #include <utility>
 
-#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/passes/decompose.hpp>
 #include <dagweft/ir/passes/gradient_buckets.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
+#include <dagweft/ir/prims.hpp>
 #include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
@@ -32,6 +32,28 @@ namespace {
                                       shape_of(node.inputs[0]), shape_of(node.outputs[0])));
   }
   throw Error(Diagnostics{std::move(fault)});
+}
+
+/// Collectives carry floats, so an index travels as the nearest one and what that misses.
+Expr gather_indices(Expr indices, const Shape& shape) {
+  const auto gather = [&](Expr part) {
+    return cast(emit(prim::AllGather{.shape = shape}, {part}), DType::int32);
+  };
+  const Expr nearest = cast(indices, DType::float32);
+  return gather(nearest) + gather(cast(indices - cast(nearest, DType::int32), DType::float32));
+}
+
+/// Every rank has the whole result of an `all_gather`, so its shape must not shrink with the batch.
+Graph with_gathered_shapes_fixed(const Graph& graph) {
+  Rewriter rewriter(graph);
+  return rewriter.run([&](const Node& node) {
+    if (!node.is(OpId::all_gather)) return rewriter.copy(node);
+    const Expr x = rewriter.lookup(node.inputs[0]);
+    const Shape shape = fixed_shape(sizes_of(attr::AllGather(node).shape()));
+    rewriter.replace(node,
+                     {x.dtype() == DType::int32 ? gather_indices(x, shape)
+                                                : emit(prim::AllGather{.shape = shape}, {x})});
+  });
 }
 
 /// Decomposes the compound ops that couple samples, so that the sums within them are visible. A
@@ -147,6 +169,7 @@ class Distributor {
 
   Exprs on_share(const Node& node) {
     Graph& target = rewriter_.target();
+    if (node.is(OpId::all_gather) && has_batch(node.inputs[0])) return {among_zeros(node)};
     Node own = rewriter_.translate(node);
     Shape shape = graph_.type(node.outputs[0]).shape;
     const std::optional<int64_t> axis = batch_axis(shape);
@@ -156,6 +179,22 @@ class Distributor {
       own.attributes.set("shape", to_json(shape));
     }
     return exprs_of(target, target.append(std::move(own)).outputs);
+  }
+
+  /// The share's part of an `all_gather`, with zeros for the others, so that a sum completes it.
+  Expr among_zeros(const Node& gather) {
+    const Shape& whole = graph_.type(gather.inputs[0]).shape;
+    const int64_t axis = *batch_axis(whole);
+    const Expr own = rewriter_.lookup(gather.inputs[0]);
+    Exprs parts = {reshape(own, fixed_shape(sizes_of(own.shape())))};
+    const auto add_zeros = [&](Exprs::iterator place, int64_t rows) {
+      Shape shape = fixed_shape(sizes_of(whole));
+      shape[axis] = whole[axis].size / share_.batch_rows * rows;
+      if (rows > 0) parts.insert(place, full(rewriter_.target(), {shape}, 0));
+    };
+    add_zeros(parts.begin(), share_.first);
+    add_zeros(parts.end(), share_.batch_rows - share_.first - share_.computed_rows());
+    return reshape(concat(parts, axis), attr::AllGather(gather).shape());
   }
 
   /// The share's part of the numbers that the whole batch would draw.
@@ -197,7 +236,11 @@ Share Share::of(int64_t batch_rows, int rank, int ranks) {
 Graph distribute(const Graph& whole, const Share& share) {
   const Pass shard = {"shard", [&](const Graph& graph) { return Distributor(graph, share).run(); }};
   return run_pipeline("distribute", whole,
-                      {decompose_couplings(share.batch_rows), cse(), dce(), shard});
+                      {{"fix_gathered_shapes", with_gathered_shapes_fixed},
+                       decompose_couplings(share.batch_rows),
+                       cse(),
+                       dce(),
+                       shard});
 }
 
 Traffic traffic_of(const Graph& graph) {

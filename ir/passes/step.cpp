@@ -58,9 +58,9 @@ Graph training_step(Graph forward, const Output& loss, std::vector<Output> outpu
 }
 
 Graph accumulating_step(Graph forward, const Output& loss, std::vector<Output> outputs,
-                        const KeepWhole& keep) {
+                        const Object& train, const KeepWhole& keep) {
   return run_pipeline("accumulating", with_loss_first(std::move(forward), loss, std::move(outputs)),
-                      backward_passes(keep, {autodiff(), accumulate_gradients()}));
+                      backward_passes(keep, {autodiff(), accumulate_gradients(train)}));
 }
 
 }  // namespace dagweft

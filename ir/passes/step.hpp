@@ -26,6 +26,6 @@ Graph training_step(Graph forward, const Output& loss, std::vector<Output> outpu
 
 /// Under `train.accumulate`, a batch before the one that updates: it only adds up its gradients.
 Graph accumulating_step(Graph forward, const Output& loss, std::vector<Output> outputs,
-                        const KeepWhole& keep);
+                        const Object& train, const KeepWhole& keep);
 
 }  // namespace dagweft

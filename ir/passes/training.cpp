@@ -98,14 +98,14 @@ Graph with_gradients_as_outputs(Graph graph) {
 
 Graph with_updates(Graph graph, const Object& train) {
   std::vector<Learned> learned = begin_update(graph);
-  if (accumulates(train)) take_accumulated_gradients(learned, batch_weight(graph));
+  if (accumulates(train)) take_accumulated_gradients(learned, batch_weight(graph), train);
   add_updates(graph, std::move(learned), train);
   return graph;
 }
 
-Graph with_accumulation(Graph graph) {
+Graph with_accumulation(Graph graph, const Object& train) {
   const std::vector<Learned> learned = begin_update(graph);
-  add_to_accumulated_gradients(learned, batch_weight(graph));
+  add_to_accumulated_gradients(learned, batch_weight(graph), train);
   return graph;
 }
 
@@ -119,7 +119,10 @@ Pass update_weights(const Object& train) {
   return {"update_weights", [train](Graph graph) { return with_updates(std::move(graph), train); }};
 }
 
-Pass accumulate_gradients() { return {"accumulate_gradients", with_accumulation}; }
+Pass accumulate_gradients(const Object& train) {
+  return {"accumulate_gradients",
+          [train](Graph graph) { return with_accumulation(std::move(graph), train); }};
+}
 
 Pass autodiff_outputs() { return {"autodiff_outputs", with_output_gradients}; }
 

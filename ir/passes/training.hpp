@@ -15,7 +15,7 @@ Pass output_gradients();
 /// Clips the gradients, applies the optimizer and averages the weights, as `train` says.
 Pass update_weights(const Object& train);
 /// Only adds the gradients to sums, which a later run of `update_weights` uses.
-Pass accumulate_gradients();
+Pass accumulate_gradients(const Object& train);
 
 /// Appends the backward pass for the other outputs, instead of the parameters. Each that a gradient
 /// reaches gets the output `grad.<name>`.

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <limits>
 
-#include <dagweft/ir/op.hpp>
+#include <dagweft/ir/ops/optimizer.hpp>
+#include <dagweft/ir/passes/optimizer_choice.hpp>
+#include <dagweft/ir/passes/sparse_gradient.hpp>
 #include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
@@ -16,16 +18,17 @@ void stamp_update(Expr variable) {
   graph.provenance = {graph.producer(variable.value).provenance.origin, Phase::update};
 }
 
-Expr state_variable(Graph& graph, const std::string& name, const Shape& shape) {
+Expr state_variable(Graph& graph, const std::string& name, const TensorType& type) {
   return emit_all(graph, prim::Variable{.name = name,
                                         .role = attr::Role::optimizer,
                                         .init = Object{{"type", "constant"}, {"value", 0}},
-                                        .shape = shape})[0];
+                                        .shape = type.shape,
+                                        .dtype = type.dtype})[0];
 }
 
 Expr state_of(Expr variable, std::string_view suffix) {
   const std::string& name = variable.graph->producer(variable.value).name();
-  return state_variable(*variable.graph, name + std::string(suffix), variable.shape());
+  return state_variable(*variable.graph, name + std::string(suffix), variable.type());
 }
 
 void assign(Expr variable, Expr value) {
@@ -50,6 +53,57 @@ RunningSum gradient_sum(const Learned& learned, Expr weight) {
   stamp_update(learned.parameter);
   const Expr stored = state_of(learned.parameter, ":accumulated");
   return {stored, learned.gradient * weight + stored};
+}
+
+/// The sum over batches of a sparse gradient: a table of sums, and a list of the rows in use.
+class SparseSum {
+ public:
+  SparseSum(const Learned& learned, const Object& train) : gradient_(learned.gradient) {
+    stamp_update(learned.parameter);
+    sums_ = state_of(learned.parameter, ":accumulated");
+    // A batch may take in a last lone row.
+    const int64_t slots = most_rows_named(gradient_, train["batch_size"].integer() + 1,
+                                          train["accumulate"].integer());
+    list_ = state_variable(graph(), learned.name() + ":accumulated_rows", {{slots}, DType::int32});
+  }
+
+  void keep(Expr weight) const {
+    const SparseGradient own = coalesced(gradient_);
+    assign(sums_, emit(OpId::put_rows, {sums_, own.rows, added(own, weight)}));
+    assign(list_, coalesced(gradient_, list_ - one()).rows + one());
+  }
+
+  /// With this batch's gradient. It clears the sum.
+  SparseGradient take(Expr weight) const {
+    const SparseGradient all = coalesced(gradient_, list_ - one());
+    const Expr total = added(all, weight);
+    assign(sums_, emit(OpId::put_rows, {sums_, all.rows}));
+    assign(list_, full(graph(), list_.type(), 0));
+    return {all.rows, total};
+  }
+
+ private:
+  Graph& graph() const { return *gradient_.graph; }
+  Expr one() const { return full(graph(), {.dtype = DType::int32}, 1); }
+
+  Expr added(const SparseGradient& part, Expr weight) const {
+    return part.values * weight + emit(OpId::take_rows, {sums_, part.rows});
+  }
+
+  Expr gradient_;
+  Expr sums_;
+  Expr list_;  ///< Counts from 1, since state starts as zeros.
+};
+
+/// Sparse tables come last, so that no other update still reads one that has changed in place.
+void coalesce_sparse_gradients(std::vector<Learned>& learned) {
+  for (Learned& one : learned) {
+    if (!is_sparse(one.gradient)) continue;
+    stamp_update(one.parameter);
+    const SparseGradient sparse = coalesced(one.gradient);
+    one = {one.parameter, sparse.values, sparse.rows};
+  }
+  std::ranges::stable_partition(learned, [](const Learned& one) { return !one.rows; });
 }
 
 /// Written with `where` so that a NaN stays one, and is found.
@@ -77,9 +131,25 @@ void clip_norm(std::vector<Learned>& learned, double limit) {
   }
 }
 
-void apply_optimizer(Graph& graph, const Learned& learned, const Object& train) {
+/// Runs the optimizer on the rows that a sparse gradient names. `changed` are the variables behind
+/// its outputs.
+Exprs optimize_table(const OpDef& optimizer, Exprs inputs, const Exprs& changed, Expr rows,
+                     Object settings) {
+  for (Expr& operand : inputs) {
+    if (std::ranges::count(changed, operand.value, &Expr::value) == 0) continue;
+    operand = emit(OpId::take_rows, {operand, rows});
+  }
+  Exprs results = optimize_rows(optimizer, inputs, std::move(settings));
+  for (size_t index = 0; index < results.size(); ++index) {
+    const bool is_unused = std::ranges::count(inputs, results[index].value, &Expr::value) > 0;
+    results[index] =
+        is_unused ? changed[index] : emit(OpId::put_rows, {changed[index], rows, results[index]});
+  }
+  return results;
+}
+
+void apply_optimizer(Graph& graph, const Learned& learned, Object settings, const Object& train) {
   stamp_update(learned.parameter);
-  Object settings = optimizer_settings(train, learned.name());
   const OpDef& optimizer = graph_op(parse_op_id(settings["type"].text()));
 
   // `cse` merges equal inputs later, so each update can declare its own.
@@ -99,7 +169,9 @@ void apply_optimizer(Graph& graph, const Learned& learned, const Object& train) 
   if (train["schedule"]["cycle_momentum"] == Json(true)) {
     inputs.push_back(input(graph, momentum_input, {}));
   }
-  const Exprs results = emit_all(graph, optimizer.id, inputs, std::move(settings));
+  const Exprs results =
+      learned.rows ? optimize_table(optimizer, inputs, changed, learned.rows, std::move(settings))
+                   : emit_all(graph, optimizer.id, inputs, std::move(settings));
   for (size_t index = 0; index < results.size(); ++index) assign(changed[index], results[index]);
 }
 
@@ -128,12 +200,13 @@ Field optimizer_field() {
 }
 
 Field parameter_groups_field() {
-  Fields settings;
+  Fields settings = {Field::text("type", "Another optimizer, which starts from its own defaults.")};
   for (const Field& optimizer : optimizer_field().members) {
+    settings[0].choices.push_back(optimizer.name);
     for (Field setting : optimizer.members) {
       setting.fallback = {};
       const bool known = std::ranges::count(settings, setting.name, &Field::name) > 0;
-      if (!known) settings.push_back(std::move(setting));
+      if (!known && setting.name != "adamw_lr") settings.push_back(std::move(setting));
     }
   }
   return Field::map("groups",
@@ -156,31 +229,29 @@ bool any_matches(const Json& patterns, const std::string& parameter) {
          });
 }
 
-Object optimizer_settings(const Object& train, const std::string& parameter) {
-  Object settings = train["optimizer"].object();
-  if (!train["groups"].is_object()) return settings;
-  for (const Member& group : train["groups"].object()) {
-    if (!group_matches(group.key, parameter)) continue;
-    for (const Member& setting : group.value.object()) settings.set(setting.key, setting.value);
-  }
-  return settings;
-}
-
 bool accumulates(const Object& train) {
   return train["accumulate"].is_integer() && train["accumulate"].integer() > 1;
 }
 
-void add_to_accumulated_gradients(const std::vector<Learned>& learned, Expr weight) {
+void add_to_accumulated_gradients(const std::vector<Learned>& learned, Expr weight,
+                                  const Object& train) {
   weight_sum(weight).keep();
-  for (const Learned& one : learned) gradient_sum(one, weight).keep();
+  for (const Learned& one : learned) {
+    is_sparse(one.gradient) ? SparseSum(one, train).keep(weight) : gradient_sum(one, weight).keep();
+  }
 }
 
-void take_accumulated_gradients(std::vector<Learned>& learned, Expr weight) {
+void take_accumulated_gradients(std::vector<Learned>& learned, Expr weight, const Object& train) {
   const RunningSum weights = weight_sum(weight);
   weights.clear();
   const Expr tiny = scalar(*weight.graph, std::numeric_limits<float>::min());
   const Expr inverse = 1 / emit(OpId::maximum, {weights.total, tiny});
   for (Learned& one : learned) {
+    if (is_sparse(one.gradient)) {
+      const SparseGradient total = SparseSum(one, train).take(weight);
+      one = {one.parameter, total.values * inverse, total.rows};
+      continue;
+    }
     const RunningSum gradients = gradient_sum(one, weight);
     gradients.clear();
     one.gradient = gradients.total * inverse;
@@ -189,9 +260,13 @@ void take_accumulated_gradients(std::vector<Learned>& learned, Expr weight) {
 
 void add_updates(Graph& graph, std::vector<Learned> learned, const Object& train) {
   if (learned.empty()) return;
+  const OptimizerChoice choice(graph, graph.outputs[0].value, train);
+  coalesce_sparse_gradients(learned);
   if (train["clip_grad_value"].is_number()) clip_values(learned, train["clip_grad_value"].number());
   if (train["clip_grad_norm"].is_number()) clip_norm(learned, train["clip_grad_norm"].number());
-  for (const Learned& one : learned) apply_optimizer(graph, one, train);
+  for (const Learned& one : learned) {
+    apply_optimizer(graph, one, choice.settings_for(one.node()), train);
+  }
   if (train["average_weights"].is_object()) average_weights(graph);
 }
 

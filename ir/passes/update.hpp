@@ -3,7 +3,7 @@
 #include <dagweft/ir/expr.hpp>
 #include <dagweft/support/field.hpp>
 
-// From gradients to new weights. All of it is elementwise formulas, which the backend fuses.
+// From gradients to new weights. Nearly all of it is elementwise formulas, which the backend fuses.
 
 namespace dagweft {
 
@@ -26,12 +26,11 @@ Field parameter_groups_field();
 bool group_matches(const std::string& group, const std::string& parameter);
 /// Likewise, for a setting that lists paths and patterns. None match if it is absent.
 bool any_matches(const Json& patterns, const std::string& parameter);
-/// The optimizer's settings, as `train.groups` changes them for one parameter.
-Object optimizer_settings(const Object& train, const std::string& parameter);
 
 struct Learned {
   Expr parameter;
   Expr gradient;  ///< Empty if the loss does not depend on the parameter.
+  Expr rows;      ///< Once a sparse gradient is coalesced, the rows that `gradient` holds.
 
   const Node& node() const { return parameter.graph->producer(parameter.value); }
   const std::string& name() const { return node().name(); }
@@ -39,9 +38,10 @@ struct Learned {
 
 bool accumulates(const Object& train);
 /// Adds the gradients, times `weight`, to sums that last from run to run.
-void add_to_accumulated_gradients(const std::vector<Learned>& learned, Expr weight);
+void add_to_accumulated_gradients(const std::vector<Learned>& learned, Expr weight,
+                                  const Object& train);
 /// Replaces each gradient by the weighted mean of it and those accumulated, and clears the sums.
-void take_accumulated_gradients(std::vector<Learned>& learned, Expr weight);
+void take_accumulated_gradients(std::vector<Learned>& learned, Expr weight, const Object& train);
 
 /// Clips the gradients, applies the optimizer and averages the weights, as `train` says.
 void add_updates(Graph& graph, std::vector<Learned> learned, const Object& train);

@@ -63,10 +63,17 @@ void for_each_op_case(const std::function<void(const OpCase&)>& check) {
   }
 }
 
-Trial optimizer_trial(const Json& optimizer) {
-  Json model = op_table()["optimized"];
-  model.object().set("train", Object{{"loss", "loss"}, {"optimizer", optimizer}});
-  return {model, Mode::training, 7};
+void for_each_optimizer_trial(const std::function<void(const Trial&)>& check) {
+  const Json table = load_document(DAGWEFT_SOURCE_DIR "/tests/ops/trainings.json").root;
+  for (const Json& trained : table["trained"].list()) {
+    for (const Json& optimizer : trained["optimizers"].list()) {
+      INFO(to_string(optimizer), " on ", trained["model"]["name"].text());
+      Json model = trained["model"];
+      model.object().set("train", Object{{"loss", "loss"}, {"optimizer", optimizer}});
+      const Object ids = {{"range", Json::List{0, 4}}};
+      check({model, Mode::training, 7, {{"id", ids}, {"ids", ids}}});
+    }
+  }
 }
 
 bool keep_none(const Graph& /*graph*/, const Node& /*node*/) { return false; }
@@ -218,16 +225,15 @@ TEST_CASE("ops: ranks give what one process does, or refuse") {
 }
 
 TEST_CASE("ops: optimizers take the same steps on both backends") {
-  for (const Json& optimizer : op_table()["optimizers"].list()) {
-    const Trial trial = optimizer_trial(optimizer);
+  for_each_optimizer_trial([](const Trial& trial) {
     const Arrays expected = trial.train(*make_reference_backend(), 4);
     for (const int threads : {1, 2, 3}) {
-      INFO(to_string(optimizer), ", threads: ", threads);
+      INFO("threads: ", threads);
       CHECK(mismatch(trial.train(
                          *make_onednn_backend({.threads = threads, .split_small_work = true}), 4),
                      expected, float_tolerance) == "");
     }
-  }
+  });
 }
 
 TEST_CASE("ops: every op has a case") {
@@ -244,9 +250,11 @@ TEST_CASE("ops: every op has a case") {
     };
     decompose(note).run(trial.network.graph);
   });
-  for (const Json& optimizer : op_table()["optimizers"].list()) {
-    seen.insert(&graph_op(parse_op_id(optimizer["type"].text())));
-  }
+  for_each_optimizer_trial([&](const Trial& trial) {
+    const Network& network = trial.network;
+    const Graph step = training_step(network.graph, *network.loss, {}, network.train, keep_all);
+    for (const Node& node : step.nodes()) seen.insert(node.op);
+  });
   // These arise when the cases run on ranks.
   for (const OpId id : {OpId::all_reduce, OpId::await}) seen.insert(&graph_op(id));
   for (const OpDef& op : all_ops()) {

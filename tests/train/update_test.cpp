@@ -1,3 +1,4 @@
+#include <dagweft/ir/passes/optimizer_choice.hpp>
 #include <dagweft/tests/train/fixtures.hpp>
 #include <dagweft/train/settings_check.hpp>
 
@@ -83,10 +84,58 @@ TEST_CASE("training: a group changes only the parameters that it matches") {
     CHECK(trained.at(name) != initial.at(name));
 }
 
+TEST_CASE("training: muon takes the hidden matrices, and groups can choose otherwise") {
+  constexpr std::string_view model = R"({
+    "inputs": {"ids": {"shape": ["batch", 4], "dtype": "int32"}, "y": {"shape": ["batch", 4, 9]}},
+    "parameters": {"places": {"shape": [4, 6]}, "mixer": {"shape": [6, 6]}},
+    "nodes": [{"name": "table", "op": "embedding", "inputs": ["ids"], "num_embeddings": 9,
+               "embedding_dim": 6},
+              {"name": "placed", "op": "add", "inputs": ["table", "places"]},
+              {"op": "matmul", "inputs": ["placed", "mixer"]},
+              {"name": "norm", "op": "layer_norm", "normalized_shape": [4, 6]},
+              {"name": "conv", "op": "conv1d", "out_channels": 4, "kernel_size": 1},
+              {"name": "look", "op": "multihead_attention", "num_heads": 2},
+              {"name": "rnn", "op": "gru", "hidden_size": 6},
+              {"name": "head", "op": "linear", "out_features": 9},
+              {"name": "loss", "op": "mse_loss", "inputs": ["head", "y"]}],
+    "train": {"loss": "loss", "optimizer": {"type": "muon", "lr": 0.02}}})";
+  const auto chosen = [&](const Overrides& overrides) {
+    const Network network = build_network(document_of(model, overrides));
+    CHECK(render(check_training(network)) == "");
+    const OptimizerChoice choice(network.graph, network.loss->value, network.train);
+    std::map<std::string, std::string> names;
+    for (const Node* weight : network.graph.nodes_of(OpId::variable)) {
+      const Object settings = choice.settings_for(*weight);
+      names[settings["type"].text() + " " + to_string(settings["lr"])] += weight->name() + " ";
+    }
+    return names;
+  };
+  auto plain = chosen({});
+  CHECK(plain["muon 0.02"] ==
+        "mixer conv.weight look.in_proj_weight look.out_proj.weight rnn.weight_ih_l0 "
+        "rnn.weight_hh_l0 ");
+  CHECK(plain.size() == 2);
+  CHECK_MENTIONS(plain["adamw 0.001"], "head.weight");
+  CHECK(chosen({"train.optimizer.lr=0.0005"}).contains("adamw 0.0005"));
+  CHECK(chosen({"train.optimizer.adjust_lr_fn=match_rms_adamw"}).contains("adamw 0.02"));
+  CHECK(chosen({"train.optimizer.adamw_lr=0.004"}).contains("adamw 0.004"));
+
+  auto grouped = chosen({R"(train.groups={"head": {"type": "muon", "lr": 0.5},
+                                          "conv": {"type": "adagrad"},
+                                          "table": {"lr": 0.25, "betas": [0.5, 0.5]}})"});
+  CHECK(grouped["muon 0.5"] == "head.weight ");
+  CHECK(grouped["adagrad 0.01"] == "conv.weight conv.bias ");
+  CHECK(grouped["adamw 0.25"] == "table.weight ");
+  CHECK_MENTIONS(grouped["adamw 0.001"], "head.bias");
+}
+
 TEST_CASE("training: accumulated batches give the steps of one large batch") {
   Overrides settings = {R"(nodes.norm={"op": "tanh"})", "nodes.drop.p=0",
                         "train.clip_grad_norm=0.3"};
   SUBCASE("with rows that count alike") {}
+  SUBCASE("with a loss that is a plain mean") {
+    settings.emplace_back(R"(nodes.loss={"name": "loss", "op": "mean", "inputs": ["logits"]})");
+  }
   SUBCASE("with class weights and an ignored label") {
     settings.insert(settings.end(), {"nodes.loss.weight=[1, 5, 1]", "nodes.loss.ignore_index=2"});
   }
@@ -123,6 +172,10 @@ TEST_CASE("training: settings that cannot work are faults of the model") {
   CHECK_MENTIONS(fault(R"(train.groups={"hiden": {"lr": 1}})"), "did you mean `hidden`?");
   CHECK_MENTIONS(fault(R"(train.groups={"hidden": {"momentum": 1}})"),
                  "`adam` has no setting `momentum`");
+  CHECK_MENTIONS(fault(R"(train.groups={"*.bias": {"type": "muon"}})"),
+                 "gives no parameter to `muon`");
+  CHECK_MENTIONS(fault(R"(train.optimizer={"type": "muon", "ns_coefficients": [1, 2]})"),
+                 "must be three numbers");
   CHECK_MENTIONS(fault("train.metrics=rmse"), "`rmse` cannot be measured");
   CHECK_MENTIONS(fault("train.monitor=val_f1"), "`val_f1` is not measured");
 }

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import torch
 from agreement import (
@@ -202,7 +203,9 @@ def check_optimizer(source: Json, optimizer: Json, folder: Path) -> float:
         network.module(*(values[first : first + batch] for values in data.values()))[
             "loss"
         ].backward()
-        stepper.step()
+        # PyTorch's Muon rounds to bf16 for its iteration. Without that, its own code runs in f32.
+        with mock.patch.object(torch.Tensor, "bfloat16", torch.Tensor.clone):
+            stepper.step()
     trained = load_file(folder / "run/weights.safetensors")
     return largest_difference(trained, network.state(), OP_TOLERANCE, floor=1)
 
@@ -213,11 +216,12 @@ def all_checks() -> Iterator[Check]:
         for nodes in group["cases"]:
             title = f"{json.dumps(nodes)} on {json.dumps(group['inputs'])}"
             yield title, partial(check_case, group, listed(nodes))
-    for optimizer in table["optimizers"]:
-        yield (
-            f"optimizer {json.dumps(optimizer)}",
-            partial(check_optimizer, table["optimized"], optimizer),
-        )
+    for trained in json.loads((ROOT / "tests/ops/trainings.json").read_text())["trained"]:
+        for optimizer in trained["optimizers"]:
+            yield (
+                f"optimizer {json.dumps(optimizer)} on {trained['model']['name']}",
+                partial(check_optimizer, trained["model"], optimizer),
+            )
     for path in sorted(path for pattern in MODELS for path in ROOT.glob(pattern)):
         yield str(path.relative_to(ROOT)), partial(check_model, path)
 

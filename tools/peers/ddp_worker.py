@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 from torch import distributed
 from torch.nn.parallel import DistributedDataParallel
-from torch_worker import FUSED_OPTIMIZERS, prepare
+from torch_worker import prepare
 from worker import serve
 
 
@@ -22,9 +22,7 @@ def join(folder: Path, mode: str, rank: int, ranks: int) -> Callable[[], None]:
     meeting_place = (folder / f"{mode}.store").as_uri()
     distributed.init_process_group("gloo", meeting_place, rank=rank, world_size=ranks)
     network, feed = prepare(folder / "model.json", mode)
-    optimizer = network.optimizer()
-    if isinstance(optimizer, FUSED_OPTIMIZERS):
-        optimizer = network.optimizer(fused=True)
+    optimizer = network.optimizer(fused=True)
     module = DistributedDataParallel(
         network.module, forward_sync_buffers=False, gradient_as_bucket_view=True
     )

@@ -171,6 +171,22 @@ def table(results: list[Result]) -> str:
     return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)
 
 
+def variant(path: Path, folder: Path, options: argparse.Namespace) -> Path:
+    """The model as `--sparse` and `--optimizer` change it."""
+    if not options.sparse and not options.optimizer:
+        return path
+    text = json.dumps(self_contained(path))
+    if options.sparse:
+        text = text.replace('"op": "embedding"', '"op": "embedding", "sparse": true')
+    model = json.loads(text)
+    if options.optimizer:
+        model["train"]["optimizer"] = options.optimizer
+    changed = folder / "variant" / path.name
+    changed.parent.mkdir()
+    changed.write_text(json.dumps(model))
+    return changed
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     add = parser.add_argument
@@ -191,6 +207,8 @@ def parse_options() -> argparse.Namespace:
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for every side")
     add("--avx2", action="store_true", help="hold every side to AVX2")
     add("--precision", choices=["f32", "bf16"], default="f32", help="bf16 races PyTorch's autocast")
+    add("--sparse", action="store_true", help="make every embedding sparse")
+    add("--optimizer", metavar="TYPE", help="in place of the model's, with its defaults")
     add("--rounds", type=int, default=3, help="the turns that each side takes")
     add("--seconds", type=float, default=1.0, help="the length of a turn")
     add("--json", type=Path, metavar="FILE", help="also write all figures there")
@@ -213,7 +231,8 @@ def main() -> int:
             try:
                 dagweft("check", path)
                 with tempfile.TemporaryDirectory() as folder:
-                    results.append(Race(path, Path(folder), machine, options).run(peak))
+                    model = variant(path, Path(folder), options)
+                    results.append(Race(model, Path(folder), machine, options).run(peak))
             except (Disagreement, RuntimeError) as fault:
                 note(f"{path}: not raced: {fault}")
                 status = 1

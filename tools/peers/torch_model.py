@@ -8,6 +8,7 @@ from model_file import Json, Link, Model, Operand, Step, typed
 from torch import Tensor, fx, nn
 from torch.utils._pytree import tree_map
 from torch_ops import dtype_of, make_module
+from torch_optimizers import Optimizers
 
 Tensors = dict[str, Tensor]
 
@@ -157,16 +158,16 @@ class Network:
 
     def gradients(self) -> Tensors:
         return {
-            f"grad.{name}": torch.zeros_like(tensor) if tensor.grad is None else tensor.grad
+            f"grad.{name}": torch.zeros_like(tensor)
+            if tensor.grad is None
+            else tensor.grad.to_dense()
             for name, tensor in self.state().items()
             if tensor.requires_grad
         }
 
-    def optimizer(self, **options: Any) -> torch.optim.Optimizer:
-        settings = typed(self.model.train.get("optimizer", "adam"))
-        kinds = {name.lower(): getattr(torch.optim, name) for name in torch.optim.__all__}
+    def optimizer(self, fused: bool = False) -> Optimizers:
         learned = [tensor for tensor in self.state().values() if tensor.requires_grad]
-        return kinds[settings.pop("type")](learned, **settings, **options)
+        return Optimizers(self.model, self.layers, learned, fused)
 
 
 def random_feed(model: Model, batch: int | None = None) -> Tensors:

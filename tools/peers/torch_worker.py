@@ -13,8 +13,6 @@ from torch_model import Network, Tensors
 from torch_ops import Attention
 from worker import serve
 
-FUSED_OPTIMIZERS = (torch.optim.Adam, torch.optim.AdamW, torch.optim.SGD, torch.optim.Adagrad)
-
 
 class SelfAttention(nn.Module):
     """Faster than the module that it takes its weights from, which transposes to time first."""
@@ -66,9 +64,7 @@ def main(folder: Path, mode: str, threads: int, precision: str) -> None:
     if (folder / "checked.json").read_text() != (folder / "model.json").read_text():
         network, feed = prepare(folder / "model.json", mode)
 
-    optimizer = network.optimizer()
-    if isinstance(optimizer, FUSED_OPTIMIZERS):
-        optimizer = network.optimizer(fused=True)
+    optimizer = network.optimizer(fused=True)
     module, loss = network.module, network.model.loss
     if precision == "bf16":
         module = torch.autocast("cpu", torch.bfloat16)(module)

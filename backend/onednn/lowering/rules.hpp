@@ -17,6 +17,7 @@ Rules convolution_rules();
 Rules movement_rules();
 Rules pad_and_flip_rules();
 Rules index_rules();
+Rules sparse_rules();
 Rules row_rules();
 Rules window_rules();
 Rules attention_rules();

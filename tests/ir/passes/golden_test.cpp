@@ -68,7 +68,7 @@ TEST_CASE("passes: autodiff, and each pass that takes its gradients") {
   const Graph backward = autodiff().run(forward);
   check_golden(backward, output_gradients());
   check_golden(backward, update_weights(network_of_text(regression).train));
-  check_golden(backward, accumulate_gradients());
+  check_golden(backward, accumulate_gradients(network_of_text(regression).train));
 }
 
 TEST_CASE("passes: autodiff for other outputs") {
