@@ -84,7 +84,7 @@ Expr batch_weight(Graph& graph) {
   const Value loss = graph.outputs[0].value;
   const std::vector<WeightedTerm> terms = weighted_terms(graph, loss);
   if (terms.size() == 1 && terms[0].mean == loss) return reshape({&graph, terms[0].weight}, {});
-  return scalar(graph, static_cast<double>(batch_size_of(graph)));
+  return length_scalar(graph, Dim(batch_size_of(graph), batch_name), DType::float32);
 }
 
 Graph with_gradients_as_outputs(Graph graph) {
