@@ -15,9 +15,10 @@ target_compile_definitions(dagweft_backend PRIVATE
 file(GLOB kernels CONFIGURE_DEPENDS onednn/kernels/*.cpp)
 set_source_files_properties(${kernels} onednn/loop/loop.cpp
   onednn/executor/dispatcher.cpp onednn/executor/executor.cpp onednn/executor/runners.cpp
-  onednn/primitives/descriptors.cpp onednn/primitives/gemm.cpp PROPERTIES
+  onednn/primitives/blocked_gemm.cpp onednn/primitives/descriptors.cpp onednn/primitives/gemm.cpp
+  PROPERTIES
   COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>
   SKIP_UNITY_BUILD_INCLUSION ON)
 # The formulas bring names such as `exp` into scope, and Xbyak is a large header.
-set_source_files_properties(onednn/loop/formulas.cpp onednn/loop/machine_code.cpp PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(onednn/loop/formulas.cpp onednn/loop/machine_code.cpp
+  onednn/primitives/gemm_panel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "dagweft/backend/onednn/kernels/gemm_packing.cpp"
 #include <hwy/foreach_target.h>
 
-#include <dagweft/backend/onednn/kernels/vector-inl.hpp>
+#include <dagweft/backend/onednn/kernels/transpose-inl.hpp>
 
 HWY_BEFORE_NAMESPACE();
 namespace dagweft::onednn::HWY_NAMESPACE {
@@ -72,46 +72,13 @@ struct Halves {
   }
   static HWY_INLINE Vec across(const Half* step, const Half* next, int64_t count) {
     IntVec words = hn::PromoteTo(ints, load_some(half_of_halves, step, count));
-    if (next) words |= hn::ShiftLeft<16>(hn::PromoteTo(ints, load_some(half_of_halves, next, count)));
+    if (next)
+      words |= hn::ShiftLeft<16>(hn::PromoteTo(ints, load_some(half_of_halves, next, count)));
     return hn::BitCast(floats, words);
   }
 };
 
 #endif
-
-/// Swaps the odd groups of `Group` elements in `a` with the even ones in `b`.
-template <int Group>
-HWY_INLINE void swap_groups(Vec& a, Vec& b) {
-  constexpr hn::Repartition<double, hn::DFromV<Vec>> pairs;
-  const Vec x = a;
-  if constexpr (2 * Group == lanes) {
-    a = hn::ConcatLowerLower(floats, b, x);
-    b = hn::ConcatUpperUpper(floats, b, x);
-  } else if constexpr (Group == 4) {
-    a = hn::InterleaveEvenBlocks(floats, x, b);
-    b = hn::InterleaveOddBlocks(floats, x, b);
-  } else if constexpr (Group == 2) {
-    const auto left = hn::BitCast(pairs, x);
-    const auto right = hn::BitCast(pairs, b);
-    a = hn::BitCast(floats, hn::InterleaveEven(pairs, left, right));
-    b = hn::BitCast(floats, hn::InterleaveOdd(pairs, left, right));
-  } else {
-    a = hn::InterleaveEven(floats, x, b);
-    b = hn::InterleaveOdd(floats, x, b);
-  }
-}
-
-/// Transposes the squares of two elements a side, then those of four, and so on.
-template <int Group = 1>
-HWY_INLINE void transpose(Vec (&rows)[lanes]) {
-  if constexpr (Group < lanes) {
-    HWY_UNROLL(16)
-    for (int row = 0; row < lanes; ++row) {
-      if ((row & Group) == 0) swap_groups<Group>(rows[row], rows[row + Group]);
-    }
-    transpose<2 * Group>(rows);
-  }
-}
 
 template <class Source>
 HWY_INLINE void pack_square(const Packing& p, const typename Source::Element* source, int64_t depth,
@@ -144,14 +111,6 @@ void pack_transposed(const Packing p, const typename Source::Element* source, fl
 }
 
 template <class Source>
-void pack_runs(const Packing p, const typename Source::Element* source, float* target) {
-  for (int64_t run = 0; run < p.width; ++run, source += p.source_stride, target += p.target_stride) {
-    for (int64_t step = 0; step < p.depth; step += lanes * Source::per_word)
-      hn::StoreU(Source::along(source + step, p.depth - step), floats, target + step / Source::per_word);
-  }
-}
-
-template <class Source>
 void pack_steps(const Packing p, const typename Source::Element* source, float* target) {
   for (int64_t step = 0; step < p.depth; step += Source::per_word, target += p.target_stride) {
     for (int64_t column = 0; column < p.width; column += lanes) {
@@ -165,11 +124,8 @@ void pack_steps(const Packing p, const typename Source::Element* source, float* 
 template <class Source>
 void pack_from(const Packing& packing, const void* address, float* target) {
   const auto* source = static_cast<const typename Source::Element*>(address);
-  switch (packing.order) {
-    case Packing::Order::by_steps: return pack_steps<Source>(packing, source, target);
-    case Packing::Order::by_runs: return pack_runs<Source>(packing, source, target);
-    case Packing::Order::transposing: return pack_transposed<Source>(packing, source, target);
-  }
+  if (packing.transposes) return pack_transposed<Source>(packing, source, target);
+  pack_steps<Source>(packing, source, target);
 }
 
 void pack_block(const Packing& packing, const void* source, float* target) {

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "dagweft/backend/onednn/kernels/rows.cpp"
 #include <hwy/foreach_target.h>
 
-#include <dagweft/backend/onednn/kernels/vector-inl.hpp>
+#include <hwy/contrib/math/math-inl.h>
+
+#include <dagweft/backend/onednn/kernels/transpose-inl.hpp>
 
 HWY_BEFORE_NAMESPACE();
 namespace dagweft::onednn::HWY_NAMESPACE {
@@ -26,9 +29,51 @@ void softmax_rows(RowShape shape, bool logarithm, const float* x, float* y) {
   }
 }
 
+/// Up to `lanes` rows that each fit in a vector. Once they are transposed, a row has one lane, so
+/// its maximum and its sum need no shuffles.
+void cross_entropy_square(RowShape shape, int32_t ignored, const float* logits,
+                          const int32_t* labels, float* loss, float* residual) {
+  const auto width = static_cast<size_t>(shape.width);
+  const Rest rows{0, static_cast<size_t>(shape.rows)};
+  Vec square[lanes];
+  for (int64_t row = 0; row < lanes; ++row)
+    square[row] = row < shape.rows ? Rest{row * shape.width, width}.load(logits) : splat(0);
+  transpose(square);
+  const std::span classes(square, width);
+  const IntVec label = hn::LoadN(ints, labels, rows.count);
+  const auto is_label = [&](int64_t index) HWY_ATTR {
+    return hn::RebindMask(floats, label == hn::Set(ints, static_cast<int32_t>(index)));
+  };
+  Vec shift = classes[0];
+  for (const Vec logit : classes) shift = hn::Max(shift, logit);
+  Vec sum = splat(0);
+  Vec chosen = splat(0);
+  for (int64_t index = 0; index < shape.width; ++index) {
+    chosen = hn::IfThenElse(is_label(index), classes[index], chosen);
+    sum += classes[index] = exp(classes[index] - shift);
+  }
+  const Vec share = splat(1) / sum;
+  for (int64_t index = 0; index < shape.width; ++index) {
+    const Vec target = hn::IfThenElseZero(is_label(index), splat(1));
+    classes[index] = hn::IfThenZeroElse(is_label(ignored), classes[index] * share - target);
+  }
+  const Vec log_sum = hn::IfThenElse(hn::IsNaN(sum), sum, hn::Log(floats, sum));
+  rows.store(hn::IfThenZeroElse(is_label(ignored), log_sum + (shift - chosen)), loss);
+  transpose(square);
+  for (int64_t row = 0; row < shape.rows; ++row)
+    Rest{row * shape.width, width}.store(square[row], residual);
+}
+
 void cross_entropy_rows(RowShape shape, int32_t ignored, const float* logits, const int32_t* labels,
                         float* loss, float* residual) {
   const int64_t width = shape.width;
+  if (width <= lanes) {
+    for (int64_t row = 0; row < shape.rows; row += lanes) {
+      cross_entropy_square({std::min(lanes, shape.rows - row), width}, ignored,
+                           logits + row * width, labels + row, loss + row, residual + row * width);
+    }
+    return;
+  }
   for (int64_t row = 0; row < shape.rows; ++row, logits += width, residual += width) {
     const int32_t label = labels[row];
     if (label == ignored) {

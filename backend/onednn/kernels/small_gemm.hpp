@@ -4,8 +4,7 @@
 
 namespace dagweft::onednn {
 
-/// A matmul that reads `a` in place, with any strides. For a small result it is up to twice as fast
-/// as oneDNN's, which first transposes `a` and has half a microsecond of overhead for each call.
+/// A small matmul that reads `a` in place, with any strides, such as those of overlapping windows.
 struct SmallGemm {
   int64_t m;
   int64_t k;

@@ -20,12 +20,11 @@ constexpr int64_t block_depth_bytes = 1024;
 
 /// The length of the fewest equal parts that are at most `most` long, in whole units.
 int64_t part_length(int64_t length, int64_t most, int64_t unit) {
-  const int64_t parts = (length + most - 1) / most;
-  return round_up((length + parts - 1) / parts, unit);
+  return round_up(count_parts(length, count_parts(length, most)), unit);
 }
 
 int64_t panel_width(const Gemm& gemm) {
-  return part_length(gemm.n, most_panel_columns(), panel_lanes());
+  return part_length(gemm.n, most_panel_columns, words_per_line);
 }
 
 int64_t words_in(const Gemm& gemm, int64_t depth) {
@@ -37,10 +36,19 @@ bool crowds_cache(int64_t runs, int64_t stride_bytes) {
   return runs * std::gcd(stride_bytes, 1 << 16) > core_cache_bytes() / 2;
 }
 
+/// Such a product spends its time on writing wide rows of `c`, which is quickest a few at a time.
+/// All of `b` stays in the cache meanwhile.
+bool is_shallow(const Gemm& gemm) {
+  const int64_t words = words_in(gemm, gemm.k);
+  return words <= 32 && gemm.n * gemm.c_bytes() >= 4096 &&
+         words * gemm.n * word_bytes <= core_cache_bytes() / 4;
+}
+
 /// The most rows in a block, so that the copies and the sums in scratch memory stay small.
 int64_t most_rows(const Gemm& gemm) {
   const int64_t stride = std::max({gemm.a.strides(gemm.m, gemm.k).row, gemm.c.leading, gemm.n});
-  return std::clamp<int64_t>(longest_panel_span / (stride * float_bytes), 1, 512);
+  return std::clamp<int64_t>(longest_panel_span / (stride * float_bytes), 1,
+                             is_shallow(gemm) ? 12 : 512);
 }
 
 /// Where a block starts.
@@ -58,6 +66,7 @@ struct Blocking {
   int64_t width;
   bool packs_a;
   bool packs_b;
+  bool keeps_b;  ///< The copy has room for all panels, so it serves all rows.
   /// A band of columns is finished before the next, so that its sums stay in cache. Not so if `a`
   /// is packed, since each packed block should meet all columns.
   bool finishes_columns;
@@ -73,8 +82,10 @@ struct Blocking {
       return is_bf16 || depth * stride > longest_panel_span ||
              (is_reused && crowds_cache(depth, stride));
     };
-    packs_a = gemm.rounds_a || (gemm.a.transposed && needs_copy(a_stride, gemm.n > width));
-    packs_b = !gemm.packed && (gemm.b.transposed || needs_copy(b_stride, gemm.m > 64));
+    packs_a = gemm.a.transposed && needs_copy(a_stride, gemm.n > width);
+    keeps_b = is_shallow(gemm) && gemm.m > height;
+    const bool rereads_b = gemm.m > (panel_lanes() == 16 ? 24 : 8);
+    packs_b = !gemm.packed && (gemm.b.transposed || keeps_b || needs_copy(b_stride, rereads_b));
     finishes_columns = !packs_a;
   }
 };
@@ -88,9 +99,13 @@ class BlockedGemm {
         b_(gemm.b.strides(gemm.k, gemm.n)),
         c_(gemm.c.strides(gemm.m, gemm.n)),
         holds_sums_(gemm.result == Precision::bf16),
-        fetches_a_(gemm.m * gemm.k * gemm.a_bytes() > core_cache_bytes() / 2),
+        fetches_a_(gemm.m * gemm.k * gemm.operand_bytes() > core_cache_bytes() / 2),
         fetches_b_(gemm.count * gemm.k * gemm.n * gemm.b_bytes() > core_cache_bytes() / 4) {
     divide_scratch();
+    const int64_t blocks = gemm.count * count_parts(gemm.m, blocks_.height) *
+                           count_parts(gemm.k, blocks_.depth) * count_parts(gemm.n, blocks_.width);
+    upcoming_bytes_ =
+        round_up(gemm.upcoming * gemm.count * c_.matrix * float_bytes / blocks, cache_line_bytes);
     for (Place at; at.matrix == 0; at = after(at)) {
       std::shared_ptr<PanelCode>& code = kernels_[kind_of(at)];
       if (!code) code = generate_panel(panel_at(at));
@@ -104,7 +119,9 @@ class BlockedGemm {
     auto* own = static_cast<std::byte*>(scratch);
     PanelArguments call;
     call.post_op_operands = addresses + (gemm_.accumulate ? 2 : 3 + gemm_.bias);
-    for (Place at, next; at.matrix < gemm_.count; at = next) {
+    const size_t upcoming = 3 + gemm_.bias + std::ranges::count_if(gemm_.post_ops, has_operand);
+    int64_t done = 0;
+    for (Place at, next; at.matrix < gemm_.count; at = next, ++done) {
       next = after(at);
       call.a = ready_a(at, bytes(0), own + a_copy_);
       call.b = ready_b(at, bytes(1), own);
@@ -117,6 +134,11 @@ class BlockedGemm {
       if (fetches_a_) call.prefetches[0] = a_ahead(at, next, bytes(0));
       if (fetches_b_)
         call.prefetches[1] = next.matrix < gemm_.count ? b_runs(next, bytes(1)) : Prefetch{};
+      if (gemm_.upcoming > 0) {
+        std::byte* array = bytes(upcoming + done % gemm_.upcoming);
+        call.prefetches[2] =
+            Prefetch::of(array + done / gemm_.upcoming * upcoming_bytes_, upcoming_bytes_);
+      }
       (*kernels_[kind_of(at)].get())(&call);
     }
   }
@@ -125,14 +147,13 @@ class BlockedGemm {
   void divide_scratch() {
     const int64_t words = words_in(gemm_, blocks_.depth);
     // Rows that are an odd number of lines apart spread over all sets of the cache.
-    a_pitch_ =
-        round_up(gemm_.a.transposed ? blocks_.height : words, words_per_line) | words_per_line;
+    a_pitch_ = round_up(blocks_.height, words_per_line) | words_per_line;
     sums_pitch_ = blocks_.finishes_columns ? blocks_.width : round_up(gemm_.n, words_per_line);
     const auto reserve = [&](bool is_needed, int64_t count) {
       return std::exchange(scratch_bytes_, scratch_bytes_ + is_needed * count * word_bytes);
     };
-    reserve(blocks_.packs_b, words * blocks_.width);
-    a_copy_ = reserve(blocks_.packs_a, a_pitch_ * (gemm_.a.transposed ? words : blocks_.height));
+    reserve(blocks_.packs_b, words * round_up(blocks_.keeps_b ? gemm_.n : 1, blocks_.width));
+    a_copy_ = reserve(blocks_.packs_a, a_pitch_ * words);
     sums_ = reserve(holds_sums_ && blocks_.depth < gemm_.k, blocks_.height * sums_pitch_);
   }
 
@@ -160,7 +181,8 @@ class BlockedGemm {
   }
 
   const std::byte* a_block(const Place& at, const std::byte* a) const {
-    return a + (at.matrix * a_.matrix + at.row * a_.row + at.step * a_.column) * gemm_.a_bytes();
+    return a +
+           (at.matrix * a_.matrix + at.row * a_.row + at.step * a_.column) * gemm_.operand_bytes();
   }
 
   const std::byte* b_block(const Place& at, const std::byte* b) const {
@@ -176,10 +198,10 @@ class BlockedGemm {
     if (at.column > 0) return copy;
     pack({.depth = depth(at),
           .width = rows(at),
-          .order = gemm_.a.transposed ? Packing::Order::by_steps : Packing::Order::by_runs,
-          .source_stride = gemm_.a.transposed ? a_.column : a_.row,
+          .transposes = false,
+          .source_stride = a_.column,
           .target_stride = a_pitch_,
-          .source = gemm_.rounds_a ? Precision::f32 : gemm_.precision,
+          .source = gemm_.precision,
           .target = gemm_.precision},
          a_block(at, a), copy);
     return copy;
@@ -187,9 +209,11 @@ class BlockedGemm {
 
   const void* ready_b(const Place& at, const std::byte* b, std::byte* copy) const {
     if (!blocks_.packs_b) return b_block(at, b);
+    if (blocks_.keeps_b) copy += at.column * words_in(gemm_, gemm_.k) * word_bytes;
+    if (blocks_.keeps_b && at.row > 0) return copy;
     pack({.depth = depth(at),
           .width = columns(at),
-          .order = gemm_.b.transposed ? Packing::Order::transposing : Packing::Order::by_steps,
+          .transposes = gemm_.b.transposed,
           .source_stride = gemm_.b.transposed ? b_.column : b_.row,
           .target_stride = blocks_.width,
           .source = gemm_.rounds_b ? Precision::f32 : gemm_.precision,
@@ -199,7 +223,7 @@ class BlockedGemm {
   }
 
   Prefetch a_runs(const Place& at, const std::byte* a) const {
-    const int64_t size = gemm_.a_bytes();
+    const int64_t size = gemm_.operand_bytes();
     if (gemm_.a.transposed)
       return Prefetch::of(a_block(at, a), rows(at) * size, a_.column * size, depth(at));
     return Prefetch::of(a_block(at, a), depth(at) * size, a_.row * size, rows(at));
@@ -226,12 +250,12 @@ class BlockedGemm {
   }
 
   Panel panel_at(const Place& at) const {
-    const int64_t a_stride = blocks_.packs_a
-                                 ? a_pitch_ * word_bytes
-                                 : (gemm_.a.transposed ? a_.column : a_.row) * gemm_.a_bytes();
+    const int64_t a_stride =
+        blocks_.packs_a ? a_pitch_ * word_bytes
+                        : (gemm_.a.transposed ? a_.column : a_.row) * gemm_.operand_bytes();
     const int64_t sums_stride = (holds_sums_ ? sums_pitch_ : c_.row) * float_bytes;
     const bool resumes = at.step > 0 || (gemm_.accumulate && !holds_sums_);
-    const int64_t a_bytes = blocks_.height * blocks_.depth * gemm_.a_bytes();
+    const int64_t a_bytes = blocks_.height * blocks_.depth * gemm_.operand_bytes();
     const int64_t b_bytes =
         blocks_.depth * blocks_.width * (gemm_.packed ? gemm_.operand_bytes() : gemm_.b_bytes());
     Panel panel{
@@ -245,6 +269,8 @@ class BlockedGemm {
         .start_stride = resumes ? sums_stride : 0,
         .c_stride = sums_stride,
         .prefetched_bytes = {fetches_a_ ? a_bytes : 0, fetches_b_ ? b_bytes : 0}};
+    // Asking for more than a line a turn would delay the operands, so it may fall a little short.
+    panel.prefetched_bytes[2] = upcoming_bytes_ * 4 / 5;
     if (!is_deepest(at)) return panel;
     panel.c_stride = c_.row * gemm_.c_bytes();
     panel.writes_bf16 = holds_sums_;
@@ -261,6 +287,7 @@ class BlockedGemm {
   bool holds_sums_;  ///< Unfinished sums are kept in scratch memory, since `c` would round them.
   bool fetches_a_;
   bool fetches_b_;
+  int64_t upcoming_bytes_;  ///< Each block fetches this much of one upcoming array, in turn.
   // Scratch memory holds a block of `b`, one of `a` and the sums. Pitches are in words.
   int64_t a_copy_ = 0;
   int64_t a_pitch_ = 0;
@@ -283,8 +310,9 @@ Primitive make_blocked_gemm(const Gemm& gemm) {
 int64_t packed_panel_bytes(const Gemm& gemm) {
   // A plain `b` is read in place, unless it has many panels and would not stay in the cache.
   const bool is_scattered =
-      gemm.n > most_panel_columns() && gemm.k * gemm.n * float_bytes > core_cache_bytes() / 2;
-  if (gemm.precision == Precision::f32 && !gemm.b.transposed && !is_scattered) return 0;
+      gemm.n > most_panel_columns && gemm.k * gemm.n * float_bytes > core_cache_bytes() / 2;
+  const bool is_plain = !gemm.b.transposed || gemm.n == 1;
+  if (gemm.precision == Precision::f32 && is_plain && !is_scattered) return 0;
   return round_up(gemm.n, panel_width(gemm)) * words_in(gemm, gemm.k) * word_bytes;
 }
 
@@ -294,7 +322,7 @@ Primitive make_panel_packing(const Gemm& gemm) {
     for (int64_t column = 0; column < gemm.n; column += width) {
       pack({.depth = gemm.k,
             .width = std::min(width, gemm.n - column),
-            .order = gemm.b.transposed ? Packing::Order::transposing : Packing::Order::by_steps,
+            .transposes = gemm.b.transposed,
             .source_stride = gemm.b.transposed ? b.column : b.row,
             .target_stride = width,
             .source = Precision::f32,

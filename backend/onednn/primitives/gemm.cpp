@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include <dagweft/backend/onednn/primitives/gemm_panel.hpp>
 #include <dagweft/backend/onednn/kernels/isa.hpp>
 #include <dagweft/backend/onednn/primitives/blocked_gemm.hpp>
 #include <dagweft/backend/onednn/primitives/descriptors.hpp>
+#include <dagweft/backend/onednn/primitives/gemm_panel.hpp>
 #include <dagweft/support/lru_cache.hpp>
 
 namespace dagweft::onednn {
@@ -18,8 +18,20 @@ dnnl::memory::desc describe(const Matrices& stack, int64_t count, int64_t rows, 
   return strided_floats({count, rows, columns}, {steps.matrix, steps.row, steps.column}, precision);
 }
 
-bool is_generated(const Gemm& gemm) {
-  return gemm.rounds_a || gemm.rounds_b || generates_products(gemm.precision);
+bool is_generated(const Gemm& gemm) { return gemm.rounds_b || generates_products(gemm.precision); }
+
+/// oneDNN has kernels for a matrix times a vector. Ours would leave its lanes empty, transpose the
+/// matrix for a single use, or walk a large one by columns.
+bool suits_onednn_gemv(const Gemm& gemm) {
+  const bool is_large = gemm.k * gemm.n >= 1 << 17;
+  const bool has_shape =
+      gemm.n == 1 ? !gemm.a.transposed : gemm.m == 1 && (gemm.b.transposed || is_large);
+  const auto is_possible = [&](PostOp op) {
+    return op == PostOp::relu || (op == PostOp::add && gemm.c.leading == 0);
+  };
+  return has_shape && gemm.count * gemm.m * gemm.k * gemm.n >= 1 << 14 && !gemm.packed &&
+         gemm.precision == Precision::f32 && gemm.result == Precision::f32 &&
+         std::ranges::all_of(gemm.post_ops, is_possible);
 }
 
 dnnl::matmul::primitive_desc find_kernel(const Gemm& gemm, const dnnl::memory::desc& b) {
@@ -86,7 +98,7 @@ Primitive make_packing(const Gemm& gemm, int threads) {
 }
 
 Primitive make_gemm(const Gemm& gemm, int threads) {
-  if (is_generated(gemm)) return make_blocked_gemm(gemm);
+  if (is_generated(gemm) && !suits_onednn_gemv(gemm)) return make_blocked_gemm(gemm);
   std::vector<int> arguments = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST};
   if (gemm.bias) arguments.push_back(DNNL_ARG_BIAS);
   add_post_op_arguments(arguments, gemm.post_ops);

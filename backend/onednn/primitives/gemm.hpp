@@ -26,6 +26,9 @@ struct Matrices {
   bool operator==(const Matrices& other) const = default;
 };
 
+/// A weight and the two moments of Adam.
+inline constexpr int64_t most_upcoming = 3;
+
 /// `count` products `c[m, n] = a[m, k] * b[k, n]`.
 struct Gemm {
   int64_t count = 1;
@@ -41,19 +44,19 @@ struct Gemm {
   Precision precision = Precision::f32;  ///< Of `a` and `b`.
   bool packed = false;                   ///< `b` is what `make_packing` wrote.
   Precision result = Precision::f32;     ///< Of `c` and the post-ops' operands. Sums are f32.
-  /// In a bf16 product, that operand is f32 in memory, and each call rounds it as it reads it.
-  /// That forgoes AMX, so ask `generates_products` first.
-  bool rounds_a = false;
+  /// In a bf16 product, `b` is f32 in memory, and each call rounds it as it reads it. That forgoes
+  /// AMX, so ask `generates_products` first.
   bool rounds_b = false;
+  /// How many arrays shaped like `c` the caller reads next. The kernel may fetch them meanwhile.
+  int64_t upcoming = 0;
 
   int64_t operand_bytes() const { return size_of(dtype_of(precision)); }
-  int64_t a_bytes() const { return rounds_a ? float_bytes : operand_bytes(); }
   int64_t b_bytes() const { return rounds_b ? float_bytes : operand_bytes(); }
   int64_t c_bytes() const { return size_of(dtype_of(result)); }
   bool operator==(const Gemm& other) const = default;
 };
 
-/// Whether products of that precision run on our own kernel, which can round their operands. They
+/// Whether products of that precision run on our own kernel, which can round `b`. They
 /// run on oneDNN's if the processor lacks AVX2, and in bf16 if it has AMX.
 bool generates_products(Precision precision);
 
@@ -66,7 +69,8 @@ int64_t packed_bytes(const Gemm& gemm);
 /// Copies `b`, which is f32, into that layout and the product's precision.
 Primitive make_packing(const Gemm& gemm, int threads);
 
-/// Its arguments are a, b, c, the bias if there is one, and the post-ops' operands.
+/// Its arguments are a, b, c, the bias if there is one, the post-ops' operands, and the upcoming
+/// arrays.
 Primitive make_gemm(const Gemm& gemm, int threads);
 
 }  // namespace dagweft::onednn

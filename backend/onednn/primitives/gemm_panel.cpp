@@ -21,19 +21,18 @@ using Xbyak::Reg64;
 using Xbyak::RegExp;
 using Xbyak::Xmm;
 
-int64_t count_parts(int64_t length, int64_t part) { return (length + part - 1) / part; }
-
 /// Keeps a block of a few rows of sums in registers. Each step of the summed axis loads one row of
 /// `b`, and multiplies it by one word from each row of `a`.
 class PanelGenerator : Xbyak::CodeGenerator {
  public:
   /// About twice what the longest epilogue takes. Pages that are not written cost no memory.
-  static constexpr size_t most_code_bytes = 48 << 10;
+  static constexpr size_t most_code_bytes = 96 << 10;
 
   PanelGenerator(const Panel& panel, void* memory)
       : CodeGenerator(most_code_bytes, memory),
         panel_(panel),
-        vectors_(static_cast<int>(count_parts(panel.columns, lanes_))),
+        all_vectors_(static_cast<int>(count_parts(panel.columns, lanes_))),
+        strip_vectors_(std::min(all_vectors_, is_wide_ || panel.rows <= 2 ? 4 : 2)),
         words_(panel.multiplies_bf16 ? panel.depth / 2 : panel.depth),
         blocks_(count_parts(panel.rows, tallest_block())) {}
 
@@ -60,15 +59,22 @@ class PanelGenerator : Xbyak::CodeGenerator {
   int64_t tallest_block() const {
     // Rows that are a multiple of a page apart compete for the 8 ways of one set of the L1 cache.
     const int most = panel_.a_row_stride % 4096 == 0 ? 8 : 12;
-    return std::min((is_wide_ ? 24 : 12) / vectors_, most);
+    return std::min((is_wide_ ? 24 : 12) / strip_vectors_, most);
   }
 
   Xmm vector(int index) const { return is_wide_ ? Xmm(Xbyak::Zmm(index)) : Xmm(Xbyak::Ymm(index)); }
-  Xmm sum(int row, int column) const { return vector(row * vectors_ + column); }
-  /// The registers after the sums: a row of `b`, and then a word of `a`.
-  Xmm spare(int index) const { return vector((is_wide_ ? 24 : 12) + index); }
+  /// With too few sums to hide the latency of an addition, the steps take turns on several sets.
+  int sets() const { return panel_.rows * vectors_ <= 2 ? 4 : panel_.rows * vectors_ <= 4 ? 2 : 1; }
+  Xmm sum(int row, int column, int set = 0) const {
+    return vector((row * sets() + set) * vectors_ + column);
+  }
+  /// Registers that hold no sums. They take a row of `b`, and then a word of `a`.
+  Xmm spare(int index) const { return vector((is_wide_ ? 31 : 14) - index); }
   Xbyak::Address argument(size_t offset) const { return qword[arguments_ + offset]; }
-  bool is_tail(int column) const { return (column + 1) * lanes_ > panel_.columns; }
+  bool is_tail(int column) const { return (first_vector_ + column + 1) * lanes_ > panel_.columns; }
+  Xbyak::Address place_of(const RegExp& row, int column, bool is_bf16) const {
+    return ptr[row + (first_vector_ + column) * lanes_ * (is_bf16 ? 2 : 4)];
+  }
 
   template <class Body>
   void repeat(const Reg64& counter, int64_t times, Body body) {
@@ -103,7 +109,7 @@ class PanelGenerator : Xbyak::CodeGenerator {
   }
 
   void load(const Xmm& target, const RegExp& row, int column, bool is_bf16 = false) {
-    const Xbyak::Address place = ptr[row + column * lanes_ * (is_bf16 ? 2 : 4)];
+    const Xbyak::Address place = place_of(row, column, is_bf16);
     if (is_tail(column) && !is_wide_) return vmaskmovps(target, ymm15, place);
     const Xmm masked = is_tail(column) ? target | k1 | T_z : target;
     if (!is_bf16) return vmovups(masked, place);
@@ -112,7 +118,7 @@ class PanelGenerator : Xbyak::CodeGenerator {
   }
 
   void store(const Xmm& source, const RegExp& row, int column) {
-    const Xbyak::Address place = ptr[row + column * lanes_ * (panel_.writes_bf16 ? 2 : 4)];
+    const Xbyak::Address place = place_of(row, column, panel_.writes_bf16);
     if (is_tail(column) && !is_wide_) return vmaskmovps(place, ymm15, source);
     const Xbyak::Address masked = is_tail(column) ? place | k1 : place;
     if (!panel_.writes_bf16) return vmovups(masked, source);
@@ -130,19 +136,20 @@ class PanelGenerator : Xbyak::CodeGenerator {
     for (int column = 0; column < vectors_; ++column)
       load(spare(column), b_word_ + step * panel_.b_word_stride, column);
     const Xmm factor = spare(vectors_);
+    const int set = static_cast<int>(step % sets());
     for (int row = 0; row < height; ++row) {
       const RegExp place = a_word_ + (row * panel_.a_row_stride + step * panel_.a_word_stride);
       if (is_half) {
         movzx(eax, word[place]);
         vpbroadcastd(factor, eax);
       } else if (is_wide_ && vectors_ == 1) {
-        multiply_add(sum(row, 0), spare(0), ptr_b[place]);
+        multiply_add(sum(row, 0, set), spare(0), ptr_b[place]);
         continue;
       } else {
         vbroadcastss(factor, ptr[place]);
       }
       for (int column = 0; column < vectors_; ++column)
-        multiply_add(sum(row, column), spare(column), factor);
+        multiply_add(sum(row, column, set), spare(column), factor);
     }
   }
 
@@ -172,7 +179,8 @@ class PanelGenerator : Xbyak::CodeGenerator {
 
   /// Spreads each prefetch evenly over all turns of the inner loop.
   void prefetch_after(int step) {
-    const int64_t turns = blocks_ * (words_ / unrolled_steps);
+    const int64_t turns =
+        blocks_ * count_parts(all_vectors_, strip_vectors_) * (words_ / unrolled_steps);
     for (size_t index = 0; index < panel_.prefetched_bytes.size(); ++index) {
       const int64_t lines = count_parts(panel_.prefetched_bytes[index], turns * cache_line_bytes);
       const int64_t together = lines <= 2 ? lines : 4;
@@ -184,7 +192,8 @@ class PanelGenerator : Xbyak::CodeGenerator {
   void multiply_block(int height) {
     mov(a_word_, a_);
     mov(b_word_, argument(offsetof(PanelArguments, b)));
-    for_each_sum(height, [&](const Xmm& total, int, int) { vxorps(total, total, total); });
+    for (int index = 0; index < height * sets() * vectors_; ++index)
+      vxorps(vector(index), vector(index), vector(index));
     repeat(turns_left_, words_ / unrolled_steps, [&] {
       for (int step = 0; step < unrolled_steps; ++step) {
         multiply_step(height, step);
@@ -196,6 +205,9 @@ class PanelGenerator : Xbyak::CodeGenerator {
     const int64_t rest = words_ % unrolled_steps;
     for (int64_t step = 0; step < rest; ++step) multiply_step(height, step);
     if (panel_.multiplies_bf16 && panel_.depth % 2 == 1) multiply_step(height, rest, true);
+    for_each_sum(height, [&](const Xmm& total, int row, int column) {
+      for (int set = 1; set < sets(); ++set) vaddps(total, total, sum(row, column, set));
+    });
   }
 
   void add_rows(int height, const Reg64& first, int64_t stride, bool is_bf16 = false) {
@@ -266,8 +278,7 @@ class PanelGenerator : Xbyak::CodeGenerator {
     }
   }
 
-  void compute_block(int height) {
-    prefetch_results(height);
+  void compute_strip(int height) {
     multiply_block(height);
     if (panel_.start_stride) add_rows(height, start_, panel_.start_stride);
     if (panel_.bias) add_bias(height);
@@ -275,6 +286,14 @@ class PanelGenerator : Xbyak::CodeGenerator {
     for_each_sum(height, [&](const Xmm& total, int row, int column) {
       store(total, c_ + row * panel_.c_stride, column);
     });
+  }
+
+  void compute_block(int height) {
+    prefetch_results(height);
+    for (first_vector_ = 0; first_vector_ < all_vectors_; first_vector_ += vectors_) {
+      vectors_ = std::min(strip_vectors_, all_vectors_ - first_vector_);
+      compute_strip(height);
+    }
     add(a_, height * panel_.a_row_stride);
     add(start_, height * panel_.start_stride);
     add(c_, height * panel_.c_stride);
@@ -284,9 +303,14 @@ class PanelGenerator : Xbyak::CodeGenerator {
   const Panel panel_;
   const int64_t lanes_ = panel_lanes();
   const bool is_wide_ = lanes_ == 16;
-  const int vectors_;
+  const int all_vectors_;
+  /// AVX2 has too few registers for all columns at once, so a block is computed in strips.
+  const int strip_vectors_;
   const int64_t words_;  ///< The whole ones along the summed axis.
   const int64_t blocks_;
+  // The strip that is being written.
+  int first_vector_ = 0;
+  int vectors_ = 0;
 
   const Reg64 arguments_ = rdi;
   // The first row of the block in each operand.
@@ -331,5 +355,3 @@ std::shared_ptr<PanelCode> generate_panel(const Panel& /*panel*/) { return nullp
 }  // namespace dagweft::onednn
 
 #endif
-
-int64_t dagweft::onednn::most_panel_columns() { return panel_lanes() == 16 ? 64 : 16; }

@@ -11,6 +11,11 @@
 
 namespace dagweft::onednn {
 
+inline int64_t count_parts(int64_t length, int64_t part) { return (length + part - 1) / part; }
+
+/// One for each operand, and one for what the caller reads next.
+inline constexpr size_t most_prefetches = 3;
+
 /// `c = post_ops(a * b + start + bias)` for a few vectors of columns. Strides are in bytes.
 struct Panel {
   int64_t rows;
@@ -26,7 +31,7 @@ struct Panel {
   bool bias = false;
   std::vector<PostOp> post_ops;
   /// How much of each `Prefetch` one call should get through.
-  std::array<int64_t, 2> prefetched_bytes{};
+  std::array<int64_t, most_prefetches> prefetched_bytes{};
 
   auto operator<=>(const Panel& other) const = default;
 };
@@ -34,11 +39,11 @@ struct Panel {
 /// Equally spaced runs of memory, which the kernel asks the cache for, a little at a time, while it
 /// multiplies. A later call goes on where the last one stopped.
 struct Prefetch {
-  uintptr_t next = 0;
-  uintptr_t end = 0;  ///< Of the present run.
-  int64_t length = 0;
-  int64_t stride = 0;
-  int64_t runs = 0;
+  uintptr_t next;
+  uintptr_t end;  ///< Of the present run.
+  int64_t length;
+  int64_t stride;
+  int64_t runs;
 
   static Prefetch of(const void* first, int64_t length, int64_t stride = 0, int64_t runs = 1) {
     const auto address = reinterpret_cast<uintptr_t>(first);
@@ -54,14 +59,14 @@ struct PanelArguments {
   void* c;
   void* const* post_op_operands;
   int64_t post_op_offset;  ///< In bytes, from each of those addresses.
-  std::array<Prefetch, 2> prefetches;
+  std::array<Prefetch, most_prefetches> prefetches;
 };
 
 using PanelCode = void(PanelArguments*);
 
 /// The columns in a vector, or 0 if no kernel can be generated for this processor.
 int64_t panel_lanes();
-int64_t most_panel_columns();
+inline constexpr int64_t most_panel_columns = 64;
 /// No operand may span more bytes, since the kernel's addresses have 32-bit displacements.
 inline constexpr int64_t longest_panel_span = 1 << 30;
 

@@ -98,8 +98,8 @@ void run_gemm(const Gemm& gemm, std::vector<void*> addresses) {
 void check_gemm(const Gemm& g, std::mt19937& random) {
   INFO(fmt::format("{} of {}x{}x{}, transposed {} {}, leading {} {} {}, bytes {} {} {}, packed {}",
                    g.count, g.m, g.k, g.n, g.a.transposed, g.b.transposed, g.a.leading, g.b.leading,
-                   g.c.leading, g.a_bytes(), g.b_bytes(), g.c_bytes(), g.packed));
-  Stack a(g.a, g.count, g.m, g.k, g.a_bytes(), random);
+                   g.c.leading, g.operand_bytes(), g.b_bytes(), g.c_bytes(), g.packed));
+  Stack a(g.a, g.count, g.m, g.k, g.operand_bytes(), random);
   Stack b(g.b, g.count, g.k, g.n, g.packed ? float_bytes : g.b_bytes(), random);
   Stack c(g.c, g.count, g.m, g.n, g.c_bytes(), random);
   Stack bias({}, 1, 1, g.n, float_bytes, random);
@@ -113,6 +113,7 @@ void check_gemm(const Gemm& g, std::mt19937& random) {
   std::vector<void*> addresses = {a.store(), b.store(), c.store()};
   if (g.bias) addresses.push_back(bias.store());
   for (Stack& operand : operands) addresses.push_back(operand.store());
+  addresses.resize(addresses.size() + g.upcoming, addresses[2]);
   run_gemm(g, addresses);
 
   for (int64_t index = 0; index < g.count * g.m * g.n; ++index) {
@@ -141,12 +142,12 @@ Gemm with_random_options(Gemm gemm, std::mt19937& random) {
   gemm.c.leading = gap(gemm.n);
   if (has_native_bf16() && chance(2)) {
     gemm.precision = Precision::bf16;
-    gemm.rounds_a = chance(2);
     gemm.rounds_b = chance(2);
   }
   if (has_native_bf16() && generates_products(gemm.precision) && chance(3))
     gemm.result = Precision::bf16;
   gemm.accumulate = chance(4);
+  if (chance(3)) gemm.upcoming = 1 + static_cast<int64_t>(random() % most_upcoming);
   if (gemm.count > 1) return gemm;
   gemm.bias = chance(2);
   gemm.packed = chance(3) && packed_bytes(gemm) > 0;
@@ -167,11 +168,14 @@ TEST_CASE("gemm: products of any size, layout, type and epilogue are exact on wh
     const int64_t count = trial % 5 == 0 ? 3 : 1;
     check_gemm(with_random_options({count, up_to(30), up_to(40), up_to(90)}, random), random);
   }
-  // These have several blocks along one axis or two, and the largest are prefetched.
+  // These have several blocks along one axis or two, and the largest are prefetched. The last
+  // three are a shallow one, and two of a matrix and a vector.
   for (int trial = 0; trial < 8; ++trial) {
     for (const Gemm& sizes : {Gemm{1, up_to(7), 1000 + up_to(200), 64 + up_to(30)},
                               Gemm{2, 512 + up_to(30), up_to(5), 64 + up_to(9)},
-                              Gemm{1, 512 + up_to(30), 512 + up_to(30), up_to(3)}})
+                              Gemm{1, 512 + up_to(30), 512 + up_to(30), up_to(3)},
+                              Gemm{1, up_to(30), up_to(20), 2048 + up_to(9)}, Gemm{1, 1, 200, 100},
+                              Gemm{1, 100, 200, 1}})
       check_gemm(with_random_options(sizes, random), random);
   }
 }

@@ -12,14 +12,16 @@ void lower_dense(Lowering& lowering, const Node& node) {
   const Layout summed_outermost = attr::Dense(node).transposed() ? Layout{1, 0} : Layout{0, 1};
   const Layout summed_innermost = {summed_outermost[1], summed_outermost[0]};
   const int64_t k = x.row_width();
-  const bool divided = divides_matrix(lowering.plan, x.elements() / k, k,
-                                      lowering.graph.type(node.outputs[0]).shape.back().size);
+  const int64_t n = lowering.graph.type(node.outputs[0]).shape.back().size;
   // A weight stored as [k, n] needs no transposing. But if threads split the columns, [n, k] is
-  // better, since each thread's part is then the rows that it updates. A weight that never changes
-  // is reordered to [k, n] once, in the setup.
+  // better, since each thread's part is then the rows that it updates. It is also better if `n`
+  // would leave the vectors of its gradient part empty. A weight that never changes is reordered to
+  // [k, n] once, in the setup.
+  const bool by_columns =
+      divides_matrix(lowering.plan, x.elements() / k, k, n) || (n < widest_vector && k > n);
   const BufferView matrix =
       lowering.uses.varies(node.inputs[1])
-          ? lowering.as_it_is(node.inputs[1], divided ? summed_innermost : summed_outermost)
+          ? lowering.as_it_is(node.inputs[1], by_columns ? summed_innermost : summed_outermost)
           : lowering.tensor(node.inputs[1], summed_outermost);
   RowProduct product{x, matrix, !matrix.is_laid_out(summed_outermost)};
   if (node.inputs.size() > 2) product.bias = lowering.plain(node.inputs[2]);

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <set>
 
 #include <dagweft/backend/onednn/lowering/rules.hpp>
 #include <dagweft/backend/onednn/lowering/sharing.hpp>
+#include <dagweft/ir/op.hpp>
 #include <dagweft/support/cores.hpp>
 
 namespace dagweft::onednn {
@@ -53,11 +55,13 @@ void split_by_columns(Task& task, Gemm whole, int threads) {
 /// Computes some rows of the result, from the matching columns of the left operand and all of the
 /// right one.
 Kernel result_rows_kernel(const Gemm& gemm, int threads) {
-  const int64_t width = gemm.a_bytes();
+  const int64_t width = gemm.operand_bytes();
   const Primitive product = make_gemm(gemm, threads);
   return {[=](const Slice& slice) {
-            std::byte* columns = slice.bytes(0) + slice.first * width;
-            product(slice.thread, slice.scratch, {columns, slice.operands[1], slice.operands[2]});
+            std::array<void*, 3 + most_upcoming> addresses;
+            std::copy_n(slice.operands, 3 + gemm.upcoming, addresses.begin());
+            addresses[0] = slice.bytes(0) + slice.first * width;
+            product.run(slice.thread, slice.scratch, addresses.data());
           },
           product.scratch_bytes, product.implementation};
 }
@@ -120,6 +124,45 @@ void add_product_task(Lowering& lowering, const Epilogue& epilogue, const RowPro
     };
   }
   lowering.add(epilogue.nodes, std::move(task));
+}
+
+/// The weight and its optimizer's state, if only elementwise work lies between them and their
+/// gradient. It does not under clipping, where the update waits for all gradients.
+std::vector<BufferView> variables_updated_by(Lowering& lowering, Value gradient) {
+  const Graph& graph = lowering.graph;
+  std::set<Value> variables;
+  std::set<Value> results = {gradient};
+  // A node's result has a higher number than its inputs, so the loop reaches those that it adds.
+  for (const Value result : results) {
+    for (const Node* reader : lowering.uses.readers(result)) {
+      if (!reader->op->traits.elementwise && !reader->is(OpId::permute)) return {};
+      results.insert(reader->outputs[0]);
+    }
+  }
+  for (const Update& update : graph.updates) {
+    if (results.contains(update.value)) variables.insert(update.variable);
+  }
+  // The weight comes first, and has got its layout from the forward pass.
+  const std::optional<BufferView> weight =
+      variables.empty() ? std::nullopt : lowering.peek(*variables.begin());
+  if (!weight || weight->elements() != graph.type(gradient).elements()) return {};
+  std::vector<BufferView> tensors;
+  for (const Value variable : variables) {
+    if (graph.type(variable).shape == weight->shape)
+      tensors.push_back(lowering.as_it_is(variable, weight->layout));
+  }
+  return tensors;
+}
+
+/// Has a gradient's product fetch the rows of the variables that the update reads after it.
+void prefetch_update(Task& task, Gemm& gemm, const std::vector<BufferView>& variables) {
+  gemm.upcoming = std::min(std::ssize(variables), most_upcoming);
+  for (int64_t index = 0; index < gemm.upcoming; ++index)
+    task.operands.push_back(reads(variables[index]));
+  if (gemm.upcoming == 0 || (gemm.precision == Precision::bf16 && !gemm.packed)) return;
+  // If the kernel need not copy `b`, slices can be short enough to stay in the cache until then.
+  // They only have to amortize reading `b`.
+  task.min_rows = std::min(task.min_rows, std::max<int64_t>(48, gemm.k / 6));
 }
 
 }  // namespace
@@ -185,15 +228,17 @@ void add_dense_weight_grad(Lowering& lowering, const Node& node, const BufferVie
   const TaskOperand b = whole.m >= 512 * threads
                             ? reused_matrix(plan, right, whole)
                             : reads_whole(plan.in_precision(right, whole.precision));
-  const auto make = [=](int64_t rows) {
+  Task task{.split = split,
+            .operands = {reads_whole(a), b, writes(result)},
+            .min_rows = rows_worth_reading(plan, right, 2)};
+  if (generates_products(whole.precision) && result.bytes() > threads * core_cache_bytes())
+    prefetch_update(task, whole, variables_updated_by(lowering, node.outputs[0]));
+  task.make_kernel = [=](int64_t rows) {
     Gemm gemm = whole;
     gemm.m = whole.m / split.extent * rows;
     return result_rows_kernel(gemm, threads);
   };
-  lowering.add(node, {.split = split,
-                      .operands = {reads_whole(a), b, writes(result)},
-                      .make_kernel = make,
-                      .min_rows = rows_worth_reading(plan, right, 2)});
+  lowering.add(node, std::move(task));
 }
 
 }  // namespace dagweft::onednn
