@@ -79,32 +79,57 @@ HWY_INLINE Line<3> weight_grad_line(const Line<6>& line) {
            times_plus(even_a, a2, times_plus(even_b, b2, u[5]))}};
 }
 
-template <int In, int Out, Line<Out> (*Transform)(const Line<In>&), class Load, class Store>
-HWY_INLINE void transform_row(int row, Load load, Store store) {
-  Line<In> line;
+/// Steps through evenly spaced places. The compiler would otherwise work out the address of every
+/// point of a tile ahead of the loop, and keep them all on the stack.
+template <class Element>
+struct Stepper {
+  Element* place;
+  int64_t stride;
+
+  HWY_INLINE Element* next() {
+    Element* current = place;
+    place += stride;
+    asm("" : "+r"(place));
+    return current;
+  }
+};
+
+template <int Length, class Make>
+HWY_INLINE Line<Length> line_of(Make make) {
+  Line<Length> line;
   HWY_UNROLL(6)
-  for (int column = 0; column < In; ++column) line.at[column] = load(row, column);
-  const Line<Out> result = Transform(line);
-  HWY_UNROLL(6)
-  for (int column = 0; column < Out; ++column) store(row, column, result.at[column]);
+  for (int index = 0; index < Length; ++index) line.at[index] = make(index);
+  return line;
 }
 
-/// Applies a transform down the columns of a tile, unless it is flat, and then along its rows.
+template <int Length, class Use>
+HWY_INLINE void for_each_in(const Line<Length>& line, Use use) {
+  HWY_UNROLL(6)
+  for (int index = 0; index < Length; ++index) use(index, line.at[index]);
+}
+
+/// Transforms each line that `load` gives, and then across those lines, unless the tile is flat. So
+/// `store` gets the columns of a tile that was loaded by rows, and the reverse.
 template <int In, int Out, Line<Out> (*Transform)(const Line<In>&), class Load, class Store>
 HWY_INLINE void transform_tile(bool flat, Load load, Store store) {
-  if (flat) return transform_row<In, Out, Transform>(0, load, store);
-  Line<Out> columns[In];
+  if (flat) return store(0, Transform(load(0)));
+  Line<Out> halfway[In];
   HWY_UNROLL(6)
-  for (int column = 0; column < In; ++column) {
-    Line<In> line;
-    HWY_UNROLL(6)
-    for (int row = 0; row < In; ++row) line.at[row] = load(row, column);
-    columns[column] = Transform(line);
-  }
-  const auto halfway = [&](int row, int column) HWY_ATTR { return columns[column].at[row]; };
+  for (int line = 0; line < In; ++line) halfway[line] = Transform(load(line));
   HWY_UNROLL(6)
-  for (int row = 0; row < Out; ++row) transform_row<In, Out, Transform>(row, halfway, store);
+  for (int line = 0; line < Out; ++line)
+    store(line, Transform(line_of<In>([&](int index) HWY_ATTR { return halfway[index].at[line]; })));
 }
+
+/// The points of a transformed tile. Each call loads or stores the next line of them.
+struct Points : Stepper<float> {
+  HWY_INLINE Line<6> operator()(int /*line*/) {
+    return line_of<6>([&](int) HWY_ATTR { return hn::LoadU(floats, next()); });
+  }
+  HWY_INLINE void operator()(int /*line*/, const Line<6>& values) {
+    for_each_in(values, [&](int, Vec value) HWY_ATTR { hn::StoreU(value, floats, next()); });
+  }
+};
 
 /// One tile, which may reach past the edges of its image.
 struct Tile {
@@ -113,18 +138,9 @@ struct Tile {
   int64_t column_stride;
   uint32_t rows_inside;  ///< As bits.
   uint32_t columns_inside;
-  float* points;
-  int64_t spacing;
 
-  HWY_INLINE bool is_inside(int row, int column) const {
-    return (rows_inside >> row & columns_inside >> column & 1) != 0;
-  }
-  HWY_INLINE int64_t pixel(int row, int column) const {
-    return corner + row * row_stride + column * column_stride;
-  }
-  HWY_INLINE float* point(int row, int column) const {
-    return points + (row * 6 + column) * spacing;
-  }
+  HWY_INLINE bool has_row(int row) const { return (rows_inside >> row & 1) != 0; }
+  HWY_INLINE bool has_column(int column) const { return (columns_inside >> column & 1) != 0; }
 };
 
 /// Steps through the tiles of an axis without dividing, since a division costs as much as a small
@@ -137,14 +153,13 @@ struct TileCursor {
   HWY_INLINE int64_t start() const { return (tile - phase) * winograd_tile + phase - axis.padding; }
 
   HWY_INLINE uint32_t bits_inside() const {
-    if (start() >= 0 && start() + (winograd_side - 1) * axis.dilation < axis.length) return ~0U;
-    uint32_t bits = 0;
-    HWY_UNROLL(6)
-    for (int place = 0; place < winograd_side; ++place) {
-      const auto index = static_cast<uint64_t>(start() + place * axis.dilation);
-      bits |= static_cast<uint32_t>(index < static_cast<uint64_t>(axis.length)) << place;
-    }
-    return bits;
+    uint32_t bits = (1 << winograd_side) - 1;
+    for (int64_t place = start(); place < 0 && bits != 0; place += axis.dilation) bits &= bits - 1;
+    uint32_t before_end = (1 << winograd_side) - 1;
+    for (int64_t place = start() + (winograd_side - 1) * axis.dilation;
+         place >= axis.length && before_end != 0; place -= axis.dilation)
+      before_end >>= 1;
+    return bits & before_end;
   }
 
   /// True if it has come round to the first tile.
@@ -155,38 +170,45 @@ struct TileCursor {
   }
 };
 
+/// Calls `body(at, tile, points)` for each vector of channels of each tile.
 template <class Body>
-HWY_INLINE void for_each_tile(const Tiling& tiling, Transformed tiles, Body body) {
-  const auto [channels, flat, down, across] = tiling;
+HWY_INLINE void for_each_tile(const Tiling& tiling, const Transformed tiles, Body body) {
+  const auto [channels, flat, planes, down, across] = tiling;
   TileCursor column{across, tiles.first % across.tiles};
   TileCursor row{down, tiles.first / across.tiles % down.tiles};
   int64_t image = tiles.first / across.tiles / down.tiles;
-  uint32_t rows_inside = row.bits_inside();
-  for (int64_t index = 0; index < tiles.count; ++index) {
-    const Tile tile{
-        ((image * down.length + row.start()) * across.length + column.start()) * channels,
-        down.dilation * across.length * channels,
-        across.dilation * channels,
-        rows_inside,
-        column.bits_inside(),
-        tiles.data + index * tiles.width,
-        tiles.spacing};
-    sweep(tiles.width, [&](auto at) HWY_ATTR { body(at, tile); });
-    if (!column.advance()) continue;
-    image += row.advance();
-    rows_inside = row.bits_inside();
+  for (int64_t index = 0; index < tiles.rows; ++image) {
+    const int64_t depth = image % planes.tiles - planes.padding;
+    const int64_t plane = image / planes.tiles * planes.length + depth;
+    const bool is_inside = depth >= 0 && depth < planes.length;
+    do {
+      const int64_t line = (plane * down.length + row.start()) * across.length;
+      const uint32_t rows_inside = is_inside ? row.bits_inside() : 0;
+      do {
+        const Tile tile{(line + column.start()) * channels,
+                        down.dilation * across.length * channels, across.dilation * channels,
+                        rows_inside, column.bits_inside()};
+        sweep(tiles.columns, [&](auto at) HWY_ATTR { body(at, tile, Points{{tiles.at(index, at.index), tiles.point_stride}}); });
+        if (++index == tiles.rows) return;
+      } while (!column.advance());
+    } while (!row.advance());
   }
 }
 
 template <int In, Line<6> (*Transform)(const Line<In>&)>
 HWY_INLINE void transform_images(const Tiling& tiling, const float* images, Transformed tiles) {
-  for_each_tile(tiling, tiles, [&](auto at, const Tile& tile) HWY_ATTR {
-    transform_tile<In, 6, Transform>(
-        tiling.flat,
-        [&](int row, int column) HWY_ATTR {
-          return tile.is_inside(row, column) ? at.load(images + tile.pixel(row, column)) : splat(0);
-        },
-        [&](int row, int column, Vec value) HWY_ATTR { at.store(value, tile.point(row, column)); });
+  for_each_tile(tiling, tiles, [&, flat = tiling.flat](auto at, const Tile& tile, Points points) HWY_ATTR {
+    Stepper rows{images + tile.corner + at.index, tile.row_stride};
+    at.index = 0;
+    const auto load = [&](int row) HWY_ATTR {
+      Stepper pixels{rows.next(), tile.column_stride};
+      if (!tile.has_row(row)) return line_of<In>([](int) HWY_ATTR { return splat(0); });
+      return line_of<In>([&](int column) HWY_ATTR {
+        const float* pixel = pixels.next();
+        return HWY_LIKELY(tile.has_column(column)) ? at.load(pixel) : splat(0);
+      });
+    };
+    transform_tile<In, 6, Transform>(flat, load, points);
   });
 }
 
@@ -200,60 +222,56 @@ HWY_FLATTEN void gradients(const Tiling& tiling, const float* images, Transforme
 
 HWY_FLATTEN void outputs(const Tiling& tiling, Transformed tiles, const float* bias,
                          float* images) {
-  for_each_tile(tiling, tiles, [&](auto at, const Tile& tile) HWY_ATTR {
+  for_each_tile(tiling, tiles, [&, flat = tiling.flat](auto at, const Tile& tile, Points points) HWY_ATTR {
     const Vec offset = bias ? at.load(bias) : splat(0);
-    transform_tile<6, 4, output_line>(
-        tiling.flat, [&](int row, int column) HWY_ATTR { return at.load(tile.point(row, column)); },
-        [&](int row, int column, Vec value) HWY_ATTR {
-          if (tile.is_inside(row, column))
-            at.store(value + offset, images + tile.pixel(row, column));
-        });
+    Stepper rows{images + tile.corner + at.index, tile.row_stride};
+    at.index = 0;
+    const auto store = [&](int row, const Line<4>& line) HWY_ATTR {
+      Stepper pixels{rows.next(), tile.column_stride};
+      if (!tile.has_row(row)) return;
+      for_each_in(line, [&](int column, Vec value) HWY_ATTR {
+        float* pixel = pixels.next();
+        if (HWY_LIKELY(tile.has_column(column))) at.store(value + offset, pixel);
+      });
+    };
+    transform_tile<6, 4, output_line>(flat, points, store);
   });
 }
 
-/// Matrices of one shape, such as a block of the weights at each tap.
-template <class Float>
-struct MatrixStack {
-  Float* data;
-  int64_t row_stride;
-  int64_t spacing;
-};
-
-template <int In, int Out, Line<Out> (*Transform)(const Line<In>&)>
-HWY_INLINE void transform_filters(Filters filters, MatrixStack<const float> from,
-                                  MatrixStack<float> to) {
-  // Prefetch, since the hardware prefetcher misses short rows that lie far apart.
-  const int64_t ahead = 4 * from.row_stride;
-  for (int64_t done = 0; done < filters.rows; ++done) {
-    sweep(filters.columns, [&](auto at) HWY_ATTR {
-      transform_tile<In, Out, Transform>(
-          filters.flat,
-          [&](int row, int column) HWY_ATTR {
-            const float* source = from.data + (row * In + column) * from.spacing;
-            if constexpr (In < Out) __builtin_prefetch(source + at.index + ahead, 0, 2);
-            return at.load(source);
-          },
-          [&](int row, int column, Vec value)
-              HWY_ATTR { at.store(value, to.data + (row * Out + column) * to.spacing); });
-    });
-    from.data += from.row_stride;
-    to.data += to.row_stride;
+/// Calls `body(at, offset of the first tap, points)` for each vector of filters.
+template <class Body>
+HWY_INLINE void for_each_filter(Filters filters, const PointMatrices matrices, Body body) {
+  for (int64_t row = 0; row < matrices.rows; ++row) {
+    sweep(matrices.columns,
+          [&](auto at) HWY_ATTR { body(at, filters.first_tap + row * filters.row_stride, Points{{matrices.at(row, at.index), matrices.point_stride}}); });
   }
 }
 
-HWY_FLATTEN void filters_forth(Filters filters, bool flipped, const float* taps,
-                               float* transformed) {
-  const int64_t step = filters.tap_spacing;
-  transform_filters<3, 6, weight_line>(filters,
-                                       {flipped ? taps + (filters.flat ? 2 : 8) * step : taps,
-                                        filters.row_stride, flipped ? -step : step},
-                                       {transformed, filters.columns, filters.point_spacing});
+HWY_FLATTEN void filters_forth(Filters filters, const float* weights, PointMatrices matrices) {
+  // Prefetch, since the hardware prefetcher misses short rows that lie far apart.
+  const int64_t ahead = 4 * filters.row_stride;
+  for_each_filter(filters, matrices, [&](auto at, int64_t offset, Points points) HWY_ATTR {
+    Stepper taps{weights + offset, filters.tap_spacing};
+    const auto load = [&](int /*row*/) HWY_ATTR {
+      return line_of<3>([&](int) HWY_ATTR {
+        const float* tap = taps.next();
+        __builtin_prefetch(tap + at.index + ahead, 0, 2);
+        return at.load(tap);
+      });
+    };
+    transform_tile<3, 6, weight_line>(filters.flat, load, points);
+  });
 }
 
-HWY_FLATTEN void filters_back(Filters filters, const float* transformed, float* gradient) {
-  transform_filters<6, 3, weight_grad_line>(filters,
-                                            {transformed, filters.columns, filters.point_spacing},
-                                            {gradient, filters.row_stride, filters.tap_spacing});
+HWY_FLATTEN void filters_back(Filters filters, PointMatrices matrices, float* gradient) {
+  for_each_filter(filters, matrices, [&](auto at, int64_t offset, Points points) HWY_ATTR {
+    Stepper taps{gradient + offset, filters.tap_spacing};
+    const auto store = [&](int /*row*/, const Line<3>& line) HWY_ATTR {
+      for_each_in(line, [&](int, Vec value) HWY_ATTR { at.store(value, taps.next()); });
+    };
+    transform_tile<6, 3, weight_grad_line>(filters.flat, points,
+                                           store);
+  });
 }
 
 }  // namespace
@@ -281,12 +299,12 @@ void transform_gradients(const Tiling& tiling, const float* images, Transformed 
   HWY_DYNAMIC_DISPATCH(gradients)(tiling, images, tiles);
 }
 
-void transform_weights(Filters filters, bool flipped, const float* weights, float* transformed) {
-  HWY_DYNAMIC_DISPATCH(filters_forth)(filters, flipped, weights, transformed);
+void transform_weights(Filters filters, const float* weights, PointMatrices matrices) {
+  HWY_DYNAMIC_DISPATCH(filters_forth)(filters, weights, matrices);
 }
 
-void restore_weight_grad(Filters filters, const float* transformed, float* gradient) {
-  HWY_DYNAMIC_DISPATCH(filters_back)(filters, transformed, gradient);
+void restore_weight_grad(Filters filters, PointMatrices matrices, float* gradient) {
+  HWY_DYNAMIC_DISPATCH(filters_back)(filters, matrices, gradient);
 }
 
 }  // namespace dagweft::onednn

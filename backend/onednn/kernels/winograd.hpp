@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include <dagweft/backend/onednn/kernels/winograd_products.hpp>
+
 // The transforms of Winograd's F(4x4, 3x3). A 4x4 tile of outputs follows from a 6x6 tile of inputs
 // by 36 multiplications for each pair of channels, where a direct convolution takes 144. Those are
 // 36 matmuls, one for each point of the transformed tile. A signal's tiles are flat: F(4, 3) takes
@@ -24,18 +26,17 @@ struct TileAxis {
 struct Tiling {
   int64_t channels;
   bool flat;
+  TileAxis planes;  ///< Of a volume. Each plane is an image, so a tile is one place deep.
   TileAxis down;
   TileAxis across;
+
+  int64_t tiles_per_image() const { return planes.tiles * down.tiles * across.tiles; }
 };
 
-/// A range of tiles, numbered across all images, as one matrix [count, width] for each point of the
-/// transform.
-struct Transformed {
-  float* data;
+/// A range of tiles, numbered across all images. Each is a row, and the columns are the channels
+/// from the one that the images' address points to.
+struct Transformed : PointMatrices {
   int64_t first;
-  int64_t count;
-  int64_t width;  ///< The channels that it holds, from the one that the images' address points to.
-  int64_t spacing;  ///< From one point's matrix to the next.
 };
 
 void transform_inputs(const Tiling& tiling, const float* images, Transformed tiles);
@@ -44,18 +45,17 @@ void restore_outputs(const Tiling& tiling, Transformed tiles, const float* bias,
 /// The transpose of `restore_outputs`.
 void transform_gradients(const Tiling& tiling, const float* images, Transformed tiles);
 
-/// A block of the matrices of weights [taps, from, to], and of their dense transforms.
+/// Where the matrices of weights [taps, from, to] lie.
 struct Filters {
   bool flat;
-  int64_t rows;
-  int64_t columns;
-  int64_t row_stride;  ///< In the weights.
-  int64_t tap_spacing;
-  int64_t point_spacing;
+  int64_t first_tap;  ///< Its offset in the weights.
+  int64_t row_stride;
+  int64_t tap_spacing;  ///< Negative for flipped filters.
 };
 
-void transform_weights(Filters filters, bool flipped, const float* weights, float* transformed);
+/// Transforms as many rows and columns of the weights as `matrices` has.
+void transform_weights(Filters filters, const float* weights, PointMatrices matrices);
 /// The transpose of `transform_weights`.
-void restore_weight_grad(Filters filters, const float* transformed, float* gradient);
+void restore_weight_grad(Filters filters, PointMatrices matrices, float* gradient);
 
 }  // namespace dagweft::onednn

@@ -13,13 +13,15 @@ namespace {
 bool has_light_filters(const PlanBuilder& plan, const Geometry& geometry) {
   const Tiled tiled = Tiled::forward(plan, geometry);
   const int64_t activations = product(geometry.input).size + product(geometry.output).size;
-  return tiled.points() * tiled.filters() * plan.threads() <= 2 * activations;
+  return tiled.depth_taps * tiled.points() * tiled.filters() * plan.threads() <= 2 * activations;
 }
 
 bool has_winograd_filters(const Geometry& geometry) {
   const auto is_three = [](const Dim& length) { return length.size == 3; };
-  return geometry.rank() <= 4 && product(geometry.stride) == 1 && geometry.groups == 1 &&
-         std::ranges::all_of(std::span(geometry.weight).subspan(2), is_three);
+  // A volume's filters may have any depth.
+  const auto tiled_axes = std::span(geometry.weight).last(geometry.rank() == 3 ? 1 : 2);
+  return geometry.rank() <= 5 && product(geometry.stride) == 1 && geometry.groups == 1 &&
+         std::ranges::all_of(tiled_axes, is_three);
 }
 
 auto convolving_method(const PlanBuilder& plan, const Geometry& geometry) {
@@ -54,13 +56,13 @@ void add_winograd_forward(Lowering& lowering, const Node& node, const Geometry& 
                           const BufferView& x, const BufferView& weight,
                           const std::optional<BufferView>& bias) {
   convolving_method(lowering.plan, geometry)(
-      lowering, node, Tiled::forward(lowering.plan, geometry), {x, weight, false, bias});
+      lowering, node, Tiled::forward(lowering.plan, geometry), {x, weight, bias});
 }
 
 void add_winograd_input_grad(Lowering& lowering, const Node& node, const Geometry& geometry,
                              const BufferView& gradient, const BufferView& weight) {
   convolving_method(lowering.plan, geometry)(
-      lowering, node, Tiled::backward(lowering.plan, geometry), {gradient, weight, true});
+      lowering, node, Tiled::backward(lowering.plan, geometry), {gradient, weight});
 }
 
 void add_winograd_weight_grad(Lowering& lowering, const Node& node, const Geometry& geometry,

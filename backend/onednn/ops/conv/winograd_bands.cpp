@@ -3,37 +3,28 @@
 #include <algorithm>
 #include <numeric>
 
-#include <dagweft/backend/onednn/primitives/gemm.hpp>
 #include <dagweft/backend/onednn/primitives/scratch.hpp>
 
 namespace dagweft::onednn {
 namespace {
 
 Split split_channels(int64_t channels) {
-  return {Split::Kind::rows, channels / std::gcd(channels, 16)};
+  return {Split::Kind::rows, channels / std::gcd(channels, panel_width)};
 }
 
-/// A slice's channels in bands as wide as oneDNN's widest block, with a product for each width.
+/// A slice's channels, in bands whose transforms stay in the cache.
 class ChannelBands {
  public:
-  ChannelBands(int64_t channels, int64_t rows, const std::function<Primitive(int64_t)>& product)
-      : per_row_(channels / split_channels(channels).extent),
-        total_(rows * per_row_),
-        full_(product(widest(channels, rows))),
-        last_(product((total_ - 1) % full_width + 1)) {}
+  ChannelBands(int64_t channels, int64_t rows)
+      : per_row_(channels / split_channels(channels).extent), total_(rows * per_row_) {}
 
-  static int64_t widest(int64_t channels, int64_t rows) {
-    return std::min(rows * channels / split_channels(channels).extent, full_width);
-  }
-  std::vector<Primitive> products() const { return {full_, last_}; }
+  int64_t widest() const { return std::min(total_, full_width); }
 
-  /// Calls `visit(first channel, width, product)`.
+  /// Calls `visit(first channel, width)`.
   template <class Visit>
   void for_each(const Slice& slice, Visit visit) const {
-    for (int64_t done = 0; done < total_; done += full_width) {
-      const int64_t width = std::min(full_width, total_ - done);
-      visit(slice.first * per_row_ + done, width, width == full_width ? full_ : last_);
-    }
+    for (int64_t done = 0; done < total_; done += full_width)
+      visit(slice.first * per_row_ + done, std::min(full_width, total_ - done));
   }
 
  private:
@@ -41,21 +32,21 @@ class ChannelBands {
 
   int64_t per_row_;
   int64_t total_;
-  Primitive full_;
-  Primitive last_;
 };
 
 using ImageTransform = void (*)(const Tiling&, const float*, Transformed);
 
-BufferView add_all_tiles(PlanBuilder& plan, const Tiled& tiled, const Tiling& side,
+/// Transforms all of the images, once for each of `sides`.
+BufferView add_all_tiles(PlanBuilder& plan, const Tiled& tiled, const std::vector<Tiling>& sides,
                          const BufferView& images, ImageTransform transform) {
-  const int64_t spacing = point_spacing(tiled.tiles * side.channels);
-  BufferView all = plan.add_tensor({{tiled.points(), spacing}}, plain_layout(2));
-  const auto run = [=](const Slice& slice) {
-    float* own = slice.floats(1) + slice.first * tiled.tiles_per_row() * side.channels;
-    transform(
-        side, slice.floats(0),
-        {own, tiled.first_tile(slice), slice.rows * tiled.tiles_per_row(), side.channels, spacing});
+  const PointMatrices matrices = tiled.matrices(tiled.tiles, sides[0].channels);
+  BufferView all = plan.add_tensor({{std::ssize(sides), matrices.floats()}}, plain_layout(2));
+  const auto run = [=, per_row = tiled.tiles_per_row()](const Slice& slice) {
+    for (int64_t side = 0; side < std::ssize(sides); ++side) {
+      const PointMatrices own =
+          matrices.in(slice.floats(1), side).rows_from(slice.first * per_row, slice.rows * per_row);
+      transform(sides[side], slice.floats(0), {own, tiled.first_tile(slice)});
+    }
   };
   plan.add({.name = "tile",
             .split = tiled.split,
@@ -65,83 +56,64 @@ BufferView add_all_tiles(PlanBuilder& plan, const Tiled& tiled, const Tiling& si
 }
 
 /// Its operands are the source's tiles, the weights, the target and perhaps a bias.
-Kernel band_convolving_kernel(const Tiled& tiled, bool flipped, bool biased, int64_t rows,
-                              int threads) {
+Kernel band_convolving_kernel(const Tiled& tiled, bool biased, int64_t rows) {
   const int64_t depth = tiled.from.channels;
-  const int64_t widest = ChannelBands::widest(tiled.to.channels, rows);
-  const int64_t filter_spacing = point_spacing(depth * widest);
-  const int64_t result_spacing = point_spacing(tiled.tiles * widest);
-  const ChannelBands bands(tiled.to.channels, rows, [&](int64_t width) {
-    return make_gemm({tiled.points(),
-                      tiled.tiles,
-                      depth,
-                      width,
-                      {.spacing = point_spacing(tiled.tiles * depth)},
-                      {.spacing = filter_spacing},
-                      {.spacing = result_spacing}},
-                     threads);
-  });
+  const ChannelBands bands(tiled.to.channels, rows);
   Scratch scratch;
-  const auto run = [=, filters = scratch.reserve(tiled.points() * filter_spacing),
-                    results = scratch.reserve(tiled.points() * result_spacing),
-                    workspace = scratch.reserve_for(bands.products())](const Slice& slice) {
-    bands.for_each(slice, [&](int64_t first, int64_t width, const Primitive& product) {
-      transform_weights(
-          {tiled.to.flat, depth, width, tiled.to.channels, tiled.filters(), filter_spacing},
-          flipped, slice.floats(1) + first, filters.in(slice));
-      product(slice.thread, workspace.in(slice),
-              {slice.floats(0), filters.in(slice), results.in(slice)});
-      restore_outputs(tiled.to, {results.in(slice), 0, tiled.tiles, width, result_spacing},
-                      biased ? slice.floats(3) + first : nullptr, slice.floats(2) + first);
+  const Scratch::Part filter_room = scratch.reserve(tiled.matrices(depth, bands.widest()).floats());
+  const Scratch::Part result_room =
+      scratch.reserve(tiled.matrices(tiled.tiles, bands.widest()).floats());
+  const auto run = [=, tiles = tiled.matrices(tiled.tiles, depth)](const Slice& slice) {
+    bands.for_each(slice, [&](int64_t first, int64_t width) {
+      const PointMatrices filters = tiled.matrices(depth, width).in(filter_room.in(slice));
+      const PointMatrices results = tiled.matrices(tiled.tiles, width).in(result_room.in(slice));
+      for (int64_t tap = 0; tap < tiled.depth_taps; ++tap) {
+        transform_weights(tiled.filters_at(tap), slice.floats(1) + first, filters);
+        multiply_points({tiles.in(slice.floats(0), tap), filters, results, false, tap > 0});
+      }
+      restore_outputs(tiled.to, {results, 0}, biased ? slice.floats(3) + first : nullptr,
+                      slice.floats(2) + first);
     });
   };
-  return {run, scratch.bytes(), "winograd+" + bands.products()[0].implementation};
+  return {run, scratch.bytes(), winograd_implementation};
 }
 
 /// Its operands are the input, the tiles of the output's gradient, and the weights' gradient.
-Kernel band_filter_grad_kernel(const Tiled& tiled, int64_t rows, int threads) {
+Kernel band_filter_grad_kernel(const Tiled& tiled, int64_t rows) {
   const int64_t outputs = tiled.to.channels;
-  const int64_t widest = ChannelBands::widest(tiled.from.channels, rows);
-  const int64_t input_spacing = point_spacing(tiled.tiles * widest);
-  const int64_t filter_spacing = point_spacing(widest * outputs);
-  const ChannelBands bands(tiled.from.channels, rows, [&](int64_t width) {
-    return make_gemm({tiled.points(),
-                      width,
-                      tiled.tiles,
-                      outputs,
-                      {.transposed = true, .spacing = input_spacing},
-                      {.spacing = point_spacing(tiled.tiles * outputs)},
-                      {.spacing = filter_spacing}},
-                     threads);
-  });
+  const ChannelBands bands(tiled.from.channels, rows);
   Scratch scratch;
-  const auto run = [=, inputs = scratch.reserve(tiled.points() * input_spacing),
-                    filters = scratch.reserve(tiled.points() * filter_spacing),
-                    workspace = scratch.reserve_for(bands.products())](const Slice& slice) {
-    bands.for_each(slice, [&](int64_t first, int64_t width, const Primitive& product) {
-      transform_inputs(tiled.from, slice.floats(0) + first,
-                       {inputs.in(slice), 0, tiled.tiles, width, input_spacing});
-      product(slice.thread, workspace.in(slice),
-              {inputs.in(slice), slice.floats(1), filters.in(slice)});
-      restore_weight_grad({tiled.to.flat, width, outputs, outputs, tiled.filters(), filter_spacing},
-                          filters.in(slice), slice.floats(2) + first * outputs);
+  const Scratch::Part input_room =
+      scratch.reserve(tiled.matrices(tiled.tiles, bands.widest()).floats());
+  const Scratch::Part filter_room =
+      scratch.reserve(tiled.matrices(bands.widest(), outputs).floats());
+  const auto run = [=, tiles = tiled.matrices(tiled.tiles, outputs)](const Slice& slice) {
+    bands.for_each(slice, [&](int64_t first, int64_t width) {
+      const PointMatrices inputs = tiled.matrices(tiled.tiles, width).in(input_room.in(slice));
+      const PointMatrices filters = tiled.matrices(width, outputs).in(filter_room.in(slice));
+      for (int64_t tap = 0; tap < tiled.depth_taps; ++tap) {
+        transform_inputs(tiled.from_at(tap), slice.floats(0) + first, {inputs, 0});
+        multiply_points({inputs, tiles.in(slice.floats(1)), filters, true});
+        restore_weight_grad(tiled.filters_at(tap), filters, slice.floats(2) + first * outputs);
+      }
     });
   };
-  return {run, scratch.bytes(), "winograd+" + bands.products()[0].implementation};
+  return {run, scratch.bytes(), winograd_implementation};
 }
 
 }  // namespace
 
 void add_convolving_by_bands(Lowering& lowering, const Node& node, const Tiled& tiled,
                              const Convolving& operands) {
+  std::vector<Tiling> sides(tiled.depth_taps);
+  for (int64_t tap = 0; tap < tiled.depth_taps; ++tap) sides[tap] = tiled.from_at(tap);
   const BufferView tiles =
-      add_all_tiles(lowering.plan, tiled, tiled.from, operands.source, transform_inputs);
+      add_all_tiles(lowering.plan, tiled, sides, operands.source, transform_inputs);
   const BufferView target = lowering.define(node.outputs[0], operands.source.layout);
   Task task{.split = split_channels(tiled.to.channels),
             .operands = {reads_whole(tiles), reads_whole(operands.weight), writes_own_part(target)},
-            .make_kernel = [=, threads = lowering.plan.threads()](int64_t rows) {
-              return band_convolving_kernel(tiled, operands.flipped, operands.bias.has_value(),
-                                            rows, threads);
+            .make_kernel = [=, biased = operands.bias.has_value()](int64_t rows) {
+              return band_convolving_kernel(tiled, biased, rows);
             }};
   if (operands.bias) task.operands.push_back(reads_whole(*operands.bias));
   lowering.add(node, std::move(task));
@@ -151,12 +123,11 @@ void add_filter_grad_by_bands(Lowering& lowering, const Node& node, const Tiled&
                               const BufferView& gradient, const BufferView& x,
                               const BufferView& result) {
   const BufferView tiles =
-      add_all_tiles(lowering.plan, tiled, tiled.to, gradient, transform_gradients);
-  lowering.add(node, {.split = split_channels(tiled.from.channels),
-                      .operands = {reads_whole(x), reads_whole(tiles), writes_own_part(result)},
-                      .make_kernel = [=, threads = lowering.plan.threads()](int64_t rows) {
-                        return band_filter_grad_kernel(tiled, rows, threads);
-                      }});
+      add_all_tiles(lowering.plan, tiled, {tiled.to}, gradient, transform_gradients);
+  lowering.add(node,
+               {.split = split_channels(tiled.from.channels),
+                .operands = {reads_whole(x), reads_whole(tiles), writes_own_part(result)},
+                .make_kernel = [=](int64_t rows) { return band_filter_grad_kernel(tiled, rows); }});
 }
 
 }  // namespace dagweft::onednn

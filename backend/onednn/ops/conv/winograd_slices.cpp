@@ -3,15 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
-#include <dagweft/backend/onednn/primitives/gemm.hpp>
 #include <dagweft/backend/onednn/primitives/scratch.hpp>
 #include <dagweft/support/cores.hpp>
 
 namespace dagweft::onednn {
 namespace {
 
-/// The fewest tiles in a matmul that amortize reading its transformed weights.
+/// The fewest tiles in a product that amortize reading its transformed weights.
 constexpr int64_t least_tiles = 32;
 
 /// As many tiles as fit in the cache, but at least enough to amortize reading the weights.
@@ -24,129 +24,133 @@ int64_t least_tiled_rows(const Tiled& tiled) {
   return (least_tiles + tiled.tiles_per_row() - 1) / tiled.tiles_per_row();
 }
 
-/// Cuts a slice's tiles into nearly equal chunks, and reserves scratch memory for one chunk's
-/// matmul inputs and outputs.
+PointMatrices filter_matrices(const Tiled& tiled) {
+  return tiled.matrices(tiled.from.channels, tiled.to.channels);
+}
+
+/// About how many floats of the images the tiles before that one reach.
+int64_t reach_of(const Tiling& side, int64_t tiles) {
+  const int64_t line = side.across.length * side.channels;
+  const int64_t image = side.planes.length * side.down.length * line;
+  const int64_t whole = side.flat ? tiles : round_up(tiles, side.across.tiles);
+  const int64_t halo = (side.planes.padding * side.down.length + side.down.padding) * line;
+  return whole * image / side.tiles_per_image() + std::max<int64_t>(halo, 0);
+}
+
+/// Cuts a slice's tiles into nearly equal chunks, and reserves scratch memory for the transforms of
+/// one chunk.
 class Chunks {
  public:
   Chunks(const Tiled& tiled, int64_t rows, Scratch& scratch)
       : tiled_(tiled), total_(rows * tiled.tiles_per_row()) {
+    // A product takes this many tiles at a time.
+    constexpr int64_t unit = 8;
     const int64_t count =
         std::max<int64_t>((total_ + tiles_at_once(tiled) / 2) / tiles_at_once(tiled), 1);
-    length_ = (total_ + count - 1) / count;
-    from_spacing_ = point_spacing(length_ * tiled.from.channels);
-    to_spacing_ = point_spacing(length_ * tiled.to.channels);
-    from_ = scratch.reserve(tiled.points() * from_spacing_);
-    to_ = scratch.reserve(tiled.points() * to_spacing_);
+    length_ = round_up((total_ + count - 1) / count, unit);
+    from_shape_ = tiled.matrices(length_, tiled.from.channels);
+    to_shape_ = tiled.matrices(length_, tiled.to.channels);
+    from_ = scratch.reserve(from_shape_.floats());
+    to_ = scratch.reserve(to_shape_.floats());
   }
-
-  int64_t length() const { return length_; }
-  int64_t last_length() const { return (total_ - 1) % length_ + 1; }
-  Matrices from_matrices(bool transposed = false) const {
-    return {.transposed = transposed, .spacing = from_spacing_};
-  }
-  Matrices to_matrices() const { return {.spacing = to_spacing_}; }
 
   template <class Visit>
   void for_each(const Slice& slice, Visit visit) const {
     for (int64_t done = 0; done < total_; done += length_) {
       const int64_t first = tiled_.first_tile(slice) + done;
       const int64_t count = std::min(length_, total_ - done);
-      visit(Transformed{from_.in(slice), first, count, tiled_.from.channels, from_spacing_},
-            Transformed{to_.in(slice), first, count, tiled_.to.channels, to_spacing_});
+      visit(Transformed{from_shape_.in(from_.in(slice)).rows_from(0, count), first},
+            Transformed{to_shape_.in(to_.in(slice)).rows_from(0, count), first});
     }
+  }
+
+  /// The part of a slice's images that the chunk at that tile is the first to touch.
+  std::span<const float> new_part(const Slice& slice, const Tiling& side, const float* images,
+                                  int64_t first) const {
+    Tiling unpadded = side;
+    unpadded.planes.padding = unpadded.down.padding = 0;
+    const int64_t end = reach_of(unpadded, tiled_.first_tile(slice) + total_);
+    return {images + std::min(reach_of(side, first), end),
+            images + std::min(reach_of(side, first + length_), end)};
   }
 
  private:
   Tiled tiled_;
   int64_t total_;
   int64_t length_;
-  int64_t from_spacing_;
-  int64_t to_spacing_;
+  PointMatrices from_shape_;
+  PointMatrices to_shape_;
   Scratch::Part from_;
   Scratch::Part to_;
 };
 
 /// Its operands are the source, the transformed weights, the target and perhaps a bias.
-Kernel convolving_kernel(const Tiled& tiled, bool biased, int64_t rows, int threads) {
+Kernel convolving_kernel(const Tiled& tiled, bool biased, int64_t rows) {
   Scratch scratch;
   const Chunks chunks(tiled, rows, scratch);
-  const auto multiply = [&](int64_t tiles) {
-    return make_gemm({tiled.points(),
-                      tiles,
-                      tiled.from.channels,
-                      tiled.to.channels,
-                      chunks.from_matrices(),
-                      {},
-                      chunks.to_matrices()},
-                     threads);
-  };
-  const Primitive full = multiply(chunks.length());
-  const Primitive last = multiply(chunks.last_length());
-  const auto run = [=, workspace = scratch.reserve_for({full, last})](const Slice& slice) {
-    chunks.for_each(slice, [&](Transformed from, Transformed to) {
-      transform_inputs(tiled.from, slice.floats(0), from);
-      (from.count == chunks.length() ? full : last)(slice.thread, workspace.in(slice),
-                                                    {from.data, slice.floats(1), to.data});
+  const auto run = [=, filters = filter_matrices(tiled)](const Slice& slice) {
+    chunks.for_each(slice, [&](const Transformed& from, const Transformed& to) {
+      Upcoming upcoming = {
+          chunks.new_part(slice, tiled.from, slice.floats(0), from.first + from.rows),
+          chunks.new_part(slice, tiled.to, slice.floats(2), to.first)};
+      for (int64_t tap = 0; tap < tiled.depth_taps; ++tap) {
+        transform_inputs(tiled.from_at(tap), slice.floats(0), from);
+        multiply_points({from, filters.in(slice.floats(1), tap), to, false, tap > 0},
+                        std::exchange(upcoming, {}));
+      }
       restore_outputs(tiled.to, to, biased ? slice.floats(3) : nullptr, slice.floats(2));
     });
   };
-  return {run, scratch.bytes(), "winograd+" + full.implementation};
+  return {run, scratch.bytes(), winograd_implementation};
 }
 
 /// Its operands are the input, the output's gradient, and the transformed gradient of the weights.
-Kernel weight_grad_kernel(const Tiled& tiled, int64_t rows, int threads) {
+Kernel weight_grad_kernel(const Tiled& tiled, int64_t rows) {
   Scratch scratch;
   const Chunks chunks(tiled, rows, scratch);
-  const auto multiply = [&](int64_t tiles, bool accumulate) {
-    return make_gemm({tiled.points(),
-                      tiled.from.channels,
-                      tiles,
-                      tiled.to.channels,
-                      chunks.from_matrices(true),
-                      chunks.to_matrices(),
-                      {},
-                      false,
-                      accumulate},
-                     threads);
-  };
-  const Primitive opening = multiply(chunks.length(), false);
-  const Primitive full = multiply(chunks.length(), true);
-  const Primitive last = multiply(chunks.last_length(), true);
-  const auto run = [=, workspace = scratch.reserve_for({opening, full, last})](const Slice& slice) {
-    chunks.for_each(slice, [&](Transformed from, Transformed to) {
-      transform_inputs(tiled.from, slice.floats(0), from);
+  const auto run = [=, filters = filter_matrices(tiled)](const Slice& slice) {
+    chunks.for_each(slice, [&](const Transformed& from, const Transformed& to) {
+      const bool adds = !slice.opens || from.first != tiled.first_tile(slice);
+      const int64_t next = from.first + from.rows;
+      Upcoming upcoming = {chunks.new_part(slice, tiled.from, slice.floats(0), next),
+                           chunks.new_part(slice, tiled.to, slice.floats(1), next)};
       transform_gradients(tiled.to, slice.floats(1), to);
-      const Primitive& adding = from.count == chunks.length() ? full : last;
-      (slice.opens && from.first == tiled.first_tile(slice) ? opening : adding)(
-          slice.thread, workspace.in(slice), {from.data, to.data, slice.floats(2)});
+      for (int64_t tap = 0; tap < tiled.depth_taps; ++tap) {
+        transform_inputs(tiled.from_at(tap), slice.floats(0), from);
+        multiply_points({from, to, filters.in(slice.floats(2), tap), true, adds},
+                        std::exchange(upcoming, {}));
+      }
     });
   };
-  return {run, scratch.bytes(), "winograd+" + full.implementation};
+  return {run, scratch.bytes(), winograd_implementation};
 }
 
 BufferView add_transformed(PlanBuilder& plan, const Tiled& tiled) {
-  return plan.add_tensor({{tiled.points(), tiled.filters()}}, plain_layout(2));
+  const PointMatrices filters = filter_matrices(tiled);
+  return plan.add_tensor({{tiled.depth_taps * filters.points, filters.point_stride}},
+                         plain_layout(2));
 }
 
-/// A task that transforms weights, or transforms their gradient back. Each slice takes some of the
-/// filters.
-template <class Transform>
-void add_filter_task(PlanBuilder& plan, const char* name, const Tiled& tiled,
-                     const BufferView& source, const BufferView& target, Transform transform,
-                     const std::string& recipe = {}) {
+/// A task that transforms weights, or transforms their gradient back. Each slice takes the filters
+/// of some source channels.
+Task filter_task(const PlanBuilder& plan, const Tiled& tiled, bool forth) {
   const Split split =
       plan.split_by(tiled.from.channels, static_cast<double>(tiled.points() * tiled.filters()));
-  const auto run = [=, total = tiled.filters(),
-                    per_row = tiled.filters() / split.extent](const Slice& slice) {
+  const auto run = [=, filters = filter_matrices(tiled),
+                    per_row = tiled.from.channels / split.extent](const Slice& slice) {
     const int64_t first = slice.first * per_row;
-    transform({tiled.to.flat, 1, slice.rows * per_row, 0, total, total}, slice.floats(0) + first,
-              slice.floats(1) + first);
+    float* weights = slice.floats(forth ? 0 : 1) + first * tiled.to.channels;
+    for (int64_t tap = 0; tap < tiled.depth_taps; ++tap) {
+      const PointMatrices part =
+          filters.in(slice.floats(forth ? 1 : 0), tap).rows_from(first, slice.rows * per_row);
+      if (forth) {
+        transform_weights(tiled.filters_at(tap), weights, part);
+      } else {
+        restore_weight_grad(tiled.filters_at(tap), part, weights);
+      }
+    }
   };
-  plan.add({.name = name,
-            .split = split,
-            .operands = {reads_whole(source), writes_own_part(target)},
-            .make_kernel = always(run),
-            .recipe = recipe});
+  return {.name = forth ? "pack" : "unpack", .split = split, .make_kernel = always(run)};
 }
 
 }  // namespace
@@ -154,21 +158,19 @@ void add_filter_task(PlanBuilder& plan, const char* name, const Tiled& tiled,
 void add_convolving_by_slices(Lowering& lowering, const Node& node, const Tiled& tiled,
                               const Convolving& operands) {
   const BufferView transformed = add_transformed(lowering.plan, tiled);
-  add_filter_task(
-      lowering.plan, "pack", tiled, operands.weight, transformed,
-      [flipped = operands.flipped](Filters filters, const float* from, float* to) {
-        transform_weights(filters, flipped, from, to);
-      },
-      fmt::format("winograd {} {}", tiled.points(), operands.flipped));
+  Task pack = filter_task(lowering.plan, tiled, true);
+  pack.operands = {reads_whole(operands.weight), writes_own_part(transformed)};
+  pack.recipe = fmt::format("winograd {} {} {} {}", tiled.depth_taps, tiled.points(),
+                            tiled.to.channels, tiled.flipped);
+  lowering.plan.add(std::move(pack));
   const BufferView target = lowering.define(node.outputs[0], operands.source.layout);
-  Task task{
-      .split = tiled.split,
-      .operands = {{operands.source.buffer, tiled.access},
-                   reads_whole(transformed),
-                   {target.buffer, tiled.access, true}},
-      .make_kernel = [=, biased = operands.bias.has_value(), threads = lowering.plan.threads()](
-                         int64_t rows) { return convolving_kernel(tiled, biased, rows, threads); },
-      .min_rows = least_tiled_rows(tiled)};
+  Task task{.split = tiled.split,
+            .operands = {{operands.source.buffer, tiled.access},
+                         reads_whole(transformed),
+                         {target.buffer, tiled.access, true}},
+            .make_kernel = [=, biased = operands.bias.has_value()](
+                               int64_t rows) { return convolving_kernel(tiled, biased, rows); },
+            .min_rows = least_tiled_rows(tiled)};
   if (operands.bias) task.operands.push_back(reads_whole(*operands.bias));
   lowering.add(node, std::move(task));
 }
@@ -179,14 +181,15 @@ void add_filter_grad_by_slices(Lowering& lowering, const Node& node, const Tiled
   PlanBuilder& plan = lowering.plan;
   const BufferView transformed = add_transformed(plan, tiled);
   const TaskOperand parts = plan.partial(transformed, tiled.split);
-  lowering.add(
-      node, {.split = tiled.split,
-             .operands = {{x.buffer, tiled.access}, {gradient.buffer, tiled.access}, parts},
-             .make_kernel = [=, threads = plan.threads()](
-                                int64_t rows) { return weight_grad_kernel(tiled, rows, threads); },
-             .min_rows = least_tiled_rows(tiled)});
+  lowering.add(node,
+               {.split = tiled.split,
+                .operands = {{x.buffer, tiled.access}, {gradient.buffer, tiled.access}, parts},
+                .make_kernel = [=](int64_t rows) { return weight_grad_kernel(tiled, rows); },
+                .min_rows = least_tiled_rows(tiled)});
   plan.combine(parts, transformed);
-  add_filter_task(plan, "unpack", tiled, transformed, result, restore_weight_grad);
+  Task unpack = filter_task(plan, tiled, false);
+  unpack.operands = {reads_whole(transformed), writes_own_part(result)};
+  plan.add(std::move(unpack));
 }
 
 }  // namespace dagweft::onednn

@@ -5,19 +5,25 @@
 namespace dagweft::onednn {
 namespace {
 
-Tiled cut_into_tiles(const PlanBuilder& plan, const Shape& source, const Shape& target,
-                     const Sizes& padding, const Sizes& dilation) {
+Tiled cut_into_tiles(const PlanBuilder& plan, const Geometry& geometry, const Shape& source,
+                     const Shape& target, const Sizes& padding) {
+  const Sizes& dilation = geometry.dilation;
   Tiled tiled{.from = {source[1].size, source.size() == 3},
               .to = {target[1].size, source.size() == 3}};
-  const auto cut = [&](TileAxis Tiling::* side, size_t axis) {
+  const auto cut = [&](TileAxis Tiling::* side, size_t axis, int64_t tile) {
     const int64_t length = target[axis + 2].size;
-    const int64_t tiles = round_up(length, winograd_tile * dilation[axis]) / winograd_tile;
+    const int64_t tiles = tile == 1 ? length : round_up(length, tile * dilation[axis]) / tile;
     tiled.from.*side = {source[axis + 2].size, tiles, padding[axis], dilation[axis]};
     tiled.to.*side = {length, tiles, 0, dilation[axis]};
   };
-  if (!tiled.to.flat) cut(&Tiling::down, 0);
-  cut(&Tiling::across, dilation.size() - 1);
-  tiled.tiles = source[0].size * tiled.to.down.tiles * tiled.to.across.tiles;
+  const size_t axes = dilation.size();
+  if (axes == 3) {
+    cut(&Tiling::planes, 0, 1);
+    tiled.depth_taps = geometry.weight[2].size;
+  }
+  if (axes >= 2) cut(&Tiling::down, axes - 2, winograd_tile);
+  cut(&Tiling::across, axes - 1, winograd_tile);
+  tiled.tiles = source[0].size * tiled.to.tiles_per_image();
   tiled.split = plan.split_by(source[0], static_cast<double>(product(source).size));
   if (!plan.shares_evenly(tiled.split.extent)) {
     tiled.split = {Split::Kind::rows, tiled.tiles};
@@ -29,16 +35,29 @@ Tiled cut_into_tiles(const PlanBuilder& plan, const Shape& source, const Shape& 
 }  // namespace
 
 Tiled Tiled::forward(const PlanBuilder& plan, const Geometry& geometry) {
-  return cut_into_tiles(plan, geometry.input, geometry.output, geometry.padding, geometry.dilation);
+  return cut_into_tiles(plan, geometry, geometry.input, geometry.output, geometry.padding);
 }
 
 Tiled Tiled::backward(const PlanBuilder& plan, const Geometry& geometry) {
   Sizes padding = geometry.padding;
   for (size_t axis = 0; axis < padding.size(); ++axis)
-    padding[axis] = 2 * geometry.dilation[axis] - padding[axis];
-  return cut_into_tiles(plan, geometry.output, geometry.input, padding, geometry.dilation);
+    padding[axis] = (geometry.weight[axis + 2].size - 1) * geometry.dilation[axis] - padding[axis];
+  Tiled tiled = cut_into_tiles(plan, geometry, geometry.output, geometry.input, padding);
+  tiled.flipped = true;
+  return tiled;
 }
 
-int64_t point_spacing(int64_t elements) { return round_up(elements, 32) + 16; }
+Tiling Tiled::from_at(int64_t depth_tap) const {
+  Tiling shifted = from;
+  shifted.planes.padding -= depth_tap * from.planes.dilation;
+  return shifted;
+}
+
+Filters Tiled::filters_at(int64_t depth_tap) const {
+  const int64_t per_plane = to.flat ? 3 : 9;
+  const int64_t first = depth_tap * per_plane;
+  if (!flipped) return {to.flat, first * filters(), to.channels, filters()};
+  return {to.flat, (depth_taps * per_plane - 1 - first) * filters(), to.channels, -filters()};
+}
 
 }  // namespace dagweft::onednn

@@ -1,0 +1,176 @@
+#include <dagweft/backend/onednn/kernels/winograd_products.hpp>
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "dagweft/backend/onednn/kernels/winograd_products.cpp"
+#include <hwy/foreach_target.h>
+
+#include <dagweft/backend/onednn/kernels/vector-inl.hpp>
+
+HWY_BEFORE_NAMESPACE();
+namespace dagweft::onednn::HWY_NAMESPACE {
+namespace {
+
+constexpr int vectors_per_panel = panel_width / lanes;
+
+class Prefetcher {
+ public:
+  Prefetcher(const Upcoming& upcoming, int64_t turns) : left_(upcoming) {
+    for (size_t index = 0; index < left_.size(); ++index)
+      lines_[index] = (std::ssize(left_[index]) / panel_width + turns) / turns;
+  }
+
+  HWY_INLINE void take_turn() {
+    HWY_UNROLL(2)
+    for (size_t index = 0; index < left_.size(); ++index) {
+      const size_t count = std::min<size_t>(left_[index].size(), lines_[index] * panel_width);
+      for (size_t done = 0; done < count; done += panel_width)
+        __builtin_prefetch(left_[index].data() + done, 0, 2);
+      left_[index] = left_[index].subspan(count);
+    }
+  }
+
+ private:
+  Upcoming left_;
+  std::array<int64_t, std::tuple_size_v<Upcoming>> lines_;
+};
+
+/// A block of a product, in registers.
+template <int Height, int Panels>
+struct Sums {
+  static constexpr int vectors = Panels * vectors_per_panel;
+  Vec at[Height][vectors];
+
+  static HWY_INLINE int64_t offset(int vector, int64_t panel_stride) {
+    return vector / vectors_per_panel * panel_stride + vector % vectors_per_panel * lanes;
+  }
+
+  template <class Body>
+  HWY_INLINE void for_each(Body body) {
+    HWY_UNROLL(16)
+    for (int row = 0; row < Height; ++row) {
+      HWY_UNROLL(4)
+      for (int vector = 0; vector < vectors; ++vector) body(at[row][vector], row, vector);
+    }
+  }
+
+  template <int RowStride, int StepStride>
+  HWY_INLINE void add_products(const float* a, const float* b, int64_t b_stride, int64_t steps) {
+    const float* end = b + steps * panel_width;
+    do {
+      for_each([&](Vec& sum, int row, int vector) HWY_ATTR {
+        sum = hn::MulAdd(splat(a[row * RowStride]), hn::LoadU(floats, b + offset(vector, b_stride)),
+                         sum);
+      });
+      a += StepStride;
+      b += panel_width;
+    } while (b != end);
+  }
+};
+
+template <bool Transposed, int Height, int Panels>
+HWY_INLINE void multiply_block(const PointProduct& in, const float* a, const float* b, float* c) {
+  Sums<Height, Panels> sums;
+  const int64_t c_stride = in.c.panel_stride;
+  const auto place = [&](int row, int vector)
+                         HWY_ATTR { return c + row * panel_width + sums.offset(vector, c_stride); };
+  if (in.accumulate) {
+    sums.for_each([&](Vec& sum, int row, int vector)
+                      HWY_ATTR { sum = hn::LoadU(floats, place(row, vector)); });
+  } else {
+    sums.for_each([](Vec& sum, int, int) HWY_ATTR { sum = splat(0); });
+  }
+  if constexpr (Transposed) {
+    sums.template add_products<1, panel_width>(a, b, in.b.panel_stride, in.a.rows);
+  } else {
+    int64_t left = in.a.columns;
+    do {
+      sums.template add_products<panel_width, 1>(a, b, in.b.panel_stride,
+                                                 std::min(left, panel_width));
+      a += in.a.panel_stride;
+      b += panel_width * panel_width;
+    } while ((left -= panel_width) > 0);
+  }
+  sums.for_each([&](Vec& sum, int row, int vector)
+                    HWY_ATTR { hn::StoreU(sum, floats, place(row, vector)); });
+}
+
+constexpr int tall(int panels) { return lanes == 16 ? (panels == 1 ? 16 : 8) : lanes == 8 ? 6 : 4; }
+
+/// All rows of some panels of one point's product.
+template <bool Transposed, int Panels>
+HWY_INLINE void multiply_panels(const PointProduct& in, const float* a, const float* b, float* c,
+                                Prefetcher& prefetcher) {
+  constexpr int high = tall(Panels);
+  constexpr int low = high == 16 ? 8 : 4;
+  // A block of a transposed matrix stays within one of its panels.
+  const int64_t run = Transposed ? panel_width : in.c.rows;
+  for (int64_t top = 0; top < in.c.rows; top += run, a += in.a.panel_stride) {
+    const int64_t rows = std::min(run, in.c.rows - top);
+    for (int64_t row = 0; row < rows;) {
+      prefetcher.take_turn();
+      const float* left = a + row * (Transposed ? 1 : panel_width);
+      float* result = c + (top + row) * panel_width;
+      // The last blocks are those that reach least far past the end.
+      if (rows - row > 2 * low || (rows - row > low && rows - row <= high)) {
+        multiply_block<Transposed, high, Panels>(in, left, b, result);
+        row += high;
+      } else {
+        multiply_block<Transposed, low, Panels>(in, left, b, result);
+        row += low;
+      }
+    }
+  }
+}
+
+template <bool Transposed>
+HWY_INLINE void multiply_all(const PointProduct in, const Upcoming& upcoming) {
+  constexpr int widest = lanes == 16 ? 3 : 1;
+  const int64_t panels = (in.c.columns + panel_width - 1) / panel_width;
+  const int64_t high = tall(static_cast<int>(panels));
+  Prefetcher prefetcher(upcoming, in.c.points * ((panels + widest - 1) / widest) *
+                                      ((in.c.rows + high - 1) / high));
+  for (int64_t point = 0; point < in.c.points; ++point) {
+    const float* a = in.a.data + point * in.a.point_stride;
+    for (int64_t panel = 0, count = 0; panel < panels; panel += count) {
+      const float* b = in.b.data + point * in.b.point_stride + panel * in.b.panel_stride;
+      float* c = in.c.data + point * in.c.point_stride + panel * in.c.panel_stride;
+      // One panel alone takes a load for each multiplication, so four go as two and two.
+      count = std::min<int64_t>(panels - panel == 4 ? 2 : panels - panel, widest);
+      if (count == 1) multiply_panels<Transposed, 1>(in, a, b, c, prefetcher);
+      if constexpr (widest > 1) {
+        if (count == 2) multiply_panels<Transposed, 2>(in, a, b, c, prefetcher);
+        if (count == 3) multiply_panels<Transposed, 3>(in, a, b, c, prefetcher);
+      }
+    }
+  }
+}
+
+HWY_FLATTEN void point_products(const PointProduct& product, const Upcoming& upcoming) {
+  if (product.transposed) return multiply_all<true>(product, upcoming);
+  multiply_all<false>(product, upcoming);
+}
+
+}  // namespace
+}  // namespace dagweft::onednn::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace dagweft::onednn {
+
+HWY_EXPORT(point_products);
+
+PointMatrices PointMatrices::of_shape(int64_t points, int64_t rows, int64_t columns) {
+  const int64_t lines = (rows + 7) / 8 * 8;
+  const int64_t panels = (columns + panel_width - 1) / panel_width;
+  // An odd number of cache lines puts the points of a tile in different cache sets.
+  return {nullptr, points, rows, columns, lines * panel_width, (panels * lines | 1) * panel_width};
+}
+
+void multiply_points(const PointProduct& product, const Upcoming& upcoming) {
+  HWY_DYNAMIC_DISPATCH(point_products)(product, upcoming);
+}
+
+}  // namespace dagweft::onednn
+#endif
