@@ -1,6 +1,6 @@
 #include <dagweft/backend/onednn/kernels/windows.hpp>
 
-#include <algorithm>
+#include <type_traits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "dagweft/backend/onednn/kernels/windows.cpp"
@@ -12,8 +12,9 @@ HWY_BEFORE_NAMESPACE();
 namespace dagweft::onednn::HWY_NAMESPACE {
 namespace {
 
-/// Calls `body(at, input, output, first, last)` for each vector of each window, with the offsets of
-/// its input and its output, and its range of taps.
+/// Calls `body(at, input, output, first, count)` for each vector of each window, with the offsets
+/// of its input and its output, and its range of taps. The usual count of 4 is a constant, so that
+/// loops over it unroll.
 template <class Body>
 HWY_INLINE void for_each_window(const WindowTable& table, Places places, Body body) {
   const int64_t width = table.width;
@@ -24,8 +25,14 @@ HWY_INLINE void for_each_window(const WindowTable& table, Places places, Body bo
   int64_t place = places.first % per_output;
   for (int64_t output = 0; output < places.count * width; output += width) {
     const int32_t first = starts[place];
-    const int32_t last = starts[place + 1];
-    sweep(width, [&](auto at) HWY_ATTR { body(at, input, output, first, last); });
+    const auto sweep_window = [&](auto count) HWY_ATTR {
+      sweep(width, [&](auto at) HWY_ATTR { body(at, input, output, first, count); });
+    };
+    if (const int32_t count = starts[place + 1] - first; count == 4) {
+      sweep_window(std::integral_constant<int32_t, 4>());
+    } else {
+      sweep_window(count);
+    }
     if (++place < per_output) continue;
     place = 0;
     input += input_step;
@@ -36,25 +43,27 @@ void sum_windows(const WindowTable& table, Places places, const float* x, float*
                  const float* bias) {
   const int32_t* offsets = table.offsets.data();
   const float* weights = table.weights.data();
-  for_each_window(
-      table, places,
-      [=](auto at, int64_t input, int64_t output, int32_t first, int32_t last) HWY_ATTR {
-        Vec sum = bias ? at.load(bias) : splat(0);
-        for (int32_t tap = first; tap < last; ++tap) {
-          sum = hn::MulAdd(at.load(x + input + offsets[tap]), splat(weights[tap]), sum);
-        }
-        at.store(sum, y + output);
-      });
+  for_each_window(table, places,
+                  [=](auto at, int64_t input, int64_t output, int32_t first, auto count) HWY_ATTR {
+                    Vec sum = bias ? at.load(bias) : splat(0);
+                    HWY_UNROLL(4)
+                    for (int32_t tap = 0; tap < count; ++tap) {
+                      sum = hn::MulAdd(at.load(x + input + offsets[first + tap]),
+                                       splat(weights[first + tap]), sum);
+                    }
+                    at.store(sum, y + output);
+                  });
 }
 
 template <class Place>
-HWY_INLINE Vec largest_of(Place at, const float* x, const int32_t* offset, const int32_t* end) {
-  Vec largest = at.load(x + *offset);
+HWY_INLINE Vec largest_of(Place at, const float* x, const int32_t* offsets, int32_t count) {
+  Vec largest = at.load(x + offsets[0]);
   // NaN is tracked separately. A chain of NaN-propagating `maximum` calls has a much longer
   // latency.
   auto is_broken = hn::IsNaN(largest);
-  while (++offset < end) {
-    const Vec value = at.load(x + *offset);
+  HWY_UNROLL(4)
+  for (int32_t tap = 1; tap < count; ++tap) {
+    const Vec value = at.load(x + offsets[tap]);
     is_broken = hn::Or(is_broken, hn::IsNaN(value));
     largest = hn::Max(largest, value);
   }
@@ -63,31 +72,36 @@ HWY_INLINE Vec largest_of(Place at, const float* x, const int32_t* offset, const
 
 void max_windows(const WindowTable& table, Places places, const float* x, float* y) {
   const int32_t* offsets = table.offsets.data();
-  for_each_window(
-      table, places,
-      [=](auto at, int64_t input, int64_t output, int32_t first, int32_t last) HWY_ATTR {
-        at.store(largest_of(at, x + input, offsets + first, offsets + last), y + output);
-      });
+  for_each_window(table, places,
+                  [=](auto at, int64_t input, int64_t output, int32_t first, auto count) HWY_ATTR {
+                    at.store(largest_of(at, x + input, offsets + first, count), y + output);
+                  });
 }
 
 // Recomputing the argmax costs less than storing it in forward and loading it here.
-void max_windows_backward(const WindowTable& table, int64_t count, const float* g, const float* x,
-                          float* x_grad) {
+void max_windows_backward(const WindowTable& table, const WindowCoverage& coverage, int64_t inputs,
+                          const float* g, const float* x, float* x_grad) {
   const int32_t* offsets = table.offsets.data();
-  std::fill_n(x_grad, count * table.input_places * table.width, 0.F);
-  for_each_window(
-      table, {0, count * table.output_places()},
-      [=](auto at, int64_t input, int64_t output, int32_t first, int32_t last) HWY_ATTR {
-        const Vec largest = largest_of(at, x + input, offsets + first, offsets + last);
-        Vec unclaimed = at.load(g + output);
-        for (int32_t tap = first; tap < last; ++tap) {
-          const Vec value = at.load(x + input + offsets[tap]);
-          const auto wins = hn::Or(value == largest, hn::IsNaN(value));
-          float* target = x_grad + input + offsets[tap];
-          at.store(at.load(target) + hn::IfThenElseZero(wins, unclaimed), target);
-          unclaimed = hn::IfThenZeroElse(wins, unclaimed);
-        }
-      });
+  const uint8_t* is_repeat = coverage.is_repeat.data();
+  for_each_window(table, {0, inputs * table.output_places()},
+                  [=](auto at, int64_t input, int64_t output, int32_t first, auto count) HWY_ATTR {
+                    const Vec largest = largest_of(at, x + input, offsets + first, count);
+                    Vec unclaimed = at.load(g + output);
+                    HWY_UNROLL(4)
+                    for (int32_t tap = 0; tap < count; ++tap) {
+                      const int64_t place = input + offsets[first + tap];
+                      const Vec value = at.load(x + place);
+                      const auto wins = hn::Or(value == largest, hn::IsNaN(value));
+                      Vec share = hn::IfThenElseZero(wins, unclaimed);
+                      if (is_repeat[first + tap]) share += at.load(x_grad + place);
+                      at.store(share, x_grad + place);
+                      unclaimed = hn::IfThenZeroElse(wins, unclaimed);
+                    }
+                  });
+  for (int64_t input = 0; input < inputs; ++input, x_grad += table.input_places * table.width) {
+    for (const int32_t offset : coverage.unread)
+      sweep(table.width, [=](auto at) HWY_ATTR { at.store(splat(0), x_grad + offset); });
+  }
 }
 
 }  // namespace
@@ -111,9 +125,21 @@ void window_max(const WindowTable& table, Places places, const float* x, float* 
   HWY_DYNAMIC_DISPATCH(max_windows)(table, places, x, y);
 }
 
-void window_max_backward(const WindowTable& table, int64_t count, const float* g, const float* x,
-                         float* x_grad) {
-  HWY_DYNAMIC_DISPATCH(max_windows_backward)(table, count, g, x, x_grad);
+WindowCoverage::WindowCoverage(const WindowTable& table) {
+  std::vector<bool> is_read(table.input_places);
+  is_repeat.reserve(table.offsets.size());
+  for (const int32_t offset : table.offsets) {
+    is_repeat.push_back(is_read[offset / table.width]);
+    is_read[offset / table.width] = true;
+  }
+  for (int64_t place = 0; place < table.input_places; ++place) {
+    if (!is_read[place]) unread.push_back(static_cast<int32_t>(place * table.width));
+  }
+}
+
+void window_max_backward(const WindowTable& table, const WindowCoverage& coverage, int64_t count,
+                         const float* g, const float* x, float* x_grad) {
+  HWY_DYNAMIC_DISPATCH(max_windows_backward)(table, coverage, count, g, x, x_grad);
 }
 
 }  // namespace dagweft::onednn

@@ -34,8 +34,16 @@ void window_sum(const WindowTable& table, Places places, const float* x, float* 
                 const float* bias);
 void window_max(const WindowTable& table, Places places, const float* x, float* y);
 
+/// How windows cover their input. With it, a gradient need not be cleared before it is added up.
+struct WindowCoverage {
+  explicit WindowCoverage(const WindowTable& table);
+
+  std::vector<uint8_t> is_repeat;  ///< For each tap: an earlier one reads the same position.
+  std::vector<int32_t> unread;     ///< The offsets of the positions in no window.
+};
+
 /// Of `count` whole inputs, since windows may overlap.
-void window_max_backward(const WindowTable& table, int64_t count, const float* g, const float* x,
-                         float* x_grad);
+void window_max_backward(const WindowTable& table, const WindowCoverage& coverage, int64_t count,
+                         const float* g, const float* x, float* x_grad);
 
 }  // namespace dagweft::onednn

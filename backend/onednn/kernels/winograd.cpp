@@ -118,7 +118,8 @@ HWY_INLINE void transform_tile(bool flat, Load load, Store store) {
   for (int line = 0; line < In; ++line) halfway[line] = Transform(load(line));
   HWY_UNROLL(6)
   for (int line = 0; line < Out; ++line)
-    store(line, Transform(line_of<In>([&](int index) HWY_ATTR { return halfway[index].at[line]; })));
+    store(line,
+          Transform(line_of<In>([&](int index) HWY_ATTR { return halfway[index].at[line]; })));
 }
 
 /// The points of a transformed tile. Each call loads or stores the next line of them.
@@ -188,7 +189,9 @@ HWY_INLINE void for_each_tile(const Tiling& tiling, const Transformed tiles, Bod
         const Tile tile{(line + column.start()) * channels,
                         down.dilation * across.length * channels, across.dilation * channels,
                         rows_inside, column.bits_inside()};
-        sweep(tiles.columns, [&](auto at) HWY_ATTR { body(at, tile, Points{{tiles.at(index, at.index), tiles.point_stride}}); });
+        sweep(tiles.columns, [&](auto at) HWY_ATTR {
+          body(at, tile, Points{{tiles.at(index, at.index), tiles.point_stride}});
+        });
         if (++index == tiles.rows) return;
       } while (!column.advance());
     } while (!row.advance());
@@ -197,19 +200,21 @@ HWY_INLINE void for_each_tile(const Tiling& tiling, const Transformed tiles, Bod
 
 template <int In, Line<6> (*Transform)(const Line<In>&)>
 HWY_INLINE void transform_images(const Tiling& tiling, const float* images, Transformed tiles) {
-  for_each_tile(tiling, tiles, [&, flat = tiling.flat](auto at, const Tile& tile, Points points) HWY_ATTR {
-    Stepper rows{images + tile.corner + at.index, tile.row_stride};
-    at.index = 0;
-    const auto load = [&](int row) HWY_ATTR {
-      Stepper pixels{rows.next(), tile.column_stride};
-      if (!tile.has_row(row)) return line_of<In>([](int) HWY_ATTR { return splat(0); });
-      return line_of<In>([&](int column) HWY_ATTR {
-        const float* pixel = pixels.next();
-        return HWY_LIKELY(tile.has_column(column)) ? at.load(pixel) : splat(0);
-      });
-    };
-    transform_tile<In, 6, Transform>(flat, load, points);
-  });
+  for_each_tile(tiling, tiles,
+                [&, flat = tiling.flat](auto at, const Tile& tile, Points points) HWY_ATTR {
+                  Stepper rows{images + tile.corner + at.index, tile.row_stride};
+                  at.index = 0;
+                  const auto load = [&](int row) HWY_ATTR {
+                    Stepper pixels{rows.next(), tile.column_stride};
+                    if (!tile.has_row(row))
+                      return line_of<In>([](int) HWY_ATTR { return splat(0); });
+                    return line_of<In>([&](int column) HWY_ATTR {
+                      const float* pixel = pixels.next();
+                      return HWY_LIKELY(tile.has_column(column)) ? at.load(pixel) : splat(0);
+                    });
+                  };
+                  transform_tile<In, 6, Transform>(flat, load, points);
+                });
 }
 
 HWY_FLATTEN void inputs(const Tiling& tiling, const float* images, Transformed tiles) {
@@ -220,30 +225,35 @@ HWY_FLATTEN void gradients(const Tiling& tiling, const float* images, Transforme
   transform_images<4, gradient_line>(tiling, images, tiles);
 }
 
-HWY_FLATTEN void outputs(const Tiling& tiling, Transformed tiles, const float* bias,
+HWY_FLATTEN void outputs(const Tiling& tiling, Transformed tiles, const float* bias, bool rectify,
                          float* images) {
-  for_each_tile(tiling, tiles, [&, flat = tiling.flat](auto at, const Tile& tile, Points points) HWY_ATTR {
-    const Vec offset = bias ? at.load(bias) : splat(0);
-    Stepper rows{images + tile.corner + at.index, tile.row_stride};
-    at.index = 0;
-    const auto store = [&](int row, const Line<4>& line) HWY_ATTR {
-      Stepper pixels{rows.next(), tile.column_stride};
-      if (!tile.has_row(row)) return;
-      for_each_in(line, [&](int column, Vec value) HWY_ATTR {
-        float* pixel = pixels.next();
-        if (HWY_LIKELY(tile.has_column(column))) at.store(value + offset, pixel);
-      });
-    };
-    transform_tile<6, 4, output_line>(flat, points, store);
-  });
+  const Vec floor = splat(rectify ? 0 : -infinity);
+  for_each_tile(tiling, tiles,
+                [&, flat = tiling.flat](auto at, const Tile& tile, Points points) HWY_ATTR {
+                  const Vec offset = bias ? at.load(bias) : splat(0);
+                  Stepper rows{images + tile.corner + at.index, tile.row_stride};
+                  at.index = 0;
+                  const auto store = [&](int row, const Line<4>& line) HWY_ATTR {
+                    Stepper pixels{rows.next(), tile.column_stride};
+                    if (!tile.has_row(row)) return;
+                    for_each_in(line, [&](int column, Vec value) HWY_ATTR {
+                      float* pixel = pixels.next();
+                      if (HWY_LIKELY(tile.has_column(column)))
+                        at.store(hn::IfThenZeroElse(value + offset < floor, value + offset), pixel);
+                    });
+                  };
+                  transform_tile<6, 4, output_line>(flat, points, store);
+                });
 }
 
 /// Calls `body(at, offset of the first tap, points)` for each vector of filters.
 template <class Body>
 HWY_INLINE void for_each_filter(Filters filters, const PointMatrices matrices, Body body) {
   for (int64_t row = 0; row < matrices.rows; ++row) {
-    sweep(matrices.columns,
-          [&](auto at) HWY_ATTR { body(at, filters.first_tap + row * filters.row_stride, Points{{matrices.at(row, at.index), matrices.point_stride}}); });
+    sweep(matrices.columns, [&](auto at) HWY_ATTR {
+      body(at, filters.first_tap + row * filters.row_stride,
+           Points{{matrices.at(row, at.index), matrices.point_stride}});
+    });
   }
 }
 
@@ -269,8 +279,7 @@ HWY_FLATTEN void filters_back(Filters filters, PointMatrices matrices, float* gr
     const auto store = [&](int /*row*/, const Line<3>& line) HWY_ATTR {
       for_each_in(line, [&](int, Vec value) HWY_ATTR { at.store(value, taps.next()); });
     };
-    transform_tile<6, 3, weight_grad_line>(filters.flat, points,
-                                           store);
+    transform_tile<6, 3, weight_grad_line>(filters.flat, points, store);
   });
 }
 
@@ -291,8 +300,9 @@ void transform_inputs(const Tiling& tiling, const float* images, Transformed til
   HWY_DYNAMIC_DISPATCH(inputs)(tiling, images, tiles);
 }
 
-void restore_outputs(const Tiling& tiling, Transformed tiles, const float* bias, float* images) {
-  HWY_DYNAMIC_DISPATCH(outputs)(tiling, tiles, bias, images);
+void restore_outputs(const Tiling& tiling, Transformed tiles, const float* bias, bool rectify,
+                     float* images) {
+  HWY_DYNAMIC_DISPATCH(outputs)(tiling, tiles, bias, rectify, images);
 }
 
 void transform_gradients(const Tiling& tiling, const float* images, Transformed tiles) {

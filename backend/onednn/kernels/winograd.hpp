@@ -40,8 +40,9 @@ struct Transformed : PointMatrices {
 };
 
 void transform_inputs(const Tiling& tiling, const float* images, Transformed tiles);
-/// `bias` may be null.
-void restore_outputs(const Tiling& tiling, Transformed tiles, const float* bias, float* images);
+/// Adds `bias` unless it is null, and then perhaps applies relu.
+void restore_outputs(const Tiling& tiling, Transformed tiles, const float* bias, bool rectify,
+                     float* images);
 /// The transpose of `restore_outputs`.
 void transform_gradients(const Tiling& tiling, const float* images, Transformed tiles);
 

@@ -129,8 +129,8 @@ HWY_INLINE void multiply_all(const PointProduct in, const Upcoming& upcoming) {
   constexpr int widest = lanes == 16 ? 3 : 1;
   const int64_t panels = (in.c.columns + panel_width - 1) / panel_width;
   const int64_t high = tall(static_cast<int>(panels));
-  Prefetcher prefetcher(upcoming, in.c.points * ((panels + widest - 1) / widest) *
-                                      ((in.c.rows + high - 1) / high));
+  Prefetcher prefetcher(
+      upcoming, in.c.points * ((panels + widest - 1) / widest) * ((in.c.rows + high - 1) / high));
   for (int64_t point = 0; point < in.c.points; ++point) {
     const float* a = in.a.data + point * in.a.point_stride;
     for (int64_t panel = 0, count = 0; panel < panels; panel += count) {

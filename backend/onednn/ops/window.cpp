@@ -62,9 +62,10 @@ void lower_window_max_backward(Lowering& lowering, const Node& node) {
   const BufferView g = lowering.tensor(node.inputs[0], x.layout);
   const BufferView x_grad = lowering.define(node.outputs[0], x.layout);
   const Split split = lowering.plan.split_by(x.shape[0], static_cast<double>(x.elements()));
-  const auto run = [table = pooling_table(node, x, g),
+  const WindowTable table = pooling_table(node, x, g);
+  const auto run = [table, coverage = WindowCoverage(table),
                     per_row = x.size(0) / split.extent](const Slice& slice) {
-    window_max_backward(table, slice.rows * per_row, slice.floats(0), slice.floats(1),
+    window_max_backward(table, coverage, slice.rows * per_row, slice.floats(0), slice.floats(1),
                         slice.floats(2));
   };
   lowering.add(node, {.split = split,

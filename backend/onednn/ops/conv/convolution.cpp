@@ -2,6 +2,7 @@
 #include <dagweft/backend/onednn/ops/conv/col2im.hpp>
 #include <dagweft/backend/onednn/ops/conv/depthwise.hpp>
 #include <dagweft/backend/onednn/ops/conv/direct.hpp>
+#include <dagweft/backend/onednn/ops/conv/stem.hpp>
 #include <dagweft/backend/onednn/ops/conv/winograd.hpp>
 #include <dagweft/backend/onednn/ops/matmul/products.hpp>
 #include <dagweft/ir/expr.hpp>
@@ -22,12 +23,22 @@ Layout weight_layout(int64_t rank) {
 /// `prepare` has taken any stride and padding out of such a convolution.
 bool is_matmul(const Geometry& geometry) { return geometry.taps() == 1 && geometry.groups == 1; }
 
+/// Channels-last, except that a stem also reads a plain input as it is.
+BufferView convolved_input(Lowering& lowering, Value x, bool stem) {
+  const int64_t rank = lowering.graph.type(x).rank();
+  if (stem && lowering.as_it_is(x, channels_last(rank)).is_laid_out(plain_layout(rank)))
+    return lowering.plain(x);
+  return lowering.tensor(x, channels_last(rank));
+}
+
 void lower_forward(Lowering& lowering, const Node& node) {
   const Geometry geometry = *geometry_of(lowering.graph, node);
-  const BufferView x = lowering.tensor(node.inputs[0], channels_last(geometry.rank()));
+  const bool stem = is_stem(geometry) && !suits_winograd(lowering.plan, geometry);
+  const BufferView x = convolved_input(lowering, node.inputs[0], stem);
   const BufferView weight = lowering.tensor(node.inputs[1], weight_layout(geometry.rank()));
   std::optional<BufferView> bias;
   if (node.inputs.size() > 2) bias = lowering.plain(node.inputs[2]);
+  if (stem) return add_stem_forward(lowering, node, geometry, x, weight, bias);
   if (is_matmul(geometry)) return add_row_product(lowering, node, {x, weight, false, bias});
   if (has_few_output_channels(geometry))
     return add_col2im_forward(lowering, node, geometry, x, bias);
@@ -59,10 +70,12 @@ void lower_input_grad(Lowering& lowering, const Node& node) {
 void lower_weight_grad(Lowering& lowering, const Node& node) {
   const Geometry geometry = *geometry_of(lowering.graph, node);
   const BufferView gradient = lowering.tensor(node.inputs[0], channels_last(geometry.rank()));
-  const BufferView x = lowering.tensor(node.inputs[1], channels_last(geometry.rank()));
+  const bool stem = is_stem(geometry) && !suits_winograd(lowering.plan, geometry);
+  const BufferView x = convolved_input(lowering, node.inputs[1], stem);
   if (has_few_output_channels(geometry))
     return add_col2im_weight_grad(lowering, node, geometry, gradient, x);
   const BufferView result = lowering.define(node.outputs[0], weight_layout(geometry.rank()));
+  if (stem) return add_stem_weight_grad(lowering, node, geometry, gradient, x, result);
   if (is_matmul(geometry)) return add_dense_weight_grad(lowering, node, x, gradient, result);
   if (needs_own_depthwise_weight_grad(geometry))
     return add_conv_weight_grad_rows(lowering, node, geometry, gradient, x, result,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <dagweft/backend/onednn/ops/conv/relu_epilogue.hpp>
 #include <dagweft/backend/onednn/ops/conv/winograd_bands.hpp>
 #include <dagweft/backend/onednn/ops/conv/winograd_slices.hpp>
 
@@ -25,7 +26,7 @@ bool has_winograd_filters(const Geometry& geometry) {
 }
 
 auto convolving_method(const PlanBuilder& plan, const Geometry& geometry) {
-  return has_light_filters(plan, geometry) ? add_convolving_by_slices : add_convolving_by_bands;
+  return has_light_filters(plan, geometry) ? winograd_by_slices : winograd_by_bands;
 }
 
 }  // namespace
@@ -55,14 +56,20 @@ bool suits_winograd(const PlanBuilder& plan, const Geometry& geometry) {
 void add_winograd_forward(Lowering& lowering, const Node& node, const Geometry& geometry,
                           const BufferView& x, const BufferView& weight,
                           const std::optional<BufferView>& bias) {
-  convolving_method(lowering.plan, geometry)(
-      lowering, node, Tiled::forward(lowering.plan, geometry), {x, weight, bias});
+  PlanBuilder& plan = lowering.plan;
+  const Epilogue epilogue = absorb_relu(lowering, node);
+  const Convolving operands{x, weight, lowering.define(epilogue.result(), x.layout), bias,
+                            !epilogue.post_ops.empty()};
+  lowering.add(epilogue.nodes,
+               convolving_method(plan, geometry)(plan, Tiled::forward(plan, geometry), operands));
 }
 
 void add_winograd_input_grad(Lowering& lowering, const Node& node, const Geometry& geometry,
                              const BufferView& gradient, const BufferView& weight) {
-  convolving_method(lowering.plan, geometry)(
-      lowering, node, Tiled::backward(lowering.plan, geometry), {gradient, weight});
+  PlanBuilder& plan = lowering.plan;
+  const Convolving operands{gradient, weight, lowering.define(node.outputs[0], gradient.layout)};
+  lowering.add(node,
+               convolving_method(plan, geometry)(plan, Tiled::backward(plan, geometry), operands));
 }
 
 void add_winograd_weight_grad(Lowering& lowering, const Node& node, const Geometry& geometry,

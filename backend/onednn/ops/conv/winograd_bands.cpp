@@ -56,7 +56,7 @@ BufferView add_all_tiles(PlanBuilder& plan, const Tiled& tiled, const std::vecto
 }
 
 /// Its operands are the source's tiles, the weights, the target and perhaps a bias.
-Kernel band_convolving_kernel(const Tiled& tiled, bool biased, int64_t rows) {
+Kernel band_convolving_kernel(const Tiled& tiled, const Convolving& operands, int64_t rows) {
   const int64_t depth = tiled.from.channels;
   const ChannelBands bands(tiled.to.channels, rows);
   Scratch scratch;
@@ -71,8 +71,8 @@ Kernel band_convolving_kernel(const Tiled& tiled, bool biased, int64_t rows) {
         transform_weights(tiled.filters_at(tap), slice.floats(1) + first, filters);
         multiply_points({tiles.in(slice.floats(0), tap), filters, results, false, tap > 0});
       }
-      restore_outputs(tiled.to, {results, 0}, biased ? slice.floats(3) + first : nullptr,
-                      slice.floats(2) + first);
+      restore_outputs(tiled.to, {results, 0}, operands.bias ? slice.floats(3) + first : nullptr,
+                      operands.relu, slice.floats(2) + first);
     });
   };
   return {run, scratch.bytes(), winograd_implementation};
@@ -103,20 +103,17 @@ Kernel band_filter_grad_kernel(const Tiled& tiled, int64_t rows) {
 
 }  // namespace
 
-void add_convolving_by_bands(Lowering& lowering, const Node& node, const Tiled& tiled,
-                             const Convolving& operands) {
+Task winograd_by_bands(PlanBuilder& plan, const Tiled& tiled, const Convolving& operands) {
   std::vector<Tiling> sides(tiled.depth_taps);
   for (int64_t tap = 0; tap < tiled.depth_taps; ++tap) sides[tap] = tiled.from_at(tap);
-  const BufferView tiles =
-      add_all_tiles(lowering.plan, tiled, sides, operands.source, transform_inputs);
-  const BufferView target = lowering.define(node.outputs[0], operands.source.layout);
-  Task task{.split = split_channels(tiled.to.channels),
-            .operands = {reads_whole(tiles), reads_whole(operands.weight), writes_own_part(target)},
-            .make_kernel = [=, biased = operands.bias.has_value()](int64_t rows) {
-              return band_convolving_kernel(tiled, biased, rows);
-            }};
+  const BufferView tiles = add_all_tiles(plan, tiled, sides, operands.source, transform_inputs);
+  Task task{
+      .split = split_channels(tiled.to.channels),
+      .operands = {reads_whole(tiles), reads_whole(operands.weight),
+                   writes_own_part(operands.target)},
+      .make_kernel = [=](int64_t rows) { return band_convolving_kernel(tiled, operands, rows); }};
   if (operands.bias) task.operands.push_back(reads_whole(*operands.bias));
-  lowering.add(node, std::move(task));
+  return task;
 }
 
 void add_filter_grad_by_bands(Lowering& lowering, const Node& node, const Tiled& tiled,

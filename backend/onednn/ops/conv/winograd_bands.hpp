@@ -9,8 +9,7 @@
 
 namespace dagweft::onednn {
 
-void add_convolving_by_bands(Lowering& lowering, const Node& node, const Tiled& tiled,
-                             const Convolving& operands);
+Task winograd_by_bands(PlanBuilder& plan, const Tiled& tiled, const Convolving& operands);
 void add_filter_grad_by_bands(Lowering& lowering, const Node& node, const Tiled& tiled,
                               const BufferView& gradient, const BufferView& x,
                               const BufferView& result);

@@ -85,7 +85,7 @@ class Chunks {
 };
 
 /// Its operands are the source, the transformed weights, the target and perhaps a bias.
-Kernel convolving_kernel(const Tiled& tiled, bool biased, int64_t rows) {
+Kernel convolving_kernel(const Tiled& tiled, const Convolving& operands, int64_t rows) {
   Scratch scratch;
   const Chunks chunks(tiled, rows, scratch);
   const auto run = [=, filters = filter_matrices(tiled)](const Slice& slice) {
@@ -98,7 +98,8 @@ Kernel convolving_kernel(const Tiled& tiled, bool biased, int64_t rows) {
         multiply_points({from, filters.in(slice.floats(1), tap), to, false, tap > 0},
                         std::exchange(upcoming, {}));
       }
-      restore_outputs(tiled.to, to, biased ? slice.floats(3) : nullptr, slice.floats(2));
+      restore_outputs(tiled.to, to, operands.bias ? slice.floats(3) : nullptr, operands.relu,
+                      slice.floats(2));
     });
   };
   return {run, scratch.bytes(), winograd_implementation};
@@ -155,24 +156,21 @@ Task filter_task(const PlanBuilder& plan, const Tiled& tiled, bool forth) {
 
 }  // namespace
 
-void add_convolving_by_slices(Lowering& lowering, const Node& node, const Tiled& tiled,
-                              const Convolving& operands) {
-  const BufferView transformed = add_transformed(lowering.plan, tiled);
-  Task pack = filter_task(lowering.plan, tiled, true);
+Task winograd_by_slices(PlanBuilder& plan, const Tiled& tiled, const Convolving& operands) {
+  const BufferView transformed = add_transformed(plan, tiled);
+  Task pack = filter_task(plan, tiled, true);
   pack.operands = {reads_whole(operands.weight), writes_own_part(transformed)};
   pack.recipe = fmt::format("winograd {} {} {} {}", tiled.depth_taps, tiled.points(),
                             tiled.to.channels, tiled.flipped);
-  lowering.plan.add(std::move(pack));
-  const BufferView target = lowering.define(node.outputs[0], operands.source.layout);
+  plan.add(std::move(pack));
   Task task{.split = tiled.split,
             .operands = {{operands.source.buffer, tiled.access},
                          reads_whole(transformed),
-                         {target.buffer, tiled.access, true}},
-            .make_kernel = [=, biased = operands.bias.has_value()](
-                               int64_t rows) { return convolving_kernel(tiled, biased, rows); },
+                         {operands.target.buffer, tiled.access, true}},
+            .make_kernel = [=](int64_t rows) { return convolving_kernel(tiled, operands, rows); },
             .min_rows = least_tiled_rows(tiled)};
   if (operands.bias) task.operands.push_back(reads_whole(*operands.bias));
-  lowering.add(node, std::move(task));
+  return task;
 }
 
 void add_filter_grad_by_slices(Lowering& lowering, const Node& node, const Tiled& tiled,

@@ -8,8 +8,7 @@
 
 namespace dagweft::onednn {
 
-void add_convolving_by_slices(Lowering& lowering, const Node& node, const Tiled& tiled,
-                              const Convolving& operands);
+Task winograd_by_slices(PlanBuilder& plan, const Tiled& tiled, const Convolving& operands);
 void add_filter_grad_by_slices(Lowering& lowering, const Node& node, const Tiled& tiled,
                                const BufferView& gradient, const BufferView& x,
                                const BufferView& result);

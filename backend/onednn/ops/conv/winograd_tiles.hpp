@@ -48,7 +48,9 @@ inline constexpr const char* winograd_implementation = "winograd";
 struct Convolving {
   BufferView source;
   BufferView weight;  ///< [taps, from, to] in memory.
+  BufferView target;
   std::optional<BufferView> bias;
+  bool relu = false;
 };
 
 }  // namespace dagweft::onednn
