@@ -70,32 +70,40 @@ HWY_INLINE Vec largest_of(Place at, const float* x, const int32_t* offsets, int3
   return hn::IfThenElse(is_broken, hn::NaN(floats), largest);
 }
 
-void max_windows(const WindowTable& table, Places places, const float* x, float* y) {
+void max_windows(const WindowTable& table, Places places, const float* x, float* y,
+                 float* winners) {
   const int32_t* offsets = table.offsets.data();
   for_each_window(table, places,
                   [=](auto at, int64_t input, int64_t output, int32_t first, auto count) HWY_ATTR {
-                    at.store(largest_of(at, x + input, offsets + first, count), y + output);
+                    const Vec largest = largest_of(at, x + input, offsets + first, count);
+                    if (y) at.store(largest, y + output);
+                    if (!winners) return;
+                    IntVec winner = hn::Set(ints, count - 1);
+                    HWY_UNROLL(4)
+                    for (int32_t tap = count - 2; tap >= 0; --tap) {
+                      const Vec value = at.load(x + input + offsets[first + tap]);
+                      const auto wins =
+                          hn::RebindMask(ints, hn::Or(value == largest, hn::IsNaN(value)));
+                      winner = hn::IfThenElse(wins, hn::Set(ints, tap), winner);
+                    }
+                    at.store(hn::BitCast(floats, winner), winners + output);
                   });
 }
 
-// Recomputing the argmax costs less than storing it in forward and loading it here.
 void max_windows_backward(const WindowTable& table, const WindowCoverage& coverage, int64_t inputs,
-                          const float* g, const float* x, float* x_grad) {
+                          const float* g, const float* winners, float* x_grad) {
   const int32_t* offsets = table.offsets.data();
   const uint8_t* is_repeat = coverage.is_repeat.data();
   for_each_window(table, {0, inputs * table.output_places()},
                   [=](auto at, int64_t input, int64_t output, int32_t first, auto count) HWY_ATTR {
-                    const Vec largest = largest_of(at, x + input, offsets + first, count);
-                    Vec unclaimed = at.load(g + output);
+                    const IntVec winner = hn::BitCast(ints, at.load(winners + output));
+                    const Vec gradient = at.load(g + output);
                     HWY_UNROLL(4)
                     for (int32_t tap = 0; tap < count; ++tap) {
-                      const int64_t place = input + offsets[first + tap];
-                      const Vec value = at.load(x + place);
-                      const auto wins = hn::Or(value == largest, hn::IsNaN(value));
-                      Vec share = hn::IfThenElseZero(wins, unclaimed);
-                      if (is_repeat[first + tap]) share += at.load(x_grad + place);
-                      at.store(share, x_grad + place);
-                      unclaimed = hn::IfThenZeroElse(wins, unclaimed);
+                      float* target = x_grad + input + offsets[first + tap];
+                      const auto wins = hn::RebindMask(floats, winner == hn::Set(ints, tap));
+                      const Vec share = hn::IfThenElseZero(wins, gradient);
+                      at.store(is_repeat[first + tap] ? at.load(target) + share : share, target);
                     }
                   });
   for (int64_t input = 0; input < inputs; ++input, x_grad += table.input_places * table.width) {
@@ -121,8 +129,8 @@ void window_sum(const WindowTable& table, Places places, const float* x, float* 
   HWY_DYNAMIC_DISPATCH(sum_windows)(table, places, x, y, bias);
 }
 
-void window_max(const WindowTable& table, Places places, const float* x, float* y) {
-  HWY_DYNAMIC_DISPATCH(max_windows)(table, places, x, y);
+void window_max(const WindowTable& table, Places places, const float* x, float* y, float* winners) {
+  HWY_DYNAMIC_DISPATCH(max_windows)(table, places, x, y, winners);
 }
 
 WindowCoverage::WindowCoverage(const WindowTable& table) {
@@ -138,8 +146,8 @@ WindowCoverage::WindowCoverage(const WindowTable& table) {
 }
 
 void window_max_backward(const WindowTable& table, const WindowCoverage& coverage, int64_t count,
-                         const float* g, const float* x, float* x_grad) {
-  HWY_DYNAMIC_DISPATCH(max_windows_backward)(table, coverage, count, g, x, x_grad);
+                         const float* g, const float* winners, float* x_grad) {
+  HWY_DYNAMIC_DISPATCH(max_windows_backward)(table, coverage, count, g, winners, x_grad);
 }
 
 }  // namespace dagweft::onednn

@@ -32,7 +32,9 @@ struct Places {
 /// Each sum starts from `bias`, which is one place wide, unless that is null.
 void window_sum(const WindowTable& table, Places places, const float* x, float* y,
                 const float* bias);
-void window_max(const WindowTable& table, Places places, const float* x, float* y);
+/// `winners` gets the number within each window of the first tap that has its maximum, as the bits
+/// of an int32. Either result may be null.
+void window_max(const WindowTable& table, Places places, const float* x, float* y, float* winners);
 
 /// How windows cover their input. With it, a gradient need not be cleared before it is added up.
 struct WindowCoverage {
@@ -44,6 +46,6 @@ struct WindowCoverage {
 
 /// Of `count` whole inputs, since windows may overlap.
 void window_max_backward(const WindowTable& table, const WindowCoverage& coverage, int64_t count,
-                         const float* g, const float* x, float* x_grad);
+                         const float* g, const float* winners, float* x_grad);
 
 }  // namespace dagweft::onednn

@@ -1,5 +1,7 @@
 #include <dagweft/backend/onednn/kernels/winograd.hpp>
 
+#include <dagweft/backend/onednn/kernels/stepper.hpp>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "dagweft/backend/onednn/kernels/winograd.cpp"
 #include <hwy/foreach_target.h>
@@ -78,21 +80,6 @@ HWY_INLINE Line<3> weight_grad_line(const Line<6>& line) {
            times_plus(u[1] - u[2], a * over_a, (u[3] - u[4]) * splat(b * over_b)),
            times_plus(even_a, a2, times_plus(even_b, b2, u[5]))}};
 }
-
-/// Steps through evenly spaced places. The compiler would otherwise work out the address of every
-/// point of a tile ahead of the loop, and keep them all on the stack.
-template <class Element>
-struct Stepper {
-  Element* place;
-  int64_t stride;
-
-  HWY_INLINE Element* next() {
-    Element* current = place;
-    place += stride;
-    asm("" : "+r"(place));
-    return current;
-  }
-};
 
 template <int Length, class Make>
 HWY_INLINE Line<Length> line_of(Make make) {

@@ -4,7 +4,7 @@
 #include <dagweft/ir/attributes.hpp>
 
 // oneDNN's pooling skips NaN, lacks adaptive windows, and falls to `ref` when dilated. These
-// kernels serve every kind of pooling, interpolation and padding, and need no workspace.
+// kernels serve every kind of pooling, interpolation and padding.
 
 namespace dagweft::onednn {
 namespace {
@@ -31,6 +31,24 @@ WindowTable pooling_table(const Node& node, const BufferView& x, const BufferVie
   return table_of(windows, x.elements() / x.size(0) / x.size(1), x.size(1));
 }
 
+/// Calls `kernel(table, places, slice)`. The slice's operands begin with the source and the target.
+template <class Run>
+Task task_over_windows(const PlanBuilder& plan, Run kernel, WindowTable table, const Dim& leading,
+                       const BufferView& source, const BufferView& target) {
+  const int64_t places = target.elements() / table.width;
+  Split split = plan.split_by(leading, static_cast<double>(source.elements()));
+  const bool by_places = !plan.shares_evenly(split.extent);
+  if (by_places)
+    split =
+        plan.split_by(places, static_cast<double>(std::max(source.elements(), target.elements())));
+  auto run = [=, table = std::move(table), per_row = places / split.extent](const Slice& slice) {
+    kernel(table, {by_places ? slice.first * per_row : 0, slice.rows * per_row}, slice);
+  };
+  return {.split = split,
+          .operands = {by_places ? reads_whole(source) : reads(source), writes(target)},
+          .make_kernel = always(std::move(run))};
+}
+
 void lower_resample(Lowering& lowering, const Node& node) {
   const int64_t axis = attr::Resample(node).dim();
   BufferView x = lowering.as_it_is(node.inputs[0]);
@@ -41,35 +59,79 @@ void lower_resample(Lowering& lowering, const Node& node) {
   const BufferView y = lowering.define(node.outputs[0], x.layout);
   const AxisView view = x.around(axis);
   const Windows windows = windows_of(node, axis, x.size(axis), y.size(axis));
-  lowering.add(node, window_task(lowering.plan, window_sum,
-                                 table_of(windows, view.length, view.inner), view.leading, x, y));
+  lowering.add(node, window_sum_task(lowering.plan, table_of(windows, view.length, view.inner),
+                                     view.leading, x, y));
+}
+
+thread_local std::map<const Node*, BufferView> TEMP_workspaces;
+bool is_gradient_of(const Graph& graph, const Node& node, const Node& pool) {
+  return node.is(OpId::window_max_backward) && node.inputs[1] == pool.inputs[0] &&
+         attr::WindowMaxBackward(node).windows() == attr::WindowMax(pool).windows() &&
+         graph.type(node.inputs[0]) == graph.type(pool.outputs[0]);
+}
+
+/// The gradient of that pooling, if it alone would keep the input alive until backward. The
+/// winners of the windows then take the input's place.
+const Node* sole_gradient(const Lowering& lowering, const Node& pool) {
+  const Node* gradient = nullptr;
+  for (const Node* reader : lowering.uses.readers(pool.inputs[0])) {
+    if (reader == &pool || reader->provenance.phase == Phase::forward) continue;
+    if (gradient || !is_gradient_of(lowering.graph, *reader, pool)) return nullptr;
+    gradient = reader;
+  }
+  return gradient;
+}
+
+BufferView pooled_input(Lowering& lowering, Value x) {
+  return lowering.tensor(x, channels_last(lowering.graph.type(x).rank()));
 }
 
 void lower_window_max(Lowering& lowering, const Node& node) {
-  const BufferView x =
-      lowering.tensor(node.inputs[0], channels_last(lowering.graph.type(node.inputs[0]).rank()));
+  const BufferView x = pooled_input(lowering, node.inputs[0]);
   const BufferView y = lowering.define(node.outputs[0], x.layout);
-  const WindowKernel largest = [](const WindowTable& table, Places places, const float* from,
-                                  float* to,
-                                  const float* /*bias*/) { window_max(table, places, from, to); };
-  lowering.add(node,
-               window_task(lowering.plan, largest, pooling_table(node, x, y), x.shape[0], x, y));
+  const Node* gradient = y.elements() < x.elements() ? sole_gradient(lowering, node) : nullptr;
+  const auto largest = [=](const WindowTable& table, Places places, const Slice& slice) {
+    window_max(table, places, slice.floats(0), slice.floats(1),
+               gradient ? slice.floats(2) : nullptr);
+  };
+  Task task =
+      task_over_windows(lowering.plan, largest, pooling_table(node, x, y), x.shape[0], x, y);
+  if (gradient) {
+    const BufferView winners = lowering.plan.add_tensor({y.shape, DType::int32}, y.layout);
+    task.operands.push_back(writes(winners));
+    TEMP_workspaces.emplace(gradient, winners);
+  }
+  lowering.add(node, std::move(task));
+}
+
+/// Those that forward stored, or else new ones.
+BufferView winners_for(Lowering& lowering, const Node& node, const BufferView& g,
+                       const WindowTable& table) {
+  if (TEMP_workspaces.contains(&node)) return TEMP_workspaces.at(&node);
+  const BufferView x = pooled_input(lowering, node.inputs[1]);
+  BufferView winners = lowering.plan.add_tensor({g.shape, DType::int32}, g.layout);
+  const auto find = [](const WindowTable& windows, Places places, const Slice& slice) {
+    window_max(windows, places, slice.floats(0), nullptr, slice.floats(1));
+  };
+  Task task = task_over_windows(lowering.plan, find, table, x.shape[0], x, winners);
+  task.name = "window_argmax";
+  lowering.plan.add(std::move(task));
+  return winners;
 }
 
 void lower_window_max_backward(Lowering& lowering, const Node& node) {
-  const BufferView x =
-      lowering.tensor(node.inputs[1], channels_last(lowering.graph.type(node.inputs[1]).rank()));
-  const BufferView g = lowering.tensor(node.inputs[0], x.layout);
-  const BufferView x_grad = lowering.define(node.outputs[0], x.layout);
-  const Split split = lowering.plan.split_by(x.shape[0], static_cast<double>(x.elements()));
-  const WindowTable table = pooling_table(node, x, g);
+  const BufferView g = pooled_input(lowering, node.inputs[0]);
+  const BufferView x_grad = lowering.define(node.outputs[0], g.layout);
+  const WindowTable table = pooling_table(node, x_grad, g);
+  const BufferView winners = winners_for(lowering, node, g, table);
+  const Split split = lowering.plan.split_by(g.shape[0], static_cast<double>(x_grad.elements()));
   const auto run = [table, coverage = WindowCoverage(table),
-                    per_row = x.size(0) / split.extent](const Slice& slice) {
+                    per_row = g.size(0) / split.extent](const Slice& slice) {
     window_max_backward(table, coverage, slice.rows * per_row, slice.floats(0), slice.floats(1),
                         slice.floats(2));
   };
   lowering.add(node, {.split = split,
-                      .operands = {reads(g), reads(x), writes(x_grad)},
+                      .operands = {reads(g), reads(winners), writes(x_grad)},
                       .make_kernel = always(run)});
 }
 
@@ -84,23 +146,15 @@ WindowTable table_of(const Windows& windows, int64_t input_places, int64_t width
   return table;
 }
 
-Task window_task(const PlanBuilder& plan, WindowKernel kernel, WindowTable table,
-                 const Dim& leading, const BufferView& source, const BufferView& target,
-                 const std::optional<BufferView>& bias) {
-  const int64_t places = target.elements() / table.width;
-  Split split = plan.split_by(leading, static_cast<double>(source.elements()));
-  const bool by_places = !plan.shares_evenly(split.extent);
-  if (by_places)
-    split =
-        plan.split_by(places, static_cast<double>(std::max(source.elements(), target.elements())));
-  auto run = [=, table = std::move(table), per_row = places / split.extent,
-              biased = bias.has_value()](const Slice& slice) {
-    kernel(table, {by_places ? slice.first * per_row : 0, slice.rows * per_row}, slice.floats(0),
-           slice.floats(1), biased ? slice.floats(2) : nullptr);
+Task window_sum_task(const PlanBuilder& plan, WindowTable table, const Dim& leading,
+                     const BufferView& source, const BufferView& target,
+                     const std::optional<BufferView>& bias) {
+  const auto run = [biased = bias.has_value()](const WindowTable& windows, Places places,
+                                               const Slice& slice) {
+    window_sum(windows, places, slice.floats(0), slice.floats(1),
+               biased ? slice.floats(2) : nullptr);
   };
-  Task task{.split = split,
-            .operands = {by_places ? reads_whole(source) : reads(source), writes(target)},
-            .make_kernel = always(std::move(run))};
+  Task task = task_over_windows(plan, run, std::move(table), leading, source, target);
   if (bias) task.operands.push_back(reads_whole(*bias));
   return task;
 }

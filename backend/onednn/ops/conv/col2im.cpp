@@ -78,8 +78,7 @@ class Col2ImSides {
 void add_window_task(PlanBuilder& plan, const char* name, WindowTable table,
                      const BufferView& source, const BufferView& target,
                      const std::optional<BufferView>& bias = std::nullopt) {
-  Task task =
-      window_task(plan, window_sum, std::move(table), source.shape[0], source, target, bias);
+  Task task = window_sum_task(plan, std::move(table), source.shape[0], source, target, bias);
   task.name = name;
   plan.add(std::move(task));
 }
