@@ -14,26 +14,32 @@ namespace {
 
 constexpr int vectors_per_panel = panel_width / lanes;
 
+/// Prefetches an equal part of the upcoming memory at each turn.
 class Prefetcher {
  public:
-  Prefetcher(const Upcoming& upcoming, int64_t turns) : left_(upcoming) {
-    for (size_t index = 0; index < left_.size(); ++index)
-      lines_[index] = (std::ssize(left_[index]) / panel_width + turns) / turns;
+  Prefetcher(const Upcoming& upcoming, int64_t turns) : next_(upcoming) {
+    int64_t total = 0;
+    for (const std::span<const float> range : upcoming) total += std::ssize(range);
+    per_turn_ = (total / panel_width + turns - 1) / turns;
   }
 
   HWY_INLINE void take_turn() {
-    HWY_UNROLL(2)
-    for (size_t index = 0; index < left_.size(); ++index) {
-      const size_t count = std::min<size_t>(left_[index].size(), lines_[index] * panel_width);
-      for (size_t done = 0; done < count; done += panel_width)
-        __builtin_prefetch(left_[index].data() + done, 0, 2);
-      left_[index] = left_[index].subspan(count);
+    for (int64_t left = per_turn_; left > 0; --left, line_ += panel_width) {
+      while (HWY_UNLIKELY(line_ >= end_)) {
+        if (next_.empty()) return;
+        line_ = next_[0].data();
+        end_ = line_ + next_[0].size();
+        next_ = next_.subspan(1);
+      }
+      __builtin_prefetch(line_, 0, 2);
     }
   }
 
  private:
-  Upcoming left_;
-  std::array<int64_t, std::tuple_size_v<Upcoming>> lines_;
+  std::span<const std::span<const float>> next_;
+  const float* line_ = nullptr;
+  const float* end_ = nullptr;
+  int64_t per_turn_;
 };
 
 /// A block of a product, in registers.

@@ -49,7 +49,7 @@ struct PointProduct {
 
 /// Memory that will be needed after a product. The product prefetches it bit by bit, so that
 /// waiting for memory overlaps with arithmetic.
-using Upcoming = std::array<std::span<const float>, 2>;
+using Upcoming = std::array<std::span<const float>, 8>;
 
 void multiply_points(const PointProduct& product, const Upcoming& upcoming = {});
 
