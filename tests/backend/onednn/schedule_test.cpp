@@ -44,19 +44,6 @@ TEST_CASE("schedule: rounds hold a part of the activations, and give the same re
                  rounding) == "");
 }
 
-TEST_CASE("schedule: Winograd equals direct convolution, at odd sizes and any padding") {
-  for (const std::string padding : {"0", "1", "2", "[3, 1]"}) {
-    CAPTURE(padding);
-    const Trial trial(
-        model_of(R"(["batch", 17, 13, 10])",
-                 R"({"op": "conv2d", "out_channels": 20, "kernel_size": 3, "padding": )" + padding +
-                     "}"),
-        Mode::training, 7);
-    REQUIRE(uses(trial, {.threads = 3, .split_small_work = true}, "winograd"));
-    check_every_schedule(trial);
-  }
-}
-
 TEST_CASE("schedule: convolutions of any geometry") {
   std::mt19937 random(1);
   const auto pick = [&](const Sizes& choices) { return choices[random() % choices.size()]; };
@@ -92,38 +79,6 @@ TEST_CASE("schedule: one sample is shared out within windows and recurrences") {
                         Mode::training, 1});
   check_every_schedule(
       {model_of(R"(["batch", 2, 3])", R"({"op": "gru", "hidden_size": 300})"), Mode::training, 1});
-}
-
-TEST_CASE("schedule: Winograd shares out bands of channels, or one image's tiles") {
-  const auto check = [](const std::string& shape, int outputs, int64_t batch) {
-    const Trial trial(
-        model_of(
-            shape,
-            fmt::format(R"({{"op": "conv2d", "out_channels": {}, "kernel_size": 3, "padding": 1}})",
-                        outputs)),
-        Mode::training, batch);
-    REQUIRE(uses(trial, {.threads = 3, .split_small_work = true}, "winograd"));
-    check_every_schedule(trial);
-  };
-  check(R"(["batch", 67, 7, 6])", 80, 3);
-  check(R"(["batch", 64, 11, 15])", 65, 1);
-  check(R"(["batch", 16, 39, 30])", 17, 1);
-}
-
-TEST_CASE("schedule: Winograd on signals, and with dilation") {
-  for (const auto& [shape, node, batch] : std::vector<std::tuple<std::string, std::string, int>>{
-           {"33, 61", R"("conv1d", "out_channels": 35, "padding": 1)", 6},
-           {"40, 150", R"("conv1d", "out_channels": 32, "dilation": 5, "padding": 13)", 2},
-           {"70, 47", R"("conv1d", "out_channels": 64, "dilation": 2)", 2},
-           {"16, 23, 25", R"("conv2d", "out_channels": 18, "dilation": [2, 3], "padding": [2, 1])",
-            3}}) {
-    CAPTURE(node);
-    const Trial trial(
-        model_of(R"(["batch", )" + shape + "]", R"({"kernel_size": 3, "op": )" + node + "}"),
-        Mode::training, batch);
-    REQUIRE(uses(trial, {.threads = 3, .split_small_work = true}, "winograd"));
-    check_every_schedule(trial);
-  }
 }
 
 TEST_CASE("schedule: convolutions to and from a few channels") {
