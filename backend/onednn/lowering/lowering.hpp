@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -60,6 +61,8 @@ class Lowering {
   const Uses uses;
   PlanBuilder plan;
   Exchanges exchanges;
+  /// What one node's kernel has stored for a later node, by that later node.
+  std::map<const Node*, BufferView> workspaces;
 
  private:
   BufferView fetch_source(const Node& node, const Layout& wanted);

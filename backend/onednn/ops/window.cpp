@@ -63,7 +63,6 @@ void lower_resample(Lowering& lowering, const Node& node) {
                                      view.leading, x, y));
 }
 
-thread_local std::map<const Node*, BufferView> TEMP_workspaces;
 bool is_gradient_of(const Graph& graph, const Node& node, const Node& pool) {
   return node.is(OpId::window_max_backward) && node.inputs[1] == pool.inputs[0] &&
          attr::WindowMaxBackward(node).windows() == attr::WindowMax(pool).windows() &&
@@ -99,7 +98,7 @@ void lower_window_max(Lowering& lowering, const Node& node) {
   if (gradient) {
     const BufferView winners = lowering.plan.add_tensor({y.shape, DType::int32}, y.layout);
     task.operands.push_back(writes(winners));
-    TEMP_workspaces.emplace(gradient, winners);
+    lowering.workspaces.emplace(gradient, winners);
   }
   lowering.add(node, std::move(task));
 }
@@ -107,7 +106,7 @@ void lower_window_max(Lowering& lowering, const Node& node) {
 /// Those that forward stored, or else new ones.
 BufferView winners_for(Lowering& lowering, const Node& node, const BufferView& g,
                        const WindowTable& table) {
-  if (TEMP_workspaces.contains(&node)) return TEMP_workspaces.at(&node);
+  if (lowering.workspaces.contains(&node)) return lowering.workspaces.at(&node);
   const BufferView x = pooled_input(lowering, node.inputs[1]);
   BufferView winners = lowering.plan.add_tensor({g.shape, DType::int32}, g.layout);
   const auto find = [](const WindowTable& windows, Places places, const Slice& slice) {

@@ -70,12 +70,12 @@ TEST_CASE("schedule: Winograd on signals, and with dilation") {
 }
 
 TEST_CASE("schedule: Winograd on volumes, with filters of any depth") {
-  for (const auto& [sample, settings, batch] : Layers{
-           {"17, 5, 7, 8", R"("out_channels": 18, "kernel_size": 3, "padding": 1)", 3},
-           {"16, 7, 10, 6", R"("out_channels": 16, "kernel_size": 3, "dilation": [2, 1, 1])", 1},
-           {"16, 3, 8, 8", R"("out_channels": 20, "kernel_size": [1, 3, 3], "padding": 1)", 3},
-           {"16, 6, 8, 8", R"("out_channels": 16, "kernel_size": [4, 3, 3], "padding": 1)", 5},
-           {"64, 3, 8, 7", R"("out_channels": 65, "kernel_size": 3, "padding": 1)", 1}}) {
+  for (const auto& [sample, settings, batch] :
+       Layers{{"17, 5, 7, 8", R"("out_channels": 18, "kernel_size": 3, "padding": 1)", 3},
+              {"16, 7, 10, 6", R"("out_channels": 16, "kernel_size": 3, "dilation": [2, 1, 1])", 1},
+              {"16, 3, 8, 8", R"("out_channels": 20, "kernel_size": [1, 3, 3], "padding": 1)", 3},
+              {"16, 6, 8, 8", R"("out_channels": 16, "kernel_size": [4, 3, 3], "padding": 1)", 5},
+              {"64, 3, 8, 7", R"("out_channels": 65, "kernel_size": 3, "padding": 1)", 1}}) {
     CAPTURE(settings);
     const Trial trial = trial_of(sample, R"({"op": "conv3d", )" + settings + "}", batch);
     REQUIRE(uses(trial, {.threads = 1}, "winograd") > 0);
@@ -96,15 +96,20 @@ TEST_CASE("schedule: Winograd multiplies any number of tiles and channels") {
 }
 
 TEST_CASE("schedule: an input of a few channels, in either layout and in several strips") {
-  for (const auto& [sample, nodes, batch] : Layers{
-           {"1, 45, 37", R"({"op": "conv2d", "out_channels": 33, "kernel_size": 3, "padding": 4})", 3},
-           {"3, 90, 61",
-            R"({"op": "conv2d", "out_channels": 64, "kernel_size": 7, "stride": 2, "padding": 3})", 1},
-           {"2, 2500",
-            R"({"op": "conv1d", "out_channels": 50, "kernel_size": 5, "dilation": 3, "padding": 2})", 2},
-           {"2, 9, 13, 12",
-            R"({"op": "conv3d", "out_channels": 5, "kernel_size": [3, 2, 3], "padding": 1},
-               {"op": "conv3d", "out_channels": 16, "kernel_size": 2, "stride": [1, 2, 3]})", 2}}) {
+  for (
+      const auto& [sample, nodes, batch] : Layers{
+          {"1, 45, 37", R"({"op": "conv2d", "out_channels": 33, "kernel_size": 3, "padding": 4})",
+           3},
+          {"3, 90, 61",
+           R"({"op": "conv2d", "out_channels": 64, "kernel_size": 7, "stride": 2, "padding": 3})",
+           1},
+          {"2, 2500",
+           R"({"op": "conv1d", "out_channels": 50, "kernel_size": 5, "dilation": 3, "padding": 2})",
+           2},
+          {"2, 9, 13, 12",
+           R"({"op": "conv3d", "out_channels": 5, "kernel_size": [3, 2, 3], "padding": 1},
+               {"op": "conv3d", "out_channels": 16, "kernel_size": 2, "stride": [1, 2, 3]})",
+           2}}) {
     CAPTURE(nodes);
     check_every_schedule(trial_of(sample, nodes, batch));
   }

@@ -5,7 +5,6 @@
 
 #include <dagweft/backend/onednn/kernels/copies.hpp>
 #include <dagweft/backend/onednn/kernels/implicit_gemm.hpp>
-#include <dagweft/backend/onednn/ops/conv/relu_epilogue.hpp>
 
 namespace dagweft::onednn {
 namespace {
@@ -139,7 +138,8 @@ void add_stem_forward(Lowering& lowering, const Node& node, const Geometry& geom
                       const BufferView& x, const BufferView& weight,
                       const std::optional<BufferView>& bias) {
   const Strips strips(lowering.plan, geometry, x);
-  const Epilogue epilogue = absorb_relu(lowering, node);
+  const Epilogue epilogue =
+      lowering.absorb_epilogue(node, channels_last(geometry.rank()), {PostOp::relu});
   const BufferView y = lowering.define(epilogue.result(), channels_last(geometry.rank()));
   const auto run = [=, columns = y.size(1), biased = bias.has_value(),
                     relu = !epilogue.post_ops.empty()](const Slice& slice) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <dagweft/backend/onednn/ops/conv/relu_epilogue.hpp>
 #include <dagweft/backend/onednn/ops/conv/winograd_bands.hpp>
 #include <dagweft/backend/onednn/ops/conv/winograd_slices.hpp>
 
@@ -57,7 +56,7 @@ void add_winograd_forward(Lowering& lowering, const Node& node, const Geometry& 
                           const BufferView& x, const BufferView& weight,
                           const std::optional<BufferView>& bias) {
   PlanBuilder& plan = lowering.plan;
-  const Epilogue epilogue = absorb_relu(lowering, node);
+  const Epilogue epilogue = lowering.absorb_epilogue(node, x.layout, {PostOp::relu});
   const Convolving operands{x, weight, lowering.define(epilogue.result(), x.layout), bias,
                             !epilogue.post_ops.empty()};
   lowering.add(epilogue.nodes,
