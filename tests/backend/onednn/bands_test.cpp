@@ -31,7 +31,7 @@ int banded_kernels(const Trial& trial) {
 
 TEST_CASE("bands: each pass of a convolution is cut by lines, channels or groups") {
   for (const auto& [shape, node, batch] : std::vector<std::tuple<std::string, std::string, int>>{
-           {"9, 30, 30", R"("conv2d", "out_channels": 18, "kernel_size": 3)", 1},
+           {"17, 30, 30", R"("conv2d", "out_channels": 18, "kernel_size": 2)", 1},
            {"16, 21, 9", R"("conv2d", "out_channels": 33, "kernel_size": 3, "stride": 2)", 3},
            {"20, 90", R"("conv1d", "out_channels": 16, "kernel_size": 5, "padding": 2)", 1},
            {"16, 6, 5, 4", R"("conv3d", "out_channels": 16, "kernel_size": 2, "padding": 1)", 1},

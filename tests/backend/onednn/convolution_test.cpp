@@ -72,8 +72,8 @@ TEST_CASE("schedule: Winograd on signals, and with dilation") {
 TEST_CASE("schedule: Winograd on volumes, with filters of any depth") {
   for (const auto& [sample, settings, batch] :
        Layers{{"17, 5, 7, 8", R"("out_channels": 18, "kernel_size": 3, "padding": 1)", 3},
-              {"16, 7, 10, 6", R"("out_channels": 16, "kernel_size": 3, "dilation": [2, 1, 1])", 1},
-              {"16, 3, 8, 8", R"("out_channels": 20, "kernel_size": [1, 3, 3], "padding": 1)", 3},
+              {"16, 11, 14, 10", R"("out_channels": 16, "kernel_size": 3, "dilation": [2, 1, 1])", 1},
+              {"16, 3, 8, 12", R"("out_channels": 20, "kernel_size": [1, 3, 3], "padding": 1)", 3},
               {"16, 6, 8, 8", R"("out_channels": 16, "kernel_size": [4, 3, 3], "padding": 1)", 5},
               {"64, 3, 8, 7", R"("out_channels": 65, "kernel_size": 3, "padding": 1)", 1}}) {
     CAPTURE(settings);

@@ -147,8 +147,7 @@ TEST_CASE("plan: without batch norm, forward and backward share a stage") {
 TEST_CASE("plan: inference folds batch norm and packs its weights once") {
   const Planned plan("workloads/resnet20", Mode::inference);
   CHECK(plan.count_with("sub") + plan.count_with("sqrt") + plan.count("moments") == 0);
-  CHECK(plan.count("pack") == 0);
-  CHECK(plan.count("reorder") == 1);
+  CHECK(plan.count("pack") + plan.count("reorder") == 0);
   CHECK(plan.count_with("convolution+relu") > 0);
 }
 
