@@ -18,7 +18,7 @@ struct Tuning {
   int64_t matrix_percent = 100;
   /// The fewest channels for which a 3x3 convolution uses Winograd, as the harmonic mean of its
   /// input and output channels.
-  int64_t winograd_channels = 16;
+  int64_t winograd_channels = 8;
   /// Whether backward computes normalized activations and dropout's masks again.
   int64_t recompute_normalized = 1;
   /// The fewest FLOPs that are worth another thread.
