@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 
 namespace dagweft {
@@ -24,6 +25,8 @@ struct Slice {
   void* scratch;
   const Feed* feed;
   int64_t turn;  ///< Of a task that takes several.
+  /// For a kernel that prefetches: memory outside the cache that it and the next calls will need.
+  std::span<const std::span<const std::byte>> upcoming;
 
   std::byte* bytes(size_t operand) const { return static_cast<std::byte*>(operands[operand]); }
   float* floats(size_t operand) const { return static_cast<float*>(operands[operand]); }
@@ -37,6 +40,7 @@ struct Kernel {
   std::function<void(const Slice&)> run;
   int64_t scratch_bytes = 0;
   std::string implementation = "highway";
+  bool prefetches = false;  ///< It is bound by arithmetic, and prefetches `Slice::upcoming`.
 };
 
 }  // namespace dagweft::onednn

@@ -49,6 +49,31 @@ void bind_round(const Group& group, int lane, int64_t round, const Kernels& kern
   }
 }
 
+/// Hands each part of a large buffer that a lane touches to the last call before it that
+/// prefetches. Loops that would wait for main memory then find their operands in the cache.
+void assign_prefetches(const Addresses& addresses, Lane& lane) {
+  KernelCall* prefetcher = nullptr;
+  for (Piece& piece : lane) {
+    std::set<BufferId> cached;
+    for (KernelCall& call : piece.calls) {
+      const Task& task = addresses.plan.tasks[call.task];
+      for (size_t index = 0; index < task.operands.size(); ++index) {
+        const auto [buffer, access, written] = task.operands[index];
+        // A kernel writes its results after its arithmetic, so it has time to prefetch them itself.
+        KernelCall* taker = written && call.kernel->prefetches ? &call : prefetcher;
+        if (!cached.insert(buffer).second || !taker || access != Access::sliced ||
+            addresses.memory.buffers[buffer].scope == Scope::slice)
+          continue;
+        taker->upcoming.emplace_back(
+            call.slice.bytes(index),
+            addresses.plan.buffers[buffer].bytes / task.split.extent * call.slice.rows);
+        taker->slice.upcoming = taker->upcoming;
+      }
+      if (call.kernel->prefetches) prefetcher = &call;
+    }
+  }
+}
+
 std::vector<Lane> bind_lanes(const std::vector<const Group*>& groups, const Kernels& kernels,
                              const Addresses& addresses) {
   int64_t rounds = 1;
@@ -59,6 +84,7 @@ std::vector<Lane> bind_lanes(const std::vector<const Group*>& groups, const Kern
       for (const Group* group : groups)
         bind_round(*group, lane, round, kernels, addresses, lanes[lane]);
     }
+    assign_prefetches(addresses, lanes[lane]);
   }
   return lanes;
 }

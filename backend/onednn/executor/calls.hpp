@@ -22,6 +22,7 @@ struct KernelCall {
   size_t task = 0;
   Slice slice{};  ///< As the lane's own thread runs it.
   std::vector<void*> operands;
+  std::vector<std::span<const std::byte>> upcoming;  ///< The slice points into it.
   /// Other slices of its lane add to the same partial result, and must do so in order.
   bool is_ordered = false;
 };

@@ -30,6 +30,7 @@ struct Tiling {
   TileAxis down;
   TileAxis across;
 
+  int64_t image_floats() const { return planes.length * down.length * across.length * channels; }
   int64_t tiles_per_image() const { return planes.tiles * down.tiles * across.tiles; }
 };
 

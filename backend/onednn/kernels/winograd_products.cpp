@@ -19,12 +19,12 @@ class Prefetcher {
  public:
   Prefetcher(const Upcoming& upcoming, int64_t turns) : next_(upcoming) {
     int64_t total = 0;
-    for (const std::span<const float> range : upcoming) total += std::ssize(range);
-    per_turn_ = (total / panel_width + turns - 1) / turns;
+    for (const std::span<const std::byte> range : upcoming) total += std::ssize(range);
+    per_turn_ = (total / line_bytes + turns - 1) / turns;
   }
 
   HWY_INLINE void take_turn() {
-    for (int64_t left = per_turn_; left > 0; --left, line_ += panel_width) {
+    for (int64_t left = per_turn_; left > 0; --left, line_ += line_bytes) {
       while (HWY_UNLIKELY(line_ >= end_)) {
         if (next_.empty()) return;
         line_ = next_[0].data();
@@ -36,9 +36,11 @@ class Prefetcher {
   }
 
  private:
-  std::span<const std::span<const float>> next_;
-  const float* line_ = nullptr;
-  const float* end_ = nullptr;
+  static constexpr int64_t line_bytes = 64;
+
+  std::span<const std::span<const std::byte>> next_;
+  const std::byte* line_ = nullptr;
+  const std::byte* end_ = nullptr;
   int64_t per_turn_;
 };
 
@@ -61,6 +63,7 @@ struct Sums {
     }
   }
 
+  /// The strides are those of `a`.
   template <int RowStride, int StepStride>
   HWY_INLINE void add_products(const float* a, const float* b, int64_t b_stride, int64_t steps) {
     const float* end = b + steps * panel_width;
@@ -102,6 +105,7 @@ HWY_INLINE void multiply_block(const PointProduct& in, const float* a, const flo
                     HWY_ATTR { hn::StoreU(sum, floats, place(row, vector)); });
 }
 
+/// The rows of a block of that many panels, whose sums fill most of the registers.
 constexpr int tall(int panels) { return lanes == 16 ? (panels == 1 ? 16 : 8) : lanes == 8 ? 6 : 4; }
 
 /// All rows of some panels of one point's product.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 
@@ -49,7 +50,7 @@ struct PointProduct {
 
 /// Memory that will be needed after a product. The product prefetches it bit by bit, so that
 /// waiting for memory overlaps with arithmetic.
-using Upcoming = std::array<std::span<const float>, 8>;
+using Upcoming = std::array<std::span<const std::byte>, 8>;
 
 void multiply_points(const PointProduct& product, const Upcoming& upcoming = {});
 

@@ -31,10 +31,9 @@ PointMatrices filter_matrices(const Tiled& tiled) {
 /// About how many floats of the images the tiles before that one reach.
 int64_t reach_of(const Tiling& side, int64_t tiles) {
   const int64_t line = side.across.length * side.channels;
-  const int64_t image = side.planes.length * side.down.length * line;
   const int64_t whole = side.flat ? tiles : round_up(tiles, side.across.tiles);
   const int64_t halo = (side.planes.padding * side.down.length + side.down.padding) * line;
-  return whole * image / side.tiles_per_image() + std::max<int64_t>(halo, 0);
+  return whole * side.image_floats() / side.tiles_per_image() + std::max<int64_t>(halo, 0);
 }
 
 /// Cuts a slice's tiles into nearly equal chunks, and reserves scratch memory for the transforms of
@@ -42,7 +41,11 @@ int64_t reach_of(const Tiling& side, int64_t tiles) {
 class Chunks {
  public:
   Chunks(const Tiled& tiled, int64_t rows, Scratch& scratch)
-      : tiled_(tiled), total_(rows * tiled.tiles_per_row()) {
+      : tiled_(tiled),
+        total_(rows * tiled.tiles_per_row()),
+        outgrows_cache_(tiled.access == Access::whole ||
+                        total_ * tiled.outputs_per_tile() * tiled.from.channels * float_bytes >
+                            core_cache_bytes() / 2) {
     // A product takes this many tiles at a time.
     constexpr int64_t unit = 8;
     const int64_t count =
@@ -64,19 +67,41 @@ class Chunks {
     }
   }
 
-  /// The part of a slice's images that the chunk at that tile is the first to touch.
-  std::span<const float> new_part(const Slice& slice, const Tiling& side, const float* images,
-                                  int64_t first) const {
-    Tiling unpadded = side;
-    unpadded.planes.padding = unpadded.down.padding = 0;
-    const int64_t end = reach_of(unpadded, tiled_.first_tile(slice) + total_);
-    return {images + std::min(reach_of(side, first), end),
-            images + std::min(reach_of(side, first + length_), end)};
+  /// What to prefetch during the product of a chunk: its share of what the slice has to prefetch,
+  /// and the next parts of `from` and `to`, the images that it reads, if they outgrow the cache.
+  Upcoming upcoming(const Slice& slice, const Transformed& chunk, const float* from,
+                    const float* to = nullptr) const {
+    Upcoming ranges;
+    size_t count = 0;
+    const auto add = [&](std::span<const std::byte> range) {
+      if (count < ranges.size()) ranges[count++] = range;
+    };
+    const int64_t next = chunk.first + chunk.rows;
+    if (outgrows_cache_) add(new_part(slice, tiled_.from, from, next));
+    if (outgrows_cache_ && to) add(new_part(slice, tiled_.to, to, next));
+    const int64_t done = chunk.first - tiled_.first_tile(slice);
+    for (const std::span<const std::byte> range : slice.upcoming) {
+      const auto part = [&](int64_t tiles) {
+        return range.data() + std::ssize(range) * tiles / total_;
+      };
+      add({part(done), part(done + chunk.rows)});
+    }
+    return ranges;
   }
 
  private:
+  /// The part of a slice's images that the chunk at that tile is the first to touch.
+  std::span<const std::byte> new_part(const Slice& slice, const Tiling& side, const float* images,
+                                      int64_t first) const {
+    const int64_t end =
+        (tiled_.first_tile(slice) + total_) * side.image_floats() / side.tiles_per_image();
+    return std::as_bytes(std::span(images + std::min(reach_of(side, first), end),
+                                   images + std::min(reach_of(side, first + length_), end)));
+  }
+
   Tiled tiled_;
   int64_t total_;
+  bool outgrows_cache_;  ///< An earlier call cannot have left the slice's images in it.
   int64_t length_;
   PointMatrices from_shape_;
   PointMatrices to_shape_;
@@ -90,9 +115,7 @@ Kernel convolving_kernel(const Tiled& tiled, const Convolving& operands, int64_t
   const Chunks chunks(tiled, rows, scratch);
   const auto run = [=, filters = filter_matrices(tiled)](const Slice& slice) {
     chunks.for_each(slice, [&](const Transformed& from, const Transformed& to) {
-      Upcoming upcoming = {
-          chunks.new_part(slice, tiled.from, slice.floats(0), from.first + from.rows),
-          chunks.new_part(slice, tiled.to, slice.floats(2), to.first)};
+      Upcoming upcoming = chunks.upcoming(slice, from, slice.floats(0));
       for (int64_t tap = 0; tap < tiled.depth_taps; ++tap) {
         transform_inputs(tiled.from_at(tap), slice.floats(0), from);
         multiply_points({from, filters.in(slice.floats(1), tap), to, false, tap > 0},
@@ -102,7 +125,7 @@ Kernel convolving_kernel(const Tiled& tiled, const Convolving& operands, int64_t
                       slice.floats(2));
     });
   };
-  return {run, scratch.bytes(), winograd_implementation};
+  return {run, scratch.bytes(), winograd_implementation, true};
 }
 
 /// Its operands are the input, the output's gradient, and the transformed gradient of the weights.
@@ -112,9 +135,7 @@ Kernel weight_grad_kernel(const Tiled& tiled, int64_t rows) {
   const auto run = [=, filters = filter_matrices(tiled)](const Slice& slice) {
     chunks.for_each(slice, [&](const Transformed& from, const Transformed& to) {
       const bool adds = !slice.opens || from.first != tiled.first_tile(slice);
-      const int64_t next = from.first + from.rows;
-      Upcoming upcoming = {chunks.new_part(slice, tiled.from, slice.floats(0), next),
-                           chunks.new_part(slice, tiled.to, slice.floats(1), next)};
+      Upcoming upcoming = chunks.upcoming(slice, from, slice.floats(0), slice.floats(1));
       transform_gradients(tiled.to, slice.floats(1), to);
       for (int64_t tap = 0; tap < tiled.depth_taps; ++tap) {
         transform_inputs(tiled.from_at(tap), slice.floats(0), from);
@@ -123,7 +144,7 @@ Kernel weight_grad_kernel(const Tiled& tiled, int64_t rows) {
       }
     });
   };
-  return {run, scratch.bytes(), winograd_implementation};
+  return {run, scratch.bytes(), winograd_implementation, true};
 }
 
 BufferView add_transformed(PlanBuilder& plan, const Tiled& tiled) {
