@@ -10,6 +10,7 @@
 #include <dagweft/backend/onednn/kernels/reducers.hpp>
 #include <dagweft/backend/onednn/kernels/walk.hpp>
 #include <dagweft/backend/onednn/loop/formulas.hpp>
+#include <dagweft/backend/onednn/loop/logic.hpp>
 #include <dagweft/backend/onednn/loop/machine_code.hpp>
 #include <dagweft/backend/planner.hpp>
 
@@ -258,6 +259,7 @@ class Loop {
 }  // namespace
 
 Kernel make_loop_kernel(const LoopCode& code) {
+  if (is_long_logic(code)) return make_logic_kernel(code);
   const Loop loop(code);
   return {loop, loop.scratch_bytes(), loop.implementation()};
 }

@@ -61,6 +61,20 @@ BoxAxis part_of(BoxAxis axis, int64_t start, int64_t length) {
   return axis;
 }
 
+/// Where the axis that threads share is flipped, each takes the rows that it has just computed. Its
+/// source then stays in its own cache, and needs no barrier.
+Task mirroring_task(const std::vector<BoxAxis>& axes, int64_t offset, const Split& split,
+                    const BufferView& x, const BufferView& y) {
+  const auto run = [=, outer = axes[0]](const Slice& slice) {
+    const int64_t per_row = outer.length / split.extent;
+    const int64_t others = outer.length - slice.rows * per_row;
+    copy_box(part_of(outer, 0, slice.rows * per_row), std::span(axes).subspan(1),
+             slice.floats(0) + offset + others * outer.source_stride,
+             slice.floats(1) + (others - slice.first * per_row) * outer.target_stride, 0);
+  };
+  return {.split = split, .operands = {reads(x), writes_own_part(y)}, .make_kernel = always(run)};
+}
+
 void lower_pad_or_flip(Lowering& lowering, const Node& node) {
   const BufferView x =
       lowering.tensor(node.inputs[0], lowering.as_it_is(node.inputs[0]).inherited_layout());
@@ -78,6 +92,8 @@ void lower_pad_or_flip(Lowering& lowering, const Node& node) {
   const Dim leading = y.elements() > 1 ? y.in_memory()[0] : Dim();
   const Split split = lowering.plan.split_by(leading, static_cast<double>(y.elements()));
   const BoxAxis outer = axes[0];
+  if (outer.source_stride < 0)
+    return lowering.add(node, mirroring_task(axes, box.offset, split, x, y));
   const bool rows_match =
       outer.end - outer.first == outer.length && outer.source_stride * outer.length == x.elements();
   const auto run = [=, offset = box.offset,

@@ -42,6 +42,19 @@ TEST_CASE("bools: loops read and write them under every kind of broadcast") {
   }
 }
 
+TEST_CASE("bools: a long loop of nothing but logic is a truth table") {
+  const char* nodes = R"({"name": "t", "op": "logical_not", "inputs": ["per_column"]},
+      {"name": "u", "op": "reshape", "inputs": ["turned"], "shape": ["batch", 3, -1]},
+      {"name": "v", "op": "logical_not", "inputs": ["u"]},
+      {"name": "w", "op": "logical_and", "inputs": ["v", "t"]},
+      {"op": "logical_or", "inputs": ["w", "dense"]})";
+  for (const int64_t width : {333, 2501}) {
+    const Trial trial = trial_with_bools(nodes, width, Mode::inference);
+    CHECK(uses(trial, {.threads = 2}, "truth table") >= 1);
+    check_every_schedule(trial, {1, 3, 16});
+  }
+}
+
 TEST_CASE("bools: every op that moves elements takes them") {
   for (const char* nodes : {
            R"({"op": "transpose", "inputs": ["dense"], "dim0": 1, "dim1": 2})",
