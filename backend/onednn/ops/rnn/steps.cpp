@@ -68,6 +68,9 @@ class Steps {
   const std::vector<StepTile>& tiles_of(const Slice& slice) const {
     return tiles_[r_.is_by_units() ? slice.first : 0];
   }
+  /// A narrow layer's product is too short to hide anything, and the processor follows a few
+  /// samples by itself.
+  bool prefetches() const { return r_.width > 2 * widest_vector && rows_ > 2; }
   StepTile whole() const { return {{0, rows_}, {0, r_.width}}; }
   /// Steps are counted in the order of the forward pass.
   int64_t time_of(int64_t step) const { return r_.reverse ? r_.times - 1 - step : step; }
@@ -167,10 +170,12 @@ class ForwardSteps : public Steps {
       fill(cells.recurrent.first, cells.rows * product_stride, 0);
     } else {
       WantedLines wanted(tile);
-      wanted.add(cells.projected, r_.gates);
-      wanted.add(cells.trace, r_.traced / r_.width);
-      wanted.add(cells.output);
-      wanted.add(cells.previous);
+      if (prefetches()) {
+        wanted.add(cells.projected, r_.gates);
+        wanted.add(cells.trace, r_.traced / r_.width);
+        wanted.add(cells.output);
+        wanted.add(cells.previous);
+      }
       multiply(slice, tile, cells.recurrent, false, wanted);
     }
     cell_.forward(cells);
@@ -224,12 +229,13 @@ class BackwardSteps : public Steps {
   /// Gives the hidden state of a step the gradient from the gates of the step after it.
   void recall(const Slice& slice, int64_t step, const StepTile& tile) const {
     WantedLines wanted(tile);
-    if (step >= 0) {
+    const bool looks_ahead = step >= 0 && prefetches();
+    if (looks_ahead) {
       wanted.add(at_step(slice, upstream, r_.width, step, tile));
       wanted.add(at_step(slice, trace, r_.traced, step, tile), r_.traced / r_.width);
       wanted.add(at_step(slice, projected, r_.gates * r_.width, step, tile), r_.gates);
     }
-    if (step >= 0 && is_gru()) {
+    if (looks_ahead && is_gru()) {
       wanted.add(at_step(slice, previous, r_.width, step, tile));
       wanted.add(recurrent_of(slice, step, tile), r_.gates);
     }
