@@ -113,8 +113,7 @@ HWY_AFTER_NAMESPACE();
 namespace dagweft::onednn {
 namespace {
 
-/// A multiple of every target's lanes.
-constexpr int64_t row_width = 128;
+constexpr int64_t row_width = VectorCode::group_length;
 
 }  // namespace
 
@@ -139,7 +138,8 @@ void interpret(const VectorCode& code, void* const* ports, int64_t length, void*
       if (op == VectorOp::load || op == VectorOp::store) {
         const auto [kind, dtype] = code.ports[detail];
         const int64_t stride = kind == VectorPort::Kind::scalar ? 0 : 1;
-        void* memory = static_cast<std::byte*>(ports[detail]) + done * stride * size_of(dtype);
+        const int64_t index = kind == VectorPort::Kind::ring ? done % code.ring_length : done;
+        void* memory = static_cast<std::byte*>(ports[detail]) + index * stride * size_of(dtype);
         if (op == VectorOp::load) widen(dtype, {1, count}, stride, memory, row);
         if (op == VectorOp::store) narrow(dtype, rows + operands[0] * row_width, count, memory);
       } else {

@@ -21,34 +21,58 @@ struct Spread {
   }
 };
 
-// One pass over data that is shifted by the mean of a few rows. That is close enough to the true
-// mean that `E[x^2] - E[x]^2` suffers no cancellation.
-void measure(RowShape shape, const float* x, Moments result) {
-  const auto [rows, width] = shape;
+/// One pass over data that is shifted by the mean of a few rows. That is close enough to the true
+/// mean that `E[x^2] - E[x]^2` suffers no cancellation. Several sums at once hide the latency of an
+/// addition: those of `Vectors` adjacent vectors in each of `Rows` rows.
+template <int Vectors, int Rows, class Place>
+HWY_INLINE void measure_band(RowShape shape, const float* x, Moments result, Place at) {
+  const int64_t rows = shape.rows;
+  const auto load = [&](int64_t row, int vector)
+                        HWY_ATTR { return at.load(x + row * shape.width + vector * lanes); };
+  Vec origins[Vectors];
+  Spread spreads[Vectors][Rows];
+  for (int vector = 0; vector < Vectors; ++vector) {
+    origins[vector] = splat(0.25F) * ((load(rows / 7, vector) + load(rows * 2 / 5, vector)) +
+                                      (load(rows * 5 / 9, vector) + load(rows * 5 / 6, vector)));
+    for (Spread& spread : spreads[vector]) spread = {splat(0), splat(0)};
+  }
+  const auto add = [&](int64_t row, int turn) HWY_ATTR {
+    HWY_UNROLL(8)
+    for (int vector = 0; vector < Vectors; ++vector)
+      spreads[vector][turn].add(load(row + turn, vector) - origins[vector]);
+  };
+  int64_t row = 0;
+  for (; row + Rows <= rows; row += Rows) {
+    HWY_UNROLL(4)
+    for (int turn = 0; turn < Rows; ++turn) add(row, turn);
+  }
+  for (; row < rows; ++row) add(row, 0);
   const Vec share = splat(1 / static_cast<float>(rows));
-  sweep(width, [&](auto at) HWY_ATTR {
-    const auto row = [&](int64_t index) HWY_ATTR { return at.load(x + index * width); };
-    const Vec origin = splat(0.25F) * ((row(rows / 7) + row(rows * 2 / 5)) +
-                                       (row(rows * 5 / 9) + row(rows * 5 / 6)));
-    // Four sums at once hide the latency of an addition.
-    Spread a{splat(0), splat(0)};
-    Spread b = a;
-    Spread c = a;
-    Spread d = a;
-    int64_t index = 0;
-    for (; index + 4 <= rows; index += 4) {
-      a.add(row(index) - origin);
-      b.add(row(index + 1) - origin);
-      c.add(row(index + 2) - origin);
-      d.add(row(index + 3) - origin);
-    }
-    for (; index < rows; ++index) a.add(row(index) - origin);
-    const Vec offset = (a.sum + b.sum + c.sum + d.sum) * share;
-    const Vec variance =
-        hn::NegMulAdd(offset, offset, (a.squares + b.squares + c.squares + d.squares) * share);
-    at.store(origin + offset, result.mean);
-    at.store(maximum(variance, splat(0)), result.variance);
-  });
+  HWY_UNROLL(8)
+  for (int vector = 0; vector < Vectors; ++vector) {
+    Spread all{splat(0), splat(0)};
+    HWY_UNROLL(4)
+    for (const Spread& spread : spreads[vector])
+      all = {all.sum + spread.sum, all.squares + spread.squares};
+    const Vec offset = all.sum * share;
+    const Vec variance = hn::NegMulAdd(offset, offset, all.squares * share);
+    at.store(origins[vector] + offset, result.mean + vector * lanes);
+    at.store(maximum(variance, splat(0)), result.variance + vector * lanes);
+  }
+}
+
+// Wide bands read memory in order. Each takes at most three quarters of the registers.
+HWY_FLATTEN void measure(RowShape shape, const float* x, Moments result) {
+  constexpr int widest = lanes >= 16 ? 8 : 4;
+  int64_t done = 0;
+  for (; done + widest * lanes <= shape.width; done += widest * lanes)
+    measure_band<widest, 1>(shape, x, result, Whole{done});
+  for (; done + 2 * lanes <= shape.width; done += 2 * lanes)
+    measure_band<2, widest / 2>(shape, x, result, Whole{done});
+  for (; done < shape.width; done += lanes) {
+    const auto count = static_cast<size_t>(HWY_MIN(shape.width - done, lanes));
+    measure_band<1, 4>(shape, x, result, Rest{done, count});
+  }
 }
 
 void merge(int64_t width, float share, Moments part, Moments whole) {

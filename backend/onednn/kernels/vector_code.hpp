@@ -62,6 +62,7 @@ struct VectorPort {
     scalar,  ///< One element, which all lanes share.
     array,
     stream,  ///< An array that may be in main memory, and so is prefetched.
+    ring,    ///< An array that starts again after `ring_length` elements.
   };
 
   Kind kind = Kind::array;
@@ -72,8 +73,12 @@ struct VectorPort {
 
 /// The stores come last, so a result may overwrite an operand.
 struct VectorCode {
+  /// The most elements that are computed at once.
+  static constexpr int64_t group_length = 64;
+
   std::vector<VectorPort> ports;
   std::vector<Instruction> instructions;
+  int64_t ring_length = 1;  ///< A multiple of `group_length`, unless no run passes the rings' end.
 
   bool operator==(const VectorCode& other) const = default;
 };

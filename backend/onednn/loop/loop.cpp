@@ -29,6 +29,8 @@ constexpr int64_t longest_period = 2048;
 constexpr int64_t least_held = 256;
 /// Filling a ring pays only if the loop then passes over about this many more positions.
 constexpr int64_t least_repeated = 1024;
+/// A sum is spread over at least this many floats, which keeps its rounding error small.
+constexpr int64_t least_ring = 512;
 /// In elements. The operands of a shorter loop are likely to be in cache.
 constexpr int64_t least_prefetched = 1 << 18;
 
@@ -76,8 +78,8 @@ class Loop {
     for (const LoopCode::Result& reduction : code.reductions)
       stores.push_back(add_reduction(code, reduction, tracer));
     body_.instructions = tracer.finish(stores);
-    machine_code_ = compile_vector_code(body_);
     lay_out_tiles();
+    machine_code_ = compile_vector_code(body_);
   }
 
   int64_t scratch_bytes() const {
@@ -103,6 +105,7 @@ class Loop {
   }
 
  private:
+  using Kind = VectorPort::Kind;
   using Ports = std::array<void*, LoopCode::most_operands>;
 
   int next_port() const { return static_cast<int>(body_.ports.size()); }
@@ -123,18 +126,22 @@ class Loop {
     return route;
   }
 
+  void add(const Route& route, Kind kind, std::vector<Route>& routes) {
+    body_.ports.push_back({kind});
+    routes.push_back(route);
+  }
+
   void add_dense(const LoopCode& code, const Route& route) {
     const bool is_long = product(code.sizes) >= least_prefetched;
-    body_.ports.push_back(
-        {is_long ? VectorPort::Kind::stream : VectorPort::Kind::array, route.dtype});
+    body_.ports.push_back({is_long ? Kind::stream : Kind::array, route.dtype});
     dense_.push_back(route);
   }
 
   void add_load(const LoopCode& code, const LoopCode::Stream& stream) {
     const Route route = route_of(code, stream, true);
     if (route.walk.is_dense()) return add_dense(code, route);
-    body_.ports.push_back({route.period == 1 ? VectorPort::Kind::scalar : VectorPort::Kind::array});
-    (route.period == 0 ? gathered_ : route.period == 1 ? held_ : repeated_).push_back(route);
+    if (route.period == 0) return add(route, Kind::array, gathered_);
+    route.period == 1 ? add(route, Kind::scalar, held_) : add(route, Kind::ring, repeated_);
   }
 
   /// The vector code adds to a ring itself. Otherwise it writes a tile, which is then reduced.
@@ -143,49 +150,49 @@ class Loop {
     const int port = next_port();
     Route route = route_of(code, result.stream);
     route.reducer = find_reducer(result.reduction);
-    body_.ports.emplace_back();
-    (route.period ? summed_in_ring_ : summed_).push_back(route);
-    if (!route.period) return {port, result.position};
+    if (!route.period) {
+      add(route, Kind::array, summed_);
+      return {port, result.position};
+    }
+    add(route, Kind::ring, summed_in_ring_);
     const Formula combine = find_formula(result.reduction == OpId::sum ? OpId::add : OpId::maximum);
     return {port, combine({{tracer.load(port), {tracer, result.position}}}).position};
   }
 
-  /// Longer tiles need fewer calls, but all of them should fit in half of the L1 cache.
+  /// A tile is a whole number of rings. Only operands that pass through the scratch memory limit
+  /// it, since they should stay in the L1 cache.
   void lay_out_tiles() {
-    const auto tiled = {&repeated_, &gathered_, &summed_in_ring_, &summed_};
-    int64_t count = 0;
-    for (const auto* routes : tiled) count += std::ssize(*routes);
-    const int64_t wanted = count == 0 ? block_ : std::clamp<int64_t>(6144 / count, 256, 1024);
-    int64_t multiple = unit_;
-    for (const int64_t lanes : {floats_per_line, 4 * floats_per_line}) {
-      if (count > 0 && std::lcm(unit_, lanes) <= wanted) multiple = std::lcm(unit_, lanes);
-    }
-    tile_ = std::min(std::max(wanted / multiple, int64_t{1}) * multiple, round_up(block_, unit_));
-    for (auto* routes : tiled) {
+    const int64_t groups = std::lcm(unit_, VectorCode::group_length);
+    const bool wraps = groups <= longest_period;
+    const int64_t ring = round_up(std::min(least_ring, block_), wraps ? groups : unit_);
+    const bool is_limited = !wraps || !gathered_.empty() || !summed_.empty();
+    body_.ring_length = ring;
+    tile_ = is_limited ? ring : round_up(block_, ring);
+    for (auto* routes : {&repeated_, &gathered_, &summed_in_ring_, &summed_}) {
       for (Route& route : *routes)
-        route.tile = std::exchange(scratch_, scratch_ + round_up(tile_, floats_per_line));
+        route.tile = std::exchange(scratch_, scratch_ + round_up(ring, floats_per_line));
     }
     for (Route& route : held_) route.tile = scratch_++;
     scratch_ = round_up(scratch_, floats_per_line);
   }
 
-  /// Only the first tile can start within a unit, so later ones start at the start of each ring.
   void run_block(const Slice& slice, int64_t start, int64_t stop) const {
     Ports ports;
-    const int64_t origin = start / unit_ * unit_;
-    const int64_t span = std::min(tile_, round_up(stop - origin, unit_));
+    int64_t skipped = start % unit_;
+    const int64_t span = std::min(body_.ring_length, round_up(skipped + stop - start, unit_));
     for (const Route& route : held_) ports[route.operand] = load_period(route, slice, start);
     for (const Route& route : repeated_)
       repeat(load_period(route, slice, start), route.period, span);
     for (const Route& route : summed_in_ring_)
       fill(route.tile_in(slice), span, route.reducer.identity);
-    for (int64_t tile = origin; tile < stop; tile += tile_) {
-      const int64_t position = std::max(tile, start);
+    // A first tile that starts within the rings ends with them, so the others start at their start.
+    for (int64_t position = start; position < stop; skipped = 0) {
+      const int64_t length = std::min(skipped ? span - skipped : tile_, stop - position);
       for (const auto* routes : {&repeated_, &summed_in_ring_}) {
-        for (const Route& route : *routes)
-          ports[route.operand] = route.tile_in(slice) + (position - tile);
+        for (const Route& route : *routes) ports[route.operand] = route.tile_in(slice) + skipped;
       }
-      run_tile(slice, ports, position, std::min(tile + tile_, stop) - position);
+      run_tile(slice, ports, position, length);
+      position += length;
     }
     for (const Route& route : summed_in_ring_)
       drain(route, route.tile_in(slice), span, route.floats_at(slice, route.walk.run_at(start)));

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <xbyak/xbyak.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <map>
 #include <system_error>
@@ -22,42 +23,56 @@ using Xbyak::Xmm;
 
 /// Writes a loop over whole groups of vectors, and then one over single vectors under a mask.
 ///
-/// rbx holds the table of ports, r12 the index, r13 the length, and r14 the lanes within the mask.
-/// The stack has a vector for passing values through memory, and then the spilled ones.
+/// rbx holds the table of ports, r12 the index, r13 the length, r14 the lanes within the mask, and
+/// r15 the index within the rings. The stack has a vector for passing values through memory, and
+/// then the spilled ones.
 class LoopAssembler : Xbyak::CodeGenerator {
  public:
   LoopAssembler(const VectorCode& code, void* memory, size_t bytes)
-      : CodeGenerator(bytes, memory), ports_(code.ports) {}
+      : CodeGenerator(bytes, memory), ports_(code.ports), ring_length_(code.ring_length) {
+    std::vector<Xbyak::Reg64> free = {rdx, rsi, rdi, r8, r9, r10, r11};
+    for (int port = static_cast<int>(ports_.size()); port-- > 0 && !free.empty();) {
+      if (ports_[port].kind == VectorPort::Kind::scalar) continue;
+      pointers_[port] = free.back();
+      free.pop_back();
+    }
+  }
 
   /// One more is kept as a temporary.
   static int registers() { return has_avx512() ? 31 : 15; }
 
   void write(const Allocation& groups, const Allocation& singles) {
-    for (const Xbyak::Reg64& saved : {rbx, r12, r13, r14, rbp}) push(saved);
+    for (const Xbyak::Reg64& saved : {rbx, r12, r13, r14, r15, rbp}) push(saved);
     mov(rbp, rsp);
     sub(rsp, (1 + singles.stack_slots) * vector_bytes_);
     and_(rsp, -vector_bytes_);
     mov(rbx, rdi);
     xor_(r12d, r12d);
+    xor_(r15d, r15d);
     mov(r13, rsi);
+    load_pointers();
     write_loop(groups, groups.unroll * lanes_);
     is_masked_ = true;
     write_loop(singles, 1);
     vzeroupper();
     mov(rsp, rbp);
-    for (const Xbyak::Reg64& saved : {rbp, r14, r13, r12, rbx}) pop(saved);
+    for (const Xbyak::Reg64& saved : {rbp, r15, r14, r13, r12, rbx}) pop(saved);
     ret();
     write_constants();
   }
 
  private:
-  /// In bytes. It covers the latency of main memory.
-  static constexpr int prefetch_distance = 2048;
+  /// All streams together are fetched this far ahead. More would push them out of the L1 cache.
+  static constexpr int prefetched_bytes = 12 << 10;
 
   Xmm vector(int number) const {
     return is_avx512_ ? Xmm(Xbyak::Operand::ZMM, number) : Xmm(Xbyak::Operand::YMM, number);
   }
   Xmm temporary() const { return vector(registers()); }
+
+  void load_pointers() {
+    for (const auto& [port, pointer] : pointers_) mov(pointer, ptr[rbx + 8 * port]);
+  }
 
   /// Repeats while at least `least` elements are left.
   void write_loop(const Allocation& allocation, int least) {
@@ -73,6 +88,10 @@ class LoopAssembler : Xbyak::CodeGenerator {
     }
     for (const RegisterStep& step : allocation.steps) write_step(step);
     add(r12, allocation.unroll * lanes_);
+    add(r15, allocation.unroll * lanes_);
+    xor_(eax, eax);
+    cmp(r15, static_cast<uint32_t>(ring_length_));
+    cmovge(r15, rax);
     L(test);
     mov(r14, r13);
     sub(r14, r12);
@@ -173,18 +192,27 @@ class LoopAssembler : Xbyak::CodeGenerator {
     mov(esi, lanes_);
     mov(rax, reinterpret_cast<uintptr_t>(math_kernel(function)));
     call(rax);
+    load_pointers();
     vmovaps(to, ptr[rsp]);
   }
 
-  /// The address of one of the unrolled vectors. Scalar loads are plentiful, so a port's address is
-  /// simply read each time.
+  Xbyak::Reg64 pointer_to(int port) {
+    if (pointers_.contains(port)) return pointers_[port];
+    mov(rax, ptr[rbx + 8 * port]);
+    return rax;
+  }
+
+  /// The address of one of the unrolled vectors.
   RegExp locate(int port, int place) {
     const auto bytes = static_cast<int>(size_of(ports_[port].dtype));
     const int offset = place * lanes_ * bytes;
-    mov(rax, ptr[rbx + 8 * port]);
-    if (ports_[port].kind == VectorPort::Kind::stream && offset % 64 == 0)
-      prefetcht0(ptr[rax + r12 * bytes + offset + prefetch_distance]);
-    return rax + r12 * bytes + offset;
+    const Xbyak::Reg64 index = ports_[port].kind == VectorPort::Kind::ring ? r15 : r12;
+    const RegExp address = pointer_to(port) + index * bytes + offset;
+    if (ports_[port].kind == VectorPort::Kind::stream && offset % 64 == 0) {
+      const auto streams = std::ranges::count(ports_, VectorPort::Kind::stream, &VectorPort::kind);
+      prefetcht0(ptr[address + prefetched_bytes / streams]);
+    }
+    return address;
   }
 
   /// Puts the mask in k1, or for AVX2 in the temporary. Returns the mask register to use.
@@ -196,26 +224,28 @@ class LoopAssembler : Xbyak::CodeGenerator {
       kmovw(k1, ecx);
     } else {
       lea(rcx, ptr[rip + masks_]);
-      imul(rdx, r14, -4);
-      vmovups(temporary(), ptr[rcx + rdx + vector_bytes_]);
+      imul(rax, r14, -4);
+      vmovups(temporary(), ptr[rcx + rax + vector_bytes_]);
     }
     return k1;
   }
 
   /// AVX2 cannot mask bytes, so the last bools pass through the stack.
   void copy_bools(const RegExp& to, const RegExp& from) {
-    lea(rdi, ptr[to]);
+    lea(rcx, ptr[to]);
     lea(rsi, ptr[from]);
+    mov(rdi, rcx);
     mov(rcx, r14);
     rep();
     movsb();
+    load_pointers();
   }
 
   void load(const Xmm& to, int port, int place) {
     const auto [kind, dtype] = ports_[port];
-    const RegExp from = locate(port, place);
-    if (kind == VectorPort::Kind::scalar) return vbroadcastss(to, ptr[rax]);
+    if (kind == VectorPort::Kind::scalar) return vbroadcastss(to, ptr[pointer_to(port)]);
     const Xbyak::Opmask mask = set_mask();
+    const RegExp from = locate(port, place);
     if (is_masked_ && !is_avx512_) {
       if (dtype != DType::boolean) return vmaskmovps(to, temporary(), ptr[from]);
       copy_bools(RegExp(rsp), from);
@@ -230,8 +260,8 @@ class LoopAssembler : Xbyak::CodeGenerator {
 
   void store(const Xmm& value, int port, int place) {
     const DType dtype = ports_[port].dtype;
-    const RegExp to = locate(port, place);
     const Xbyak::Opmask mask = set_mask();
+    const RegExp to = locate(port, place);
     if (!is_avx512_ && dtype == DType::boolean) return store_bools_by_avx2(value, to);
     if (!is_avx512_ && is_masked_) return vmaskmovps(ptr[to], temporary(), value);
     const Xbyak::Address target = is_masked_ ? ptr[to] | mask : ptr[to];
@@ -252,6 +282,8 @@ class LoopAssembler : Xbyak::CodeGenerator {
   }
 
   const std::vector<VectorPort>& ports_;
+  int64_t ring_length_;
+  std::map<int, Xbyak::Reg64> pointers_;  ///< The registers that hold the addresses of ports.
   bool is_avx512_ = has_avx512();
   int lanes_ = is_avx512_ ? 16 : 8;
   int vector_bytes_ = 4 * lanes_;
