@@ -42,7 +42,7 @@ void lower_forward(Lowering& lowering, const Node& node) {
   if (is_matmul(geometry)) return add_row_product(lowering, node, {x, weight, false, bias});
   if (has_few_output_channels(geometry))
     return add_col2im_forward(lowering, node, geometry, x, bias);
-  if (needs_own_depthwise(geometry))
+  if (needs_own_depthwise(lowering.plan, geometry))
     return add_depthwise(lowering, node, geometry, x, weight, bias);
   const auto add =
       suits_winograd(lowering.plan, geometry) ? add_winograd_forward : add_direct_forward;
@@ -56,7 +56,7 @@ void lower_input_grad(Lowering& lowering, const Node& node) {
   if (is_matmul(geometry)) return add_row_product(lowering, node, {gradient, weight, true});
   if (has_few_input_channels(geometry))
     return add_col2im_input_grad(lowering, node, geometry, gradient);
-  if (needs_own_depthwise(geometry))
+  if (needs_own_depthwise(lowering.plan, geometry))
     return add_depthwise(lowering, node, geometry, gradient, weight, std::nullopt);
   if (suits_winograd(lowering.plan, geometry)) {
     Layout transposed = weight.layout;
@@ -77,9 +77,8 @@ void lower_weight_grad(Lowering& lowering, const Node& node) {
   const BufferView result = lowering.define(node.outputs[0], weight_layout(geometry.rank()));
   if (stem) return add_stem_weight_grad(lowering, node, geometry, gradient, x, result);
   if (is_matmul(geometry)) return add_dense_weight_grad(lowering, node, x, gradient, result);
-  if (needs_own_depthwise_weight_grad(geometry))
-    return add_conv_weight_grad_rows(lowering, node, geometry, gradient, x, result,
-                                     depthwise_products(geometry));
+  if (needs_own_depthwise_weight_grad(lowering.plan, geometry))
+    return add_depthwise_weight_grad(lowering, node, geometry, gradient, x, result);
   const auto add =
       suits_winograd(lowering.plan, geometry) ? add_winograd_weight_grad : add_direct_weight_grad;
   add(lowering, node, geometry, gradient, x, result);

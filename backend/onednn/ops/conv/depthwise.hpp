@@ -7,13 +7,15 @@
 
 namespace dagweft::onednn {
 
-bool needs_own_depthwise(const Geometry& geometry);
-bool needs_own_depthwise_weight_grad(const Geometry& geometry);
+bool needs_own_depthwise(const PlanBuilder& plan, const Geometry& geometry);
+bool needs_own_depthwise_weight_grad(const PlanBuilder& plan, const Geometry& geometry);
 
 /// The forward pass, or the input's gradient, whichever the node is.
 void add_depthwise(Lowering& lowering, const Node& node, const Geometry& geometry,
                    const BufferView& source, const BufferView& weight,
                    const std::optional<BufferView>& bias);
-LineProducts depthwise_products(const Geometry& geometry);
+void add_depthwise_weight_grad(Lowering& lowering, const Node& node, const Geometry& geometry,
+                               const BufferView& gradient, const BufferView& x,
+                               const BufferView& result);
 
 }  // namespace dagweft::onednn
