@@ -10,6 +10,7 @@
 #include <dagweft/backend/onednn/executor/runners.hpp>
 #include <dagweft/backend/onednn/executor/threads.hpp>
 #include <dagweft/backend/onednn/memory/guards.hpp>
+#include <dagweft/backend/onednn/schedule/in_place.hpp>
 #include <dagweft/backend/onednn/schedule/rounds.hpp>
 
 namespace dagweft::onednn {
@@ -43,11 +44,12 @@ Executor::Executor(Plan plan, const BackendOptions& options, const Variables& va
     : plan_(std::move(plan)),
       schedule_(schedule_in_rounds(plan_)),
       kernels_(make_kernels(plan_, schedule_)),
-      memory_(plan_memory(plan_, schedule_, scratch_bytes_of(kernels_), options.reuse_buffers)),
       threads_(options.split_small_work ? plan_.threads : running_threads(plan_.threads)),
       poison_(options.poison_dead_buffers),
       interleaving_seed_(options.interleaving_seed) {
   if (std::ranges::any_of(plan_.tasks, &Task::exchanges)) communicator_ = options.communicator;
+  if (options.reuse_buffers) write_in_place(schedule_, plan_);
+  memory_ = plan_memory(plan_, schedule_, scratch_bytes_of(kernels_), options.reuse_buffers);
   setup_.emplace(plan_, memory_, variables, shared);
 }
 

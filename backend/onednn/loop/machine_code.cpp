@@ -1,14 +1,12 @@
 #include <dagweft/backend/onednn/loop/machine_code.hpp>
 
 #if defined(__x86_64__)
-#include <sys/mman.h>
 #include <xbyak/xbyak.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <map>
-#include <system_error>
 
+#include <dagweft/backend/onednn/kernels/code_pages.hpp>
 #include <dagweft/backend/onednn/kernels/interpreter.hpp>
 #include <dagweft/backend/onednn/kernels/isa.hpp>
 #include <dagweft/backend/onednn/loop/registers.hpp>
@@ -297,13 +295,9 @@ MachineCode assemble(const VectorCode& code) {
   const Allocation singles = allocate_registers(code, LoopAssembler::registers(), 1);
   constexpr size_t most_step_bytes = 96;
   const size_t bytes = 512 + most_step_bytes * (groups.steps.size() + singles.steps.size());
-  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) throw std::bad_alloc();
-  const std::shared_ptr<void> memory(start, [bytes](void* address) { munmap(address, bytes); });
-  LoopAssembler(code, start, bytes).write(groups, singles);
-  if (mprotect(start, bytes, PROT_READ | PROT_EXEC) != 0)
-    throw std::system_error(errno, std::generic_category(), "cannot run generated code");
-  return {reinterpret_cast<decltype(MachineCode::run)>(start), memory};
+  const std::shared_ptr<void> pages = write_code_pages(
+      bytes, [&](void* start) { LoopAssembler(code, start, bytes).write(groups, singles); });
+  return {reinterpret_cast<decltype(MachineCode::run)>(pages.get()), pages};
 }
 
 }  // namespace

@@ -166,6 +166,7 @@ Traced LoopBuilder::compile(const Node& node) {
 Task LoopBuilder::finish(const std::vector<bool>& needed) const {
   LoopCode code = code_;
   Task task{.name = loop_name(nodes_), .split = split_, .operands = loads_};
+  // A reduction clears its result before the loop reads anything.
   for (size_t load = 0; load < loads_.size(); ++load) {
     if (reductions_.empty() && Walk(code.sizes, code.loads[load].strides).is_dense())
       task.overwritable.push_back(loads_[load].buffer);

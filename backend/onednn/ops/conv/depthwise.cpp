@@ -81,7 +81,7 @@ auto over_lines(const Geometry& geometry, const BufferView& source, const Buffer
 
 /// Our kernels share out only samples, where oneDNN's can also take bands of one image.
 bool has_sliding_kernel(const PlanBuilder& plan, const Geometry& geometry) {
-  return is_depthwise(geometry) && plan.shares_evenly(geometry.input[0].size) && !getenv("NODW") &&
+  return is_depthwise(geometry) && plan.shares_evenly(geometry.input[0].size) &&
          find_depthwise_kernel(DepthwisePass::forward, line_of(geometry));
 }
 
