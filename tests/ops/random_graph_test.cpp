@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
+#include <map>
 #include <set>
 
 #include <dagweft/tests/ops/trial.hpp>
@@ -141,9 +142,13 @@ class RandomModel {
   Json model_;
 };
 
-TEST_CASE("random graphs: the fast backend equals the reference, however it fuses and reuses") {
+uint32_t random_graph_count() {
   const char* stated = std::getenv("DAGWEFT_RANDOM_GRAPHS");
-  const uint32_t count = stated ? std::stoul(stated) : 100;
+  return stated ? std::stoul(stated) : 100;
+}
+
+TEST_CASE("random graphs: the fast backend equals the reference, however it fuses and reuses") {
+  const uint32_t count = random_graph_count();
   uint32_t refused = 0;
   for (uint32_t seed = 0; seed < count; ++seed) {
     const RandomModel random(seed);
@@ -174,6 +179,48 @@ TEST_CASE("random graphs: the fast backend equals the reference, however it fuse
   }
   // Broadcasting now and then makes a [batch, batch] tensor.
   CHECK(refused <= 3 + count / 10);
+}
+
+/// Rounding moves some values across the corner of a relu or a maximum. Each of those changes a
+/// whole term of a gradient, so only a smooth model has a bound.
+Json without_corners(Json model) {
+  for (Json& node : model.object().find("nodes")->value.list()) {
+    if (node["op"] == Json("relu") || node["op"] == Json("leaky_relu"))
+      node.object().set("op", "silu");
+    if (node["op"] == Json("max_pool2d")) node.object().set("op", "avg_pool2d");
+  }
+  return model;
+}
+
+/// Joins the gradients of each node's parameters into one array. A bias before a norm has a
+/// gradient of 0, whose error has the scale of the weight's gradient.
+Arrays joined_by_node(const Arrays& arrays) {
+  std::map<std::string, std::vector<float>> joined;
+  for (const auto& [name, values] : arrays) {
+    const size_t end = name.starts_with("grad.") ? name.find('.', 5) : name.size();
+    for (int64_t at = 0; at < values.size(); ++at)
+      joined[name.substr(0, end)].push_back(static_cast<float>(values.at(at)));
+  }
+  Arrays result;
+  for (const auto& [name, values] : joined) result[name] = Array({std::ssize(values)}, values);
+  return result;
+}
+
+TEST_CASE("random graphs: bf16 is within 2^-5 of the range of each node's results") {
+  if (!has_native_bf16()) return;
+  for (uint32_t seed = 0; seed < random_graph_count(); ++seed) {
+    const RandomModel random(seed);
+    const Json model = without_corners(random.model());
+    const Trial trial(model, seed % 5 == 4 ? Mode::inference : Mode::training, random.batch());
+    const BackendOptions options = {.threads = static_cast<int>(seed % 3) + 1,
+                                    .precision = Precision::bf16,
+                                    .fuse = seed % 4 != 3,
+                                    .poison_dead_buffers = true,
+                                    .split_small_work = true};
+    INFO("seed ", seed, ", batch ", random.batch(), ": ", to_string(model));
+    CHECK(mismatch(joined_by_node(trial.run(*make_onednn_backend(options))),
+                   joined_by_node(trial.run(*make_onednn_backend())), 0x1p-5) == "");
+  }
 }
 
 }  // namespace

@@ -86,6 +86,8 @@ HWY_INLINE Vec compute(VectorOp op, int32_t detail, Vec a, Vec b, Vec c, Vec d) 
     case VectorOp::shift_right: return as_floats(hn::ShiftRightSame(as_ints(a), detail));
     case VectorOp::to_int: return as_floats(hn::ConvertInRangeTo(ints, a));
     case VectorOp::to_float: return hn::ConvertTo(floats, as_ints(a));
+    case VectorOp::round_to_bf16:
+      return hn::PromoteTo(floats, hn::DemoteTo(hn::Rebind<hwy::bfloat16_t, hn::DFromV<Vec>>(), a));
     case VectorOp::select: return hn::IfThenElse(compare(Comparison(detail), a, b), c, d);
     default: return a;
   }

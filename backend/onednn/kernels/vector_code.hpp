@@ -36,6 +36,7 @@ enum class VectorOp : uint8_t {
   shift_right,
   to_int,  ///< Truncates a float that is in range.
   to_float,
+  round_to_bf16,
   select,  ///< `a ? b` by the Comparison in `detail` chooses between `c` and `d`.
   call,    ///< Of the MathFunction in `detail`.
 };

@@ -149,6 +149,7 @@ class LoopAssembler : Xbyak::CodeGenerator {
       case VectorOp::shift_right: return vpsrad(to, a, detail);
       case VectorOp::to_int: return vcvttps2dq(to, a);
       case VectorOp::to_float: return vcvtdq2ps(to, a);
+      case VectorOp::round_to_bf16: return widen_bf16(to, to, narrow_to_bf16(a));
       case VectorOp::select: return select(Comparison(detail), to, a, b, c, d);
       case VectorOp::call: return call_math(MathFunction(detail), to, a);
       default: throw std::logic_error("no machine code for a vector op");
@@ -182,6 +183,18 @@ class LoopAssembler : Xbyak::CodeGenerator {
       compare(comparison, temporary(), a, b);
       vblendvps(to, no, yes, temporary());
     }
+  }
+
+  /// Only processors with AVX-512's bf16 instructions ever compute in that type.
+  Xbyak::Ymm narrow_to_bf16(const Xmm& value) {
+    const Xbyak::Ymm halves(registers());
+    vcvtneps2bf16(halves, value);
+    return halves;
+  }
+
+  void widen_bf16(const Xmm& to, const Xmm& masked_to, const Xbyak::Operand& halves) {
+    vpmovzxwd(masked_to, halves);
+    vpslld(to, to, 16);
   }
 
   void call_math(MathFunction function, const Xmm& to, const Xmm& x) {
@@ -251,9 +264,7 @@ class LoopAssembler : Xbyak::CodeGenerator {
     }
     const Xmm target = is_masked_ ? to | mask | T_z : to;
     if (dtype == DType::boolean) return vpmovzxbd(target, ptr[from]);
-    if (dtype != DType::bfloat16) return vmovups(target, ptr[from]);
-    vpmovzxwd(target, ptr[from]);
-    vpslld(to, to, 16);
+    dtype == DType::bfloat16 ? widen_bf16(to, target, ptr[from]) : vmovups(target, ptr[from]);
   }
 
   void store(const Xmm& value, int port, int place) {
@@ -264,10 +275,7 @@ class LoopAssembler : Xbyak::CodeGenerator {
     if (!is_avx512_ && is_masked_) return vmaskmovps(ptr[to], temporary(), value);
     const Xbyak::Address target = is_masked_ ? ptr[to] | mask : ptr[to];
     if (dtype == DType::boolean) return vpmovdb(target, value);
-    if (dtype != DType::bfloat16) return vmovups(target, value);
-    const Xbyak::Ymm halves(registers());
-    vcvtneps2bf16(halves, value);
-    vmovdqu16(target, halves);
+    dtype == DType::bfloat16 ? vmovdqu16(target, narrow_to_bf16(value)) : vmovups(target, value);
   }
 
   void store_bools_by_avx2(const Xmm& value, const RegExp& to) {

@@ -144,7 +144,7 @@ Fusion::Loop& Fusion::loop_with(Value value, Phase phase, const std::optional<La
   const bool varies = lowering_.uses.varies(value);
   std::map<Value, BufferView> operands;
   for (const Value operand : recipe.operands) {
-    operands[operand] = lowering_.tensor(operand, narrowed(layout, graph_.type(operand).rank()));
+    operands[operand] = lowering_.as_stored(operand, narrowed(layout, graph_.type(operand).rank()));
   }
 
   const auto joinable = [&](Value operand) {
@@ -160,9 +160,8 @@ Fusion::Loop& Fusion::loop_with(Value value, Phase phase, const std::optional<La
     loop = last_loop_[*link];
   } else {
     loop = std::make_shared<Loop>(Loop{{graph_, shape, layout, split}, 0, phase, varies});
-    loop->task = plan.add_deferred([loop](const auto& needed, const auto& /*replacements*/) {
-      return loop->builder.finish(needed);
-    });
+    loop->task =
+        plan.add_deferred([loop](const auto& needed) { return loop->builder.finish(needed); });
   }
 
   for (const auto& [operand, tensor] : operands) {
@@ -176,10 +175,20 @@ Fusion::Loop& Fusion::loop_with(Value value, Phase phase, const std::optional<La
 }
 
 void Fusion::store(Value value, const std::optional<Layout>& wanted) {
+  PlanBuilder& plan = lowering_.plan;
   Loop& loop = loop_with(value, graph_.producer(value).provenance.phase, wanted);
   const BufferView tensor = lowering_.define(value, loop.builder.layout());
-  loop.builder.store(value, tensor);
-  lowering_.plan.touch(loop.task, writes(tensor));
+  const auto store_as = [&plan, value, tensor, owner = last_loop_[value]](DType dtype,
+                                                                          BufferId id) {
+    owner->builder.store(value, {{tensor.shape, dtype}, id, tensor.layout});
+    plan.touch(owner->task, {id, Access::sliced, true});
+  };
+  const bool is_kept = lowering_.keeps_in_bf16(value);
+  if (is_kept) loop.builder.round_to_bf16(value);
+  store_as(tensor.dtype, tensor.buffer);
+  if (loop.varies)
+    plan.bf16.offer(tensor.buffer, [=](BufferId copy) { store_as(DType::bfloat16, copy); });
+  if (is_kept) plan.bf16.keep(tensor, Bf16Copies::Floats::rounded);
 }
 
 void Fusion::add_reduction(const Node& node) {

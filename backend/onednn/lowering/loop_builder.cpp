@@ -41,9 +41,11 @@ LoopBuilder::LoopBuilder(const Graph& graph, Shape shape, Layout layout, Split s
 bool LoopBuilder::has_room_for(int nodes) const {
   // Long chains would gain nothing more, and spill their values.
   constexpr size_t most_nodes = 128;
-  // Each node may load three operands, and one result is then stored.
+  // Each node may load three operands, and one result is then stored. Each store may get a bf16
+  // twin.
   return nodes_.size() + nodes <= most_nodes &&
-         operands().size() + 3 * static_cast<size_t>(nodes) + 2 <= LoopCode::most_operands;
+         operands().size() + stores_.size() + 3 * static_cast<size_t>(nodes) + 2 <=
+             LoopCode::most_operands;
 }
 
 std::vector<TaskOperand> LoopBuilder::operands() const {
@@ -74,6 +76,11 @@ void LoopBuilder::load(Value value, const BufferView& tensor) {
   positions_[value] = code_.tracer.load(static_cast<int>(loads_.size())).position;
   code_.loads.push_back(stream_of(tensor));
   loads_.push_back(code_.loads.back().sliced ? reads(tensor) : reads_whole(tensor));
+}
+
+void LoopBuilder::round_to_bf16(Value value) {
+  int& position = positions_.at(value);
+  position = trace(VectorOp::round_to_bf16, {{code_.tracer, position}}).position;
 }
 
 void LoopBuilder::store(Value value, const BufferView& tensor) {

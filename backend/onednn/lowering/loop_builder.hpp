@@ -24,6 +24,8 @@ class LoopBuilder {
   void load(Value value, const BufferView& tensor);
   /// Computes the value from those that the loop has, along with the nodes in between.
   void compute(Value value);
+  /// Later readers within the loop then see what those outside it will load.
+  void round_to_bf16(Value value);
   void store(Value value, const BufferView& tensor);
 
   /// Whether each slice of the loop writes a separate part of `total`, which has length 1 on its

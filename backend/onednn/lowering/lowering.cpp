@@ -3,8 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 #include <dagweft/backend/onednn/kernels/isa.hpp>
+#include <dagweft/backend/onednn/lowering/bf16_activations.hpp>
 #include <dagweft/backend/onednn/lowering/contents.hpp>
 #include <dagweft/backend/onednn/lowering/lower.hpp>
 #include <dagweft/backend/onednn/lowering/random.hpp>
@@ -60,6 +62,7 @@ Lowering::Lowering(const Graph& source, Variables& variables, const BackendOptio
       exchanges{options.communicator},
       variables_(variables),
       contents_(contents_of_values(source, uses)),
+      kept_in_bf16_(kept_in_bf16(source, uses, options)),
       fuse_(options.fuse),
       fusion_(*this, options.fuse),
       inputs_(source.nodes_of(OpId::input)),
@@ -76,6 +79,8 @@ Plan Lowering::run() {
     } else {
       rule_for(node)(*this, node);
     }
+    for (const BufferView& result : std::exchange(to_be_narrowed_, {}))
+      plan.bf16.keep(result, Bf16Copies::Floats::unrounded);
   }
   std::vector<BufferView> outputs;
   for (const Output& output : graph.outputs) {
@@ -139,7 +144,7 @@ std::optional<BufferView> Lowering::peek(Value value) const {
   return layout ? std::optional(BufferView{type, 0, *layout}) : std::nullopt;
 }
 
-BufferView Lowering::as_it_is(Value value, const std::optional<Layout>& wanted) {
+BufferView Lowering::original(Value value, const std::optional<Layout>& wanted) {
   if (is_pending(value)) fusion_.store(value, wanted);
   if (tensors_[value.id].empty()) {
     const Layout layout = wanted.value_or(plain_layout(graph.type(value).rank()));
@@ -148,18 +153,27 @@ BufferView Lowering::as_it_is(Value value, const std::optional<Layout>& wanted) 
   return tensors_[value.id][0];
 }
 
-BufferView Lowering::tensor(Value value, const Layout& layout) {
-  const BufferView original = as_it_is(value, layout);
+BufferView Lowering::as_it_is(Value value, const std::optional<Layout>& wanted) {
+  return plan.bf16.as_floats(original(value, wanted));
+}
+
+BufferView Lowering::as_stored(Value value, const Layout& layout) {
+  return plan.bf16.as_stored(find_or_reorder(value, layout));
+}
+
+BufferView Lowering::find_or_reorder(Value value, const Layout& layout) {
+  const BufferView first = original(value, layout);
   for (const BufferView& copy : tensors_[value.id]) {
     if (copy.is_laid_out(layout)) return {copy, copy.buffer, layout};
   }
-  return tensors_[value.id].emplace_back(plan.reorder(original, layout));
+  return tensors_[value.id].emplace_back(plan.reorder(plan.bf16.as_floats(first), layout));
 }
 
 BufferView Lowering::define(Value value, const Layout& layout) {
   const BufferView tensor = plan.add_tensor(graph.type(value), layout);
   plan.set_contents(tensor.buffer,
                     derived_contents(fmt::format("layout {}", layout), {&contents_[value.id], 1}));
+  if (keeps_in_bf16(value)) to_be_narrowed_.push_back(tensor);
   return tensors_[value.id].emplace_back(tensor);
 }
 

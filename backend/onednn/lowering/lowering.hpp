@@ -31,8 +31,12 @@ class Lowering {
 
   Plan run();
 
-  /// In exactly that layout.
-  BufferView tensor(Value value, const Layout& layout);
+  /// In exactly that layout. It is bfloat16 if the value is kept so, which only loops can read.
+  BufferView as_stored(Value value, const Layout& layout);
+  /// Likewise, but of the value's own type.
+  BufferView tensor(Value value, const Layout& layout) {
+    return plan.bf16.as_floats(find_or_reorder(value, layout));
+  }
   BufferView plain(Value value) { return tensor(value, plain_layout(graph.type(value).rank())); }
   /// In the layout that it has, or in `wanted` if it has none yet.
   BufferView as_it_is(Value value, const std::optional<Layout>& wanted = std::nullopt);
@@ -40,6 +44,8 @@ class Lowering {
   std::optional<BufferView> peek(Value value) const;
   /// An elementwise result that has not been stored.
   bool is_pending(Value value) const;
+
+  bool keeps_in_bf16(Value value) const { return kept_in_bf16_[value.id]; }
 
   /// A new buffer for a result.
   BufferView define(Value value, const Layout& layout);
@@ -65,11 +71,15 @@ class Lowering {
   std::map<const Node*, BufferView> workspaces;
 
  private:
+  BufferView original(Value value, const std::optional<Layout>& wanted);
+  BufferView find_or_reorder(Value value, const Layout& layout);
   BufferView fetch_source(const Node& node, const Layout& wanted);
   BufferView feed(const Node& node);
 
   Variables& variables_;
   std::vector<std::string> contents_;  ///< Of each value.
+  std::vector<bool> kept_in_bf16_;
+  std::vector<BufferView> to_be_narrowed_;  ///< Once the present node has its tasks.
   bool fuse_;
   Fusion fusion_;
   std::vector<const Node*> inputs_;

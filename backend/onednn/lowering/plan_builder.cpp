@@ -7,7 +7,6 @@
 #include <ranges>
 #include <utility>
 
-#include <dagweft/backend/onednn/kernels/convert.hpp>
 #include <dagweft/backend/onednn/kernels/reducers.hpp>
 #include <dagweft/backend/onednn/lowering/contents.hpp>
 #include <dagweft/backend/onednn/lowering/updates.hpp>
@@ -112,9 +111,7 @@ void PlanBuilder::add(Task task) {
     set_contents(task.operands[1].buffer, derived_contents(task.recipe, {&source, 1}));
   }
   for (const TaskOperand& operand : task.operands) touch(tasks_.size(), operand);
-  add_deferred([task = std::move(task)](const auto& /*needed*/, const auto& /*replacements*/) {
-    return task;
-  });
+  add_deferred([task = std::move(task)](const auto& /*needed*/) { return task; });
 }
 
 BufferView PlanBuilder::reorder(const BufferView& source, const Layout& layout) {
@@ -149,21 +146,7 @@ BufferView PlanBuilder::reorder(const BufferView& source, const Layout& layout) 
 }
 
 BufferView PlanBuilder::in_precision(const BufferView& source, Precision precision) {
-  if (precision == Precision::f32) return source;
-  const auto [known, is_new] = bf16_copies_.try_emplace(source.buffer);
-  const TensorType type{source.shape, dtype_of(precision)};
-  if (is_new) known->second = add_tensor(type, source.layout).buffer;
-  BufferView target{type, known->second, source.layout};
-  if (!is_new) return target;
-  const Split split = split_anywhere(source.in_memory());
-  add({.name = "to_bf16",
-       .split = split,
-       .operands = {reads(source), writes(target)},
-       .make_kernel = always([per_row = source.elements() / split.extent](const Slice& slice) {
-         narrow(DType::bfloat16, slice.floats(0), slice.rows * per_row, slice.operands[1]);
-       }),
-       .recipe = "to_bf16"});
-  return target;
+  return precision == Precision::f32 ? source : bf16.copy_of(source);
 }
 
 TaskOperand PlanBuilder::partial(const BufferView& total, const Split& split) {
@@ -237,7 +220,7 @@ void PlanBuilder::complete_tasks(const Replacements& replacements) {
   };
   for (const DeferredTask& deferred : tasks_ | std::views::reverse) {
     if (!deferred) continue;
-    Task task = deferred(needed, replacements);
+    Task task = deferred(needed);
     const auto result = std::ranges::find_if(task.operands, is_wanted);
     if (result == task.operands.end()) continue;
     if (task.layout.empty()) task.layout = layout_letters(buffer(result->buffer).layout);

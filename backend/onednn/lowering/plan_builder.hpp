@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include <dagweft/backend/onednn/lowering/buffer_view.hpp>
+#include <dagweft/backend/onednn/lowering/bf16_copies.hpp>
 
 namespace dagweft::onednn {
 
@@ -19,8 +19,7 @@ bool divides_evenly(int64_t rows, int threads);
 class PlanBuilder {
  public:
   /// Completes a task that could still grow, once it is known which buffers are needed.
-  using DeferredTask =
-      std::function<Task(const std::vector<bool>& needed, const Replacements& replacements)>;
+  using DeferredTask = std::function<Task(const std::vector<bool>& needed)>;
 
   PlanBuilder(int threads, int64_t batch_size, const BackendOptions& options)
       : plan_{.threads = threads, .tuning = options.tuning},
@@ -78,6 +77,7 @@ class PlanBuilder {
   Plan finish(const std::vector<BufferView>& outputs, const std::vector<Assignment>& updates);
 
   Provenance provenance;
+  Bf16Copies bf16{*this};
 
  private:
   struct History {
@@ -92,7 +92,6 @@ class PlanBuilder {
   int64_t batch_size_;
   Precision precision_;
   bool splits_small_work_;
-  std::map<BufferId, BufferId> bf16_copies_;
   std::vector<History> history_;
   std::vector<DeferredTask> tasks_;  ///< Empty where a task was postponed.
 };

@@ -129,7 +129,7 @@ struct RunningMoments {
 
 void lower_moments(Lowering& lowering, const Node& node) {
   PlanBuilder& plan = lowering.plan;
-  const BufferView x = rows_along(lowering, node.inputs[0], 1);
+  const BufferView x = plan.bf16.before_rounding(rows_along(lowering, node.inputs[0], 1));
   const RowSplit rows(lowering, x);
   const Buffer per_thread{.bytes = RunningMoments::bytes(rows.width),
                           .copies = workers(rows.split, plan.threads())};
