@@ -56,7 +56,7 @@ std::vector<bool> kept_in_bf16(const Graph& graph, const Uses& uses,
                                const BackendOptions& options) {
   std::vector<bool> kept(graph.value_count());
   if (options.precision != Precision::bf16) return kept;
-  const int64_t least_bytes = options.split_small_work ? 0 : core_cache_bytes() / 2;
+  const int64_t least_bytes = options.split_small_work ? 0 : core_cache_bytes() / 16;
   const std::vector<Readers> readers = summarize_readers(graph, uses);
   std::vector<bool> follows_product(kept.size());
   // A recomputed activation is not one. It must stay equal to what forward computed.

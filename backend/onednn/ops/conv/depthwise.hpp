@@ -1,9 +1,11 @@
 #pragma once
 
-#include <dagweft/backend/onednn/ops/conv/conv_weight_grad_rows.hpp>
+#include <dagweft/backend/onednn/conv_geometry.hpp>
+#include <dagweft/backend/onednn/lowering/lowering.hpp>
 
 // oneDNN's depthwise kernels handle only undilated 2-D images, and for the weight gradient only
-// filters up to 3 wide. Its general kernels are fifteen to a hundred times slower.
+// filters up to 3 wide. Its general kernels are fifteen to a hundred times slower. Ours
+// are also the faster for the usual filters, above all on small images.
 
 namespace dagweft::onednn {
 

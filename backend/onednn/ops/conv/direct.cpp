@@ -157,8 +157,7 @@ void add_direct_weight_grad(Lowering& lowering, const Node& node, const Geometry
   const ConvolutionPass pass(plan, ConvolutionPass::Kind::weight_grad, geometry);
   const Arrangement arranged(lowering, node, pass);
   if (is_fallback(arranged.best)) {
-    return add_conv_weight_grad_rows(lowering, node, geometry, gradient, x, result,
-                                     window_products(geometry));
+    return add_conv_weight_grad_rows(lowering, node, geometry, gradient, x, result);
   }
   const std::vector<TaskOperand> operands = {reads(plan.in_precision(gradient, pass.precision)),
                                              reads(plan.in_precision(x, pass.precision))};

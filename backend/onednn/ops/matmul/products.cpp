@@ -105,13 +105,15 @@ void add_product_task(Lowering& lowering, const Epilogue& epilogue, const RowPro
   const bool divided = is_divided(lowering, node, product);
   Gemm whole = gemm_of(plan, product);
   whole.post_ops = epilogue.post_ops;
+  whole.result = result.dtype == DType::bfloat16 ? Precision::bf16 : Precision::f32;
 
   const bool is_fixed = !divided && !lowering.uses.varies(node.inputs[1]);
   const TaskOperand matrix = is_fixed ? reused_matrix(plan, product.matrix, whole)
                                       : unpacked_matrix(plan, product.matrix, whole);
   Task task{.operands = {reads(plan.in_precision(x, whole.precision)), matrix, writes(result)}};
   if (product.bias) task.operands.push_back(reads_whole(*product.bias));
-  for (const BufferView& operand : epilogue.operands) task.operands.push_back(reads(operand));
+  for (const BufferView& operand : epilogue.operands)
+    task.operands.push_back(reads(plan.in_precision(operand, whole.result)));
   if (divided) {
     split_by_columns(task, whole, plan.threads());
   } else {
@@ -187,8 +189,10 @@ void add_row_product(Lowering& lowering, const Node& node, const RowProduct& pro
   if (is_divided(lowering, node, product)) gemm.c.leading = gemm.n;
   const Epilogue epilogue =
       lowering.absorb_epilogue(node, product.x.layout, possible_post_ops(gemm));
-  add_product_task(lowering, epilogue, product,
-                   lowering.define(epilogue.result(), product.x.layout));
+  BufferView result = lowering.define(epilogue.result(), product.x.layout);
+  if (lowering.keeps_in_bf16(epilogue.result()) && generates_products(gemm.precision))
+    result = lowering.plan.bf16.keep(result, Bf16Copies::Floats::nothing);
+  add_product_task(lowering, epilogue, product, result);
 }
 
 void add_row_product(Lowering& lowering, const Node& node, const RowProduct& product,
