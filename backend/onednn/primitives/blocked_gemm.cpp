@@ -51,6 +51,12 @@ int64_t most_rows(const Gemm& gemm) {
                              is_shallow(gemm) ? 12 : 512);
 }
 
+/// A weight of several blocks has usually left the cache since the last slice read it.
+bool is_worth_prefetching_b(const Gemm& gemm) {
+  const int64_t bytes = gemm.k * gemm.n * gemm.b_bytes();
+  return bytes > core_cache_bytes() / 32 || gemm.count * bytes > core_cache_bytes() / 4;
+}
+
 /// Where a block starts.
 struct Place {
   int64_t matrix = 0;
@@ -100,7 +106,7 @@ class BlockedGemm {
         c_(gemm.c.strides(gemm.m, gemm.n)),
         holds_sums_(gemm.result == Precision::bf16),
         fetches_a_(gemm.m * gemm.k * gemm.operand_bytes() > core_cache_bytes() / 2),
-        fetches_b_(gemm.count * gemm.k * gemm.n * gemm.b_bytes() > core_cache_bytes() / 4) {
+        fetches_b_(is_worth_prefetching_b(gemm)) {
     divide_scratch();
     const int64_t blocks = gemm.count * count_parts(gemm.m, blocks_.height) *
                            count_parts(gemm.k, blocks_.depth) * count_parts(gemm.n, blocks_.width);
