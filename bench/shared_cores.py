@@ -16,6 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = os.environ.get("DAGWEFT", ROOT / "build/bin/dagweft")
 CORES = len(os.sched_getaffinity(0))
+LONG_STEP_MS = 25
 
 Node = dict[str, object]
 
@@ -60,10 +61,12 @@ class Timer:
         command = [str(PROGRAM), "bench", str(self.model), *options]
         processes = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(trainings)]
         results = [json.loads(process.communicate()[0]) for process in processes]
-        # The median of short steps hides those that wait for a core. A count of long steps
-        # flatters them, since the last one overruns. So take the worse.
-        times = [max(one["step_ms"], 1000 * self.seconds / one["steps"]) for one in results]
-        return float(statistics.mean(times))
+        return statistics.mean(self.mean_ms(one["steps"], one["step_ms"]) for one in results)
+
+    def mean_ms(self, steps: int, median_ms: float) -> float:
+        """A median would hide the short steps that wait for a core. Long ones all wait alike, and
+        are too few to count."""
+        return median_ms if median_ms > LONG_STEP_MS else 1000 * self.seconds / (steps - 0.5)
 
     def beside_busy(self, own_session: bool) -> float:
         """Linux may share cores among sessions first, and only then among their threads."""
