@@ -20,13 +20,13 @@ constexpr std::chrono::nanoseconds most_between_looks = 200us;
 constexpr auto wait_before_yielding = 50us;
 constexpr auto wait_before_napping = 20ms;
 
-/// In nanoseconds. It stands still while the thread has no core.
-int64_t processor_time(pthread_t thread) {
+/// It stands still while the thread has no core.
+std::chrono::nanoseconds processor_time(pthread_t thread) {
   clockid_t clock{};
   timespec time{};
   pthread_getcpuclockid(thread, &clock);
   clock_gettime(clock, &time);
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+  return time.tv_sec * 1s + time.tv_nsec * 1ns;
 }
 
 }  // namespace
@@ -67,7 +67,7 @@ void Teammate::watch(Wait& wait) {
   if (next != this) wait.watched_time = processor_time(next->thread_);
 }
 
-void Teammate::lend_core(Teammate& stalled, int64_t its_time) {
+void Teammate::lend_core(Teammate& stalled, Duration its_time) {
   {
     const std::unique_lock lock(stalled.affinity_mutex_, std::try_to_lock);
     // Another core does not help one that has not run since it got the last, or that sleeps.
@@ -78,7 +78,8 @@ void Teammate::lend_core(Teammate& stalled, int64_t its_time) {
     CPU_SET(core, &here);
     if (pthread_getaffinity_np(stalled.thread_, sizeof(allowed), &allowed) != 0) return;
     if (core < 0 || !CPU_ISSET(core, &allowed)) return;
-    stalled.core_.store(core, std::memory_order_relaxed);
+    const bool was_elsewhere = stalled.core_.exchange(core, std::memory_order_relaxed) != core;
+    has_lent_to_caller_ |= stalled.index_ == 0 && was_elsewhere;
     (index_ == 0 ? stalled : *this).must_step_aside_.store(true, std::memory_order_relaxed);
     pthread_setaffinity_np(stalled.thread_, sizeof(here), &here);
     pthread_setaffinity_np(stalled.thread_, sizeof(allowed), &allowed);
@@ -110,6 +111,24 @@ void Teammate::move(const CoreSet& wanted, const CoreSet& allowed) {
   const std::scoped_lock lock(affinity_mutex_);
   if (wanted != allowed) run_on_cores(wanted);
   run_on_cores(allowed);
+}
+
+// Beside a few busy processes, the caller soon has a core to itself, and a worker on a shared one
+// still helps. If the caller lacks one too, and this thread then loses much of its time, all cores
+// are taken, and it only adds switches. Brief interruptions lose it too little.
+void Teammate::rest_if_cores_are_short() {
+  constexpr auto span_to_judge = 50ms;
+  constexpr auto least_lost = 2ms;
+  constexpr auto rest = 60ms;
+  const bool has_lent = std::exchange(has_lent_to_caller_, false);
+  const auto elapsed = Clock::now() - judged_since_;
+  if (elapsed < span_to_judge) {
+    const auto lost = elapsed - (processor_time(thread_) - time_before_judging_);
+    if (lost >= least_lost && lost >= elapsed / 4) std::this_thread::sleep_for(rest);
+  } else if (has_lent) {
+    judged_since_ = Clock::now();
+    time_before_judging_ = processor_time(thread_);
+  }
 }
 
 }  // namespace dagweft

@@ -40,6 +40,7 @@ class alignas(64) Teammate {
  private:
   friend class ThreadPool;
   using Clock = std::chrono::steady_clock;
+  using Duration = std::chrono::nanoseconds;
 
   struct Wait {
     int64_t polls = 0;
@@ -47,12 +48,12 @@ class alignas(64) Teammate {
     Clock::time_point next_look{};
     const Teammate* awaited = nullptr;  ///< One that is needed even if it holds no work.
     Teammate* watched = nullptr;
-    int64_t watched_time = 0;  ///< Its processor time at the last look.
+    Duration watched_time{};  ///< Its processor time at the last look.
   };
 
   void pause(Wait& wait, bool is_idle);
   void watch(Wait& wait);
-  void lend_core(Teammate& stalled, int64_t its_time);
+  void lend_core(Teammate& stalled, Duration its_time);
 
   /// Records the core that this thread is on, and returns it.
   int note_core();
@@ -61,6 +62,7 @@ class alignas(64) Teammate {
   CoreSet own_cores();
   /// Moves this thread to one of `wanted`, and then lets it run on all of `allowed`.
   void move(const CoreSet& wanted, const CoreSet& allowed);
+  void rest_if_cores_are_short();
 
   int index_ = 0;
   pthread_t thread_{};
@@ -69,7 +71,10 @@ class alignas(64) Teammate {
   std::atomic<bool> is_needed_ = false;  ///< Others may be waiting for it.
   std::atomic<bool> must_step_aside_ = false;
   std::mutex affinity_mutex_;  ///< Held while its affinity is narrowed to move it.
-  int64_t time_when_lent_ = -1;
+  Duration time_when_lent_{};  ///< Its processor time when it was last lent a core.
+  bool has_lent_to_caller_ = false;
+  Clock::time_point judged_since_;
+  Duration time_before_judging_{};
 };
 
 /// Spends a moment in a loop that polls.

@@ -85,6 +85,7 @@ class ThreadPool::Worker : public Teammate {
     must_step_aside_.store(false, std::memory_order_relaxed);
     leave(State::offered);
     move(free, cores_);
+    rest_if_cores_are_short();
     has_just_moved_ = true;
   }
 

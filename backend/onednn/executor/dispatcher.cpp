@@ -33,8 +33,8 @@ bool Dispatcher::advance(Cursor& cursor) const {
     if (++cursor.turn == sections_[cursor.section].turns) {
       ++cursor.section;
       cursor.turn = 0;
+      cursor.lane = cursor.thread;
     }
-    cursor.lane = cursor.thread;
     cursor.covered = std::exchange(cursor.covers, false);
   }
   return false;
@@ -60,6 +60,9 @@ const Piece* Dispatcher::take_from(Cursor& cursor, int lane) {
 }
 
 const Piece* Dispatcher::take(Cursor& cursor, bool from_any) {
+  // A turn starts with the lane that ended the last, whose weights are still in this core's cache.
+  // A task of several turns has no buffer in a lane's memory, so that may come before its own.
+  if (const Piece* piece = cursor.turn > 0 ? take_from(cursor, cursor.lane) : nullptr) return piece;
   const int own = cursor.thread;
   const int64_t own_end = first_piece(cursor, own) + std::ssize(pieces_of(cursor, own));
   if (progress_[own].ended.load(std::memory_order_acquire) < own_end) return take_from(cursor, own);
