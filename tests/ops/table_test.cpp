@@ -161,6 +161,17 @@ TEST_CASE("ops: the fast backend equals the reference") {
   });
 }
 
+TEST_CASE("ops: no bit depends on which thread takes which slice") {
+  uint64_t seed = 0;
+  for_each_op_case([&](const OpCase& op_case) {
+    const Trial trial = op_case.trial(Mode::training);
+    BackendOptions options{.threads = 2, .tuning = {.slice_percent = 0}, .split_small_work = true};
+    const Arrays expected = trial.run(*make_onednn_backend(options));
+    options.interleaving_seed = ++seed;
+    CHECK(mismatch(trial.run(*make_onednn_backend(options)), expected, 0.0) == "");
+  });
+}
+
 /// The case's model with every input length that equals `length` named `n`.
 Json with_named_length(Json model, int64_t length) {
   for (Member& input : model.object().find("inputs")->value.object()) {

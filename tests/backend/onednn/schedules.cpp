@@ -30,7 +30,8 @@ void check_every_schedule(const Trial& trial, const std::vector<int>& thread_cou
            .tuning = {.slice_percent = slice_percent,
                       .round_mb = threads % 2 == 0 ? slice_percent : 100 - slice_percent},
            .poison_dead_buffers = true,
-           .split_small_work = true});
+           .split_small_work = true,
+           .interleaving_seed = slice_percent == 0 && threads % 2 == 1 ? 1U : 0});
       CHECK(mismatch(trial.run(*backend), expected, rounding) == "");
     }
   }

@@ -15,7 +15,7 @@ Json model_of(const std::string& shape, const std::string& nodes, const std::str
 int uses(const Trial& trial, const BackendOptions& options, std::string_view implementation);
 
 /// Compares the fast backend with the reference, on each of those numbers of threads and with long
-/// and short slices, in one round and in many.
+/// and short slices, in one round and in many, on real threads and in a seeded order.
 void check_every_schedule(const Trial& trial, const std::vector<int>& thread_counts = {1, 2, 3});
 
 }  // namespace dagweft::test
