@@ -65,6 +65,9 @@ struct Task {
   std::string recipe;
   std::string layout;                  ///< As in its report.
   std::vector<BufferId> overwritable;  ///< Operands that it reads, and could write in place.
+  /// Each row of the split has a part of each `whole` operand to itself, and the same part in all
+  /// tasks that say this. They need no barrier between them.
+  bool by_slots = false;
   bool feeds = false;
   /// Starts or awaits a collective. Such tasks keep their order, and run on the first thread.
   bool exchanges = false;

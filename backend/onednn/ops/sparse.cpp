@@ -150,10 +150,6 @@ void lower_sum_rows(Lowering& lowering, const Node& node) {
                       .make_kernel = always(run)});
 }
 
-TaskOperand rows_of(const BufferView& table, bool written) {
-  return {.buffer = table.buffer, .access = Access::whole, .written = written};
-}
-
 void lower_take_rows(Lowering& lowering, const Node& node) {
   const Slots slots(lowering, node);
   const auto run = [slots](const Slice& slice) {
@@ -162,10 +158,11 @@ void lower_take_rows(Lowering& lowering, const Node& node) {
     });
   };
   lowering.add(node, {.split = slots.split,
-                      .operands = {rows_of(lowering.plain(node.inputs[0]), false),
+                      .operands = {reads_whole(lowering.plain(node.inputs[0])),
                                    reads(lowering.plain(node.inputs[1])),
                                    writes(lowering.define_plain(node.outputs[0]))},
-                      .make_kernel = always(run)});
+                      .make_kernel = always(run),
+                      .by_slots = true});
 }
 
 /// Whether the result takes the place of the table, which nothing reads afterwards.
@@ -185,9 +182,10 @@ void lower_put_rows(Lowering& lowering, const Node& node) {
   Slots slots(lowering, node);
   if (!replaces_its_table(lowering, node)) slots.split = {};
   Task task{.split = slots.split,
-            .operands = {rows_of(lowering.define_plain(node.outputs[0]), true),
-                         reads(lowering.plain(node.inputs[1])), rows_of(table, false)},
-            .overwritable = {table.buffer}};
+            .operands = {writes_own_part(lowering.define_plain(node.outputs[0])),
+                         reads(lowering.plain(node.inputs[1])), reads_whole(table)},
+            .overwritable = {table.buffer},
+            .by_slots = true};
   const bool has_values = node.inputs.size() > 2;
   if (has_values) task.operands.push_back(reads(lowering.plain(node.inputs[2])));
   task.make_kernel = always([slots, has_values, bytes = table.bytes()](const Slice& slice) {
