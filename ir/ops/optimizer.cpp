@@ -142,10 +142,12 @@ Expr orthogonalized(Expr x, const attr::Muon& settings) {
   const std::vector<double> polynomial = settings.ns_coefficients();
   const Expr norm = emit(OpId::sqrt, {sum(x * x, {0, 1})});
   x = x * (1 / emit(OpId::maximum, {norm, scalar(*x.graph, settings.eps())}));
+  const Expr index = positions(*x.graph, x.dim(1));
+  const Expr diagonal = emit(OpId::eq, {unsqueeze(index, 1), index});
   for (int64_t step = 0; step < settings.ns_steps(); ++step) {
     const Expr gram = emit(OpId::dense_weight_grad, {x, x});
     const Expr factor = times(gram, gram) * polynomial[2] + gram * polynomial[1];
-    x = x * polynomial[0] + times(x, factor);
+    x = times(x, where(diagonal, factor + polynomial[0], factor));
   }
   return x;
 }
