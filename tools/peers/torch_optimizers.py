@@ -54,7 +54,8 @@ class Optimizers:
                 rate = min(rate, 1e-3)
             rate = settings.pop("adamw_lr", rate)
             self.add(FlatMuon, hidden_matrices(model, layers), settings)
-            kind, settings = "adamw", {"lr": rate, "weight_decay": settings.get("weight_decay", 0.1)}
+            decay = settings.get("weight_decay", 0.1)
+            kind, settings = "adamw", {"lr": rate, "weight_decay": decay}
 
         embeddings = [layer for layer in layers.values() if isinstance(layer, nn.Embedding)]
         tables: set[Tensor] = {layer.weight for layer in embeddings if layer.sparse}

@@ -42,8 +42,10 @@ TEST_CASE("bands: each pass of a convolution is cut by lines, channels or groups
     CAPTURE(node);
     const Trial trial(model_of(R"(["batch", )" + shape + "]", R"({"op": )" + node + "}"),
                       Mode::training, batch);
-    // Without AVX-512, the weight gradient of a volume is not oneDNN's.
-    const bool has_own_kernel = node.starts_with(R"("conv3d")") && !onednn::has_avx512();
+    // Without AVX-512, the weight gradient of a volume is not oneDNN's. Nor is ever the input's
+    // gradient of a strided convolution of a large image.
+    const bool has_own_kernel =
+        (node.starts_with(R"("conv3d")") && !onednn::has_avx512()) || shape == "16, 21, 9";
     CHECK(banded_kernels(trial) == (has_own_kernel ? 2 : 3));
     check_bands(trial);
   }

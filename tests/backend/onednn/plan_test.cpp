@@ -128,8 +128,8 @@ TEST_CASE("plan: resnet20 reorders no activation between convolutions") {
   const Planned plan("workloads/resnet20");
   const int64_t winograd_layers = 16;
   CHECK(plan.count_with("winograd", &KernelReport::implementation) == 3 * winograd_layers);
-  // Each Winograd filter for backward.
-  CHECK(plan.count("reorder") == winograd_layers);
+  // Each Winograd filter and each of the two strided ones, for backward.
+  CHECK(plan.count("reorder") == winograd_layers + 2);
   for (const std::string_view unfused : {"relu", "relu_backward", "sub"})
     CHECK(plan.count(unfused) == 0);
   CHECK(plan.count_with("relu_backward+sum") == 19);

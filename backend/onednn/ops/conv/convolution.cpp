@@ -2,6 +2,7 @@
 #include <dagweft/backend/onednn/ops/conv/col2im.hpp>
 #include <dagweft/backend/onednn/ops/conv/depthwise.hpp>
 #include <dagweft/backend/onednn/ops/conv/direct.hpp>
+#include <dagweft/backend/onednn/ops/conv/indirect.hpp>
 #include <dagweft/backend/onednn/ops/conv/stem.hpp>
 #include <dagweft/backend/onednn/ops/conv/winograd.hpp>
 #include <dagweft/backend/onednn/ops/matmul/products.hpp>
@@ -44,6 +45,8 @@ void lower_forward(Lowering& lowering, const Node& node) {
     return add_col2im_forward(lowering, node, geometry, x, bias);
   if (needs_own_depthwise(lowering.plan, geometry))
     return add_depthwise(lowering, node, geometry, x, weight, bias);
+  if (has_narrow_groups(geometry))
+    return add_narrow_groups(lowering, node, geometry, x, weight, bias);
   const auto add =
       suits_winograd(lowering.plan, geometry) ? add_winograd_forward : add_direct_forward;
   add(lowering, node, geometry, x, weight, bias);
@@ -58,11 +61,14 @@ void lower_input_grad(Lowering& lowering, const Node& node) {
     return add_col2im_input_grad(lowering, node, geometry, gradient);
   if (needs_own_depthwise(lowering.plan, geometry))
     return add_depthwise(lowering, node, geometry, gradient, weight, std::nullopt);
-  if (suits_winograd(lowering.plan, geometry)) {
+  if (has_narrow_groups(geometry))
+    return add_narrow_groups(lowering, node, geometry, gradient, weight, std::nullopt);
+  const bool by_phases = suits_phases(lowering.plan, geometry);
+  if (by_phases || suits_winograd(lowering.plan, geometry)) {
     Layout transposed = weight.layout;
     std::swap(transposed.end()[-1], transposed.end()[-2]);
-    return add_winograd_input_grad(lowering, node, geometry, gradient,
-                                   lowering.tensor(node.inputs[1], transposed));
+    const auto add = by_phases ? add_input_grad_by_phases : add_winograd_input_grad;
+    return add(lowering, node, geometry, gradient, lowering.tensor(node.inputs[1], transposed));
   }
   add_direct_input_grad(lowering, node, geometry, gradient, weight);
 }
@@ -79,6 +85,8 @@ void lower_weight_grad(Lowering& lowering, const Node& node) {
   if (is_matmul(geometry)) return add_dense_weight_grad(lowering, node, x, gradient, result);
   if (needs_own_depthwise_weight_grad(lowering.plan, geometry))
     return add_depthwise_weight_grad(lowering, node, geometry, gradient, x, result);
+  if (has_groups_that_share_vectors(geometry))
+    return add_narrow_groups_weight_grad(lowering, node, geometry, gradient, x, result);
   const auto add =
       suits_winograd(lowering.plan, geometry) ? add_winograd_weight_grad : add_direct_weight_grad;
   add(lowering, node, geometry, gradient, x, result);
