@@ -31,6 +31,8 @@ constexpr int64_t least_held = 256;
 constexpr int64_t least_repeated = 1024;
 /// A sum is spread over at least this many floats, which keeps its rounding error small.
 constexpr int64_t least_ring = 512;
+/// The tiles of a loop, which take about half of the L1 cache.
+constexpr int64_t tiled_floats = 6144;
 /// In elements. The operands of a shorter loop are likely to be in cache.
 constexpr int64_t least_prefetched = 1 << 18;
 
@@ -164,11 +166,15 @@ class Loop {
   void lay_out_tiles() {
     const int64_t groups = std::lcm(unit_, VectorCode::group_length);
     const bool wraps = groups <= longest_period;
-    const int64_t ring = round_up(std::min(least_ring, block_), wraps ? groups : unit_);
     const bool is_limited = !wraps || !gathered_.empty() || !summed_.empty();
+    const auto tiled = {&repeated_, &gathered_, &summed_in_ring_, &summed_};
+    int64_t count = 1;
+    for (const auto* routes : tiled) count += std::ssize(*routes);
+    const int64_t wanted = is_limited ? std::max(tiled_floats / count, least_ring) : least_ring;
+    const int64_t ring = round_up(std::min(wanted, block_), wraps ? groups : unit_);
     body_.ring_length = ring;
     tile_ = is_limited ? ring : round_up(block_, ring);
-    for (auto* routes : {&repeated_, &gathered_, &summed_in_ring_, &summed_}) {
+    for (auto* routes : tiled) {
       for (Route& route : *routes)
         route.tile = std::exchange(scratch_, scratch_ + round_up(ring, floats_per_line));
     }

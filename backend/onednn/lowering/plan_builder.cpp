@@ -13,6 +13,7 @@
 #include <dagweft/backend/onednn/primitives/reorder.hpp>
 #include <dagweft/backend/onednn/schedule/buffer_assignment.hpp>
 #include <dagweft/backend/planner.hpp>
+#include <dagweft/support/cores.hpp>
 
 namespace dagweft::onednn {
 namespace {
@@ -30,6 +31,13 @@ Kernel reduce_copies(Reducer reducer, const Buffer& parts, int64_t row_elements)
                       slice.rows * row_elements);
     }
   }};
+}
+
+/// Scattered writes wait for each line in turn, so a target that fits in the cache is first fetched
+/// in order.
+void claim_lines(std::byte* target, int64_t bytes) {
+  if (bytes > core_cache_bytes() / 2) return;
+  for (int64_t done = 0; done < bytes; done += cache_line_bytes) target[done] = {};
 }
 
 std::string layout_letters(const Layout& layout) {
@@ -130,7 +138,9 @@ BufferView PlanBuilder::reorder(const BufferView& source, const Layout& layout) 
     const Primitive copy =
         make_reorder(sizes, source.dtype, source.strides(), target.strides(), threads);
     const int64_t step = rows_match ? 0 : per_row * source.strides()[axis] * size_of(source.dtype);
+    const int64_t bytes = product(sizes) * size_of(source.dtype);
     return {[=](const Slice& slice) {
+              claim_lines(slice.bytes(1), bytes);
               copy(slice.thread, slice.scratch,
                    {slice.bytes(0) + slice.first * step, slice.bytes(1)});
             },
