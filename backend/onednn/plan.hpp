@@ -68,6 +68,9 @@ struct Task {
   /// Each row of the split has a part of each `whole` operand to itself, and the same part in all
   /// tasks that say this. They need no barrier between them.
   bool by_slots = false;
+  /// If its `whole` operands are tables, the bytes of the rows that it picks. Only predictions of
+  /// memory traffic read it.
+  int64_t picked_bytes = 0;
   bool feeds = false;
   /// Starts or awaits a collective. Such tasks keep their order, and run on the first thread.
   bool exchanges = false;

@@ -24,6 +24,18 @@ std::vector<TaskOperand> distinct_operands(const Plan& plan, const Group& group)
   return operands;
 }
 
+/// Of a buffer that the group takes whole: all of it, unless its tasks only pick some rows.
+int64_t bytes_reached(const Plan& plan, const Group& group, BufferId id) {
+  const int64_t all = plan.buffers[id].bytes * plan.buffers[id].copies;
+  int64_t reached = 0;
+  for (const size_t index : group.tasks) {
+    const Task& task = plan.tasks[index];
+    if (std::ranges::count(task.operands, id, &TaskOperand::buffer) == 0) continue;
+    reached = std::max(reached, task.picked_bytes > 0 ? task.picked_bytes : all);
+  }
+  return std::min(reached, all);
+}
+
 /// Lists the memory that stages go over. The arena stands at address 0, and the results of the
 /// setup after it.
 class TouchLister {
@@ -73,7 +85,7 @@ class TouchLister {
       const int64_t part = buffer.bytes / group.rounds;
       touches.push_back({start + round * part, part, operand.written});
     } else {
-      touches.push_back({start, buffer.bytes * buffer.copies, operand.written});
+      touches.push_back({start, bytes_reached(plan_, group, operand.buffer), operand.written});
     }
   }
 

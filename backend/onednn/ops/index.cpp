@@ -27,7 +27,8 @@ void lower_lookup(Lowering& lowering, const Node& node) {
   };
   lowering.add(node, {.split = split,
                       .operands = {reads_whole(table), reads(indices), writes(rows)},
-                      .make_kernel = always(run)});
+                      .make_kernel = always(run),
+                      .picked_bytes = rows.bytes()});
 }
 
 // This is split by the table's rows, and each slice scans all indices. So no thread needs its own

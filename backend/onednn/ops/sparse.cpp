@@ -108,6 +108,8 @@ struct Slots {
     }
   }
 
+  int64_t bytes() const { return count * width * float_bytes; }
+
   void prefetch(const float* row) const {
     constexpr int64_t line = cache_line_bytes / float_bytes;
     for (int64_t at = 0; at < std::min(width, 8 * line); at += line) __builtin_prefetch(row + at);
@@ -162,7 +164,8 @@ void lower_take_rows(Lowering& lowering, const Node& node) {
                                    reads(lowering.plain(node.inputs[1])),
                                    writes(lowering.define_plain(node.outputs[0]))},
                       .make_kernel = always(run),
-                      .by_slots = true});
+                      .by_slots = true,
+                      .picked_bytes = slots.bytes()});
 }
 
 /// Whether the result takes the place of the table, which nothing reads afterwards.
@@ -185,7 +188,8 @@ void lower_put_rows(Lowering& lowering, const Node& node) {
             .operands = {writes_own_part(lowering.define_plain(node.outputs[0])),
                          reads(lowering.plain(node.inputs[1])), reads_whole(table)},
             .overwritable = {table.buffer},
-            .by_slots = true};
+            .by_slots = true,
+            .picked_bytes = slots.bytes()};
   const bool has_values = node.inputs.size() > 2;
   if (has_values) task.operands.push_back(reads(lowering.plain(node.inputs[2])));
   task.make_kernel = always([slots, has_values, bytes = table.bytes()](const Slice& slice) {
