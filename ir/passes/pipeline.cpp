@@ -35,7 +35,8 @@ std::vector<std::string> listed_passes(const char* variable) {
 std::vector<std::string> disabled_passes() {
   constexpr const char* variable = "DAGWEFT_DISABLE_PASSES";
   static const std::vector<std::string_view> optimizations = {
-      "cse", "fold_into_weights", "hoist_input_summaries", "pool_before_relu", "recompute"};
+      "cse",       "fold_into_weights",   "hoist_input_summaries", "pool_before_relu",
+      "recompute", "sum_before_unpooling"};
   std::vector<std::string> names = listed_passes(variable);
   for (const std::string& name : names) {
     if (std::ranges::count(optimizations, name) > 0) continue;

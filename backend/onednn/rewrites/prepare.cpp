@@ -5,6 +5,7 @@
 #include <dagweft/backend/onednn/rewrites/canonicalize_conv.hpp>
 #include <dagweft/backend/onednn/rewrites/fold.hpp>
 #include <dagweft/backend/onednn/rewrites/hoist.hpp>
+#include <dagweft/backend/onednn/rewrites/pooled_sums.hpp>
 #include <dagweft/backend/onednn/rewrites/widen_bools.hpp>
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/rules.hpp>
@@ -31,9 +32,10 @@ bool has_kernel(const Graph& graph, const Node& node) {
 }  // namespace
 
 Graph prepare(const Graph& graph) {
-  return run_pipeline("prepare", graph,
-                      {canonicalize_convolutions(), decompose(has_kernel), fold_into_weights(),
-                       widen_moved_bools(), cse(), dce(), hoist_input_summaries()});
+  return run_pipeline(
+      "prepare", graph,
+      {canonicalize_convolutions(), decompose(has_kernel), fold_into_weights(),
+       sum_before_unpooling(), widen_moved_bools(), cse(), dce(), hoist_input_summaries()});
 }
 
 }  // namespace dagweft::onednn

@@ -1,6 +1,7 @@
 #include <dagweft/backend/onednn/rewrites/canonicalize_conv.hpp>
 #include <dagweft/backend/onednn/rewrites/fold.hpp>
 #include <dagweft/backend/onednn/rewrites/hoist.hpp>
+#include <dagweft/backend/onednn/rewrites/pooled_sums.hpp>
 #include <dagweft/backend/onednn/rewrites/rematerialization.hpp>
 #include <dagweft/ir/passes/decompose.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
@@ -39,6 +40,17 @@ TEST_CASE("passes: a sum of inputs is hoisted before the work on weights") {
               {"name": "total", "op": "sum", "inputs": "x"},
               {"name": "y", "op": "div", "inputs": ["fc", "total"]}]})"),
                onednn::hoist_input_summaries());
+}
+
+TEST_CASE("passes: a bias before max pooling sums the pooled gradient") {
+  const Graph forward = graph_of_text(R"({
+    "inputs": {"x": {"shape": ["batch", 1, 9]}},
+    "nodes": [{"name": "conv", "op": "conv1d", "out_channels": 2, "kernel_size": 2,
+               "init": {"weight": "ones", "bias": "zeros"}},
+              {"name": "pool", "op": "max_pool1d", "kernel_size": 2},
+              {"name": "loss", "op": "sum"}],
+    "train": {"loss": "loss"}})");
+  check_golden(run_pipeline("test", forward, {autodiff(), dce()}), onednn::sum_before_unpooling());
 }
 
 TEST_CASE("passes: backward computes again what is inside a marked node") {
