@@ -1,5 +1,8 @@
 #include <dagweft/backend/onednn/kernels/winograd.hpp>
 
+#include <type_traits>
+#include <utility>
+
 #include <dagweft/backend/onednn/kernels/stepper.hpp>
 
 #undef HWY_TARGET_INCLUDE
@@ -161,7 +164,7 @@ struct TileCursor {
 /// Calls `body(at, tile, points)` for each vector of channels of each tile.
 template <class Body>
 HWY_INLINE void for_each_tile(const Tiling& tiling, const Transformed tiles, Body body) {
-  const auto [channels, flat, planes, down, across] = tiling;
+  const auto [channels, flat, planes, down, across, dtype] = tiling;
   TileCursor column{across, tiles.first % across.tiles};
   TileCursor row{down, tiles.first / across.tiles % down.tiles};
   int64_t image = tiles.first / across.tiles / down.tiles;
@@ -185,27 +188,41 @@ HWY_INLINE void for_each_tile(const Tiling& tiling, const Transformed tiles, Bod
   }
 }
 
-template <int In, Line<6> (*Transform)(const Line<In>&)>
-HWY_INLINE void transform_images(const Tiling& tiling, const float* images, Transformed tiles) {
-  for_each_tile(tiling, tiles,
-                [&, flat = tiling.flat](auto at, const Tile& tile, Points points) HWY_ATTR {
-                  Stepper rows{images + tile.corner + at.index, tile.row_stride};
-                  at.index = 0;
-                  const auto load = [&](int row) HWY_ATTR {
-                    Stepper pixels{rows.next(), tile.column_stride};
-                    if (!tile.has_row(row))
-                      return line_of<In>([](int) HWY_ATTR { return splat(0); });
-                    return line_of<In>([&](int column) HWY_ATTR {
-                      const float* pixel = pixels.next();
-                      return HWY_LIKELY(tile.has_column(column)) ? at.load(pixel) : splat(0);
-                    });
-                  };
-                  transform_tile<In, 6, Transform>(flat, load, points);
-                });
+template <class Place>
+HWY_INLINE Vec load_pixel(Place at, const float* pixel) {
+  return at.load(pixel);
+}
+
+template <class Place>
+HWY_INLINE Vec load_pixel(Place at, const hwy::bfloat16_t* pixel) {
+  const hn::Rebind<hwy::bfloat16_t, hn::DFromV<Vec>> halves;
+  return hn::PromoteTo(floats, std::is_same_v<Place, Whole> ? hn::LoadU(halves, pixel)
+                                                            : hn::LoadN(halves, pixel, at.count));
+}
+
+template <int In, Line<6> (*Transform)(const Line<In>&), class Element>
+HWY_INLINE void transform_images(const Tiling& tiling, const Element* images, Transformed tiles) {
+  const bool flat = tiling.flat;
+  for_each_tile(tiling, tiles, [&](auto at, const Tile& tile, Points points) HWY_ATTR {
+    Stepper rows{images + tile.corner + std::exchange(at.index, 0), tile.row_stride};
+    const auto load = [&](int row) HWY_ATTR {
+      Stepper pixels{rows.next(), tile.column_stride};
+      if (!tile.has_row(row)) return line_of<In>([](int) HWY_ATTR { return splat(0); });
+      return line_of<In>([&](int column) HWY_ATTR {
+        const Element* pixel = pixels.next();
+        return HWY_LIKELY(tile.has_column(column)) ? load_pixel(at, pixel) : splat(0);
+      });
+    };
+    transform_tile<In, 6, Transform>(flat, load, points);
+  });
 }
 
 HWY_FLATTEN void inputs(const Tiling& tiling, const float* images, Transformed tiles) {
   transform_images<6, input_line>(tiling, images, tiles);
+}
+
+HWY_FLATTEN void bf16_inputs(const Tiling& tiling, const void* images, Transformed tiles) {
+  transform_images<6, input_line>(tiling, static_cast<const hwy::bfloat16_t*>(images), tiles);
 }
 
 HWY_FLATTEN void gradients(const Tiling& tiling, const float* images, Transformed tiles) {
@@ -214,23 +231,23 @@ HWY_FLATTEN void gradients(const Tiling& tiling, const float* images, Transforme
 
 HWY_FLATTEN void outputs(const Tiling& tiling, Transformed tiles, const float* bias, bool rectify,
                          float* images) {
+  const bool flat = tiling.flat;
   const Vec floor = splat(rectify ? 0 : -infinity);
-  for_each_tile(tiling, tiles,
-                [&, flat = tiling.flat](auto at, const Tile& tile, Points points) HWY_ATTR {
-                  const Vec offset = bias ? at.load(bias) : splat(0);
-                  Stepper rows{images + tile.corner + at.index, tile.row_stride};
-                  at.index = 0;
-                  const auto store = [&](int row, const Line<4>& line) HWY_ATTR {
-                    Stepper pixels{rows.next(), tile.column_stride};
-                    if (!tile.has_row(row)) return;
-                    for_each_in(line, [&](int column, Vec value) HWY_ATTR {
-                      float* pixel = pixels.next();
-                      if (HWY_LIKELY(tile.has_column(column)))
-                        at.store(hn::IfThenZeroElse(value + offset < floor, value + offset), pixel);
-                    });
-                  };
-                  transform_tile<6, 4, output_line>(flat, points, store);
-                });
+  for_each_tile(tiling, tiles, [&](auto at, const Tile& tile, Points points) HWY_ATTR {
+    const Vec offset = bias ? at.load(bias) : splat(0);
+    Stepper rows{images + tile.corner + std::exchange(at.index, 0), tile.row_stride};
+    const auto store = [&](int row, const Line<4>& line) HWY_ATTR {
+      Stepper pixels{rows.next(), tile.column_stride};
+      if (!tile.has_row(row)) return;
+      for_each_in(line, [&](int column, Vec value) HWY_ATTR {
+        float* pixel = pixels.next();
+        const Vec sum = value + offset;
+        if (HWY_LIKELY(tile.has_column(column)))
+          at.store(hn::IfThenZeroElse(sum < floor, sum), pixel);
+      });
+    };
+    transform_tile<6, 4, output_line>(flat, points, store);
+  });
 }
 
 /// Calls `body(at, offset of the first tap, points)` for each vector of filters.
@@ -278,13 +295,16 @@ HWY_AFTER_NAMESPACE();
 namespace dagweft::onednn {
 
 HWY_EXPORT(inputs);
+HWY_EXPORT(bf16_inputs);
 HWY_EXPORT(outputs);
 HWY_EXPORT(gradients);
 HWY_EXPORT(filters_forth);
 HWY_EXPORT(filters_back);
 
-void transform_inputs(const Tiling& tiling, const float* images, Transformed tiles) {
-  HWY_DYNAMIC_DISPATCH(inputs)(tiling, images, tiles);
+void transform_inputs(const Tiling& tiling, const void* images, Transformed tiles) {
+  if (tiling.dtype == DType::bfloat16)
+    return HWY_DYNAMIC_DISPATCH(bf16_inputs)(tiling, images, tiles);
+  HWY_DYNAMIC_DISPATCH(inputs)(tiling, static_cast<const float*>(images), tiles);
 }
 
 void restore_outputs(const Tiling& tiling, Transformed tiles, const float* bias, bool rectify,
@@ -292,8 +312,8 @@ void restore_outputs(const Tiling& tiling, Transformed tiles, const float* bias,
   HWY_DYNAMIC_DISPATCH(outputs)(tiling, tiles, bias, rectify, images);
 }
 
-void transform_gradients(const Tiling& tiling, const float* images, Transformed tiles) {
-  HWY_DYNAMIC_DISPATCH(gradients)(tiling, images, tiles);
+void transform_gradients(const Tiling& tiling, const void* images, Transformed tiles) {
+  HWY_DYNAMIC_DISPATCH(gradients)(tiling, static_cast<const float*>(images), tiles);
 }
 
 void transform_weights(Filters filters, const float* weights, PointMatrices matrices) {

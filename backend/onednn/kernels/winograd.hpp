@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include <dagweft/backend/onednn/kernels/winograd_products.hpp>
+#include <dagweft/ir/types.hpp>
 
 // The transforms of Winograd's F(4x4, 3x3). A 4x4 tile of outputs follows from a 6x6 tile of inputs
 // by 36 multiplications for each pair of channels, where a direct convolution takes 144. Those are
@@ -29,8 +30,9 @@ struct Tiling {
   TileAxis planes;  ///< Of a volume. Each plane is an image, so a tile is one place deep.
   TileAxis down;
   TileAxis across;
+  DType dtype = DType::float32;  ///< Only `transform_inputs` takes bfloat16 too.
 
-  int64_t image_floats() const { return planes.length * down.length * across.length * channels; }
+  int64_t image_elements() const { return planes.length * down.length * across.length * channels; }
   int64_t tiles_per_image() const { return planes.tiles * down.tiles * across.tiles; }
 };
 
@@ -40,12 +42,12 @@ struct Transformed : PointMatrices {
   int64_t first;
 };
 
-void transform_inputs(const Tiling& tiling, const float* images, Transformed tiles);
+void transform_inputs(const Tiling& tiling, const void* images, Transformed tiles);
 /// Adds `bias` unless it is null, and then perhaps applies relu.
 void restore_outputs(const Tiling& tiling, Transformed tiles, const float* bias, bool rectify,
                      float* images);
 /// The transpose of `restore_outputs`.
-void transform_gradients(const Tiling& tiling, const float* images, Transformed tiles);
+void transform_gradients(const Tiling& tiling, const void* images, Transformed tiles);
 
 /// Where the matrices of weights [taps, from, to] lie.
 struct Filters {

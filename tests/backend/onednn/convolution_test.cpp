@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include <dagweft/backend/onednn/kernels/convert.hpp>
+#include <dagweft/backend/onednn/kernels/winograd.hpp>
 #include <dagweft/tests/backend/onednn/schedules.hpp>
 
 namespace dagweft::test {
@@ -18,9 +20,9 @@ Trial trial_of(const std::string& sample, const std::string& nodes, int batch) {
   return {model_of(R"(["batch", )" + sample + "]", nodes), Mode::training, batch};
 }
 
-int kernels_named(const Trial& trial, std::string_view name) {
+int kernels_named(const Trial& trial, std::string_view name, const BackendOptions& options = {}) {
   const Graph graph = trial.graph([](const Graph&, const Node&) { return true; });
-  const ProgramReport report = make_onednn_backend({})->compile(graph)->report();
+  const ProgramReport report = make_onednn_backend(options)->compile(graph)->report();
   return static_cast<int>(std::ranges::count(report.kernels, name, &KernelReport::name));
 }
 
@@ -70,12 +72,12 @@ TEST_CASE("schedule: Winograd on signals, and with dilation") {
 }
 
 TEST_CASE("schedule: Winograd on volumes, with filters of any depth") {
-  for (const auto& [sample, settings, batch] :
-       Layers{{"17, 5, 7, 8", R"("out_channels": 18, "kernel_size": 3, "padding": 1)", 3},
-              {"16, 11, 14, 10", R"("out_channels": 16, "kernel_size": 3, "dilation": [2, 1, 1])", 1},
-              {"16, 3, 8, 12", R"("out_channels": 20, "kernel_size": [1, 3, 3], "padding": 1)", 3},
-              {"16, 6, 8, 8", R"("out_channels": 16, "kernel_size": [4, 3, 3], "padding": 1)", 5},
-              {"64, 3, 8, 7", R"("out_channels": 65, "kernel_size": 3, "padding": 1)", 1}}) {
+  for (const auto& [sample, settings, batch] : Layers{
+           {"17, 5, 7, 8", R"("out_channels": 18, "kernel_size": 3, "padding": 1)", 3},
+           {"16, 11, 14, 10", R"("out_channels": 16, "kernel_size": 3, "dilation": [2, 1, 1])", 1},
+           {"16, 3, 8, 12", R"("out_channels": 20, "kernel_size": [1, 3, 3], "padding": 1)", 3},
+           {"16, 6, 8, 8", R"("out_channels": 16, "kernel_size": [4, 3, 3], "padding": 1)", 5},
+           {"64, 3, 8, 7", R"("out_channels": 65, "kernel_size": 3, "padding": 1)", 1}}) {
     CAPTURE(settings);
     const Trial trial = trial_of(sample, R"({"op": "conv3d", )" + settings + "}", batch);
     REQUIRE(uses(trial, {.threads = 1}, "winograd") > 0);
@@ -92,6 +94,43 @@ TEST_CASE("schedule: Winograd multiplies any number of tiles and channels") {
     const Trial trial = trial_of(fmt::format("{}, 4, {}", tiles + 4, 4 * tiles), node, 5);
     REQUIRE(uses(trial, {.threads = 1}, "winograd") == 3);
     check_every_schedule(trial, {1, 3});
+  }
+}
+
+TEST_CASE("winograd: a bfloat16 image is transformed as its floats are") {
+  using namespace onednn;
+  Tiling tiling{.channels = 21, .down = {7, 2, 1}, .across = {5, 2, 1}};
+  // Small whole numbers are exact in bfloat16.
+  std::vector<float> image(tiling.image_elements());
+  for (size_t index = 0; index < image.size(); ++index)
+    image[index] = static_cast<float>(index % 97) - 40;
+  std::vector<uint16_t> halves(image.size());
+  narrow(DType::bfloat16, image.data(), std::ssize(image), halves.data());
+  const auto transformed = [&](DType dtype, const void* elements) {
+    const PointMatrices shape = PointMatrices::of_shape(36, 4, tiling.channels);
+    std::vector<float> points(shape.floats());
+    tiling.dtype = dtype;
+    transform_inputs(tiling, elements, {shape.in(points.data()), 0});
+    return points;
+  };
+  CHECK(transformed(DType::bfloat16, halves.data()) == transformed(DType::float32, image.data()));
+}
+
+TEST_CASE("schedule: Winograd reads activations that are kept as bf16") {
+  for (const auto& [sample, channels] : {std::pair("17, 15, 14", 19), std::pair("64, 7, 8", 80)}) {
+    const std::string layer = fmt::format(
+        R"({{"op": "conv2d", "out_channels": {}, "kernel_size": 3, "padding": 1}})", channels);
+    const Trial trial = trial_of(sample, layer + ", " + layer, 4);
+    const Arrays exact = trial.run(*make_onednn_backend());
+    for (const int threads : {1, 3}) {
+      const BackendOptions options{.threads = threads,
+                                   .precision = Precision::bf16,
+                                   .poison_dead_buffers = true,
+                                   .split_small_work = true};
+      CHECK(kernels_named(trial, "to_bf16", options) == (has_native_bf16() ? 1 : 0));
+      CHECK(kernels_named(trial, "from_bf16", options) == 0);
+      CHECK(mismatch(trial.run(*make_onednn_backend(options)), exact, 0x1p-7) == "");
+    }
   }
 }
 

@@ -57,10 +57,11 @@ void add_winograd_forward(Lowering& lowering, const Node& node, const Geometry& 
                           const std::optional<BufferView>& bias) {
   PlanBuilder& plan = lowering.plan;
   const Epilogue epilogue = lowering.absorb_epilogue(node, x.layout, {PostOp::relu});
-  const Convolving operands{x, weight, lowering.define(epilogue.result(), x.layout), bias,
+  const BufferView source = plan.bf16.as_stored(x);
+  const Convolving operands{source, weight, lowering.define(epilogue.result(), x.layout), bias,
                             !epilogue.post_ops.empty()};
-  lowering.add(epilogue.nodes,
-               convolving_method(plan, geometry)(plan, Tiled::forward(plan, geometry), operands));
+  lowering.add(epilogue.nodes, convolving_method(plan, geometry)(
+                                   plan, Tiled::forward(plan, geometry, source.dtype), operands));
 }
 
 void add_winograd_input_grad(Lowering& lowering, const Node& node, const Geometry& geometry,
@@ -76,7 +77,9 @@ void add_winograd_weight_grad(Lowering& lowering, const Node& node, const Geomet
                               const BufferView& result) {
   const auto add = has_light_filters(lowering.plan, geometry) ? add_filter_grad_by_slices
                                                               : add_filter_grad_by_bands;
-  add(lowering, node, Tiled::forward(lowering.plan, geometry), gradient, x, result);
+  const BufferView source = lowering.plan.bf16.as_stored(x);
+  add(lowering, node, Tiled::forward(lowering.plan, geometry, source.dtype), gradient, source,
+      result);
 }
 
 }  // namespace dagweft::onednn

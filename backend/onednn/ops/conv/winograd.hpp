@@ -3,8 +3,10 @@
 #include <dagweft/backend/onednn/conv_geometry.hpp>
 #include <dagweft/backend/onednn/lowering/lowering.hpp>
 
-// Winograd's convolution, as oneDNN matmuls between our transforms. It takes a quarter of the
-// multiplications for 3x3 filters, and half for a signal with 3 taps.
+// Winograd's convolution. It takes a quarter of the multiplications for filters that are 3x3 in
+// their last two axes, and half for a signal with 3 taps. Its products are always f32: in bf16 they
+// would have four times the error of a direct convolution. An input that is kept as bfloat16 is
+// read as it is.
 
 namespace dagweft::onednn {
 

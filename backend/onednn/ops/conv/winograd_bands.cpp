@@ -34,7 +34,7 @@ class ChannelBands {
   int64_t total_;
 };
 
-using ImageTransform = void (*)(const Tiling&, const float*, Transformed);
+using ImageTransform = void (*)(const Tiling&, const void*, Transformed);
 
 /// Transforms all of the images, once for each of `sides`.
 BufferView add_all_tiles(PlanBuilder& plan, const Tiled& tiled, const std::vector<Tiling>& sides,
@@ -45,7 +45,7 @@ BufferView add_all_tiles(PlanBuilder& plan, const Tiled& tiled, const std::vecto
     for (int64_t side = 0; side < std::ssize(sides); ++side) {
       const PointMatrices own =
           matrices.in(slice.floats(1), side).rows_from(slice.first * per_row, slice.rows * per_row);
-      transform(sides[side], slice.floats(0), {own, tiled.first_tile(slice)});
+      transform(sides[side], slice.bytes(0), {own, tiled.first_tile(slice)});
     }
   };
   plan.add({.name = "tile",
@@ -92,7 +92,8 @@ Kernel band_filter_grad_kernel(const Tiled& tiled, int64_t rows) {
       const PointMatrices inputs = tiled.matrices(tiled.tiles, width).in(input_room.in(slice));
       const PointMatrices filters = tiled.matrices(width, outputs).in(filter_room.in(slice));
       for (int64_t tap = 0; tap < tiled.depth_taps; ++tap) {
-        transform_inputs(tiled.from_at(tap), slice.floats(0) + first, {inputs, 0});
+        transform_inputs(tiled.from_at(tap), slice.bytes(0) + first * size_of(tiled.from.dtype),
+                         {inputs, 0});
         multiply_points({inputs, tiles.in(slice.floats(1)), filters, true});
         restore_weight_grad(tiled.filters_at(tap), filters, slice.floats(2) + first * outputs);
       }

@@ -28,12 +28,12 @@ PointMatrices filter_matrices(const Tiled& tiled) {
   return tiled.matrices(tiled.from.channels, tiled.to.channels);
 }
 
-/// About how many floats of the images the tiles before that one reach.
+/// About how many elements of the images the tiles before that one reach.
 int64_t reach_of(const Tiling& side, int64_t tiles) {
   const int64_t line = side.across.length * side.channels;
   const int64_t whole = side.flat ? tiles : round_up(tiles, side.across.tiles);
   const int64_t halo = (side.planes.padding * side.down.length + side.down.padding) * line;
-  return whole * side.image_floats() / side.tiles_per_image() + std::max<int64_t>(halo, 0);
+  return whole * side.image_elements() / side.tiles_per_image() + std::max<int64_t>(halo, 0);
 }
 
 /// Cuts a slice's tiles into nearly equal chunks, and reserves scratch memory for the transforms of
@@ -69,8 +69,8 @@ class Chunks {
 
   /// What to prefetch during the product of a chunk: its share of what the slice has to prefetch,
   /// and the next parts of `from` and `to`, the images that it reads, if they outgrow the cache.
-  Upcoming upcoming(const Slice& slice, const Transformed& chunk, const float* from,
-                    const float* to = nullptr) const {
+  Upcoming upcoming(const Slice& slice, const Transformed& chunk, const std::byte* from,
+                    const std::byte* to = nullptr) const {
     Upcoming ranges;
     size_t count = 0;
     const auto add = [&](std::span<const std::byte> range) {
@@ -91,12 +91,14 @@ class Chunks {
 
  private:
   /// The part of a slice's images that the chunk at that tile is the first to touch.
-  std::span<const std::byte> new_part(const Slice& slice, const Tiling& side, const float* images,
-                                      int64_t first) const {
+  std::span<const std::byte> new_part(const Slice& slice, const Tiling& side,
+                                      const std::byte* images, int64_t first) const {
     const int64_t end =
-        (tiled_.first_tile(slice) + total_) * side.image_floats() / side.tiles_per_image();
-    return std::as_bytes(std::span(images + std::min(reach_of(side, first), end),
-                                   images + std::min(reach_of(side, first + length_), end)));
+        (tiled_.first_tile(slice) + total_) * side.image_elements() / side.tiles_per_image();
+    const auto place = [&](int64_t tile) {
+      return images + std::min(reach_of(side, tile), end) * size_of(side.dtype);
+    };
+    return {place(first), place(first + length_)};
   }
 
   Tiled tiled_;
@@ -115,9 +117,9 @@ Kernel convolving_kernel(const Tiled& tiled, const Convolving& operands, int64_t
   const Chunks chunks(tiled, rows, scratch);
   const auto run = [=, filters = filter_matrices(tiled)](const Slice& slice) {
     chunks.for_each(slice, [&](const Transformed& from, const Transformed& to) {
-      Upcoming upcoming = chunks.upcoming(slice, from, slice.floats(0));
+      Upcoming upcoming = chunks.upcoming(slice, from, slice.bytes(0));
       for (int64_t tap = 0; tap < tiled.depth_taps; ++tap) {
-        transform_inputs(tiled.from_at(tap), slice.floats(0), from);
+        transform_inputs(tiled.from_at(tap), slice.bytes(0), from);
         multiply_points({from, filters.in(slice.floats(1), tap), to, false, tap > 0},
                         std::exchange(upcoming, {}));
       }
@@ -135,10 +137,10 @@ Kernel weight_grad_kernel(const Tiled& tiled, int64_t rows) {
   const auto run = [=, filters = filter_matrices(tiled)](const Slice& slice) {
     chunks.for_each(slice, [&](const Transformed& from, const Transformed& to) {
       const bool adds = !slice.opens || from.first != tiled.first_tile(slice);
-      Upcoming upcoming = chunks.upcoming(slice, from, slice.floats(0), slice.floats(1));
+      Upcoming upcoming = chunks.upcoming(slice, from, slice.bytes(0), slice.bytes(1));
       transform_gradients(tiled.to, slice.floats(1), to);
       for (int64_t tap = 0; tap < tiled.depth_taps; ++tap) {
-        transform_inputs(tiled.from_at(tap), slice.floats(0), from);
+        transform_inputs(tiled.from_at(tap), slice.bytes(0), from);
         multiply_points({from, to, filters.in(slice.floats(2), tap), true, adds},
                         std::exchange(upcoming, {}));
       }

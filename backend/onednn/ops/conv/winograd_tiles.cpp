@@ -34,8 +34,10 @@ Tiled cut_into_tiles(const PlanBuilder& plan, const Geometry& geometry, const Sh
 
 }  // namespace
 
-Tiled Tiled::forward(const PlanBuilder& plan, const Geometry& geometry) {
-  return cut_into_tiles(plan, geometry, geometry.input, geometry.output, geometry.padding);
+Tiled Tiled::forward(const PlanBuilder& plan, const Geometry& geometry, DType of_input) {
+  Tiled tiled = cut_into_tiles(plan, geometry, geometry.input, geometry.output, geometry.padding);
+  tiled.from.dtype = of_input;
+  return tiled;
 }
 
 Tiled Tiled::backward(const PlanBuilder& plan, const Geometry& geometry) {

@@ -18,7 +18,8 @@ struct Tiled {
   Access access = Access::sliced;  ///< To the images.
   bool flipped = false;            ///< It takes the taps in reverse.
 
-  static Tiled forward(const PlanBuilder& plan, const Geometry& geometry);
+  static Tiled forward(const PlanBuilder& plan, const Geometry& geometry,
+                       DType of_input = DType::float32);
   /// The gradient of the input is a convolution of the output's gradient by the flipped weights.
   static Tiled backward(const PlanBuilder& plan, const Geometry& geometry);
 
