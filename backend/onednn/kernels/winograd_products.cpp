@@ -123,7 +123,7 @@ HWY_INLINE void multiply_panels(const PointProduct& in, const float* a, const fl
       const float* left = a + row * (Transposed ? 1 : panel_width);
       float* result = c + (top + row) * panel_width;
       // The last blocks are those that reach least far past the end.
-      if (rows - row > 2 * low || (rows - row > low && rows - row <= high)) {
+      if (const int64_t rest = rows - row; rest > (rest <= high ? low : 2 * low)) {
         multiply_block<Transposed, high, Panels>(in, left, b, result);
         row += high;
       } else {

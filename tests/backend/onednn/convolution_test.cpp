@@ -120,7 +120,7 @@ TEST_CASE("schedule: Winograd reads activations that are kept as bf16") {
   for (const auto& [sample, channels] : {std::pair("17, 15, 14", 19), std::pair("64, 7, 8", 80)}) {
     const std::string layer = fmt::format(
         R"({{"op": "conv2d", "out_channels": {}, "kernel_size": 3, "padding": 1}})", channels);
-    const Trial trial = trial_of(sample, layer + ", " + layer, 4);
+    const Trial trial = trial_of(sample, fmt::format("{0}, {0}", layer), 4);
     const Arrays exact = trial.run(*make_onednn_backend());
     for (const int threads : {1, 3}) {
       const BackendOptions options{.threads = threads,
@@ -157,7 +157,7 @@ TEST_CASE("schedule: an input of a few channels, in either layout and in several
 TEST_CASE("schedule: our convolutions apply relu") {
   const std::string layer =
       R"({"op": "conv2d", "out_channels": 17, "kernel_size": 3, "padding": 1}, {"op": "relu"})";
-  const Trial trial = trial_of("3, 8, 11", layer + ", " + layer, 4);
+  const Trial trial = trial_of("3, 8, 11", fmt::format("{0}, {0}", layer), 4);
   CHECK(kernels_named(trial, "convolution+relu") == 2);
   check_every_schedule(trial);
 }
