@@ -110,8 +110,7 @@ class BlockedGemm {
     divide_scratch();
     const int64_t blocks = gemm.count * count_parts(gemm.m, blocks_.height) *
                            count_parts(gemm.k, blocks_.depth) * count_parts(gemm.n, blocks_.width);
-    upcoming_bytes_ =
-        round_up(gemm.upcoming * gemm.count * c_.matrix * float_bytes / blocks, cache_line_bytes);
+    upcoming_bytes_ = round_up(gemm.upcoming_bytes / blocks, cache_line_bytes);
     for (Place at; at.matrix == 0; at = after(at)) {
       std::shared_ptr<PanelCode>& code = kernels_[kind_of(at)];
       if (!code) code = generate_panel(panel_at(at));
@@ -120,14 +119,14 @@ class BlockedGemm {
 
   int64_t scratch_bytes() const { return scratch_bytes_; }
 
-  void operator()(void* scratch, void* const* addresses) const {
+  void operator()(void* scratch, void* const* addresses,
+                  std::span<const std::span<const std::byte>> upcoming = {}) const {
     const auto bytes = [&](size_t index) { return static_cast<std::byte*>(addresses[index]); };
     auto* own = static_cast<std::byte*>(scratch);
     PanelArguments call;
     call.post_op_operands = addresses + (gemm_.accumulate ? 2 : 3 + gemm_.bias);
-    const size_t upcoming = 3 + gemm_.bias + std::ranges::count_if(gemm_.post_ops, has_operand);
-    int64_t done = 0;
-    for (Place at, next; at.matrix < gemm_.count; at = next, ++done) {
+    std::span<const std::byte> range;
+    for (Place at, next; at.matrix < gemm_.count; at = next) {
       next = after(at);
       call.a = ready_a(at, bytes(0), own + a_copy_);
       call.b = ready_b(at, bytes(1), own);
@@ -140,11 +139,13 @@ class BlockedGemm {
       if (fetches_a_) call.prefetches[0] = a_ahead(at, next, bytes(0));
       if (fetches_b_)
         call.prefetches[1] = next.matrix < gemm_.count ? b_runs(next, bytes(1)) : Prefetch{};
-      if (gemm_.upcoming > 0) {
-        std::byte* array = bytes(upcoming + done % gemm_.upcoming);
-        call.prefetches[2] =
-            Prefetch::of(array + done / gemm_.upcoming * upcoming_bytes_, upcoming_bytes_);
+      if (range.empty() && !upcoming.empty()) {
+        range = upcoming[0];
+        upcoming = upcoming.subspan(1);
       }
+      const int64_t fetched = std::min(upcoming_bytes_, std::ssize(range));
+      call.prefetches[2] = Prefetch::of(range.data(), fetched);
+      range = range.subspan(fetched);
       (*kernels_[kind_of(at)].get())(&call);
     }
   }
@@ -293,7 +294,7 @@ class BlockedGemm {
   bool holds_sums_;  ///< Unfinished sums are kept in scratch memory, since `c` would round them.
   bool fetches_a_;
   bool fetches_b_;
-  int64_t upcoming_bytes_;  ///< Each block fetches this much of one upcoming array, in turn.
+  int64_t upcoming_bytes_;  ///< Each block fetches this much of what is upcoming.
   // Scratch memory holds a block of `b`, one of `a` and the sums. Pitches are in words.
   int64_t a_copy_ = 0;
   int64_t a_pitch_ = 0;
@@ -307,10 +308,15 @@ class BlockedGemm {
 
 Primitive make_blocked_gemm(const Gemm& gemm) {
   const auto product = std::make_shared<const BlockedGemm>(gemm);
-  return {[product](int /*thread*/, void* scratch, void* const* addresses) {
-            (*product)(scratch, addresses);
-          },
-          product->scratch_bytes(), "generated"};
+  Primitive primitive{[product](int /*thread*/, void* scratch, void* const* addresses) {
+                        (*product)(scratch, addresses);
+                      },
+                      product->scratch_bytes(), "generated"};
+  if (gemm.upcoming_bytes == 0) return primitive;
+  primitive.run_prefetching = [product](const Slice& slice) {
+    (*product)(slice.scratch, slice.operands, slice.upcoming);
+  };
+  return primitive;
 }
 
 int64_t packed_panel_bytes(const Gemm& gemm) {

@@ -26,9 +26,6 @@ struct Matrices {
   bool operator==(const Matrices& other) const = default;
 };
 
-/// A weight and the two moments of Adam.
-inline constexpr int64_t most_upcoming = 3;
-
 /// `count` products `c[m, n] = a[m, k] * b[k, n]`.
 struct Gemm {
   int64_t count = 1;
@@ -47,8 +44,8 @@ struct Gemm {
   /// In a bf16 product, `b` is f32 in memory, and each call rounds it as it reads it. That forgoes
   /// AMX, so ask `generates_products` first.
   bool rounds_b = false;
-  /// How many arrays shaped like `c` the caller reads next. The kernel may fetch them meanwhile.
-  int64_t upcoming = 0;
+  /// How much of `Slice::upcoming` the kernel may fetch while it multiplies.
+  int64_t upcoming_bytes = 0;
 
   int64_t operand_bytes() const { return size_of(dtype_of(precision)); }
   int64_t b_bytes() const { return rounds_b ? float_bytes : operand_bytes(); }
@@ -69,8 +66,7 @@ int64_t packed_bytes(const Gemm& gemm);
 /// Copies `b`, which is f32, into that layout and the product's precision.
 Primitive make_packing(const Gemm& gemm, int threads);
 
-/// Its arguments are a, b, c, the bias if there is one, the post-ops' operands, and the upcoming
-/// arrays.
+/// Its arguments are a, b, c, the bias if there is one, and the post-ops' operands.
 Primitive make_gemm(const Gemm& gemm, int threads);
 
 }  // namespace dagweft::onednn

@@ -24,6 +24,8 @@ struct Primitive {
   std::function<void(int thread, void* scratch, void* const* addresses)> run;
   int64_t scratch_bytes = 0;
   std::string implementation;
+  /// If it can, this runs on a slice's operands and prefetches what is upcoming meanwhile.
+  std::function<void(const Slice&)> run_prefetching;
 
   void operator()(int thread, void* scratch, std::initializer_list<void*> addresses) const {
     run(thread, scratch, addresses.begin());
@@ -31,6 +33,7 @@ struct Primitive {
 
   /// The kernel whose operands are just this primitive's arguments.
   Kernel kernel() const {
+    if (run_prefetching) return {run_prefetching, scratch_bytes, implementation, true};
     return {[run = run](const Slice& slice) { run(slice.thread, slice.scratch, slice.operands); },
             scratch_bytes, implementation};
   }

@@ -113,7 +113,6 @@ void check_gemm(const Gemm& g, std::mt19937& random) {
   std::vector<void*> addresses = {a.store(), b.store(), c.store()};
   if (g.bias) addresses.push_back(bias.store());
   for (Stack& operand : operands) addresses.push_back(operand.store());
-  addresses.resize(addresses.size() + g.upcoming, addresses[2]);
   run_gemm(g, addresses);
 
   for (int64_t index = 0; index < g.count * g.m * g.n; ++index) {
@@ -147,7 +146,7 @@ Gemm with_random_options(Gemm gemm, std::mt19937& random) {
   if (has_native_bf16() && generates_products(gemm.precision) && chance(3))
     gemm.result = Precision::bf16;
   gemm.accumulate = chance(4);
-  if (chance(3)) gemm.upcoming = 1 + static_cast<int64_t>(random() % most_upcoming);
+  if (chance(3)) gemm.upcoming_bytes = 3 * gemm.m * gemm.n * float_bytes;
   if (gemm.count > 1) return gemm;
   gemm.bias = chance(2);
   gemm.packed = chance(3) && packed_bytes(gemm) > 0;

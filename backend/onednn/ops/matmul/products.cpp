@@ -17,13 +17,11 @@ namespace {
 
 /// Each thread's first slice writes its copy of the result, and later slices add to it.
 Kernel accumulating_kernel(Gemm gemm, bool has_later_slices, int threads) {
-  const Primitive opening = make_gemm(gemm, threads);
-  if (!has_later_slices) return opening.kernel();
+  Kernel opening = make_gemm(gemm, threads).kernel();
+  if (!has_later_slices) return opening;
   gemm.accumulate = true;
-  const Primitive adding = make_gemm(gemm, threads);
-  return {[=](const Slice& slice) {
-            (slice.opens ? opening : adding).run(slice.thread, slice.scratch, slice.operands);
-          },
+  const Kernel adding = make_gemm(gemm, threads).kernel();
+  return {[=](const Slice& slice) { (slice.opens ? opening : adding).run(slice); },
           std::max(opening.scratch_bytes, adding.scratch_bytes), adding.implementation};
 }
 
@@ -56,14 +54,14 @@ void split_by_columns(Task& task, Gemm whole, int threads) {
 /// right one.
 Kernel result_rows_kernel(const Gemm& gemm, int threads) {
   const int64_t width = gemm.operand_bytes();
-  const Primitive product = make_gemm(gemm, threads);
-  return {[=](const Slice& slice) {
-            std::array<void*, 3 + most_upcoming> addresses;
-            std::copy_n(slice.operands, 3 + gemm.upcoming, addresses.begin());
-            addresses[0] = slice.bytes(0) + slice.first * width;
-            product.run(slice.thread, slice.scratch, addresses.data());
-          },
-          product.scratch_bytes, product.implementation};
+  Kernel kernel = make_gemm(gemm, threads).kernel();
+  kernel.run = [width, product = std::move(kernel.run)](Slice slice) {
+    const std::array<void*, 3> operands = {slice.bytes(0) + slice.first * width, slice.operands[1],
+                                           slice.operands[2]};
+    slice.operands = operands.data();
+    product(slice);
+  };
+  return kernel;
 }
 
 /// The operand `b`. It needs no bf16 copy if the kernel can round it while it packs it.
@@ -128,43 +126,18 @@ void add_product_task(Lowering& lowering, const Epilogue& epilogue, const RowPro
   lowering.add(epilogue.nodes, std::move(task));
 }
 
-/// The weight and its optimizer's state, if only elementwise work lies between them and their
-/// gradient. It does not under clipping, where the update waits for all gradients.
-std::vector<BufferView> variables_updated_by(Lowering& lowering, Value gradient) {
-  const Graph& graph = lowering.graph;
-  std::set<Value> variables;
+/// Whether only elementwise work lies between a gradient and the end of the step. It does not under
+/// clipping, where the update waits for all gradients.
+bool is_applied_at_once(const Lowering& lowering, Value gradient) {
   std::set<Value> results = {gradient};
   // A node's result has a higher number than its inputs, so the loop reaches those that it adds.
   for (const Value result : results) {
     for (const Node* reader : lowering.uses.readers(result)) {
-      if (!reader->op->traits.elementwise && !reader->is(OpId::permute)) return {};
+      if (!reader->op->traits.elementwise && !reader->is(OpId::permute)) return false;
       results.insert(reader->outputs[0]);
     }
   }
-  for (const Update& update : graph.updates) {
-    if (results.contains(update.value)) variables.insert(update.variable);
-  }
-  // The weight comes first, and has got its layout from the forward pass.
-  const std::optional<BufferView> weight =
-      variables.empty() ? std::nullopt : lowering.peek(*variables.begin());
-  if (!weight || weight->elements() != graph.type(gradient).elements()) return {};
-  std::vector<BufferView> tensors;
-  for (const Value variable : variables) {
-    if (graph.type(variable).shape == weight->shape)
-      tensors.push_back(lowering.as_it_is(variable, weight->layout));
-  }
-  return tensors;
-}
-
-/// Has a gradient's product fetch the rows of the variables that the update reads after it.
-void prefetch_update(Task& task, Gemm& gemm, const std::vector<BufferView>& variables) {
-  gemm.upcoming = std::min(std::ssize(variables), most_upcoming);
-  for (int64_t index = 0; index < gemm.upcoming; ++index)
-    task.operands.push_back(reads(variables[index]));
-  if (gemm.upcoming == 0 || (gemm.precision == Precision::bf16 && !gemm.packed)) return;
-  // If the kernel need not copy `b`, slices can be short enough to stay in the cache until then.
-  // They only have to amortize reading `b`.
-  task.min_rows = std::min(task.min_rows, std::max<int64_t>(48, gemm.k / 6));
+  return true;
 }
 
 }  // namespace
@@ -235,11 +208,18 @@ void add_dense_weight_grad(Lowering& lowering, const Node& node, const BufferVie
   Task task{.split = split,
             .operands = {reads_whole(a), b, writes(result)},
             .min_rows = rows_worth_reading(plan, right, 2)};
-  if (generates_products(whole.precision) && result.bytes() > threads * core_cache_bytes())
-    prefetch_update(task, whole, variables_updated_by(lowering, node.outputs[0]));
+  const bool prefetches_update = generates_products(whole.precision) &&
+                                 result.bytes() > threads * core_cache_bytes() &&
+                                 is_applied_at_once(lowering, node.outputs[0]);
+  // If the kernel need not copy `b`, slices can be short enough for what it prefetches to stay in
+  // the cache. They only have to amortize reading `b`.
+  if (prefetches_update && (whole.precision == Precision::f32 || whole.packed))
+    task.min_rows = std::min(task.min_rows, std::max<int64_t>(48, whole.k / 6));
   task.make_kernel = [=](int64_t rows) {
     Gemm gemm = whole;
     gemm.m = whole.m / split.extent * rows;
+    // The update reads a weight and at most the two moments of Adam.
+    if (prefetches_update) gemm.upcoming_bytes = 3 * gemm.m * gemm.n * float_bytes;
     return result_rows_kernel(gemm, threads);
   };
   lowering.add(node, std::move(task));
