@@ -89,9 +89,10 @@ void run_gemm(const Gemm& gemm, std::vector<void*> addresses) {
     packing(0, scratch.data(), {addresses[1], packed.data()});
     addresses[1] = packed.data();
   }
-  const Primitive product = make_gemm(gemm, 1);
+  const Kernel product = make_gemm(gemm, 1).kernel();
   std::vector<std::byte> scratch(product.scratch_bytes + 64, std::byte{0xff});
-  product.run(0, scratch.data(), addresses.data());
+  const std::array<std::span<const std::byte>, 2> upcoming = {packed, scratch};
+  product.run({.operands = addresses.data(), .scratch = scratch.data(), .upcoming = upcoming});
   CHECK(std::count(scratch.end() - 64, scratch.end(), std::byte{0xff}) == 64);
 }
 
