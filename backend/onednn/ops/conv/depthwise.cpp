@@ -64,7 +64,7 @@ DepthwiseLine line_of(const Geometry& geometry) {
 /// Calls `visit(lines, source, own)` for each line of each sample of the operand `own`.
 template <class Visit>
 auto over_lines(const Geometry& geometry, const BufferView& source, const BufferView& own,
-                const Split& split, bool forward, Visit visit) {
+                const Split& split, bool forward, const Visit& visit) {
   return [=, all_lines = lines_summed(geometry, source, own, forward),
           source_step = source.elements() / source.size(0), own_step = own.size(-1) * own.size(1),
           per_row = source.size(0) / split.extent](const Slice& slice) {
