@@ -20,8 +20,6 @@ std::vector<Range> divide(int64_t length, int64_t unit, int64_t parts) {
 }
 
 int threads_for_whole_samples(const Graph& graph, int threads) {
-  // Fewer threads than this lose too little by cutting samples to leave one idle.
-  constexpr int many_threads = 5;
   const int64_t batch = batch_size_of(graph);
   const int64_t share = (batch + threads - 1) / threads;
   const auto busy = static_cast<int>((batch + share - 1) / share);
@@ -45,6 +43,8 @@ bool sums_by_slices(const PlanBuilder& plan, const Split& split, const BufferVie
   const int64_t copies = gradient.bytes() * workers(split, plan.threads());
   const bool by_activations = split.kind == Split::Kind::batch ||
                               (split.kind == Split::Kind::rows && !plan.has_enough_samples());
+  // The copies are written and read. Without them, so is one of the two activations.
+  if (plan.threads() >= many_threads) activation_bytes /= 2;
   return by_activations && copies <= std::max(activation_bytes, core_cache_bytes() / 8);
 }
 

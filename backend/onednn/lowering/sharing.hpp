@@ -9,6 +9,9 @@ namespace dagweft::onednn {
 /// In floats. Channels, columns and hidden units are shared out in multiples of it.
 inline constexpr int64_t widest_vector = 16;
 
+/// From this many threads on, memory traffic and barriers weigh more in a plan than an idle thread.
+inline constexpr int many_threads = 5;
+
 struct Range {
   int64_t first;
   int64_t count;
