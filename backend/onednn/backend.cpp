@@ -6,6 +6,7 @@
 #include <dagweft/backend/onednn/executor/threads.hpp>
 #include <dagweft/backend/onednn/kernels/isa.hpp>
 #include <dagweft/backend/onednn/lowering/lower.hpp>
+#include <dagweft/backend/onednn/lowering/repeats.hpp>
 #include <dagweft/backend/onednn/memory/variables.hpp>
 #include <dagweft/backend/onednn/rewrites/prepare.hpp>
 #include <dagweft/backend/onednn/rewrites/rematerialization.hpp>
@@ -33,8 +34,8 @@ struct Workspace {
 class OneDnnProgram : public Program {
  public:
   OneDnnProgram(const Graph& graph, const BackendOptions& options, Workspace& workspace)
-      : executor_(lower(graph, workspace.variables, options), options, workspace.variables,
-                  workspace.kept),
+      : executor_(repeat_tiny_tasks(lower(graph, workspace.variables, options)), options,
+                  workspace.variables, workspace.kept),
         workspace_(workspace) {
     for (const Update& update : graph.updates) {
       updated_.push_back(&workspace.variables.declare(graph, graph.producer(update.variable)));

@@ -19,7 +19,9 @@ std::set<int64_t> slice_lengths(const Group& group, int lanes) {
 }
 
 bool has_partial_result(const Task& task) {
-  return std::ranges::count(task.operands, Access::partial, &TaskOperand::access) > 0;
+  return std::ranges::any_of(task.operands, [](const TaskOperand& operand) {
+    return operand.access == Access::partial && operand.written;
+  });
 }
 
 void bind_round(const Group& group, int lane, int64_t round, const Kernels& kernels,

@@ -20,8 +20,8 @@ bool needs_barrier(const Plan& plan, const Touch& earlier, const Touch& later) {
   const Split& split = plan.tasks[earlier.task].split;
   if (split != plan.tasks[later.task].split) return true;
   if (plan.tasks[earlier.task].by_slots && plan.tasks[later.task].by_slots) return false;
-  return split.kind != Kind::single &&
-         (earlier.operand.access != Access::sliced || later.operand.access != Access::sliced);
+  return split.kind != Kind::single && (earlier.operand.access == Access::whole ||
+                                        earlier.operand.access != later.operand.access);
 }
 
 /// Sorted by `to`.

@@ -131,6 +131,22 @@ TEST_CASE("many threads: convolutions leave some idle where the rest can take wh
   CHECK(threads_of(R"({"op": "linear", "out_features": 512})", 16, 12) == 12);
 }
 
+TEST_CASE("many threads: in a small model, batch norm takes one barrier each way") {
+  const auto trial_of = [](int norms) {
+    std::string layers = R"({"op": "tanh"})";
+    for (int norm = 0; norm < norms; ++norm)
+      layers += R"(, {"op": "linear", "out_features": 24}, {"op": "batch_norm"}, {"op": "tanh"})";
+    return Trial(model_of(R"(["batch", 24])", layers), Mode::training, 48);
+  };
+  const auto stages = [&](int norms, int threads) {
+    const auto backend = make_onednn_backend({.threads = threads, .split_small_work = true});
+    const Graph graph = trial_of(norms).graph([](auto&, auto&) { return true; });
+    return backend->compile(graph)->report().kernels.back().stage;
+  };
+  for (const int threads : {2, 16}) CHECK(stages(5, threads) - stages(2, threads) == 2 * 3);
+  check_every_schedule(trial_of(3), {2, 3, 16});
+}
+
 TEST_CASE("many threads: uneven shares and split sums give the reference's gradients") {
   std::string layers;
   for (const char* width : {"200", "72", "130"})
