@@ -61,6 +61,19 @@ TEST_CASE("rehearsal: threads that take turns compute the same step") {
   }
 }
 
+TEST_CASE("rehearsal: a lookup touches only as much of its table as it copies") {
+  const Trial trial(parse_json({"model.json", R"({
+      "inputs": {"x": {"shape": ["batch"], "dtype": "int32"}},
+      "nodes": [{"op": "embedding", "num_embeddings": 4096, "embedding_dim": 16}]})"}),
+                    Mode::inference, 8, {{"x", Object{{"range", Json::List{0, 4095}}}}});
+  int64_t bytes = 0;
+  for (const Rehearsal::Stage& stage : rehearse_trial(trial, 2).stages) {
+    for (const Rehearsal::Touch& touch : stage.touches) bytes += touch.bytes;
+  }
+  CHECK(bytes >= 2 * 8 * 16 * 4);
+  CHECK(bytes < 3 * 8 * 16 * 4);
+}
+
 TEST_CASE("rehearsal: a recurrence that is cut within a sample has a barrier for each time step") {
   const auto barriers = [](const std::string& times) {
     const Trial trial(
