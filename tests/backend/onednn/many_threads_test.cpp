@@ -147,6 +147,15 @@ TEST_CASE("many threads: in a small model, batch norm takes one barrier each way
   check_every_schedule(trial_of(3), {2, 3, 16});
 }
 
+TEST_CASE("many threads: heavy filters keep Winograd, but for their gradient") {
+  const Trial trial(
+      model_of(R"(["batch", 48, 8, 8])",
+               R"({"op": "conv2d", "out_channels": 48, "kernel_size": 3, "padding": 1})"),
+      Mode::training, 16);
+  CHECK(uses(trial, {.threads = 8, .split_small_work = true}, "winograd") == 2);
+  check_every_schedule(trial, {7, 8});
+}
+
 TEST_CASE("many threads: uneven shares and split sums give the reference's gradients") {
   std::string layers;
   for (const char* width : {"200", "72", "130"})

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include <dagweft/backend/onednn/lowering/sharing.hpp>
+#include <dagweft/backend/onednn/ops/conv/direct.hpp>
 #include <dagweft/backend/onednn/ops/conv/winograd_bands.hpp>
 #include <dagweft/backend/onednn/ops/conv/winograd_slices.hpp>
+#include <dagweft/support/cores.hpp>
 
 namespace dagweft::onednn {
 namespace {
@@ -24,17 +27,25 @@ bool has_winograd_filters(const Geometry& geometry) {
          std::ranges::all_of(tiled_axes, is_three);
 }
 
+/// Whether threads take bands of channels, and not images.
+bool has_bands(const PlanBuilder& plan, const Geometry& geometry) {
+  // With fewer than this, transforming a band of weights costs more time than Winograd saves in its
+  // product.
+  constexpr int64_t least_banded_tiles = 12;
+  constexpr int64_t least_channels_per_thread = 16;
+  const Tiled tiled = Tiled::forward(plan, geometry);
+  return !has_light_filters(plan, geometry) && tiled.tiles >= least_banded_tiles &&
+         std::min(tiled.from.channels, tiled.to.channels) >=
+             least_channels_per_thread * std::max(plan.threads(), 4);
+}
+
 auto convolving_method(const PlanBuilder& plan, const Geometry& geometry) {
-  return has_light_filters(plan, geometry) ? winograd_by_slices : winograd_by_bands;
+  return has_bands(plan, geometry) ? winograd_by_bands : winograd_by_slices;
 }
 
 }  // namespace
 
 bool suits_winograd(const PlanBuilder& plan, const Geometry& geometry) {
-  // With fewer than this, transforming a band of weights costs more time than Winograd saves in its
-  // product.
-  constexpr int64_t least_banded_tiles = 12;
-  constexpr int64_t least_channels_per_thread = 16;
   if (!has_winograd_filters(geometry)) return false;
   const Tiled tiled = Tiled::forward(plan, geometry);
   const int64_t places = geometry.output[0].size * geometry.output_places();
@@ -42,14 +53,17 @@ bool suits_winograd(const PlanBuilder& plan, const Geometry& geometry) {
   // F(4, 3) on a signal saves less than F(4x4, 3x3), so it needs fuller tiles and more channels.
   const bool tiles_are_full = tiled.to.flat ? 4 * places > 3 * room : 2 * places > room;
   const int64_t least_channels = plan.tuning().winograd_channels * (tiled.to.flat ? 2 : 1);
-  const int64_t channels = std::min(tiled.from.channels, tiled.to.channels);
   // The matmuls' cost grows with the product of the two channel counts, and the transforms' with
   // their sum.
   const int64_t harmonic_mean = 2 * tiled.filters() / (tiled.from.channels + tiled.to.channels);
   if (harmonic_mean < least_channels || !tiles_are_full) return false;
-  return has_light_filters(plan, geometry) ||
-         (tiled.tiles >= least_banded_tiles &&
-          channels >= least_channels_per_thread * std::max(plan.threads(), 4));
+  // Where the threads are too many for bands, each reading all of the weights still beats a direct
+  // convolution.
+  constexpr int64_t least_tiles_per_thread = 8;
+  const bool repays_reading =
+      plan.threads() >= many_threads && tiled.tiles >= least_tiles_per_thread * plan.threads() &&
+      tiled.depth_taps * tiled.points() * tiled.filters() * float_bytes <= 5 * core_cache_bytes();
+  return has_light_filters(plan, geometry) || has_bands(plan, geometry) || repays_reading;
 }
 
 void add_winograd_forward(Lowering& lowering, const Node& node, const Geometry& geometry,
@@ -75,8 +89,11 @@ void add_winograd_input_grad(Lowering& lowering, const Node& node, const Geometr
 void add_winograd_weight_grad(Lowering& lowering, const Node& node, const Geometry& geometry,
                               const BufferView& gradient, const BufferView& x,
                               const BufferView& result) {
-  const auto add = has_light_filters(lowering.plan, geometry) ? add_filter_grad_by_slices
-                                                              : add_filter_grad_by_bands;
+  const bool by_bands = has_bands(lowering.plan, geometry);
+  // For heavy filters, a transformed gradient for each thread would cost as much as it saves.
+  if (!by_bands && !has_light_filters(lowering.plan, geometry))
+    return add_direct_weight_grad(lowering, node, geometry, gradient, x, result);
+  const auto add = by_bands ? add_filter_grad_by_bands : add_filter_grad_by_slices;
   const BufferView source = lowering.plan.bf16.as_stored(x);
   add(lowering, node, Tiled::forward(lowering.plan, geometry, source.dtype), gradient, source,
       result);
