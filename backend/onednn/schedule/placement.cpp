@@ -116,7 +116,7 @@ void wrap_around(std::span<const Weighed> pool, const Loads& parts) {
 
 /// Even shares are kept where they serve, since a thread then has the same rows in every stage, and
 /// may find them in its cache.
-void share_out(std::vector<Weighed> pool, Loads& loads) {
+void share_out(const std::vector<Weighed>& pool, Loads& loads) {
   const int threads = static_cast<int>(loads.size());
   const auto sum_of = [](const std::vector<Weighed>& groups) {
     double sum = 0;
@@ -160,7 +160,7 @@ void place_groups(const Plan& plan, std::vector<Group>& groups) {
     each.group->thread = least_busy_run(loads, each.extent());
     each.add_to(loads);
   }
-  for (auto& [kind, pool] : pools) share_out(std::move(pool), loads);
+  for (const auto& [kind, pool] : pools) share_out(pool, loads);
 }
 
 }  // namespace dagweft::onednn
