@@ -17,7 +17,10 @@ attr::Cell cell_of(const Node& node) {
 
 /// The threads that share the hidden units of each sample.
 int64_t unit_sharers(const PlanBuilder& plan, const Split& by_samples, const BufferView& weight) {
-  const bool leaves_idle = 2 * by_samples.extent <= plan.threads();
+  const int64_t most_bands = plan.splits_small_work()
+                                 ? plan.threads()
+                                 : std::min(weight.size(0), weight.size(1)) / widest_vector;
+  const bool leaves_idle = 2 * by_samples.extent <= std::min<int64_t>(plan.threads(), most_bands);
   const bool repays_barriers = weight.bytes() > core_cache_bytes() / 2 || plan.splits_small_work();
   return leaves_idle && repays_barriers ? plan.threads() : 1;
 }
