@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "dagweft/backend/onednn/kernels/depthwise_windows.cpp"
 #include <hwy/foreach_target.h>
 
-#include <dagweft/backend/onednn/kernels/vector-inl.hpp>
+#include <dagweft/backend/onednn/kernels/tile-inl.hpp>
 
 HWY_BEFORE_NAMESPACE();
 namespace dagweft::onednn::HWY_NAMESPACE {
@@ -20,7 +20,7 @@ class Window {
   HWY_INLINE Window(const DepthwiseLine& line, const DepthwiseOperands& in, int64_t channel,
                     size_t repeated, bool adds)
       : line_(line), own_(in.own + channel), repeated_(repeated), adds_(adds) {
-    for_each<Rows>([&](int row) HWY_ATTR {
+    unrolled<Rows>([&](int row) HWY_ATTR {
       sources_[row] = in.source + in.lines[row].source + channel;
       weights_[row] = in.weights + in.lines[row].weight + channel;
     });
@@ -30,7 +30,7 @@ class Window {
   HWY_INLINE void forward(Vec bias) {
     load_taps();
     Vec sums[spanned];
-    for_each<spanned>([&](int index) HWY_ATTR { sums[index] = bias; });
+    unrolled<spanned>([&](int index) HWY_ATTR { sums[index] = bias; });
     for (int64_t step = 0; step < line_.outputs + spanned - 1; ++step) {
       for_inputs(step, [&](int row, int tap, Vec x) HWY_ATTR {
         sums[tap / Stride] = hn::MulAdd(x, taps_[row][tap], sums[tap / Stride]);
@@ -44,20 +44,20 @@ class Window {
   HWY_INLINE void input_grad() {
     load_taps();
     Vec sums[Taps];
-    for_each<Taps>([&](int tap) HWY_ATTR { sums[tap] = splat(0); });
+    unrolled<Taps>([&](int tap) HWY_ATTR { sums[tap] = splat(0); });
     for (int64_t step = 0; step * Stride < line_.inputs + line_.padding; ++step) {
       if (step < line_.outputs) {
-        for_each<Rows>([&](int row) HWY_ATTR {
+        unrolled<Rows>([&](int row) HWY_ATTR {
           const Vec g = hn::LoadU(floats, sources_[row] + step * line_.channels);
-          for_each<Taps>([&](int tap)
+          unrolled<Taps>([&](int tap)
                              HWY_ATTR { sums[tap] = hn::MulAdd(g, taps_[row][tap], sums[tap]); });
         });
       }
-      for_each<Stride>([&](int tap) HWY_ATTR {
+      unrolled<Stride>([&](int tap) HWY_ATTR {
         const int64_t input = step * Stride + tap - line_.padding;
         if (is_input(input)) finish(input, line_.inputs, sums[tap]);
       });
-      for_each<Taps>([&](int tap) HWY_ATTR {
+      unrolled<Taps>([&](int tap) HWY_ATTR {
         sums[tap] = tap + Stride < Taps ? sums[(tap + Stride) % Taps] : splat(0);
       });
     }
@@ -66,7 +66,7 @@ class Window {
   HWY_INLINE void weight_grad() {
     for_taps([&](Vec& tap, float* /*total*/) HWY_ATTR { tap = splat(0); });
     Vec gradients[spanned];
-    for_each<spanned>([&](int index) HWY_ATTR { gradients[index] = splat(0); });
+    unrolled<spanned>([&](int index) HWY_ATTR { gradients[index] = splat(0); });
     for (int64_t step = 0; step < line_.outputs + spanned - 1; ++step) {
       age(gradients,
           step < line_.outputs ? hn::LoadU(floats, own_ + step * line_.channels) : splat(0));
@@ -82,19 +82,10 @@ class Window {
   /// The outputs that an input can reach.
   static constexpr int spanned = (Taps + Stride - 1) / Stride;
 
-  /// Recursion unrolls early enough for the arrays to become registers.
-  template <int Count, class Body>
-  static HWY_INLINE void for_each(Body body) {
-    if constexpr (Count > 0) {
-      for_each<Count - 1>(body);
-      body(Count - 1);
-    }
-  }
-
   template <class Body>
   HWY_INLINE void for_taps(Body body) {
-    for_each<Rows>([&](int row) HWY_ATTR {
-      for_each<Taps>([&](int tap)
+    unrolled<Rows>([&](int row) HWY_ATTR {
+      unrolled<Taps>([&](int tap)
                          HWY_ATTR { body(taps_[row][tap], weights_[row] + tap * line_.channels); });
     });
   }
@@ -110,12 +101,12 @@ class Window {
   /// Loads a step's inputs, and visits each with the taps through which it reaches an output.
   template <class Body>
   HWY_INLINE void for_inputs(int64_t step, Body body) const {
-    for_each<Stride>([&](int phase) HWY_ATTR {
+    unrolled<Stride>([&](int phase) HWY_ATTR {
       const int64_t input = step * Stride + phase - line_.padding;
       if (!is_input(input)) return;
-      for_each<Rows>([&](int row) HWY_ATTR {
+      unrolled<Rows>([&](int row) HWY_ATTR {
         const Vec x = hn::LoadU(floats, sources_[row] + input * line_.channels);
-        for_each<Taps>([&](int tap) HWY_ATTR {
+        unrolled<Taps>([&](int tap) HWY_ATTR {
           if (tap % Stride == phase) body(row, tap, x);
         });
       });
@@ -123,7 +114,7 @@ class Window {
   }
 
   static HWY_INLINE void age(Vec (&window)[spanned], Vec newest) {
-    for_each<spanned - 1>(
+    unrolled<spanned - 1>(
         [&](int index) HWY_ATTR { window[spanned - 1 - index] = window[spanned - 2 - index]; });
     window[0] = newest;
   }

@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "dagweft/backend/onednn/kernels/implicit_gemm.cpp"
 #include <hwy/foreach_target.h>
 
-#include <dagweft/backend/onednn/kernels/vector-inl.hpp>
+#include <dagweft/backend/onednn/kernels/tile-inl.hpp>
 
 HWY_BEFORE_NAMESPACE();
 namespace dagweft::onednn::HWY_NAMESPACE {
@@ -22,44 +22,37 @@ constexpr int most_vectors = lanes >= 16 ? 3 : 2;
 /// A block of `count` rows. One that is not `Full` computes its last row several times.
 template <int Vectors, bool Full, class Place>
 HWY_INLINE void multiply_block(const ImplicitGemm& p, int64_t top, int64_t count, Place at) {
-  Vec sums[height][Vectors];
-  const float* a[height];
-  const auto for_each_row = [&](auto body) HWY_ATTR {
-    HWY_UNROLL(9)
-    for (int row = 0; row < height; ++row) body(row, Full || row < count);
-  };
-  const auto for_each_vector = [&](int row, auto body) HWY_ATTR {
-    HWY_UNROLL(3)
-    for (int vector = 0; vector < Vectors; ++vector) body(sums[row][vector], vector * lanes);
-  };
+  const auto exists = [&](int row) { return Full || row < count; };
   const int64_t first = std::exchange(at.index, 0);
-  Stepper starts{p.start ? p.start + top * p.start_stride + first : nullptr, p.start_stride};
-  for_each_row([&](int row, bool exists) HWY_ATTR {
-    a[row] = opaque(p.a + p.rows[top + (exists ? row : count - 1)]);
-    const float* start = p.start && exists ? starts.next() : nullptr;
-    for_each_vector(row, [&](Vec& sum, int64_t column) HWY_ATTR {
-      sum = p.start && exists ? at.load(start + column) : splat(0);
-    });
+  const float* a[height];
+  unrolled<height>([&](int row) HWY_ATTR {
+    a[row] = opaque(p.a + p.rows[top + (exists(row) ? row : count - 1)]);
   });
+  Tile<height, Vectors> sums;
+  sums.clear();
+  if (p.start) {
+    Stepper starts{p.start + top * p.start_stride + first, p.start_stride};
+    const float* start = nullptr;
+    sums.for_each([&](Vec& sum, int row, int vector) HWY_ATTR {
+      if (vector == 0) start = starts.next();
+      if (exists(row)) sum = at.load(start + vector * lanes);
+    });
+  }
   const float* b = p.b + first;
   for (const int64_t step : p.steps) {
-    for_each_row([&](int row, bool /*exists*/) HWY_ATTR {
-      for_each_vector(row, [&](Vec& sum, int64_t column) HWY_ATTR {
-        sum = hn::MulAdd(splat(a[row][step]), at.load(b + column), sum);
-      });
-    });
-    b += p.columns;
+    sums.add_products([&](int row) HWY_ATTR { return splat(a[row][step]); },
+                      [&](int vector) HWY_ATTR { return at.load(b + vector * lanes); });
+    b += p.stride;
   }
   // An image is written faster than the hardware prefetches it.
-  const int64_t ahead = 4 * height * p.columns;
-  Stepper results{p.c + top * p.columns + first, p.columns};
-  for_each_row([&](int row, bool exists) HWY_ATTR {
-    if (!exists) return;
-    float* result = results.next();
-    for_each_vector(row, [&](Vec sum, int64_t column) HWY_ATTR {
-      __builtin_prefetch(result + column + ahead, 0, 2);
-      at.store(p.relu ? relu(sum) : sum, result + column);
-    });
+  const int64_t ahead = 4 * p.stride * height;
+  Stepper results{p.c + top * p.stride + first, p.stride};
+  float* result = nullptr;
+  sums.for_each([&](Vec sum, int row, int vector) HWY_ATTR {
+    if (!exists(row)) return;
+    if (vector == 0) result = results.next();
+    __builtin_prefetch(result + vector * lanes + ahead, 0, 2);
+    at.store(p.relu ? relu(sum) : sum, result + vector * lanes);
   });
 }
 

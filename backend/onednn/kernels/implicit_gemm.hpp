@@ -18,6 +18,7 @@ struct ImplicitGemm {
   const float* start = nullptr;
   int64_t start_stride = 0;
   bool relu = false;
+  int64_t stride = columns;  ///< Between the rows of `b`, and of `c`.
 };
 
 void implicit_gemm(const ImplicitGemm& product);

@@ -1,10 +1,12 @@
 #include <dagweft/backend/onednn/kernels/indirect_conv.hpp>
 
+#include <dagweft/backend/onednn/kernels/panel_product.hpp>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "dagweft/backend/onednn/kernels/indirect_conv.cpp"
 #include <hwy/foreach_target.h>
 
-#include <dagweft/backend/onednn/kernels/vector-inl.hpp>
+#include <dagweft/backend/onednn/kernels/tile-inl.hpp>
 
 HWY_BEFORE_NAMESPACE();
 namespace dagweft::onednn::HWY_NAMESPACE {
@@ -13,12 +15,6 @@ namespace {
 /// The vectors of sums for each place of a tile. Together they take three quarters of the
 /// registers.
 constexpr int most_vectors = lanes >= 16 ? 4 : 2;
-
-template <int Count, class Body>
-HWY_INLINE void unrolled(Body body) {
-  HWY_UNROLL(8)
-  for (int index = 0; index < Count; ++index) body(index);
-}
 
 HWY_INLINE const float* source_at(const TiledImage& image, int32_t place, int64_t channels) {
   return place < 0 ? image.zeros : image.source + place * channels;
@@ -30,10 +26,8 @@ template <int Vectors, class Place>
 HWY_FLATTEN void convolve_band(const TiledImage& image, const float* weights, int64_t from,
                                int64_t to, float* target, Place last) {
   for (const TapTile& tile : image.tiles) {
-    Vec sums[tile_places][Vectors];
-    unrolled<tile_places>([&](int place) HWY_ATTR {
-      unrolled<Vectors>([&](int vector) HWY_ATTR { sums[place][vector] = splat(0); });
-    });
+    Tile<tile_places, Vectors> sums;
+    sums.clear();
     const int32_t* sources = tile.sources;
     for (const int32_t tap : tile.taps) {
       const float* rows[tile_places];
@@ -41,23 +35,16 @@ HWY_FLATTEN void convolve_band(const TiledImage& image, const float* weights, in
                                 HWY_ATTR { rows[place] = source_at(image, *sources++, from); });
       const float* row = weights + tap * from * to;
       for (int64_t channel = 0; channel < from; ++channel, row += to) {
-        Vec factors[Vectors];
-        unrolled<Vectors - 1>([&](int vector)
-                                  HWY_ATTR { factors[vector] = Whole{vector * lanes}.load(row); });
-        factors[Vectors - 1] = last.load(row + (Vectors - 1) * lanes);
-        unrolled<tile_places>([&](int place) HWY_ATTR {
-          const Vec x = splat(rows[place][channel]);
-          unrolled<Vectors>([&](int vector) HWY_ATTR {
-            sums[place][vector] = hn::MulAdd(x, factors[vector], sums[place][vector]);
-          });
-        });
+        sums.add_products([&](int place) HWY_ATTR { return splat(rows[place][channel]); },
+                          [&](int vector) HWY_ATTR {
+                            return vector + 1 < Vectors ? Whole{vector * lanes}.load(row)
+                                                        : last.load(row + vector * lanes);
+                          });
       }
     }
-    unrolled<tile_places>([&](int place) HWY_ATTR {
-      float* result = target + tile.targets[place] * to;
-      unrolled<Vectors - 1>(
-          [&](int vector) HWY_ATTR { Whole{vector * lanes}.store(sums[place][vector], result); });
-      last.store(sums[place][Vectors - 1], result + (Vectors - 1) * lanes);
+    sums.for_each([&](Vec sum, int place, int vector) HWY_ATTR {
+      float* result = target + tile.targets[place] * to + vector * lanes;
+      vector + 1 < Vectors ? Whole{0}.store(sum, result) : last.store(sum, result);
     });
   }
 }
@@ -81,8 +68,6 @@ void convolve_all_bands(const TiledImage& image, const float* weights, int64_t f
                         float* target) {
   convolve_bands<most_vectors>(image, weights, from, to, target, 0);
 }
-
-int64_t count_lanes() { return lanes; }
 
 /// Lane indices that move channels within their groups.
 class GroupLanes {
@@ -167,26 +152,15 @@ template <size_t Turns, class Place>
 HWY_INLINE void add_turns(hwy::SizeTag<Turns> /*tag*/, const TapTile& tile, const float** rows,
                           const float* weights, int64_t width, const IntVec* back, Place at,
                           Vec* results) {
-  Vec sums[tile_places][Turns];
-  unrolled<tile_places>([&](int place) HWY_ATTR {
-    unrolled<Turns>([&](int turn) HWY_ATTR { sums[place][turn] = splat(0); });
-  });
+  Tile<tile_places, Turns> sums;
+  sums.clear();
   for (const int32_t tap : tile.taps) {
-    Vec factors[Turns];
-    unrolled<Turns>([&](int turn) HWY_ATTR {
-      factors[turn] = Whole{(tap * width + turn) * lanes}.load(weights);
-    });
-    unrolled<tile_places>([&](int place) HWY_ATTR {
-      const Vec x = at.load(*rows++);
-      unrolled<Turns>([&](int turn) HWY_ATTR {
-        sums[place][turn] = hn::MulAdd(x, factors[turn], sums[place][turn]);
-      });
-    });
+    sums.add_products([&](int /*place*/) HWY_ATTR { return at.load(*rows++); },
+                      [&](int turn)
+                          HWY_ATTR { return Whole{(tap * width + turn) * lanes}.load(weights); });
   }
-  unrolled<tile_places>([&](int place) HWY_ATTR {
-    unrolled<Turns>([&](int turn)
-                        HWY_ATTR { results[place] += permuted(sums[place][turn], back[turn]); });
-  });
+  sums.for_each([&](Vec sum, int place, int turn)
+                    HWY_ATTR { results[place] += permuted(sum, back[turn]); });
 }
 
 HWY_FLATTEN void convolve_blocks(const NarrowGroups& shape, const TiledImage& image,
@@ -233,29 +207,19 @@ template <size_t Taps, size_t Members, class Place>
 HWY_INLINE void add_products(hwy::SizeTag<Taps> /*taps*/, hwy::SizeTag<Members> /*members*/,
                              const Products& in, Place at) {
   const int64_t channels = in.groups.channels;
-  Vec sums[Taps][Members];
-  const auto for_each_sum = [&](auto body) HWY_ATTR {
-    unrolled<Taps>([&](int tap) HWY_ATTR {
-      unrolled<Members>([&](int member) HWY_ATTR {
-        body(sums[tap][member], in.totals + (in.taps[tap] * in.groups.width + member) * channels);
-      });
-    });
-  };
-  for_each_sum([&](Vec& sum, float* /*total*/) HWY_ATTR { sum = splat(0); });
+  Tile<Taps, Members> sums;
+  sums.clear();
   for (size_t place = 0; place < in.places.size(); ++place) {
     const Vec x = at.load(in.x + in.places[place] * channels);
     __builtin_prefetch(in.x + in.later_places[place] * channels + at.index, 0, 2);
-    Vec factors[Members];
-    unrolled<Members>([&](int member)
-                          HWY_ATTR { factors[member] = permuted(x, in.spread[member]); });
-    unrolled<Taps>([&](int tap) HWY_ATTR {
-      const Vec g = at.load(in.gradients[tap * in.places.size() + place]);
-      unrolled<Members>([&](int member) HWY_ATTR {
-        sums[tap][member] = hn::MulAdd(g, factors[member], sums[tap][member]);
-      });
-    });
+    sums.add_products(
+        [&](int tap) HWY_ATTR { return at.load(in.gradients[tap * in.places.size() + place]); },
+        [&](int member) HWY_ATTR { return permuted(x, in.spread[member]); });
   }
-  for_each_sum([&](Vec& sum, float* total) HWY_ATTR { at.store(at.load(total) + sum, total); });
+  sums.for_each([&](Vec sum, int tap, int member) HWY_ATTR {
+    float* total = in.totals + (in.taps[tap] * in.groups.width + member) * channels;
+    at.store(at.load(total) + sum, total);
+  });
 }
 
 HWY_FLATTEN void add_block_products(const NarrowGroups& shape, const TiledImage& image,
@@ -293,7 +257,6 @@ HWY_AFTER_NAMESPACE();
 namespace dagweft::onednn {
 
 HWY_EXPORT(convolve_all_bands);
-HWY_EXPORT(count_lanes);
 HWY_EXPORT(pack_block);
 HWY_EXPORT(convolve_blocks);
 HWY_EXPORT(add_block_products);
@@ -303,7 +266,7 @@ void convolve_tiles(const TiledImage& image, const float* weights, int64_t from,
   HWY_DYNAMIC_DISPATCH(convolve_all_bands)(image, weights, from, to, target);
 }
 
-int64_t NarrowGroups::max_width() { return HWY_DYNAMIC_DISPATCH(count_lanes)(); }
+int64_t NarrowGroups::max_width() { return vector_lanes(); }
 
 int64_t NarrowGroups::blocks() const {
   const int64_t step = max_width() / width * width;

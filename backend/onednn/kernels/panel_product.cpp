@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "dagweft/backend/onednn/kernels/panel_product.cpp"
 #include <hwy/foreach_target.h>
 
-#include <dagweft/backend/onednn/kernels/vector-inl.hpp>
+#include <dagweft/backend/onednn/kernels/tile-inl.hpp>
 
 HWY_BEFORE_NAMESPACE();
 namespace dagweft::onednn::HWY_NAMESPACE {
@@ -19,16 +19,19 @@ constexpr int widest_tile = lanes >= 16 ? 4 : 2;
 constexpr int tallest_tile(int vectors) { return lanes >= 16 && vectors < 4 ? 8 : 6; }
 
 template <Factor Kind>
-HWY_INLINE Vec add_product(Vec a, Vec b, Vec sum) {
+struct AddProduct {
+  HWY_INLINE Vec operator()(Vec a, Vec b, Vec sum) const {
 #if HWY_TARGET == HWY_AVX3
-  if constexpr (Kind == Factor::bf16_pair) {
-    // Highway has this instruction only in a further target, which every kernel would be built for.
-    asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
-    return sum;
-  }
+    if constexpr (Kind == Factor::bf16_pair) {
+      // Highway has this instruction only in a further target, which every kernel would be built
+      // for.
+      asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+      return sum;
+    }
 #endif
-  return hn::MulAdd(a, b, sum);
-}
+    return hn::MulAdd(a, b, sum);
+  }
+};
 
 /// How far a product has got with its prefetching. After the list's end it asks for one line over
 /// and over, which is quicker than a test in the inner loop.
@@ -44,15 +47,8 @@ struct Lookahead {
 template <Factor Kind, int Height, int Vectors>
 HWY_FLATTEN void multiply_tile(const PanelProduct& p, int64_t top, int64_t column,
                                Lookahead& lookahead) {
-  Vec sums[Height][Vectors];
-  const auto for_each_sum = [&](auto body) HWY_ATTR {
-    HWY_UNROLL(8)
-    for (int row = 0; row < Height; ++row) {
-      HWY_UNROLL(4)
-      for (int vector = 0; vector < Vectors; ++vector) body(sums[row][vector], row, vector);
-    }
-  };
-  for_each_sum([](Vec& sum, int /*row*/, int /*vector*/) HWY_ATTR { sum = splat(0); });
+  Tile<Height, Vectors, AddProduct<Kind>> tile;
+  tile.clear();
 
   const int64_t vector_stride = Kind == Factor::vector ? p.b.vector_stride : lanes;
   const float* a = p.a.first + top * p.a.row_stride;
@@ -64,11 +60,12 @@ HWY_FLATTEN void multiply_tile(const PanelProduct& p, int64_t top, int64_t colum
     left -= steps;
     ahead.now.count -= steps;
     do {
-      for_each_sum([&](Vec& sum, int row, int vector) HWY_ATTR {
-        const float* factor = a + row * p.a.row_stride;
-        sum = add_product<Kind>(Kind == Factor::vector ? hn::LoadU(floats, factor) : splat(*factor),
-                                hn::LoadU(floats, b + vector * vector_stride), sum);
-      });
+      tile.add_products(
+          [&](int row) HWY_ATTR {
+            const float* factor = a + row * p.a.row_stride;
+            return Kind == Factor::vector ? hn::LoadU(floats, factor) : splat(*factor);
+          },
+          [&](int vector) HWY_ATTR { return hn::LoadU(floats, b + vector * vector_stride); });
       a += p.a.depth_stride;
       b += p.b.depth_stride;
       if constexpr (Kind != Factor::vector) __builtin_prefetch(ahead.now.first, 0, 2);
@@ -81,12 +78,12 @@ HWY_FLATTEN void multiply_tile(const PanelProduct& p, int64_t top, int64_t colum
   float* c = p.c.first + top * row_stride + column;
   const auto last = static_cast<size_t>(HWY_MIN(p.columns - column - (Vectors - 1) * lanes, lanes));
   if (p.accumulate) {
-    for_each_sum([&](Vec& sum, int row, int vector) HWY_ATTR {
+    tile.for_each([&](Vec& sum, int row, int vector) HWY_ATTR {
       const float* old = c + row * row_stride + vector * lanes;
       sum += vector + 1 < Vectors ? hn::LoadU(floats, old) : hn::LoadN(floats, old, last);
     });
   }
-  for_each_sum([&](Vec& sum, int /*row*/, int vector) HWY_ATTR {
+  tile.for_each([&](Vec& sum, int /*row*/, int vector) HWY_ATTR {
     if (vector + 1 < Vectors) return hn::StoreU(sum, floats, c + vector * lanes);
     // Before AVX-512, a masked store is slow.
     lanes < 16 && last >= lanes ? hn::StoreU(sum, floats, c + vector * lanes)

@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "dagweft/backend/onednn/kernels/winograd_products.cpp"
 #include <hwy/foreach_target.h>
 
-#include <dagweft/backend/onednn/kernels/vector-inl.hpp>
+#include <dagweft/backend/onednn/kernels/tile-inl.hpp>
 
 HWY_BEFORE_NAMESPACE();
 namespace dagweft::onednn::HWY_NAMESPACE {
@@ -44,59 +44,42 @@ class Prefetcher {
   int64_t per_turn_;
 };
 
-/// A block of a product, in registers.
-template <int Height, int Panels>
-struct Sums {
-  static constexpr int vectors = Panels * vectors_per_panel;
-  Vec at[Height][vectors];
+HWY_INLINE int64_t offset_of(int vector, int64_t panel_stride) {
+  return vector / vectors_per_panel * panel_stride + vector % vectors_per_panel * lanes;
+}
 
-  static HWY_INLINE int64_t offset(int vector, int64_t panel_stride) {
-    return vector / vectors_per_panel * panel_stride + vector % vectors_per_panel * lanes;
-  }
-
-  template <class Body>
-  HWY_INLINE void for_each(Body body) {
-    HWY_UNROLL(16)
-    for (int row = 0; row < Height; ++row) {
-      HWY_UNROLL(4)
-      for (int vector = 0; vector < vectors; ++vector) body(at[row][vector], row, vector);
-    }
-  }
-
-  /// The strides are those of `a`.
-  template <int RowStride, int StepStride>
-  HWY_INLINE void add_products(const float* a, const float* b, int64_t b_stride, int64_t steps) {
-    const float* end = b + steps * panel_width;
-    do {
-      for_each([&](Vec& sum, int row, int vector) HWY_ATTR {
-        sum = hn::MulAdd(splat(a[row * RowStride]), hn::LoadU(floats, b + offset(vector, b_stride)),
-                         sum);
-      });
-      a += StepStride;
-      b += panel_width;
-    } while (b != end);
-  }
-};
+/// The strides are those of `a`.
+template <int RowStride, int StepStride, class Sums>
+HWY_INLINE void add_steps(Sums& sums, const float* a, const float* b, int64_t b_stride,
+                          int64_t steps) {
+  const float* end = b + steps * panel_width;
+  do {
+    sums.add_products([&](int row) HWY_ATTR { return splat(a[row * RowStride]); },
+                      [&](int vector)
+                          HWY_ATTR { return hn::LoadU(floats, b + offset_of(vector, b_stride)); });
+    a += StepStride;
+    b += panel_width;
+  } while (b != end);
+}
 
 template <bool Transposed, int Height, int Panels>
 HWY_INLINE void multiply_block(const PointProduct& in, const float* a, const float* b, float* c) {
-  Sums<Height, Panels> sums;
+  Tile<Height, Panels * vectors_per_panel> sums;
   const int64_t c_stride = in.c.panel_stride;
   const auto place = [&](int row, int vector)
-                         HWY_ATTR { return c + row * panel_width + sums.offset(vector, c_stride); };
+                         HWY_ATTR { return c + row * panel_width + offset_of(vector, c_stride); };
   if (in.accumulate) {
     sums.for_each([&](Vec& sum, int row, int vector)
                       HWY_ATTR { sum = hn::LoadU(floats, place(row, vector)); });
   } else {
-    sums.for_each([](Vec& sum, int, int) HWY_ATTR { sum = splat(0); });
+    sums.clear();
   }
   if constexpr (Transposed) {
-    sums.template add_products<1, panel_width>(a, b, in.b.panel_stride, in.a.rows);
+    add_steps<1, panel_width>(sums, a, b, in.b.panel_stride, in.a.rows);
   } else {
     int64_t left = in.a.columns;
     do {
-      sums.template add_products<panel_width, 1>(a, b, in.b.panel_stride,
-                                                 std::min(left, panel_width));
+      add_steps<panel_width, 1>(sums, a, b, in.b.panel_stride, std::min(left, panel_width));
       a += in.a.panel_stride;
       b += panel_width * panel_width;
     } while ((left -= panel_width) > 0);

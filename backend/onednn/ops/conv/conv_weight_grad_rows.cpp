@@ -3,26 +3,28 @@
 #include <algorithm>
 
 #include <dagweft/backend/onednn/kernels/copies.hpp>
-#include <dagweft/backend/onednn/kernels/small_gemm.hpp>
+#include <dagweft/backend/onednn/kernels/implicit_gemm.hpp>
+#include <dagweft/ir/expr.hpp>
 
 namespace dagweft::onednn {
 namespace {
 
-/// A group's gradient has a row for each tap and input channel. One matmul covers as many of those
-/// rows as are evenly spaced in the input.
-SmallGemm window_product(const Geometry& geometry) {
-  const int64_t channels = geometry.input[1].size;
-  const int64_t in_group = geometry.weight[1].size;
-  const int64_t filters = geometry.output[1].size;
-  const int64_t tap_stride = geometry.dilation.back() * channels;
-  const bool takes_all_taps = in_group == 1 || in_group == tap_stride;
-  return {.m = takes_all_taps ? geometry.weight.back().size * in_group : in_group,
-          .k = geometry.output.back().size,
-          .n = filters / geometry.groups,
-          .a_row_stride = in_group == 1 ? tap_stride : 1,
-          .a_column_stride = geometry.stride.back() * channels,
-          .b_row_stride = filters,
-          .c_row_stride = filters};
+/// A group's gradient has a row for each tap and input channel. These are their offsets in a
+/// window.
+Sizes offsets_in_window(const Geometry& geometry) {
+  const int64_t tap_stride = geometry.dilation.back() * geometry.input[1].size;
+  Sizes offsets;
+  for (int64_t tap = 0; tap < geometry.weight.back().size; ++tap) {
+    for (int64_t channel = 0; channel < geometry.weight[1].size; ++channel)
+      offsets.push_back(tap * tap_stride + channel);
+  }
+  return offsets;
+}
+
+Sizes offsets_of_windows(const Geometry& geometry) {
+  Sizes offsets = axis_range(0, geometry.output.back().size);
+  for (int64_t& offset : offsets) offset *= geometry.stride.back() * geometry.input[1].size;
+  return offsets;
 }
 
 /// One line of the input, with its padding.
@@ -36,18 +38,27 @@ BoxAxis padded_line(const Geometry& geometry) {
 /// Adds the products of a line of the input and one of the output's gradient to the `totals`
 /// [taps along the line, in, out] of the taps that connect them.
 auto line_products(const Geometry& geometry) {
-  const int64_t channels = geometry.input[1].size;
   const int64_t in_group = geometry.weight[1].size;
-  return [=, padded = padded_line(geometry), product = window_product(geometry),
-          groups = geometry.groups, rows = geometry.weight.back().size * in_group,
-          tap_stride = geometry.dilation.back() * channels](const float* x, const float* g,
-                                                            float* totals, float* line) {
+  const int64_t filters = geometry.output[1].size;
+  return [=, padded = padded_line(geometry), rows = offsets_in_window(geometry),
+          windows = offsets_of_windows(geometry),
+          groups = geometry.groups](const float* x, const float* g, float* totals, float* line) {
+    // That many rows of the gradient stay in the L1 cache while all taps pass over them.
+    constexpr size_t depth = 64;
     copy_box(padded, {}, x, line, 0);
-    for (int64_t group = 0; group < groups; ++group) {
-      for (int64_t row = 0; row < rows; row += product.m) {
-        float* sums = totals + row * product.c_row_stride + group * product.n;
-        small_gemm(product, line + row / in_group * tap_stride + group * in_group,
-                   g + group * product.n, sums, product.c_row_stride, sums);
+    for (size_t first = 0; first < windows.size(); first += depth) {
+      const auto some = std::span(windows).subspan(first, std::min(depth, windows.size() - first));
+      for (int64_t group = 0; group < groups; ++group) {
+        const int64_t column = group * (filters / groups);
+        implicit_gemm({.a = line + group * in_group,
+                       .rows = rows,
+                       .steps = some,
+                       .b = g + first * filters + column,
+                       .c = totals + column,
+                       .columns = filters / groups,
+                       .start = totals + column,
+                       .start_stride = filters,
+                       .stride = filters});
       }
     }
   };
