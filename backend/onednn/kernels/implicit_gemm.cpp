@@ -28,7 +28,7 @@ HWY_INLINE void multiply_block(const ImplicitGemm& p, int64_t top, int64_t count
   unrolled<height>([&](int row) HWY_ATTR {
     a[row] = opaque(p.a + p.rows[top + (exists(row) ? row : count - 1)]);
   });
-  Tile<height, Vectors> sums;
+  RegisterTile<height, Vectors> sums;
   sums.clear();
   if (p.start) {
     Stepper starts{p.start + top * p.start_stride + first, p.start_stride};

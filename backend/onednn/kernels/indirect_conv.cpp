@@ -26,7 +26,7 @@ template <int Vectors, class Place>
 HWY_FLATTEN void convolve_band(const TiledImage& image, const float* weights, int64_t from,
                                int64_t to, float* target, Place last) {
   for (const TapTile& tile : image.tiles) {
-    Tile<tile_places, Vectors> sums;
+    RegisterTile<tile_places, Vectors> sums;
     sums.clear();
     const int32_t* sources = tile.sources;
     for (const int32_t tap : tile.taps) {
@@ -152,7 +152,7 @@ template <size_t Turns, class Place>
 HWY_INLINE void add_turns(hwy::SizeTag<Turns> /*tag*/, const TapTile& tile, const float** rows,
                           const float* weights, int64_t width, const IntVec* back, Place at,
                           Vec* results) {
-  Tile<tile_places, Turns> sums;
+  RegisterTile<tile_places, Turns> sums;
   sums.clear();
   for (const int32_t tap : tile.taps) {
     sums.add_products([&](int /*place*/) HWY_ATTR { return at.load(*rows++); },
@@ -207,7 +207,7 @@ template <size_t Taps, size_t Members, class Place>
 HWY_INLINE void add_products(hwy::SizeTag<Taps> /*taps*/, hwy::SizeTag<Members> /*members*/,
                              const Products& in, Place at) {
   const int64_t channels = in.groups.channels;
-  Tile<Taps, Members> sums;
+  RegisterTile<Taps, Members> sums;
   sums.clear();
   for (size_t place = 0; place < in.places.size(); ++place) {
     const Vec x = at.load(in.x + in.places[place] * channels);

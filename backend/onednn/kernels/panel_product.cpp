@@ -47,7 +47,7 @@ struct Lookahead {
 template <Factor Kind, int Height, int Vectors>
 HWY_FLATTEN void multiply_tile(const PanelProduct& p, int64_t top, int64_t column,
                                Lookahead& lookahead) {
-  Tile<Height, Vectors, AddProduct<Kind>> tile;
+  RegisterTile<Height, Vectors, AddProduct<Kind>> tile;
   tile.clear();
 
   const int64_t vector_stride = Kind == Factor::vector ? p.b.vector_stride : lanes;

@@ -27,7 +27,7 @@ struct FloatMulAdd {
 
 /// A block of a product's sums, in registers. Kernels differ only in where they find the factors.
 template <int Height, int Vectors, class MulAdd = FloatMulAdd>
-struct Tile {
+struct RegisterTile {
   Vec sums[Height][Vectors];
 
   /// Calls `body(sum, row, vector)`, row by row.

@@ -64,7 +64,7 @@ HWY_INLINE void add_steps(Sums& sums, const float* a, const float* b, int64_t b_
 
 template <bool Transposed, int Height, int Panels>
 HWY_INLINE void multiply_block(const PointProduct& in, const float* a, const float* b, float* c) {
-  Tile<Height, Panels * vectors_per_panel> sums;
+  RegisterTile<Height, Panels * vectors_per_panel> sums;
   const int64_t c_stride = in.c.panel_stride;
   const auto place = [&](int row, int vector)
                          HWY_ATTR { return c + row * panel_width + offset_of(vector, c_stride); };
