@@ -57,13 +57,6 @@ AttentionCase random_attention(std::mt19937& random) {
   return drawn;
 }
 
-BackendOptions strict_options(int threads, Precision precision = Precision::f32) {
-  return {.threads = threads,
-          .precision = precision,
-          .poison_dead_buffers = true,
-          .split_small_work = true};
-}
-
 TEST_CASE("attention: both kernels equal the reference on any shape, mask and dropout") {
   std::mt19937 random(17);
   int across_heads = 0;

@@ -123,10 +123,7 @@ TEST_CASE("schedule: Winograd reads activations that are kept as bf16") {
     const Trial trial = trial_of(sample, fmt::format("{0}, {0}", layer), 4);
     const Arrays exact = trial.run(*make_onednn_backend());
     for (const int threads : {1, 3}) {
-      const BackendOptions options{.threads = threads,
-                                   .precision = Precision::bf16,
-                                   .poison_dead_buffers = true,
-                                   .split_small_work = true};
+      const BackendOptions options = strict_options(threads, Precision::bf16);
       CHECK(kernels_named(trial, "to_bf16", options) == (has_native_bf16() ? 1 : 0));
       CHECK(kernels_named(trial, "from_bf16", options) == 0);
       CHECK(mismatch(trial.run(*make_onednn_backend(options)), exact, 0x1p-7) == "");

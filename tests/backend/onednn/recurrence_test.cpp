@@ -41,10 +41,7 @@ TEST_CASE("recurrence: bf16 is within 2^-6 of each tensor's range, however long 
                                ragged_recurrence(op, 49, 9, 1)}) {
       const Arrays expected = trial.run(*make_reference_backend());
       for (const int threads : {1, 3}) {
-        const BackendOptions options{.threads = threads,
-                                     .precision = Precision::bf16,
-                                     .poison_dead_buffers = true,
-                                     .split_small_work = true};
+        const BackendOptions options = strict_options(threads, Precision::bf16);
         const Arrays rounded = trial.run(*make_onednn_backend(options));
         CHECK(mismatch(rounded, expected, 0x1p-6) == "");
         CHECK((uses(trial, options, "highway:bf16") >= 2) == has_native_bf16());

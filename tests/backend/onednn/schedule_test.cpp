@@ -203,10 +203,7 @@ TEST_CASE("schedule: bf16 is within its own rounding, and is f32 where it is not
                     Mode::training, 17);
   const Arrays exact = trial.run(*make_onednn_backend());
   for (const int threads : {1, 3}) {
-    const BackendOptions options{.threads = threads,
-                                 .precision = Precision::bf16,
-                                 .poison_dead_buffers = true,
-                                 .split_small_work = true};
+    const BackendOptions options = strict_options(threads, Precision::bf16);
     const Arrays rounded = trial.run(*make_onednn_backend(options));
     // Eight bits, rounded at each of a few layers.
     CHECK(mismatch(rounded, exact, 0x1p-6) == "");

@@ -11,6 +11,13 @@ inline constexpr double no_rounding = 0;
 /// maximum would fall within rounding of its corner.
 Json model_of(const std::string& shape, const std::string& nodes, const std::string& more = "");
 
+inline BackendOptions strict_options(int threads, Precision precision = Precision::f32) {
+  return {.threads = threads,
+          .precision = precision,
+          .poison_dead_buffers = true,
+          .split_small_work = true};
+}
+
 /// How many of the trial's kernels have that in the name of their implementation.
 int uses(const Trial& trial, const BackendOptions& options, std::string_view implementation);
 
