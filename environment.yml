@@ -9,6 +9,7 @@ dependencies:
   - cli11=2.7
   - doctest=2.5
   - fmt=12
+  - freexl=2
   - graphviz=14.1
   - libarrow=25.0
   - libhwloc=2
