@@ -9,11 +9,14 @@ struct InitRequest {
   std::filesystem::path data;  ///< A table, or a folder of images or sounds by class.
   std::filesystem::path file;  ///< The model file to write.
   bool overwrite = false;
-  // These four are as in `StarterRequest`.
+  // These seven are as in `StarterRequest`.
   std::string target;
   std::vector<std::string> excluded;
   std::vector<std::string> categorical;
   LearningTask task = LearningTask::unknown;
+  std::string group;
+  std::string time;
+  int64_t horizon = 0;
   std::vector<std::string> overrides;  ///< Of the new model; each is `PATH=VALUE`.
   /// A pretrained model's folder or a run, for the new model to fine-tune. With a language model
   /// and no target, `data` is a text file.

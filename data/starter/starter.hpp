@@ -18,6 +18,9 @@ struct StarterRequest {
   std::vector<std::string> excluded;
   std::vector<std::string> categorical;
   LearningTask task = LearningTask::unknown;
+  std::string group;    ///< A column whose groups are held out whole, or that tells series apart.
+  std::string time;     ///< A column by which the latest rows are held out.
+  int64_t horizon = 0;  ///< The steps in `time` to forecast; 0 if the model is no forecaster.
   /// Where the model will be saved, which its path to the data is relative to.
   std::filesystem::path directory;
   Json table_format;  ///< As `data.table`, checked; null if the file is to speak for itself.
