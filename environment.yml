@@ -8,8 +8,8 @@ dependencies:
   - ccache=4
   - cli11=2.7
   - doctest=2.5
+  - expat=2
   - fmt=12
-  - freexl=2
   - graphviz=14.1
   - libarrow=25.0
   - libhwloc=2
