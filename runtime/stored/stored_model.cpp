@@ -35,6 +35,7 @@ RunFacts facts_from_json(const Json& json, const std::filesystem::path& run) try
                  json["held_out"].text(),
                  {tuning_from_json(json["tuning"]), budget.integer(), ranks.integer()}};
   for (const Json& source : sources) facts.sources.insert(source.text());
+  facts.typical_row = json["typical_row"];
   facts.fitted.tokenizers = read_copies(json["tokenizers"], run);
   return facts;
 } catch (Error& error) {
@@ -91,6 +92,7 @@ Json to_json(const RunFacts& facts) {
                 {"ranks", facts.choices.ranks},
                 {"sources", std::vector<std::string>(facts.sources.begin(), facts.sources.end())},
                 {"preprocessing", to_json(fitted)}};
+  if (!facts.typical_row.is_null()) object.set("typical_row", facts.typical_row);
   if (!facts.fitted.tokenizers.empty())
     object.set("tokenizers", list_copies(facts.fitted.tokenizers));
   return object;

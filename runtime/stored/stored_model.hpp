@@ -42,6 +42,8 @@ struct RunFacts {
   BackendChoices choices;
   /// The absolute paths of the files that it was made from, which no output may replace.
   Paths sources;
+  /// Of the training data, as the baseline of explanations. Null if there is none.
+  Json typical_row;
 };
 
 Json to_json(const RunFacts& facts);
