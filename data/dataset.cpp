@@ -69,6 +69,14 @@ int64_t Dataset::length(const std::string& dimension, int64_t sample) const {
   return found->second->ragged()->lengths[rows_[sample]];
 }
 
+std::optional<Dataset> Dataset::with_unseen_ids(bool unseen) const {
+  if (!contents_.has_unseen_id) return std::nullopt;
+  std::vector<int64_t> rows = rows_;
+  std::erase_if(rows, [&](int64_t row) { return (*contents_.has_unseen_id)[row] != unseen; });
+  if (rows.empty()) return std::nullopt;
+  return Dataset(contents_, std::move(rows));
+}
+
 std::string_view Dataset::why_unanswerable(int64_t sample) const {
   const auto found = contents_.unanswerable.find(rows_[sample]);
   return found == contents_.unanswerable.end() ? std::string_view() : found->second;

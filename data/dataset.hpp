@@ -46,6 +46,8 @@ class Dataset {
     std::map<std::string, std::shared_ptr<const Samples>, std::less<>> ragged;
     Padding padding;
     DimensionNames varying;
+    /// Under `data.split.unseen`, for each sample whether the training split lacks its id.
+    std::shared_ptr<const std::vector<bool>> has_unseen_id;
   };
 
   /// The samples `rows` of the contents.
@@ -78,6 +80,10 @@ class Dataset {
   /// Whether samples have ids: the cells of `DataRequest::id_column`, or the names of image files.
   bool has_ids() const { return contents_.id != nullptr; }
   std::string id(int64_t sample) const { return contents_.id(rows_[sample]); }
+
+  /// The samples whose ids in `data.split.unseen` training has not seen, or else those that it has.
+  /// Nothing if there are none, or no such ids.
+  std::optional<Dataset> with_unseen_ids(bool unseen) const;
 
   bool has_unanswerable() const { return !contents_.unanswerable.empty(); }
   /// Why the sample's prediction would mean nothing; empty if it is sound.

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <unordered_set>
 
 #include <dagweft/data/arrays/array_reader.hpp>
 #include <dagweft/data/labels.hpp>
@@ -54,21 +56,72 @@ OpenSource::OpenSource(ReadJob job, const OpenReader& open,
 }
 
 Partition OpenSource::split(HeldOutShares shares) {
-  const auto classes = [&] {
-    return shares.validation + shares.test > 0 ? row_classes() : std::vector<double>();
-  };
-  const uint64_t seed = job_.settings["seed"].is_null() ? 0 : job_.settings["seed"].integer();
-  Partition partition = windows_ ? windows_->split(shares, classes, seed)
-                                 : split_at_random(reader_->rows(), classes(), shares, seed);
-  const char* lacking = nullptr;
-  if (shares.test > 0 && partition.test.empty()) lacking = " for testing";
-  if (shares.validation > 0 && partition.validation.empty()) lacking = " for validation";
-  if (partition.train.empty()) lacking = shares.validation + shares.test > 0 ? " for training" : "";
-  if (!lacking) return partition;
-  throw Error(fmt::format("{} has {} {}, which leaves no {}{}", reader_->name(), reader_->rows(),
-                          is_text_ ? (job_.tokenizers.empty() ? "bytes" : "tokens") : "rows",
-                          windows_ ? windows_->unit() : "sample", lacking),
-              {}, has_gaps() ? "to let windows span gaps, raise `data.window.max_step`" : "");
+  const SplitKeys none;
+  const SplitKeys& keys = shares.holds_any() ? split_keys() : none;
+  Partition partition =
+      windows_ ? windows_->split(shares, keys) : split_rows(reader_->rows(), keys, shares);
+  if (partition.train.empty())
+    throw lack_of_samples(shares, shares.holds_any() ? " for training" : "");
+  if (shares.validates() && partition.validation.empty())
+    throw lack_of_samples(shares, " for validation");
+  if (shares.test > 0 && partition.test.empty()) throw lack_of_samples(shares, " for testing");
+  return partition;
+}
+
+const SplitKeys& OpenSource::split_keys() {
+  if (split_keys_) return *split_keys_;
+  const Json& split = job_.settings["split"];
+  SplitKeys keys;
+  if (job_.settings["seed"].is_integer()) keys.seed = job_.settings["seed"].integer();
+  if (!windows_ || windows_->stratifies()) keys.classes = row_classes();
+  if (split["group"].is_text()) keys.groups = reader_->groups_in(split["group"]);
+  if (split["time"].is_text()) keys.times = reader_->times_in(split["time"]);
+  const bool is_by_time = !keys.times.empty();
+  const int64_t gaps = std::ranges::count_if(is_by_time ? keys.times : keys.groups,
+                                             [](double key) { return std::isnan(key); });
+  if (gaps > 0) {
+    job_.note(fmt::format("{}: {} of the rows have no `{}`, so {}", reader_->name(), gaps,
+                          split[is_by_time ? "time" : "group"].text(),
+                          is_by_time ? "they are never held out" : "each is a group of its own"));
+  }
+  if (split["unseen"].is_text()) ids_ = reader_->groups_in(split["unseen"]);
+  if (!ids_.empty() && !is_by_time) keys.groups = with_half_dissolved(ids_, keys.seed);
+  return split_keys_.emplace(std::move(keys));
+}
+
+Error OpenSource::lack_of_samples(HeldOutShares shares, std::string_view purpose) const {
+  std::string found =
+      fmt::format("{} has {} {}", reader_->name(), reader_->rows(),
+                  is_text_ ? (job_.tokenizers.empty() ? "bytes" : "tokens") : "rows");
+  for (const char* key : {"group", "time"}) {
+    const Json& column = job_.settings["split"][key];
+    if (!column.is_text() || !split_keys_) continue;
+    std::vector<double> values =
+        split_keys_->times.empty() ? split_keys_->groups : split_keys_->times;
+    std::erase_if(values, [](double value) { return std::isnan(value); });
+    const size_t count = std::unordered_set(values.begin(), values.end()).size();
+    found += fmt::format(" with {} value{} of `{}`", count, count == 1 ? "" : "s", column.text());
+  }
+  const std::string folds =
+      shares.fold.count > 0 ? fmt::format(" in one of {} folds", shares.fold.count) : "";
+  return Error(fmt::format("{}, which leaves no {}{}{}", found,
+                           windows_ ? windows_->unit() : "sample", purpose, folds),
+               {}, has_gaps() ? "to let windows span gaps, raise `data.window.max_step`" : "");
+}
+
+std::shared_ptr<const std::vector<bool>> OpenSource::unseen_ids(const Partition& partition) {
+  if (ids_.empty()) return nullptr;
+  const std::function<int64_t(int64_t)> row_of =
+      windows_ ? windows_->last_rows() : [](int64_t row) { return row; };
+  std::unordered_set<double> seen;
+  for (const int64_t sample : partition.train) {
+    if (const double id = ids_[row_of(sample)]; !std::isnan(id)) seen.insert(id);
+  }
+  std::vector<bool> is_unseen(reader_->rows());
+  for (const std::vector<int64_t>* held_out : {&partition.validation, &partition.test}) {
+    for (const int64_t sample : *held_out) is_unseen[sample] = !seen.contains(ids_[row_of(sample)]);
+  }
+  return std::make_shared<const std::vector<bool>>(std::move(is_unseen));
 }
 
 std::vector<double> OpenSource::row_classes() {

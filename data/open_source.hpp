@@ -16,7 +16,10 @@ class OpenSource {
   OpenSource(const OpenSource&) = delete;
   OpenSource& operator=(const OpenSource&) = delete;
 
+  /// Throws an Error if a split that is asked for would be empty.
   Partition split(HeldOutShares shares);
+  /// For `Dataset::Contents::has_unseen_id`; null without `data.split.unseen`.
+  std::shared_ptr<const std::vector<bool>> unseen_ids(const Partition& partition);
   /// Fits the inputs that `fitted` lacks.
   void fit(Rows samples, Fitted& fitted);
   Dataset::Contents contents(const Fitted& fitted);
@@ -27,6 +30,8 @@ class OpenSource {
   bool has_gaps() const { return windows_ && windows_->has_gaps(); }
   /// The class of each row, if the target has classes.
   std::vector<double> row_classes();
+  const SplitKeys& split_keys();
+  Error lack_of_samples(HeldOutShares shares, std::string_view purpose) const;
   void add_inputs(const Fitted& fitted, Dataset::Contents& contents);
 
   ReadJob job_;
@@ -34,6 +39,8 @@ class OpenSource {
   bool is_text_;
   std::unique_ptr<SeriesSampler> windows_;
   std::unique_ptr<SourceReader> reader_;
+  std::optional<SplitKeys> split_keys_;
+  std::vector<double> ids_;  ///< Of each row, in `data.split.unseen`.
 };
 
 /// Arrays by input, with a sample in each row, checked and scaled as in training. They must outlive

@@ -18,9 +18,10 @@ class SeriesSampler {
   /// What a sample is, for messages.
   virtual std::string unit() const = 0;
 
-  /// `classes` has the class of each row, or is empty.
-  virtual Partition split(HeldOutShares shares, const std::function<std::vector<double>()>& classes,
-                          uint64_t seed) const = 0;
+  /// The keys are those of the rows.
+  virtual Partition split(HeldOutShares shares, const SplitKeys& keys) const = 0;
+  /// Whether `split` has a use for classes.
+  virtual bool stratifies() const { return false; }
   /// For each series that is too short for a prediction, a sample in its place and the reason.
   virtual std::map<int64_t, std::string> stand_ins() const { return {}; }
   /// The source's rows that those samples touch.

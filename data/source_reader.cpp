@@ -42,6 +42,11 @@ ReadJob read_job(const DataRequest& request, const Fitted* fitted) {
   return job;
 }
 
+std::vector<double> SourceReader::groups_in(const Json& column) {
+  throw Error(Code::data_mismatch, "`split` needs a table's column, and " + name() + " has none",
+              column.span);
+}
+
 std::filesystem::path resolve_path(const std::filesystem::path& directory, const Json& setting) {
   std::filesystem::path path =
       directory == "." ? std::filesystem::path(setting.text()) : directory / setting.text();

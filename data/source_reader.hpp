@@ -70,6 +70,11 @@ class SourceReader {
   /// For each row, whether it has all of the input's values.
   virtual std::vector<bool> complete_rows(const InputSpec& input) = 0;
   virtual SeriesKeys series_keys() = 0;
+  // For the column that a setting of `data.split` names. A missing cell gives NaN.
+  /// For each row, the number of its category.
+  virtual std::vector<double> groups_in(const Json& column);
+  /// For each row, a number that sorts as its time does.
+  virtual std::vector<double> times_in(const Json& column) { return groups_in(column); }
   /// Has a missing number filled from the rows before it, which the function lists on demand as
   /// `SeriesOrder::previous_rows` does.
   virtual void fill_from(const std::function<std::vector<int64_t>()>& /*previous_rows*/) {}

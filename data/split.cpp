@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include <dagweft/data/shuffle.hpp>
+#include <dagweft/data/split_groups.hpp>
 #include <dagweft/support/random.hpp>
 
 namespace dagweft {
@@ -35,7 +36,75 @@ void stratify(std::vector<int64_t>& order, const std::vector<double>& classes, i
   for (size_t at = 0; at < order.size(); ++at) order[at] = before[ranks[at].second];
 }
 
+/// The distinct times of some rows, oldest first. A cut is the index of the first time after it.
+class Timeline {
+ public:
+  explicit Timeline(std::vector<double> times) {
+    std::erase_if(times, [](double time) { return std::isnan(time); });
+    std::ranges::sort(times);
+    for (size_t row = 0; row < times.size(); ++row) {
+      if (row > 0 && times[row] == times[row - 1]) continue;
+      times_.push_back(times[row]);
+      rows_before_.push_back(static_cast<int64_t>(row));
+    }
+    times_.push_back(INFINITY);
+    rows_before_.push_back(std::ssize(times));
+  }
+
+  int64_t end() const { return std::ssize(times_) - 1; }
+  double time_at(int64_t cut) const { return times_[cut]; }
+  int64_t rows_before(int64_t cut) const { return rows_before_[cut]; }
+
+  /// The cut that has most nearly `rows` between it and `end`, but at least one time. It leaves
+  /// `earlier` times before it, or else is `end` itself.
+  int64_t cut_before(int64_t end, int64_t rows, int64_t earlier) const {
+    if (rows == 0 || end <= earlier) return end;
+    const int64_t wanted = rows_before_[end] - rows;
+    int64_t cut = std::ranges::lower_bound(rows_before_, wanted) - rows_before_.begin();
+    if (cut > 0 && wanted - rows_before_[cut - 1] < rows_before_[cut] - wanted) --cut;
+    return std::clamp(cut, earlier, end - 1);
+  }
+
+ private:
+  std::vector<double> times_;
+  std::vector<int64_t> rows_before_;
+};
+
+/// Folds are chained forward, as by scikit-learn's `TimeSeriesSplit`: each is a block of time, and
+/// trains on all that came before it.
+Partition split_by_time(const std::vector<double>& times, HeldOutShares shares) {
+  const Timeline line(times);
+  const int64_t count = line.rows_before(line.end());
+  const int64_t test = line.cut_before(line.end(), held_out_count(count, shares.test), 1);
+  int64_t end = test;
+  int64_t first = line.cut_before(end, held_out_count(count, shares.validation), 1);
+  for (int64_t fold = shares.fold.count; fold >= std::max<int64_t>(shares.fold.number, 1); --fold) {
+    end = fold == shares.fold.count ? test : first;
+    first = line.cut_before(end, std::max<int64_t>(line.rows_before(end) / (fold + 1), 1), fold);
+  }
+  Partition partition;
+  for (int64_t row = 0; row < std::ssize(times); ++row) {
+    if (std::isnan(times[row]) || times[row] < line.time_at(first)) {
+      partition.train.push_back(row);
+    } else if (times[row] < line.time_at(end)) {
+      partition.validation.push_back(row);
+    } else if (times[row] >= line.time_at(test)) {
+      partition.test.push_back(row);
+    }
+  }
+  return partition;
+}
+
 }  // namespace
+
+SplitKeys SplitKeys::of(const std::vector<int64_t>& rows) const {
+  const auto picked = [&](const std::vector<double>& all) {
+    std::vector<double> some(all.empty() ? 0 : rows.size());
+    for (size_t at = 0; at < some.size(); ++at) some[at] = all[rows[at]];
+    return some;
+  };
+  return {picked(classes), picked(groups), picked(times), seed};
+}
 
 int64_t held_out_count(int64_t count, double share) {
   if (share == 0) return 0;
@@ -65,6 +134,26 @@ Partition split_at_random(int64_t count, const std::vector<double>& classes, Hel
   }
   for (int64_t row = 0; row < count; ++row) homes[row]->push_back(row);
   return partition;
+}
+
+Partition split_rows(int64_t count, const SplitKeys& keys, HeldOutShares shares) {
+  if (shares.fold.count > 0) shares.validation = 0;
+  if (!keys.times.empty()) return split_by_time(keys.times, shares);
+  Partition partition = split_at_random(count, keys.classes,
+                                        keys.groups.empty() ? shares : HeldOutShares(), keys.seed);
+  if (!keys.groups.empty()) partition = split_by_group(partition.train, keys, shares);
+  if (shares.fold.count == 0) return partition;
+  Partition folded = deal_into_folds(partition.train, keys, shares.fold);
+  folded.test = std::move(partition.test);
+  return folded;
+}
+
+std::vector<double> with_half_dissolved(std::vector<double> groups, uint64_t seed) {
+  const uint64_t key = derive_key(seed, "dissolved");
+  for (double& group : groups) {
+    if (!std::isnan(group) && random_uniform(key, static_cast<uint32_t>(group)) < 0.5) group = NAN;
+  }
+  return groups;
 }
 
 }  // namespace dagweft

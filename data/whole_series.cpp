@@ -77,15 +77,11 @@ WholeSeries::Stretch WholeSeries::stretch_of(std::string_view steps, int64_t ser
   return {steps == "next" ? begin + 1 : begin, past};
 }
 
-Partition WholeSeries::split(HeldOutShares shares,
-                             const std::function<std::vector<double>()>& classes,
-                             uint64_t seed) const {
-  const std::vector<double> of_rows = classes();
-  std::vector<double> of_series;
-  for (size_t at = 0; at < kept_.size() && !of_rows.empty(); ++at) {
-    of_series.push_back(of_rows[order_->row_at(order_->ends[kept_[at]] - 1)]);
-  }
-  Partition partition = split_at_random(std::ssize(kept_), of_series, shares, seed);
+Partition WholeSeries::split(HeldOutShares shares, const SplitKeys& keys) const {
+  std::vector<int64_t> rows;
+  rows.reserve(kept_.size());
+  for (const int64_t series : kept_) rows.push_back(order_->row_at(order_->ends[series] - 1));
+  Partition partition = split_rows(std::ssize(kept_), keys.of(rows), shares);
   for (std::vector<int64_t>* part : {&partition.train, &partition.validation, &partition.test}) {
     for (int64_t& sample : *part) sample = kept_[sample];
   }

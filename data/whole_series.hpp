@@ -11,9 +11,9 @@ class WholeSeries final : public SeriesSampler {
 
   void arrange(const ReadJob& job, SourceReader& reader) override;
   std::string unit() const override { return "series"; }
-  /// Holds out whole series, at random.
-  Partition split(HeldOutShares shares, const std::function<std::vector<double>()>& classes,
-                  uint64_t seed) const override;
+  /// Holds out whole series, each by the keys of its last row.
+  Partition split(HeldOutShares shares, const SplitKeys& keys) const override;
+  bool stratifies() const override { return true; }
   std::vector<int64_t> rows_of(Rows samples) const override;
   std::function<int64_t(int64_t)> last_rows() const override;
   SharedSamples over(const InputSpec& input, const SharedSamples& rows) const override;

@@ -116,9 +116,32 @@ void Windows::add_windows(int64_t first, int64_t end, std::vector<int64_t>& star
   }
 }
 
-Partition Windows::split(HeldOutShares shares,
-                         const std::function<std::vector<double>()>& /*classes*/,
-                         uint64_t /*seed*/) const {
+Partition Windows::split(HeldOutShares shares, const SplitKeys& keys) const {
+  if (keys.is_random()) return split_each_series(shares);
+  const Partition rows = split_rows(order_->ends.back(), keys, shares);
+  return {windows_in(rows.train, false), windows_in(rows.validation, true),
+          windows_in(rows.test, true)};
+}
+
+std::vector<int64_t> Windows::windows_in(const std::vector<int64_t>& rows,
+                                         bool are_held_out) const {
+  std::vector<bool> is_among(order_->ends.back());
+  for (const int64_t row : rows) is_among[row] = true;
+  std::vector<int64_t> starts;
+  int64_t begin = 0;
+  for (const int64_t end : order_->ends) {
+    for (int64_t first = begin, place = begin; place <= end; ++place) {
+      if (place < end && is_among[order_->row_at(place)]) continue;
+      if (place > first)
+        add_windows(are_held_out ? std::max(begin, first - first_target_) : first, place, starts);
+      first = place + 1;
+    }
+    begin = end;
+  }
+  return starts;
+}
+
+Partition Windows::split_each_series(HeldOutShares shares) const {
   Partition partition;
   int64_t begin = 0;
   for (const int64_t end : order_->ends) {
@@ -127,9 +150,12 @@ Partition Windows::split(HeldOutShares shares,
       add_windows(std::max(begin, from - first_target_), to, starts);
     };
     const int64_t test = end - held_out_count(end - begin, shares.test);
-    const int64_t validation = test - held_out_count(end - begin, shares.validation);
+    const auto [fold, folds] = shares.fold;
+    const int64_t size =
+        folds > 0 ? (test - begin) / (folds + 1) : held_out_count(end - begin, shares.validation);
+    const int64_t validation = test - (folds - fold + 1) * size;
     add(partition.train, begin, validation);
-    add(partition.validation, validation, test);
+    add(partition.validation, validation, validation + size);
     add(partition.test, test, end);
     begin = end;
   }

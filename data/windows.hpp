@@ -12,9 +12,9 @@ class Windows final : public SeriesSampler {
 
   void arrange(const ReadJob& job, SourceReader& reader) override;
   std::string unit() const override { return "window of " + std::to_string(reach_); }
-  /// Holds out the end of each series. No row is a target in two splits.
-  Partition split(HeldOutShares shares, const std::function<std::vector<double>()>& classes,
-                  uint64_t seed) const override;
+  /// Holds out the end of each series, or the rows that groups or times choose. No row is a target
+  /// in two splits.
+  Partition split(HeldOutShares shares, const SplitKeys& keys) const override;
   std::map<int64_t, std::string> stand_ins() const override;
   std::vector<int64_t> rows_of(Rows samples) const override;
   std::function<int64_t(int64_t)> last_rows() const override;
@@ -31,6 +31,9 @@ class Windows final : public SeriesSampler {
   void remove_time_axis(InputSpec& input, int64_t count);
   void drop_incomplete(const ReadJob& job, const InputSpec& input, SourceReader& reader);
   void add_windows(int64_t first, int64_t end, std::vector<int64_t>& starts) const;
+  Partition split_each_series(HeldOutShares shares) const;
+  /// Those whose targets are all among the rows. Held-out ones may look back into other rows.
+  std::vector<int64_t> windows_in(const std::vector<int64_t>& rows, bool are_held_out) const;
 
   Object settings_;
   int64_t length_;

@@ -55,65 +55,146 @@ DataSource training_source(const Object& settings, const fs::path& directory) {
   throw Error("the model names no data to train on", {}, R"(add "data": {"train": "FILE"} to it)");
 }
 
-}  // namespace
+/// As the model states them, or for each of that many folds.
+std::vector<HeldOutShares> shares_of(const Object& settings, int64_t folds) {
+  const Json& split = settings["split"];
+  HeldOutShares shares{share_of(settings["validation"]), share_of(settings["test"])};
+  if (split["fold"].is_integer()) shares.fold = {split["fold"].integer(), split["folds"].integer()};
+  std::vector<HeldOutShares> all(std::max<int64_t>(folds, 1), shares);
+  for (int64_t fold = 0; fold < folds; ++fold) all[fold].fold = {fold + 1, folds};
+  return all;
+}
 
-Splits open_splits(const DataRequest& request, const fs::path& directory,
-                   const std::optional<DataSource>& train,
-                   const std::optional<DataSource>& validation) try {
-  ReadJob job = read_job(request, request.inherited);
-  const Object& settings = request.network.data;
-  std::unique_ptr<OpenSource> source =
-      open_source(job, train ? *train : training_source(settings, directory));
-  Partition partition = source->split(
-      {validation ? 0 : share_of(settings["validation"]), share_of(settings["test"])});
-  Fitted fitted = request.resumes ? *request.inherited : Fitted();
-  fitted.tokenizers = job.tokenizers;
-  source->fit(partition.train, fitted);
-  const Dataset::Contents contents = source->contents(fitted);
-  source.reset();
-  fitted.sizes = contents.sizes;
-  fitted.ragged = contents.varying;
-  for (const InputSpec& input : job.inputs) {
-    if (!input.is_wanted || request.resumes) continue;
-    FittedInput& learnt = fitted.inputs[input.name];
-    learnt.class_counts =
-        count_classes(input, learnt, *contents.inputs.at(input.name), partition.train);
+/// A source that is read and fitted once, and may then be split in several ways.
+class SplitSource {
+ public:
+  /// `first` is one of those ways. The job must outlive this.
+  SplitSource(const ReadJob& job, const DataSource& location, HeldOutShares first, Fitted fitted)
+      : job_(job), source_(open_source(job, location)), fitted_(std::move(fitted)) {
+    if (first.fold.count > 0) first = {.test = first.test};
+    fitted_on_ = source_->split(first);
+    source_->fit(fitted_on_.train, fitted_);
+    contents_ = source_->contents(fitted_);
   }
 
+  /// Adds what is known only once the samples are.
+  const Fitted& complete_fitted(bool counts_classes) {
+    fitted_.sizes = contents_.sizes;
+    fitted_.ragged = contents_.varying;
+    for (const InputSpec& input : job_.inputs) {
+      if (!input.is_wanted || !counts_classes) continue;
+      FittedInput& learnt = fitted_.inputs[input.name];
+      learnt.class_counts =
+          count_classes(input, learnt, *contents_.inputs.at(input.name), fitted_on_.train);
+    }
+    return fitted_;
+  }
+
+  Splits split(HeldOutShares shares) {
+    Partition partition = shares.fold.count > 0 ? source_->split(shares) : fitted_on_;
+    Splits splits{.train = Dataset(contents_, partition.train), .fitted = fitted_};
+    Dataset::Contents held_out = contents_;
+    held_out.has_unseen_id = source_->unseen_ids(partition);
+    for (const InputSpec& input : job_.inputs) {
+      if (!input.is_wanted || shares.fold.count == 0) continue;
+      SharedSamples& samples = held_out.inputs.at(input.name);
+      const FittedInput& learnt = fitted_[input.name];
+      auto unseen = find_unseen_categories(input, learnt, *samples, partition.train);
+      if (unseen.empty()) continue;
+      samples = with_unseen_as_unknown(input, learnt, samples, unseen);
+      splits.unseen[input.name] = std::move(unseen);
+    }
+    if (!partition.validation.empty())
+      splits.validation.emplace(held_out, std::move(partition.validation));
+    if (!partition.test.empty()) splits.test.emplace(held_out, std::move(partition.test));
+    return splits;
+  }
+
+ private:
+  const ReadJob& job_;
+  std::unique_ptr<OpenSource> source_;
+  Fitted fitted_;
+  Partition fitted_on_;
+  Dataset::Contents contents_;
+};
+
+std::vector<Splits> open_for_training(const DataRequest& request, const fs::path& directory,
+                                      int64_t folds, const std::optional<DataSource>& train,
+                                      std::optional<DataSource> validation) try {
+  ReadJob job = read_job(request, request.inherited);
+  const Object& settings = request.network.data;
+  std::vector<HeldOutShares> ways = shares_of(settings, folds);
+  if (validation) ways = {{.test = ways[0].test}};
+  Fitted fitted = request.resumes ? *request.inherited : Fitted();
+  fitted.tokenizers = job.tokenizers;
+  std::vector<Splits> all;
+  {
+    SplitSource source(job, train ? *train : training_source(settings, directory), ways[0], fitted);
+    fitted = source.complete_fitted(!request.resumes);
+    for (const HeldOutShares& shares : ways) all.push_back(source.split(shares));
+  }
   job.fitted = &fitted;
-  const auto held_out = [&](const Json& split,
-                            std::vector<int64_t>& rows) -> std::optional<Dataset> {
-    if (names_source(split)) return open_source(job, {split, directory})->whole(fitted);
-    if (rows.empty()) return std::nullopt;
-    return Dataset(contents, std::move(rows));
-  };
-  return {.train = Dataset(contents, std::move(partition.train)),
-          .validation = validation ? open_source(job, *validation)->whole(fitted)
-                                   : held_out(settings["validation"], partition.validation),
-          .test = held_out(settings["test"], partition.test),
-          .fitted = fitted};
+  if (!validation && names_source(settings["validation"]) && ways[0].fold.count == 0)
+    validation = DataSource{settings["validation"], directory};
+  if (validation) all[0].validation = open_source(job, *validation)->whole(fitted);
+  if (!names_source(settings["test"])) return all;
+  const Dataset test = open_source(job, {settings["test"], directory})->whole(fitted);
+  for (Splits& splits : all) splits.test = test;
+  return all;
 } catch (Error& error) {
   error.classify(Code::data);
   throw;
 }
 
-std::optional<Dataset> open_held_out(const DataRequest& request, const fs::path& directory,
-                                     const Fitted& fitted) try {
+/// One split of the model's data, as `fitted` reads it, for each way in which it is split.
+std::vector<Dataset> reopen(const DataRequest& request, const fs::path& directory,
+                            const Fitted& fitted, bool is_test, int64_t folds) try {
   const Object& settings = request.network.data;
-  const bool has_test = names_source(settings["test"]) || share_of(settings["test"]) > 0;
-  const Json& split = settings[has_test ? "test" : "validation"];
-  if (names_source(split)) return open_dataset(request, {split, directory}, fitted);
-  if (share_of(split) == 0) return std::nullopt;
-  const auto source = open_source(read_job(request, &fitted), training_source(settings, directory));
-  Partition partition =
-      source->split({share_of(settings["validation"]), share_of(settings["test"])});
-  Fitted complete = fitted;
-  source->fit(partition.train, complete);
-  return Dataset(source->contents(complete),
-                 std::move(has_test ? partition.test : partition.validation));
+  const std::vector<HeldOutShares> ways = shares_of(settings, folds);
+  const Json& split = settings[is_test ? "test" : "validation"];
+  if (names_source(split)) return {open_dataset(request, {split, directory}, fitted)};
+  if (!is_test && !ways[0].validates()) return {};
+  const ReadJob job = read_job(request, &fitted);
+  SplitSource source(job, training_source(settings, directory), ways[0], fitted);
+  std::vector<Dataset> all;
+  for (const HeldOutShares& shares : ways) {
+    Splits splits = source.split(shares);
+    all.push_back(std::move(is_test ? *splits.test : *splits.validation));
+  }
+  return all;
 } catch (Error& error) {
   error.classify(Code::data);
   throw;
+}
+
+}  // namespace
+
+Splits open_splits(const DataRequest& request, const fs::path& directory,
+                   const std::optional<DataSource>& train,
+                   const std::optional<DataSource>& validation) {
+  return std::move(open_for_training(request, directory, 0, train, validation)[0]);
+}
+
+std::vector<Splits> open_folds(const DataRequest& request, const fs::path& directory, int64_t count,
+                               const std::optional<DataSource>& train) {
+  return open_for_training(request, directory, count, train, {});
+}
+
+bool has_test_split(const Object& settings) {
+  return names_source(settings["test"]) || share_of(settings["test"]) > 0;
+}
+
+std::optional<Dataset> open_held_out(const DataRequest& request, const fs::path& directory,
+                                     const Fitted& fitted) {
+  std::vector<Dataset> all =
+      reopen(request, directory, fitted, has_test_split(request.network.data), 0);
+  if (all.empty()) return std::nullopt;
+  return std::move(all[0]);
+}
+
+std::vector<Dataset> open_validation(const DataRequest& request, const fs::path& directory,
+                                     const Fitted& fitted, int64_t folds) {
+  return reopen(request, directory, fitted, false, folds);
 }
 
 Dataset open_dataset(const DataRequest& request, const DataSource& source,

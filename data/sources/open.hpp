@@ -6,6 +6,7 @@
 
 #include <dagweft/data/dataset.hpp>
 #include <dagweft/data/request.hpp>
+#include <dagweft/data/tables/unseen_categories.hpp>
 #include <dagweft/ir/array.hpp>
 
 // From a model's `data` section to datasets. Every function here throws an Error that names the
@@ -32,6 +33,8 @@ struct Splits {
   std::optional<Dataset> test;
   /// Build the network again with `fitted.sizes` before compiling it.
   Fitted fitted;
+  /// For a fold, by input. The held-out splits read them as unknown.
+  std::map<std::string, std::vector<UnseenCategories>> unseen;
 };
 
 /// The splits of `network.data`, with what is not inherited fitted on the training split.
@@ -40,9 +43,21 @@ Splits open_splits(const DataRequest& request, const std::filesystem::path& dire
                    const std::optional<DataSource>& train = {},
                    const std::optional<DataSource>& validation = {});
 
+/// The same for each of that many folds, from one reading of the source. All have one `Fitted`,
+/// which is of all rows that are not for testing.
+std::vector<Splits> open_folds(const DataRequest& request, const std::filesystem::path& directory,
+                               int64_t count, const std::optional<DataSource>& train = {});
+
+/// Whether the model's `data` has a test split.
+bool has_test_split(const Object& settings);
+
 /// What `eval` defaults to: the test split, else the validation split, else nothing.
 std::optional<Dataset> open_held_out(const DataRequest& request,
                                      const std::filesystem::path& directory, const Fitted& fitted);
+/// Only the validation split: one dataset, none, or one for each of `folds`.
+std::vector<Dataset> open_validation(const DataRequest& request,
+                                     const std::filesystem::path& directory, const Fitted& fitted,
+                                     int64_t folds = 0);
 
 /// A whole source, read as the training split was. An empty `Fitted` serves a model that needs
 /// none, such as an imported one.

@@ -41,6 +41,8 @@ void append_names(std::vector<std::string>& to, const std::vector<std::string>& 
 std::vector<std::string> key_columns(const ReadJob& job) {
   std::vector<std::string> names = setting_texts(job.settings["window"]["by"]);
   append_names(names, setting_texts(job.settings["window"]["sort_by"]));
+  append_names(names, setting_texts(job.settings["split"]["group"]));
+  append_names(names, setting_texts(job.settings["split"]["time"]));
   if (!job.request->id_column.empty()) names.push_back(job.request->id_column);
   return names;
 }
@@ -99,6 +101,7 @@ TableOptions table_options(const ReadJob& job) {
       .format = job.settings["table"],
       .threads = job.request->threads,
       .note = [&job](const std::string& text) { job.note(text); }};
+  append_names(options.columns, setting_texts(job.settings["split"]["unseen"]));
   if (!job.request->id_column.empty()) options.text_columns.push_back(job.request->id_column);
   for (const InputSpec& input : job.inputs) {
     if (!input.is_wanted) continue;

@@ -61,24 +61,30 @@ Kind kind_of_times(const TableColumn& column) {
     return survey.dates > 0 && survey.words == 0 ? Kind::date : survey.kind();
   }
   for (size_t row = 0; row < column.cells.size(); ++row) {
-    if (!is_date(row)) return survey.kind();
+    if (!is_date(row) && !means_missing(column.text_at(row), true)) return survey.kind();
   }
   return Kind::date;
 }
 
-void read_times(const OpenTable& open, TableColumn column, SeriesKeys& keys) {
-  FittedColumn fitted{.kind = kind_of_times(column)};
-  if (open.job.fitted && open.job.fitted->series) fitted.format = open.job.fitted->series->format;
+/// `other_way` ends the advice for a column that holds no times.
+ColumnValues sortable_values(const OpenTable& open, TableColumn& column, FittedColumn fitted,
+                             std::string_view other_way) {
   if (fitted.kind != Kind::number && fitted.kind != Kind::date && fitted.kind != Kind::time) {
     fitted = {.kind = Kind::category, .categories = categories_in(column).names};
     if (!sort_by_time(fitted.categories)) {
       throw open.table.cell_error(column, 0,
                                   "is no date or number, so the rows cannot be sorted by it",
-                                  "write dates such as 2024-01-31, or put the rows oldest first "
-                                  "and remove `sort_by`");
+                                  "write dates such as 2024-01-31" + std::string(other_way));
     }
   }
-  const ColumnValues values = open.reader.values_of(column, fitted);
+  return open.reader.values_of(column, fitted);
+}
+
+void read_times(const OpenTable& open, TableColumn column, SeriesKeys& keys) {
+  FittedColumn fitted{.kind = kind_of_times(column)};
+  if (open.job.fitted && open.job.fitted->series) fitted.format = open.job.fitted->series->format;
+  const ColumnValues values =
+      sortable_values(open, column, fitted, ", or put the rows oldest first and remove `sort_by`");
   keys.times = complete_keys(open.table, values);
   keys.format = values.format;
   keys.are_days =
@@ -101,6 +107,23 @@ SeriesKeys read_series_keys(const OpenTable& open) {
     keys.series = complete_keys(open.table, category_values(column, keys.names));
   }
   return keys;
+}
+
+std::vector<double> read_groups(const OpenTable& open, const Json& name) {
+  TableColumn column = open.choice.named(name.text(), name.span);
+  return category_values(column, categories_in(column).names).all();
+}
+
+std::vector<double> read_times(const OpenTable& open, const Json& name) {
+  TableColumn column = open.choice.named(name.text(), name.span);
+  FittedColumn fitted{.kind = kind_of_times(column)};
+  // If it is a feature too, training has settled how its dates are written.
+  for (const InputSpec& input : open.job.inputs) {
+    for (const FittedColumn& known : open.job.inherited(input).columns) {
+      if (known.name == column.name && known.kind == fitted.kind) fitted.format = known.format;
+    }
+  }
+  return sortable_values(open, column, fitted, "").all();
 }
 
 }  // namespace dagweft

@@ -106,6 +106,19 @@ Fields table_format_fields() {
   };
 }
 
+Fields split_fields() {
+  return {
+      Field::text("group", "A column. Rows that are equal in it are held out together."),
+      Field::text("time", "A column of dates or numbers. The latest rows are held out."),
+      Field::text("unseen",
+                  "A column of ids. Those that training has not seen are also measured apart, and "
+                  "without `time` they make half of what is held out."),
+      Field::integer("fold", "Validates on this one of `folds`, as a part of a run does.")
+          .at_least(1),
+      Field::integer("folds", "The folds that `fold` is one of.").at_least(2).at_most(max_folds),
+  };
+}
+
 Fields window_fields() {
   return {
       Field::integer("length",
@@ -174,6 +187,18 @@ class DataSettingsCheck {
     for (const char* key : {"stride", "max_step"}) {
       if (!window[key].is_null()) fault(fmt::format("`{}` needs `length`", key), window[key].span);
     }
+  }
+
+  void split(const Json& split) {
+    if (!split.is_object()) return;
+    exclusive(split.object(), "group", "time");
+    exclusive(split.object(), "group", "unseen");
+    const Json& fold = split["fold"];
+    const Json& folds = split["folds"];
+    if (fold.is_null() && folds.is_null()) return;
+    if (fold.is_integer() && folds.is_integer() && fold.integer() <= folds.integer()) return;
+    fault("`fold` and `folds` must name one fold, such as 2 of 5", split.span,
+          "to train on every fold, set `train.folds`");
   }
 
   void input(const Member& input, const Json& inputs) {
@@ -259,6 +284,8 @@ Fields data_fields() {
                  "or an object that maps inputs to array files."),
       Field::any("validation", "A source like `train`, or the fraction of it to hold out."),
       Field::any("test", "A source like `train`, or the fraction of it to hold out."),
+      Field::object("split", "Which rows those fractions hold out; by default, random ones.",
+                    split_fields()),
       Field::integer("seed", "Chooses the rows that are held out.").at_least(0).defaults_to(0),
       Field::map("inputs", "How each input is made from a source.", data_input_fields()),
       Field::object("table", "How a table is written, where the file leaves it in doubt.",
@@ -295,6 +322,7 @@ void check_data_settings(const Object& data, const std::vector<std::string_view>
   DataSettingsCheck check(input_names, diagnostics);
   for (const std::string_view split : {"train", "validation", "test"}) check.source(data, split);
   check.fractions(data["validation"], data["test"]);
+  check.split(data["split"]);
   check.window(data["window"]);
   check.units(data["table"]["units"]);
   if (!data["inputs"].is_object()) return;

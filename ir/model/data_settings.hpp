@@ -6,6 +6,8 @@
 
 namespace dagweft {
 
+inline constexpr int64_t max_folds = 100;
+
 /// After the name of an array of ragged samples, it names the array of their lengths.
 inline constexpr std::string_view lengths_suffix = ".lengths";
 

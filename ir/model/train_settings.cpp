@@ -1,5 +1,6 @@
 #include <dagweft/ir/model/train_settings.hpp>
 
+#include <dagweft/ir/model/data_settings.hpp>
 #include <dagweft/ir/passes/lora.hpp>
 #include <dagweft/ir/passes/update.hpp>
 
@@ -129,6 +130,14 @@ Fields train_fields() {
                   "The figure that early stopping and `plateau` watch: by default `val_loss`, or "
                   "`loss` without validation data."),
       early_stopping_field(),
+      Field::integer("folds",
+                     "Cross-validate: train a model for each of this many folds, and predict with "
+                     "their mean. With 1 there are no folds.")
+          .at_least(1)
+          .at_most(max_folds),
+      Field::boolean("refit",
+                     "Then train again on the training and validation rows together, for the best "
+                     "number of epochs, and predict with that model."),
       Field::text("precision", "Of the operands of large products. Weights and sums stay f32.")
           .one_of({"f32", "bf16"})
           .defaults_to("f32"),
