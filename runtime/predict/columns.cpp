@@ -29,13 +29,7 @@ void append_number(std::string& line, Number value) {
 void append_value(std::string& line, const Array& output, int64_t index) {
   if (output.dtype() != DType::float32)
     return append_number(line, static_cast<int32_t>(output.at(index)));
-  const float rounded = output.floats()[index];
-  const double exact = output.at(index);
-  // The shortest text of a large float leaves out digits, which matter where doubles are needed.
-  if ((exact == rounded && std::abs(exact) < 0x1p24) || !std::isfinite(exact)) {
-    return append_number(line, rounded);
-  }
-  fmt::format_to(std::back_inserter(line), ",{:.15g}", exact);
+  append_csv_number(line, output.at(index));
 }
 
 /// The target's columns if it had that many; else the name, numbered if there are several.
@@ -64,16 +58,6 @@ std::vector<double> softmax_of(std::span<const float> logits) {
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
   for (double& share : shares) share /= total;
   return shares;
-}
-
-/// Of each class, from one sample's scores. A single score is the second class's.
-std::vector<double> probabilities_of(std::span<const float> scores, const Prediction& prediction) {
-  if (prediction.head->task == Task::binary) {
-    if (prediction.is_probability) return {1.0 - scores[0], scores[0]};
-    return softmax_of(std::array{0.0F, scores[0]});
-  }
-  if (prediction.is_probability) return {scores.begin(), scores.end()};
-  return softmax_of(scores);
 }
 
 Names cells_of(Names texts) {
@@ -105,7 +89,7 @@ OutputColumns value_columns(Names headings) {
 OutputColumns class_columns(const Prediction& prediction, const std::string& heading,
                             const Names& classes) {
   OutputColumns columns{{heading}};
-  for (const std::string& name : classes) columns.headings.push_back("probability." + name);
+  for (const std::string& name : classes) columns.headings.push_back(probability_prefix + name);
   columns.write = [prediction, cells = cells_of(classes)](std::string& line, const Array& output,
                                                           int64_t row) {
     const int64_t width = output.size() / output.shape()[0];
@@ -120,7 +104,7 @@ OutputColumns class_columns(const Prediction& prediction, const std::string& hea
 /// The probability of each of several yes-or-no labels.
 OutputColumns label_columns(const Prediction& prediction, Names headings) {
   const int64_t width = std::ssize(headings);
-  for (std::string& heading : headings) heading.insert(0, "probability.");
+  for (std::string& heading : headings) heading.insert(0, probability_prefix);
   return {std::move(headings),
           [prediction, width](std::string& line, const Array& output, int64_t row) {
             for (const float& score : output.floats().subspan(row * width, width)) {
@@ -145,6 +129,24 @@ OutputColumns place_columns(Names headings, const Names& classes, int64_t stride
 }
 
 }  // namespace
+
+std::vector<double> probabilities_of(std::span<const float> scores, const Prediction& prediction) {
+  if (prediction.head->task == Task::binary) {
+    if (prediction.is_probability) return {1.0 - scores[0], scores[0]};
+    return softmax_of(std::array{0.0F, scores[0]});
+  }
+  if (prediction.is_probability) return {scores.begin(), scores.end()};
+  return softmax_of(scores);
+}
+
+void append_csv_number(std::string& line, double exact) {
+  const auto rounded = static_cast<float>(exact);
+  // The shortest text of a large float leaves out digits, which matter where doubles are needed.
+  if ((exact == rounded && std::abs(exact) < 0x1p24) || !std::isfinite(exact)) {
+    return append_number(line, rounded);
+  }
+  fmt::format_to(std::back_inserter(line), ",{:.15g}", exact);
+}
 
 std::string csv_cell(std::string_view text) {
   const size_t start = text.find_first_not_of(" \t\r\n");
