@@ -13,6 +13,7 @@
 namespace dagweft {
 
 class Samples;
+class SeriesGrid;
 
 /// What a batch of ragged samples holds besides them.
 struct Padding {
@@ -48,6 +49,7 @@ class Dataset {
     DimensionNames varying;
     /// Under `data.split.unseen`, for each sample whether the training split lacks its id.
     std::shared_ptr<const std::vector<bool>> has_unseen_id;
+    std::shared_ptr<const SeriesGrid> grid;
   };
 
   /// The samples `rows` of the contents.
@@ -84,6 +86,11 @@ class Dataset {
   /// The samples whose ids in `data.split.unseen` training has not seen, or else those that it has.
   /// Nothing if there are none, or no such ids.
   std::optional<Dataset> with_unseen_ids(bool unseen) const;
+
+  /// For a forecaster, the series that the samples are windows of; else null.
+  const SeriesGrid* grid() const { return contents_.grid.get(); }
+  /// The sample's number in its source.
+  int64_t row(int64_t sample) const { return rows_[sample]; }
 
   bool has_unanswerable() const { return !contents_.unanswerable.empty(); }
   /// Why the sample's prediction would mean nothing; empty if it is sound.

@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include <dagweft/data/arrays/array_reader.hpp>
+#include <dagweft/data/forecast/forecast_windows.hpp>
 #include <dagweft/data/labels.hpp>
 #include <dagweft/data/ragged.hpp>
 #include <dagweft/data/whole_series.hpp>
@@ -17,6 +18,7 @@ namespace {
 
 std::unique_ptr<SeriesSampler> sampler_for(const Object& window, std::vector<InputSpec>& inputs) {
   if (window["length"].is_null()) return std::make_unique<WholeSeries>(window, inputs);
+  if (window["every"].is_object()) return std::make_unique<ForecastWindows>(window, inputs);
   return std::make_unique<Windows>(window, inputs);
 }
 
@@ -141,6 +143,10 @@ void OpenSource::fit(Rows samples, Fitted& fitted) {
   }
   for (const InputSpec& input : job_.inputs) {
     if (!input.is_wanted || fitted.inputs.contains(input.name)) continue;
+    if (windows_ && windows_->grid()) {
+      fitted.inputs[input.name].columns = {windows_->grid()->value_column};
+      continue;
+    }
     reader_->fit(input, windows_ ? Rows(covered) : samples, fitted);
   }
 }
@@ -193,7 +199,11 @@ Dataset::Contents OpenSource::contents(const Fitted& fitted) {
       return of_row(row_of(sample));
     };
   }
-  add_inputs(fitted, contents);
+  contents.grid = windows_ ? windows_->grid() : nullptr;
+  for (const InputSpec& input : declared_) {
+    if (contents.grid && input.is_wanted) contents.inputs[input.name] = windows_->over(input, {});
+  }
+  if (!contents.grid) add_inputs(fitted, contents);
   add_length_inputs(fitted, contents);
   require_weights_to_fit(job_.request->network.graph, fitted.sizes, contents, *reader_);
   return contents;

@@ -31,23 +31,6 @@ double longest_regular_step(std::vector<double> steps, const SeriesKeys& keys) {
   return has_working_days ? days_over_easter + 0.5 : 1.5 * usual;
 }
 
-void sort_rows(const SeriesKeys& keys, int64_t count, SeriesOrder& order) {
-  for (const std::vector<double>* key : {&keys.times, &keys.series}) {
-    if (key->empty()) continue;
-    if (order.rows.empty()) {
-      order.rows.resize(count);
-      std::iota(order.rows.begin(), order.rows.end(), 0);
-    }
-    std::ranges::stable_sort(order.rows, {}, [&](int64_t row) { return (*key)[row]; });
-  }
-  for (int64_t place = 1; place < std::ssize(keys.series); ++place) {
-    if (keys.series[order.rows[place]] != keys.series[order.rows[place - 1]]) {
-      order.ends.push_back(place);
-    }
-  }
-  order.ends.push_back(count);
-}
-
 /// Calls `visit(place, step)` for each row that has one before it in its series.
 void for_each_step(const SeriesOrder& order, const std::vector<double>& times, const auto& visit) {
   int64_t begin = 0;
@@ -59,27 +42,15 @@ void for_each_step(const SeriesOrder& order, const std::vector<double>& times, c
   }
 }
 
-Error twin_rows(const Object& window, const SourceReader& reader, int64_t first, int64_t second) {
-  return Error(fmt::format("{} has the same `{}` as {}", reader.place_of(second),
-                           window["sort_by"].text(), reader.place_of(first)),
-               window["sort_by"].span,
-               window["by"].is_null()
-                   ? "if the table holds several series, name the column that tells them apart in "
-                     "`data.window.by`; else keep one row for each time"
-                   : "keep one row for each time in a series");
-}
-
 void find_gaps(const ReadJob& job, const Object& window, const SourceReader& reader,
                const SeriesKeys& keys, bool is_first_data, SeriesOrder& order) {
   FittedSeries& fitted = order.fitted;
   std::vector<double> steps;
-  for_each_step(order, keys.times, [&](int64_t place, double step) {
-    // A run of version 1 must still resume and be scored on the rows that it was trained on.
-    if (step == 0 && !(fitted.is_unchecked && job.request->targets)) {
-      throw twin_rows(window, reader, order.rows[place - 1], order.rows[place]);
-    }
-    steps.push_back(step);
-  });
+  for_each_step(order, keys.times, [&](int64_t /*place*/, double step) { steps.push_back(step); });
+  // A run of version 1 must still resume and be scored on the rows that it was trained on.
+  const auto twins = find_twin_rows(keys, order);
+  if (twins && !(fitted.is_unchecked && job.request->targets))
+    throw twin_rows(window, reader, twins->first, twins->second);
   if (is_first_data) fitted.max_step = longest_regular_step(std::move(steps), keys);
   if (!window["max_step"].is_null()) fitted.max_step = window["max_step"].number();
 
@@ -107,17 +78,54 @@ std::vector<int64_t> SeriesOrder::previous_rows() const {
   return previous;
 }
 
+SeriesOrder sorted_rows(const SeriesKeys& keys, int64_t count) {
+  SeriesOrder order{.names = keys.names, .fitted = {keys.format}};
+  for (const std::vector<double>* key : {&keys.times, &keys.series}) {
+    if (key->empty()) continue;
+    if (order.rows.empty()) {
+      order.rows.resize(count);
+      std::iota(order.rows.begin(), order.rows.end(), 0);
+    }
+    std::ranges::stable_sort(order.rows, {}, [&](int64_t row) { return (*key)[row]; });
+  }
+  for (int64_t place = 1; place < std::ssize(keys.series); ++place) {
+    if (keys.series[order.rows[place]] != keys.series[order.rows[place - 1]]) {
+      order.ends.push_back(place);
+    }
+  }
+  order.ends.push_back(count);
+  order.breaks = order.ends;
+  return order;
+}
+
+std::optional<std::pair<int64_t, int64_t>> find_twin_rows(const SeriesKeys& keys,
+                                                          const SeriesOrder& order) {
+  std::optional<std::pair<int64_t, int64_t>> twins;
+  for_each_step(order, keys.times, [&](int64_t place, double step) {
+    if (step == 0 && !twins) twins = {order.rows[place - 1], order.rows[place]};
+  });
+  return twins;
+}
+
+Error twin_rows(const Object& window, const SourceReader& reader, int64_t first, int64_t second) {
+  return Error(fmt::format("{} has the same `{}` as {}", reader.place_of(second),
+                           window["sort_by"].text(), reader.place_of(first)),
+               window["sort_by"].span,
+               window["by"].is_null()
+                   ? "if the table holds several series, name the column that tells them apart in "
+                     "`data.window.by`; else keep one row for each time"
+                   : "keep one row for each time in a series");
+}
+
 SeriesOrder order_series(const ReadJob& job, const Object& window, SourceReader& reader) {
   SeriesKeys keys;
   if (!window["by"].is_null() || !window["sort_by"].is_null()) keys = reader.series_keys();
-  SeriesOrder order{.names = keys.names, .fitted = {keys.format}};
+  SeriesOrder order = sorted_rows(keys, reader.rows());
   const bool has_stored = job.fitted && job.fitted->series;
   // Training on from a run of version 1 is a new run, which gets today's checks.
   const bool is_first_data =
       !has_stored || (job.request->inherits() && job.fitted->series->is_unchecked);
   if (!is_first_data) order.fitted = *job.fitted->series;
-  sort_rows(keys, reader.rows(), order);
-  order.breaks = order.ends;
   if (!keys.times.empty()) find_gaps(job, window, reader, keys, is_first_data, order);
   return order;
 }

@@ -24,6 +24,14 @@ struct SeriesOrder {
   std::vector<int64_t> previous_rows() const;
 };
 
+/// Without looking for gaps.
+SeriesOrder sorted_rows(const SeriesKeys& keys, int64_t count);
+
+/// The first two rows of one series that have the same time.
+std::optional<std::pair<int64_t, int64_t>> find_twin_rows(const SeriesKeys& keys,
+                                                          const SeriesOrder& order);
+Error twin_rows(const Object& window, const SourceReader& reader, int64_t first, int64_t second);
+
 /// Throws an Error if a series has two rows of one time.
 SeriesOrder order_series(const ReadJob& job, const Object& window, SourceReader& reader);
 

@@ -32,6 +32,8 @@ class SeriesSampler {
   /// The named dimensions that are axes of time, if all samples have one length.
   const DimensionSizes& sizes() const { return sizes_; }
   virtual SharedSamples over(const InputSpec& input, const SharedSamples& rows) const = 0;
+  /// Null unless the sampler holds all values itself, so that `over` needs no rows.
+  virtual std::shared_ptr<const SeriesGrid> grid() const { return nullptr; }
 
  protected:
   std::shared_ptr<const SeriesOrder> order_;

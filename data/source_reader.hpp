@@ -50,9 +50,18 @@ std::filesystem::path resolve_path(const std::filesystem::path& directory, const
 struct SeriesKeys {
   std::vector<double> series;
   std::vector<std::string> names;  ///< Of the series, in that order.
+  /// Of each series, its cell in each column.
+  std::vector<std::vector<std::string>> name_cells;
   std::vector<double> times;
+  std::function<std::string(int64_t)> time_text;  ///< A row's time as it is written.
   bool are_days = false;
   std::optional<ColumnFormat> format;  ///< Of `sort_by`.
+};
+
+/// A column of numbers, with NaN where a cell is missing.
+struct Amounts {
+  FittedColumn column;
+  std::vector<double> values;
 };
 
 /// One opened source, as rows.
@@ -70,6 +79,8 @@ class SourceReader {
   /// For each row, whether it has all of the input's values.
   virtual std::vector<bool> complete_rows(const InputSpec& input) = 0;
   virtual SeriesKeys series_keys() = 0;
+  /// Of the input's one column. Only a reader that has `series_keys` is asked.
+  virtual Amounts amounts(const InputSpec& /*input*/) { return {}; }
   // For the column that a setting of `data.split` names. A missing cell gives NaN.
   /// For each row, the number of its category.
   virtual std::vector<double> groups_in(const Json& column);

@@ -43,7 +43,7 @@ void write_predictions(LoadedModel& loaded, const PredictionRequest& request, st
   PredictionRequest named = request;
   if (const Json& window = loaded.network().data["window"];
       named.id_column.empty() && window.is_object() && window["length"].is_null()) {
-    named.id_column = window["by"].text();
+    named.id_column = window["by"].list()[0].text();
   }
   PredictionTable table(out, loaded, named.id_column.empty() ? "file" : named.id_column);
   predict_source(loaded, predictor, named, std::bind_front(&PredictionTable::add, &table));

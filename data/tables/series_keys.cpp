@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
+#include <fmt/ranges.h>
+
+#include <dagweft/data/forecast/time_text.hpp>
 #include <dagweft/data/tables/categories.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/dates.hpp>
@@ -11,6 +15,9 @@ namespace dagweft {
 namespace {
 
 using Kind = FittedColumn::Kind;
+
+/// Leaves room to add up a window of them.
+constexpr double largest_amount = 1e30;
 
 std::vector<double> complete_keys(const DataTable& table, const ColumnValues& values) {
   std::vector<double> keys = values.all();
@@ -80,8 +87,33 @@ ColumnValues sortable_values(const OpenTable& open, TableColumn& column, FittedC
   return open.reader.values_of(column, fitted);
 }
 
+/// Labels such as `2024-W05`, as days. Only a forecaster needs more than their order.
+std::vector<double> starts_of_periods(const OpenTable& open, const TableColumn& column) {
+  std::vector<double> days;
+  for (int64_t row = 0; row < open.table.rows(); ++row) {
+    const std::optional<double> day = start_of_period(trimmed(column.text_at(row)));
+    if (!day) {
+      throw open.table.cell_error(column, row,
+                                  "is no date or number, so no later one follows from it",
+                                  "write dates such as 2024-01-31 or 2024-01-31 14:00");
+    }
+    days.push_back(*day);
+  }
+  return days;
+}
+
 void read_times(const OpenTable& open, TableColumn column, SeriesKeys& keys) {
   FittedColumn fitted{.kind = kind_of_times(column)};
+  if (open.job.settings["window"]["every"].is_object()) {
+    keys.time_text = [cells = std::make_shared<TableColumn>(column)](int64_t row) {
+      return std::string(trimmed(cells->text_at(row)));
+    };
+    if (fitted.kind != Kind::number && fitted.kind != Kind::date) {
+      keys.times = starts_of_periods(open, column);
+      keys.are_days = true;
+      return;
+    }
+  }
   if (open.job.fitted && open.job.fitted->series) fitted.format = open.job.fitted->series->format;
   const ColumnValues values =
       sortable_values(open, column, fitted, ", or put the rows oldest first and remove `sort_by`");
@@ -89,6 +121,33 @@ void read_times(const OpenTable& open, TableColumn column, SeriesKeys& keys) {
   keys.format = values.format;
   keys.are_days =
       fitted.kind == Kind::date || (fitted.kind == Kind::number && read_as_days(keys.times));
+}
+
+/// A series for each combination of the columns' cells, in their sorted order.
+void read_names(const OpenTable& open, const Json::List& names, SeriesKeys& keys) {
+  keys.series.resize(open.table.rows());
+  keys.name_cells = {{}};
+  for (const Json& name : names) {
+    TableColumn column = open.choice.named(name.text(), name.span);
+    // Any text names a series, even `NA`.
+    if (column.type == CellType::unstated) column.type = CellType::text;
+    const std::vector<std::string> texts = categories_in(column).names;
+    const std::vector<double> cells = complete_keys(open.table, category_values(column, texts));
+    std::map<std::pair<size_t, size_t>, double> pairs;
+    const auto pair_at = [&](size_t row) -> double& {
+      return pairs[{static_cast<size_t>(keys.series[row]), static_cast<size_t>(cells[row])}];
+    };
+    for (size_t row = 0; row < cells.size(); ++row) pair_at(row) = 0;
+    std::vector<std::vector<std::string>> longer;
+    for (auto& [pair, index] : pairs) {
+      index = static_cast<double>(longer.size());
+      longer.emplace_back(keys.name_cells[pair.first]).push_back(texts[pair.second]);
+    }
+    for (size_t row = 0; row < cells.size(); ++row) keys.series[row] = pair_at(row);
+    keys.name_cells = std::move(longer);
+  }
+  for (const auto& cells : keys.name_cells)
+    keys.names.push_back(fmt::to_string(fmt::join(cells, ", ")));
 }
 
 }  // namespace
@@ -99,14 +158,22 @@ SeriesKeys read_series_keys(const OpenTable& open) {
   if (const Json& name = window["sort_by"]; name.is_text()) {
     read_times(open, open.choice.named(name.text(), name.span), keys);
   }
-  if (const Json& name = window["by"]; name.is_text()) {
-    TableColumn column = open.choice.named(name.text(), name.span);
-    // Any text names a series, even `NA`.
-    if (column.type == CellType::unstated) column.type = CellType::text;
-    keys.names = categories_in(column).names;
-    keys.series = complete_keys(open.table, category_values(column, keys.names));
-  }
+  if (window["by"].is_list()) read_names(open, window["by"].list(), keys);
   return keys;
+}
+
+Amounts read_amounts(const OpenTable& open, const InputSpec& input) {
+  TableColumn& cells = open.choice.named(input["column"].text(), input["column"].span);
+  FittedColumn column{cells.name, Kind::number};
+  const std::vector<FittedColumn>& known = open.choice.fitted_columns(input);
+  if (!known.empty()) column.format = known[0].format;
+  const ColumnValues values = open.reader.values_of(cells, column);
+  column.format = values.format;
+  for (int64_t row = 0; row < open.table.rows(); ++row) {
+    if (std::abs(values[row]) > largest_amount)
+      throw open.table.cell_error(cells, row, "is too large to forecast in float32");
+  }
+  return {std::move(column), values.all()};
 }
 
 std::vector<double> read_groups(const OpenTable& open, const Json& name) {

@@ -70,6 +70,7 @@ class TableReader final : public SourceReader {
   }
 
   SeriesKeys series_keys() override { return read_series_keys(open_); }
+  Amounts amounts(const InputSpec& input) override { return read_amounts(open_, input); }
   std::vector<double> groups_in(const Json& column) override { return read_groups(open_, column); }
   std::vector<double> times_in(const Json& column) override { return read_times(open_, column); }
   void fill_from(const std::function<std::vector<int64_t>()>& previous_rows) override {

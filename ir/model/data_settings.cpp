@@ -29,6 +29,22 @@ Fields augmentation_fields() {
   };
 }
 
+Fields calendar_fields() {
+  const auto harmonics = [](std::string_view name, std::string_view doc) {
+    return Field::integer(name, doc).at_least(1).at_most(256);
+  };
+  return {
+      harmonics("year", "So many pairs of a sine and a cosine for the place in the year."),
+      harmonics("month", "Likewise, in the month."),
+      harmonics("week", "Likewise, in the week."),
+      harmonics("day", "Likewise, in the day."),
+      harmonics("season", "Likewise, in `data.window.season`, for times that are plain numbers."),
+      Field::boolean("working_days",
+                     "Adds how many more days from Monday to Friday the month or quarter has than "
+                     "five in seven."),
+  };
+}
+
 Fields data_input_fields() {
   return {
       Field::text("column", "The table's column that makes this input."),
@@ -51,6 +67,8 @@ Fields data_input_fields() {
                   "the `last` of those, the `future` ones (the default for targets), or the past "
                   "ones moved on by one (`next`).")
           .one_of({"past", "last", "future", "next"}),
+      Field::object("calendar", "Makes this input of the dates of a forecaster's future steps.",
+                    calendar_fields()),
       Field::text("mask_of",
                   "Makes this input 1 where the named input is real, and 0 where it is padding."),
       Field::text("length_of", "Makes this input the length of each sample of the named input."),
@@ -119,6 +137,24 @@ Fields split_fields() {
   };
 }
 
+Fields frequency_fields() {
+  return {
+      Field::text("unit", "What `step` counts.")
+          .one_of({"number", "second", "minute", "hour", "day", "week", "month", "quarter", "year"})
+          .required(),
+      Field::number("step", "The units from one row to the next.")
+          .above(0)
+          .at_most(1e15)
+          .defaults_to(1),
+      Field::integers("weekdays", "The days that have rows, from 1 for Monday; by default all.")
+          .at_least(1)
+          .at_most(7),
+      Field::numbers("hours", "The hours of each day's first and last row, such as [9, 16.5].")
+          .at_least(0)
+          .below(24),
+  };
+}
+
 Fields window_fields() {
   return {
       Field::integer("length",
@@ -130,12 +166,19 @@ Fields window_fields() {
           .at_most(INT32_MAX)
           .defaults_to(1),
       Field::integer("stride", "From one window's start to the next one's.").at_least(1),
-      Field::text("by", "A column that tells several series apart; no window spans two."),
+      Field::texts("by", "The columns that tell several series apart; no window spans two."),
       Field::text("sort_by", "A column of dates or numbers. Otherwise rows must be oldest first."),
       Field::number("max_step",
                     "A longer step in `sort_by`, in days for dates, is a gap that no window spans. "
                     "By default it follows from the usual step, if there is one.")
           .above(0),
+      Field::object("every",
+                    "Makes the model a forecaster, whose steps in `sort_by` have this frequency.",
+                    frequency_fields()),
+      Field::integer("season",
+                     "The steps in a forecaster's season, for the seasonal naive forecast.")
+          .at_least(1)
+          .at_most(INT32_MAX),
   };
 }
 
@@ -178,8 +221,32 @@ class DataSettingsCheck {
     fault("`units` must map columns to texts", units.span, R"(as in {"weight": "kg"})");
   }
 
+  void forecaster(const Object& data) {
+    const Json& window = data["window"];
+    const auto needs_frequency = [&](const Json& settings, std::string_view key) {
+      if (!settings[key].is_null() && window["every"].is_null())
+        fault(fmt::format("`{}` needs `data.window.every`", key), settings[key].span);
+    };
+    needs_frequency(window, "season");
+    if (data["inputs"].is_object()) {
+      for (const Member& input : data["inputs"].object()) needs_frequency(input.value, "calendar");
+    }
+    if (window["every"].is_null()) return;
+    if (window["length"].is_null() || window["sort_by"].is_null())
+      fault("`every` needs `length` and `sort_by`", window["every"].span);
+    exclusive(window.object(), "every", "max_step");
+    for (const char* key : {"group", "time", "unseen"}) {
+      if (!data["split"][key].is_null())
+        fault("a forecaster always holds out its latest steps", data["split"][key].span);
+    }
+  }
+
   void window(const Json& window) {
+    if (window["by"].is_list() && window["by"].list().empty())
+      fault("`by` names no column", window["by"].span);
     if (!window.is_object() || !window["length"].is_null()) return;
+    if (window["by"].is_list() && window["by"].list().size() > 1)
+      fault("whole series are named by one column", window["by"].span);
     if (window["by"].is_null()) {
       fault("`window` needs `length` or `by`", window.span,
             "give `length` for windows of so many rows, or only `by` for a sample of each series");
@@ -324,6 +391,7 @@ void check_data_settings(const Object& data, const std::vector<std::string_view>
   check.fractions(data["validation"], data["test"]);
   check.split(data["split"]);
   check.window(data["window"]);
+  check.forecaster(data);
   check.units(data["table"]["units"]);
   if (!data["inputs"].is_object()) return;
   for (const Member& input : data["inputs"].object()) check.input(input, data["inputs"]);
