@@ -83,6 +83,8 @@ void use_command_line_vocabulary() {
                   .focus = "`--focus`",
                   .target = "--target",
                   .exclude = "`--exclude`",
+                  .group = "`--group`",
+                  .time = "`--time`",
                   .regression = "--task regression",
                   .inference = "--inference",
                   .table_settings = "`init` takes `--set data.table.SETTING=VALUE`, `--categorical "

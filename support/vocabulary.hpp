@@ -24,6 +24,8 @@ struct Vocabulary {
   std::string_view focus = "`depth`";
   std::string_view target = "`target`";
   std::string_view exclude = "`excluded`";
+  std::string_view group = "`group`";
+  std::string_view time = "`time`";
   std::string_view regression = "the task `regression`";
   std::string_view inference = "`inference`";
   std::string_view table_settings = "`overrides` can hold `data.table.SETTING=VALUE`";

@@ -77,8 +77,8 @@ class TablePlanner {
   TablePlan run() {
     plan_.verdicts.resize(table_.columns.size());
     const std::vector<TableColumn*> targets = find_targets();
-    excluded_ = columns_named(request_.excluded);
-    categorical_ = columns_named(request_.categorical);
+    excluded_ = columns_named(table_, request_.excluded);
+    categorical_ = columns_named(table_, request_.categorical);
     std::vector<bool> labelled(table_.rows(), true);
     for (TableColumn* target : targets) verdict_on(*target) = plan_target(*target, labelled);
     plan_.targets_have_gaps = std::ranges::count(labelled, false) > 0;
@@ -172,24 +172,7 @@ class TablePlanner {
       throw Error(fmt::format("say which column to predict, with {}", vocabulary().target), {},
                   fmt::format("{} has {}", table_.name, listed_names(table_.header)));
     }
-    return columns_named({request_.target});
-  }
-
-  /// Each list is a column's name, or else several with commas between them.
-  std::vector<TableColumn*> columns_named(const std::vector<std::string>& lists) {
-    const ReadJob job;
-    const ColumnChoice choice(job, table_);
-    std::vector<TableColumn*> columns;
-    for (const std::string& list : lists) {
-      if (!NameIndex(table_.header).find(list).empty()) {
-        columns.push_back(&choice.named(list));
-        continue;
-      }
-      for (const auto name : std::views::split(list, ',')) {
-        columns.push_back(&choice.named({name.begin(), name.end()}));
-      }
-    }
-    return columns;
+    return columns_named(table_, {request_.target});
   }
 
   void find_leaks(const std::vector<TableColumn*>& targets) {

@@ -1,6 +1,7 @@
 #include <dagweft/data/tables/column_choice.hpp>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include <fmt/format.h>
@@ -243,6 +244,22 @@ bool ColumnChoice::is_categorical(const InputSpec& input, const TableColumn& col
          std::ranges::any_of(setting_texts(input["categorical"]), [&](const std::string& name) {
            return &named(name, input["categorical"].span) == &column;
          });
+}
+
+std::vector<TableColumn*> columns_named(DataTable& table, const std::vector<std::string>& lists) {
+  const ReadJob job;
+  const ColumnChoice choice(job, table);
+  std::vector<TableColumn*> columns;
+  for (const std::string& list : lists) {
+    if (!NameIndex(table.header).find(list).empty()) {
+      columns.push_back(&choice.named(list));
+      continue;
+    }
+    for (const auto name : std::views::split(list, ',')) {
+      columns.push_back(&choice.named({name.begin(), name.end()}));
+    }
+  }
+  return columns;
 }
 
 }  // namespace dagweft

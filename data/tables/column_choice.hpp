@@ -36,4 +36,7 @@ class ColumnChoice {
   NameIndex index_;
 };
 
+/// Each list is a column's name, or else several with commas between them.
+std::vector<TableColumn*> columns_named(DataTable& table, const std::vector<std::string>& lists);
+
 }  // namespace dagweft
