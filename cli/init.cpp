@@ -47,9 +47,8 @@ Command init_command() {
   return {
       "init",
       "Write a model that trains on a table or a folder of images or sounds as it is.",
-      {required_option(
-           "data", "DATA",
-           "A CSV, TSV or Parquet file, a folder of images or sounds by class, or a text."),
+      {required_option("data", "DATA",
+                       "A table or a workbook, a folder of images or sounds by class, or a text."),
        {"--target", "COLUMN", "The column to predict, or several with commas between."},
        {"--from", "FOLDER", "Fine-tune this pretrained model or run on the text or the images."},
        {"--exclude", "COLUMN", "Leave out this column, or several.", Option::Kind::texts},

@@ -1,4 +1,5 @@
 find_package(Arrow REQUIRED)
+find_package(EXPAT REQUIRED)
 find_package(Iconv REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(Parquet REQUIRED)
@@ -15,7 +16,7 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 dagweft_folder(sources)
 set(readers ${sources})
-set(reader_folders "/data/(images|sound|sources|starter|tables|tables/files)/[^/]*$")
+set(reader_folders "/data/(images|sound|sources|starter|tables|tables/files|tables/workbooks)/[^/]*$")
 list(FILTER readers INCLUDE REGEX "${reader_folders}")
 list(FILTER sources EXCLUDE REGEX "${reader_folders}")
 
@@ -29,8 +30,8 @@ target_link_libraries(dagweft_data
 dagweft_library_of(dagweft_data_readers ${readers})
 target_link_libraries(dagweft_data_readers
   PUBLIC dagweft_data
-  PRIVATE Arrow::arrow_shared Iconv::Iconv JPEG::JPEG Parquet::parquet_shared PNG::PNG
-    TIFF::TIFF ${SNDFILE_LIBRARY} ${SOXR_LIBRARY} ${WEBP_DEMUX_LIBRARY} ${WEBP_LIBRARY}
+  PRIVATE Arrow::arrow_shared EXPAT::EXPAT Iconv::Iconv JPEG::JPEG Parquet::parquet_shared
+    PNG::PNG TIFF::TIFF ${SNDFILE_LIBRARY} ${SOXR_LIBRARY} ${WEBP_DEMUX_LIBRARY} ${WEBP_LIBRARY}
     ${UTF8PROC_LIBRARY})
 
 # These run for every element that is loaded or fed, so they are optimized fully in every build.

@@ -89,7 +89,7 @@ SourceKind source_kind(const DataSource& source, const std::vector<InputSpec>& i
   if (fs::is_directory(path) || media_kind(path)) return SourceKind::media;
   const std::string extension = format_extension(path);
   if (extension == ".npz" || extension == ".safetensors") return SourceKind::archive;
-  if (extension == ".csv" || extension == ".tsv" || extension == ".tab") return SourceKind::table;
+  if (is_named_as_table(path)) return SourceKind::table;
   const bool is_idx =
       extension.starts_with(".idx") || path.filename().string().find("-ubyte") != std::string::npos;
   if (extension == ".npy" || is_idx) return SourceKind::array;

@@ -304,9 +304,8 @@ std::string model_name_for(const fs::path& data) {
 }
 
 bool is_text_to_continue(const StarterRequest& request) {
-  const std::string ending = format_extension(request.data);
   return request.pretrained && request.target.empty() && fs::is_regular_file(request.data) &&
-         !is_parquet(request.data) && ending != ".csv" && ending != ".tsv";
+         !is_parquet(request.data) && !is_named_as_table(request.data);
 }
 
 Starter next_token_starter(const StarterRequest& request) {

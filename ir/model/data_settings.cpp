@@ -113,6 +113,7 @@ Fields table_format_fields() {
   return {
       Field::text("separator", "What stands between cells.").one_of({",", ";", "\t", "|"}),
       Field::text("encoding", "The name that iconv has for it; by default UTF-8."),
+      Field::any("sheet", "The name of a workbook's sheet."),
       Field::text("decimal", "The decimal mark of a number such as 1,234.").one_of({".", ","}),
       Field::integer("header", "The line that names the columns, from 1; 0 if there is none.")
           .at_least(0),

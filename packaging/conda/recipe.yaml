@@ -22,6 +22,7 @@ requirements:
     - ninja
   host:
     - cli11 2.7.*
+    - expat 2.*
     - fmt 12.*
     - libarrow 25.0.*
     - libhwloc 2.*

@@ -39,10 +39,13 @@ dagweft_fuzzer(onnx dagweft_interop dagweft_fuzz_protobuf)
 dagweft_fuzzer(safetensors dagweft_fuzz_json)
 dagweft_fuzzer(table)
 dagweft_fuzzer(tokenizer dagweft_fuzz_json)
+find_package(ZLIB REQUIRED)
+dagweft_fuzzer(workbook ZLIB::ZLIB)
 
 if(DAGWEFT_FUZZ)
   # Only these read users' files. Tracing the backend too would slow its tests for nothing.
-  foreach(library dagweft_support dagweft_ir dagweft_data dagweft_runtime dagweft_interop dagweft_train)
+  foreach(library dagweft_support dagweft_ir dagweft_data dagweft_data_readers dagweft_runtime
+      dagweft_interop dagweft_train)
     target_compile_options(${library} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
   target_compile_options(dagweft_data PRIVATE -fsanitize=alignment,pointer-overflow)

@@ -104,6 +104,14 @@ def checkpoint() -> Inputs:
         yield json.dumps(json.loads(facts)).encode()
 
 
+def workbook() -> Inputs:
+    yield from files("tests/data/files/*.xls", "tests/data/files/encrypted.xlsx")
+    for packed in files("tests/data/files/[1cu]*.xlsx", "tests/data/files/*.ods"):
+        with zipfile.ZipFile(io.BytesIO(packed)) as book:
+            names = [name for name in book.namelist() if not re.search("theme|Props|png", name)]
+            yield b"".join(b"%s\0%s\0" % (name.encode(), book.read(name)) for name in names)
+
+
 def table() -> Inputs:
     columns = [
         ["1.5", "-2e3", "", "NA", "4"],
@@ -136,6 +144,7 @@ SEEDS: dict[str, tuple[Callable[[], Inputs], list[str]]] = {
         ["data/tables/cell_text.cpp", "data/tables/numbers.cpp", "data/tables/dates.cpp"],
     ),
     "tokenizer": (tokenizer, ["data/text/*.cpp"]),
+    "workbook": (workbook, ["data/tables/workbooks/*.cpp"]),
 }
 
 

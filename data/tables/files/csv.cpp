@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include <fmt/format.h>
 
@@ -11,6 +12,7 @@
 #include <dagweft/data/tables/files/row_source.hpp>
 #include <dagweft/data/tables/files/text_stream.hpp>
 #include <dagweft/data/tables/setting_error.hpp>
+#include <dagweft/data/tables/workbooks/sheet.hpp>
 #include <dagweft/support/parallel.hpp>
 
 namespace dagweft {
@@ -50,14 +52,29 @@ RowFault overlong_row(int64_t row) {
                            max_csv_row_bytes >> 20)};
 }
 
+RowFault uncomputed_formula(int64_t row, const std::string& column) {
+  return {row, fmt::format("`{}` has a formula whose result is not in the file", column),
+          "open the workbook in a spreadsheet, recalculate it and save it"};
+}
+
+/// Where the text comes from.
+struct CsvInput {
+  /// Appends the text of up to that many bytes. False once it has ended.
+  std::function<bool(std::string&, size_t)> append_to;
+  uintmax_t size;  ///< 0 if it is not known.
+  /// Then a cell without quotes is a typed value of a workbook.
+  bool is_sheet = false;
+};
+
 class CsvSource final : public RowSource {
  public:
-  CsvSource(const std::filesystem::path& file, const TableOptions& options)
+  CsvSource(const std::filesystem::path& file, CsvInput input, const TableOptions& options)
       : options_(options),
-        stream_(file, options.format["encoding"]),
+        input_(std::move(input)),
         outline_{.name = file, .directory = file.parent_path()} {
     const std::string_view head = read_head();
-    CsvLayout layout = find_csv_layout(outline_.name, head, options);
+    const Json separator = input_.is_sheet ? Json(",") : options.format["separator"];
+    CsvLayout layout = find_csv_layout(outline_.name, head, separator, options);
     outline_.header = std::move(layout.header);
     chosen_ = choose_columns(outline_.header, options);
     for (const ChosenColumn& column : chosen_) {
@@ -66,7 +83,7 @@ class CsvSource final : public RowSource {
     separator_ = layout.separator;
     if (width() > 1) outline_.separator = separator_;
     rows_read_ = layout.rows_above;
-    expected_rows_ = guess_rows(file, head);
+    expected_rows_ = guess_rows(head);
     pending_.erase(0, layout.body_offset);
   }
 
@@ -96,15 +113,13 @@ class CsvSource final : public RowSource {
  private:
   size_t width() const { return outline_.header.size(); }
 
-  int64_t guess_rows(const std::filesystem::path& file, std::string_view head) const {
-    std::error_code unknown;
-    const auto file_size = static_cast<double>(std::filesystem::file_size(file, unknown));
+  int64_t guess_rows(std::string_view head) const {
     const auto lines = static_cast<double>(std::ranges::count(head, '\n'));
     // A row takes at least one byte for each column, which bounds the estimate if many lines are
     // empty.
     const double row_bytes = std::max(static_cast<double>(head.size()) / std::max(lines, 1.0),
                                       static_cast<double>(width()));
-    return unknown ? 0 : static_cast<int64_t>(1.1 * file_size / row_bytes);
+    return static_cast<int64_t>(1.1 * static_cast<double>(input_.size) / row_bytes);
   }
 
   TableSettingError located(const RowFault& fault) const {
@@ -115,7 +130,7 @@ class CsvSource final : public RowSource {
 
   /// At least doubles what is pending, so that a long row is not scanned again and again.
   void read_more(size_t least) {
-    if (has_ended_ || stream_.append_to(pending_, std::max(least, pending_.size()))) return;
+    if (has_ended_ || input_.append_to(pending_, std::max(least, pending_.size()))) return;
     has_ended_ = true;
     // Keep just one line end at the end of the file, so that trailing blank lines are not rows.
     pending_.erase(pending_.find_last_not_of("\r\n") + 1);
@@ -131,9 +146,7 @@ class CsvSource final : public RowSource {
     } while (!has_ended_ && line_ends() < 10 && pending_.size() <= max_csv_row_bytes);
     if (pending_.starts_with("PK\3\4") || pending_.starts_with("\xd0\xcf\x11\xe0")) {
       throw Error(fmt::format("{} is a workbook or an archive, not a table in text", outline_.name),
-                  {},
-                  format_extension(outline_.name) == ".zip" ? "unpack it"
-                                                            : "save the sheet as \"CSV UTF-8\"");
+                  {}, "unpack it, and name the file within");
     }
     if (pending_.starts_with("\xef\xbb\xbf")) pending_.erase(0, 3);
     const size_t end = pending_.find_last_of("\r\n");
@@ -189,6 +202,7 @@ class CsvSource final : public RowSource {
         first_cell = cells[0].written;
       }
       add_row(cells, block);
+      if (block.fault) return block;
     }
     block.is_named_total = means_total(first_cell);
     if (!cursor.is_at_end()) block.fault = {block.row_count + 1, "a quote is never closed"};
@@ -206,15 +220,28 @@ class CsvSource final : public RowSource {
     return std::ranges::all_of(cells, [](CsvCell cell) { return trimmed(cell.written).empty(); });
   }
 
+  /// The point in a workbook's own number never stands between thousands.
+  static void add_typed(std::string_view text, ColumnBuilder& column) {
+    PlainNumber number = plain_number(text);
+    number.spelling.is_ambiguous = false;
+    std::isnan(number.value) ? column.add_text(text)
+                             : column.add(TableCell::of_number(number.value), number.spelling);
+  }
+
   void add_row(const std::vector<CsvCell>& cells, ParsedBlock& block) const {
     block.batch.row_numbers.push_back(block.row_count);
     for (size_t index = 0; index < chosen_.size(); ++index) {
       const CsvCell& cell = cells[chosen_[index].place];
       ColumnBuilder& column = block.batch.columns[index];
-      if (cell.has_escapes()) {
+      const bool is_typed = input_.is_sheet && !cell.is_quoted;
+      if (is_typed && cell.written == uncomputed_field) {
+        block.fault = uncomputed_formula(block.row_count, outline_.columns[index].name);
+      } else if (cell.has_escapes()) {
         column.add_text(cell.text());
       } else if (chosen_[index].as_text) {
         column.add_text(cell.written);
+      } else if (is_typed) {
+        add_typed(cell.written, column);
       } else {
         column.add_written(cell.written);
       }
@@ -222,7 +249,7 @@ class CsvSource final : public RowSource {
   }
 
   const TableOptions& options_;
-  TextStream stream_;
+  CsvInput input_;
   DataTable outline_;
   std::vector<ChosenColumn> chosen_;
   char separator_ = ',';
@@ -239,7 +266,24 @@ class CsvSource final : public RowSource {
 
 std::unique_ptr<RowSource> open_csv(const std::filesystem::path& file,
                                     const TableOptions& options) {
-  return std::make_unique<CsvSource>(file, options);
+  const auto stream = std::make_shared<TextStream>(file, options.format["encoding"]);
+  const auto append_to = [=](std::string& text, size_t count) {
+    return stream->append_to(text, count);
+  };
+  std::error_code unknown;
+  const uintmax_t size = std::filesystem::file_size(file, unknown);
+  return std::make_unique<CsvSource>(file, CsvInput{append_to, unknown ? 0 : size}, options);
+}
+
+std::unique_ptr<RowSource> open_sheet_text(const std::filesystem::path& file, std::string csv,
+                                           const TableOptions& options) {
+  const Bytes bytes = own_bytes(std::move(csv));
+  const auto append_to = [rest = bytes](std::string& text, size_t count) mutable {
+    text += rest.view.substr(0, count);
+    rest.view.remove_prefix(std::min(count, rest.view.size()));
+    return !rest.view.empty();
+  };
+  return std::make_unique<CsvSource>(file, CsvInput{append_to, bytes.view.size(), true}, options);
 }
 
 }  // namespace dagweft

@@ -14,8 +14,6 @@
 namespace dagweft {
 namespace {
 
-/// The header must come within this many rows that are not empty.
-constexpr size_t rows_searched = 100;
 /// The rows that are searched for a header that a setting names, and for the usual width below it.
 constexpr size_t rows_sampled = 1 << 17;
 
@@ -185,10 +183,9 @@ bool is_filler_row(std::string_view row, char separator) {
          });
 }
 
-CsvLayout find_csv_layout(const std::string& name, std::string_view head,
+CsvLayout find_csv_layout(const std::string& name, std::string_view head, const Json& separator,
                           const TableOptions& options) {
-  const Json& given = options.format["separator"];
-  CsvLayout layout{.separator = given.is_text() ? given.text()[0] : find_separator(head)};
+  CsvLayout layout{.separator = separator.is_text() ? separator.text()[0] : find_separator(head)};
   const Records records = split_records(head, layout.separator, rows_sampled);
   if (records.empty()) {
     const bool has_quote = head.find('"') != std::string_view::npos;

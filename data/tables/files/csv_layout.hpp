@@ -5,6 +5,8 @@
 namespace dagweft {
 
 inline constexpr size_t max_table_columns = 100'000;
+/// The header must come within this many rows that are not empty.
+inline constexpr size_t rows_searched = 100;
 
 /// How a delimited file is written.
 struct CsvLayout {
@@ -14,8 +16,9 @@ struct CsvLayout {
   int64_t rows_above = 0;
 };
 
-/// Works out what `options.format` leaves open, from the whole rows at the start of a file.
-CsvLayout find_csv_layout(const std::string& name, std::string_view head,
+/// Works out what `separator` and `options.format` leave open, from the whole rows at the start of
+/// a file.
+CsvLayout find_csv_layout(const std::string& name, std::string_view head, const Json& separator,
                           const TableOptions& options);
 
 /// Empty rows and the fences that Markdown puts around a table.

@@ -39,6 +39,11 @@ class RowSource {
 };
 
 std::unique_ptr<RowSource> open_csv(const std::filesystem::path& file, const TableOptions& options);
+std::unique_ptr<RowSource> open_workbook(const std::filesystem::path& path,
+                                         const TableOptions& options);
+/// `csv` is a sheet of that workbook, as `Sheet::to_csv` writes it.
+std::unique_ptr<RowSource> open_sheet_text(const std::filesystem::path& file, std::string csv,
+                                           const TableOptions& options);
 std::unique_ptr<RowSource> open_parquet(const std::filesystem::path& file,
                                         const TableOptions& options);
 std::unique_ptr<RowSource> open_parquet_folder(const std::filesystem::path& folder,

@@ -11,6 +11,7 @@
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/files/row_source.hpp>
 #include <dagweft/data/tables/files/totals.hpp>
+#include <dagweft/data/tables/workbooks/workbook.hpp>
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/support/memory.hpp>
 #include <dagweft/support/parallel.hpp>
@@ -64,11 +65,17 @@ std::unique_ptr<RowSource> open_rows(const std::filesystem::path& path,
     throw Error(fmt::format("{} is JSON, which is not read as a table", path.string()), {},
                 "convert it to CSV or Parquet");
   }
+  if (is_workbook(path)) return open_workbook(path, options);
   if (!is_parquet(path)) return open_csv(path, options);
   return (is_directory(path) ? open_parquet_folder : open_parquet)(path, options);
 }
 
 }  // namespace
+
+bool is_named_as_table(const std::filesystem::path& path) {
+  return is_any_of(format_extension(path),
+                   {".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"});
+}
 
 std::vector<ChosenColumn> choose_columns(const std::vector<std::string>& header,
                                          const TableOptions& options) {
