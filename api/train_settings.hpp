@@ -50,6 +50,12 @@ struct TrainSettings {
   option::Text monitor = {};
   /// Stop when `monitor` stops improving, and keep the best epoch's weights.
   option::Any early_stopping = {};
+  /// Cross-validate: train a model for each of this many folds, and predict with their mean. With 1
+  /// there are no folds.
+  option::Integer folds = {};
+  /// Then train again on the training and validation rows together, for the best number of epochs,
+  /// and predict with that model.
+  option::Boolean refit = {};
   /// Of the operands of large products. Weights and sums stay f32. Default: "f32".
   option::Text precision = {};
   /// Such as `500MB`: recompute activations to stay under this, the data aside.
@@ -83,6 +89,8 @@ struct TrainSettings {
         {"top_k", top_k.json},
         {"monitor", monitor.json},
         {"early_stopping", early_stopping.json},
+        {"folds", folds.json},
+        {"refit", refit.json},
         {"precision", precision.json},
         {"memory_limit", memory_limit.json},
         {"checkpoint_seconds", checkpoint_seconds.json},
