@@ -55,6 +55,17 @@ Option tune_option() {
 
 Option json_option() { return flag_option("--json", "Print JSON."); }
 
+Option interval_option(std::string help) {
+  return {"--interval", "LEVEL", std::move(help), Option::Kind::number};
+}
+
+std::optional<double> interval_from(const Arguments& arguments) {
+  if (!arguments.has("interval")) return std::nullopt;
+  const double level = arguments.number("interval", 0);
+  if (level >= 1) throw UsageError("--interval takes a share below 1, such as 0.8 for 80%");
+  return level;
+}
+
 ModelSource model_from(const Arguments& arguments) {
   ModelSource source{arguments.text("model"), arguments.all("set")};
   for (const std::string& assignment : arguments.all("size"))

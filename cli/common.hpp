@@ -14,9 +14,11 @@ Option size_option();
 Option threads_option();
 Option tune_option();
 Option json_option();
+Option interval_option(std::string help);
 
 /// The model or run that was named, with `--set` and `--size`.
 ModelSource model_from(const Arguments& arguments);
+std::optional<double> interval_from(const Arguments& arguments);
 /// With `--threads`, and with notes and warnings going to standard error.
 JobOptions job_from(const Arguments& arguments);
 

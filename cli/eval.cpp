@@ -33,14 +33,26 @@ void print_confusion(const std::string& key, const Json::List& matrix, const Jso
   print_table(rows, '<' + std::string(classes.size(), '>'));
 }
 
-void print_evaluation(const Evaluation& evaluation) {
-  std::vector<Row> rows = {{"rows", with_commas(evaluation.rows)}};
-  if (!evaluation.split.empty()) rows.insert(rows.begin(), {"split", evaluation.split});
+void print_figures(const Evaluation& evaluation) {
+  std::vector<Row> rows = {{"rows", with_commas(evaluation.rows), "", ""}};
+  if (!evaluation.split.empty()) rows.insert(rows.begin(), {"split", evaluation.split, "", ""});
+  bool has_baselines = false;
   for (const auto& [key, value, span] : evaluation.figures) {
     if (!with_infinity(value).is_number() && !value.is_null()) continue;
-    rows.push_back({key, figure_text(value), evaluation.remark_on(key)});
+    const Json baseline = evaluation.figures_beside(key)["baseline"][metric_in(key)];
+    has_baselines = has_baselines || !baseline.is_null();
+    rows.push_back({key, figure_text(value),
+                    baseline.is_null() ? "" : "baseline " + figure_text(baseline),
+                    evaluation.remark_on(key)});
   }
-  print_table(rows, "<<<");
+  for (Row& row : rows) {
+    if (!has_baselines) row.erase(row.begin() + 2);
+  }
+  print_table(rows, "<<<<");
+}
+
+void print_evaluation(const Evaluation& evaluation) {
+  print_figures(evaluation);
   for (const auto& [key, value, span] : evaluation.figures) {
     if (metric_in(key) == "per_class") print_per_class(key, value.object());
     if (metric_in(key) == "confusion_matrix" && value.is_list()) {
@@ -57,8 +69,8 @@ Json evaluation_json(const Evaluation& evaluation) {
 }
 
 int run_eval(const Arguments& arguments) {
-  const Evaluation evaluation =
-      evaluate_run(model_from(arguments), arguments.text("data"), job_from(arguments));
+  const Evaluation evaluation = evaluate_run(model_from(arguments), arguments.text("data"),
+                                             job_from(arguments), interval_from(arguments));
   arguments.has("json") ? print_json(evaluation_json(evaluation)) : print_evaluation(evaluation);
   return 0;
 }
@@ -70,6 +82,7 @@ Command eval_command() {
           "Measure a run's loss and metrics on held-out data.",
           {run_option(),
            {"--data", "SOURCE", "By default the test split, else the validation split."},
+           interval_option("The level of the intervals to measure; by default 0.8."),
            json_option(),
            set_option(),
            threads_option()},

@@ -7,9 +7,11 @@ namespace dagweft::cli {
 namespace {
 
 int run_predict(const Arguments& arguments) {
-  const PredictRequest request{arguments.text("data"), arguments.text("id")};
-  if (arguments.has("masks") && (arguments.has("output") || arguments.has("id")))
-    throw UsageError("--masks writes only images, so it takes neither --output nor --id");
+  const PredictRequest request{arguments.text("data"), arguments.text("id"),
+                               interval_from(arguments)};
+  if (arguments.has("masks") &&
+      (arguments.has("output") || arguments.has("id") || request.interval))
+    throw UsageError("--masks writes only images, so it takes no --output, --id or --interval");
   if (arguments.has("masks")) {
     predict_masks(model_from(arguments), request.data, arguments.text("masks"),
                   arguments.has("overwrite"), job_from(arguments));
@@ -30,6 +32,7 @@ Command predict_command() {
            required_option("--data", "SOURCE", "The samples. They need no labels."),
            {"-o,--output", "FILE", "CSV, .npy or .safetensors; by default CSV on standard output."},
            {"--id", "COLUMN", "A column of the table to carry through."},
+           interval_option("Add bounds that hold this share of the true values, such as 0.8."),
            {"--masks", "FOLDER", "Write a segmentation's masks there, a PNG file for each image."},
            flag_option("--overwrite", "Replace masks that exist."),
            set_option(),

@@ -61,6 +61,18 @@ bool is_residual(const Graph& graph, const Head& head) {
          graph.type(head.prediction).shape == graph.type(head.target).shape;
 }
 
+bool gives_probabilities(const Node& node, Task task) {
+  return task != Task::regression && node.is(task == Task::binary ? OpId::sigmoid : OpId::softmax);
+}
+
+/// The scores that a head's kind of normalization was applied to, if it was.
+Value scores_behind(const Graph& graph, Value value, Task task) {
+  const Node& node = graph.producer(before_reshaping(graph, value));
+  const bool normalizes = gives_probabilities(node, task) ||
+                          (task == Task::classification && node.is(OpId::log_softmax));
+  return before_reshaping(graph, normalizes ? node.inputs[0] : value);
+}
+
 }  // namespace
 
 std::vector<Head> find_heads(const Network& network) {
@@ -122,6 +134,20 @@ std::vector<std::string> class_names(const Graph& graph, const Head& head, const
   }
   names.resize(count);
   return names;
+}
+
+std::optional<Head> head_behind(const Graph& graph, Value output, std::span<const Head> heads) {
+  const auto head = std::ranges::find_if(heads, [&](const Head& one) {
+    return scores_behind(graph, output, one.task) == scores_behind(graph, one.prediction, one.task);
+  });
+  if (head == heads.end() || graph.type(output).dtype != DType::float32) return std::nullopt;
+  return *head;
+}
+
+bool holds_probabilities(const Graph& graph, Value output, const Head& head) {
+  const Value shown = before_reshaping(graph, output);
+  return gives_probabilities(graph.producer(shown), head.task) ||
+         (head.takes_probabilities && shown == before_reshaping(graph, head.prediction));
 }
 
 bool depends_on_weights(const Graph& graph, Value value) {

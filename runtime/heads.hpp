@@ -32,6 +32,11 @@ int64_t width_of(const Graph& graph, const Head& head, const DimensionNames& rag
 /// their numbers. Throws an Error if `classes` has a name that training did not know.
 std::vector<std::string> class_names(const Graph& graph, const Head& head, const Fitted& fitted);
 
+/// The head whose scores or values that output shows, if any.
+std::optional<Head> head_behind(const Graph& graph, Value output, std::span<const Head> heads);
+/// Whether such an output holds the head's probabilities, and not logits or a regression.
+bool holds_probabilities(const Graph& graph, Value output, const Head& head);
+
 bool depends_on_weights(const Graph& graph, Value value);
 
 /// The value as it was before any reshapes.

@@ -8,6 +8,7 @@
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/initializer.hpp>
 #include <dagweft/ir/passes/lora.hpp>
+#include <dagweft/runtime/calibration/calibration.hpp>
 #include <dagweft/runtime/memory.hpp>
 
 namespace dagweft {
@@ -60,6 +61,11 @@ LoadedModel::LoadedModel(Document document, std::unique_ptr<Backend> backend, Fi
     if (!weights_.emplace(variable->name(), weight).second) continue;
     weight_entries_.push_back(variable_entry(network_.graph, *variable));
   }
+}
+
+const Calibration& LoadedModel::calibration() const {
+  static const Calibration none;
+  return calibration_ ? *calibration_ : none;
 }
 
 Network LoadedModel::build(Mode mode, int64_t rows, const DimensionSizes& sizes,

@@ -12,6 +12,8 @@
 
 namespace dagweft {
 
+struct Calibration;
+
 /// The options that give a network the sizes and classes which were found in the data.
 BuildOptions build_options(const Fitted& fitted, Mode mode);
 
@@ -27,6 +29,12 @@ class LoadedModel {
 
   const Document& document() const { return document_; }
   const Fitted& fitted() const { return fitted_; }
+  /// What training has learnt about reading these weights' outputs. It is empty at first.
+  const Calibration& calibration() const;
+  /// Null clears it. Predictors and evaluators that exist must not be used afterwards.
+  void set_calibration(std::shared_ptr<const Calibration> calibration) {
+    calibration_ = std::move(calibration);
+  }
   /// The processes that share its training.
   Ranks& ranks() const { return *ranks_; }
   /// The network for inference, at `train.batch_size`.
@@ -79,6 +87,7 @@ class LoadedModel {
   Document document_;
   std::unique_ptr<Backend> backend_;
   Fitted fitted_;
+  std::shared_ptr<const Calibration> calibration_;
   Ranks* ranks_;
   Network network_;
 

@@ -16,7 +16,8 @@ std::set<std::string> variables_changed_by(const Graph& step) {
 
 Stepper::Stepper(LoadedModel& loaded, DimensionNames ragged, NodePaths fed)
     : loaded_(loaded),
-      meter_(loaded.network(), loaded.fitted(), Detail::epoch, std::move(ragged)),
+      meter_(loaded.network(), loaded.fitted(), loaded.calibration(),
+             {.ragged = std::move(ragged)}),
       fed_(std::move(fed)),
       programs_(loaded, loaded.ranks()) {
   Diagnostics faults = check_training(loaded.network());

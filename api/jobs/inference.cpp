@@ -40,7 +40,8 @@ Dataset open_unchanged_held_out(const StoredModel& run, const DataRequest& reque
 }
 
 PredictionRequest reading_of(const PredictRequest& request, const JobOptions& job) {
-  return {parse_source(request.data), request.id_column, job.listener.on_note, job.threads};
+  return {parse_source(request.data), request.id_column, job.listener.on_note, job.threads,
+          request.interval};
 }
 
 LoadedModel load_run(const StoredModel& run, const JobOptions& job) {
@@ -59,13 +60,17 @@ Object Evaluation::figures_beside(const std::string& key) const {
 }
 
 std::string Evaluation::remark_on(const std::string& key) const {
-  return dagweft::remark_on(key.substr(key.rfind('.') + 1), figures_beside(key));
+  const std::string metric = key.substr(key.rfind('.') + 1);
+  if (metric == "coverage" && split == "validation") return "on the rows that calibrated them";
+  return dagweft::remark_on(metric, figures_beside(key));
 }
 
-Evaluation evaluate_run(const ModelSource& source, std::string_view data, const JobOptions& job) {
+Evaluation evaluate_run(const ModelSource& source, std::string_view data, const JobOptions& job,
+                        std::optional<double> interval) {
   const StoredModel run = open_requested(source);
   LoadedModel loaded = load_run(run, job);
   Evaluator evaluator(loaded);
+  evaluator.set_interval(interval);
   const DataRequest request{
       .network = loaded.network(), .note = job.listener.on_note, .threads = job.threads};
   const Dataset rows = data.empty() ? open_unchanged_held_out(run, request)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <optional>
 
 #include <dagweft/api/jobs/job.hpp>
 #include <dagweft/support/json.hpp>
@@ -22,11 +23,14 @@ struct Evaluation {
 };
 
 /// Measures the run on the data. Without any, it takes the test split, else the validation split.
-Evaluation evaluate_run(const ModelSource& source, std::string_view data, const JobOptions& job);
+/// `interval` is the level of the intervals to measure, in place of the default one.
+Evaluation evaluate_run(const ModelSource& source, std::string_view data, const JobOptions& job,
+                        std::optional<double> interval = {});
 
 struct PredictRequest {
   std::string data;
-  std::string id_column;  ///< Carried through to a table of predictions.
+  std::string id_column;           ///< Carried through to a table of predictions.
+  std::optional<double> interval;  ///< Adds the bounds of intervals of this level.
 };
 
 /// As CSV.

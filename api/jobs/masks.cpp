@@ -29,8 +29,21 @@ struct Segmentation {
   bool has_channels_last;
   float threshold;  ///< Above which one channel means yes.
   MaskStyle style;
+  Decision decision;
+  bool is_probability;
 
   int64_t classes() const { return std::max<int64_t>(channels, 2); }
+
+  /// Turns one pixel's scores into those whose largest the decision chooses.
+  void weigh(float* scores, int64_t pixel) const {
+    // Under a binary loss, each column of pixels may have a pair of weights of its own.
+    const int64_t first = channels == 1 ? 2 * pixel % std::ssize(decision.weights()) : 0;
+    if (channels == 1 && is_probability) scores[0] = 1 - scores[1];
+    for (int64_t label = 0; label < classes(); ++label) {
+      scores[label] =
+          static_cast<float>(decision.weighted(scores[label], first + label, is_probability));
+    }
+  }
 
   Tiling::Scores scores_of(const Array& batch, int64_t row) const {
     const int64_t pixels = height * width;
@@ -42,6 +55,7 @@ struct Segmentation {
         out[pixel * classes() + channel] =
             given[has_channels_last ? pixel * channels + channel : channel * pixels + pixel];
       }
+      if (!decision.is_plain()) weigh(&scores.values[pixel * classes()], pixel);
     }
     return scores;
   }
@@ -69,7 +83,9 @@ std::optional<Segmentation> segmentation_of(const LoadedModel& loaded, size_t ou
                       .channels = channels,
                       .has_channels_last = is_last,
                       .threshold = has_logits ? 0.0F : 0.5F,
-                      .style = target.mask_style.value_or(plain)};
+                      .style = target.mask_style.value_or(plain),
+                      .decision = prediction.decision,
+                      .is_probability = prediction.is_probability};
 }
 
 std::vector<Segmentation> segmentations_of(const LoadedModel& loaded, const Predictor& predictor) {

@@ -13,7 +13,7 @@ namespace {
 
 void point_out_other_units(const Predictor& predictor, const Notify& note) {
   for (const Prediction& prediction : predictor.predictions()) {
-    if (!note || prediction.units.name.empty()) continue;
+    if (!note || prediction.units.name.empty() || prediction.bound) continue;
     note(fmt::format("`{}` cannot be given in the data's own units; it is in: {}", prediction.name,
                      prediction.units.name));
   }
@@ -39,13 +39,13 @@ std::string predictions_ending(const std::filesystem::path& file) {
 }
 
 void write_predictions(LoadedModel& loaded, const PredictionRequest& request, std::ostream& out) {
-  Predictor predictor(loaded);
+  Predictor predictor(loaded, {request.interval});
   PredictionRequest named = request;
   if (const Json& window = loaded.network().data["window"];
       named.id_column.empty() && window.is_object() && window["length"].is_null()) {
     named.id_column = window["by"].list()[0].text();
   }
-  PredictionTable table(out, loaded, named.id_column.empty() ? "file" : named.id_column);
+  PredictionTable table(out, loaded, predictor, named.id_column.empty() ? "file" : named.id_column);
   predict_source(loaded, predictor, named, std::bind_front(&PredictionTable::add, &table));
 }
 
@@ -58,7 +58,11 @@ void write_predictions(LoadedModel& loaded, const PredictionRequest& request,
 
   if (!request.id_column.empty())
     throw Error(Code::usage, "only a CSV file can carry an id column");
-  Predictor predictor(loaded);
+  Predictor predictor(loaded, {request.interval});
+  if (ending == ".npy" && request.interval) {
+    throw Error(Code::usage, "an .npy file has no room for intervals", {},
+                "write a .safetensors or .csv file");
+  }
   if (const size_t count = predictor.predictions().size(); ending == ".npy" && count > 1) {
     throw Error(Code::usage,
                 fmt::format("the model has {} outputs, and an .npy file holds one", count), {},

@@ -11,7 +11,8 @@ struct PredictionRequest {
   DataSource source;
   std::string id_column;  ///< Carried through to a table.
   Notify on_note;
-  int threads = 0;  ///< For reading; 0 means one a core.
+  int threads = 0;                 ///< For reading; 0 means one a core.
+  std::optional<double> interval;  ///< As in `PredictOptions`.
 };
 
 /// That of the format in which predictions are written to the file.

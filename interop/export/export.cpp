@@ -8,6 +8,7 @@
 #include <dagweft/interop/export/preprocessing.hpp>
 #include <dagweft/ir/model/requirements.hpp>
 #include <dagweft/runtime/adapter.hpp>
+#include <dagweft/runtime/calibration/scores.hpp>
 
 namespace dagweft::interop {
 namespace exporter {
@@ -82,7 +83,10 @@ Diagnostics export_onnx(const LoadedModel& loaded, const std::filesystem::path& 
   if (has_adapters(loaded)) return export_onnx(with_merged_adapters(loaded), file);
   if (loaded.network().graph.outputs.empty()) throw Error("the model has no `outputs` to export");
   const Surroundings surroundings = surroundings_of(loaded);
-  Translation translation(loaded.network(), surroundings);
+  require_heads_for_settings(loaded.network());
+  Network calibrated = loaded.network();
+  calibrate_outputs(calibrated, loaded.calibration());
+  Translation translation(std::move(calibrated), surroundings);
   Diagnostics warnings = fix_dimensions(loaded.network(), translation);
   const OnnxGraphBuilder& builder = translation.builder();
   Metadata metadata = metadata_of(loaded, builder.inputs);

@@ -4,7 +4,7 @@
 
 #include <dagweft/data/scaling.hpp>
 #include <dagweft/data/text/tokenizer_file.hpp>
-#include <dagweft/runtime/predict/predictor.hpp>
+#include <dagweft/runtime/predict/prediction.hpp>
 
 namespace dagweft::interop::exporter {
 namespace {
@@ -62,6 +62,16 @@ Object classes_of_outputs(const LoadedModel& loaded) {
     classes.set(output.name, class_names(loaded.network().graph, *head, fitted));
   }
   return classes;
+}
+
+/// For each output whose class is not simply the likeliest, what multiplies its probabilities.
+Object decision_weights(const LoadedModel& loaded) {
+  Object weights;
+  for (const Prediction& output :
+       predictions_of(loaded.network(), with_stated_settings(loaded), loaded.calibration())) {
+    if (!output.decision.is_plain()) weights.set(output.name, output.decision.weights());
+  }
+  return weights;
 }
 
 /// The file's user builds a one-hot value for each listed category, so the spare positions need
@@ -132,6 +142,7 @@ Metadata metadata_of(const LoadedModel& loaded, const std::vector<OnnxGraphBuild
     if (!value.empty()) metadata[key] = to_string(Json(value));
   };
   add("dagweft.classes", classes_of_outputs(loaded));
+  add("dagweft.decision_weights", decision_weights(loaded));
   add("dagweft.data", settings_left(loaded.network().data, inputs));
   Fitted fitted = loaded.fitted();
   for (auto& entry : fitted.inputs) entry.second.scaling = {};

@@ -123,9 +123,17 @@ Fields train_fields() {
           .defaults_to(0),
       averaging_field(),
       Field::texts("metrics", "What to measure each epoch: by default, what suits the loss.")
-          .one_of({"accuracy", "top_k_accuracy", "precision", "recall", "f1", "auc", "mae", "rmse",
-                   "r2", "perplexity"}),
+          .one_of({"accuracy", "top_k_accuracy", "precision", "recall", "f1", "auc", "pr_auc",
+                   "log_loss", "brier", "ece", "mae", "rmse", "r2", "perplexity"}),
       count_setting("top_k", "The k of `top_k_accuracy`.").defaults_to(5),
+      Field::number("threshold",
+                    "Of two classes, the positive one is chosen above this probability: by default "
+                    "0.5, or what the loss's class weights ask for.")
+          .above(0)
+          .below(1),
+      Field::boolean(
+          "temperature_scaling",
+          "Divide the logits by the number that gives the validation rows the least log loss."),
       Field::text("monitor",
                   "The figure that early stopping and `plateau` watch: by default `val_loss`, or "
                   "`loss` without validation data."),

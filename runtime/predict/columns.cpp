@@ -45,6 +45,13 @@ Names headings_for(const std::string& name, const FittedInput& target, int64_t c
   return headings;
 }
 
+Names regression_headings(const Prediction& prediction, const FittedInput& target, int64_t count) {
+  if (!prediction.bound) return headings_for(prediction.name, target, count);
+  Names headings = headings_for(prediction.bound->output, target, count);
+  for (std::string& heading : headings) heading += prediction.bound->suffix();
+  return headings;
+}
+
 Names with_units(Names headings, const ValueUnits& units) {
   if (units.name.empty()) return headings;
   for (std::string& heading : headings) heading += fmt::format(" ({})", units.name);
@@ -65,10 +72,10 @@ Names cells_of(Names texts) {
   return texts;
 }
 
-/// An empty cell if a score is NaN.
-std::string likeliest_class(const Names& cells, const auto& score_of) {
-  size_t best = 0;
-  for (size_t label = 0; label < cells.size(); ++label) {
+/// That of the highest score. An empty cell if a score is NaN.
+std::string chosen_class(const Names& cells, const auto& score_of) {
+  int64_t best = 0;
+  for (int64_t label = 0; label < std::ssize(cells); ++label) {
     if (std::isnan(score_of(label))) return "";
     if (score_of(label) > score_of(best)) best = label;
   }
@@ -85,7 +92,7 @@ OutputColumns value_columns(Names headings) {
           }};
 }
 
-/// The likeliest class, then the probability of each.
+/// The chosen class, then the probability of each.
 OutputColumns class_columns(const Prediction& prediction, const std::string& heading,
                             const Names& classes) {
   OutputColumns columns{{heading}};
@@ -95,7 +102,9 @@ OutputColumns class_columns(const Prediction& prediction, const std::string& hea
     const int64_t width = output.size() / output.shape()[0];
     const std::vector<double> shares =
         probabilities_of(output.floats().subspan(row * width, width), prediction);
-    line += ',' + likeliest_class(cells, [&](size_t label) { return shares[label]; });
+    line += ',' + chosen_class(cells, [&](int64_t label) {
+              return prediction.decision.weighted(shares[label], label, true);
+            });
     for (const double share : shares) append_number(line, static_cast<float>(share));
   };
   return columns;
@@ -113,17 +122,20 @@ OutputColumns label_columns(const Prediction& prediction, Names headings) {
           }};
 }
 
-/// The likeliest class at each place of a sequence or an image. A place's scores are `stride`
+/// The chosen class at each place of a sequence or an image. A place's scores are `stride`
 /// apart.
-OutputColumns place_columns(Names headings, const Names& classes, int64_t stride) {
+OutputColumns place_columns(const Prediction& prediction, Names headings, const Names& classes,
+                            int64_t stride) {
   const int64_t places = std::ssize(headings);
   return {std::move(headings),
           [=, cells = cells_of(classes)](std::string& line, const Array& output, int64_t row) {
             for (int64_t place = row * places; place < (row + 1) * places; ++place) {
               const float* const scores =
                   &output.floats()[place / stride * stride * cells.size() + place % stride];
-              line += ',' +
-                      likeliest_class(cells, [&](size_t label) { return scores[label * stride]; });
+              line += ',' + chosen_class(cells, [&](int64_t label) {
+                        return prediction.decision.weighted(scores[label * stride], label,
+                                                            prediction.is_probability);
+                      });
             }
           }};
 }
@@ -167,7 +179,7 @@ OutputColumns columns_of(const Graph& graph, const Fitted& fitted, const Predict
   const FittedInput& target = fitted[head.target_input];
   if (head.task == Task::regression)
     return value_columns(
-        with_units(headings_for(prediction.name, target, width), prediction.units));
+        with_units(regression_headings(prediction, target, width), prediction.units));
 
   const std::string& label = head.target_input.empty() ? prediction.name : head.target_input;
   const Names classes = class_names(graph, head, fitted);
@@ -182,7 +194,7 @@ OutputColumns columns_of(const Graph& graph, const Fitted& fitted, const Predict
   const int64_t axis = std::ssize(shape) - 1 - later_axes;
   if (axis < 0 || shape[axis] != std::ssize(classes))
     return value_columns(headings_for(prediction.name, {}, width));
-  return place_columns(headings_for(label, {}, width / shape[axis]), classes,
+  return place_columns(prediction, headings_for(label, {}, width / shape[axis]), classes,
                        product(std::span(shape).last(later_axes)));
 }
 

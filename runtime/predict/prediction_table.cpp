@@ -19,25 +19,29 @@ std::span<const int64_t> common_lengths(const std::vector<OutputRows>& outputs) 
   return lengths;
 }
 
+const std::string& output_of(const Prediction& prediction) {
+  return prediction.bound ? prediction.bound->output : prediction.name;
+}
+
 }  // namespace
 
 void PredictionTable::start(const Batch& batch, const std::vector<OutputRows>& outputs) {
-  const Network network = batch.network(loaded_, Mode::inference);
-  const std::vector<Prediction> predictions = predictions_of(network, loaded_.fitted());
+  const auto [graph, predictions] = predictor_.graph_for(batch);
   std::map<std::string, int> uses = {{id_heading_, batch.data.has_ids() ? 1 : 0}};
   const bool has_steps = !common_lengths(outputs).empty();
   if (has_steps) uses["sample"] = uses["step"] = 1;
   for (size_t index = 0; index < outputs.size(); ++index) {
     const Sizes& shape = outputs[index].values.shape();
-    columns_.push_back(columns_of(network.graph, loaded_.fitted(), predictions[index],
-                                  {shape.begin() + 1, shape.end()}));
+    columns_.push_back(
+        columns_of(graph, loaded_.fitted(), predictions[index], {shape.begin() + 1, shape.end()}));
     for (const std::string& heading : columns_.back().headings) ++uses[heading];
   }
   std::string line = batch.data.has_ids() ? ',' + csv_cell(id_heading_) : "";
   if (has_steps) line += batch.data.has_ids() ? ",step" : ",sample,step";
   for (size_t index = 0; index < outputs.size(); ++index) {
     for (const std::string& heading : columns_[index].headings) {
-      line += ',' + csv_cell(uses[heading] > 1 ? predictions[index].name + "." + heading : heading);
+      line += ',' +
+              csv_cell(uses[heading] > 1 ? output_of(predictions[index]) + "." + heading : heading);
     }
   }
   if (batch.data.has_unanswerable()) line += ",note";

@@ -13,18 +13,6 @@
 namespace dagweft {
 namespace {
 
-bool gives_probabilities(const Node& node, Task task) {
-  return task != Task::regression && node.is(task == Task::binary ? OpId::sigmoid : OpId::softmax);
-}
-
-/// The scores that a head's kind of normalization was applied to, if it was.
-Value scores_behind(const Graph& graph, Value value, Task task) {
-  const Node& node = graph.producer(before_reshaping(graph, value));
-  const bool normalizes = gives_probabilities(node, task) ||
-                          (task == Task::classification && node.is(OpId::log_softmax));
-  return before_reshaping(graph, normalizes ? node.inputs[0] : value);
-}
-
 void require_rows(const Graph& graph, const Output& output) {
   const TensorType& type = graph.type(output.value);
   if (type.shape.empty() || type.shape[0].name() != batch_name) {
@@ -34,18 +22,6 @@ void require_rows(const Graph& graph, const Output& output) {
                 graph.producer(output.value).provenance.origin->span,
                 "list in `outputs` only nodes whose first axis is `batch`");
   }
-}
-
-Prediction prediction_of(const Graph& graph, const Output& output, const std::vector<Head>& heads) {
-  const auto head = std::ranges::find_if(heads, [&](const Head& one) {
-    return scores_behind(graph, output.value, one.task) ==
-           scores_behind(graph, one.prediction, one.task);
-  });
-  if (head == heads.end() || graph.type(output.value).dtype != DType::float32) return {output.name};
-  const Value shown = before_reshaping(graph, output.value);
-  return {output.name, *head,
-          gives_probabilities(graph.producer(shown), head->task) ||
-              (head->takes_probabilities && shown == before_reshaping(graph, head->prediction))};
 }
 
 Array in_own_units(Array output, const Scaling& scaling) {
@@ -67,50 +43,48 @@ void blank_unanswerable(const Batch& batch, Array& output) {
 
 }  // namespace
 
-std::vector<Prediction> predictions_of(const Network& network, const Fitted& fitted) {
-  const std::vector<Head> heads = find_heads(network);
-  std::vector<Prediction> predictions;
-  predictions.reserve(network.graph.outputs.size());
-  for (const Output& output : network.graph.outputs) {
-    Prediction& prediction = predictions.emplace_back(prediction_of(network.graph, output, heads));
-    if (!prediction.head) {
-      prediction.units = units_of_output(network, output.value, fitted);
-    } else if (prediction.head->task == Task::regression) {
-      prediction.units = units_of_target(network.graph, *prediction.head, fitted);
-    }
-  }
-  return predictions;
-}
-
-Predictor::Predictor(LoadedModel& loaded)
-    : loaded_(loaded),
-      predictions_(predictions_of(loaded.network(), loaded.fitted())),
-      programs_(loaded) {
+Predictor::Predictor(LoadedModel& loaded, PredictOptions options)
+    : loaded_(loaded), options_(options), programs_(loaded) {
   const Graph& graph = loaded.network().graph;
   if (graph.outputs.empty())
     throw Error(Code::unsuited_model, "the model has no `outputs` to predict");
   for (const Output& output : graph.outputs) require_rows(graph, output);
+  require_heads_for_settings(loaded.network());
+  predictions_ = graph_of(loaded.network()).predictions;
+}
+
+PredictingGraph Predictor::graph_of(Network network) const {
+  const Fitted& fitted = loaded_.fitted();
+  return predicting_graph(std::move(network), fitted, loaded_.calibration(), options_,
+                          fitted.ragged);
+}
+
+PredictingGraph Predictor::graph_for(const Batch& batch) const {
+  return graph_of(batch.network(loaded_, Mode::inference));
 }
 
 const std::vector<Prediction>& Predictor::predictions_for(const Batch& batch) {
   const auto is_scaled = [](const Prediction& one) { return !one.units.scaling.empty(); };
   if (batch.sizes() == loaded_.fitted().sizes || std::ranges::none_of(predictions_, is_scaled))
     return predictions_;
-  return resized_.get(batch.sizes(), [&] {
-    return predictions_of(batch.network(loaded_, Mode::inference), loaded_.fitted());
-  });
+  return resized_.get(batch.sizes(), [&] { return graph_for(batch).predictions; });
 }
 
 const Program& Predictor::run(const Batch& batch, std::vector<OutputRows>& outputs) {
   const Program& program = programs_.run(batch, [&] {
-    const Network network = batch.network(loaded_, Mode::inference);
-    return forward_step(network.graph, network.graph.outputs);
+    const Graph graph = graph_for(batch).graph;
+    return forward_step(graph, graph.outputs);
   });
   outputs.clear();
   for (const Prediction& prediction : predictions_for(batch)) {
     Array output = output_array(program, outputs.size());
-    outputs.push_back({in_own_units(std::move(output), prediction.units.scaling)});
-    blank_unanswerable(batch, outputs.back().values);
+    output = in_own_units(std::move(output), prediction.units.scaling);
+    if (prediction.bound) {
+      move_to_bound(output, *prediction.bound,
+                    ragged_axis_of(program.outputs()[outputs.size()], batch.data));
+    }
+    blank_unanswerable(batch, output);
+    outputs.push_back({std::move(output)});
   }
   MappedFile::require_all_unchanged();
   return program;

@@ -2,29 +2,22 @@
 
 #include <dagweft/runtime/batching/batch_plan.hpp>
 #include <dagweft/runtime/predict/output_rows.hpp>
+#include <dagweft/runtime/predict/prediction.hpp>
 #include <dagweft/runtime/program_cache.hpp>
-#include <dagweft/runtime/units/units.hpp>
 
 namespace dagweft {
 
-/// One of the model's outputs, and what its loss says that it means.
-struct Prediction {
-  std::string name;
-  std::optional<Head> head;
-  bool is_probability = false;  ///< For a head with classes; else it holds logits.
-  ValueUnits units;
-};
-
-/// For each of the network's outputs.
-std::vector<Prediction> predictions_of(const Network& network, const Fitted& fitted);
-
-/// Computes a model's outputs in inference mode. They are in the user's units where they have them.
+/// Computes a model's outputs in inference mode. They are calibrated, and in the user's units where
+/// they have them.
 class Predictor {
  public:
   /// Throws an Error unless each output has a row for each sample.
-  explicit Predictor(LoadedModel& loaded);
+  explicit Predictor(LoadedModel& loaded, PredictOptions options = {});
 
+  /// The model's outputs, and then those that the options add.
   const std::vector<Prediction>& predictions() const { return predictions_; }
+  /// What it computes at that batch's sizes.
+  PredictingGraph graph_for(const Batch& batch) const;
 
   /// Hands over all samples in order, some at a time, with the rows of each of `predictions()`.
   /// They have `doubles` where their units need them, and NaN or -1 for a sample that is
@@ -35,6 +28,7 @@ class Predictor {
   Arrays predict(const Dataset& data);
 
  private:
+  PredictingGraph graph_of(Network network) const;
   const Program& run(const Batch& batch, std::vector<OutputRows>& outputs);
   void predict_ragged(const Dataset& data, Batching::Kind kind, const std::vector<int64_t>& samples,
                       const Consume& consume);
@@ -42,6 +36,7 @@ class Predictor {
   int64_t samples_held_at_once(const Dataset& data) const;
 
   LoadedModel& loaded_;
+  PredictOptions options_;
   std::vector<Prediction> predictions_;
   /// The predictions at other sizes than the model's own, since their units may follow them.
   LruCache<DimensionSizes, std::vector<Prediction>> resized_{ProgramCache::largest_capacity};

@@ -25,6 +25,7 @@ LoadedModel load_model(const StoredModel& model, const std::filesystem::path& we
                        const Session& session) {
   LoadedModel loaded(model.document, make_onednn_backend(backend_options(model, session)),
                      model.facts.fitted, *session.ranks);
+  loaded.set_calibration(model.facts.calibration);
   if (!weights.empty()) session.listener.warn(load_weights(loaded, weights));
   return loaded;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/runtime/calibration/calibration.hpp>
 #include <dagweft/runtime/stored/migration.hpp>
 #include <dagweft/runtime/stored/tokenizer_copies.hpp>
 #include <dagweft/support/file.hpp>
@@ -36,6 +37,8 @@ RunFacts facts_from_json(const Json& json, const std::filesystem::path& run) try
                  {tuning_from_json(json["tuning"]), budget.integer(), ranks.integer()}};
   for (const Json& source : sources) facts.sources.insert(source.text());
   facts.typical_row = json["typical_row"];
+  if (const Json& stored = json["calibration"]; !stored.is_null())
+    facts.calibration = std::make_shared<const Calibration>(calibration_from_json(stored));
   facts.fitted.tokenizers = read_copies(json["tokenizers"], run);
   return facts;
 } catch (Error& error) {
@@ -92,6 +95,7 @@ Json to_json(const RunFacts& facts) {
                 {"ranks", facts.choices.ranks},
                 {"sources", std::vector<std::string>(facts.sources.begin(), facts.sources.end())},
                 {"preprocessing", to_json(fitted)}};
+  if (facts.calibration) object.set("calibration", to_json(*facts.calibration));
   if (!facts.typical_row.is_null()) object.set("typical_row", facts.typical_row);
   if (!facts.fitted.tokenizers.empty())
     object.set("tokenizers", list_copies(facts.fitted.tokenizers));
@@ -134,12 +138,17 @@ StoredModel open_model(const std::filesystem::path& path,
   return stored;
 }
 
-std::optional<Fitted> preprocessing_of(const std::filesystem::path& file_or_run) {
+std::optional<RunFacts> facts_of_weights(const std::filesystem::path& file_or_run) {
   std::error_code absent;  // Then loading the weights says so.
   std::filesystem::path run = canonical(file_or_run, absent);
   if (!absent && run.filename() == run_files::weights) run = run.parent_path();
   if (absent || !is_directory(run) || !has_run_facts(run)) return std::nullopt;
-  return facts_from_json(load_facts(run), run).fitted;
+  return facts_from_json(load_facts(run), run);
+}
+
+std::optional<Fitted> preprocessing_of(const std::filesystem::path& file_or_run) {
+  std::optional<RunFacts> facts = facts_of_weights(file_or_run);
+  return facts ? std::optional(std::move(facts->fitted)) : std::nullopt;
 }
 
 ArraySource open_weights(const std::filesystem::path& file_or_run) {

@@ -44,6 +44,8 @@ struct RunFacts {
   Paths sources;
   /// Of the training data, as the baseline of explanations. Null if there is none.
   Json typical_row;
+  /// It belongs to the weights as training left them. Null if there is none.
+  std::shared_ptr<const Calibration> calibration;
 };
 
 Json to_json(const RunFacts& facts);
@@ -65,7 +67,9 @@ struct StoredModel {
 StoredModel open_model(const std::filesystem::path& path,
                        const std::vector<std::string>& overrides = {});
 
-/// What the run has fitted, given a run or its own file of weights. Nothing for any other file.
+/// Those of a run, given the run or its own file of weights. Nothing for any other file.
+std::optional<RunFacts> facts_of_weights(const std::filesystem::path& file_or_run);
+/// Likewise, what the run has fitted.
 std::optional<Fitted> preprocessing_of(const std::filesystem::path& file_or_run);
 
 /// The weights of a safetensors file, of a sharded checkpoint or of a run, read on demand.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include <dagweft/train/metrics/probabilities.hpp>
+
 namespace dagweft {
 namespace {
 
@@ -26,6 +28,10 @@ constexpr std::array metric_kinds = {
     MetricKind{"recall", Suits::classes_and_binary, true},
     MetricKind{"f1", Suits::classes_and_binary, true},
     MetricKind{"auc", Suits::classes_and_binary, true},
+    MetricKind{"pr_auc", Suits::classes_and_binary, true},
+    MetricKind{"log_loss", Suits::classes_and_binary, false},
+    MetricKind{"brier", Suits::classes_and_binary, false},
+    MetricKind{"ece", Suits::classes_and_binary, false},
     MetricKind{"perplexity", Suits::classes, false},
     MetricKind{"mae", Suits::regression, false},
     MetricKind{"rmse", Suits::regression, false},
@@ -43,8 +49,8 @@ bool is_in_full_report(std::string_view metric, const Graph& graph, const Head& 
   const int64_t width = width_of(graph, head);
   if (metric == "top_k_accuracy") return false;
   if (metric == "perplexity") return scores.rank() == 3;
-  // This metric keeps every score, so it is left out for sequences and images.
-  if (metric == "auc") return scores.rank() <= 2 && width <= max_default_width;
+  // Every score is too much to keep of sequences and images.
+  if (needs_every_score(metric)) return scores.rank() <= 2 && width <= max_default_width;
   return metric != "confusion_matrix" || width <= max_default_width;
 }
 
@@ -73,15 +79,31 @@ std::vector<Measure> choose_measures(const Network& network, const std::vector<H
   return measures;
 }
 
+std::unique_ptr<MetricAccumulator> make_accumulator(const MeasuredHead& measured, size_t head,
+                                                    std::span<const Measure> measures) {
+  MetricNames metrics;
+  for (const Measure& measure : measures) {
+    if (measure.head == head) metrics.push_back(measure.metric);
+  }
+  if (metrics.empty()) return nullptr;
+  auto accumulator = measured.head.task == Task::regression
+                         ? make_regression_accumulator(measured)
+                         : make_class_accumulator(measured, metrics);
+  accumulator->clear();
+  return accumulator;
+}
+
 std::string remark_on(std::string_view metric, const Object& context) {
   const auto from = [&](std::string_view key, fmt::format_string<const std::string&> sentence) {
     return context[key].is_text() ? fmt::format(sentence, context[key].text()) : "";
   };
-  if (metric == "precision" || metric == "recall" || metric == "f1") {
+  if (metric == "precision" || metric == "recall" || metric == "f1" || metric == "pr_auc") {
     return from("positive_class", "of the class `{}`");
   }
+  if (metric == "threshold") return from("positive_class", "`{}` is chosen above this probability");
   if (metric == "majority_rate") return from("majority_class", "of always answering `{}`");
-  if (metric == "mae" || metric == "rmse") return from("units", "in units of {}");
+  if (metric == "mae" || metric == "rmse" || metric == "width")
+    return from("units", "in units of {}");
   return metric == "loss" ? from("loss_units", "in {} units") : "";
 }
 

@@ -4,9 +4,6 @@
 
 namespace dagweft {
 
-/// Each epoch measures what `train.metrics` lists. A full evaluation adds all that is cheap.
-enum class Detail { epoch, full };
-
 /// One figure of a report.
 struct Measure {
   std::string key;  ///< The metric, after its head's name if several heads have it.
@@ -17,6 +14,10 @@ struct Measure {
 /// What is measured of the network's heads, in the order of a report.
 std::vector<Measure> choose_measures(const Network& network, const std::vector<Head>& heads,
                                      Detail detail);
+
+/// For those of the measures that are of that head; null if none is.
+std::unique_ptr<MetricAccumulator> make_accumulator(const MeasuredHead& measured, size_t head,
+                                                    std::span<const Measure> measures);
 
 /// Such as "of the class `bad`", from an accumulator's `context`; empty if the metric needs none.
 std::string remark_on(std::string_view metric, const Object& context);

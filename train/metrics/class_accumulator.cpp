@@ -4,85 +4,75 @@
 
 #include <dagweft/ir/prims.hpp>
 #include <dagweft/runtime/batch.hpp>
+#include <dagweft/runtime/classes.hpp>
 #include <dagweft/train/metrics/accumulator.hpp>
+#include <dagweft/train/metrics/probabilities.hpp>
+#include <dagweft/train/metrics/taps.hpp>
 
 namespace dagweft {
 namespace {
 
-Expr with_classes_last(Expr x, int64_t class_axis) {
-  Sizes axes = axis_range(0, x.rank());
-  axes.erase(axes.begin() + class_axis);
-  axes.push_back(class_axis);
-  return permute(x, axes);
+/// A class that training never saw costs the baseline much, but not infinitely, as in scikit-learn.
+float log_of_share(double share) {
+  return static_cast<float>(std::log(std::max(share, std::numeric_limits<double>::epsilon())));
 }
 
-/// The chance that a positive scores above a negative, with ties counting half.
-std::optional<double> area_under_curve(std::vector<std::pair<double, bool>> scored) {
-  std::ranges::sort(scored);
-  double negatives = 0;
-  double wins = 0;
-  for (auto tie = scored.begin(); tie != scored.end();) {
-    const auto end =
-        std::find_if(tie + 1, scored.end(), [&](const auto& s) { return s.first != tie->first; });
-    const auto positives = std::count_if(tie, end, [](const auto& s) { return s.second; });
-    const auto tied_negatives = static_cast<double>(end - tie - positives);
-    wins += static_cast<double>(positives) * (negatives + tied_negatives / 2);
-    negatives += tied_negatives;
-    tie = end;
-  }
-  const double pairs = negatives * (static_cast<double>(scored.size()) - negatives);
-  return pairs > 0 ? std::optional(wins / pairs) : std::nullopt;
-}
+double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
 
 class ClassAccumulator : public MetricAccumulator {
  public:
-  ClassAccumulator(const Head& head, ClassList list, const MetricNames& metrics, int64_t top_k)
-      : list_(std::move(list)),
+  ClassAccumulator(const MeasuredHead& measured, const MetricNames& metrics)
+      : list_(classes_of(measured.network.graph, measured.head, measured.fitted)),
         classes_(std::ssize(list_.names)),
-        scores_a_row_(head.task == Task::binary ? 1 : classes_),
-        binary_(head.task == Task::binary),
-        threshold_(head.takes_probabilities ? 0.5F : 0.0F),
-        ignored_(head.ignored_label),
-        top_k_(std::ranges::count(metrics, "top_k_accuracy") > 0 ? top_k : 0),
-        keeps_scores_(std::ranges::count(metrics, "auc") > 0),
-        keeps_confusion_(std::ranges::count(metrics, "confusion_matrix") > 0),
-        sums_surprise_(std::ranges::count(metrics, "perplexity") > 0) {
-    sum_count = keeps_confusion_ ? confusion(classes_, 0) : confusion(0, 0);
+        binary_(measured.head.task == Task::binary),
+        uncounted_(uncounted_label(measured.head)),
+        metrics_(metrics),
+        top_k_(wants("top_k_accuracy") ? measured.network.train["top_k"].integer() : 0),
+        keeps_scores_(std::ranges::any_of(metrics, needs_every_score)),
+        keeps_confusion_(wants("confusion_matrix")),
+        sums_surprise_(wants("perplexity") || wants("log_loss")),
+        calibration_(measured.calibration),
+        decision_(measured.network, measured.head, measured.fitted, calibration_) {
+    const std::vector<double>& shares = calibration_[measured.head.name].shares;
+    const int64_t labels =
+        separate_labels(measured.network.graph, measured.head, measured.options.ragged);
+    if (measured.options.detail == Detail::full &&
+        std::ssize(shares) == (binary_ ? labels : classes_))
+      training_shares_ = shares;
+    sum_count = answers(binary_ ? std::ssize(training_shares_) : 0, 0);
   }
 
-  Exprs taps(Graph& graph, const Head& head, LengthMasks& masks) const override {
-    Expr scores{&graph, head.prediction};
-    Expr labels{&graph, head.target};
-    const auto padding = static_cast<double>(ignored_.value_or(-100));
-    if (binary_) {
-      const Expr is_yes = compare(OpId::gt, cast(labels, DType::float32), 0.5);
-      return {scores, masks.filled(cast(is_yes, DType::int32), padding)};
-    }
-
-    scores = with_classes_last(scores, head.class_axis);
-    if (labels.dtype() == DType::float32) {
-      labels = emit(prim::Argmax{.dim = head.class_axis}, {labels});
-    }
-    labels = masks.filled(labels, padding);
-    if (!sums_surprise_) return {scores, labels};
+  Exprs taps(Network& network, const Head& head, LengthMasks& masks) const override {
+    const Expr scores = logits_tap(network, head, calibration_);
+    const Expr labels = labels_tap(network.graph, head, masks);
+    if (binary_ || !sums_surprise_) return {scores, labels};
     // Where the loss computes just this, the two nodes are merged.
     const Shape rows(scores.shape().begin(), scores.shape().end() - 1);
     return {scores, labels,
-            emit(prim::SoftmaxCrossEntropy{.ignore_index = ignored_.value_or(-100)},
+            emit(prim::SoftmaxCrossEntropy{.ignore_index = uncounted_},
                  {scores, reshape(cast(labels, DType::int32), rows)})};
   }
 
   void add(const Program& program, size_t first_output) override {
     const std::span<const float> scores = output_as<float>(program, first_output);
     const std::span<const int32_t> labels = output_as<int32_t>(program, first_output + 1);
-    for (size_t row = 0; row < labels.size(); ++row) {
+    for (int64_t row = 0; row < std::ssize(labels); ++row) {
       const int32_t label = labels[row];
-      if (label == ignored_ || label < 0 || label >= classes_) continue;
-      add_row(scores.subspan(row * scores_a_row_, scores_a_row_), label);
+      if (label == uncounted_ || label < 0 || label >= classes_) continue;
+      binary_ ? add_answer(scores[row], label, row, 1)
+              : add_scores(scores.subspan(row * classes_, classes_), label, 1);
     }
-    if (!sums_surprise_) return;
+    if (binary_ || !sums_surprise_) return;
     const std::span<const float> losses = output_as<float>(program, first_output + 2);
     totals[surprise] += std::accumulate(losses.begin(), losses.end(), 0.0);
+  }
+
+  void absorb(const MetricAccumulator& other) override {
+    if (dynamic_cast<const ClassAccumulator&>(other).list_.names != list_.names ||
+        other.sum_count != sum_count)
+      throw Error(Code::run,
+                  "the models differ in their classes, so their figures cannot be pooled");
+    merge(other.totals);
   }
 
   Json value(std::string_view metric) const override {
@@ -90,10 +80,19 @@ class ClassAccumulator : public MetricAccumulator {
     if (rows == 0) return {};
     if (metric == "accuracy") return sum_over_classes(hits(0)) / rows;
     if (metric == "top_k_accuracy") return totals[top_k_hits] / rows;
+    if (metric == "log_loss") return totals[surprise] / rows;
     if (metric == "perplexity") return std::exp(totals[surprise] / rows);
-    if (metric == "auc") return mean_auc();
+    if (metric == "auc") return probabilities().auc();
+    if (metric == "pr_auc") return probabilities().average_precision();
+    if (metric == "brier") return probabilities().brier_score();
+    if (metric == "ece") return probabilities().calibration_error();
     if (metric == "confusion_matrix") return confusion_matrix();
     return list_.positive ? figure_of_class(metric, *list_.positive) : mean_hit_rate(metric);
+  }
+
+  Object curves() const override {
+    if (!keeps_scores_ || !list_.positive) return {};
+    return {{"precision_recall", probabilities().precision_recall_curve()}};
   }
 
   Object context() const override {
@@ -104,7 +103,12 @@ class ClassAccumulator : public MetricAccumulator {
       context.set("majority_rate", totals[actual(majority)] / rows);
       context.set("majority_class", list_.names[majority]);
     }
-    if (list_.positive) context.set("positive_class", list_.names[*list_.positive]);
+    if (list_.positive) {
+      context.set("positive_class", list_.names[*list_.positive]);
+      context.set("threshold", decision_.threshold(*list_.positive));
+    }
+    if (!training_shares_.empty()) context.set("baseline", baseline());
+    if (keeps_scores_) context.set("reliability", probabilities().reliability());
     if (!keeps_confusion_) return context;
     Json::List names;
     Object figures;
@@ -128,14 +132,62 @@ class ClassAccumulator : public MetricAccumulator {
     return actual(classes_) + label * classes_ + choice;
   }
 
-  void add_row(std::span<const float> scores, int32_t label) {
-    const int64_t choice = binary_ ? int64_t{scores[0] > threshold_} : first_maximum(scores);
-    totals[hits(label)] += choice == label ? 1 : 0;
-    ++totals[predicted(choice)];
-    ++totals[actual(label)];
-    if (keeps_confusion_) ++totals[confusion(label, choice)];
-    if (top_k_ > 0 && rank_of(scores, label) < top_k_) ++totals[top_k_hits];
-    if (keeps_scores_) keep_scores(scores, label);
+  /// How often one of a binary head's labels was no (0) or yes (1). Only the baseline needs it.
+  size_t answers(int64_t label, int64_t answer) const {
+    return confusion(keeps_confusion_ ? classes_ : 0, 0) + 2 * label + answer;
+  }
+
+  bool wants(std::string_view metric) const { return std::ranges::count(metrics_, metric) > 0; }
+
+  ClassProbabilities probabilities() const {
+    return {classes_, list_.positive, std::span(totals).subspan(sum_count), row_counts_};
+  }
+
+  void add_choice(std::span<const float> scores, int32_t label, int64_t choice, double count) {
+    totals[hits(label)] += choice == label ? count : 0;
+    totals[predicted(choice)] += count;
+    totals[actual(label)] += count;
+    if (keeps_confusion_) totals[confusion(label, choice)] += count;
+    if (keeps_scores_) ClassProbabilities::append_row(totals, scores, label);
+  }
+
+  void add_answer(float logit, int32_t answer, int64_t element, double count) {
+    add_choice({&logit, 1}, answer, int64_t{logit + decision_.bias_of_yes(element) > 0}, count);
+    if (sums_surprise_) totals[surprise] += count * softplus(answer == 1 ? -logit : logit);
+    if (!training_shares_.empty())
+      totals[answers(element % std::ssize(training_shares_), answer)] += count;
+  }
+
+  void add_scores(std::span<const float> scores, int32_t label, double count) {
+    add_choice(scores, label,
+               decision_.is_plain() ? first_maximum(scores) : decision_.choice(scores), count);
+    if (top_k_ > 0 && rank_of(scores, label) < top_k_) totals[top_k_hits] += count;
+  }
+
+  /// The figures of a model that gives each of these rows the training rows' shares.
+  Object baseline() const {
+    ClassAccumulator trivial = *this;
+    trivial.clear();
+    trivial.decision_ = {};
+    std::vector<float> logits(training_shares_.size());
+    std::ranges::transform(training_shares_, logits.begin(), log_of_share);
+    for (int32_t label = 0; label < std::ssize(logits); ++label) {
+      if (!binary_) {
+        trivial.add_scores(logits, label, trivial.row_counts_.emplace_back(totals[actual(label)]));
+        trivial.totals[surprise] -= totals[actual(label)] * logits[label];
+        continue;
+      }
+      const float logit = logits[label] - log_of_share(1 - training_shares_[label]);
+      for (const int32_t answer : {0, 1}) {
+        trivial.add_answer(logit, answer, label,
+                           trivial.row_counts_.emplace_back(totals[answers(label, answer)]));
+      }
+    }
+    Object figures;
+    for (const std::string& metric : metrics_) {
+      if (metric != "confusion_matrix") figures.set(metric, trivial.value(metric));
+    }
+    return figures;
   }
 
   /// This avoids branches, which would be mispredicted in every row.
@@ -155,19 +207,6 @@ class ClassAccumulator : public MetricAccumulator {
     return std::ranges::count_if(scores.first(label), [&](float other) { return other >= own; }) +
            std::ranges::count_if(scores.subspan(label), [&](float other) { return other > own; });
   }
-
-  /// The label, then for each class that has a curve a number that rises with its probability.
-  void keep_scores(std::span<const float> scores, int32_t label) {
-    totals.push_back(label);
-    if (classes_ == 2) return totals.push_back(binary_ ? scores[0] : scores[1] - scores[0]);
-    const double largest = std::ranges::max(scores);
-    double sum = 0;
-    for (const float score : scores) sum += std::exp(score - largest);
-    for (const float score : scores) totals.push_back(score - largest - std::log(sum));
-  }
-
-  /// Two classes have the same area, so one curve serves.
-  int64_t first_scored_class() const { return classes_ == 2 ? 1 : 0; }
 
   double sum_over_classes(size_t first) const {
     return std::accumulate(&totals[first], &totals[first] + classes_, 0.0);
@@ -205,23 +244,6 @@ class ClassAccumulator : public MetricAccumulator {
     return figures;
   }
 
-  Json mean_auc() const {
-    const int64_t curves = classes_ - first_scored_class();
-    double sum = 0;
-    double defined = 0;
-    for (int64_t curve = 0; curve < curves; ++curve) {
-      const auto positive = static_cast<double>(first_scored_class() + curve);
-      std::vector<std::pair<double, bool>> scored;
-      for (size_t row = sum_count; row + curves < totals.size(); row += 1 + curves) {
-        scored.emplace_back(totals[row + 1 + curve], totals[row] == positive);
-      }
-      const std::optional<double> area = area_under_curve(std::move(scored));
-      sum += area.value_or(0);
-      defined += area ? 1 : 0;
-    }
-    return defined > 0 ? Json(sum / defined) : Json();
-  }
-
   Json confusion_matrix() const {
     Json::List rows;
     for (const int64_t label : list_.order) {
@@ -236,23 +258,24 @@ class ClassAccumulator : public MetricAccumulator {
 
   ClassList list_;
   int64_t classes_;
-  int64_t scores_a_row_;
   bool binary_;
-  float threshold_;
-  std::optional<int64_t> ignored_;
+  int64_t uncounted_;
+  MetricNames metrics_;
   int64_t top_k_;
   bool keeps_scores_;
   bool keeps_confusion_;
   bool sums_surprise_;
+  Calibration calibration_;
+  Decision decision_;
+  std::vector<double> training_shares_;  ///< Empty unless it gives baselines.
+  std::vector<double> row_counts_;       ///< Of the baseline's few distinct rows.
 };
 
 }  // namespace
 
-std::unique_ptr<MetricAccumulator> make_class_accumulator(const Graph& graph, const Head& head,
-                                                          const Fitted& fitted,
-                                                          const MetricNames& metrics,
-                                                          int64_t top_k) {
-  return std::make_unique<ClassAccumulator>(head, classes_of(graph, head, fitted), metrics, top_k);
+std::unique_ptr<MetricAccumulator> make_class_accumulator(const MeasuredHead& measured,
+                                                          const MetricNames& metrics) {
+  return std::make_unique<ClassAccumulator>(measured, metrics);
 }
 
 }  // namespace dagweft

@@ -10,6 +10,7 @@
 #include <dagweft/ir/passes/loss_terms.hpp>
 #include <dagweft/runtime/array_source.hpp>
 #include <dagweft/runtime/batch.hpp>
+#include <dagweft/runtime/calibration/scores.hpp>
 #include <dagweft/train/ranks/replicas.hpp>
 
 namespace dagweft {
@@ -54,33 +55,27 @@ const Output& loss_of(const Network& network) {
   throw Error(Code::train_settings, "the model names no loss", {}, help);
 }
 
-Meter::Meter(const Network& network, const Fitted& fitted, Detail detail, DimensionNames ragged)
-    : detail_(detail),
-      ragged_(std::move(ragged)),
+Meter::Meter(const Network& network, const Fitted& fitted, const Calibration& calibration,
+             MeterOptions options)
+    : options_(std::move(options)),
       is_loss_standardized_(has_standardized_loss(network, fitted)),
-      loss_sums_(2 + 2 * count_weighted_terms(network, ragged_)) {
+      loss_sums_(2 + 2 * count_weighted_terms(network, options_.ragged)) {
   const std::vector<Head> heads = find_heads(network);
-  measures_ = choose_measures(network, heads, detail);
-  for (size_t index = 0; index < heads.size(); ++index) {
-    const Head& head = heads[index];
-    MetricNames metrics;
-    for (const Measure& measure : measures_) {
-      if (measure.head == index) metrics.push_back(measure.metric);
-    }
-    std::unique_ptr<MetricAccumulator>& accumulator = accumulators_.emplace_back();
-    if (metrics.empty()) continue;
-    accumulator = head.task == Task::regression
-                      ? make_regression_accumulator(network.graph, head, fitted, ragged_)
-                      : make_class_accumulator(network.graph, head, fitted, metrics,
-                                               network.train["top_k"].integer());
+  require_heads_for_settings(network);
+  if (options_.interval && std::ranges::count(heads, Task::regression, &Head::task) == 0) {
+    throw Error(Code::unsuited_model, "the model predicts no regression, so it has no intervals");
   }
-  clear();
+  measures_ = choose_measures(network, heads, options_.detail);
+  for (size_t index = 0; index < heads.size(); ++index) {
+    accumulators_.push_back(
+        make_accumulator({network, heads[index], fitted, calibration, options_}, index, measures_));
+  }
 }
 
 std::vector<Output> Meter::taps(Network& network) {
   Graph& graph = network.graph;
   const std::vector<Head> heads = find_heads(network);
-  LengthMasks masks(graph, ragged_);
+  LengthMasks masks(graph, options_.ragged);
   mask_loss(network, masks);
   const Value loss = loss_of(network).value;
   graph.provenance = graph.producer(loss).provenance;
@@ -98,7 +93,7 @@ std::vector<Output> Meter::taps(Network& network) {
   for (size_t index = 0; index < heads.size(); ++index) {
     first_outputs_.push_back(1 + outputs.size());
     if (accumulators_[index])
-      std::ranges::for_each(accumulators_[index]->taps(graph, heads[index], masks), tap);
+      std::ranges::for_each(accumulators_[index]->taps(network, heads[index], masks), tap);
   }
   return outputs;
 }
@@ -126,6 +121,13 @@ bool Meter::add(const Program& program, const Share& share) {
     accumulators_[index]->add(program, first);
   }
   return true;
+}
+
+void Meter::absorb(const Meter& other) {
+  std::ranges::transform(loss_sums_, other.loss_sums_, loss_sums_.begin(), std::plus());
+  for (size_t head = 0; head < accumulators_.size(); ++head) {
+    if (accumulators_[head]) accumulators_[head]->absorb(*other.accumulators_[head]);
+  }
 }
 
 double Meter::loss() const {
@@ -160,12 +162,13 @@ Object Meter::report(Ranks& ranks) {
   MappedFile::require_all_unchanged();
   pool(ranks);
   Object report = {{"loss", loss()}};
-  if (detail_ == Detail::full && is_loss_standardized_) report.set("loss_units", "standardized");
-  std::set<size_t> explained;
+  const bool is_full = options_.detail == Detail::full;
+  if (is_full && is_loss_standardized_) report.set("loss_units", "standardized");
   for (const Measure& measure : measures_) {
     const MetricAccumulator& accumulator = *accumulators_[measure.head];
     report.set(measure.key, accumulator.value(measure.metric));
-    if (detail_ != Detail::full || !explained.insert(measure.head).second) continue;
+    const bool ends_head = &measure == &measures_.back() || (&measure)[1].head != measure.head;
+    if (!is_full || !ends_head) continue;
     const std::string prefix = measure.key.substr(0, measure.key.size() - measure.metric.size());
     for (const Member& fact : accumulator.context()) report.set(prefix + fact.key, fact.value);
   }

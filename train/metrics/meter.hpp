@@ -9,9 +9,9 @@ namespace dagweft {
 /// each knows the whole loss, but counts towards the metrics only its own rows.
 class Meter {
  public:
-  /// Padding along the `ragged` dimensions counts nowhere. Throws an Error if the network has no
-  /// loss.
-  Meter(const Network& network, const Fitted& fitted, Detail detail, DimensionNames ragged = {});
+  /// Throws an Error if the network has no loss.
+  Meter(const Network& network, const Fitted& fitted, const Calibration& calibration,
+        MeterOptions options);
 
   /// The outputs that a program for this network must have after its first, which is the loss.
   /// That loss is changed to leave out padding.
@@ -20,11 +20,14 @@ class Meter {
   /// finite.
   bool add(const Program& program, const Share& share);
 
+  /// Adds what the meter of another fold's model has counted.
+  void absorb(const Meter& other);
+
   double loss() const;
   // Every rank must call these two.
   /// Moves all that the ranks have counted to rank 0.
   void pool(Ranks& ranks);
-  /// `loss`, then each metric. In full detail, also what they are of or in.
+  /// `loss`, then each metric. In full detail, also what they are of or in, and their baselines.
   Object report(Ranks& ranks);
 
   /// A sentence for each metric that is of one class, or in other units than the user's.
@@ -39,8 +42,7 @@ class Meter {
  private:
   void merge_metrics(std::string_view state);
 
-  Detail detail_;
-  DimensionNames ragged_;
+  MeterOptions options_;
   bool is_loss_standardized_;
   std::vector<Measure> measures_;
   std::vector<std::unique_ptr<MetricAccumulator>>

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <dagweft/ir/model/sections.hpp>
 #include <dagweft/runtime/stored/stored_model.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/version.hpp>
@@ -34,11 +35,11 @@ RunOutcome outcome_of(const FitResult& result) {
 }
 
 void write_outcome(const std::filesystem::path& run, const RunOutcome& outcome) {
-  write_file(run / run_files::outcome,
-             to_pretty_string(Object{{"version", outcome_version},
-                                     {"state", outcome.state},
-                                     {"best_epoch", outcome.best_epoch},
-                                     {"assessment", outcome.assessment}}));
+  write_file(run / run_files::outcome, to_pretty_string(Object{{"version", outcome_version},
+                                                               {"state", outcome.state},
+                                                               {"best_epoch", outcome.best_epoch},
+                                                               {"assessment", outcome.assessment},
+                                                               {"sections", outcome.sections}}));
 }
 
 RunOutcome read_outcome(const std::filesystem::path& run) {
@@ -53,7 +54,8 @@ RunOutcome read_outcome(const std::filesystem::path& run) {
     throw Error(Code::run, fmt::format("`{}` is damaged", file.string()), json.span,
                 "remove it; a report needs it only for the predictions");
   }
-  return {json["state"].text(), json["best_epoch"].integer(), assessment};
+  return {json["state"].text(), json["best_epoch"].integer(), assessment,
+          members_of(json["sections"])};
 }
 
 }  // namespace dagweft

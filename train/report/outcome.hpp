@@ -10,6 +10,7 @@ struct RunOutcome {
   std::string state;
   int64_t best_epoch = 0;  ///< As `Trainer::best_epoch`.
   Json assessment;         ///< From `assess`.
+  Object sections;         ///< By name, what further sections of the page show.
 };
 
 /// Without an assessment.

@@ -13,6 +13,9 @@ struct ClassList {
   std::optional<int64_t> positive;
 };
 
+/// The loss's `weight` for each of those classes, or its `pos_weight`. Empty if it has none.
+std::vector<double> loss_weights_of(const Head& head, const std::vector<std::string>& names);
+
 ClassList classes_of(const Graph& graph, const Head& head, const Fitted& fitted);
 
 }  // namespace dagweft

@@ -1,4 +1,4 @@
-#include <dagweft/train/metrics/classes.hpp>
+#include <dagweft/runtime/classes.hpp>
 
 #include <set>
 
@@ -26,13 +26,9 @@ std::optional<int64_t> favoured_by_loss(const Head& head, const std::vector<std:
     const bool is_yes_or_no = (names[0] == "0" && yes == "1") || yes == "true";
     if (is_yes_or_no || !head.attributes["pos_weight"].is_null()) return 1;
   }
-  const Json& weights = head.attributes["weight"];
-  const auto weight_of_class = [&](size_t label) {
-    if (weights.is_list()) return weights.list()[label % weights.list().size()].number();
-    return weights[names[label]].is_number() ? weights[names[label]].number() : 1;
-  };
-  if (weight_of_class(0) == weight_of_class(1)) return std::nullopt;
-  return weight_of_class(0) > weight_of_class(1) ? 0 : 1;
+  const std::vector<double> weights = loss_weights_of(head, names);
+  if (weights.size() != 2 || weights[0] == weights[1]) return std::nullopt;
+  return weights[0] > weights[1] ? 0 : 1;
 }
 
 /// The second of two that are equally common, or whose counts the run has not stored.
@@ -42,6 +38,19 @@ int64_t rarer_class(const FittedInput& target) {
 }
 
 }  // namespace
+
+std::vector<double> loss_weights_of(const Head& head, const std::vector<std::string>& names) {
+  const Json& stated = head.attributes[head.task == Task::binary ? "pos_weight" : "weight"];
+  if (stated.is_null()) return {};
+  if (head.task == Task::binary) return stated.numbers();
+  std::vector<double> weights;
+  for (const std::string& name : names) {
+    const Json& weight =
+        stated.is_list() ? stated.list()[weights.size() % stated.list().size()] : stated[name];
+    weights.push_back(weight.is_number() ? weight.number() : 1);
+  }
+  return weights;
+}
 
 ClassList classes_of(const Graph& graph, const Head& head, const Fitted& fitted) {
   ClassList classes{class_names(graph, head, fitted)};
