@@ -45,46 +45,83 @@ function roundTicks(low, high, least = 0) {
   return Array.from({ length: steps + 1 }, (_, index) => (first + index) * step);
 }
 
-/** `at` takes a value to its coordinate between `from` and `to`. */
-function axis(values, from, to, { log = false, least = 0 } = {}) {
+/**
+ * `at` takes a value to its coordinate between `from` and `to`. Given `ticks` must take in all the
+ * values, and `text` spells them.
+ */
+function axis(values, from, to, { log = false, least = 0, ticks, text = tickText } = {}) {
   const warp = log ? Math.log10 : (value) => value;
-  const marks = roundTicks(...extent(values.map(warp)), log ? 1 : least);
+  const marks = ticks?.map(warp) ?? roundTicks(...extent(values.map(warp)), log ? 1 : least);
   return {
     from,
     to,
+    text,
     ticks: log ? marks.map((mark) => 10 ** mark) : marks,
     at: (value) => from + ((warp(value) - marks[0]) / (marks.at(-1) - marks[0])) * (to - from),
   };
 }
 
-/** An empty chart with its rules and ticks. */
-function chartFrame(x, y, name) {
+function turned(x, y, degrees) {
+  return { transform: `rotate(${degrees} ${x} ${y})` };
+}
+
+/** An empty chart with its rules, ticks and the titles of its axes. */
+function chartFrame(x, y, name, { xTitle, yTitle } = {}) {
   const viewBox = `0 0 ${x.to + 12} ${y.from + 36}`;
+  const middle = (y.from + y.to) / 2;
+  const fitted = (title, { from, to }) => shortened(title, Math.floor(Math.abs(to - from) / 6));
   return svg(
     "svg",
     { class: "chart", viewBox, role: "img", "aria-label": name },
     y.ticks.flatMap((tick) => [
       svg("path", { class: "rule", d: `M${x.from},${y.at(tick)}H${x.to}` }),
-      label(x.from - 7, y.at(tick), "end", tickText(tick)),
+      label(x.from - 7, y.at(tick), "end", y.text(tick)),
     ]),
-    x.ticks.map((tick) => label(x.at(tick), y.from + 13, "middle", tickText(tick))),
+    x.ticks.map((tick) => label(x.at(tick), y.from + 13, "middle", x.text(tick))),
+    xTitle && label((x.from + x.to) / 2, y.from + 29, "middle", fitted(xTitle, x)),
+    yTitle && label(6, middle, "middle", fitted(yTitle, y), turned(6, middle, -90)),
   );
 }
 
-function legendKey({ name, colour, dashed }, value) {
-  const attributes = { class: dashed ? "key dashed" : "key", style: `--series: ${colour}` };
+/** Its `kind` may be "dot" or "band" in place of a line. */
+function legendKey({ name, colour, dashed, kind = dashed ? "dashed" : "" }, value) {
+  const attributes = { class: `key ${kind}`, style: `--series: ${colour}` };
   return html("span", attributes, name, value != null && html("b", {}, ` ${figure(value)}`));
 }
 
-function curve({ points, colour, dashed }, x, y) {
-  const places = points.map(([epoch, value]) => [x.at(epoch), y.at(value)]);
-  const [cx, cy] = places.at(-1);
+function legend(series) {
+  const keys = series.filter(Boolean).map((one) => legendKey(one));
+  return html("div", { class: "legend" }, keys);
+}
+
+function placed(points, x, y) {
+  return points.map(([across, up]) => [x.at(across), y.at(up)]).join(" ");
+}
+
+function dot(cx, cy, r, colour, story) {
   return svg(
-    "g",
-    { style: `--series: ${colour}` },
-    svg("polyline", { class: dashed ? "curve dashed" : "curve", points: places.join(" ") }),
-    svg("circle", { cx, cy, r: dashed ? 1.8 : 2.6 }),
+    "circle",
+    { cx, cy, r, style: `--series: ${colour}` },
+    story && svg("title", {}, story),
   );
+}
+
+function polyline({ points, colour, dashed }, x, y) {
+  const attributes = { class: dashed ? "curve dashed" : "curve", style: `--series: ${colour}` };
+  return svg("polyline", { ...attributes, points: placed(points, x, y) });
+}
+
+/** A line with a dot at its end. */
+function curve(series, x, y) {
+  const [across, up] = series.points.at(-1);
+  const end = dot(x.at(across), y.at(up), series.dashed ? 1.8 : 2.6, series.colour);
+  return svg("g", {}, polyline(series, x, y), end);
+}
+
+/** Shades what lies between two lines, whose points are in the same order. */
+function band({ lower, upper, colour }, x, y) {
+  const points = placed([...lower, ...upper.toReversed()], x, y);
+  return svg("polygon", { class: "band", style: `--series: ${colour}`, points });
 }
 
 function nearest(values, distance) {
@@ -107,7 +144,7 @@ function lineChart(name, series, { log, marked }) {
   );
   const guide = svg("path", { class: "guide" });
   const caption = label((x.from + x.to) / 2, y.from + 29, "middle", "");
-  const legend = html("div", { class: "legend" });
+  const keys = html("div", { class: "legend" });
 
   const show = (epoch) => {
     guide.setAttribute("d", epoch ? `M${x.at(epoch)},${y.from}V${y.to}` : "");
@@ -116,7 +153,7 @@ function lineChart(name, series, { log, marked }) {
       if (!epoch) return points.at(-1)[1];
       if (epoch <= points.at(-1)[0]) return nearest(points, ([at]) => Math.abs(at - epoch))[1];
     };
-    legend.replaceChildren(
+    keys.replaceChildren(
       ...series.filter((one) => one.name).map((one) => legendKey(one, read(one))),
     );
   };
@@ -128,5 +165,5 @@ function lineChart(name, series, { log, marked }) {
   };
   chart.onpointerleave = () => show(marked);
   show(marked);
-  return [chart, legend];
+  return [chart, keys];
 }

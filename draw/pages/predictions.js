@@ -1,15 +1,11 @@
-// The confusion matrix, and predicted against actual.
-
-function turned(x, y, degrees) {
-  return { transform: `rotate(${degrees} ${x} ${y})` };
-}
+// Each head's figures beside their baselines, its confusion matrix, and predicted against actual.
 
 function className(name) {
   return shortened(String(name).replaceAll("\n", "↵").replace(/^ $/, "␣"), 16);
 }
 
 /** A cell's colour is its share of its row, so that a rare class shows as well as a common one. */
-function confusionChart({ classes, confusion_matrix: matrix }) {
+function confusionChart({ classes, confusion_matrix: matrix }, target) {
   const size = Math.min(64, 300 / classes.length);
   const side = size * classes.length;
   const names = classes.map(className);
@@ -59,27 +55,108 @@ function confusionChart({ classes, confusion_matrix: matrix }) {
     { class: "chart confusion", viewBox, role: "img", "aria-label": "confusion matrix" },
     matrix.flatMap(cells),
     names.flatMap(namePair),
-    label(edge, side / 2, "middle", "actual", turned(edge, side / 2, -90)),
-    label(left + side / 2, bottom + 8, "middle", "predicted"),
+    label(
+      edge,
+      side / 2,
+      "middle",
+      shortened(`actual ${target}`, Math.floor(side / 5)),
+      turned(edge, side / 2, -90),
+    ),
+    label(left + side / 2, bottom + 8, "middle", shortened(`predicted ${target}`, 40)),
   );
 }
 
+function percent(share) {
+  return `${Number((share * 100).toPrecision(4))}%`;
+}
+
+/** At each prediction, it spans the actual values that the interval holds. */
+function intervalBand(rows, colour, x, y) {
+  const sorted = rows.toSorted((a, b) => a.predicted - b.predicted);
+  const shown = (value) => Math.min(Math.max(value, x.ticks[0]), x.ticks.at(-1));
+  const edge = (end) => sorted.map(({ bounds, predicted }) => [shown(bounds[end]), predicted]);
+  return band({ lower: edge(0), upper: edge(1), colour }, x, y);
+}
+
 /** Both axes are the same, so a perfect model's points lie on the diagonal. */
-function scatterChart({ points }) {
-  const finite = points.filter((point) => point.every(Number.isFinite));
-  const values = finite.length > 0 ? finite.flat() : [0];
-  const [x, y] = [axis(values, 64, 348), axis(values, 292, 8)];
-  const chart = chartFrame(x, y, "predicted against actual");
-  const middle = (y.from + y.to) / 2;
+function scatterChart({ name, rows }, interval) {
+  const values = rows.length > 0 ? rows.flatMap((row) => [row.actual, row.predicted]) : [0];
+  const [x, y] = [axis(values, 70, 348), axis(values, 286, 8)];
+  const titles = { xTitle: `actual ${name}`, yTitle: `predicted ${name}` };
+  const chart = chartFrame(x, y, "predicted against actual", titles);
+  // Columns have intervals of their own, which one band could not show.
+  const hasBand = interval && rows.length > 0 && rows.every((row) => row.column === rows[0].column);
+  const colour = "var(--series-0)";
+  if (hasBand) chart.append(intervalBand(rows, colour, x, y));
   chart.append(
     svg("path", { class: "guide", d: `M${x.from},${y.from}L${x.to},${y.to}` }),
-    label((x.from + x.to) / 2, y.from + 29, "middle", "actual"),
-    label(6, middle, "middle", "predicted", turned(6, middle, -90)),
-    ...finite.map(([actual, predicted]) =>
-      svg("circle", { class: "point", cx: x.at(actual), cy: y.at(predicted), r: 2.4 }),
+    ...rows.map(({ actual, predicted }) =>
+      svg("circle", { class: "point", cx: x.at(actual), cy: y.at(predicted), r: 2.2 }),
     ),
   );
-  return chart;
+  return [
+    chart,
+    hasBand && legend([{ name: `${percent(interval)} interval`, colour, kind: "band" }]),
+  ];
+}
+
+/** The name of the target as the user knows it. */
+function targetName({ units, columns = [], target, name }) {
+  return (
+    units || (columns.length > 0 && columns.length <= 3 && columns.join(", ")) || target || name
+  );
+}
+
+/** A few named columns get a plot each, since their units may differ. */
+function scatterPlots(head) {
+  const rows = head.points
+    .map(([actual, predicted], at) => {
+      return {
+        actual,
+        predicted,
+        bounds: head.bounds?.[at],
+        column: head.point_columns?.[at] ?? 0,
+      };
+    })
+    .filter((row) => Number.isFinite(row.actual) && Number.isFinite(row.predicted));
+  const { columns = [] } = head;
+  const areNamed =
+    columns.length <= 6 && new Set(rows.map((row) => row.column)).size === columns.length;
+  if (!areNamed || columns.length < 2) return [{ name: targetName(head), rows }];
+  return columns.map((name, column) => ({
+    name,
+    rows: rows.filter((row) => row.column === column),
+  }));
+}
+
+/** Each metric beside its baseline, and then the threshold or the intervals. */
+function headFigures({
+  figures,
+  baseline,
+  points,
+  positive_class,
+  threshold,
+  interval,
+  coverage,
+  width,
+}) {
+  const rows = Object.entries(figures).map(([metric, value]) =>
+    [metric, value, ...(baseline ? [baseline[metric]] : [])].map((cell, at) =>
+      at > 0 ? figure(cell) : cell,
+    ),
+  );
+  const answer = points ? "mean, or for mae their median" : "class shares";
+  const thresholds = [threshold].flat().map(figure).join(", ");
+  return [
+    table(rows, ["", "model", ...(baseline ? ["baseline"] : [])]),
+    baseline && remark(`The baseline always answers the training rows' ${answer}.`),
+    threshold != null &&
+      remark(`${positive_class} is chosen above a probability of ${shortened(thresholds, 80)}.`),
+    interval != null &&
+      remark(
+        `${percent(interval)} intervals are ${figure(width)} wide on average, and hold ${percent(coverage)} of these rows, which calibrated them.`,
+      ),
+  ];
 }
 
 /** Each class's figures, and how well the commonest class alone would do. */
@@ -91,5 +168,31 @@ function classFigures({ classes, per_class: figures, majority_class, majority_ra
     count(figures[name]?.support ?? 0),
   ]);
   const baseline = `Always answering ${majority_class} has an accuracy of ${figure(majority_rate)}.`;
-  return [table(rows, ["class", ...metrics, "support"]), html("p", { class: "quiet" }, baseline)];
+  return [table(rows, ["class", ...metrics, "support"]), remark(baseline)];
 }
+
+function headCards(head, source) {
+  const target = targetName(head);
+  const figures = head.figures && card(`figures of ${target}`, source, headFigures(head));
+  if (head.points) {
+    const plotted = (plot) =>
+      card(`predicted ${plot.name}`, source, scatterChart(plot, head.interval));
+    return [figures, ...scatterPlots(head).map(plotted)];
+  }
+  return [
+    figures,
+    card(`predicted ${target}`, source, confusionChart(head, target)),
+    head.precision_recall &&
+      card(`precision and recall of ${target}`, source, precisionRecallChart(head)),
+    head.reliability?.length > 0 &&
+      card(`reliability of ${target}`, source, reliabilityChart(head)),
+    head.per_class && card(`classes of ${target}`, source, classFigures(head)),
+  ];
+}
+
+addSection("Predictions", ({ assessment }) => {
+  if (!assessment) return [];
+  const { rows, split_rows: all, split, heads } = assessment;
+  const source = `${rows < all ? `${count(rows)} of ` : ""}${count(all)} ${split} rows`;
+  return heads.flatMap((head) => headCards(head, source));
+});

@@ -29,16 +29,6 @@ function flattened(object, prefix = "") {
   });
 }
 
-function card(title, aside, ...contents) {
-  const header = html("header", {}, html("h3", {}, title), html("span", { class: "quiet" }, aside));
-  return html("div", { class: "card" }, header, ...contents);
-}
-
-function section(title, kind, cards) {
-  if (cards.length === 0) return null;
-  return html("section", {}, html("h2", {}, title), html("div", { class: kind }, cards));
-}
-
 function stateBadge({ state }) {
   return state ? html("span", { class: `state ${state}` }, state.replace("_", " ")) : null;
 }
@@ -61,14 +51,27 @@ function heading() {
   );
 }
 
-/** The metric's key, and the class that it is of or the units that it is in. */
-function metricTitle({ assessment }, key) {
+/** What the assessment says of the head that a record's key is of. */
+function headFact({ assessment }, key, fact) {
   const metric = key.split(".").at(-1);
-  const heads = (assessment?.heads ?? []).filter(
-    ({ name }) => key === metric || key === `${name}.${metric}`,
-  );
-  const fact = (name) => heads.find((head) => name in head)?.[name];
-  if (["precision", "recall", "f1"].includes(metric) && fact("positive_class") != null) {
+  const isIts = ({ name }) => key === metric || key === `${name}.${metric}`;
+  return (assessment?.heads ?? [])
+    .filter(isIts)
+    .map(fact)
+    .find((value) => value != null);
+}
+
+/** Only if it is of the same rows as the run's own figure. */
+function baselineOf(run, key) {
+  if (run.assessment?.rows !== run.assessment?.split_rows) return null;
+  return headFact(run, key, (head) => head.baseline?.[key.split(".").at(-1)]);
+}
+
+/** The metric's key, and the class that it is of or the units that it is in. */
+function metricTitle(run, key) {
+  const metric = key.split(".").at(-1);
+  const fact = (name) => headFact(run, key, (head) => head[name]);
+  if (["precision", "recall", "f1", "pr_auc"].includes(metric) && fact("positive_class") != null) {
     return `${key} of ${fact("positive_class")}`;
   }
   return ["mae", "rmse"].includes(metric) && fact("units") ? `${key} (${fact("units")})` : key;
@@ -79,12 +82,14 @@ function resultTiles(run) {
   const tile = (key) => {
     const held = kept[`val_${key}`];
     const split = held == null ? "training" : "validation";
+    const baseline = baselineOf(run, key);
     return html(
       "div",
       { class: "card" },
       html("p", { class: "quiet" }, `${split} ${metricTitle(run, key)}`),
       html("strong", {}, figure(held ?? kept[key])),
       held != null && html("p", { class: "quiet" }, `${figure(kept[key])} in training`),
+      baseline != null && remark(`${figure(baseline)} for the baseline`),
     );
   };
   const title = best ? `Results of epoch ${count(best)}, which early stopping keeps` : "Results";
@@ -146,20 +151,6 @@ function curveCard(key) {
   return card(title, [note, low > 0 && high / low > 3 && toggle], holder);
 }
 
-function predictionCards({ name, assessment }) {
-  if (!assessment) return [];
-  const { rows, split_rows: all, split, heads } = assessment;
-  const source = `${rows < all ? `${count(rows)} of ` : ""}${count(all)} ${split} rows`;
-  const run = compares ? `${name}: ` : "";
-  return heads.flatMap((head) => {
-    const target = head.units || head.target || head.name;
-    const chart = head.points ? scatterChart(head) : confusionChart(head);
-    const cards = [card(`${run}predicted ${target}`, source, chart)];
-    if (head.per_class) cards.push(card(`${run}classes of ${target}`, source, classFigures(head)));
-    return cards;
-  });
-}
-
 function settingsCards(paths, shown) {
   const rows = paths.map((path) => [
     path,
@@ -194,7 +185,6 @@ function graphCards() {
 const paths = [...new Set(runs.flatMap((run) => [...run.settings.keys()]))];
 const differing = paths.filter((path) => !isCommon(path));
 const curves = [...measures, "lr"].flatMap(curveCard);
-const predictions = runs.flatMap(predictionCards);
 filled(document.querySelector("main"), {}, [
   heading(),
   compares ? resultTable() : resultTiles(runs[0]),
@@ -204,9 +194,9 @@ filled(document.querySelector("main"), {}, [
     html(
       "div",
       {},
-      section("Training", "grid", compares ? curves : [...curves, ...predictions]),
+      section("Training", "grid", curves),
       section("Settings that differ", "stack", settingsCards(differing, runs)),
-      compares && section("Predictions", "grid", predictions),
+      sectionsOf(runs),
       section(
         compares ? "Common settings" : "Settings",
         "stack",

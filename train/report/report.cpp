@@ -98,7 +98,8 @@ Records read_records(const fs::path& run) {
 std::string report_page(const std::vector<ReportedRun>& runs) {
   WebPage page{
       .title = fmt::format("{}", fmt::join(std::views::transform(runs, &ReportedRun::name), ", ")),
-      .assets = {"report.html", "report.css", "charts.js", "predictions.js", "report.js"}};
+      .assets = {"report.html", "report.css", "sections.js", "charts.js", "probabilities.js",
+                 "predictions.js", "report.js"}};
   Json::List described;
   for (const ReportedRun& run : runs) {
     described.emplace_back(Object{{"name", run.name},
@@ -107,6 +108,7 @@ std::string report_page(const std::vector<ReportedRun>& runs) {
                                   {"best_epoch", run.outcome.best_epoch},
                                   {"records", charted_records(run)},
                                   {"assessment", run.outcome.assessment},
+                                  {"sections", run.outcome.sections},
                                   {"picture", add_picture(page, run.picture)}});
   }
   page.data = Object{{"written", std::time(nullptr)}, {"runs", std::move(described)}};
