@@ -2,6 +2,7 @@
 
 #include <dagweft/api/jobs/loading.hpp>
 #include <dagweft/api/jobs/training.hpp>
+#include <dagweft/api/mean_of_copies.hpp>
 #include <dagweft/api/model.hpp>
 #include <dagweft/api/runtime.hpp>
 #include <dagweft/data/open_source.hpp>
@@ -13,6 +14,37 @@ namespace {
 std::optional<DataSource> borrowed_if_any(const Arrays& arrays) {
   if (arrays.empty()) return std::nullopt;
   return DataSource{.arrays = {std::shared_ptr<void>(), &arrays}};
+}
+
+/// What a part starts from. It is a copy, since parts may train side by side.
+class CopiedTrainee : public Trainee {
+ public:
+  CopiedTrainee(StoredModel model, Fitted inherited, Arrays weights)
+      : model_(std::move(model)), inherited_(std::move(inherited)), weights_(std::move(weights)) {}
+
+  StoredModel model() const override { return model_; }
+  Fitted inherited(const Network& /*network*/) const override { return inherited_; }
+  ArraySource weights_for_trials() const override { return source_of(weights_); }
+  void start(LoadedModel& loaded, const Listener& /*listener*/) override { loaded.adopt(weights_); }
+  std::unique_ptr<Trainee> for_part(const std::string& /*name*/) const override {
+    return std::make_unique<CopiedTrainee>(*this);
+  }
+
+ private:
+  StoredModel model_;
+  Fitted inherited_;
+  Arrays weights_;
+};
+
+/// Of the weights of several copies, those of that one, or else of the first.
+Arrays weights_of_copy(Arrays all, const std::string& copy) {
+  Arrays own;
+  for (const std::string& prefix : {copy + ".", copy_name(1) + ".", std::string()}) {
+    for (auto& [name, values] : all) {
+      if (name.starts_with(prefix)) own.try_emplace(name.substr(prefix.size()), std::move(values));
+    }
+  }
+  return own;
 }
 
 /// A `Model`, which trains on from its present weights. It cannot be edited while it is trained.
@@ -31,11 +63,28 @@ class ModelTrainee : public Trainee {
   Fitted inherited(const Network& network) const override { return runtime_.inherited(network); }
   ArraySource weights_for_trials() const override { return source_of(runtime_.present_weights()); }
   void start(LoadedModel& loaded, const Listener& /*listener*/) override {
+    if (runtime_.copies() > 1) {
+      throw Error(Code::usage,
+                  "this model is the mean of its folds' models, and not one to train on", {},
+                  "keep `folds`, or start anew with `reset`");
+    }
     loaded.adopt(runtime_.present_weights());
   }
   void on_ready(const std::shared_ptr<LoadedModel>& loaded, const RunFacts& facts) override {
     runtime_.adopt(loaded, version_, facts, session_);
     runtime_.is_fitting = true;
+  }
+  std::unique_ptr<Trainee> for_part(const std::string& name) const override {
+    runtime_.is_fitting = true;
+    Arrays weights = runtime_.present_weights();
+    if (runtime_.copies() > 1) weights = weights_of_copy(std::move(weights), name);
+    return std::make_unique<CopiedTrainee>(
+        model(), inherited(build_network(document_, {.mode = Mode::training})), std::move(weights));
+  }
+  void on_assembled(const StoredModel& whole, const ArraySource& weights, int64_t copies) override {
+    auto loaded = std::make_shared<LoadedModel>(load_model(whole, {}, session_));
+    loaded->adopt(read_all(weights));
+    runtime_.adopt(loaded, version_, whole.facts, session_, copies);
   }
 
  private:

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
+#include <dagweft/api/mean_of_copies.hpp>
 #include <dagweft/runtime/memory.hpp>
 #include <dagweft/train/inheritance.hpp>
 #include <dagweft/train/sizing/backend_choices.hpp>
@@ -16,6 +18,7 @@ Runtime::Runtime(const ModelBuilder& builder, const Runtime& other)
       builder_(builder),
       carried_weights_(other.present_weights()),
       has_weights_(other.has_weights_),
+      copies_(other.copies_),
       facts_(other.facts_),
       fitted_weights_(other.fitted_weights_),
       threads_(other.threads_),
@@ -32,7 +35,9 @@ Arrays Runtime::present_weights() const {
 }
 
 bool Runtime::has_weights_under(const std::string& name) const {
-  const auto is_its = [&](const std::string& weight) { return is_under(weight, name); };
+  const auto is_its = [&](const std::string& weight) {
+    return is_under(weight, copies_ > 1 ? copy_name(1) + "." + name : name);
+  };
   if (!live_) return std::ranges::any_of(carried_weights_, is_its, &Arrays::value_type::first);
   return has_weights_ &&
          std::ranges::any_of(live_->loaded->weight_entries(), is_its, &ArrayEntry::name);
@@ -42,6 +47,7 @@ Runtime::Live& Runtime::live() {
   if (live_ && live_version_ == builder_.version()) return *live_;
   if (is_fitting) throw Error(Code::usage, "a model cannot be changed while `fit` runs");
   StoredModel model{builder_.document(), facts_};
+  if (copies_ > 1) model.document = mean_of_copies(model.document, facts_.fitted, copies_);
   const Session session{.threads = threads_ > 0 ? threads_ : claimed_threads_, .ranks = ranks_};
   // What the caller's own program holds does not count towards `train.memory_limit`.
   choose_memory_budget(model, session, resident_bytes());
@@ -71,6 +77,7 @@ LoadedModel& Runtime::loaded_to_write() {
 }
 
 void Runtime::reset() {
+  if (std::exchange(copies_, 1) > 1) live_version_ = 0;
   loaded_to_write().reset();
   has_weights_ = false;
   fitted_weights_.clear();
@@ -117,16 +124,19 @@ Fitted Runtime::inherited(const Network& network) const {
   if (fitted_weights_.empty()) return {};
   std::set<std::string> kept;
   for (const Node* variable : network.graph.nodes_of(OpId::variable)) {
-    const auto before = fitted_weights_.find(variable->name());
+    const std::string prefix = copies_ > 1 ? copy_name(1) + "." : "";
+    auto before = fitted_weights_.find(prefix + variable->name());
+    if (before == fitted_weights_.end()) before = fitted_weights_.find(variable->name());
     const Sizes shape = sizes_of(network.graph.type(variable->outputs[0]).shape);
-    if (before != fitted_weights_.end() && before->second == shape) kept.insert(before->first);
+    if (before != fitted_weights_.end() && before->second == shape) kept.insert(variable->name());
   }
   return inherited_preprocessing(network, facts_.fitted,
                                  [&](const std::string& weight) { return kept.contains(weight); });
 }
 
 void Runtime::adopt(std::shared_ptr<LoadedModel> loaded, uint64_t version, RunFacts facts,
-                    const Session& session) {
+                    const Session& session, int64_t copies) {
+  copies_ = copies;
   live_ = std::make_unique<Live>(std::move(loaded));
   live_version_ = version;
   facts_ = std::move(facts);

@@ -48,7 +48,9 @@ class Runtime {
   Arrays present_weights() const;
   /// Replaces the model by one that training has loaded, from that version of the builder.
   void adopt(std::shared_ptr<LoadedModel> loaded, uint64_t version, RunFacts facts,
-             const Session& session);
+             const Session& session, int64_t copies = 1);
+  /// After cross-validation, the loaded model is the mean of this many copies of the builder's.
+  int64_t copies() const { return copies_; }
 
   Mode mode = Mode::inference;
   /// While it is set, the loaded model is being trained and must not be replaced.
@@ -78,6 +80,7 @@ class Runtime {
   uint64_t live_version_ = 0;
   Arrays carried_weights_;  ///< Of a copy, until it is first used.
   bool has_weights_ = false;
+  int64_t copies_ = 1;
   RunFacts facts_;
   std::map<std::string, Sizes> fitted_weights_;  ///< Those that `facts_` belong to.
   int threads_ = 0;

@@ -36,8 +36,9 @@ std::string duration_text(double seconds) {
                           : fmt::format("{:.1f}s", seconds);
 }
 
-std::string epoch_label(int64_t epoch, int64_t epochs) {
-  return fmt::format("epoch {:>{}}/{}", epoch, std::to_string(epochs).size(), epochs);
+std::string epoch_label(const std::string& part, int64_t epoch, int64_t epochs) {
+  return fmt::format("{}{}epoch {:>{}}/{}", part, part.empty() ? "" : "  ", epoch,
+                     std::to_string(epochs).size(), epochs);
 }
 
 }  // namespace
@@ -60,12 +61,13 @@ std::string ProgressDisplay::status(const TrainingProgress& progress) const {
 }
 
 void ProgressDisplay::show_progress(const TrainingProgress& progress) {
-  if (epochs_ == 0) {
+  if (epochs_ == 0 || progress.part_name != part_) {
+    part_ = progress.part_name;
     epochs_ = progress.epochs;
     first_batch_ = progress.batches_done;
     start_ = epoch_start_ = last_line_ = Clock::now();
   }
-  const std::string label = epoch_label(progress.epoch, epochs_);
+  const std::string label = epoch_label(part_, progress.epoch, epochs_);
   const double share = static_cast<double>(progress.batches_done_in_epoch) /
                        static_cast<double>(progress.batches_per_epoch);
   if (on_terminal_) return draw_bar(share, label, status(progress));
@@ -96,8 +98,9 @@ void ProgressDisplay::erase_bar() {
 }
 
 void ProgressDisplay::show_epoch(const Object& record) {
-  std::string line = epoch_label(record["epoch"].integer(), epochs_);
+  std::string line = epoch_label(part_, record["epoch"].integer(), epochs_);
   for (const Member& figure : figures_of(record)) {
+    if (figure.key == "part") continue;
     line += fmt::format("  {} {}", printable(figure.key), figure_text(figure.value));
   }
   last_line_ = Clock::now();

@@ -29,6 +29,7 @@ class ProgressDisplay {
   bool on_terminal_;
   bool in_colour_;
   int64_t epochs_ = 0;  ///< 0 until training starts.
+  std::string part_;    ///< Of a run with folds or a refit.
   int64_t first_batch_ = 0;
   size_t bar_width_ = 0;
   Clock::time_point start_;

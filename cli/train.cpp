@@ -50,17 +50,44 @@ TrainResult train_with_progress(const Arguments& arguments) {
     display.show_progress(progress);
   };
   request.on_epoch = [&](const Object& record) { display.show_epoch(record); };
+  JobOptions job = job_from(arguments);
+  job.listener.on_note = [&](const std::string& line) {
+    display.erase_bar();
+    print_note(line);
+  };
   request.on_debug = [&](const std::string& line) {
     display.erase_bar();
     print_debug(line);
   };
-  return train_run(model_from(arguments), request, job_from(arguments));
+  ModelSource source = model_from(arguments);
+  if (arguments.has("folds"))
+    source.overrides.push_back(fmt::format("train.folds={}", arguments.count("folds", 1)));
+  return train_run(source, request, job);
+}
+
+std::string ending_of(const TrainResult& result, const std::string& folder) {
+  const int64_t kept = result.kept_record["epoch"].integer();
+  if (result.is_refit) {
+    return fmt::format(
+        "Finished. `{}` has a model that was trained again with the validation rows, "
+        "to epoch {}.\nBefore that, {} had:",
+        folder, kept,
+        result.folds > 0 ? fmt::format("the {} folds on average", result.folds)
+                         : "the model without them");
+  }
+  if (result.folds > 0) {
+    return fmt::format(
+        "Finished {} folds. `{}` predicts with the mean of their models, which on "
+        "average kept epoch {} and had:",
+        result.folds, folder, kept);
+  }
+  return fmt::format("{} after epoch {} (step {}). `{}` has the weights of epoch {}:",
+                     result.stopped_early ? "Stopped early" : "Finished", result.epochs,
+                     result.step, folder, kept);
 }
 
 void print_result(const TrainResult& result, const std::string& folder) {
-  std::cout << fmt::format("{} after epoch {} (step {}). `{}` has the weights of epoch {}:\n",
-                           result.stopped_early ? "Stopped early" : "Finished", result.epochs,
-                           result.step, folder, result.kept_record["epoch"].integer());
+  std::cout << ending_of(result, folder) << '\n';
   std::vector<Row> rows;
   for (const Member& figure : figures_of(result.kept_record)) {
     rows.push_back({figure.key, figure_text(figure.value)});
@@ -95,6 +122,8 @@ Command train_command() {
            {"--weights", "FILE", "Start from these weights: safetensors, or a run."},
            {"--fresh", "NODE", "Leave this node at its initial weights, as for a new head.",
             Option::Kind::texts},
+           {"--folds", "K", "Cross-validate, and predict with the mean of the K models.",
+            Option::Kind::count},
            flag_option("--resume", "Go on from the run's checkpoint, or start if it has none."),
            flag_option("--overwrite", "Replace the run that the folder holds."),
            tune_option(),

@@ -1,6 +1,7 @@
 #include <dagweft/train/inheritance.hpp>
 
 #include <algorithm>
+#include <numeric>
 
 #include <dagweft/data/input_uses.hpp>
 #include <dagweft/data/tables/encoding.hpp>
@@ -111,6 +112,32 @@ void start_categories_of(LoadedModel& loaded, const InputSpec& input,
   }
 }
 
+void equate_rows(LoadedModel& loaded, const std::string& weight, int64_t first,
+                 const std::vector<bool>& is_unseen) {
+  Array table = loaded.read(weight);
+  const int64_t width = table.size() / table.shape()[0];
+  const auto row = [&](size_t at) { return table.floats().subspan((first + at) * width, width); };
+  for (size_t category = 0; category < is_unseen.size(); ++category) {
+    if (is_unseen[category]) std::ranges::copy(row(is_unseen.size()), row(category).begin());
+  }
+  loaded.write(weight, std::move(table));
+}
+
+void equate_columns(LoadedModel& loaded, const LinearReader& reader,
+                    const UnseenCategories& column) {
+  Array matrix = loaded.read(reader.weight);
+  for (int64_t first = reader.first + column.element; first < matrix.size();
+       first += matrix.shape()[1]) {
+    float* const weights = &matrix.floats()[first];
+    const float mixture =
+        std::inner_product(column.unknown.begin(), column.unknown.end(), weights, 0.0F);
+    for (size_t category = 0; category < column.is_unseen.size(); ++category) {
+      if (column.is_unseen[category]) weights[category] = mixture;
+    }
+  }
+  loaded.write(reader.weight, std::move(matrix));
+}
+
 }  // namespace
 
 Fitted inherited_preprocessing(const Network& network, const Fitted& fitted,
@@ -134,6 +161,23 @@ void start_new_categories(LoadedModel& loaded, const Fitted& inherited) {
   if (inherited.inputs.empty()) return;
   for (const InputSpec& input : input_specs(loaded.network(), true)) {
     start_categories_of(loaded, input, inherited[input.name]);
+  }
+}
+
+void equate_unseen_categories(LoadedModel& loaded,
+                              const std::map<std::string, std::vector<UnseenCategories>>& unseen) {
+  for (const InputSpec& input : input_specs(loaded.network(), true)) {
+    if (!unseen.contains(input.name)) continue;
+    for (const UnseenCategories& column : unseen.at(input.name)) {
+      if (column.unknown.empty()) {
+        const int64_t first = loaded.fitted()[input.name].columns[column.column].first_index;
+        for (const std::string& weight : input.embeddings_at(column.element))
+          equate_rows(loaded, weight, first, column.is_unseen);
+        continue;
+      }
+      for (const LinearReader& reader : linear_readers(loaded.network(), input))
+        equate_columns(loaded, reader, column);
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <dagweft/data/tables/unseen_categories.hpp>
 #include <dagweft/runtime/loaded_model.hpp>
 
 // Scales, fills, categories and classes belong to the weights that were trained with them, so
@@ -18,5 +19,9 @@ Fitted inherited_preprocessing(const Network& network, const Fitted& fitted,
 /// Gives each category that the model has gained since `inherited` the weights of the unknown
 /// one, so that no prediction moves.
 void start_new_categories(LoadedModel& loaded, const Fitted& inherited);
+
+/// Gives the categories that a fold was not trained on, by input, the weights of the unknown one.
+void equate_unseen_categories(LoadedModel& loaded,
+                              const std::map<std::string, std::vector<UnseenCategories>>& unseen);
 
 }  // namespace dagweft

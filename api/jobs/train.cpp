@@ -6,8 +6,10 @@
 
 #include <dagweft/api/jobs/loading.hpp>
 #include <dagweft/api/jobs/training.hpp>
+#include <dagweft/api/mean_of_copies.hpp>
 #include <dagweft/support/vocabulary.hpp>
 #include <dagweft/train/inheritance.hpp>
+#include <dagweft/train/run/parts.hpp>
 
 namespace dagweft {
 namespace {
@@ -17,6 +19,27 @@ const LayerInstance* first_frozen_layer(const Network& network) {
     return part.kind == LayerInstance::Kind::op && part.frozen && !part.variables.empty();
   });
   return found == network.parts.end() ? nullptr : &*found;
+}
+
+/// The run that the weights are of, if they are a run's.
+std::filesystem::path run_of_weights(const std::filesystem::path& weights) {
+  return weights.filename() == run_files::weights ? weights.parent_path() : weights;
+}
+
+/// A run that is made of parts stands for the model that they were trained from.
+StoredModel open_for_training(const ModelSource& source, const TrainRequest& request) {
+  const std::optional<RunParts> parts = read_parts(source.path);
+  if (!parts) return open_requested(source);
+  StoredModel model = open_model(source.path);
+  model.document.root = parts->model;
+  if (std::error_code absent; request.resume && equivalent(source.path, request.folder, absent)) {
+    model.run.clear();  // The parts that have not begun start as the others did.
+  } else {
+    for (const char* key : {"weights", "fresh"})
+      section_in(model.document.root.object(), "train").erase(key);
+  }
+  for (const std::string& assignment : source.overrides) apply_override(model.document, assignment);
+  return model;
 }
 
 /// A model from a file or a run, which starts from the weights that it or the request names.
@@ -48,17 +71,49 @@ class StoredTrainee : public Trainee {
                                    keeps);
   }
 
-  ArraySource weights_for_trials() const override { return weights_if_any(model_); }
+  ArraySource weights_for_trials() const override {
+    return has_parts(model_.run) ? weights_if_any({.run = start_.weights}) : weights_if_any(model_);
+  }
+
+  StartingWeights starting() const override { return start_; }
+
+  std::unique_ptr<Trainee> for_part(const std::string& name) const override {
+    auto part = std::make_unique<StoredTrainee>(*this);
+    const std::filesystem::path run = run_of_weights(start_.weights);
+    const std::optional<RunParts> parts = read_parts(run);
+    if (!parts || (name == refit_part && parts->model["train"]["refit"] == Json(true))) return part;
+    part->start_.weights =
+        part_folder(run, parts->held_out.find(name) ? name : parts->held_out.begin()->key);
+    return part;
+  }
 
   void start(LoadedModel& loaded, const Listener& listener) override {
     if (start_.weights.empty()) return start_from_initial_weights(loaded.network(), listener);
     if (!were_weights_requested_) {
       listener.note(fmt::format("starting from the weights of `{}`", start_.weights.string()));
     }
+    require_single_model(loaded);
     listener.warn(load_weights(loaded, start_.weights, {.fresh = start_.fresh}));
   }
 
  private:
+  void require_single_model(const LoadedModel& loaded) const {
+    const std::filesystem::path run = run_of_weights(start_.weights);
+    const std::optional<RunParts> parts = read_parts(run);
+    const auto is_of_copy = [](const ArrayEntry& entry) {
+      return is_under(entry.name, copy_name(1));
+    };
+    if (!parts || std::ranges::any_of(loaded.weight_entries(), is_of_copy) ||
+        std::ranges::none_of(open_weights(run).entries, is_of_copy))
+      return;
+    throw Error(Code::weights,
+                fmt::format("`{}` holds the weights of {} folds, and this is one model",
+                            run.string(), parts->folds()),
+                {},
+                fmt::format("set `train.folds` to {}, or start from one of them, such as `{}`",
+                            parts->folds(), part_folder(run, copy_name(1)).string()));
+  }
+
   void start_from_initial_weights(const Network& network, const Listener& listener) const {
     if (!start_.fresh.empty()) {
       throw Error(Code::usage,
@@ -100,34 +155,37 @@ TrainingOptions options_of(const TrainRequest& request, const Session& session) 
                                         .on_note = session.listener.on_note,
                                         .on_debug = request.on_debug,
                                         .should_stop = request.should_stop}};
-  if (request.on_progress) {
-    options.callbacks.on_progress = [&](const Trainer& trainer) {
-      request.on_progress(progress_of(trainer));
-    };
-  }
+  if (!request.on_progress) return options;
+  const auto part = std::make_shared<std::pair<int64_t, std::string>>();
+  options.on_part = [part](int64_t number, const std::string& name) { *part = {number, name}; };
+  options.callbacks.on_progress = [&request, part](const Trainer& trainer) {
+    TrainingProgress progress = progress_of(trainer);
+    std::tie(progress.part, progress.part_name) = *part;
+    request.on_progress(progress);
+  };
   return options;
-}
-
-TrainResult result_of(const FitResult& fitted) {
-  TrainResult result{.was_interrupted = fitted.ending == Ending::interrupted,
-                     .stopped_early = fitted.ending == Ending::stopped_early,
-                     .step = fitted.step,
-                     .epochs = std::ssize(fitted.records)};
-  if (result.was_interrupted) return result;
-  result.kept_record =
-      fitted.records[(fitted.best_epoch > 0 ? fitted.best_epoch : result.epochs) - 1];
-  return result;
 }
 
 }  // namespace
 
 TrainResult train_run(const ModelSource& source, const TrainRequest& request,
+                      const Session& session) {
+  StoredTrainee trainee(open_for_training(source, request), request);
+  const TrainingOutcome outcome = train_model(trainee, options_of(request, session), session);
+  return {.was_interrupted = outcome.result.ending == Ending::interrupted,
+          .stopped_early = outcome.result.ending == Ending::stopped_early,
+          .step = outcome.result.step,
+          .epochs = std::ssize(outcome.result.records),
+          .kept_record = outcome.kept_record,
+          .folds = outcome.folds,
+          .is_refit = outcome.is_refit};
+}
+
+TrainResult train_run(const ModelSource& source, const TrainRequest& request,
                       const JobOptions& job) {
   TrainResult result;
-  on_launched_ranks(job, [&](const Session& session) {
-    StoredTrainee trainee(open_requested(source), request);
-    result = result_of(train_model(trainee, options_of(request, session), session).result);
-  });
+  on_launched_ranks(job,
+                    [&](const Session& session) { result = train_run(source, request, session); });
   return result;
 }
 

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include <dagweft/api/jobs/train_parts.hpp>
 #include <dagweft/api/model_builder.hpp>
 #include <dagweft/runtime/memory.hpp>
 #include <dagweft/runtime/stored/migration.hpp>
@@ -15,6 +16,7 @@
 #include <dagweft/train/report/run_reporter.hpp>
 #include <dagweft/train/run/identity.hpp>
 #include <dagweft/train/run/output_file.hpp>
+#include <dagweft/train/run/parts.hpp>
 #include <dagweft/train/settings_check.hpp>
 #include <dagweft/train/sizing/backend_choices.hpp>
 
@@ -49,11 +51,14 @@ class TrainingJob {
         options_(options),
         session_(session),
         ranks_(*session.ranks),
+        part_(options.part.value_or(PartOptions())),
         model_(trainee.model()) {}
 
   TrainingOutcome run() {
-    require_same(ranks_, options_.folder.string(), "the run's folder");
+    if (!options_.part) require_same(ranks_, options_.folder.string(), "the run's folder");
     if (writes_run()) require_room_for_run(options_.folder, options_.if_run_exists);
+    if (writes_run() && may_resume() && has_parts(options_.folder))
+      throw parts_have_changed(options_.folder);
     follow_begun_run();
     const int64_t counted_bytes = options_.exempts_host_memory ? 0 : resident_bytes();
     const Splits splits = open_data();
@@ -85,22 +90,12 @@ class TrainingJob {
     if (may_go_on && resumes_ && begun_.run.empty()) begun_ = open_model(options_.folder);
   }
 
-  /// Every fault that needs no data is found before any is read.
-  Network checked_network() const {
-    Network network = build_network(model_.document, {.mode = Mode::training});
-    session_.listener.warn(network.diagnostics);
-    loss_of(network);
-    if (Diagnostics faults = check_training(network); has_errors(faults)) throw Error(faults);
-    return network;
-  }
-
   /// The data keeps the preprocessing of the run that resumes, or else that of the first weights.
   Splits open_data() {
-    const Network network = checked_network();
+    const Network network = checked_for_training(model_.document, session_.listener);
     if (ranks_.leads()) inherited_ = resumes_ ? begun_.facts.fitted : trainee_.inherited(network);
-    if (ranks_.size() > 1) {
-      inherited_ = fitted_from_json(leaders_object(ranks_, to_json(inherited_).object()));
-    }
+    inherited_ = leaders_fitted(ranks_, inherited_);
+    if (part_.splits) return *part_.splits;
     const DataRequest request{.network = network,
                               .note = session_.listener.on_note,
                               .threads = session_.threads,
@@ -153,9 +148,22 @@ class TrainingJob {
     if (!has_started_) trainee_.on_ready(loaded_, trained_.facts);
     FitResult result = fit_in_memory(*trainer_, options_.callbacks);
     keep_result();
+    RunOutcome report = unpublished_outcome(splits, result);
+    return outcome(std::move(result), std::move(report));
+  }
+
+  RunOutcome unpublished_outcome(const Splits& splits, const FitResult& result) {
     RunOutcome report = outcome_of(result);
-    if (ranks_.leads()) report.assessment = assess(*loaded_, splits, result);
-    return {std::move(result), std::move(report)};
+    if (ranks_.leads() && part_.assesses) report.assessment = assess(*loaded_, splits, result);
+    return report;
+  }
+
+  TrainingOutcome outcome(FitResult result, RunOutcome report) const {
+    Object kept;
+    if (result.ending != Ending::interrupted)
+      kept =
+          result.records[(result.best_epoch > 0 ? result.best_epoch : result.records.size()) - 1];
+    return {std::move(result), std::move(report), trained_.facts, loaded_, std::move(kept)};
   }
 
   TrainingOutcome train_into_run(const Splits& splits) {
@@ -166,15 +174,20 @@ class TrainingJob {
       run.append_record(record);
       if (options_.callbacks.on_epoch) options_.callbacks.on_epoch(record);
     };
-    RunReporter reporter(run.path(), *loaded_, splits, session_.listener.on_warning);
-    FitResult result = fit(*trainer_, run, reporter.watching(std::move(callbacks)));
+    std::optional<RunReporter> reporter;
+    if (part_.publishes) {
+      reporter.emplace(run.path(), *loaded_, splits, session_.listener.on_warning);
+      callbacks = reporter->watching(std::move(callbacks));
+    }
+    FitResult result = fit(*trainer_, run, callbacks);
     keep_result();
-    RunOutcome report = reporter.finish(result);
+    RunOutcome report = reporter ? reporter->finish(result) : unpublished_outcome(splits, result);
+    if (!reporter) write_outcome(run.path(), report);
     if (std::error_code absent; !equivalent(run.path(), options_.folder, absent)) {
       session_.listener.note(
           fmt::format("the run has been moved to `{}`", shown_path(run.path()).string()));
     }
-    return {std::move(result), std::move(report)};
+    return outcome(std::move(result), std::move(report));
   }
 
   /// Resumes the run or clears it, and writes what it is a run of.
@@ -207,6 +220,7 @@ class TrainingJob {
   const TrainingOptions& options_;
   const Session& session_;
   Ranks& ranks_;
+  PartOptions part_;
   StoredModel model_;    ///< As the user gave it.
   StoredModel begun_;    ///< The run that may resume; empty but on rank 0.
   StoredModel trained_;  ///< With what has been fitted and chosen for this training.
@@ -219,6 +233,18 @@ class TrainingJob {
 
 }  // namespace
 
+Network checked_for_training(const Document& document, const Listener& listener) {
+  Network network = build_network(document, {.mode = Mode::training});
+  listener.warn(network.diagnostics);
+  loss_of(network);
+  if (Diagnostics faults = check_training(network); has_errors(faults)) throw Error(faults);
+  return network;
+}
+
+Fitted leaders_fitted(Ranks& ranks, const Fitted& own) {
+  return ranks.size() == 1 ? own : fitted_from_json(leaders_object(ranks, to_json(own).object()));
+}
+
 IfRunExists policy_for_training(bool resume, bool overwrite) {
   if (resume && overwrite) {
     throw Error(Code::usage, fmt::format("{} and {} exclude each other", vocabulary().resume,
@@ -230,6 +256,8 @@ IfRunExists policy_for_training(bool resume, bool overwrite) {
 
 TrainingOutcome train_model(Trainee& trainee, const TrainingOptions& options,
                             const Session& session) {
+  if (!options.part && asks_for_parts(trainee.model().document))
+    return train_in_parts(trainee, options, session);
   return TrainingJob(trainee, options, session).run();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <dagweft/api/jobs/loading.hpp>
 #include <dagweft/data/sources/open.hpp>
-#include <dagweft/runtime/stored/load.hpp>
 #include <dagweft/train/report/outcome.hpp>
 #include <dagweft/train/run/run_folder.hpp>
 
@@ -24,6 +24,23 @@ class Trainee {
   /// Called once, before the first step, with the model that is then trained in place.
   virtual void on_ready(const std::shared_ptr<LoadedModel>& /*loaded*/, const RunFacts& /*facts*/) {
   }
+
+  // For a run that is made of parts.
+  /// The files that it starts from, if any.
+  virtual StartingWeights starting() const { return {}; }
+  /// What the part of that name starts from. If the weights are of such a run too, it is their own
+  /// part, which has not been trained on the rows that this one holds out.
+  virtual std::unique_ptr<Trainee> for_part(const std::string& name) const = 0;
+  /// Called last, in place of `on_ready`. The model is the mean of that many copies of its own.
+  virtual void on_assembled(const StoredModel& /*whole*/, const ArraySource& /*weights*/,
+                            int64_t /*copies*/) {}
+};
+
+/// How one part of a run is trained.
+struct PartOptions {
+  const Splits* splits = nullptr;  ///< Its data, if that is open already.
+  bool publishes = true;           ///< Whether it writes a report and a TensorBoard file.
+  bool assesses = true;            ///< Whether anything is worked out from its held-out rows.
 };
 
 struct TrainingOptions {
@@ -38,12 +55,27 @@ struct TrainingOptions {
   /// process is the user's own program.
   bool exempts_host_memory = false;
   FitCallbacks callbacks;
+  /// Called before the callbacks of each part that has any, with its number from 1.
+  std::function<void(int64_t part, const std::string& name)> on_part;
+  std::optional<PartOptions> part;
 };
 
 struct TrainingOutcome {
   FitResult result;
   RunOutcome report;  ///< Only rank 0 assesses the weights.
+  RunFacts facts;
+  std::shared_ptr<LoadedModel> loaded;  ///< Null for a run that is made of parts.
+  /// Of the epoch whose weights were kept; empty if training was interrupted.
+  Object kept_record;
+  int64_t folds = 0;
+  bool is_refit = false;
 };
+
+/// Throws an Error for every fault that can be found without data.
+Network checked_for_training(const Document& document, const Listener& listener);
+
+/// What rank 0 has.
+Fitted leaders_fitted(Ranks& ranks, const Fitted& own);
 
 /// Throws an Error if both are asked for.
 IfRunExists policy_for_training(bool resume, bool overwrite);

@@ -45,11 +45,11 @@ void save_fresh_modules(const Object& settings, Object& train) {
 }
 
 /// A run has weights of its own, so it no longer says what training starts from.
-Object model_of_run(const LoadedModel& loaded) {
-  Object model = self_contained(loaded.document()).root.object();
+Object model_of_run(const Document& document, const Network& network) {
+  Object model = self_contained(document).root.object();
   model.erase("$schema");
   if (Object* train = section_of(model, "train")) {
-    save_fresh_modules(loaded.settings(), *train);
+    save_fresh_modules(network.train, *train);
     for (const char* key : {"weights", "fresh"}) train->erase(key);
   }
   return model;
@@ -79,7 +79,7 @@ void make_tokenizers_absolute(Object& data, const Object& checked) {
 
 /// Without what may change as a run goes on: its length, and where its data is kept.
 Object lasting_part(const LoadedModel& loaded) {
-  Object model = model_of_run(loaded);
+  Object model = model_of_run(loaded.document(), loaded.network());
   model.erase("description");
   if (Object* train = section_of(model, "train")) {
     for (const char* key : {"epochs", "max_steps", "checkpoint_seconds"}) train->erase(key);
@@ -126,14 +126,18 @@ void require_equal(const Json& saved, const Json& present, const std::string& pa
 }  // namespace
 
 Json portable_model(const LoadedModel& loaded) {
-  Object model = model_of_run(loaded);
+  return portable_model(loaded.document(), loaded.network());
+}
+
+Json portable_model(const Document& document, const Network& network) {
+  Object model = model_of_run(document, network);
   if (Object* data = section_of(model, "data")) {
     for (const char* split : split_names) {
-      const Json& source = loaded.network().data[split];
+      const Json& source = network.data[split];
       if (source.is_null()) continue;
-      data->set(split, with_absolute_paths(source, loaded.document().directory));
+      data->set(split, with_absolute_paths(source, document.directory));
     }
-    make_tokenizers_absolute(*data, loaded.network().data);
+    make_tokenizers_absolute(*data, network.data);
   }
   return model;
 }

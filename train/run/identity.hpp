@@ -8,6 +8,7 @@ namespace dagweft {
 /// The model as a run stores it: with no block left in another file, and paths that lead to its
 /// data from wherever the run is moved.
 Json portable_model(const LoadedModel& loaded);
+Json portable_model(const Document& document, const Network& network);
 
 /// All that must stay the same for a run to be resumed.
 Json identity_of(const LoadedModel& loaded, const Splits& splits);

@@ -12,6 +12,7 @@
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/vocabulary.hpp>
 #include <dagweft/train/run/event_files.hpp>
+#include <dagweft/train/run/parts.hpp>
 
 namespace dagweft {
 namespace {
@@ -42,6 +43,27 @@ bool is_abandoned_draft(const fs::path& file) {
 fs::path with_room_for_run(const fs::path& folder, IfRunExists policy) {
   require_room_for_run(folder, policy);
   return folder;
+}
+
+void remove_results(const fs::path& run) {
+  std::error_code ignored;
+  for (const char* file : report_files) remove(run / file, ignored);
+  std::ranges::for_each(event_files(run), retire_event_file);
+  for (const char* file : result_files) remove(run / file);
+}
+
+/// Its folder stays if it holds files that are not the run's.
+void remove_part(const fs::path& part) {
+  remove_results(part);
+  for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(part), {})) {
+    const std::string name = file.filename();
+    if (name == ".lock" || name == run_files::model || is_copy_name(name) ||
+        is_abandoned_draft(file))
+      remove(file);
+  }
+  remove(part / run_files::facts);
+  std::error_code not_empty;
+  remove(part, not_empty);
 }
 
 Object workers_of(const Trainer& trainer) {
@@ -133,13 +155,14 @@ bool RunFolder::resume(Trainer& trainer, const Warn& warn,
 }
 
 void RunFolder::clear() {
-  std::error_code ignored;
-  for (const char* file : report_files) remove(folder_ / file, ignored);
-  std::ranges::for_each(event_files(folder_), retire_event_file);
-  for (const char* file : result_files) remove(folder_ / file);
+  clear_results();
+  std::ranges::for_each(part_folders(folder_), remove_part);
+  forget_parts(folder_);
 }
 
-void RunFolder::describe(Json model, const RunFacts& facts) {
+void RunFolder::clear_results() { remove_results(folder_); }
+
+Json RunFolder::describe(Json model, const RunFacts& facts) {
   const Tokenizers& tokenizers = facts.fitted.tokenizers;
   if (!has_run_facts(folder_)) require_room_for_copies(tokenizers, folder_);
   for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(folder_), {})) {
@@ -152,6 +175,7 @@ void RunFolder::describe(Json model, const RunFacts& facts) {
   if (!has_run_facts(folder_)) write_file(folder_ / run_files::facts, facts_text);
   write_file(folder_ / run_files::model, to_pretty_string(model));
   write_file(folder_ / run_files::facts, facts_text);
+  return model;
 }
 
 void RunFolder::replace_by(const Json& model, const RunFacts& facts, const ArraySource& weights) {

@@ -31,7 +31,10 @@ class RunFolder : public Checkpoints {
   bool resume(Trainer& trainer, const Warn& warn, const AreEquivalent& are_equivalent = {});
   /// Removes an earlier run's results, and no other file.
   void clear();
-  void describe(Json model, const RunFacts& facts);
+  /// Likewise, but leaves the runs that it is made of.
+  void clear_results();
+  /// Returns the model as it was stored.
+  Json describe(Json model, const RunFacts& facts);
   /// Makes it a run that was not trained here.
   void replace_by(const Json& model, const RunFacts& facts, const ArraySource& weights);
 

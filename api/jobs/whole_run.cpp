@@ -1,0 +1,120 @@
+#include <dagweft/api/jobs/whole_run.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include <dagweft/api/jobs/part_models.hpp>
+#include <dagweft/draw/views.hpp>
+#include <dagweft/support/file.hpp>
+#include <dagweft/support/vocabulary.hpp>
+#include <dagweft/train/report/assessment.hpp>
+#include <dagweft/train/report/report.hpp>
+#include <dagweft/train/report/tensorboard.hpp>
+#include <dagweft/train/run/output_file.hpp>
+
+namespace dagweft {
+namespace {
+
+bool lies_within(const std::filesystem::path& path, const std::filesystem::path& folder) {
+  const std::filesystem::path inner = weakly_canonical(absolute(path));
+  const std::filesystem::path outer = weakly_canonical(absolute(folder) / ".").parent_path();
+  return std::ranges::mismatch(outer, inner).in1 == outer.end();
+}
+
+}  // namespace
+
+void require_room_for_parts(const TrainingOptions& options, const StartingWeights& start,
+                            const std::string& first_part) {
+  const std::filesystem::path& folder = options.folder;
+  require_room_for_run(folder, options.if_run_exists);
+  if (!start.weights.empty() && has_run_facts(folder) && lies_within(start.weights, folder)) {
+    throw Error(Code::run,
+                fmt::format("every part starts from the weights of `{}`, so that run cannot be "
+                            "replaced while they train",
+                            folder.string()),
+                {}, "train into a new folder");
+  }
+  if (options.if_run_exists != IfRunExists::resume) return;
+  const std::optional<RunParts> begun = read_parts(folder);
+  const bool is_plain =
+      exists(folder / run_files::checkpoint) || exists(folder / run_files::weights);
+  if (begun ? !begun->held_out.find(first_part) : is_plain) throw parts_have_changed(folder);
+}
+
+WholeRun::WholeRun(const std::filesystem::path& folder, IfRunExists policy, Document document,
+                   const std::vector<Splits>& splits, const Session& session)
+    : policy_(policy),
+      document_(std::move(document)),
+      network_(build_network(document_, build_options(splits[0].fitted, Mode::inference))),
+      splits_(splits),
+      session_(session) {
+  if (folder.empty()) return;
+  run_.emplace(folder, policy);
+  picture_ = std::async(report_picture, to_dot(model_diagram(network_)));
+}
+
+std::filesystem::path WholeRun::folder_of(const std::string& part) const {
+  return run_ ? part_folder(run_->path(), part) : "";
+}
+
+void WholeRun::begin(const StoredModel& given, const StartingWeights& start, RunParts record,
+                     const RunFacts& facts) {
+  if (!run_) return;
+  const Network network =
+      build_network(given.document, build_options(facts.fitted, Mode::inference));
+  description_ = describe_model(given.document, network);
+  sources_ = files_of(given);
+  policy_ == IfRunExists::resume ? run_->clear_results() : run_->clear();
+  record.model = run_->describe(portable_model(given.document, network),
+                                {.fitted = facts.fitted, .sources = sources_});
+  Object& train = section_in(record.model.object(), "train");
+  if (!start.weights.empty()) train.set("weights", absolute(start.weights).string());
+  if (!start.fresh.empty()) train.set("fresh", start.fresh);
+  write_parts(run_->path(), record);
+}
+
+RunOutcome WholeRun::judge(const std::vector<TrainingOutcome>& parts, const FitResult& mean,
+                           RunFacts& /*facts*/) {
+  if (parts.size() == 1) return parts[0].report;
+  return outcome_of(mean);
+}
+
+TrainingOutcome WholeRun::finish(const std::vector<TrainingOutcome>& parts,
+                                 const std::optional<TrainingOutcome>& refit, Trainee& trainee) {
+  TrainingOutcome outcome{.result = mean_result(parts),
+                          .facts = refit ? refit->facts : parts[0].facts,
+                          .kept_record = mean_kept_record(parts),
+                          .folds = parts.size() > 1 ? std::ssize(parts) : 0,
+                          .is_refit = refit.has_value()};
+  outcome.facts.sources = sources_;
+  // Without a test split, the parts' record guards the held-out rows.
+  if (!splits_[0].test) outcome.facts.held_out_fingerprint.clear();
+  outcome.report = judge(parts, outcome.result, outcome.facts);
+  const ArraySource weights = refit ? refit->loaded->weights() : joined_weights(network_, parts);
+  if (run_) {
+    run_->describe(portable_model(document_, network_), outcome.facts);
+    write_json_lines(run_->path() / run_files::metrics, outcome.result.records);
+    // The weights come last, since they mark the run as one that can be used.
+    write_arrays(run_->path() / run_files::weights, weights);
+    publish(outcome);
+  }
+  trainee.on_assembled({document_, outcome.facts}, weights, refit ? 1 : outcome.folds);
+  return outcome;
+}
+
+void WholeRun::publish(const TrainingOutcome& outcome) try {
+  const std::filesystem::path& folder = run_->path();
+  const EventLog events(folder, outcome.result.records);
+  write_outcome(folder, outcome.report);
+  write_file(folder / run_files::report,
+             report_page({ReportedRun{canonical(folder).filename(), description_,
+                                      outcome.result.records, outcome.report, picture_.get()}}));
+} catch (const Error& error) {
+  Diagnostic warning = error.diagnostics()[0];
+  warning.severity = Severity::warning;
+  warning.notes.emplace_back("only the run's report and its TensorBoard file are affected");
+  session_.listener.warn({warning});
+}
+
+}  // namespace dagweft
