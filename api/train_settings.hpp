@@ -45,6 +45,11 @@ struct TrainSettings {
   option::Texts metrics = {};
   /// The k of `top_k_accuracy`. Default: 5.
   option::Integer top_k = {};
+  /// Of two classes, the positive one is chosen above this probability: by default 0.5, or what the
+  /// loss's class weights ask for.
+  option::Number threshold = {};
+  /// Divide the logits by the number that gives the validation rows the least log loss.
+  option::Boolean temperature_scaling = {};
   /// The figure that early stopping and `plateau` watch: by default `val_loss`, or `loss` without
   /// validation data.
   option::Text monitor = {};
@@ -87,6 +92,8 @@ struct TrainSettings {
         {"average_weights", average_weights.json},
         {"metrics", metrics.json},
         {"top_k", top_k.json},
+        {"threshold", threshold.json},
+        {"temperature_scaling", temperature_scaling.json},
         {"monitor", monitor.json},
         {"early_stopping", early_stopping.json},
         {"folds", folds.json},
