@@ -97,6 +97,7 @@ class TablePlanner {
       throw Error(fmt::format("the pretrained network reads images, but {} has no paths of any",
                               table_.name));
     for (const auto& [column, facts] : others) verdict_on(*column) = plan_feature(*column, facts);
+    plan_.held_out = choose_split(table_, request_, plan_.verdicts);
     if (wanted_ != FeatureKind::any) return std::move(plan_);
     if (plan_.features.empty() && plan_.embedded.empty() && plan_.media_column.empty()) {
       throw Error(
@@ -314,6 +315,9 @@ class TablePlanner {
 
   ColumnVerdict plan_feature(TableColumn& column, const ColumnFacts& facts) {
     if (is_among(excluded_, column)) return {column.name, "left out", "as asked"};
+    if (request_.time.empty() && !request_.group.empty() &&
+        is_among(columns_named(table_, {request_.group}), column))
+      return {column.name, "left out", "its groups are held out, so new ones will come"};
     if (std::ranges::count(plan_.text_columns, column.name) > 0)
       return {column.name, "feature",
               plan_.text_columns.size() == 1 ? "text" : "text, one of a pair"};

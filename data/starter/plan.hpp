@@ -1,6 +1,7 @@
 #pragma once
 
 #include <dagweft/data/starter/sound_starter.hpp>
+#include <dagweft/data/starter/split_choice.hpp>
 #include <dagweft/data/starter/starter.hpp>
 #include <dagweft/data/tables/table.hpp>
 #include <dagweft/ir/types.hpp>
@@ -31,6 +32,7 @@ struct TablePlan {
   std::vector<std::string> number_targets;
   bool targets_have_gaps = false;
 
+  SplitChoice held_out;
   std::vector<ColumnVerdict> verdicts;
   std::vector<Leak> leaks;
 };

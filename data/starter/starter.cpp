@@ -352,6 +352,8 @@ Starter make_starter(StarterRequest request) try {
   }
 
   Object data = sources_at(path_from(request.directory, request.data), splits);
+  if (!plan.held_out.split.empty()) data.set("split", plan.held_out.split);
+  if (!plan.held_out.note.empty()) request.note(plan.held_out.note);
   if (!request.table_format.object().empty()) data.set("table", request.table_format);
   return {
       StarterWriter(plan, is_folder, trunk).write(model_name_for(request.data), std::move(data)),
