@@ -6,6 +6,7 @@
 #include <dagweft/api/module.hpp>
 #include <dagweft/api/train_settings.hpp>
 #include <dagweft/ir/model/network.hpp>
+#include <dagweft/runtime/predict/predict_options.hpp>
 
 namespace dagweft {
 
@@ -84,12 +85,12 @@ class Model : public Module {
   /// Goes on from the present weights with a fresh optimizer, unless it resumes a run. With no
   /// arrays, it reads the model's own `data`. Returns a record for each epoch.
   std::vector<Object> fit(const Arrays& data = {}, const FitOptions& options = {});
-  /// `loss` and the metrics.
-  Object evaluate(const Arrays& data);
-  Arrays predict(const Arrays& data);
+  /// `loss`, the metrics and their `baseline`. It measures intervals at that level, or else at 0.8.
+  Object evaluate(const Arrays& data, std::optional<double> interval = {});
+  Arrays predict(const Arrays& data, const PredictOptions& options = {});
   /// These two read a table, images or any other source of data, as training did.
-  Object evaluate_file(const std::filesystem::path& source);
-  Arrays predict_file(const std::filesystem::path& source);
+  Object evaluate_file(const std::filesystem::path& source, std::optional<double> interval = {});
+  Arrays predict_file(const std::filesystem::path& source, const PredictOptions& options = {});
   /// Writes a segmentation's result for each image of the source, as a PNG file in the folder.
   void predict_masks(const std::filesystem::path& source, const std::filesystem::path& folder,
                      Overwrite overwrite = Overwrite::no) const;

@@ -131,15 +131,16 @@ Dataset rows_of(const LoadedModel& loaded, const std::filesystem::path& source, 
                       loaded.fitted());
 }
 
-Object evaluate_on(ModuleState& state, const auto& data) {
+Object evaluate_on(ModuleState& state, const auto& data, std::optional<double> interval) {
   const std::scoped_lock lock(state.mutex);
   Evaluator& evaluator = state.runtime.evaluator();
+  evaluator.set_interval(interval);
   return evaluator.evaluate(rows_of(state.runtime.loaded(), data, true));
 }
 
-Arrays predict_on(ModuleState& state, const auto& data) {
+Arrays predict_on(ModuleState& state, const auto& data, const PredictOptions& options) {
   const std::scoped_lock lock(state.mutex);
-  Predictor& predictor = state.runtime.predictor();
+  Predictor& predictor = state.runtime.predictor(options);
   return predictor.predict(rows_of(state.runtime.loaded(), data, false));
 }
 
@@ -157,21 +158,26 @@ std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
       session.listener.warn(runtime.load_weights(start.weights, start.fresh));
     ModelTrainee trainee(state(), session);
     TrainingOutcome outcome = train_model(trainee, training_of(data, options, session), session);
+    runtime.set_calibration(outcome.facts.calibration);
     runtime.last_fit = {std::move(outcome.result.records), std::move(outcome.report)};
   });
   return runtime.last_fit->records.all();
 }
 
-Object Model::evaluate(const Arrays& data) { return evaluate_on(state(), data); }
-
-Arrays Model::predict(const Arrays& data) { return predict_on(state(), data); }
-
-Object Model::evaluate_file(const std::filesystem::path& source) {
-  return evaluate_on(state(), source);
+Object Model::evaluate(const Arrays& data, std::optional<double> interval) {
+  return evaluate_on(state(), data, interval);
 }
 
-Arrays Model::predict_file(const std::filesystem::path& source) {
-  return predict_on(state(), source);
+Arrays Model::predict(const Arrays& data, const PredictOptions& options) {
+  return predict_on(state(), data, options);
+}
+
+Object Model::evaluate_file(const std::filesystem::path& source, std::optional<double> interval) {
+  return evaluate_on(state(), source, interval);
+}
+
+Arrays Model::predict_file(const std::filesystem::path& source, const PredictOptions& options) {
+  return predict_on(state(), source, options);
 }
 
 }  // namespace dagweft

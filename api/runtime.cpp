@@ -64,13 +64,15 @@ Evaluator& Runtime::evaluator() {
   return current.evaluator ? *current.evaluator : current.evaluator.emplace(*current.loaded);
 }
 
-Predictor& Runtime::predictor() {
+Predictor& Runtime::predictor(const PredictOptions& options) {
   Live& current = live();
-  return current.predictor ? *current.predictor : current.predictor.emplace(*current.loaded);
+  if (current.predictor && current.predictor->options() == options) return *current.predictor;
+  return current.predictor.emplace(*current.loaded, options);
 }
 
 LoadedModel& Runtime::loaded_to_write() {
   manual_pass().forget_forward();
+  set_calibration(nullptr);
   last_fit.reset();
   has_weights_ = true;
   return loaded();
@@ -98,9 +100,19 @@ void Runtime::set_facts(RunFacts facts) {
   live_version_ = 0;
 }
 
+void Runtime::set_calibration(std::shared_ptr<const Calibration> calibration) {
+  if (calibration == facts_.calibration) return;
+  facts_.calibration = std::move(calibration);
+  if (!live_) return;
+  live_->evaluator.reset();
+  live_->predictor.reset();
+  live_->loaded->set_calibration(facts_.calibration);
+}
+
 Diagnostics Runtime::load_weights(const std::filesystem::path& path,
                                   const std::vector<std::string>& fresh) {
-  const std::optional<Fitted> fitted = preprocessing_of(path);
+  const std::optional<RunFacts> theirs = facts_of_weights(path);
+  const Fitted* const fitted = theirs ? &theirs->fitted : nullptr;
   Diagnostics warnings = dagweft::load_weights(loaded_to_write(), path, {.fresh = fresh});
   const auto is_fresh = [&](const auto& weight) { return matches_any(weight.first, fresh); };
   if (fitted) tie_facts_to_weights();
@@ -111,6 +123,7 @@ Diagnostics Runtime::load_weights(const std::filesystem::path& path,
     kept.sizes = fitted->sizes;
     set_facts({kept});
   }
+  if (theirs && fresh.empty()) set_calibration(theirs->calibration);
   return warnings;
 }
 

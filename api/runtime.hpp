@@ -22,9 +22,9 @@ class Runtime {
   LoadedModel& loaded() { return *live().loaded; }
   ManualPass& manual_pass() { return live().manual_pass; }
   Evaluator& evaluator();
-  Predictor& predictor();
+  Predictor& predictor(const PredictOptions& options);
 
-  /// For a caller that is about to change the weights.
+  /// For a caller that is about to change the weights, which thereby lose their calibration.
   LoadedModel& loaded_to_write();
   /// Whether the tensor or node of that name has weights that may be more than initial values.
   bool has_weights_under(const std::string& name) const;
@@ -34,6 +34,7 @@ class Runtime {
   Arrays forward(const Arrays& feed);
   const RunFacts& facts() const { return facts_; }
   void set_facts(RunFacts facts);
+  void set_calibration(std::shared_ptr<const Calibration> calibration);
   /// Takes the weights of that file or run, and what a run has fitted for them.
   Diagnostics load_weights(const std::filesystem::path& path,
                            const std::vector<std::string>& fresh);

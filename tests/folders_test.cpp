@@ -72,7 +72,7 @@ const std::map<std::string, std::set<std::string>>& siblings_used() {
       {"runtime/units", {"batching"}},
       {"support", {}},
       {"train", {"backend", "data", "draw", "ir", "runtime", "support"}},
-      {"train/calibration", {"metrics"}},
+      {"train/calibration", {"metrics", "ranks"}},
       {"train/metrics", {"ranks"}},
       {"train/ranks", {}},
       {"train/report", {"metrics", "run"}},

@@ -8,35 +8,26 @@
 #include <dagweft/runtime/predict/text_sampling.hpp>
 #include <dagweft/support/vocabulary.hpp>
 #include <dagweft/train/evaluator.hpp>
+#include <dagweft/train/run/held_out.hpp>
 #include <dagweft/train/run/output_file.hpp>
 #include <dagweft/train/single_pass.hpp>
 
 namespace dagweft {
 namespace {
 
-std::string held_out_split(const Network& network) {
-  const Json& test = network.data["test"];
-  return test.is_null() || (test.is_number() && test.number() == 0) ? "validation" : "test";
-}
-
-/// A split that is a share of the training data holds other rows once that data has changed.
-Dataset open_unchanged_held_out(const StoredModel& run, const DataRequest& request) {
-  std::optional<Dataset> data = open_held_out(request, run.document.directory, run.facts.fitted);
-  if (!data) {
+Evaluation evaluate_held_out(const StoredModel& run, const JobOptions& job,
+                             std::optional<double> interval) {
+  const HeldOut held_out = open_held_out(run, UseTest::yes, session_of(job));
+  if (held_out.parts.empty()) {
     throw Error(Code::data, "the model has neither test nor validation data", {},
                 fmt::format("name some with {}", vocabulary().data));
   }
-  const std::string split = held_out_split(request.network);
-  const std::string& expected = run.facts.held_out_fingerprint;
-  const bool is_share = request.network.data[split].is_number();
-  if (is_share && !expected.empty() && fingerprint_of(data) != expected) {
-    throw Error(Code::data_changed,
-                fmt::format("the data has changed since training, so its {} share would hold rows "
-                            "that were trained on",
-                            split),
-                {}, fmt::format("name rows that were held out with {}", vocabulary().data));
-  }
-  return std::move(*data);
+  std::vector<ModelOnData> parts;
+  parts.reserve(held_out.parts.size());
+  for (const HeldOutPart& part : held_out.parts) parts.push_back({*part.model, part.rows});
+  return {.split = held_out.split,
+          .rows = held_out.rows(),
+          .figures = evaluate_together(parts, interval, job.listener.on_note)};
 }
 
 PredictionRequest reading_of(const PredictRequest& request, const JobOptions& job) {
@@ -61,23 +52,22 @@ Object Evaluation::figures_beside(const std::string& key) const {
 
 std::string Evaluation::remark_on(const std::string& key) const {
   const std::string metric = key.substr(key.rfind('.') + 1);
-  if (metric == "coverage" && split == "validation") return "on the rows that calibrated them";
+  if (metric == "coverage" && !split.empty() && split != "test")
+    return "on the rows that calibrated them";
   return dagweft::remark_on(metric, figures_beside(key));
 }
 
 Evaluation evaluate_run(const ModelSource& source, std::string_view data, const JobOptions& job,
                         std::optional<double> interval) {
   const StoredModel run = open_requested(source);
+  if (data.empty()) return evaluate_held_out(run, job, interval);
   LoadedModel loaded = load_run(run, job);
-  Evaluator evaluator(loaded);
-  evaluator.set_interval(interval);
   const DataRequest request{
       .network = loaded.network(), .note = job.listener.on_note, .threads = job.threads};
-  const Dataset rows = data.empty() ? open_unchanged_held_out(run, request)
-                                    : open_dataset(request, parse_source(data), loaded.fitted());
-  return {.split = data.empty() ? held_out_split(loaded.network()) : "",
-          .rows = rows.size(),
-          .figures = evaluator.evaluate(rows, {}, job.listener.on_note)};
+  const Dataset rows = open_dataset(request, parse_source(data), loaded.fitted());
+  const ModelOnData all{loaded, rows};
+  return {.rows = rows.size(),
+          .figures = evaluate_together({&all, 1}, interval, job.listener.on_note)};
 }
 
 void predict_run(const ModelSource& source, const PredictRequest& request, std::ostream& out,

@@ -53,7 +53,11 @@ Diagnostics export_run(const ModelSource& source, const std::filesystem::path& f
   StoredModel model = open_requested(source);
   const std::filesystem::path chosen = weights.empty() ? model.weights() : weights;
   require_safe_output(file, ".onnx", model, {chosen});
-  if (!weights.empty()) model.facts.fitted = preprocessing_of(weights).value_or(model.facts.fitted);
+  if (!weights.empty()) {
+    const RunFacts theirs = facts_of_weights(weights).value_or(RunFacts{model.facts.fitted});
+    model.facts.fitted = theirs.fitted;
+    model.facts.calibration = theirs.calibration;
+  }
   return interop::export_onnx(load_model(model, chosen, session_of(job)), file);
 }
 

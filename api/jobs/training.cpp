@@ -10,6 +10,7 @@
 #include <dagweft/runtime/stored/migration.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/vocabulary.hpp>
+#include <dagweft/train/calibration/calibrate.hpp>
 #include <dagweft/train/inheritance.hpp>
 #include <dagweft/train/ranks/replicas.hpp>
 #include <dagweft/train/report/assessment.hpp>
@@ -113,6 +114,12 @@ class TrainingJob {
     }
     choose_backend(exempt_bytes);
     loaded_ = std::make_shared<LoadedModel>(load_model(trained_, {}, session_));
+    set_calibration(initial_calibration(*loaded_));
+  }
+
+  void set_calibration(std::shared_ptr<const Calibration> calibration) {
+    trained_.facts.calibration = calibration;
+    loaded_->set_calibration(std::move(calibration));
   }
 
   /// A run that resumes keeps its choices, unless the count of ranks has changed.
@@ -148,6 +155,7 @@ class TrainingJob {
     if (!has_started_) trainee_.on_ready(loaded_, trained_.facts);
     FitResult result = fit_in_memory(*trainer_, options_.callbacks);
     keep_result();
+    calibrate_result(splits, result);
     RunOutcome report = unpublished_outcome(splits, result);
     return outcome(std::move(result), std::move(report));
   }
@@ -181,6 +189,8 @@ class TrainingJob {
     }
     FitResult result = fit(*trainer_, run, callbacks);
     keep_result();
+    if (calibrate_result(splits, result))
+      write_file(run.path() / run_files::facts, to_pretty_string(to_json(stored_facts())));
     RunOutcome report = reporter ? reporter->finish(result) : unpublished_outcome(splits, result);
     if (!reporter) write_outcome(run.path(), report);
     if (std::error_code absent; !equivalent(run.path(), options_.folder, absent)) {
@@ -206,14 +216,27 @@ class TrainingJob {
       start_afresh();
       run.clear();
     }
+    run.describe(portable_model(*loaded_), stored_facts());
+  }
+
+  RunFacts stored_facts() const {
     RunFacts facts = trained_.facts;
     facts.sources = files_of(model_);
-    run.describe(portable_model(*loaded_), facts);
+    return facts;
   }
 
   void keep_result() {
     trainer_->keep_result();
     trainer_.reset();  // Its programs make room for those that assess the weights.
+  }
+
+  /// False if it is left for later, as after an interruption, when the user is waiting.
+  bool calibrate_result(const Splits& splits, const FitResult& result) {
+    if (result.ending == Ending::interrupted || !part_.assesses) return false;
+    if (!splits.validation && loaded_->settings()["temperature_scaling"] == Json(true))
+      session_.listener.note("without validation data, the temperature stays 1");
+    set_calibration(calibrate(*loaded_, splits));
+    return true;
   }
 
   Trainee& trainee_;

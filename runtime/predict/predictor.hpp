@@ -14,6 +14,7 @@ class Predictor {
   /// Throws an Error unless each output has a row for each sample.
   explicit Predictor(LoadedModel& loaded, PredictOptions options = {});
 
+  const PredictOptions& options() const { return options_; }
   /// The model's outputs, and then those that the options add.
   const std::vector<Prediction>& predictions() const { return predictions_; }
   /// What it computes at that batch's sizes.

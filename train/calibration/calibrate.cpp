@@ -9,6 +9,7 @@
 #include <dagweft/runtime/units/units.hpp>
 #include <dagweft/train/calibration/fitting.hpp>
 #include <dagweft/train/metrics/taps.hpp>
+#include <dagweft/train/ranks/replicas.hpp>
 
 namespace dagweft {
 namespace {
@@ -239,6 +240,17 @@ std::shared_ptr<const Calibration> calibrate(std::span<const ModelOnData> traini
   fit_to(training, false, calibration);
   fit_to(held_out, true, calibration);
   return std::make_shared<const Calibration>(std::move(calibration));
+}
+
+std::shared_ptr<const Calibration> calibrate(LoadedModel& loaded, const Splits& splits) {
+  std::vector<ModelOnData> parts = {{loaded, splits.train}};
+  if (splits.validation) parts.push_back({loaded, *splits.validation});
+  Ranks& ranks = loaded.ranks();
+  std::shared_ptr<const Calibration> own = std::make_shared<const Calibration>();
+  if (ranks.leads()) own = calibrate(std::span(parts).first(1), std::span(parts).subspan(1));
+  if (ranks.size() == 1) return own;
+  return std::make_shared<const Calibration>(
+      calibration_from_json(leaders_object(ranks, to_json(*own).object())));
 }
 
 }  // namespace dagweft

@@ -46,8 +46,10 @@ HeldOut open_own(const StoredModel& run, const Session& session) {
 /// It measures as the whole run does, whose settings may have been overridden.
 StoredModel open_part(const StoredModel& run, const Object& settings, const std::string& name) {
   StoredModel part = open_model(part_folder(run.run, name));
+  part.facts.calibration = run.facts.calibration;
   Object& train = section_in(part.document.root.object(), "train");
-  for (const char* key : {"metrics", "top_k", "batch_size", "precision"}) {
+  for (const char* key :
+       {"metrics", "top_k", "batch_size", "precision", "threshold", "temperature_scaling"}) {
     if (!settings[key].is_null()) train.set(key, settings[key]);
   }
   return part;
