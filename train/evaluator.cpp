@@ -7,6 +7,7 @@
 #include <dagweft/ir/passes/pipeline.hpp>
 #include <dagweft/ir/passes/rewrite.hpp>
 #include <dagweft/ir/passes/step.hpp>
+#include <dagweft/train/forecast/forecast_figures.hpp>
 #include <dagweft/train/probe.hpp>
 
 namespace dagweft {
@@ -98,15 +99,20 @@ Object Evaluator::evaluate(const Dataset& data, const ShouldStop& should_stop, c
 
 Object evaluate_together(std::span<const ModelOnData> parts, std::optional<double> interval,
                          const Notify& note) {
+  const bool forecasts = is_forecaster(parts[0].model.network());
   std::optional<Meter> total;
   for (const ModelOnData& part : parts) {
     Evaluator evaluator(part.model);
-    evaluator.set_interval(interval);
+    if (!forecasts) evaluator.set_interval(interval);
     evaluator.measure(part.data, {}, total ? Notify() : note);
     if (total) total->absorb(*evaluator.meter_);
     if (!total) total = std::move(evaluator.meter_);
   }
-  return total.value().report(Ranks::alone());
+  Object figures = total.value().report(Ranks::alone());
+  if (!forecasts) return figures;
+  for (const Member& figure : measure_forecasts(parts, interval))
+    figures.set(figure.key, figure.value);
+  return figures;
 }
 
 }  // namespace dagweft

@@ -4,6 +4,7 @@
 
 #include <dagweft/data/arrays/spool.hpp>
 #include <dagweft/ir/model/data_settings.hpp>
+#include <dagweft/runtime/forecast/forecast_table.hpp>
 #include <dagweft/runtime/predict/prediction_table.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/text.hpp>
@@ -19,16 +20,31 @@ void point_out_other_units(const Predictor& predictor, const Notify& note) {
   }
 }
 
+DataRequest data_request(const LoadedModel& loaded, const PredictionRequest& request) {
+  return {.network = loaded.network(),
+          .targets = false,
+          .id_column = request.id_column,
+          .note = request.on_note,
+          .threads = request.threads};
+}
+
 void predict_source(const LoadedModel& loaded, Predictor& predictor,
                     const PredictionRequest& request, const Predictor::Consume& consume) {
   point_out_other_units(predictor, request.on_note);
-  stream_dataset({.network = loaded.network(),
-                  .targets = false,
-                  .id_column = request.id_column,
-                  .note = request.on_note,
-                  .threads = request.threads},
-                 request.source, loaded.fitted(),
+  stream_dataset(data_request(loaded, request), request.source, loaded.fitted(),
                  [&](const Dataset& part) { predictor.predict(part, consume, request.on_note); });
+}
+
+void forecast_source(LoadedModel& loaded, const PredictionRequest& request, std::ostream& out) {
+  const Dataset data = open_dataset(data_request(loaded, request), request.source, loaded.fitted());
+  const std::string& id = request.id_column;
+  if (!id.empty() && id != data.grid()->time_column &&
+      std::ranges::count(data.grid()->group_columns, id) == 0) {
+    throw Error(Code::usage,
+                fmt::format("the future has no rows, so it has no `{}` to carry through", id), {},
+                "each forecast is named by its series and its time");
+  }
+  write_forecasts(loaded, data, request.interval, out);
 }
 
 }  // namespace
@@ -39,6 +55,7 @@ std::string predictions_ending(const std::filesystem::path& file) {
 }
 
 void write_predictions(LoadedModel& loaded, const PredictionRequest& request, std::ostream& out) {
+  if (is_forecaster(loaded.network())) return forecast_source(loaded, request, out);
   Predictor predictor(loaded, {request.interval});
   PredictionRequest named = request;
   if (const Json& window = loaded.network().data["window"];
@@ -56,6 +73,8 @@ void write_predictions(LoadedModel& loaded, const PredictionRequest& request,
     return write_file(file, [&](std::ostream& out) { write_predictions(loaded, request, out); });
   }
 
+  if (is_forecaster(loaded.network()))
+    throw Error(Code::usage, "only a CSV file can name the series and the times of forecasts");
   if (!request.id_column.empty())
     throw Error(Code::usage, "only a CSV file can carry an id column");
   Predictor predictor(loaded, {request.interval});

@@ -8,6 +8,7 @@
 #include <dagweft/runtime/classes.hpp>
 #include <dagweft/runtime/units/units.hpp>
 #include <dagweft/train/calibration/fitting.hpp>
+#include <dagweft/train/forecast/forecast_figures.hpp>
 #include <dagweft/train/metrics/taps.hpp>
 #include <dagweft/train/ranks/replicas.hpp>
 
@@ -239,6 +240,9 @@ std::shared_ptr<const Calibration> calibrate(std::span<const ModelOnData> traini
   Calibration calibration = *initial_calibration(training[0].model);
   fit_to(training, false, calibration);
   fit_to(held_out, true, calibration);
+  if (training[0].data.grid())
+    calibration.heads[std::string(forecast_head)] =
+        calibrate_forecaster(training[0].data, held_out);
   return std::make_shared<const Calibration>(std::move(calibration));
 }
 

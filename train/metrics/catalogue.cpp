@@ -100,6 +100,7 @@ std::string remark_on(std::string_view metric, const Object& context) {
   if (metric == "precision" || metric == "recall" || metric == "f1" || metric == "pr_auc") {
     return from("positive_class", "of the class `{}`");
   }
+  if (metric == "season") return "the baseline is seasonal naive: it repeats so many last steps";
   if (metric == "threshold") return from("positive_class", "`{}` is chosen above this probability");
   if (metric == "majority_rate") return from("majority_class", "of always answering `{}`");
   if (metric == "mae" || metric == "rmse" || metric == "width")

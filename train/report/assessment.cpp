@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include <dagweft/runtime/calibration/intervals.hpp>
+#include <dagweft/train/forecast/forecast_plots.hpp>
 #include <dagweft/train/metrics/catalogue.hpp>
 
 namespace dagweft {
@@ -119,6 +120,13 @@ class HeadAssessment {
 
 Json assess(std::span<const ModelOnData> parts, std::string_view split, int64_t most_rows) {
   const int64_t split_rows = rows_of(parts);
+  if (parts[0].data.grid()) {
+    return Object{{"split", split},
+                  {"rows", split_rows},
+                  {"split_rows", split_rows},
+                  {"heads", Json::List()},
+                  {"forecasts", assess_forecasts(parts)}};
+  }
   const int64_t wanted = std::min(most_rows, split_rows);
   const Network& network = parts[0].model.network();
   std::vector<HeadAssessment> assessed;
