@@ -99,6 +99,8 @@ int64_t Frequency::steps_in_a_day() const {
 }
 
 std::string Frequency::name() const {
+  if (!has_dates() && step < 1 && is_whole_number(1 / step))
+    return fmt::format("1/{:.0f}", 1 / step);
   if (!has_dates()) return fmt::format("{:.4g}", step);
   if (unit == "day" && days_in_a_week() < 7) return "working day";
   return step == 1 ? unit : fmt::format("{} {}s", step, unit);

@@ -9,6 +9,7 @@
 #include <dagweft/data/files.hpp>
 #include <dagweft/data/input_spec.hpp>
 #include <dagweft/data/starter/column_facts.hpp>
+#include <dagweft/data/starter/forecast_starter.hpp>
 #include <dagweft/data/starter/plan.hpp>
 #include <dagweft/data/starter/trunk.hpp>
 #include <dagweft/data/tables/files/table_file.hpp>
@@ -331,6 +332,7 @@ fs::path path_from(const fs::path& directory, const fs::path& path) {
 }
 
 Starter make_starter(StarterRequest request) try {
+  if (request.horizon > 0) return forecast_starter(request, model_name_for(request.data));
   if (is_text_to_continue(request)) return next_token_starter(request);
   std::optional<Trunk> trunk;
   FeatureKind wanted = FeatureKind::any;
