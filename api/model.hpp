@@ -32,6 +32,14 @@ struct FitOptions {
   bool tune = false;
 };
 
+struct ExplainOptions {
+  /// Each column's share in each prediction, in place of its importance.
+  bool rows = false;
+  uint64_t seed = 0;
+  /// Gets notes on the data and on the baseline.
+  std::function<void(const std::string& text)> on_message = {};
+};
+
 /// This process's number under `mpirun` or `srun`; else 0. Ranks share the work of `Model::fit`,
 /// and rank 0 does that of `save` and `save_definition`, so every rank must call those three.
 int this_rank();
@@ -91,6 +99,9 @@ class Model : public Module {
   /// These two read a table, images or any other source of data, as training did.
   Object evaluate_file(const std::filesystem::path& source, std::optional<double> interval = {});
   Arrays predict_file(const std::filesystem::path& source, const PredictOptions& options = {});
+  /// How much each column matters, as `dagweft explain --json` gives it. The targets are optional.
+  Object explain(const Arrays& data, const ExplainOptions& options = {});
+  Object explain_file(const std::filesystem::path& source, const ExplainOptions& options = {});
   /// Writes a segmentation's result for each image of the source, as a PNG file in the folder.
   void predict_masks(const std::filesystem::path& source, const std::filesystem::path& folder,
                      Overwrite overwrite = Overwrite::no) const;

@@ -11,6 +11,8 @@
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/vocabulary.hpp>
 #include <dagweft/train/calibration/calibrate.hpp>
+#include <dagweft/train/explain/explanation.hpp>
+#include <dagweft/train/explain/typical_row.hpp>
 #include <dagweft/train/inheritance.hpp>
 #include <dagweft/train/ranks/replicas.hpp>
 #include <dagweft/train/report/assessment.hpp>
@@ -114,6 +116,7 @@ class TrainingJob {
     }
     choose_backend(exempt_bytes);
     loaded_ = std::make_shared<LoadedModel>(load_model(trained_, {}, session_));
+    trained_.facts.typical_row = typical_row(*loaded_, splits.train);
     set_calibration(initial_calibration(*loaded_));
   }
 
@@ -162,7 +165,9 @@ class TrainingJob {
 
   RunOutcome unpublished_outcome(const Splits& splits, const FitResult& result) {
     RunOutcome report = outcome_of(result);
-    if (ranks_.leads() && part_.assesses) report.assessment = assess(*loaded_, splits, result);
+    if (!ranks_.leads() || !part_.assesses) return report;
+    report.assessment = assess(*loaded_, splits, result);
+    report.sections.set("explanation", explain_briefly(*loaded_, splits, result));
     return report;
   }
 

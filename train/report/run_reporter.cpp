@@ -4,6 +4,7 @@
 
 #include <dagweft/draw/views.hpp>
 #include <dagweft/support/file.hpp>
+#include <dagweft/train/explain/explanation.hpp>
 #include <dagweft/train/report/assessment.hpp>
 
 namespace dagweft {
@@ -79,6 +80,7 @@ RunOutcome RunReporter::finish(const FitResult& result) {
   has_finished_ = true;
   RunOutcome outcome = outcome_of(result);
   attempt([&] { outcome.assessment = assess(loaded_, splits_, result); });
+  attempt([&] { outcome.sections.set("explanation", explain_briefly(loaded_, splits_, result)); });
   attempt([&] { conclude(result.records, outcome); });
   return outcome;
 }

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <iosfwd>
+
+#include <dagweft/train/explain/attributions.hpp>
+
+namespace dagweft {
+
+/// One attribution, by the features' names. docs/explaining.md describes it.
+Object to_json(const Attribution& attribution, const Subject& subject, const Dataset& data,
+               int64_t samples_before);
+
+/// Writes attributions as CSV or as JSON, a line for each quantity of each sample.
+class AttributionTable {
+ public:
+  enum class Format { csv, json };
+
+  AttributionTable(std::ostream& out, Format format, std::string id_heading)
+      : out_(out), format_(format), id_heading_(std::move(id_heading)) {}
+
+  /// `samples_before` counts those of the source's earlier parts.
+  void add(const Attribution& attribution, const Subject& subject, const Dataset& data,
+           int64_t samples_before);
+  void finish();
+
+ private:
+  void write_header(const Subject& subject, const Dataset& data);
+
+  std::ostream& out_;
+  Format format_;
+  std::string id_heading_;
+  bool has_started_ = false;
+};
+
+}  // namespace dagweft
