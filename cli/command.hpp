@@ -67,6 +67,7 @@ Command check_command();
 Command summary_command();
 Command draw_command();
 Command train_command();
+Command sweep_command();
 Command report_command();
 Command eval_command();
 Command predict_command();

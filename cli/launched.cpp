@@ -37,7 +37,8 @@ int run_on_first_rank(const std::function<int()>& program) {
 }  // namespace
 
 int run_as_launched(std::string_view command, const std::function<int()>& program) {
-  if (command != "train" && command != "bench") return run_on_first_rank(program);
+  if (command != "train" && command != "sweep" && command != "bench")
+    return run_on_first_rank(program);
   try {
     if (leads_ranks()) return program();
   } catch (const Error& error) {

@@ -7,8 +7,8 @@
 
 namespace dagweft::cli {
 
-/// Runs the whole program, for the command of that name. Ranks share `train` and `bench`, in which
-/// only rank 0 prints. Any other command is left to rank 0.
+/// Runs the whole program, for the command of that name. Ranks share `train`, `sweep` and `bench`,
+/// in which only rank 0 prints. Any other command is left to rank 0.
 int run_as_launched(std::string_view command, const std::function<int()>& program);
 
 /// Calls a job that the ranks share. If this rank fails and cannot tell the others, its errors are

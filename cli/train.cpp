@@ -1,32 +1,16 @@
 #include <fmt/format.h>
 
-#include <atomic>
-#include <csignal>
 #include <iostream>
-#include <utility>
 
-#include <dagweft/api/jobs/launch.hpp>
 #include <dagweft/api/jobs/train.hpp>
 #include <dagweft/cli/common.hpp>
 #include <dagweft/cli/launched.hpp>
 #include <dagweft/cli/print.hpp>
 #include <dagweft/cli/progress.hpp>
+#include <dagweft/cli/signals.hpp>
 
 namespace dagweft::cli {
 namespace {
-
-std::atomic<int> received_signal = 0;
-
-/// Called at the first step. Before it there is nothing to save, so a signal ends the process.
-void catch_stop_signals() {
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    const auto before = std::signal(number, [](int received) { received_signal = received; });
-    // Under nohup the signal is ignored, and the run should outlive its terminal.
-    if (number == SIGHUP && before == SIG_IGN) std::signal(number, SIG_IGN);
-  }
-  // A reader of the progress that goes away must not end the run.
-  std::signal(SIGPIPE, SIG_IGN);
-}
 
 TrainRequest request_from(const Arguments& arguments) {
   if (arguments.has("resume") && arguments.has("overwrite")) {
@@ -38,15 +22,14 @@ TrainRequest request_from(const Arguments& arguments) {
           .tune = arguments.has("tune"),
           .weights = arguments.text("weights"),
           .fresh = arguments.all("fresh"),
-          .should_stop = [] { return received_signal != 0; }};
+          .should_stop = has_stop_signal};
 }
 
 TrainResult train_with_progress(const Arguments& arguments) {
   TrainRequest request = request_from(arguments);
   ProgressDisplay display;
-  bool has_started = false;
   request.on_progress = [&](const TrainingProgress& progress) {
-    if (!std::exchange(has_started, true)) catch_stop_signals();
+    catch_stop_signals();
     display.show_progress(progress);
   };
   request.on_epoch = [&](const Object& record) { display.show_epoch(record); };
@@ -104,12 +87,7 @@ int run_train(const Arguments& arguments) {
   }
   print_note(
       fmt::format("stopped and saved after step {}; `--resume` goes on from there", result.step));
-  // Ranks must end in order, or the launcher may cut off what rank 0 has to say.
-  if (join_ranks() > 1) return 1;
-  // Ending by the signal tells a shell to stop its script too.
-  std::signal(received_signal, SIG_DFL);
-  std::raise(received_signal);
-  return 1;
+  return end_as_signalled();
 }
 
 }  // namespace

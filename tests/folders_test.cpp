@@ -18,6 +18,7 @@ const std::map<std::string, std::set<std::string>>& siblings_used() {
   static const std::map<std::string, std::set<std::string>> table = {
       {"api", {"backend", "data", "draw", "interop", "ir", "runtime", "support", "train"}},
       {"api/jobs", {}},
+      {"api/jobs/sweep", {}},
       {"backend", {"ir", "support"}},
       {"backend/mpi", {}},
       {"backend/onednn", {}},

@@ -26,22 +26,6 @@ std::filesystem::path run_of_weights(const std::filesystem::path& weights) {
   return weights.filename() == run_files::weights ? weights.parent_path() : weights;
 }
 
-/// A run that is made of parts stands for the model that they were trained from.
-StoredModel open_for_training(const ModelSource& source, const TrainRequest& request) {
-  const std::optional<RunParts> parts = read_parts(source.path);
-  if (!parts) return open_requested(source);
-  StoredModel model = open_model(source.path);
-  model.document.root = parts->model;
-  if (std::error_code absent; request.resume && equivalent(source.path, request.folder, absent)) {
-    model.run.clear();  // The parts that have not begun start as the others did.
-  } else {
-    for (const char* key : {"weights", "fresh"})
-      section_in(model.document.root.object(), "train").erase(key);
-  }
-  for (const std::string& assignment : source.overrides) apply_override(model.document, assignment);
-  return model;
-}
-
 /// A model from a file or a run, which starts from the weights that it or the request names.
 class StoredTrainee : public Trainee {
  public:
@@ -167,6 +151,21 @@ TrainingOptions options_of(const TrainRequest& request, const Session& session) 
 }
 
 }  // namespace
+
+StoredModel open_for_training(const ModelSource& source, const TrainRequest& request) {
+  const std::optional<RunParts> parts = read_parts(source.path);
+  if (!parts) return open_requested(source);
+  StoredModel model = open_model(source.path);
+  model.document.root = parts->model;
+  if (std::error_code absent; request.resume && equivalent(source.path, request.folder, absent)) {
+    model.run.clear();  // The parts that have not begun start as the others did.
+  } else {
+    for (const char* key : {"weights", "fresh"})
+      section_in(model.document.root.object(), "train").erase(key);
+  }
+  for (const std::string& assignment : source.overrides) apply_override(model.document, assignment);
+  return model;
+}
 
 TrainResult train_run(const ModelSource& source, const TrainRequest& request,
                       const Session& session) {

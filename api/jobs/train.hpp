@@ -8,6 +8,7 @@
 namespace dagweft {
 
 struct Session;
+struct StoredModel;
 
 struct TrainingProgress {
   int64_t epoch = 0;  ///< The one under way, from 1.
@@ -51,6 +52,10 @@ struct TrainResult {
   int64_t folds = 0;
   bool is_refit = false;
 };
+
+/// What `train_run` would train. A run that is made of parts stands for the model that they were
+/// trained from.
+StoredModel open_for_training(const ModelSource& source, const TrainRequest& request);
 
 /// Trains the model on its own data, into a run. Every launched rank must call it.
 TrainResult train_run(const ModelSource& source, const TrainRequest& request,

@@ -14,15 +14,6 @@
 #include <dagweft/train/run/output_file.hpp>
 
 namespace dagweft {
-namespace {
-
-bool lies_within(const std::filesystem::path& path, const std::filesystem::path& folder) {
-  const std::filesystem::path inner = weakly_canonical(absolute(path));
-  const std::filesystem::path outer = weakly_canonical(absolute(folder) / ".").parent_path();
-  return std::ranges::mismatch(outer, inner).in1 == outer.end();
-}
-
-}  // namespace
 
 void require_room_for_parts(const TrainingOptions& options, const StartingWeights& start,
                             const std::string& first_part) {

@@ -83,6 +83,12 @@ Paths files_of(const StoredModel& model) {
   return files;
 }
 
+bool lies_within(const fs::path& path, const fs::path& folder) {
+  const fs::path inner = weakly_canonical(absolute(path));
+  const fs::path outer = weakly_canonical(absolute(folder) / ".").parent_path();
+  return std::ranges::mismatch(outer, inner).in1 == outer.end();
+}
+
 void require_safe_output(const fs::path& file, std::string_view ending, const StoredModel& model,
                          Paths inputs) {
   const auto refuse = [&](std::string_view what) {

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include <dagweft/support/json.hpp>
+
+namespace dagweft {
+
+/// A trial's best cost so far, after each epoch. Lower is better.
+class LearningCurve {
+ public:
+  struct Point {
+    double share;  ///< Of the trial's own planned length, so that unlike lengths compare.
+    double cost;
+  };
+
+  LearningCurve() = default;
+  explicit LearningCurve(std::vector<Point> points) : points_(std::move(points)) {}
+
+  const std::vector<Point>& points() const { return points_; }
+  /// Adds the epoch's figure `metric`. `train` is the trial's checked settings.
+  void add(const Object& record, const std::string& metric, const Object& train);
+  /// Infinite before its first epoch has ended.
+  double cost_at(double share) const;
+
+ private:
+  std::vector<Point> points_;
+};
+
+/// The figure as a cost, and a cost as the figure again.
+double signed_as_cost(double value, std::string_view metric);
+
+/// The median stopping rule: a trial is stopped once it is behind most of the completed ones at the
+/// same point, and could not gain enough from there to win.
+class MedianRule {
+ public:
+  explicit MedianRule(std::vector<LearningCurve> completed) : completed_(std::move(completed)) {}
+
+  /// Whether to stop a trial at that point of its curve.
+  bool stops(LearningCurve::Point point) const;
+
+ private:
+  std::vector<LearningCurve> completed_;
+};
+
+}  // namespace dagweft
