@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <iostream>
 
 #include <dagweft/api/jobs/inference.hpp>
@@ -51,8 +53,40 @@ void print_figures(const Evaluation& evaluation) {
   print_table(rows, "<<<<");
 }
 
+/// A column for each set of figures that is there, after any that are given.
+void print_breakdown(const Object& breakdown, Object columns = {}) {
+  const std::string ids = breakdown["id_column"].is_text() ? breakdown["id_column"].text() : "";
+  for (const auto& [heading, key] : {std::pair<std::string, const char*>("fold min", "fold_min"),
+                                     {"fold max", "fold_max"},
+                                     {"fold std", "fold_std"},
+                                     {fmt::format("new `{}`", ids), "new_ids"},
+                                     {fmt::format("known `{}`", ids), "known_ids"}}) {
+    if (breakdown[key].is_object()) columns.set(heading, breakdown[key]);
+  }
+  if (columns.empty()) return;
+  std::vector<Row> rows = {{""}};
+  for (const Member& column : columns) rows[0].push_back(column.key);
+  for (const auto& [key, first, span] : columns.begin()->value.object()) {
+    if (!first.is_number() && !first.is_null()) continue;
+    Row& row = rows.emplace_back(Row{key});
+    for (const Member& column : columns) {
+      const Member* figure = column.value.object().find(key);
+      if (!figure) row.emplace_back();
+      if (figure)
+        row.push_back(key == "rows" ? with_commas(figure->value.integer())
+                                    : figure_text(figure->value));
+    }
+  }
+  std::cout << '\n';
+  print_table(rows, '<' + std::string(columns.size(), '>'));
+}
+
 void print_evaluation(const Evaluation& evaluation) {
   print_figures(evaluation);
+  if (!evaluation.remark.empty()) std::cout << '\n' << evaluation.remark << '\n';
+  print_breakdown(evaluation.breakdown);
+  if (const Json& folds = evaluation.breakdown["out_of_fold"]; folds.is_object())
+    print_breakdown(folds.object(), {{"out-of-fold", folds}});
   for (const auto& [key, value, span] : evaluation.figures) {
     if (metric_in(key) == "per_class") print_per_class(key, value.object());
     if (metric_in(key) == "confusion_matrix" && value.is_list()) {
@@ -65,6 +99,8 @@ Json evaluation_json(const Evaluation& evaluation) {
   Object json = evaluation.figures;
   json.set("rows", evaluation.rows);
   if (!evaluation.split.empty()) json.set("split", evaluation.split);
+  if (!evaluation.remark.empty()) json.set("remark", evaluation.remark);
+  for (const Member& more : evaluation.breakdown) json.set(more.key, more.value);
   return json;
 }
 
@@ -78,15 +114,16 @@ int run_eval(const Arguments& arguments) {
 }  // namespace
 
 Command eval_command() {
-  return {"eval",
-          "Measure a run's loss and metrics on held-out data.",
-          {run_option(),
-           {"--data", "SOURCE", "By default the test split, else the validation split."},
-           interval_option("The level of the intervals to measure; by default 0.8."),
-           json_option(),
-           set_option(),
-           threads_option()},
-          run_eval};
+  return {
+      "eval",
+      "Measure a run's loss and metrics on held-out data.",
+      {run_option(),
+       {"--data", "SOURCE", "By default the test split, else the folds or the validation split."},
+       interval_option("The level of the intervals to measure; by default 0.8."),
+       json_option(),
+       set_option(),
+       threads_option()},
+      run_eval};
 }
 
 }  // namespace dagweft::cli

@@ -7,13 +7,31 @@
 #include <dagweft/api/jobs/source_predictions.hpp>
 #include <dagweft/runtime/predict/text_sampling.hpp>
 #include <dagweft/support/vocabulary.hpp>
+#include <dagweft/train/breakdown.hpp>
 #include <dagweft/train/evaluator.hpp>
 #include <dagweft/train/run/held_out.hpp>
 #include <dagweft/train/run/output_file.hpp>
+#include <dagweft/train/run/parts.hpp>
 #include <dagweft/train/single_pass.hpp>
 
 namespace dagweft {
 namespace {
+
+std::vector<ModelOnData> models_on_data(const HeldOut& held_out) {
+  std::vector<ModelOnData> parts;
+  parts.reserve(held_out.parts.size());
+  for (const HeldOutPart& part : held_out.parts) parts.push_back({*part.model, part.rows});
+  return parts;
+}
+
+Object out_of_fold_figures(const StoredModel& run, const JobOptions& job,
+                           std::optional<double> interval) {
+  const HeldOut folds = open_held_out(run, UseTest::no, {.threads = job.threads});
+  const std::vector<ModelOnData> parts = models_on_data(folds);
+  Object figures = plain_figures(parts, interval);
+  for (const Member& more : breakdown_of(parts, interval)) figures.set(more.key, more.value);
+  return figures;
+}
 
 Evaluation evaluate_held_out(const StoredModel& run, const JobOptions& job,
                              std::optional<double> interval) {
@@ -22,12 +40,15 @@ Evaluation evaluate_held_out(const StoredModel& run, const JobOptions& job,
     throw Error(Code::data, "the model has neither test nor validation data", {},
                 fmt::format("name some with {}", vocabulary().data));
   }
-  std::vector<ModelOnData> parts;
-  parts.reserve(held_out.parts.size());
-  for (const HeldOutPart& part : held_out.parts) parts.push_back({*part.model, part.rows});
-  return {.split = held_out.split,
-          .rows = held_out.rows(),
-          .figures = evaluate_together(parts, interval, job.listener.on_note)};
+  const std::vector<ModelOnData> parts = models_on_data(held_out);
+  Evaluation evaluation{.split = held_out.split,
+                        .rows = held_out.rows(),
+                        .figures = evaluate_together(parts, interval, job.listener.on_note),
+                        .remark = held_out.remark,
+                        .breakdown = breakdown_of(parts, interval)};
+  if (held_out.split == "test" && read_parts(run.run).value_or(RunParts()).folds() > 0)
+    evaluation.breakdown.set("out_of_fold", out_of_fold_figures(run, job, interval));
+  return evaluation;
 }
 
 PredictionRequest reading_of(const PredictRequest& request, const JobOptions& job) {

@@ -12,9 +12,12 @@
 namespace dagweft {
 
 struct Evaluation {
-  std::string split;  ///< `test` or `validation`; empty for data that the caller named.
+  std::string split;  ///< `test`, `validation` or `out-of-fold`; empty for the caller's own data.
   int64_t rows = 0;
   Object figures;
+  std::string remark;  ///< Which models were measured, if not the one that the run predicts with.
+  /// As `breakdown_of` gives it. A run with folds and a test split adds `out_of_fold`.
+  Object breakdown;
 
   /// The figures of the same head as that key, without the head's name in front.
   Object figures_beside(const std::string& key) const;

@@ -10,6 +10,7 @@
 #include <dagweft/runtime/stored/migration.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/vocabulary.hpp>
+#include <dagweft/train/breakdown.hpp>
 #include <dagweft/train/calibration/calibrate.hpp>
 #include <dagweft/train/explain/explanation.hpp>
 #include <dagweft/train/explain/typical_row.hpp>
@@ -159,15 +160,20 @@ class TrainingJob {
     FitResult result = fit_in_memory(*trainer_, options_.callbacks);
     keep_result();
     calibrate_result(splits, result);
-    RunOutcome report = unpublished_outcome(splits, result);
+    RunOutcome report = judged(splits, result);
     return outcome(std::move(result), std::move(report));
   }
 
-  RunOutcome unpublished_outcome(const Splits& splits, const FitResult& result) {
+  /// All that the report shows of the weights that were kept.
+  RunOutcome judged(const Splits& splits, const FitResult& result) {
     RunOutcome report = outcome_of(result);
     if (!ranks_.leads() || !part_.assesses) return report;
     report.assessment = assess(*loaded_, splits, result);
     report.sections.set("explanation", explain_briefly(*loaded_, splits, result));
+    if (!splits.validation || result.ending == Ending::interrupted) return report;
+    const ModelOnData held_out{*loaded_, *splits.validation};
+    if (Object ids = breakdown_of({&held_out, 1}); !ids.empty())
+      report.sections.set("validation", std::move(ids));
     return report;
   }
 
@@ -196,7 +202,8 @@ class TrainingJob {
     keep_result();
     if (calibrate_result(splits, result))
       write_file(run.path() / run_files::facts, to_pretty_string(to_json(stored_facts())));
-    RunOutcome report = reporter ? reporter->finish(result) : unpublished_outcome(splits, result);
+    const auto judge = [&] { return judged(splits, result); };
+    RunOutcome report = reporter ? reporter->finish(result, judge) : judge();
     if (!reporter) write_outcome(run.path(), report);
     if (std::error_code absent; !equivalent(run.path(), options_.folder, absent)) {
       session_.listener.note(

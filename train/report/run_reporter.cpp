@@ -4,7 +4,6 @@
 
 #include <dagweft/draw/views.hpp>
 #include <dagweft/support/file.hpp>
-#include <dagweft/train/explain/explanation.hpp>
 #include <dagweft/train/report/assessment.hpp>
 
 namespace dagweft {
@@ -76,11 +75,10 @@ void RunReporter::follow(const Trainer& trainer) {
   next_refresh_ = start + std::max<Clock::duration>(rest, least_refresh_interval);
 }
 
-RunOutcome RunReporter::finish(const FitResult& result) {
+RunOutcome RunReporter::finish(const FitResult& result, const std::function<RunOutcome()>& judge) {
   has_finished_ = true;
   RunOutcome outcome = outcome_of(result);
-  attempt([&] { outcome.assessment = assess(loaded_, splits_, result); });
-  attempt([&] { outcome.sections.set("explanation", explain_briefly(loaded_, splits_, result)); });
+  attempt([&] { outcome = judge(); });
   attempt([&] { conclude(result.records, outcome); });
   return outcome;
 }

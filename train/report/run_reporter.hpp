@@ -22,8 +22,9 @@ class RunReporter {
 
   /// The callbacks, with the reporter's own added.
   FitCallbacks watching(FitCallbacks callbacks);
-  /// The model must have the weights that the run kept. Returns what it reported.
-  RunOutcome finish(const FitResult& result);
+  /// The model must have the weights that the run kept, for `judge` to work out the outcome with.
+  /// Returns what it reported.
+  RunOutcome finish(const FitResult& result, const std::function<RunOutcome()>& judge);
 
  private:
   using Clock = std::chrono::steady_clock;

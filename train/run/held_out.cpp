@@ -57,14 +57,8 @@ StoredModel open_part(const StoredModel& run, const Object& settings, const std:
 
 HeldOut open_parts(const StoredModel& run, Network network, const RunParts& parts,
                    const Session& session) {
-  HeldOut held_out{.split = parts.folds() > 0 ? "out-of-fold" : "validation"};
-  if (parts.folds() > 0)
-    held_out.remark =
-        fmt::format("each row by the one of {} models that held it out", parts.folds());
-  if (network.train["refit"] == Json(true)) {
-    held_out.remark += held_out.remark.empty() ? "by the first model" : "";
-    held_out.remark += "; the run's own was then trained on these rows too";
-  }
+  HeldOut held_out{.split = parts.folds() > 0 ? "out-of-fold" : "validation",
+                   .remark = remark_on_parts(parts.folds(), network.train["refit"] == Json(true))};
   for (const Member& part : parts.held_out)
     held_out.parts.push_back(
         {load_with_weights(open_part(run, network.train, part.key), session), {{}, {}}});
@@ -85,6 +79,15 @@ HeldOut open_parts(const StoredModel& run, Network network, const RunParts& part
 }
 
 }  // namespace
+
+std::string remark_on_parts(int64_t folds, bool is_refit) {
+  const std::string measured =
+      folds > 0
+          ? fmt::format("Each row is measured by the one of {} models that held it out.", folds)
+          : "These figures are of a first model, which held these rows out.";
+  return measured + (is_refit ? " The run predicts with another, trained on them too."
+                              : " The run predicts with their mean.");
+}
 
 int64_t HeldOut::rows() const {
   int64_t count = 0;

@@ -21,6 +21,9 @@ struct HeldOut {
   int64_t rows() const;
 };
 
+/// `HeldOut::remark`, for a run with that many folds or none.
+std::string remark_on_parts(int64_t folds, bool is_refit);
+
 /// Whether the test split is taken, if there is one. Nothing may be fitted to it.
 enum class UseTest { no, yes };
 
