@@ -8,10 +8,15 @@
 #include <dagweft/draw/views.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/vocabulary.hpp>
+#include <dagweft/train/breakdown.hpp>
+#include <dagweft/train/calibration/calibrate.hpp>
+#include <dagweft/train/explain/explanation.hpp>
 #include <dagweft/train/report/assessment.hpp>
 #include <dagweft/train/report/report.hpp>
 #include <dagweft/train/report/tensorboard.hpp>
+#include <dagweft/train/run/held_out.hpp>
 #include <dagweft/train/run/output_file.hpp>
+#include <dagweft/train/settings_check.hpp>
 
 namespace dagweft {
 
@@ -65,10 +70,28 @@ void WholeRun::begin(const StoredModel& given, const StartingWeights& start, Run
   write_parts(run_->path(), record);
 }
 
-RunOutcome WholeRun::judge(const std::vector<TrainingOutcome>& parts, const FitResult& mean,
-                           RunFacts& /*facts*/) {
-  if (parts.size() == 1) return parts[0].report;
-  return outcome_of(mean);
+void WholeRun::judge_folds(const std::vector<TrainingOutcome>& parts,
+                           TrainingOutcome& whole) const {
+  std::vector<ModelOnData> training;
+  std::vector<ModelOnData> held_out;
+  for (size_t fold = 0; fold < parts.size(); ++fold) {
+    training.push_back({*parts[fold].loaded, splits_[fold].train});
+    held_out.push_back({*parts[fold].loaded, *splits_[fold].validation});
+  }
+  whole.facts.calibration = calibrate(training, held_out, *session_.ranks);
+  whole.report = outcome_of(whole.result);
+  if (!session_.ranks->leads()) return;
+  for (const ModelOnData& fold : held_out) fold.model.set_calibration(whole.facts.calibration);
+  whole.report.assessment = assess(held_out, "out-of-fold", rows_of(held_out));
+  whole.report.sections.set(
+      "explanation", explain_briefly(*parts.back().loaded, splits_.back(), parts.back().result));
+  for (const Member& figure : plain_figures(held_out)) {
+    if (Member* kept = whole.kept_record.find(std::string(validation_prefix) + figure.key))
+      kept->value = figure.value;
+  }
+  Object section = breakdown_of(held_out);
+  section.set("kept", whole.kept_record);
+  whole.report.sections.set("validation", std::move(section));
 }
 
 TrainingOutcome WholeRun::finish(const std::vector<TrainingOutcome>& parts,
@@ -81,7 +104,11 @@ TrainingOutcome WholeRun::finish(const std::vector<TrainingOutcome>& parts,
   outcome.facts.sources = sources_;
   // Without a test split, the parts' record guards the held-out rows.
   if (!splits_[0].test) outcome.facts.held_out_fingerprint.clear();
-  outcome.report = judge(parts, outcome.result, outcome.facts);
+  outcome.facts.calibration = parts[0].facts.calibration;
+  outcome.report = parts[0].report;
+  if (outcome.folds > 0) judge_folds(parts, outcome);
+  section_in(outcome.report.sections, "validation")
+      .set("remark", remark_on_parts(outcome.folds, outcome.is_refit));
   const ArraySource weights = refit ? refit->loaded->weights() : joined_weights(network_, parts);
   if (run_) {
     run_->describe(portable_model(document_, network_), outcome.facts);

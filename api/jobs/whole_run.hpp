@@ -32,9 +32,8 @@ class WholeRun {
                          const std::optional<TrainingOutcome>& refit, Trainee& trainee);
 
  private:
-  /// What the held-out rows say: the report's outcome, and what is calibrated on them.
-  RunOutcome judge(const std::vector<TrainingOutcome>& parts, const FitResult& mean,
-                   RunFacts& facts);
+  /// Calibrates on the out-of-fold rows together, and works out what the report shows of them.
+  void judge_folds(const std::vector<TrainingOutcome>& parts, TrainingOutcome& whole) const;
   void publish(const TrainingOutcome& outcome);
 
   std::optional<RunFolder> run_;

@@ -4,7 +4,10 @@ const runs = data.runs.map((run, index) => ({
   ...run,
   colour: `var(--series-${index % 6})`,
   last: run.records.at(-1),
-  kept: run.records.find((record) => record.epoch === run.best_epoch) ?? run.records.at(-1),
+  kept:
+    run.sections?.validation?.kept ??
+    run.records.find((record) => record.epoch === run.best_epoch) ??
+    run.records.at(-1),
   settings: new Map(flattened(run.model.settings)),
 }));
 const compares = runs.length > 1;
@@ -35,7 +38,7 @@ function stateBadge({ state }) {
 
 function heading() {
   if (compares) return html("header", {}, html("h1", {}, `${runs.length} runs compared`));
-  const [{ name, model, last, state }] = runs;
+  const [{ name, model, last, state, sections }] = runs;
   const facts = [
     model.name !== name && model.name,
     `${count(model.parameters)} parameters`,
@@ -48,6 +51,7 @@ function heading() {
     html("h1", {}, name, stateBadge(runs[0])),
     model.description && html("p", {}, model.description),
     html("p", { class: "quiet" }, facts.filter(Boolean).join(" · ")),
+    sections?.validation?.remark && remark(sections.validation.remark),
   );
 }
 
@@ -81,7 +85,7 @@ function resultTiles(run) {
   const { kept, best_epoch: best } = run;
   const tile = (key) => {
     const held = kept[`val_${key}`];
-    const split = held == null ? "training" : "validation";
+    const split = held == null ? "training" : (run.assessment?.split ?? "validation");
     const baseline = baselineOf(run, key);
     return html(
       "div",

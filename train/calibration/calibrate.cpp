@@ -249,9 +249,13 @@ std::shared_ptr<const Calibration> calibrate(std::span<const ModelOnData> traini
 std::shared_ptr<const Calibration> calibrate(LoadedModel& loaded, const Splits& splits) {
   std::vector<ModelOnData> parts = {{loaded, splits.train}};
   if (splits.validation) parts.push_back({loaded, *splits.validation});
-  Ranks& ranks = loaded.ranks();
+  return calibrate(std::span(parts).first(1), std::span(parts).subspan(1), loaded.ranks());
+}
+
+std::shared_ptr<const Calibration> calibrate(std::span<const ModelOnData> training,
+                                             std::span<const ModelOnData> held_out, Ranks& ranks) {
   std::shared_ptr<const Calibration> own = std::make_shared<const Calibration>();
-  if (ranks.leads()) own = calibrate(std::span(parts).first(1), std::span(parts).subspan(1));
+  if (ranks.leads()) own = calibrate(training, held_out);
   if (ranks.size() == 1) return own;
   return std::make_shared<const Calibration>(
       calibration_from_json(leaders_object(ranks, to_json(*own).object())));

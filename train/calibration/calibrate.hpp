@@ -13,7 +13,10 @@ std::shared_ptr<const Calibration> initial_calibration(const LoadedModel& loaded
 /// which may be none, each regression's errors and any temperatures. Several parts are pooled.
 std::shared_ptr<const Calibration> calibrate(std::span<const ModelOnData> training,
                                              std::span<const ModelOnData> held_out);
-/// With the validation split held out. Each of the model's ranks must call it, and gets rank 0's.
+/// Each of the ranks must call it, and gets rank 0's.
+std::shared_ptr<const Calibration> calibrate(std::span<const ModelOnData> training,
+                                             std::span<const ModelOnData> held_out, Ranks& ranks);
+/// Likewise on the model's ranks, with the validation split held out.
 std::shared_ptr<const Calibration> calibrate(LoadedModel& loaded, const Splits& splits);
 
 }  // namespace dagweft
