@@ -71,6 +71,7 @@ Command sweep_command();
 Command report_command();
 Command eval_command();
 Command predict_command();
+Command explain_command();
 Command sample_command();
 Command run_command();
 Command bench_command();

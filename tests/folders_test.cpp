@@ -74,9 +74,10 @@ const std::map<std::string, std::set<std::string>>& siblings_used() {
       {"support", {}},
       {"train", {"backend", "data", "draw", "ir", "runtime", "support"}},
       {"train/calibration", {"metrics", "ranks"}},
+      {"train/explain", {"metrics"}},
       {"train/metrics", {"ranks"}},
       {"train/ranks", {}},
-      {"train/report", {"metrics", "run"}},
+      {"train/report", {"explain", "metrics", "run"}},
       {"train/run", {}},
       {"train/sizing", {}},
   };

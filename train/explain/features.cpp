@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include <dagweft/data/tables/column_places.hpp>
+#include <dagweft/runtime/forecast/forecaster.hpp>
 
 namespace dagweft {
 namespace {
@@ -100,6 +101,11 @@ std::vector<std::string> Features::names() const {
 }
 
 Features features_of(const Network& network, const Fitted& fitted, const DimensionSizes& sizes) {
+  if (is_forecaster(network)) {
+    throw Error(Code::unsuited_model,
+                "a forecaster reads its series' own past, and has no columns to tell apart", {},
+                "the run's report plots its forecasts over time");
+  }
   FeatureFinder finder(network, fitted, sizes);
   for (const InputSpec& spec : input_specs(network, false)) {
     if (spec.is_wanted) finder.add(spec);

@@ -99,7 +99,8 @@ std::string report_page(const std::vector<ReportedRun>& runs) {
   WebPage page{
       .title = fmt::format("{}", fmt::join(std::views::transform(runs, &ReportedRun::name), ", ")),
       .assets = {"report.html", "report.css", "sections.js", "charts.js", "probabilities.js",
-                 "validation.js", "predictions.js", "sweep.js", "report.js"}};
+                 "validation.js", "predictions.js", "forecasts.js", "explanation.css",
+                 "explanation.js", "sweep.js", "report.js"}};
   Json::List described;
   for (const ReportedRun& run : runs) {
     described.emplace_back(Object{{"name", run.name},
