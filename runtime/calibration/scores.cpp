@@ -80,13 +80,14 @@ Expr calibrated_logits(Network& network, const Head& head, const Calibration& ca
   Graph& graph = network.graph;
   graph.provenance = graph.producer(head.prediction).provenance;
   Expr logits = logits_of(graph, head);
+  // The temperature comes first, so that it changes no choice that the weights make.
+  if (const double temperature = temperature_of(network, head, calibration); temperature != 1)
+    logits = logits * (1 / temperature);
   std::vector<float> shifts;
   for (const double weight : trained_weights(graph, head, calibration)) {
     shifts.push_back(static_cast<float>(-std::log(weight)));
   }
-  if (!shifts.empty()) logits = shifted(logits, head, std::move(shifts));
-  const double temperature = temperature_of(network, head, calibration);
-  return temperature == 1 ? logits : logits * (1 / temperature);
+  return shifts.empty() ? logits : shifted(logits, head, std::move(shifts));
 }
 
 void calibrate_outputs(Network& network, const Calibration& calibration) {

@@ -8,7 +8,7 @@
 
 namespace dagweft {
 
-/// Appends `(logits - log(class_weights)) / temperature` to the graph, in the shape of the head's
+/// Appends `logits / temperature - log(class_weights)` to the graph, in the shape of the head's
 /// prediction. Its softmax or sigmoid is the probability. The temperature counts only under
 /// `train.temperature_scaling`.
 Expr calibrated_logits(Network& network, const Head& head, const Calibration& calibration);

@@ -131,25 +131,29 @@ class LogitCollector : public Collector {
   Observer observer(const ModelOnData& /*part*/, size_t head) override {
     return {head,
             [this](Network& built, const Head& own, LengthMasks& masks) {
-              return Exprs{logits_tap(built, own, initial_), labels_tap(built.graph, own, masks)};
+              return Exprs{logits_tap(built, own, {}), logits_tap(built, own, initial_),
+                           labels_tap(built.graph, own, masks)};
             },
             [this](const Program& program, size_t first) {
-              add(output_as<float>(program, first), output_as<int32_t>(program, first + 1));
+              add(output_as<float>(program, first), output_as<float>(program, first + 1),
+                  output_as<int32_t>(program, first + 2));
             }};
   }
 
   void fit(HeadCalibration& calibration) override {
-    calibration.temperature = fit_temperature(logits_, labels_, classes_);
+    calibration.temperature = fit_temperature(logits_, labels_);
   }
 
  private:
-  void add(std::span<const float> logits, std::span<const int32_t> labels) {
+  void add(std::span<const float> logits, std::span<const float> corrected,
+           std::span<const int32_t> labels) {
     for (size_t row = 0; row < labels.size(); ++row) {
       const std::span<const float> own = logits.subspan(row * logits_a_row_, logits_a_row_);
       if (labels[row] == uncounted_ || labels[row] < 0 || labels[row] >= classes_) continue;
       if (!std::ranges::all_of(own, [](float logit) { return std::isfinite(logit); })) continue;
-      if (logits_a_row_ < classes_) logits_.push_back(0);
-      logits_.insert(logits_.end(), own.begin(), own.end());
+      if (logits_a_row_ < classes_) logits_.emplace_back();
+      for (size_t at = row * logits_a_row_; const float logit : own)
+        logits_.push_back({logit, corrected[at++] - logit});
       labels_.push_back(labels[row]);
     }
   }
@@ -158,7 +162,7 @@ class LogitCollector : public Collector {
   int64_t classes_;
   int64_t logits_a_row_;
   const Calibration& initial_;
-  std::vector<float> logits_;
+  std::vector<ShiftedLogit> logits_;
   std::vector<int32_t> labels_;
 };
 

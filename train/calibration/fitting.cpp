@@ -7,6 +7,7 @@
 namespace dagweft {
 namespace {
 
+constexpr double least_power = -1;
 constexpr double largest_power = 2;
 constexpr double largest_temperature = 20;
 
@@ -42,54 +43,57 @@ double minimum_from(double x, double low, double high, const Differentiate& deri
   return x;
 }
 
-/// Whether `y` rises with the centred `x` by over two standard errors.
-bool rises_with(std::span<const double> x, std::span<const double> y) {
-  const double mean = mean_of(y);
+/// How far the rows that intervals of the default level miss lean towards large predictions, in
+/// standard errors. The sizes are centred logarithms, and the errors are logarithms too.
+double lean_of_misses(std::span<const double> sizes, std::span<const double> errors, double power) {
+  std::vector<double> scores(errors.size());
+  for (size_t row = 0; row < errors.size(); ++row) scores[row] = errors[row] - power * sizes[row];
+  std::vector<double> ranked = scores;
+  const auto edge =
+      ranked.begin() + static_cast<int64_t>(default_interval * static_cast<double>(ranked.size()));
+  std::ranges::nth_element(ranked, edge);
   double sum = 0;
   double squares = 0;
-  for (size_t row = 0; row < x.size(); ++row) {
-    const double product = x[row] * (y[row] - mean);
-    sum += product;
-    squares += product * product;
+  for (size_t row = 0; row < scores.size(); ++row) {
+    if (scores[row] > *edge) sum += sizes[row];
+    squares += sizes[row] * sizes[row];
   }
-  return sum > 2 * std::sqrt(squares);
+  return squares > 0 ? sum / std::sqrt(squares * default_interval * (1 - default_interval)) : 0;
 }
 
-/// The power for which errors over their spreads are most alike: about 1 for prices, and 1/2 for
-/// counts. It is the likeliest one if the errors' roots are exponential, so outliers count little.
+/// The power at which intervals miss small and large predictions alike, which is a quantile
+/// regression: about 1 for prices, and 1/2 for counts. It is 0 unless the rows clearly refute that.
 double power_of_errors(std::span<const double> predictions, std::span<const double> targets,
                        double offset) {
-  std::vector<double> logs;
-  std::vector<double> roots;
+  std::vector<double> sizes;
+  std::vector<double> errors;
   for (size_t row = 0; row < targets.size(); ++row) {
-    logs.push_back(std::log1p(std::abs(predictions[row]) / offset) / 2);
-    roots.push_back(std::sqrt(std::abs(targets[row] - predictions[row])));
+    sizes.push_back(std::log1p(std::abs(predictions[row]) / offset));
+    errors.push_back(std::log(std::abs(targets[row] - predictions[row])));
   }
-  const double centre = mean_of(logs);
-  for (double& log : logs) log -= centre;
-  if (!rises_with(logs, roots)) return 0;
-  return minimum_from(0.5, 0, largest_power, [&](double power) {
-    Derivatives derivatives;
-    for (size_t row = 0; row < logs.size(); ++row) {
-      const double scaled = roots[row] * std::exp(-power * logs[row]);
-      derivatives.slope -= scaled * logs[row];
-      derivatives.curvature += scaled * logs[row] * logs[row];
-    }
-    return derivatives;
-  });
+  const double centre = mean_of(sizes);
+  for (double& size : sizes) size -= centre;
+  if (std::abs(lean_of_misses(sizes, errors, 0)) < 2) return 0;
+  double low = least_power;
+  double high = largest_power;
+  while (high - low > 0.01) {
+    const double power = std::midpoint(low, high);
+    (lean_of_misses(sizes, errors, power) > 0 ? low : high) = power;
+  }
+  return std::midpoint(low, high);
 }
 
 /// Of one row's log loss, by the factor of its logits. `smoothing` of the label is spread evenly.
-Derivatives log_loss_derivatives(std::span<const float> logits, int32_t label, double factor,
+Derivatives log_loss_derivatives(std::span<const ShiftedLogit> logits, int32_t label, double factor,
                                  double smoothing) {
-  const double largest = std::ranges::max(logits);
+  const double largest = std::ranges::max(logits, {}, &ShiftedLogit::own).own;
   double total = 0;
   double first_moment = 0;
   double second_moment = 0;
-  double wanted = (1 - smoothing) * (logits[label] - largest);
-  for (const float logit : logits) {
-    const double below = logit - largest;
-    const double share = std::exp(factor * below);
+  double wanted = (1 - smoothing) * (logits[label].own - largest);
+  for (const auto [own, shift] : logits) {
+    const double below = own - largest;
+    const double share = std::exp(factor * below + shift);
     total += share;
     first_moment += share * below;
     second_moment += share * below * below;
@@ -125,20 +129,22 @@ void fit_errors(ColumnCalibration& column, std::span<const double> predictions,
   column.errors = OrderStatistics(std::move(errors), most_kept);
 }
 
-double fit_temperature(std::span<const float> logits, std::span<const int32_t> labels,
-                       int64_t classes) {
+double fit_temperature(std::span<const ShiftedLogit> logits, std::span<const int32_t> labels) {
+  if (labels.empty()) return 1;
+  const size_t classes = logits.size() / labels.size();
   // As in Platt's scaling. Otherwise a few rows that are all right would ask for certainty.
   const double smoothing = 1 / static_cast<double>(labels.size() + 2);
-  return 1 / minimum_from(1, 1 / largest_temperature, largest_temperature, [&](double factor) {
-           Derivatives sum;
-           for (size_t row = 0; row < labels.size(); ++row) {
-             const auto [slope, curvature] = log_loss_derivatives(
-                 logits.subspan(row * classes, classes), labels[row], factor, smoothing);
-             sum.slope += slope;
-             sum.curvature += curvature;
-           }
-           return sum;
-         });
+  const auto derivatives_at = [&](double factor) {
+    Derivatives sum;
+    for (size_t row = 0; row < labels.size(); ++row) {
+      const auto [slope, curvature] = log_loss_derivatives(logits.subspan(row * classes, classes),
+                                                           labels[row], factor, smoothing);
+      sum.slope += slope;
+      sum.curvature += curvature;
+    }
+    return sum;
+  };
+  return 1 / minimum_from(1, 1 / largest_temperature, largest_temperature, derivatives_at);
 }
 
 }  // namespace dagweft

@@ -13,9 +13,13 @@ void fit_targets(ColumnCalibration& column, std::vector<double> targets, double 
 void fit_errors(ColumnCalibration& column, std::span<const double> predictions,
                 std::span<const double> targets, int64_t most_kept);
 
-/// The divisor of the logits that gives those labels the least log loss. A row has `classes`
-/// logits.
-double fit_temperature(std::span<const float> logits, std::span<const int32_t> labels,
-                       int64_t classes);
+/// A class's logit is `own / temperature + shift`.
+struct ShiftedLogit {
+  float own = 0;
+  float shift = 0;
+};
+
+/// The temperature that gives those labels the least log loss. A row has a logit for each class.
+double fit_temperature(std::span<const ShiftedLogit> logits, std::span<const int32_t> labels);
 
 }  // namespace dagweft

@@ -143,7 +143,9 @@ Json ClassProbabilities::calibration_error() const {
   double sum = 0;
   double rows = 0;
   for (const Json& bin : bins.list()) {
-    sum += bin["rows"].number() * std::abs(bin["probability"].number() - bin["share"].number());
+    const double gap = std::abs(bin["probability"].number() - bin["share"].number());
+    // A smaller gap is only the rounding of the logits.
+    if (gap > std::numeric_limits<float>::epsilon()) sum += bin["rows"].number() * gap;
     rows += bin["rows"].number();
   }
   return rows > 0 ? Json(sum / rows) : Json();

@@ -167,8 +167,9 @@ class RegressionAccumulator : public MetricAccumulator {
   double explained_share(int64_t column, double squares) const {
     const double* const sums = &totals[place(column)];
     const double variation = sums[squared_offsets] - sums[offsets] * sums[offsets] / totals[rows];
-    if (variation > 0) return 1 - squares / variation;
-    return squares == 0 ? 1 : 0;
+    if (variation <= 0) return squares == 0 ? 1 : 0;
+    // The mean of these very rows scores 0, and not the rounding of the sums.
+    return std::abs(variation - squares) < 1e-12 * variation ? 0 : 1 - squares / variation;
   }
 
   int64_t columns_;
