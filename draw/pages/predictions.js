@@ -6,7 +6,7 @@ function className(name) {
 
 /** A cell's colour is its share of its row, so that a rare class shows as well as a common one. */
 function confusionChart({ classes, confusion_matrix: matrix }, target) {
-  const size = Math.min(64, 300 / classes.length);
+  const size = Math.min(110, 300 / classes.length);
   const side = size * classes.length;
   const names = classes.map(className);
   const font = Math.min(10.5, size);

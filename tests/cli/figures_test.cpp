@@ -48,8 +48,8 @@ TEST_CASE_FIXTURE(RareClass, "figures: a model that catches no rare case has a r
   CHECK(json["per_class"]["good"]["f1"].number() == doctest::Approx(2 * 0.95 / 1.95));
 
   const std::string text = ok({"eval", "run"}).out;
-  CHECK_MENTIONS(text, "0.0000      of the class `bad`");
-  CHECK_MENTIONS(text, "0.9500      of always answering `good`");
+  CHECK_MENTIONS(text, "recall         0.0000      baseline 0.0000  of the class `bad`");
+  CHECK_MENTIONS(text, "0.9500                       of always answering `good`");
   CHECK_MENTIONS(text, "good          0.9500  1.0000  0.9744       95");
   const Json outcome = parse_json({"outcome.json", read("run/outcome.json")});
   CHECK(outcome["assessment"]["heads"].list()[0]["per_class"] == json["per_class"]);

@@ -17,6 +17,19 @@ def train(model: Path, run: Path, *words: str) -> Path:
     return run
 
 
+def trained_on_table(folder: Path, lines: list[str], target: str, *settings: str) -> Path:
+    """The model from `init`, as one run with a validation split."""
+    (folder / "table.csv").write_text("\n".join(lines))
+    file = folder / "model.json"
+    dagweft("init", folder / "table.csv", "--target", target, "-o", file)
+    model = json.loads(file.read_text())
+    for key in ("folds", "refit"):
+        model["train"].pop(key, None)
+    model["data"]["validation"] = 0.25
+    file.write_text(json.dumps(model))
+    return train(file, folder / "run", *(word for one in settings for word in ("--set", one)))
+
+
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory: pytest.TempPathFactory) -> Path:
     folder = tmp_path_factory.mktemp("runs")
@@ -36,7 +49,7 @@ def test_a_classifier_has_curves_a_matrix_its_graph_and_its_settings(
         for name, curves in (("loss", 2), ("accuracy", 2), ("learning rate", 1)):
             expect(page.get_by_label(name, exact=True).locator(".curve")).to_have_count(curves)
         expect(page.locator(".confusion .cell")).to_have_count(100)
-        classes = page.locator(".card", has_text="classes of label")
+        classes = page.locator(".card", has_text="classes of digit")
         expect(classes.locator("tbody tr")).to_have_count(10)
         expect(classes).to_contain_text("Always answering")
         expect(page.locator(".drawing")).to_contain_text("logits")
@@ -63,6 +76,43 @@ def test_a_regression_has_predicted_against_actual(
         expect(page.locator(".point")).to_have_count(len(points))
 
 
+def test_two_classes_have_baselines_and_plots_of_their_probabilities(
+    browser: Browser, scheme: str, tmp_path: Path
+) -> None:
+    rows = [
+        f"{row % 50},{'lost' if row * 7 % 61 < row % 50 - 20 else 'kept'}" for row in range(600)
+    ]
+    run = trained_on_table(tmp_path, ["age,fate", *rows], "fate", "train.threshold=0.3")
+    figures = json.loads(dagweft("eval", run, "--json"))
+    with opened(browser, run / "report.html", scheme) as page:
+        expect(page.locator(".tiles")).to_contain_text(
+            f"{figures['baseline']['accuracy']:.4f} for the baseline"
+        )
+        table = page.locator(".card", has_text="figures of fate")
+        expect(table.locator("tr", has_text="pr_auc").locator("td")).to_have_text(
+            [f"{figures['pr_auc']:#.4g}", f"{figures['baseline']['pr_auc']:#.4g}"]
+        )
+        expect(table).to_contain_text("lost is chosen above a probability of 0.3")
+        expect(page.locator(".confusion")).to_contain_text("actual fate")
+        curve = page.get_by_label("precision against recall")
+        expect(curve).to_contain_text("recall of lost")
+        expect(curve.locator("circle")).to_contain_text(f"recall {figures['recall']:#.4g}")
+        bins = page.get_by_label("reliability").locator("circle")
+        expect(bins).to_have_count(len(figures["reliability"]))
+
+
+def test_a_regression_shows_its_intervals_under_the_name_of_its_column(
+    browser: Browser, scheme: str, tmp_path: Path
+) -> None:
+    rows = [f"{row},{row * (8 + row * 7 % 5) + 0.5}" for row in range(1, 400)]
+    run = trained_on_table(tmp_path, ["area,price", *rows], "price")
+    with opened(browser, run / "report.html", scheme) as page:
+        chart = page.get_by_label("predicted against actual")
+        expect(chart).to_contain_text("actual price")
+        expect(chart.locator(".band")).to_have_count(1)
+        expect(page.locator(".card", has_text="figures of price")).to_contain_text("80% intervals")
+
+
 def test_runs_are_compared(browser: Browser, scheme: str, runs: Path) -> None:
     dagweft("report", runs / "digits", runs / "slow", "-o", runs / "both.html")
     with opened(browser, runs / "both.html", scheme) as page:
@@ -71,6 +121,7 @@ def test_runs_are_compared(browser: Browser, scheme: str, runs: Path) -> None:
         differing = page.locator("section", has_text="Settings that differ")
         expect(differing.locator("tbody th")).to_have_text(["train.optimizer.lr"])
         expect(page.locator(".drawing")).to_have_count(1)
+        expect(page.locator("h3", has_text="slow: figures of")).to_have_count(1)
 
 
 def test_names_stay_text(browser: Browser, tmp_path: Path) -> None:
