@@ -191,8 +191,8 @@ const differing = paths.filter((path) => !isCommon(path));
 const curves = [...measures, "lr"].flatMap(curveCard);
 filled(document.querySelector("main"), {}, [
   heading(),
-  compares && sweepSections(runs[0].sections.sweep),
   compares ? resultTable() : resultTiles(runs[0]),
+  sweepSections(runs[0].sections.sweep),
   html(
     "div",
     { class: "columns" },

@@ -30,7 +30,7 @@ function settingCard({ metric, trials }, setting, index) {
   const scores = shown.map(({ score }) => score);
   const [low, high] = extent(scores);
   const x = settingAxis(setting, values);
-  const y = axis(scores, 188, 8, { log: low > 0 && high / low > 30 });
+  const y = axis(scores, 188, 8, { log: low > 0 && high / low > 10 });
   const chart = chartFrame(x, y, `${metric} by ${setting.path}`, { yTitle: metric });
   const dots = shown.map((trial, at) => {
     const isBest = trial === trials[0];
@@ -49,7 +49,7 @@ function sweepSections(sweep) {
   if (!sweep) return [];
   const cards = sweep.varied.map((setting, index) => settingCard(sweep, setting, index));
   return [
-    section("Trials", "runs", [trialTable(sweep)]),
+    section(`The sweep's ${count(sweep.trials.length)} trials`, "runs", [trialTable(sweep)]),
     section("Varied settings", "grid", cards.filter(Boolean)),
   ];
 }

@@ -111,6 +111,26 @@ size_t count_of(const std::string& part, const std::string& text) {
   return count;
 }
 
+TEST_CASE("mpi: ranks share a sweep's trials, with the results of one process" *
+          doctest::skip(mpiexec.empty())) {
+  const Cluster here;
+  const auto sweep = [](const std::string& folder) {
+    return Words{
+        "sweep",    "model.json", "--out",     folder, "--vary", "train.optimizer.lr=log:1e-5:0.1",
+        "--trials", "8",          "--threads", "1"};
+  };
+  const Outcome alone = here.ok(sweep("alone"));
+  const Outcome shared = here.ok_on(3, sweep("shared"));
+  CHECK(count_of("stopped", alone.out) > 0);
+  CHECK(count_of("trial-", shared.err) == 8);
+  CHECK(here.read("shared/sweep.json") == here.read("alone/sweep.json"));
+  CHECK(here.results("shared/best") == here.results("alone/best"));
+
+  const Outcome apart = here.on(2, sweep("apart"), "mkdir $rank; cp *.json *.csv $rank; cd $rank");
+  CHECK(apart.code == 1);
+  CHECK(count_of("a folder that all their hosts share", apart.err) == 1);
+}
+
 TEST_CASE("mpi: 2, 3 and 4 ranks match one process" * doctest::skip(mpiexec.empty())) {
   const Cluster here;
   SUBCASE("on an MLP") {}

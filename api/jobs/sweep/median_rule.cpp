@@ -46,21 +46,24 @@ double LearningCurve::cost_at(double share) const {
   return after == points_.begin() ? INFINITY : std::prev(after)->cost;
 }
 
+void MedianRule::add_completed(LearningCurve curve, double cost) {
+  completed_.push_back(std::move(curve));
+  best_ = std::min(best_, cost);
+}
+
 bool MedianRule::stops(LearningCurve::Point point) const {
   if (completed_.size() < least_completed_trials || point.share >= 1) return false;
   std::vector<double> lengths;
   std::vector<double> costs;
   std::vector<double> gains;
-  double best = INFINITY;
   for (const LearningCurve& curve : completed_) {
     const LearningCurve::Point last = curve.points().back();
     lengths.push_back(last.share);
     costs.push_back(curve.cost_at(point.share));
     gains.push_back(costs.back() - last.cost);
-    best = std::min(best, last.cost);
   }
   return point.share >= grace_period * upper_median(lengths) && point.cost > upper_median(costs) &&
-         point.cost - upper_median(gains) > best;
+         point.cost - upper_median(gains) > best_;
 }
 
 }  // namespace dagweft

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include <dagweft/support/json.hpp>
@@ -34,13 +35,15 @@ double signed_as_cost(double value, std::string_view metric);
 /// same point, and could not gain enough from there to win.
 class MedianRule {
  public:
-  explicit MedianRule(std::vector<LearningCurve> completed) : completed_(std::move(completed)) {}
+  /// `cost` is of the weights that the trial kept, which without early stopping are not its best.
+  void add_completed(LearningCurve curve, double cost);
 
   /// Whether to stop a trial at that point of its curve.
   bool stops(LearningCurve::Point point) const;
 
  private:
   std::vector<LearningCurve> completed_;
+  double best_ = INFINITY;
 };
 
 }  // namespace dagweft

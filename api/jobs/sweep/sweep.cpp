@@ -86,7 +86,7 @@ class SweepJob {
 
   /// Ends the trials up to that one. False if any rank was told to stop.
   bool run_round(size_t end) {
-    const MedianRule rule(completed_curves());
+    const MedianRule rule = rule_so_far();
     const size_t first = ended_.size();
     const auto rank_of = [&](size_t index) { return static_cast<int>(index % ranks_.size()); };
     std::map<size_t, EndedTrial> own;
@@ -107,12 +107,13 @@ class SweepJob {
     return true;
   }
 
-  std::vector<LearningCurve> completed_curves() const {
-    std::vector<LearningCurve> curves;
-    for (const EndedTrial& ended : ended_) {
-      if (request_.prunes && !ended.curve.points().empty()) curves.push_back(ended.curve);
+  MedianRule rule_so_far() const {
+    MedianRule rule;
+    for (const auto& [trial, curve] : ended_) {
+      if (request_.prunes && trial.score && !curve.points().empty())
+        rule.add_completed(curve, signed_as_cost(*trial.score, plan_.metric));
     }
-    return curves;
+    return rule;
   }
 
   std::optional<EndedTrial> end_trial(size_t index, const MedianRule& rule) const {
