@@ -101,25 +101,27 @@ Json::List forecast_nodes(const SeriesGrid& grid, const ForecastPlan& plan) {
                               {"inputs", List{"corrected:" + output, "scaled:units"}},
                               {"nonnegative", !grid.has_negatives}});
   }
-  // The fewer horizons the data holds, the less it may overrule the classical forecast.
-  const double horizons = static_cast<double>(count_steps(grid)) / std::sqrt(grid.horizon);
+  // The less the data holds, the less it may overrule the classical forecast. Windows overlap, the
+  // more so the longer their horizon.
+  const double evidence = static_cast<double>(count_steps(grid)) / std::sqrt(grid.horizon);
   nodes.emplace_back(
       Object{{"name", "loss"},
              {"op", "forecast_loss"},
              {"inputs", List{"future", "scaled:units", "classical:error", "corrected:forecast",
                              "corrected:reach", "corrected:change"}},
-             {"caution", std::ceil(400 / std::sqrt(horizons)) / 100}});
+             {"caution", std::ceil(200 / std::sqrt(evidence)) / 100}});
   return nodes;
 }
 
+/// Short, and of a fixed length. Stopping early would follow the luck of a few held-out times, and
+/// make their errors look smaller than those to come.
 Object forecast_training(int64_t windows) {
   const int64_t batch_size = windows < 2'000 ? 32 : 64;
   return {{"loss", "loss"},
-          {"optimizer", Object{{"type", "adamw"}, {"lr", 0.003}, {"weight_decay", 0.1}}},
+          {"optimizer", Object{{"type", "adamw"}, {"lr", 0.003}, {"weight_decay", 0.5}}},
           {"schedule", "cosine"},
-          {"epochs", std::clamp<int64_t>(2'000 * batch_size / windows, 5, 30)},
+          {"epochs", std::clamp<int64_t>(1'000 * batch_size / windows, 4, 10)},
           {"batch_size", batch_size},
-          {"early_stopping", Object{{"patience", 10}}},
           {"refit", true}};
 }
 
