@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include <dagweft/cli/command.hpp>
 
 // The arguments that several commands share, and what they turn into.

@@ -19,8 +19,7 @@ std::string explained_rows(const Object& explanation) {
   const int64_t all = explanation["all_rows"].integer();
   std::string text = (rows < all ? with_commas(rows) + " of " : "") + with_commas(all);
   if (explanation["split"].is_text()) text += " " + explanation["split"].text();
-  text += all == 1 ? " row" : " rows";
-  return explanation["remark"].is_text() ? text + ", " + explanation["remark"].text() : text;
+  return text + (all == 1 ? " row" : " rows");
 }
 
 std::string importance_title(const Object& explanation, const Json& target) {
@@ -76,6 +75,7 @@ void explain_columns(const Arguments& arguments) {
     std::cout << std::exchange(gap, "\n") << importance_title(explanation, target) << "\n\n";
     print_importance(target["columns"].list());
   }
+  if (explanation["remark"].is_text()) std::cout << '\n' << explanation["remark"].text() << '\n';
 }
 
 int run_explain(const Arguments& arguments) {
