@@ -78,9 +78,12 @@ Partition split_by_time(const std::vector<double>& times, HeldOutShares shares) 
   const int64_t test = line.cut_before(line.end(), held_out_count(count, shares.test), 1);
   int64_t end = test;
   int64_t first = line.cut_before(end, held_out_count(count, shares.validation), 1);
-  for (int64_t fold = shares.fold.count; fold >= std::max<int64_t>(shares.fold.number, 1); --fold) {
-    end = fold == shares.fold.count ? test : first;
-    first = line.cut_before(end, std::max<int64_t>(line.rows_before(end) / (fold + 1), 1), fold);
+  const int64_t folds = shares.fold.count;
+  const int64_t block = line.rows_before(test) / (folds + 1);
+  for (int64_t fold = folds; fold >= std::max<int64_t>(shares.fold.number, 1); --fold) {
+    end = fold == folds ? test : first;
+    const int64_t earlier_rows = line.rows_before(test) - (folds - fold + 1) * block;
+    first = line.cut_before(end, std::max<int64_t>(line.rows_before(end) - earlier_rows, 1), fold);
   }
   Partition partition;
   for (int64_t row = 0; row < std::ssize(times); ++row) {
