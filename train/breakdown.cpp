@@ -12,7 +12,7 @@ namespace {
 
 bool is_setting(std::string_view key) {
   const std::string_view name = key.substr(key.rfind('.') + 1);
-  return name == "interval" || name == "threshold" || name == "temperature";
+  return name == "interval" || name == "threshold" || name == "temperature" || name == "season";
 }
 
 /// A figure that some fold lacks has no spread. The deviation is NumPy's, which divides by K.

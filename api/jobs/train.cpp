@@ -66,6 +66,8 @@ class StoredTrainee : public Trainee {
     const std::filesystem::path run = run_of_weights(start_.weights);
     const std::optional<RunParts> parts = read_parts(run);
     if (!parts || (name == refit_part && parts->model["train"]["refit"] == Json(true))) return part;
+    part->has_other_split_ =
+        name != refit_part && folds_of(validate(model_.document).train) != parts->folds();
     part->start_.weights =
         part_folder(run, parts->held_out.find(name) ? name : parts->held_out.begin()->key);
     return part;
@@ -75,6 +77,11 @@ class StoredTrainee : public Trainee {
     if (start_.weights.empty()) return start_from_initial_weights(loaded.network(), listener);
     if (!were_weights_requested_) {
       listener.note(fmt::format("starting from the weights of `{}`", start_.weights.string()));
+    }
+    if (has_other_split_) {
+      listener.note(
+          "the starting weights are of other folds, and were trained on rows that are now "
+          "held out if those are not new");
     }
     require_single_model(loaded);
     listener.warn(load_weights(loaded, start_.weights, {.fresh = start_.fresh}));
@@ -116,6 +123,7 @@ class StoredTrainee : public Trainee {
   StoredModel model_;
   StartingWeights start_;
   bool were_weights_requested_ = false;
+  bool has_other_split_ = false;  ///< Than the part whose weights it starts from.
 };
 
 TrainingProgress progress_of(const Trainer& trainer) {

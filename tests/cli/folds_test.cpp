@@ -132,9 +132,7 @@ TEST_CASE("refit: it predicts as a run on all rows, and is measured as one witho
   CHECK(figures["loss"] == here.ok({"eval", "plain", "--json"}).json()["loss"]);
   CHECK_MENTIONS(figures["remark"].text(), "first model");
 
-  refit[3] = "next";
-  refit.insert(refit.end(), {"--weights", "run"});
-  CHECK_MENTIONS(here.ok(refit).err, "run/parts/validation");
+  CHECK_MENTIONS(here.ok({"train", "run", "--out", "next"}).err, "run/parts/validation");
   remove_all(here / "run/parts");
   CHECK_MENTIONS(here.refusal({"eval", "run"}), "trained on its validation rows");
 }

@@ -16,6 +16,7 @@
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/vocabulary.hpp>
 #include <dagweft/train/report/tensorboard.hpp>
+#include <dagweft/train/run/parts.hpp>
 
 namespace dagweft {
 namespace {
@@ -53,6 +54,11 @@ Json add_picture(WebPage& page, const std::string& picture) {
 /// `pictures` holds those that are already laid out, by their DOT.
 ReportedRun read_reported_run(const fs::path& folder,
                               std::map<std::string, std::string>& pictures) {
+  if (!exists(folder / run_files::metrics) && has_parts(folder)) {
+    throw Error(
+        Code::run, fmt::format("`{}` has not finished all of its parts", folder.string()), {},
+        fmt::format("those that have begun are runs in `{}`", part_folder(folder, "").string()));
+  }
   if (!exists(folder / run_files::metrics)) {
     throw Error(Code::run,
                 fmt::format("`{}` is not a trained run: it has no `{}`", folder.string(),
