@@ -6,6 +6,7 @@
 #include <dagweft/api/model.hpp>
 #include <dagweft/api/runtime.hpp>
 #include <dagweft/data/open_source.hpp>
+#include <dagweft/runtime/forecast/forecaster.hpp>
 
 namespace dagweft {
 namespace {
@@ -134,8 +135,12 @@ Dataset rows_of(const LoadedModel& loaded, const std::filesystem::path& source, 
 Object evaluate_on(ModuleState& state, const auto& data, std::optional<double> interval) {
   const std::scoped_lock lock(state.mutex);
   Evaluator& evaluator = state.runtime.evaluator();
+  LoadedModel& loaded = state.runtime.loaded();
+  const Dataset rows = rows_of(loaded, data, true);
+  const ModelOnData all{loaded, rows};
+  if (is_forecaster(loaded.network())) return evaluate_together({&all, 1}, interval);
   evaluator.set_interval(interval);
-  return evaluator.evaluate(rows_of(state.runtime.loaded(), data, true));
+  return evaluator.evaluate(rows);
 }
 
 Arrays predict_on(ModuleState& state, const auto& data, const PredictOptions& options) {

@@ -58,11 +58,12 @@ double conformal_quantile(const OrderStatistics& scores, double level) {
                 "it is the share of values to cover, such as 0.8");
   }
   if (!reaches_level(scores, level)) {
-    throw Error(Code::usage,
-                fmt::format("an interval of level {} takes {:.0f} held-out rows, but the run was "
-                            "calibrated on {}",
-                            level, std::ceil(level / (1 - level) - rounding_slack), scores.count),
-                {}, "ask for a lower level, or train with more validation data");
+    throw Error(
+        Code::usage,
+        fmt::format("an interval of level {} takes {:.0f} held-out rows, but the run was "
+                    "calibrated on {}",
+                    level, std::ceil(level / (1 - level) * (1 - rounding_slack)), scores.count),
+        {}, "ask for a lower level, or train with more validation data");
   }
   return scores.at(conformal_rank(scores.count, level));
 }

@@ -94,6 +94,20 @@ TEST_CASE_FIXTURE(MaskWorkspace, "masks: they are written as the training masks 
   }
 }
 
+TEST_CASE_FIXTURE(MaskWorkspace,
+                  "masks: class weights keep their pixels, and a threshold moves them") {
+  const Png photo{2, {{0, 255}, {0, 0}}};
+  for (const bool is_float : {false, true}) {
+    train_on({2, {{1, 0}, {0, 1}}}, is_float);
+    ok(training("run", {"--overwrite", "--set",
+                        is_float ? "nodes.loss.pos_weight=9" : "nodes.loss.weight=[1, 9]"}));
+    CHECK(mask_of(photo).bytes == std::vector<uint8_t>{0, 1, 0, 0});
+    ok({"predict", "run", "--data", "new.png", "--masks", "low", "--overwrite", "--set",
+        "train.threshold=0.01"});
+    CHECK(decode_picture(*this / "low/new.png").bytes == std::vector<uint8_t>(4, 1));
+  }
+}
+
 TEST_CASE_FIXTURE(MaskWorkspace, "masks: they cover the whole image, however the model crops it") {
   // Stripes that the model can resolve at each of its scales, in an image that it sees a part of.
   Png photo{48, std::vector(16, std::vector<uint8_t>(48))};

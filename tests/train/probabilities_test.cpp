@@ -124,6 +124,27 @@ TEST_CASE("probabilities: a threshold is of the positive class, also where that 
   CHECK(figures["precision"].number() == 0.5);
 }
 
+TEST_CASE("probabilities: three classes at each step keep the choices of their weights") {
+  // The network's shares are 1 : 2 : 3 at both steps, and along the middle axis.
+  const std::vector<float> logits = {
+      0, 0, std::log(2.F), std::log(2.F), std::log(3.F), std::log(3.F)};
+  const Arrays rows = {{"x", Array({1, 3, 2}, logits)}, {"y", Array({1, 2}, std::vector{2, 0})}};
+  Model model =
+      trained_on(rows, {R"(inputs.x.shape=["batch", 3, 2])", R"(inputs.y.shape=["batch", 2])",
+                        "nodes.shares.dim=1", "nodes.loss.dim=1", "nodes.loss.weight=[1, 2, 6]"});
+  const Array shares(Sizes{1, 3, 2}, std::vector{.4F, .4F, .4F, .4F, .2F, .2F});
+  check_close({{"shares", model.predict(rows).at("shares")}}, {{"shares", shares}});
+  CHECK(classes_chosen(model, rows) == std::vector{2, 2});
+  const Object figures = model.evaluate(rows);
+  CHECK(figures["accuracy"].number() == 0.5);
+  CHECK(figures["log_loss"].number() == Approx(-std::log(.2 * .4) / 2));
+
+  const Workspace here;
+  model.save(here / "run");
+  write_arrays(here / "rows.safetensors", source_of(rows));
+  CHECK(lines_of(here.ok({"predict", "run", "--data", "rows.safetensors"}).out)[1] == "2,2,2,2");
+}
+
 TEST_CASE("probabilities: several labels have weights and baselines of their own") {
   const Arrays rows = yes_or_no_rows(std::vector(8, .6F), {1, 0, 1, 0, 1, 0, 0, 1}, 2);
   Model model = trained_on(rows, under_binary_loss(2, {"nodes.loss.pos_weight=[1, 3]"}));
