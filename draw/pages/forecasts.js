@@ -52,7 +52,7 @@ function forecastChart(plot, { target, time, figures }) {
     plot,
     figures.season,
     24 + 6 * Math.max(...y.ticks.map((tick) => y.text(tick).length)),
-    508,
+    708,
   );
   const chart = chartFrame(x, y, `${target} and its forecast`, { yTitle: target });
   const colour = "var(--series-0)";
@@ -126,7 +126,7 @@ addSection(
         ...forecastChart(plot, forecasts),
       ),
     );
-    return [...plots, forecastFigures(forecasts, assessment.split)];
+    return [forecastFigures(forecasts, assessment.split), ...plots];
   },
-  "grid wide",
+  "stack wide",
 );

@@ -5,9 +5,15 @@
 namespace dagweft {
 namespace {
 
-/// The model's own bounds were fitted to all training windows. Beside the held-out values, they
-/// count as this many more.
-constexpr double worth_of_own_bounds = 30;
+/// What the scores are multiplied by, since few held-out values give an unsure factor.
+double allowance_for(double values, int64_t horizon, double factor) {
+  // The model's own bounds were fitted to all training windows, and count as this many values.
+  constexpr double worth_of_own_bounds = 30;
+  const double shrinkage = std::pow(factor, -worth_of_own_bounds / (values + worth_of_own_bounds));
+  // A factor that is too small loses more coverage than one too large gains. The errors within one
+  // window go together, so it is the separate windows that count.
+  return shrinkage * (1 + 0.25 / std::sqrt(values / static_cast<double>(horizon)));
+}
 
 }  // namespace
 
@@ -38,9 +44,8 @@ HeadCalibration calibrate_forecaster(const Dataset& training,
                             ? conformal_quantile(column.errors, default_interval)
                             : 0;
   if (factor > 0) {
-    const double shrinkage =
-        std::pow(factor, -worth_of_own_bounds / (values + worth_of_own_bounds));
-    for (double& score : column.errors.kept) score *= shrinkage;
+    const double allowance = allowance_for(values, training.grid()->horizon, factor);
+    for (double& score : column.errors.kept) score *= allowance;
   }
   return {.columns = {std::move(column)}};
 }
