@@ -455,6 +455,14 @@ Tensor embedding(const Argument& input, const op::Embedding& options, CallSite s
   return call(options, {input}, site)[0];
 }
 
+op::EnsembleMean::operator Op() const {
+  return {"ensemble_mean", option::given({
+      {"logits", logits.json},})};
+}
+Tensor ensemble_mean(const Argument& input, const op::EnsembleMean& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
 op::Eq::operator Op() const {
   return {"eq", {}};
 }
@@ -527,6 +535,13 @@ op::Full::operator Op() const {
       {"size", size.json},
       {"fill_value", fill_value.json},
       {"dtype", dtype.json},})};
+}
+
+op::Gate::operator Op() const {
+  return {"gate", {}};
+}
+Tensor gate(const Argument& input, CallSite site) {
+  return call(op::Gate(), {input}, site)[0];
 }
 
 op::Gather::operator Op() const {
@@ -1004,6 +1019,17 @@ Tensor permute(const Argument& input, const op::Permute& options, CallSite site)
   return call(options, {input}, site)[0];
 }
 
+op::PoissonDeviance::operator Op() const {
+  return {"poisson_deviance", option::given({
+      {"reduction", reduction.json},})};
+}
+Tensor poisson_deviance(const Argument& input, const Argument& target, const op::PoissonDeviance& options, CallSite site) {
+  return call(options, {input, target}, site)[0];
+}
+Tensor poisson_deviance(const Argument& input, const Argument& target, const Argument& weight, const op::PoissonDeviance& options, CallSite site) {
+  return call(options, {input, target, weight}, site)[0];
+}
+
 op::Pow::operator Op() const {
   return {"pow", {}};
 }
@@ -1017,6 +1043,15 @@ op::Prelu::operator Op() const {
 }
 Tensor prelu(const Argument& input, const op::Prelu& options, CallSite site) {
   return call(options, {input}, site)[0];
+}
+
+op::QuantileBins::operator Op() const {
+  return {"quantile_bins", option::given({
+      {"bins", bins.json},})};
+}
+std::array<Tensor, 2> quantile_bins(const Argument& input, const op::QuantileBins& options, CallSite site) {
+  const Tensors outputs = call(options, {input}, site);
+  return {outputs[0], outputs[1]};
 }
 
 op::Relu::operator Op() const {

@@ -437,6 +437,13 @@ struct Embedding {
   operator Op() const;
 };
 
+struct EnsembleMean {
+  /// The last axis scores classes. The result is then the logarithm of their mean probabilities.
+  /// Default: false.
+  option::Boolean logits = {};
+  operator Op() const;
+};
+
 struct Eq {
   operator Op() const;
 };
@@ -488,6 +495,10 @@ struct Full {
   option::Required<option::Number> fill_value;
   /// The type of the result. Default: "float32".
   option::Text dtype = {};
+  operator Op() const;
+};
+
+struct Gate {
   operator Op() const;
 };
 
@@ -865,6 +876,12 @@ struct Permute {
   operator Op() const;
 };
 
+struct PoissonDeviance {
+  /// How the losses become one number. `none` keeps them all. Default: "mean".
+  option::Text reduction = {};
+  operator Op() const;
+};
+
 struct Pow {
   operator Op() const;
 };
@@ -872,6 +889,12 @@ struct Pow {
 struct Prelu {
   /// 1, or the number of channels. Default: 1.
   option::Integer num_parameters = {};
+  operator Op() const;
+};
+
+struct QuantileBins {
+  /// For each feature. Default: 32.
+  option::Integer bins = {};
   operator Op() const;
 };
 
@@ -1242,6 +1265,10 @@ Tensor elu(const Argument& input, const op::Elu& options = {}, CallSite site = C
 /// The row of the learned table `weight` that each integer names.
 Tensor embedding(const Argument& input, const op::Embedding& options, CallSite site = CallSite::current());
 
+/// The mean of the members of an ensemble, which lie along axis 1. In training, a loss that reads
+/// it is the mean of the members' own losses, so that each learns by itself.
+Tensor ensemble_mean(const Argument& input, const op::EnsembleMean& options = {}, CallSite site = CallSite::current());
+
 /// `input == other`.
 Tensor eq(const Argument& input, const Argument& other, CallSite site = CallSite::current());
 
@@ -1268,6 +1295,10 @@ Tensor floor(const Argument& input, CallSite site = CallSite::current());
 
 /// `input / other` of integers, rounded down.
 Tensor floor_divide(const Argument& input, const Argument& other, CallSite site = CallSite::current());
+
+/// Multiplies each channel of [batch, channels, ...] by a learned `weight`, from 1. Under a group's
+/// `lasso`, it closes on features that do not help.
+Tensor gate(const Argument& input, CallSite site = CallSite::current());
 
 /// For each element of `index`, the input's element at that place along `dim`.
 Tensor gather(const Argument& input, const Argument& index, const op::Gather& options, CallSite site = CallSite::current());
@@ -1436,11 +1467,22 @@ Tensor pad(const Argument& input, const op::Pad& options, CallSite site = CallSi
 /// Reorders the axes.
 Tensor permute(const Argument& input, const op::Permute& options, CallSite site = CallSite::current());
 
+/// The loss of counts and of skewed amounts, as scikit-learn's `mean_poisson_deviance`. The input
+/// is the expected value, which must be positive, and no target may be negative.
+Tensor poisson_deviance(const Argument& input, const Argument& target, const op::PoissonDeviance& options = {}, CallSite site = CallSite::current());
+Tensor poisson_deviance(const Argument& input, const Argument& target, const Argument& weight, const op::PoissonDeviance& options = {}, CallSite site = CallSite::current());
+
 /// `input` to the power `other`, in float32.
 Tensor pow(const Argument& input, const Argument& other, CallSite site = CallSite::current());
 
 /// `leaky_relu` with the learned slope `weight`, from 0.25.
 Tensor prelu(const Argument& input, const op::Prelu& options = {}, CallSite site = CallSite::current());
+
+/// Encodes each feature of an input [batch, features] as `bins` values, which rise from 0 to 1 one
+/// after another as it crosses its `edges`. Training first fits those to the quantiles of its rows.
+/// `clamped` is the input, kept within the `range` of all rows that it has been trained on.
+/// Returns `output` and `clamped`.
+std::array<Tensor, 2> quantile_bins(const Argument& input, const op::QuantileBins& options = {}, CallSite site = CallSite::current());
 
 /// `max(x, 0)`.
 Tensor relu(const Argument& input, CallSite site = CallSite::current());

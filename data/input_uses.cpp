@@ -108,7 +108,7 @@ void study_loss(const Network& network, const LayerInstance& part,
                 std::map<size_t, InputSpec>& specs) {
   const Origin& loss = *part.origin;
   const bool takes_shares = loss.traits().loss == LossKind::binary ||
-                            loss.is(OpId::cross_entropy) ||
+                            loss.is(OpId::cross_entropy) || loss.is(OpId::poisson_deviance) ||
                             (loss.is(OpId::kl_div) && !part.attributes["log_target"].boolean());
   if (!takes_shares || part.inputs.size() < 2 || !part.numbers.empty()) return;
   const std::string target = input_behind(network.graph, operand_of(network, part.inputs[1]));
@@ -134,8 +134,9 @@ class LinearSearch {
   std::vector<LinearReader> from(Value input) const {
     std::vector<LinearReader> found;
     std::set<Value> seen;
-    for (std::vector<std::pair<Value, int64_t>> pending = {{input, 0}}; !pending.empty();) {
-      const auto [value, first] = pending.back();
+    // Each value that holds them, with a reader that lacks only its weight.
+    for (std::vector<std::pair<Value, LinearReader>> pending = {{input, {}}}; !pending.empty();) {
+      const auto [value, way] = pending.back();
       pending.pop_back();
       if (network_.graph.type(value).rank() != 2 || !seen.insert(value).second) return {};
       if (!readers_.contains(value)) continue;
@@ -143,11 +144,13 @@ class LinearSearch {
         const Origin& reader = *part->origin;
         if (reader.is(OpId::linear) && !part->shares &&
             part->attributes["fan_in_fan_out"] != Json(true)) {
-          found.push_back({variable_name(network_.graph, part->variables[0]), first});
+          found.push_back({weight_of(*part), way.first, way.gate});
+        } else if (reader.is(OpId::gate) && !part->shares && value == input) {
+          pending.emplace_back(part->outputs[0], LinearReader{.gate = weight_of(*part)});
         } else if (reader.traits().keeps_columns) {
-          pending.emplace_back(part->outputs[0], first);
+          pending.emplace_back(part->outputs[0], way);
         } else if (reader.is(OpId::concat) && part->attributes["dim"].integer() % 2 != 0) {
-          pending.emplace_back(part->outputs[0], first + width_before(*part, place));
+          pending.emplace_back(part->outputs[0], way).second.first += width_before(*part, place);
         } else {
           return {};
         }
@@ -157,6 +160,10 @@ class LinearSearch {
   }
 
  private:
+  std::string weight_of(const LayerInstance& part) const {
+    return variable_name(network_.graph, part.variables[0]);
+  }
+
   int64_t width_before(const LayerInstance& concat, size_t place) const {
     int64_t width = 0;
     for (const LayerInstance::Link& link : concat.inputs | std::views::take(place)) {

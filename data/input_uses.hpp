@@ -15,6 +15,7 @@ void study_uses(const Network& network, const std::vector<bool>& running,
 struct LinearReader {
   std::string weight;
   int64_t first;
+  std::string gate;  ///< The weight of a `gate` that the input passes first, if any.
 };
 
 /// Empty unless such layers are all that reads the input.

@@ -17,6 +17,12 @@ Error unfit_for_loss(const InputSpec& input, const std::string& place, double va
                                           : "give the probability of each class";
   if (is_scaled)
     help = fmt::format("that is after scaling, so do not standardize `{}`", input.name);
+  if (input.loss_of_shares->traits.loss == LossKind::regression && !input.standardized()) {
+    return Error(Code::data_value,
+                 fmt::format("{}: `{}` is negative, which `{}` cannot score", place, input.name,
+                             input.loss_of_shares->name),
+                 input.span, "for amounts that may be negative, use `mse_loss`");
+  }
   return Error(Code::data_value,
                fmt::format("{}: `{}` is {:.6g}, but `{}` needs a target {}", place, input.name,
                            value, input.loss_of_shares->name,

@@ -77,15 +77,23 @@ void copy_unknown_row(LoadedModel& loaded, const std::string& weight, int64_t un
 }
 
 /// In a one-hot encoding the unknown category is a mixture of the known ones, so new ones start as
-/// that mixture.
-void mix_new_columns(LoadedModel& loaded, const LinearReader& reader, const FittedColumn& before,
-                     int64_t count) {
+/// that mixture, behind an open gate. The column's values start at `element` of the input.
+void mix_new_columns(LoadedModel& loaded, const LinearReader& reader, int64_t element,
+                     const FittedColumn& before, int64_t count) {
+  std::vector<double> shares = before.shares;
+  if (!reader.gate.empty()) {
+    Array gate = loaded.read(reader.gate);
+    float* const openings = &gate.floats()[element];
+    for (size_t at = 0; at < shares.size(); ++at) shares[at] *= openings[at];
+    std::fill_n(openings + before.categories.size(), count, 1.0F);
+    loaded.write(reader.gate, std::move(gate));
+  }
   Array matrix = loaded.read(reader.weight);
   const int64_t width = matrix.shape()[1];
-  for (int64_t first = reader.first; first < matrix.size(); first += width) {
+  for (int64_t first = reader.first + element; first < matrix.size(); first += width) {
     float* const weights = &matrix.floats()[first];
     double mixture = 0;
-    for (size_t at = 0; at < before.shares.size(); ++at) mixture += before.shares[at] * weights[at];
+    for (size_t at = 0; at < shares.size(); ++at) mixture += shares[at] * weights[at];
     std::fill_n(weights + before.categories.size(), count, static_cast<float>(mixture));
   }
   loaded.write(reader.weight, std::move(matrix));
@@ -107,7 +115,7 @@ void start_categories_of(LoadedModel& loaded, const InputSpec& input,
       copy_unknown_row(loaded, weight, before.first_index + known, count);
     }
     for (const LinearReader& reader : linear_readers(loaded.network(), input)) {
-      mix_new_columns(loaded, {reader.weight, reader.first + element}, before, count);
+      mix_new_columns(loaded, reader, element, before, count);
     }
   }
 }

@@ -117,7 +117,8 @@ class TrainingCheck {
         return std::ranges::count(graph_op(parse_op_id(type)).attributes, setting.key,
                                   &Field::name) > 0;
       };
-      if (setting.key == "type" || std::ranges::any_of(types, has_it)) continue;
+      const bool is_for_all = setting.key == "type" || setting.key == "lasso";
+      if (is_for_all || std::ranges::any_of(types, has_it)) continue;
       fault(fmt::format("`{}` has no setting `{}`", *types.begin(), setting.key), setting.key_span);
     }
   }

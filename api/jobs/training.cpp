@@ -10,6 +10,7 @@
 #include <dagweft/runtime/stored/migration.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/vocabulary.hpp>
+#include <dagweft/train/bin_edges.hpp>
 #include <dagweft/train/breakdown.hpp>
 #include <dagweft/train/calibration/calibrate.hpp>
 #include <dagweft/train/explain/explanation.hpp>
@@ -69,7 +70,7 @@ class TrainingJob {
     require_same_model(ranks_, model_.document);
     require_same_data(ranks_, splits.train, splits.validation);
     load_for(splits, resident_bytes() - counted_bytes);
-    may_resume() ? await_checkpoint() : start_afresh();
+    may_resume() ? await_checkpoint(splits) : start_afresh(splits);
     trainer_.emplace(*loaded_, splits.train, splits.validation);
     return writes_run() ? train_into_run(splits) : train_in_memory(splits);
   }
@@ -139,18 +140,19 @@ class TrainingJob {
   /// A run that may resume needs first weights only if it turns out to have no checkpoint. But the
   /// trainer compiles before that is read, and some weights have no initializer, such as a constant
   /// from a weights file. Those are zeros until the checkpoint replaces them.
-  void await_checkpoint() {
+  void await_checkpoint(const Splits& splits) {
     for (const ArrayEntry& entry : loaded_->weight_entries()) {
       if (loaded_->has_values(entry.name)) continue;
-      if (!resumes_) return start_afresh();
+      if (!resumes_) return start_afresh(splits);
       loaded_->write(entry.name, Array(entry.shape, entry.dtype));
     }
   }
 
-  void start_afresh() {
+  void start_afresh(const Splits& splits) {
     if (std::exchange(has_started_, true)) return;
     trainee_.start(*loaded_, session_.listener);
     start_new_categories(*loaded_, inherited_);
+    fit_bin_edges(*loaded_, splits.train);
     trainee_.on_ready(loaded_, trained_.facts);
   }
 
@@ -187,7 +189,7 @@ class TrainingJob {
 
   TrainingOutcome train_into_run(const Splits& splits) {
     RunFolder run(options_.folder, options_.if_run_exists, identity_of(*loaded_, splits));
-    begin(run);
+    begin(run, splits);
     FitCallbacks callbacks = options_.callbacks;
     callbacks.on_epoch = [&](const Object& record) {
       run.append_record(record);
@@ -213,7 +215,7 @@ class TrainingJob {
   }
 
   /// Resumes the run or clears it, and writes what it is a run of.
-  void begin(RunFolder& run) {
+  void begin(RunFolder& run, const Splits& splits) {
     if (!run.is_locked()) {
       session_.listener.warn(
           {{.message = "this file system has no locks, so nothing keeps a second process from "
@@ -225,7 +227,7 @@ class TrainingJob {
       trainee_.on_ready(loaded_, trained_.facts);
       session_.listener.note(fmt::format("resuming after step {}", trainer_->step()));
     } else {
-      start_afresh();
+      start_afresh(splits);
       run.clear();
     }
     run.describe(portable_model(*loaded_), stored_facts());

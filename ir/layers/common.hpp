@@ -50,6 +50,9 @@ Expr expand_matrices(Expr x, Shape leading);
 Expr pad_from_input(Expr x, int64_t axis, int64_t before, int64_t after, std::string_view mode,
                     std::string_view attribute);
 
+/// `log(sum(exp(x)))`, without its overflow.
+Expr log_sum_exp(Expr x, const Sizes& axes, bool keepdim);
+
 /// Numbers in [0, 1) that are new at each step.
 Expr uniform_draws(Layer& layer, const Shape& shape, uint64_t stream = 0);
 

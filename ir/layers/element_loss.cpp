@@ -68,6 +68,13 @@ Exprs expand_binary_with_logits(Layer& layer) {
   return reduce_elements(layer, (1 - target) * x + surprise, Divisor::count);
 }
 
+Exprs expand_poisson_deviance(Layer& layer) {
+  const Expr target = element_target(layer);
+  const Expr rate = layer.x();
+  const Expr surprise = target * (guarded_log(target, 0) - guarded_log(rate, -100));
+  return reduce_elements(layer, 2 * (surprise - target + rate), Divisor::weights);
+}
+
 Exprs expand_kl_div(Layer& layer) {
   const Expr target = element_target(layer);
   const Expr x = layer.x();
@@ -122,6 +129,15 @@ OpDefs element_loss_layers() {
                       reduction_field()},
        .traits = {.loss = LossKind::regression},
        .expand = expand_smooth_l1},
+      {.name = "poisson_deviance",
+       .doc =
+           "The loss of counts and of skewed amounts, as scikit-learn's `mean_poisson_deviance`. "
+           "The input is the expected value, which must be positive, and no target may be "
+           "negative.",
+       .inputs = weighable,
+       .attributes = {reduction_field()},
+       .traits = {.loss = LossKind::regression},
+       .expand = expand_poisson_deviance},
       {.name = "binary_cross_entropy",
        .doc = "The loss of yes-or-no questions, from probabilities.",
        .inputs = weighable,

@@ -27,12 +27,14 @@ OpDefs reduction_layers();
 OpDefs class_loss_layers();
 OpDefs element_loss_layers();
 OpDefs sound_layers();
+OpDefs table_layers();
 
 inline constexpr std::array layer_families = {
     linear_layers,    convolution_layers,   pooling_layers,      interpolation_layers,
     padding_layers,   normalization_layers, dropout_layers,      attention_layers,
     recurrent_layers, activation_layers,    shape_layers,        slicing_layers,
     reduction_layers, class_loss_layers,    element_loss_layers, formula_layers,
-    rounding_layers,  creation_layers,      indexing_layers,     sound_layers};
+    rounding_layers,  creation_layers,      indexing_layers,     sound_layers,
+    table_layers};
 
 }  // namespace dagweft

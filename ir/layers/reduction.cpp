@@ -14,14 +14,6 @@ Expr largest(Expr x, const Sizes& axes, bool keepdim) {
 
 Expr smallest(Expr x, const Sizes& axes, bool keepdim) { return -largest(-x, axes, keepdim); }
 
-/// The shift keeps exp from overflowing. An infinite one would give NaN, so it is left out.
-Expr log_sum_exp(Expr x, const Sizes& axes, bool keepdim) {
-  const Expr top = emit(OpId::detach, {largest(x, axes, true)});
-  const Expr shift = where(compare(OpId::lt, emit(OpId::abs, {top}), INFINITY), top, 0);
-  const Expr total = sum(emit(OpId::exp, {x - shift}), axes, keepdim);
-  return emit(OpId::log, {total}) + reshape(shift, total.shape());
-}
-
 template <Expr (*reduce)(Expr, const Sizes&, bool)>
 Exprs expand_reduction(Layer& layer) {
   const Expr x = cast(layer.x(), DType::float32);
@@ -55,6 +47,14 @@ Exprs expand_search(Layer& layer) {
 }
 
 }  // namespace
+
+// The shift keeps exp from overflowing. An infinite one would give NaN, so it is left out.
+Expr log_sum_exp(Expr x, const Sizes& axes, bool keepdim) {
+  const Expr top = emit(OpId::detach, {largest(x, axes, true)});
+  const Expr shift = where(compare(OpId::lt, emit(OpId::abs, {top}), INFINITY), top, 0);
+  const Expr total = sum(emit(OpId::exp, {x - shift}), axes, keepdim);
+  return emit(OpId::log, {total}) + reshape(shift, total.shape());
+}
 
 OpDefs reduction_layers() {
   const Field keepdim =

@@ -112,4 +112,12 @@ Object OptimizerChoice::settings_for(const Node& parameter) const {
   return settings;
 }
 
+double OptimizerChoice::lasso_for(const Node& parameter) const {
+  double lasso = 0;
+  for (const Object* group : groups_of(parameter)) {
+    if ((*group)["lasso"].is_number()) lasso = (*group)["lasso"].number();
+  }
+  return lasso;
+}
+
 }  // namespace dagweft

@@ -13,6 +13,8 @@ class OptimizerChoice {
 
   /// With the key `type`.
   Object settings_for(const Node& parameter) const;
+  /// Its groups' `lasso`, or 0.
+  double lasso_for(const Node& parameter) const;
 
  private:
   std::vector<const Object*> groups_of(const Node& parameter) const;

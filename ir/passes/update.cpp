@@ -106,6 +106,16 @@ void coalesce_sparse_gradients(std::vector<Learned>& learned) {
   std::ranges::stable_partition(learned, [](const Learned& one) { return !one.rows; });
 }
 
+/// The pull grows with the loss, as in the square-root lasso, so that one strength suits both noisy
+/// and exact data.
+void add_lasso(Learned& one, Expr loss, double strength) {
+  if (strength == 0) return;
+  stamp_update(one.parameter);
+  const Expr weights = one.rows ? emit(OpId::take_rows, {one.parameter, one.rows}) : one.parameter;
+  const Expr pull = emit(OpId::abs, {reshape(loss, {})}) * strength;
+  one.gradient = one.gradient + emit(OpId::sign, {weights}) * pull;
+}
+
 /// Written with `where` so that a NaN stays one, and is found.
 void clip_values(std::vector<Learned>& learned, double limit) {
   for (Learned& one : learned) {
@@ -209,6 +219,10 @@ Field parameter_groups_field() {
       if (!known && setting.name != "adamw_lr") settings.push_back(std::move(setting));
     }
   }
+  settings.push_back(Field::number("lasso",
+                                   "Pulls weights that do little to 0: adds this, times the "
+                                   "batch's loss, times a weight's sign to its gradient.")
+                         .at_least(0));
   return Field::map("groups",
                     "Optimizer settings for some parameters, by a node's path or a pattern such as "
                     "`*.bias`. Where several match, the later wins.",
@@ -262,6 +276,8 @@ void add_updates(Graph& graph, std::vector<Learned> learned, const Object& train
   if (learned.empty()) return;
   const OptimizerChoice choice(graph, graph.outputs[0].value, train);
   coalesce_sparse_gradients(learned);
+  for (Learned& one : learned)
+    add_lasso(one, {&graph, graph.outputs[0].value}, choice.lasso_for(one.node()));
   if (train["clip_grad_value"].is_number()) clip_values(learned, train["clip_grad_value"].number());
   if (train["clip_grad_norm"].is_number()) clip_norm(learned, train["clip_grad_norm"].number());
   for (const Learned& one : learned) {

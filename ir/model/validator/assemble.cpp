@@ -8,6 +8,7 @@
 #include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/layer.hpp>
 #include <dagweft/ir/model/limits.hpp>
+#include <dagweft/ir/model/validator/ensemble_loss.hpp>
 #include <dagweft/ir/model/validator/outline.hpp>
 #include <dagweft/ir/model/validator/variables.hpp>
 #include <dagweft/ir/ops/window.hpp>
@@ -298,7 +299,16 @@ class Assembler {
     const OpDef& op = *outline_.steps[index].op;
     if (!op.expand) return emit_all(graph_, op.id, inputs, outline_.parts[index].attributes);
     LayerUse layer(assembly_, index, inputs);
-    return op.expand(layer);
+    const Expr members =
+        op.traits.loss != LossKind::none && layer.training() ? members_read_by(index) : Expr{};
+    return members ? mean_loss_of_members(op, layer, members) : op.expand(layer);
+  }
+
+  /// The operand of the `ensemble_mean` that is the part's first input; empty if it is none.
+  Expr members_read_by(size_t index) {
+    const auto& link = outline_.steps[index].operands[0].link;
+    if (!link || !outline_.parts[link->part].origin->is(OpId::ensemble_mean)) return {};
+    return linked_value(outline_.steps[link->part].operands[0]);
   }
 
   Expr declare(size_t index) {
