@@ -88,6 +88,7 @@ class ColumnEncoder {
   }
 
   void write(int64_t first, int64_t end, int32_t* slot, int64_t stride) {
+    if (flags_missing(input_)) return write_flags(first, end, slot, stride);
     const bool is_plain = input_.dtype == DType::float32 && column_.kind == ColumnKind::number;
     for (int64_t row = first; row < end; ++row, slot += stride) {
       const double scaled = (values_[row] - mean_) * factor_;
@@ -122,6 +123,11 @@ class ColumnEncoder {
  private:
   Error refusal(int64_t row, std::string_view predicate, std::string help = {}) const {
     return table_.cell_error(*values_.column, row, predicate, std::move(help));
+  }
+
+  void write_flags(int64_t first, int64_t end, int32_t* slot, int64_t stride) const {
+    for (int64_t row = first; row < end; ++row, slot += stride)
+      *slot = number_slot(row, std::isnan(values_[row]) ? 1 : 0);
   }
 
   double given_value(const std::string& category) const {
@@ -265,14 +271,17 @@ void note_remarks(const ReadJob& job, const DataTable& table,
 
 }  // namespace
 
+bool flags_missing(const InputSpec& input) { return input["is_missing"] == Json(true); }
+
 bool is_one_hot(const InputSpec& input, const FittedColumn& column) {
+  if (flags_missing(input)) return false;
   if (column.kind != ColumnKind::category || input.dtype != DType::float32) return false;
   const bool is_binary = input.is_single() && column.categories.size() + column.unseen == 2;
   return input["values"].is_null() && !is_binary;
 }
 
 int64_t encoded_width(const InputSpec& input, const FittedColumn& column) {
-  if (column.kind == ColumnKind::date) return date_width;
+  if (column.kind == ColumnKind::date && !flags_missing(input)) return date_width;
   return is_one_hot(input, column) ? std::ssize(column.categories) + column.unseen : 1;
 }
 
@@ -293,7 +302,8 @@ bool scales_only_amounts(const InputSpec& input, const FittedInput& fitted,
 double unknown_rate_of(const InputSpec& input, const FittedInput& fitted) {
   const bool has_categories =
       std::ranges::count(fitted.columns, ColumnKind::category, &FittedColumn::kind) > 0;
-  if (!has_categories || input.dtype != DType::int32 || input.is_target) return 0;
+  if (!has_categories || input.dtype != DType::int32 || input.is_target || flags_missing(input))
+    return 0;
   return input["unknown_rate"].is_null() ? default_unknown_rate : input["unknown_rate"].number();
 }
 

@@ -11,6 +11,9 @@ namespace dagweft {
 inline constexpr int64_t date_width = 7;
 inline constexpr int64_t max_one_hot_width = 10'000;
 
+/// Whether the input only says which cells are missing.
+bool flags_missing(const InputSpec& input);
+
 /// Whether each category gets its own number in the input, instead of one number for the whole
 /// column.
 bool is_one_hot(const InputSpec& input, const FittedColumn& column);

@@ -189,7 +189,8 @@ FittedInput fit_columns(const OpenTable& open, const InputSpec& input, Rows rows
   run_jobs(std::ssize(columns), threads, [&](int64_t index) {
     moments[index] = column_moments(values[index], fitted.columns[index].kind, rows);
   });
-  if (!rows.empty()) note_unscaled(open.job, input, fitted.columns, moments);
+  if (!rows.empty() && !flags_missing(input))
+    note_unscaled(open.job, input, fitted.columns, moments);
   const bool scales =
       input.standardized() && input.shape.size() < 2 && input.dtype == DType::float32;
   if (scales) require_training_rows(input, rows, "mean and deviation");

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include <dagweft/data/tables/cell_text.hpp>
+#include <dagweft/data/tables/ngram_samples.hpp>
 
 namespace dagweft {
 namespace {
@@ -57,6 +58,7 @@ TokenSamples TextColumns::tokenize(const InputSpec& input) const {
   const std::vector<TableColumn*> columns = columns_of(input);
   TextRows rows{.texts = texts_of_rows(*columns[0]),
                 .place_of = [&](int64_t row) { return table_.place_of(row); }};
+  if (!input["ngrams"].is_null()) return {ngram_samples(input, rows.texts, job_.request->threads)};
   if (columns.size() == 2) rows.seconds = texts_of_rows(*columns[1]);
   return tokenize_rows(job_, input, rows);
 }

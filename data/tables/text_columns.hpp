@@ -5,7 +5,8 @@
 
 namespace dagweft {
 
-/// The inputs that a tokenizer makes of a table's columns. It refers to its arguments.
+/// The inputs that are made of the tokens or n-grams of a table's texts. It refers to its
+/// arguments.
 class TextColumns {
  public:
   TextColumns(const ReadJob& job, const DataTable& table, const ColumnChoice& choice)

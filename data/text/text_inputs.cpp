@@ -135,6 +135,7 @@ void choose_tokenizers(ReadJob& job) {
 }
 
 const InputSpec* text_input_of(const ReadJob& job, const InputSpec& input) {
+  if (!input["ngrams"].is_null()) return &input;
   const std::string& name = input["types_of"].is_text() ? input["types_of"].text() : input.name;
   const auto found = std::ranges::find(job.inputs, name, &InputSpec::name);
   return found != job.inputs.end() && job.tokenizers.contains(name) ? &*found : nullptr;

@@ -10,7 +10,8 @@ namespace dagweft {
 /// Gives the job its `tokenizers`, and checks the settings that need one.
 void choose_tokenizers(ReadJob& job);
 
-/// The input itself if it has a tokenizer, or the one that its `types_of` names; else null.
+/// The input itself if it has a tokenizer or `ngrams`, or the one that its `types_of` names; else
+/// null.
 const InputSpec* text_input_of(const ReadJob& job, const InputSpec& input);
 
 /// The tokens of a source's rows, and their type ids.

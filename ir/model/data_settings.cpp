@@ -57,6 +57,8 @@ Fields data_input_fields() {
                   "What an empty cell does: `fill` it, `drop` its row, or stop with an `error`. "
                   "By default, features are filled and a missing target is an error.")
           .one_of({"fill", "drop", "error"}),
+      Field::boolean("is_missing",
+                     "Makes one value of each column: 1 where its cell is missing, and else 0."),
       Field::number("unknown_rate",
                     "The share of embedded categories that training takes for unknown, so that "
                     "their row learns too; by default 0.05.")
@@ -79,6 +81,11 @@ Fields data_input_fields() {
                      "The most tokens of a text, or samples of a sound. Longer ones are cut.")
           .at_least(1)
           .at_most(INT32_MAX),
+      Field::integer("ngrams",
+                     "Makes this input of a column's free text: its words and runs of up to this "
+                     "many, each hashed to a row of the embedding that reads them.")
+          .at_least(1)
+          .at_most(8),
       Field::text("types_of", "Makes this input the type ids of the named input's tokens."),
       Field::boolean("standardize",
                      "Scales each feature, or each channel of an image, to mean 0 and deviation 1 "
@@ -278,6 +285,7 @@ class DataSettingsCheck {
     exclusive(settings, "columns", "exclude");
     category_values(settings["values"]);
     text(settings);
+    if (settings["is_missing"] == Json(true)) flags(settings);
     for (const char* key : {"mask_of", "length_of"}) measure(settings, key, inputs);
     if (settings["standardize"] != Json(true)) return;
     exclusive(settings, "standardize", "mean");
@@ -316,12 +324,20 @@ class DataSettingsCheck {
       for (const char* other : {"tokenizer", "column", "columns", "max_length"})
         exclusive(settings, "types_of", other);
     }
-    for (const char* key : {"tokenizer", "types_of"}) {
+    for (const char* other : {"tokenizer", "types_of", "columns"})
+      exclusive(settings, "ngrams", other);
+    for (const char* key : {"tokenizer", "types_of", "ngrams"}) {
       for (const char* other : {"exclude", "categorical", "classes", "values", "mean", "std",
                                 "augment", "mask_of", "length_of"})
         exclusive(settings, key, other);
       if (settings["standardize"] == Json(true)) exclusive(settings, key, "standardize");
     }
+  }
+
+  void flags(const Object& settings) {
+    for (const char* other : {"classes", "values", "missing", "mean", "std", "tokenizer", "ngrams"})
+      exclusive(settings, "is_missing", other);
+    if (settings["standardize"] == Json(true)) exclusive(settings, "is_missing", "standardize");
   }
 
   void category_values(const Json& values) {
