@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <set>
 
 #include <dagweft/data/images/picture.hpp>
+#include <dagweft/data/scaling.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/media_folder.hpp>
+#include <dagweft/data/text/ngrams.hpp>
+#include <dagweft/data/text/unicode.hpp>
 
 namespace dagweft {
 namespace {
@@ -64,9 +68,51 @@ ColumnFacts column_facts(const TableColumn& column) {
   facts.distinct += std::ssize(numbers);
   facts.is_whole =
       std::ranges::all_of(numbers, [](double value) { return value == std::trunc(value); });
+  facts.is_flag = numbers == std::vector{0.0, 1.0};
   facts.is_unbroken = !numbers.empty() &&
                       numbers.back() - numbers.front() < 1.05 * static_cast<double>(numbers.size());
   return facts;
+}
+
+std::optional<Skew> skew_of(const std::vector<double>& values) {
+  std::vector<double> present = values;
+  std::erase_if(present, [](double value) { return std::isnan(value); });
+  if (present.empty() || std::ranges::min(present) < 0) return std::nullopt;
+  Moments moments(present[0]);
+  for (const double value : present) moments.add(value);
+  double cubes = 0;
+  for (const double value : present)
+    cubes += std::pow((value - moments.mean()) / moments.deviation(), 3);
+  // Far from 0, as with timestamps, float32 would blur amounts that are not centered.
+  const bool is_near_zero = moments.mean() < 20 * moments.deviation();
+  if (!is_near_zero || cubes <= static_cast<double>(present.size())) return std::nullopt;
+  return Skew{moments.mean(), std::ranges::max(present)};
+}
+
+int64_t free_text_length(const TableColumn& column, const ColumnFacts& facts) {
+  constexpr size_t most_looked_at = 2000;
+  constexpr int64_t fewest_texts = 20;
+  constexpr int64_t most_ngrams = 512;
+  if (facts.survey.kind() != FittedColumn::Kind::category || facts.distinct < fewest_texts)
+    return 0;
+  Sizes lengths;
+  int64_t phrases = 0;
+  for (size_t at = 0; at < column.texts.size(); at += 1 + column.texts.size() / most_looked_at) {
+    const std::string_view text = trimmed(column.texts[at]);
+    if (text.empty()) continue;
+    const std::vector<std::string> words = split_into_words(text);
+    lengths.push_back(std::ssize(words));
+    // An identifier has no spaces either, but its parts are ASCII.
+    const auto is_foreign = std::not_fn(tokenizers::is_ascii);
+    phrases +=
+        text.find(' ') != std::string_view::npos || std::ranges::count_if(words, is_foreign) > 3;
+  }
+  if (phrases * 2 <= std::ssize(lengths)) return 0;
+  std::ranges::sort(lengths);
+  // Short phrases that repeat, such as the names of cities, are categories.
+  const bool are_long = lengths[lengths.size() / 2] >= 5 && facts.distinct > 100;
+  if (!facts.is_mostly_distinct() && !are_long) return 0;
+  return std::min(most_ngrams, (2 * lengths[lengths.size() * 19 / 20] + 8) / 8 * 8);
 }
 
 NameHint hint_in_name(const std::string& name) {

@@ -14,6 +14,7 @@ struct ColumnFacts {
   ColumnSurvey survey;
   int64_t distinct = 0;
   bool is_whole = true;
+  bool is_flag = false;            ///< Its numbers are 0 and 1.
   bool is_unbroken = false;        ///< Its numbers are a range with hardly a gap.
   bool has_padded_codes = false;   ///< Such as the postcode `01067`.
   bool has_long_ids = false;       ///< Whole numbers of more digits than a double holds.
@@ -23,6 +24,18 @@ struct ColumnFacts {
 };
 
 ColumnFacts column_facts(const TableColumn& column);
+
+/// Of amounts that are never negative and have a long tail, as most counts, prices and durations
+/// do.
+struct Skew {
+  double mean;
+  double greatest;
+};
+
+std::optional<Skew> skew_of(const std::vector<double>& values);
+
+/// How many n-grams hold nearly any of its cells whole; 0 unless they are free text.
+int64_t free_text_length(const TableColumn& column, const ColumnFacts& facts);
 
 enum class NameHint {
   none,

@@ -81,6 +81,7 @@ class TablePlanner {
     categorical_ = columns_named(table_, request_.categorical);
     std::vector<bool> labelled(table_.rows(), true);
     for (TableColumn* target : targets) verdict_on(*target) = plan_target(*target, labelled);
+    if (plan_.skews.size() < plan_.number_targets.size()) plan_.skews.clear();
     plan_.targets_have_gaps = std::ranges::count(labelled, false) > 0;
     table_.keep_rows(labelled);
 
@@ -99,10 +100,9 @@ class TablePlanner {
     for (const auto& [column, facts] : others) verdict_on(*column) = plan_feature(*column, facts);
     plan_.held_out = choose_split(table_, request_, plan_.verdicts);
     if (wanted_ != FeatureKind::any) return std::move(plan_);
-    if (plan_.features.empty() && plan_.embedded.empty() && plan_.media_column.empty()) {
-      throw Error(
-          fmt::format("{} has no column to learn from", table_.name), {},
-          "besides the target, it holds only identifiers, free text and columns that never change");
+    if (std::ranges::count(plan_.verdicts, "feature", &ColumnVerdict::role) == 0) {
+      throw Error(fmt::format("{} has no column to learn from", table_.name), {},
+                  "besides the target, it holds only identifiers and columns that never change");
     }
     if (!is_sole_feature_) find_leaks(targets);
     return std::move(plan_);
@@ -227,7 +227,10 @@ class TablePlanner {
       plan_.number_targets.push_back(column.name);
       if (facts.survey.kind() == Kind::time)
         return with_unlabelled(time_reason, time_values(context(), column));
-      return with_unlabelled("a number", number_values(context(), column));
+      const ColumnValues values = number_values(context(), column);
+      const std::optional<Skew> skew = skew_of(values.all());
+      if (skew) plan_.skews.push_back(*skew);
+      return with_unlabelled(skew ? "a number, with a long tail" : "a number", values);
     }
 
     const bool is_numbered = facts.survey.kind() == Kind::number && !table_.is_folder;
@@ -249,17 +252,15 @@ class TablePlanner {
     const int64_t filled = facts.survey.filled();
     if (!plan_.media_column.empty()) return "the model learns from the files";
     if (filled == 0) return "empty";
-    if (facts.distinct == 1 && (kind != Kind::category || facts.survey.missing == 0))
-      return "always the same";
+    if (facts.distinct == 1 && facts.survey.missing == 0) return "always the same";
     if (filled < 5 && filled * 10 < table_.rows()) return "almost empty";
     if (is_among(categorical_, column)) return "";
     if (kind == Kind::category) {
       const bool is_many =
           facts.distinct > 10 || (facts.distinct == table_.rows() && !is_sole_feature_);
       if (!facts.is_mostly_distinct() || !is_many) return "";
-      return facts.survey.kind() == Kind::number
-                 ? "an identifier"
-                 : "an identifier or free text: its values hardly repeat";
+      return facts.survey.kind() == Kind::number ? "an identifier"
+                                                 : "an identifier: its values hardly repeat";
     }
     if (kind != Kind::number || !facts.is_whole || is_sole_feature_) return "";
     if (hint_in_name(column.name) == NameHint::serial && facts.distinct * 10 > filled * 9)
@@ -327,19 +328,30 @@ class TablePlanner {
       return {column.name, "feature", "images"};
     if (column.name == plan_.media_column)
       return {column.name, "feature", plan_media(column, facts)};
+    const bool may_be_text = plan_.media_column.empty() && !is_among(categorical_, column);
+    if (const int64_t ngrams = may_be_text ? free_text_length(column, facts) : 0; ngrams > 0) {
+      plan_.free_texts.push_back({column.name, ngrams});
+      return {column.name, "feature",
+              with_gaps("free text, as words and pairs of them", facts.survey, "taken as empty")};
+    }
     const Kind kind = feature_kind(column, facts);
     if (const std::string_view reason = reason_to_leave_out(column, facts, kind); !reason.empty()) {
       return {column.name, "left out", std::string(reason)};
     }
-    if (kind == Kind::category) return plan_category(column, facts);
-    plan_.features.push_back(column.name);
-    plan_.feature_width += kind == Kind::date ? date_width : 1;
+    return kind == Kind::category ? plan_category(column, facts) : plan_number(column, facts, kind);
+  }
+
+  ColumnVerdict plan_number(const TableColumn& column, const ColumnFacts& facts, Kind kind) {
+    const bool is_flag = kind == Kind::boolean || (kind == Kind::number && facts.is_flag);
+    (is_flag ? plan_.flags : plan_.numbers).add(column.name, kind == Kind::date ? date_width : 1);
+    if (facts.survey.missing > 0) plan_.gaps.add(column.name);
     const Json& unit = request_.table_format["units"][column.name];
     std::string reason = unit.is_text() ? "a number, in " + unit.text() : "a number";
     if (kind == Kind::boolean) reason = "true or false";
     if (kind == Kind::time) reason = time_reason;
     if (kind == Kind::date) reason = "a date: its trend, and its place in the year, week and day";
-    return {column.name, "feature", with_gaps(reason, facts.survey, "filled with the mean")};
+    return {column.name, "feature",
+            with_gaps(reason, facts.survey, "flagged and filled with the mean")};
   }
 
   ColumnVerdict plan_category(TableColumn& column, const ColumnFacts& facts) {
@@ -348,9 +360,9 @@ class TablePlanner {
       plan_.categorical.push_back(column.name);
     const int64_t count = std::ssize(categories_in(column).names);
     const bool is_embedded = count > most_one_hot;
-    (is_embedded ? plan_.embedded : plan_.features).push_back(column.name);
-    (is_embedded ? plan_.embedding_rows : plan_.feature_width) +=
-        count + is_embedded + spare_places(count);
+    const int64_t places = count + spare_places(count);
+    is_embedded ? plan_.embedded.add(column.name) : plan_.one_hot.add(column.name, places);
+    if (is_embedded) plan_.embedding_rows += places + 1;
     const std::string reason =
         fmt::format("{} categories, {}", count, is_embedded ? "embedded" : "one-hot");
     return {column.name, "feature", with_gaps(reason, facts.survey, "taken as unknown")};

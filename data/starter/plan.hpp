@@ -1,5 +1,6 @@
 #pragma once
 
+#include <dagweft/data/starter/column_facts.hpp>
 #include <dagweft/data/starter/sound_starter.hpp>
 #include <dagweft/data/starter/split_choice.hpp>
 #include <dagweft/data/starter/starter.hpp>
@@ -15,12 +16,31 @@ struct TablePlan {
     std::vector<std::string> classes;
   };
 
+  /// Those of one input.
+  struct Columns {
+    std::vector<std::string> names;
+    int64_t width = 0;  ///< The values that they make.
+
+    void add(const std::string& name, int64_t values = 1) {
+      names.push_back(name);
+      width += values;
+    }
+  };
+
+  struct FreeText {
+    std::string column;
+    int64_t ngrams;  ///< The most that a row gives.
+  };
+
   int64_t rows = 0;
-  std::vector<std::string> features;
-  int64_t feature_width = 0;          ///< The numbers that those make.
-  std::vector<std::string> embedded;  ///< Columns with too many categories for one-hot.
+  Columns numbers;  ///< With dates and times.
+  Columns flags;    ///< Of only 0 and 1, or false and true.
+  Columns gaps;     ///< Those of both that have missing cells.
+  Columns one_hot;
+  Columns embedded;  ///< With too many categories for one-hot.
   int64_t embedding_rows = 0;
-  std::vector<std::string> categorical;  ///< Those of both kinds that hold numbers too.
+  std::vector<FreeText> free_texts;
+  std::vector<std::string> categorical;  ///< The categories that hold numbers too.
   std::vector<std::string> missing_words;
 
   std::vector<std::string> text_columns;  ///< One, or a pair.
@@ -30,6 +50,7 @@ struct TablePlan {
 
   std::vector<ClassTarget> class_targets;
   std::vector<std::string> number_targets;
+  std::vector<Skew> skews;  ///< One for each of those, if all are skewed; else none.
   bool targets_have_gaps = false;
 
   SplitChoice held_out;

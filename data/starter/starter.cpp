@@ -11,6 +11,7 @@
 #include <dagweft/data/starter/column_facts.hpp>
 #include <dagweft/data/starter/forecast_starter.hpp>
 #include <dagweft/data/starter/plan.hpp>
+#include <dagweft/data/starter/table_model.hpp>
 #include <dagweft/data/starter/trunk.hpp>
 #include <dagweft/data/tables/files/table_file.hpp>
 #include <dagweft/data/tables/media_folder.hpp>
@@ -25,7 +26,11 @@ namespace {
 namespace fs = std::filesystem;
 using List = Json::List;
 
-/// The sections of a model, as they are built up.
+const char* loss_for(TargetKind kind) {
+  if (kind == TargetKind::classes) return "cross_entropy";
+  return kind == TargetKind::amounts ? "mse_loss" : "poisson_deviance";
+}
+
 class StarterWriter {
  public:
   StarterWriter(const TablePlan& plan, bool is_folder, std::optional<Trunk> pretrained)
@@ -34,8 +39,8 @@ class StarterWriter {
   Object write(const std::string& name, Object data) {
     if (pretrained_) {
       add_pretrained_trunk();
-    } else if (plan_.media_column.empty()) {
-      add_table_trunk();
+    } else if (learns_from_cells()) {
+      add_table_trunk(model_, plan_);
     } else if (plan_.sound) {
       add_sound_trunk(*plan_.sound);
       // Only the statistics of batch norm see the padding, and only in training.
@@ -45,41 +50,28 @@ class StarterWriter {
     }
     add_heads();
     Object model = {{"version", 1}, {"name", name}};
-    if (!vars_.empty()) model.set("vars", vars_);
-    model.set("inputs", inputs_);
+    if (!model_.vars.empty()) model.set("vars", model_.vars);
+    model.set("inputs", model_.inputs);
     for (const char* key : {"parameters", "constants"}) {
       if (pretrained_ && !pretrained_->model[key].is_null())
         model.set(key, pretrained_->model[key]);
     }
-    if (!blocks_.empty()) model.set("blocks", blocks_);
-    model.set("nodes", nodes_);
-    model.set("outputs", outputs_);
+    if (!model_.blocks.empty()) model.set("blocks", model_.blocks);
+    model.set("nodes", model_.nodes);
+    model.set("outputs", model_.outputs);
     model.set("train", train_settings());
     for (Member& setting : data) escape_dollars(setting.value);
-    data.set("inputs", sources_);
+    data.set("inputs", model_.sources);
     model.set("data", data);
     return model;
   }
 
  private:
+  bool learns_from_cells() const { return !pretrained_ && plan_.media_column.empty(); }
+
   void add_input(const std::string& name, List shape, bool is_index, Object source) {
-    shape.insert(shape.begin(), "batch");
-    Object input = {{"shape", shape}};
-    if (is_index) input.set("dtype", "int32");
-    inputs_.set(name, input);
     if (is_folder_) source.erase("column");
-    escape_dollars(sources_.set(name, std::move(source)));
-  }
-
-  void add_node(Object node) { nodes_.emplace_back(std::move(node)); }
-
-  Object columns_source(const std::vector<std::string>& columns) const {
-    Object source = {{"columns", columns}};
-    std::vector<std::string> categorical = plan_.categorical;
-    std::erase_if(categorical,
-                  [&](const std::string& name) { return std::ranges::count(columns, name) == 0; });
-    if (!categorical.empty()) source.set("categorical", categorical);
-    return source;
+    model_.add_input(name, std::move(shape), is_index, std::move(source));
   }
 
   void add_pretrained_trunk() {
@@ -87,45 +79,13 @@ class StarterWriter {
     if (!pretrained_->reads_text && !is_folder_) columns = {plan_.media_column};
     read_columns(*pretrained_, columns);
     const Object& model = pretrained_->model;
-    vars_ = members_of(model["vars"]);
-    inputs_ = model["inputs"].object();
-    blocks_ = members_of(model["blocks"]);
-    nodes_ = model["nodes"].list();
-    sources_ = model["data"]["inputs"].object();
+    model_.vars = members_of(model["vars"]);
+    model_.inputs = model["inputs"].object();
+    model_.blocks = members_of(model["blocks"]);
+    model_.nodes = model["nodes"].list();
+    model_.sources = model["data"]["inputs"].object();
     DefaultNames names;
-    for (const Json& node : nodes_) trunk_ = names.name_of(node);
-  }
-
-  void add_table_trunk() {
-    vars_.set("width", plan_.rows < 20'000 ? 128 : 256);
-    if (!plan_.features.empty()) {
-      Object source = columns_source(plan_.features);
-      source.set("standardize", true);
-      add_input("features", {plan_.feature_width}, false, source);
-    }
-    if (!plan_.embedded.empty()) add_embedding();
-    for (const auto& [name, dropout] : {std::pair("hidden1", "dropout1"), {"hidden2", "trunk"}}) {
-      add_node({{"name", name}, {"op", "linear"}, {"out_features", "$width"}});
-      add_node({{"op", "relu"}});
-      add_node({{"name", dropout}, {"op", "dropout"}, {"p", 0.1}});
-    }
-  }
-
-  void add_embedding() {
-    Object source = columns_source(plan_.embedded);
-    source.set("missing", "fill");
-    add_input("categories", {plan_.embedded.size()}, true, source);
-    // Small at first, so that a rare category adds little noise.
-    const Object init = {{"weight", Object{{"type", "normal"}, {"std", 0.05}}}};
-    add_node({{"name", "embed"},
-              {"op", "embedding"},
-              {"inputs", List{"categories"}},
-              {"num_embeddings", plan_.embedding_rows},
-              {"embedding_dim", 8},
-              {"init", init}});
-    add_node({{"name", "embedded"}, {"op", "flatten"}, {"start_dim", 1}});
-    if (plan_.features.empty()) return;
-    add_node({{"op", "concat"}, {"inputs", List{"features", "embedded"}}, {"dim", 1}});
+    for (const Json& node : model_.nodes) trunk_ = names.name_of(node);
   }
 
   void add_image_trunk() {
@@ -137,7 +97,7 @@ class StarterWriter {
                {"fit", "stretch"},
                {"standardize", true},
                {"augment", Object{{"shift", side / 14}}}});
-    vars_.set("width", 16);
+    model_.vars.set("width", 16);
     const List stage = {Object{{"name", "conv"},
                                {"op", "conv2d"},
                                {"out_channels", "$channels"},
@@ -146,16 +106,16 @@ class StarterWriter {
                                {"bias", false}},
                         Object{{"name", "norm"}, {"op", "batch_norm"}}, Object{{"op", "relu"}},
                         Object{{"op", "max_pool2d"}, {"kernel_size", std::min<int64_t>(side, 2)}}};
-    blocks_.set(
+    model_.blocks.set(
         "stage",
         Object{{"vars", Object{{"channels", 16}}}, {"inputs", List{"x"}}, {"nodes", stage}});
     for (int number = 1; number == 1 || side > 4; ++number, side /= 2) {
-      add_node({{"name", fmt::format("stage{}", number)},
-                {"op", "stage"},
-                {"channels", fmt::format("{} * $width", 1 << number)}});
+      model_.add_node({{"name", fmt::format("stage{}", number)},
+                       {"op", "stage"},
+                       {"channels", fmt::format("{} * $width", 1 << number)}});
     }
-    add_node({{"op", "flatten"}, {"start_dim", 1}});
-    add_node({{"name", "trunk"}, {"op", "dropout"}, {"p", 0.2}});
+    model_.add_node({{"op", "flatten"}, {"start_dim", 1}});
+    model_.add_node({{"name", "trunk"}, {"op", "dropout"}, {"p", 0.2}});
   }
 
   void add_sound_trunk(const SoundPlan& sound) {
@@ -163,24 +123,12 @@ class StarterWriter {
     if (sound.max_length > 0) source.set("max_length", sound.max_length);
     add_input("sound", {"time"}, false, source);
     add_input("mask", {1, "time"}, false, {{"mask_of", "sound"}});
-    vars_ = {{"hop", sound.hop}, {"width", 64}};
-    blocks_.set("stage", sound_stage());
-    nodes_ = sound_trunk(sound);
+    model_.vars = {{"hop", sound.hop}, {"width", 64}};
+    model_.blocks.set("stage", sound_stage());
+    model_.nodes = sound_trunk(sound);
   }
 
   void add_heads() {
-    const size_t count = plan_.class_targets.size() + !plan_.number_targets.empty();
-    const auto add_head = [&](std::string output, const std::string& input, size_t width,
-                              const char* loss) {
-      if (pretrained_ && count == 1) output = pretrained_->head;
-      const std::string name = count == 1 ? "loss" : input + "_loss";
-      add_node(
-          {{"name", output}, {"op", "linear"}, {"inputs", List{trunk_}}, {"out_features", width}});
-      add_node({{"name", name}, {"op", loss}, {"inputs", List{output, input}}});
-      if (plan_.targets_have_gaps) sources_.find(input)->value.object().set("missing", "drop");
-      outputs_.emplace_back(output);
-      add_to_loss(name, outputs_.size() == count);
-    };
     for (const TablePlan::ClassTarget& target : plan_.class_targets) {
       const bool is_sole = plan_.class_targets.size() == 1;
       const std::string label = is_sole ? "label" : input_name_for(target.column);
@@ -189,58 +137,69 @@ class StarterWriter {
                                                         : Member{"classes", target.classes};
       add_input(label, {}, true, {{"column", target.column}, classes});
       add_head(is_sole ? "logits" : label + "_logits", label, target.classes.size(),
-               "cross_entropy");
+               TargetKind::classes);
     }
     if (plan_.number_targets.empty()) return;
+    const bool is_skewed = learns_from_cells() && !plan_.skews.empty();
+    std::vector<double> means;
+    means.reserve(plan_.skews.size());
+    for (const Skew& skew : plan_.skews) means.push_back(to_two_digits(skew.mean));
+    const Member scaling = is_skewed ? Member{"std", means} : Member{"standardize", true};
     add_input("target", {plan_.number_targets.size()}, false,
-              {{"columns", plan_.number_targets}, {"standardize", true}});
-    add_head("prediction", "target", plan_.number_targets.size(), "mse_loss");
+              {{"columns", plan_.number_targets}, scaling});
+    add_head("prediction", "target", plan_.number_targets.size(),
+             is_skewed ? TargetKind::skewed_amounts : TargetKind::amounts);
+  }
+
+  void add_head(std::string output, const std::string& input, size_t width, TargetKind kind) {
+    const size_t count = plan_.class_targets.size() + !plan_.number_targets.empty();
+    if (pretrained_ && count == 1) output = pretrained_->head;
+    if (learns_from_cells()) {
+      add_table_head(model_, plan_, output, width, kind);
+    } else {
+      model_.add_node(
+          {{"name", output}, {"op", "linear"}, {"inputs", List{trunk_}}, {"out_features", width}});
+    }
+    const std::string name = count == 1 ? "loss" : input + "_loss";
+    model_.add_node({{"name", name}, {"op", loss_for(kind)}, {"inputs", List{output, input}}});
+    if (plan_.targets_have_gaps) model_.sources.find(input)->value.object().set("missing", "drop");
+    model_.outputs.emplace_back(output);
+    add_to_loss(name, model_.outputs.size() == count);
   }
 
   /// Metrics go by it, so it shows the column.
   std::string input_name_for(const std::string& column) const {
     std::string name = column + "_label";
     std::ranges::replace_if(name, std::not_fn(is_word_letter), '_');
-    const bool suits = name_fault(name + "_logits", false).empty() && !inputs_.find(name);
-    return suits ? name : fmt::format("label{}", outputs_.size() + 1);
+    const bool suits = name_fault(name + "_logits", false).empty() && !model_.inputs.find(name);
+    return suits ? name : fmt::format("label{}", model_.outputs.size() + 1);
   }
 
   void add_to_loss(const std::string& name, bool is_last) {
     const std::string before = std::exchange(loss_so_far_, name);
     if (before.empty()) return;
-    loss_so_far_ = is_last ? "loss" : fmt::format("losses{}", outputs_.size());
-    add_node({{"name", loss_so_far_}, {"op", "add"}, {"inputs", List{before, name}}});
+    loss_so_far_ = is_last ? "loss" : fmt::format("losses{}", model_.outputs.size());
+    model_.add_node({{"name", loss_so_far_}, {"op", "add"}, {"inputs", List{before, name}}});
   }
 
   Object train_settings() const {
-    if (pretrained_) return fine_tuning_settings(*pretrained_, plan_.rows, setting_texts(outputs_));
-    const bool has_media = !plan_.media_column.empty();
-    int64_t batch_size = plan_.rows < 5'000 ? 32 : (plan_.rows < 100'000 || has_media ? 128 : 512);
-    if (plan_.sound) batch_size = plan_.sound->batch_size;
-    const int64_t steps = has_media ? 2'000 : 12'000;
-    const int64_t epochs = std::clamp<int64_t>(steps * batch_size / plan_.rows, has_media ? 8 : 10,
-                                               has_media ? 40 : 100);
-    Object settings = {
-        {"loss", "loss"},
-        {"optimizer", Object{{"type", "adamw"}, {"lr", 0.003}, {"weight_decay", 0.05}}},
-        {"schedule", "one_cycle"},
-        {"epochs", epochs},
-        {"batch_size", batch_size}};
-    if (!has_media)
-      settings.set("early_stopping", Object{{"patience", std::max<int64_t>(10, epochs / 2)}});
-    return settings;
+    if (pretrained_)
+      return fine_tuning_settings(*pretrained_, plan_.rows, setting_texts(model_.outputs));
+    if (learns_from_cells()) return table_training(plan_);
+    const int64_t batch_size =
+        plan_.sound ? plan_.sound->batch_size : (plan_.rows < 5'000 ? 32 : 128);
+    return {{"loss", "loss"},
+            {"optimizer", Object{{"type", "adamw"}, {"lr", 0.003}, {"weight_decay", 0.05}}},
+            {"schedule", "one_cycle"},
+            {"epochs", std::clamp<int64_t>(2'000 * batch_size / plan_.rows, 8, 40)},
+            {"batch_size", batch_size}};
   }
 
   const TablePlan& plan_;
   bool is_folder_;
   std::optional<Trunk> pretrained_;
   std::string trunk_ = "trunk";  ///< The node that the heads read.
-  Object vars_;
-  Object inputs_;
-  Object blocks_;
-  List nodes_;
-  List outputs_;
-  Object sources_;
+  StarterSections model_;
   std::string loss_so_far_;
 };
 
