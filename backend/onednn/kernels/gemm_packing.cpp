@@ -136,6 +136,24 @@ void pack_block(const Packing& packing, const void* source, float* target) {
 #endif
 }
 
+template <class Source>
+void pack_runs(Stretches rows, const float* source, float* target) {
+  for (int64_t row = 0; row < rows.count; ++row) {
+    for (int64_t word = 0, step = 0; step < rows.length;
+         word += lanes, step = word * Source::per_word)
+      hn::StoreU(Source::along(source + step, rows.length - step), floats, target + word);
+    source += rows.source_stride;
+    target += rows.target_stride;
+  }
+}
+
+void pack_rows(Factor factor, const Stretches& rows, const float* source, float* target) {
+  if (factor == Factor::f32) return pack_runs<Floats>(rows, source, target);
+#if HWY_TARGET == HWY_AVX3
+  pack_runs<RoundedFloats>(rows, source, target);
+#endif
+}
+
 }  // namespace
 }  // namespace dagweft::onednn::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -144,9 +162,21 @@ HWY_AFTER_NAMESPACE();
 namespace dagweft::onednn {
 
 HWY_EXPORT(pack_block);
+HWY_EXPORT(pack_rows);
 
 void pack(const Packing& packing, const void* source, void* target) {
   HWY_DYNAMIC_DISPATCH(pack_block)(packing, source, static_cast<float*>(target));
+}
+
+void pack_along(Factor factor, const Stretches& rows, const float* source, float* target) {
+  HWY_DYNAMIC_DISPATCH(pack_rows)(factor, rows, source, target);
+}
+
+void pack_across(Factor factor, const Stretches& rows, const float* source, float* target) {
+  if (factor == Factor::f32) return pack_along(factor, rows, source, target);
+  pack({rows.count, rows.length, false, rows.source_stride, rows.target_stride, Precision::f32,
+        Precision::bf16},
+       source, target);
 }
 
 }  // namespace dagweft::onednn

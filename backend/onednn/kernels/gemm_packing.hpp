@@ -1,6 +1,8 @@
 #pragma once
 
 #include <dagweft/backend/backend.hpp>
+#include <dagweft/backend/onednn/kernels/copies.hpp>
+#include <dagweft/backend/onednn/kernels/panel_product.hpp>
 
 namespace dagweft::onednn {
 
@@ -17,5 +19,10 @@ struct Packing {
 };
 
 void pack(const Packing& packing, const void* source, void* target);
+
+/// For a matrix whose rows run along the summed axis. In bf16 they become half as long.
+void pack_along(Factor factor, const Stretches& rows, const float* source, float* target);
+/// For a matrix whose columns do. In bf16 its rows become half as many.
+void pack_across(Factor factor, const Stretches& rows, const float* source, float* target);
 
 }  // namespace dagweft::onednn

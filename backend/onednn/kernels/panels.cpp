@@ -10,61 +10,6 @@ HWY_BEFORE_NAMESPACE();
 namespace dagweft::onednn::HWY_NAMESPACE {
 namespace {
 
-constexpr hn::Repartition<hwy::bfloat16_t, hn::DFromV<Vec>> halves;
-
-/// The numbers of `first` and then those of `second`, rounded to bf16.
-HWY_INLINE Vec round_both(Vec first, Vec second) {
-#if HWY_TARGET == HWY_AVX3
-  // As in the product, Highway has the instruction only in a further target.
-  Vec both;
-  asm("vcvtne2ps2bf16 %1, %2, %0" : "=v"(both.raw) : "v"(first.raw), "v"(second.raw));
-  return both;
-#else
-  return hn::BitCast(floats, hn::OrderedDemote2To(halves, first, second));
-#endif
-}
-
-void copy_panel(Stretches rows, const float* source, float* target) {
-  for (int64_t row = 0; row < rows.count; ++row) {
-    sweep(rows.length, [&](auto at) HWY_ATTR { Whole{at.index}.store(at.load(source), target); });
-    source += rows.source_stride;
-    target += rows.target_stride;
-  }
-}
-
-void pair_along(Stretches rows, const float* source, float* target) {
-  const int64_t body = rows.length / (2 * lanes) * lanes;
-  const int64_t rest = rows.length - 2 * body;
-  for (int64_t row = 0; row < rows.count; ++row) {
-    for (Whole at{0}; at.index < body; at.index += lanes)
-      at.store(round_both(at.load(source + at.index), at.load(source + at.index + lanes)), target);
-    if (rest > 0) {
-      const Vec first = hn::LoadN(floats, source + 2 * body, rest);
-      const Vec second =
-          rest > lanes ? hn::LoadN(floats, source + 2 * body + lanes, rest - lanes) : splat(0);
-      Whole{body}.store(round_both(first, second), target);
-    }
-    source += rows.source_stride;
-    target += rows.target_stride;
-  }
-}
-
-void pair_across(Stretches rows, const float* source, float* target) {
-  const hn::RebindToUnsigned<decltype(halves)> shorts;
-  const auto places = hn::Iota(shorts, 0);
-  const auto alternating = hn::IndicesFromVec(
-      shorts, hn::ShiftRight<1>(places) + (places & hn::Set(shorts, 1)) * hn::Set(shorts, lanes));
-  for (int64_t row = 0; row < rows.count; row += 2) {
-    sweep(rows.length, [&](auto at) HWY_ATTR {
-      const Vec next = row + 1 < rows.count ? at.load(source + rows.source_stride) : splat(0);
-      const auto both = hn::BitCast(shorts, round_both(at.load(source), next));
-      Whole{at.index}.store(hn::BitCast(floats, hn::TableLookupLanes(both, alternating)), target);
-    });
-    source += 2 * rows.source_stride;
-    target += rows.target_stride;
-  }
-}
-
 // Transposing goes by blocks of four words, which loads and stores can place in any part of a
 // vector. That suits runs of any length, however narrow a head is.
 constexpr int64_t block = 4;
@@ -160,21 +105,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dagweft::onednn {
 
-HWY_EXPORT(copy_panel);
-HWY_EXPORT(pair_along);
-HWY_EXPORT(pair_across);
 HWY_EXPORT(gather_runs);
 HWY_EXPORT(scatter_runs);
-
-void pack_along(Factor factor, const Stretches& rows, const float* source, float* target) {
-  if (factor == Factor::bf16_pair) return HWY_DYNAMIC_DISPATCH(pair_along)(rows, source, target);
-  HWY_DYNAMIC_DISPATCH(copy_panel)(rows, source, target);
-}
-
-void pack_across(Factor factor, const Stretches& rows, const float* source, float* target) {
-  if (factor == Factor::bf16_pair) return HWY_DYNAMIC_DISPATCH(pair_across)(rows, source, target);
-  HWY_DYNAMIC_DISPATCH(copy_panel)(rows, source, target);
-}
 
 void gather_lanes(const LaneRuns& runs, const LaneOffsets& offsets, const float* array,
                   float* vectors) {

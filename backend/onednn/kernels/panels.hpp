@@ -4,7 +4,7 @@
 #include <array>
 
 #include <dagweft/backend/backend.hpp>
-#include <dagweft/backend/onednn/kernels/copies.hpp>
+#include <dagweft/backend/onednn/kernels/gemm_packing.hpp>
 #include <dagweft/backend/onednn/kernels/panel_product.hpp>
 
 // Copies matrices into the forms that `multiply_panels` reads.
@@ -26,13 +26,6 @@ inline int64_t staggered(int64_t words) {
   const int64_t lanes = vector_lanes();
   return ((words + lanes - 1) / lanes | 1) * lanes;
 }
-
-// The target's rows must have room for whole vectors. In bf16 an odd last number is paired with 0.
-
-/// For a matrix whose rows run along the summed axis. In bf16 they become half as long.
-void pack_along(Factor factor, const Stretches& rows, const float* source, float* target);
-/// For a matrix whose columns do. In bf16 its rows become half as many.
-void pack_across(Factor factor, const Stretches& rows, const float* source, float* target);
 
 /// For each lane of a vector, where its numbers start in an array. Lanes may share a start.
 using LaneOffsets = std::array<int64_t, 16>;
