@@ -9,94 +9,13 @@
 #define HWY_TARGET_INCLUDE "dagweft/backend/onednn/kernels/winograd.cpp"
 #include <hwy/foreach_target.h>
 
-#include <dagweft/backend/onednn/kernels/vector-inl.hpp>
+#include <dagweft/backend/onednn/kernels/winograd_lines-inl.hpp>
 
 HWY_BEFORE_NAMESPACE();
 namespace dagweft::onednn::HWY_NAMESPACE {
 namespace {
 
-// The polynomials are evaluated at 0, a, -a, b, -b and infinity. With these two the rounding error
-// is a few times smaller than with the textbook's 1 and 2.
-constexpr float a = 0.625F;
-constexpr float b = 1.5F;
-constexpr float a2 = a * a;
-constexpr float b2 = b * b;
-// Lagrange's denominators.
-constexpr float over_zero = 1 / (a2 * b2);
-constexpr float over_a = 1 / (2 * a2 * (a2 - b2));
-constexpr float over_b = 1 / (2 * b2 * (b2 - a2));
-
-template <int Length>
-struct Line {
-  Vec at[Length];
-};
-
-HWY_INLINE Vec times_plus(Vec x, float factor, Vec y) { return hn::MulAdd(x, splat(factor), y); }
-
-HWY_INLINE Line<6> input_line(const Line<6>& line) {
-  const auto& d = line.at;
-  const Vec even_a = times_plus(d[2], -b2, d[4]);
-  const Vec odd_a = times_plus(d[1], -b2, d[3]);
-  const Vec even_b = times_plus(d[2], -a2, d[4]);
-  const Vec odd_b = times_plus(d[1], -a2, d[3]);
-  return {{times_plus(d[0], a2 * b2, times_plus(d[2], -(a2 + b2), d[4])),
-           times_plus(odd_a, a, even_a), times_plus(odd_a, -a, even_a),
-           times_plus(odd_b, b, even_b), times_plus(odd_b, -b, even_b),
-           times_plus(d[1], a2 * b2, times_plus(d[3], -(a2 + b2), d[5]))}};
-}
-
-HWY_INLINE Line<4> output_line(const Line<6>& line) {
-  const auto& m = line.at;
-  const Vec even_a = m[1] + m[2];
-  const Vec odd_a = m[1] - m[2];
-  const Vec even_b = m[3] + m[4];
-  const Vec odd_b = m[3] - m[4];
-  return {{m[0] + even_a + even_b, times_plus(odd_a, a, odd_b * splat(b)),
-           times_plus(even_a, a2, even_b * splat(b2)),
-           times_plus(odd_a, a2 * a, times_plus(odd_b, b2 * b, m[5]))}};
-}
-
-HWY_INLINE Line<6> gradient_line(const Line<4>& line) {
-  const auto& g = line.at;
-  const Vec even_a = times_plus(g[2], a2, g[0]);
-  const Vec odd_a = times_plus(g[3], a2, g[1]);
-  const Vec even_b = times_plus(g[2], b2, g[0]);
-  const Vec odd_b = times_plus(g[3], b2, g[1]);
-  return {{g[0], times_plus(odd_a, a, even_a), times_plus(odd_a, -a, even_a),
-           times_plus(odd_b, b, even_b), times_plus(odd_b, -b, even_b), g[3]}};
-}
-
-HWY_INLINE Line<6> weight_line(const Line<3>& line) {
-  const auto& w = line.at;
-  const Vec even_a = times_plus(w[2], a2, w[0]) * splat(over_a);
-  const Vec even_b = times_plus(w[2], b2, w[0]) * splat(over_b);
-  return {{w[0] * splat(over_zero), times_plus(w[1], a * over_a, even_a),
-           times_plus(w[1], -a * over_a, even_a), times_plus(w[1], b * over_b, even_b),
-           times_plus(w[1], -b * over_b, even_b), w[2]}};
-}
-
-HWY_INLINE Line<3> weight_grad_line(const Line<6>& line) {
-  const auto& u = line.at;
-  const Vec even_a = (u[1] + u[2]) * splat(over_a);
-  const Vec even_b = (u[3] + u[4]) * splat(over_b);
-  return {{times_plus(u[0], over_zero, even_a + even_b),
-           times_plus(u[1] - u[2], a * over_a, (u[3] - u[4]) * splat(b * over_b)),
-           times_plus(even_a, a2, times_plus(even_b, b2, u[5]))}};
-}
-
-template <int Length, class Make>
-HWY_INLINE Line<Length> line_of(Make make) {
-  Line<Length> line;
-  HWY_UNROLL(6)
-  for (int index = 0; index < Length; ++index) line.at[index] = make(index);
-  return line;
-}
-
-template <int Length, class Use>
-HWY_INLINE void for_each_in(const Line<Length>& line, Use use) {
-  HWY_UNROLL(6)
-  for (int index = 0; index < Length; ++index) use(index, line.at[index]);
-}
+using namespace winograd;
 
 /// Transforms each line that `load` gives, and then across those lines, unless the tile is flat. So
 /// `store` gets the columns of a tile that was loaded by rows, and the reverse.
@@ -113,16 +32,17 @@ HWY_INLINE void transform_tile(bool flat, Load load, Store store) {
 }
 
 /// The points of a transformed tile. Each call loads or stores the next line of them.
+template <int Side>
 struct Points : Stepper<float> {
-  HWY_INLINE Line<6> operator()(int /*line*/) {
-    return line_of<6>([&](int) HWY_ATTR { return hn::LoadU(floats, next()); });
+  HWY_INLINE Line<Side> operator()(int /*line*/) {
+    return line_of<Side>([&](int) HWY_ATTR { return hn::LoadU(floats, next()); });
   }
-  HWY_INLINE void operator()(int /*line*/, const Line<6>& values) {
+  HWY_INLINE void operator()(int /*line*/, const Line<Side>& values) {
     for_each_in(values, [&](int, Vec value) HWY_ATTR { hn::StoreU(value, floats, next()); });
   }
 };
 
-/// One tile, which may reach past the edges of its image.
+/// One tile, which may reach past the edges of its image or its filter.
 struct Tile {
   int64_t corner;  ///< Its offset in the images.
   int64_t row_stride;
@@ -138,17 +58,21 @@ struct Tile {
 /// tile.
 struct TileCursor {
   TileAxis axis;
+  WinogradForm form;
   int64_t tile;
   int64_t phase = tile % axis.dilation;
+  int64_t pitch = form.outputs() * axis.stride;
+  int64_t step = axis.dilation * axis.stride;
 
-  HWY_INLINE int64_t start() const { return (tile - phase) * winograd_tile + phase - axis.padding; }
+  HWY_INLINE int64_t start() const { return (tile - phase) * pitch + phase - axis.padding; }
 
+  template <int Side>
   HWY_INLINE uint32_t bits_inside() const {
-    uint32_t bits = (1 << winograd_side) - 1;
-    for (int64_t place = start(); place < 0 && bits != 0; place += axis.dilation) bits &= bits - 1;
-    uint32_t before_end = (1 << winograd_side) - 1;
-    for (int64_t place = start() + (winograd_side - 1) * axis.dilation;
-         place >= axis.length && before_end != 0; place -= axis.dilation)
+    uint32_t bits = (1 << Side) - 1;
+    for (int64_t place = start(); place < 0 && bits != 0; place += step) bits &= bits - 1;
+    uint32_t before_end = (1 << Side) - 1;
+    for (int64_t place = start() + (Side - 1) * step; place >= axis.length && before_end != 0;
+         place -= step)
       before_end >>= 1;
     return bits & before_end;
   }
@@ -162,11 +86,11 @@ struct TileCursor {
 };
 
 /// Calls `body(at, tile, points)` for each vector of channels of each tile.
-template <class Body>
+template <int Side, class Body>
 HWY_INLINE void for_each_tile(const Tiling& tiling, const Transformed tiles, Body body) {
-  const auto [channels, flat, planes, down, across, dtype] = tiling;
-  TileCursor column{across, tiles.first % across.tiles};
-  TileCursor row{down, tiles.first / across.tiles % down.tiles};
+  const auto [channels, flat, planes, down, across, form, dtype] = tiling;
+  TileCursor column{across, form, tiles.first % across.tiles};
+  TileCursor row{down, form, tiles.first / across.tiles % down.tiles};
   int64_t image = tiles.first / across.tiles / down.tiles;
   for (int64_t index = 0; index < tiles.rows; ++image) {
     const int64_t depth = image % planes.tiles - planes.padding;
@@ -174,13 +98,12 @@ HWY_INLINE void for_each_tile(const Tiling& tiling, const Transformed tiles, Bod
     const bool is_inside = depth >= 0 && depth < planes.length;
     do {
       const int64_t line = (plane * down.length + row.start()) * across.length;
-      const uint32_t rows_inside = is_inside ? row.bits_inside() : 0;
+      const uint32_t rows_inside = is_inside ? row.bits_inside<Side>() : 0;
       do {
-        const Tile tile{(line + column.start()) * channels,
-                        down.dilation * across.length * channels, across.dilation * channels,
-                        rows_inside, column.bits_inside()};
+        const Tile tile{(line + column.start()) * channels, row.step * across.length * channels,
+                        column.step * channels, rows_inside, column.bits_inside<Side>()};
         sweep(tiles.columns, [&](auto at) HWY_ATTR {
-          body(at, tile, Points{{tiles.at(index, at.index), tiles.point_stride}});
+          body(at, tile, Points<Side>{{tiles.at(index, at.index), tiles.point_stride}});
         });
         if (++index == tiles.rows) return;
       } while (!column.advance());
@@ -200,90 +123,146 @@ HWY_INLINE Vec load_pixel(Place at, const hwy::bfloat16_t* pixel) {
                                                             : hn::LoadN(halves, pixel, at.count));
 }
 
-template <int In, Line<6> (*Transform)(const Line<In>&), class Element>
-HWY_INLINE void transform_images(const Tiling& tiling, const Element* images, Transformed tiles) {
+/// Gives each row of the tile in turn, with zeros for what lies outside.
+template <int Length, class Element, class Load>
+HWY_INLINE auto rows_from(const Tile& tile, const Element* start, Load load) {
+  return [&tile, load,
+          rows = Stepper{start + tile.corner, tile.row_stride}](int row) mutable HWY_ATTR {
+    Stepper places{rows.next(), tile.column_stride};
+    if (!tile.has_row(row)) return line_of<Length>([](int) HWY_ATTR { return splat(0); });
+    return line_of<Length>([&](int column) HWY_ATTR {
+      const Element* place = places.next();
+      return HWY_LIKELY(tile.has_column(column)) ? load(place) : splat(0);
+    });
+  };
+}
+
+/// Takes each row of the tile in turn, and calls `store(value, place)` for what lies inside.
+template <int Length, class Store>
+HWY_INLINE auto rows_to(const Tile& tile, float* start, Store store) {
+  return [&tile, store, rows = Stepper{start + tile.corner, tile.row_stride}](
+             int row, const Line<Length>& line) mutable HWY_ATTR {
+    Stepper places{rows.next(), tile.column_stride};
+    if (!tile.has_row(row)) return;
+    for_each_in(line, [&](int column, Vec value) HWY_ATTR {
+      float* place = places.next();
+      if (HWY_LIKELY(tile.has_column(column))) store(value, place);
+    });
+  };
+}
+
+template <int In, int Side, Line<Side> (*Transform)(const Line<In>&), class Element = float>
+HWY_NOINLINE HWY_FLATTEN void transform_images(const Tiling& tiling, const void* images,
+                                               Transformed tiles) {
   const bool flat = tiling.flat;
-  for_each_tile(tiling, tiles, [&](auto at, const Tile& tile, Points points) HWY_ATTR {
-    Stepper rows{images + tile.corner + std::exchange(at.index, 0), tile.row_stride};
-    const auto load = [&](int row) HWY_ATTR {
-      Stepper pixels{rows.next(), tile.column_stride};
-      if (!tile.has_row(row)) return line_of<In>([](int) HWY_ATTR { return splat(0); });
-      return line_of<In>([&](int column) HWY_ATTR {
-        const Element* pixel = pixels.next();
-        return HWY_LIKELY(tile.has_column(column)) ? load_pixel(at, pixel) : splat(0);
-      });
-    };
-    transform_tile<In, 6, Transform>(flat, load, points);
+  for_each_tile<Side>(tiling, tiles, [&](auto at, const Tile& tile, Points<Side> points) HWY_ATTR {
+    const Element* start = static_cast<const Element*>(images) + std::exchange(at.index, 0);
+    const auto load = [&](const Element* pixel) HWY_ATTR { return load_pixel(at, pixel); };
+    transform_tile<In, Side, Transform>(flat, rows_from<In>(tile, start, load), points);
   });
 }
 
-HWY_FLATTEN void inputs(const Tiling& tiling, const float* images, Transformed tiles) {
-  transform_images<6, input_line>(tiling, images, tiles);
-}
-
-HWY_FLATTEN void bf16_inputs(const Tiling& tiling, const void* images, Transformed tiles) {
-  transform_images<6, input_line>(tiling, static_cast<const hwy::bfloat16_t*>(images), tiles);
-}
-
-HWY_FLATTEN void gradients(const Tiling& tiling, const float* images, Transformed tiles) {
-  transform_images<4, gradient_line>(tiling, images, tiles);
-}
-
-HWY_FLATTEN void outputs(const Tiling& tiling, Transformed tiles, const float* bias, bool rectify,
-                         float* images) {
+template <int Side, int Out>
+HWY_NOINLINE HWY_FLATTEN void restore_images(const Tiling& tiling, Transformed tiles,
+                                             const float* bias, bool rectify, float* images) {
   const bool flat = tiling.flat;
   const Vec floor = splat(rectify ? 0 : -infinity);
-  for_each_tile(tiling, tiles, [&](auto at, const Tile& tile, Points points) HWY_ATTR {
+  for_each_tile<Side>(tiling, tiles, [&](auto at, const Tile& tile, Points<Side> points) HWY_ATTR {
     const Vec offset = bias ? at.load(bias) : splat(0);
-    Stepper rows{images + tile.corner + std::exchange(at.index, 0), tile.row_stride};
-    const auto store = [&](int row, const Line<4>& line) HWY_ATTR {
-      Stepper pixels{rows.next(), tile.column_stride};
-      if (!tile.has_row(row)) return;
-      for_each_in(line, [&](int column, Vec value) HWY_ATTR {
-        float* pixel = pixels.next();
-        const Vec sum = value + offset;
-        if (HWY_LIKELY(tile.has_column(column)))
-          at.store(hn::IfThenZeroElse(sum < floor, sum), pixel);
-      });
+    float* start = images + std::exchange(at.index, 0);
+    const auto store = [&](Vec value, float* pixel) HWY_ATTR {
+      const Vec sum = value + offset;
+      at.store(hn::IfThenZeroElse(sum < floor, sum), pixel);
     };
-    transform_tile<6, 4, output_line>(flat, points, store);
+    transform_tile<Side, Out, sum_powers<Side, Out>>(flat, points,
+                                                     rows_to<Out>(tile, start, store));
   });
 }
 
-/// Calls `body(at, offset of the first tap, points)` for each vector of filters.
-template <class Body>
+/// Calls `body(at, taps, points)` for each vector of filters.
+template <int Side, class Body>
 HWY_INLINE void for_each_filter(Filters filters, const PointMatrices matrices, Body body) {
   for (int64_t row = 0; row < matrices.rows; ++row) {
+    const Tile taps{filters.first_tap + row * filters.row_stride, filters.down.spacing,
+                    filters.across.spacing, filters.down.present, filters.across.present};
     sweep(matrices.columns, [&](auto at) HWY_ATTR {
-      body(at, filters.first_tap + row * filters.row_stride,
-           Points{{matrices.at(row, at.index), matrices.point_stride}});
+      body(at, taps, Points<Side>{{matrices.at(row, at.index), matrices.point_stride}});
     });
   }
 }
 
-HWY_FLATTEN void filters_forth(Filters filters, const float* weights, PointMatrices matrices) {
+template <int Taps, int Side>
+HWY_NOINLINE HWY_FLATTEN void transform_filters(Filters filters, const float* weights,
+                                                PointMatrices matrices) {
   // Prefetch, since the hardware prefetcher misses short rows that lie far apart.
   const int64_t ahead = 4 * filters.row_stride;
-  for_each_filter(filters, matrices, [&](auto at, int64_t offset, Points points) HWY_ATTR {
-    Stepper taps{weights + offset, filters.tap_spacing};
-    const auto load = [&](int /*row*/) HWY_ATTR {
-      return line_of<3>([&](int) HWY_ATTR {
-        const float* tap = taps.next();
-        __builtin_prefetch(tap + at.index + ahead, 0, 2);
-        return at.load(tap);
+  for_each_filter<Side>(filters, matrices,
+                        [&](auto at, const Tile& taps, Points<Side> points) HWY_ATTR {
+                          const auto load = [&](const float* tap) HWY_ATTR {
+                            __builtin_prefetch(tap + at.index + ahead, 0, 2);
+                            return at.load(tap);
+                          };
+                          transform_tile<Taps, Side, weight_line<Taps, Side>>(
+                              filters.flat, rows_from<Taps>(taps, weights, load), points);
+                        });
+}
+
+template <int Side, int Taps>
+HWY_NOINLINE HWY_FLATTEN void restore_filters(Filters filters, PointMatrices matrices,
+                                              float* gradient, bool adds) {
+  for_each_filter<Side>(
+      filters, matrices, [&](auto at, const Tile& taps, Points<Side> points) HWY_ATTR {
+        const auto store = [&](Vec value, float* tap)
+                               HWY_ATTR { at.store(adds ? value + at.load(tap) : value, tap); };
+        transform_tile<Side, Taps, weight_grad_line<Side, Taps>>(
+            filters.flat, points, rows_to<Taps>(taps, gradient, store));
       });
-    };
-    transform_tile<3, 6, weight_line>(filters.flat, load, points);
+}
+
+template <int Taps>
+struct FixedForm {
+  static constexpr int taps = Taps;
+  static constexpr int outputs = WinogradForm{Taps}.outputs();
+  static constexpr int side = WinogradForm{Taps}.side();
+};
+
+template <class Body>
+HWY_INLINE void with_form(WinogradForm form, Body body) {
+  if (form.taps == 2) body(FixedForm<2>());
+  if (form.taps == 3) body(FixedForm<3>());
+  if (form.taps == 5) body(FixedForm<5>());
+}
+
+void inputs(const Tiling& tiling, const void* images, Transformed tiles) {
+  if (tiling.dtype == DType::bfloat16)
+    return transform_images<6, 6, input_line<6>, hwy::bfloat16_t>(tiling, images, tiles);
+  if (tiling.form.side() == 6) return transform_images<6, 6, input_line<6>>(tiling, images, tiles);
+  transform_images<5, 5, input_line<5>>(tiling, images, tiles);
+}
+
+void gradients(const Tiling& tiling, const void* images, Transformed tiles) {
+  with_form(tiling.form, [&]<class Form>(Form) HWY_ATTR {
+    transform_images<Form::outputs, Form::side, evaluate<Form::outputs, Form::side>>(tiling, images,
+                                                                                     tiles);
   });
 }
 
-HWY_FLATTEN void filters_back(Filters filters, PointMatrices matrices, float* gradient) {
-  for_each_filter(filters, matrices, [&](auto at, int64_t offset, Points points) HWY_ATTR {
-    Stepper taps{gradient + offset, filters.tap_spacing};
-    const auto store = [&](int /*row*/, const Line<3>& line) HWY_ATTR {
-      for_each_in(line, [&](int, Vec value) HWY_ATTR { at.store(value, taps.next()); });
-    };
-    transform_tile<6, 3, weight_grad_line>(filters.flat, points, store);
+void outputs(const Tiling& tiling, Transformed tiles, const float* bias, bool rectify,
+             float* images) {
+  with_form(tiling.form, [&]<class Form>(Form) HWY_ATTR {
+    restore_images<Form::side, Form::outputs>(tiling, tiles, bias, rectify, images);
+  });
+}
+
+void filters_forth(Filters filters, const float* weights, PointMatrices matrices) {
+  with_form(filters.form, [&]<class Form>(Form) HWY_ATTR {
+    transform_filters<Form::taps, Form::side>(filters, weights, matrices);
+  });
+}
+
+void filters_back(Filters filters, PointMatrices matrices, float* gradient, bool adds) {
+  with_form(filters.form, [&]<class Form>(Form) HWY_ATTR {
+    restore_filters<Form::side, Form::taps>(filters, matrices, gradient, adds);
   });
 }
 
@@ -295,16 +274,13 @@ HWY_AFTER_NAMESPACE();
 namespace dagweft::onednn {
 
 HWY_EXPORT(inputs);
-HWY_EXPORT(bf16_inputs);
 HWY_EXPORT(outputs);
 HWY_EXPORT(gradients);
 HWY_EXPORT(filters_forth);
 HWY_EXPORT(filters_back);
 
 void transform_inputs(const Tiling& tiling, const void* images, Transformed tiles) {
-  if (tiling.dtype == DType::bfloat16)
-    return HWY_DYNAMIC_DISPATCH(bf16_inputs)(tiling, images, tiles);
-  HWY_DYNAMIC_DISPATCH(inputs)(tiling, static_cast<const float*>(images), tiles);
+  HWY_DYNAMIC_DISPATCH(inputs)(tiling, images, tiles);
 }
 
 void restore_outputs(const Tiling& tiling, Transformed tiles, const float* bias, bool rectify,
@@ -313,15 +289,15 @@ void restore_outputs(const Tiling& tiling, Transformed tiles, const float* bias,
 }
 
 void transform_gradients(const Tiling& tiling, const void* images, Transformed tiles) {
-  HWY_DYNAMIC_DISPATCH(gradients)(tiling, static_cast<const float*>(images), tiles);
+  HWY_DYNAMIC_DISPATCH(gradients)(tiling, images, tiles);
 }
 
 void transform_weights(Filters filters, const float* weights, PointMatrices matrices) {
   HWY_DYNAMIC_DISPATCH(filters_forth)(filters, weights, matrices);
 }
 
-void restore_weight_grad(Filters filters, PointMatrices matrices, float* gradient) {
-  HWY_DYNAMIC_DISPATCH(filters_back)(filters, matrices, gradient);
+void restore_weight_grad(Filters filters, PointMatrices matrices, float* gradient, bool adds) {
+  HWY_DYNAMIC_DISPATCH(filters_back)(filters, matrices, gradient, adds);
 }
 
 }  // namespace dagweft::onednn

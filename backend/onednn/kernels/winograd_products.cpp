@@ -1,6 +1,7 @@
 #include <dagweft/backend/onednn/kernels/winograd_products.hpp>
 
 #include <algorithm>
+#include <bit>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "dagweft/backend/onednn/kernels/winograd_products.cpp"
@@ -122,9 +123,16 @@ HWY_INLINE void multiply_all(const PointProduct in, const Upcoming& upcoming) {
   constexpr int widest = lanes == 16 ? 3 : 1;
   const int64_t panels = (in.c.columns + panel_width - 1) / panel_width;
   const int64_t high = tall(static_cast<int>(panels));
-  Prefetcher prefetcher(
-      upcoming, in.c.points * ((panels + widest - 1) / widest) * ((in.c.rows + high - 1) / high));
+  Prefetcher prefetcher(upcoming, (in.c.points - std::popcount(in.skipped)) *
+                                      ((panels + widest - 1) / widest) *
+                                      ((in.c.rows + high - 1) / high));
   for (int64_t point = 0; point < in.c.points; ++point) {
+    if ((in.skipped >> point & 1) != 0) {
+      for (int64_t panel = 0; panel < panels && !in.accumulate; ++panel)
+        std::fill_n(in.c.at(0, panel * panel_width) + point * in.c.point_stride,
+                    in.c.rows * panel_width, 0.F);
+      continue;
+    }
     const float* a = in.a.data + point * in.a.point_stride;
     for (int64_t panel = 0, count = 0; panel < panels; panel += count) {
       const float* b = in.b.data + point * in.b.point_stride + panel * in.b.panel_stride;

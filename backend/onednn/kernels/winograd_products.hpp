@@ -46,6 +46,7 @@ struct PointProduct {
   PointMatrices c;
   bool transposed = false;  ///< It multiplies by the transpose of `a`.
   bool accumulate = false;  ///< It adds to `c`.
+  uint64_t skipped = 0;     ///< As bits, the points whose products count as zeros.
 };
 
 /// Memory that will be needed after a product. The product prefetches it bit by bit, so that

@@ -16,6 +16,8 @@ namespace {
 /// The shape of a sample, the nodes and the batch size.
 using Layers = std::vector<std::tuple<std::string, std::string, int>>;
 
+const std::vector<int> thread_counts = {1, 2, 3, 16};
+
 Trial trial_of(const std::string& sample, const std::string& nodes, int batch) {
   return {model_of(R"(["batch", )" + sample + "]", nodes), Mode::training, batch};
 }
@@ -35,7 +37,7 @@ TEST_CASE("schedule: Winograd equals direct convolution, at odd sizes and any pa
                      "}"),
         Mode::training, 7);
     REQUIRE(uses(trial, {.threads = 3, .split_small_work = true}, "winograd"));
-    check_every_schedule(trial);
+    check_every_schedule(trial, thread_counts);
   }
 }
 
@@ -48,7 +50,7 @@ TEST_CASE("schedule: Winograd shares out bands of channels, or one image's tiles
                         outputs)),
         Mode::training, batch);
     REQUIRE(uses(trial, {.threads = 3, .split_small_work = true}, "winograd"));
-    check_every_schedule(trial);
+    check_every_schedule(trial, thread_counts);
   };
   check(R"(["batch", 67, 7, 6])", 80, 3);
   check(R"(["batch", 64, 11, 15])", 65, 1);
@@ -67,7 +69,7 @@ TEST_CASE("schedule: Winograd on signals, and with dilation") {
         model_of(R"(["batch", )" + shape + "]", R"({"kernel_size": 3, "op": )" + node + "}"),
         Mode::training, batch);
     REQUIRE(uses(trial, {.threads = 3, .split_small_work = true}, "winograd"));
-    check_every_schedule(trial);
+    check_every_schedule(trial, thread_counts);
   }
 }
 
@@ -81,7 +83,42 @@ TEST_CASE("schedule: Winograd on volumes, with filters of any depth") {
     CAPTURE(settings);
     const Trial trial = trial_of(sample, R"({"op": "conv3d", )" + settings + "}", batch);
     REQUIRE(uses(trial, {.threads = 1}, "winograd") > 0);
-    check_every_schedule(trial);
+    check_every_schedule(trial, thread_counts);
+  }
+}
+
+TEST_CASE("schedule: Winograd with a stride, and with other numbers of taps") {
+  struct Case {
+    const char* op;
+    const char* sample;
+    int batch;
+    int outputs;
+    const char* kernel_size;
+    const char* stride;
+    const char* padding;
+    const char* dilation = "1";
+  };
+  for (const Case& each :
+       std::vector<Case>{{"conv2d", "16, 16, 15", 12, 16, "4", "2", "1"},
+                         {"conv2d", "31, 15, 16", 18, 32, "3", "2", "1"},
+                         {"conv2d", "16, 20, 19", 32, 15, "5", "2", "0"},
+                         {"conv2d", "16, 12, 23", 17, 16, "[5, 6]", "[3, 2]", "[2, 3]"},
+                         {"conv2d", "16, 9, 10", 5, 16, "5", "1", "2"},
+                         {"conv2d", "16, 12, 16", 7, 31, "[5, 4]", "1", "[1, 3]", "[1, 2]"},
+                         {"conv2d", "64, 8, 8", 13, 64, "4", "2", "1"},
+                         {"conv2d", "64, 7, 8", 28, 64, "3", "2", "1"},
+                         {"conv_transpose2d", "16, 8, 7", 14, 16, "5", "2", "1"},
+                         {"conv1d", "32, 161", 2, 31, "5", "1", "4"},
+                         {"conv1d", "32, 257", 3, 32, "9", "3", "2"},
+                         {"conv3d", "16, 3, 16, 16", 5, 16, "[2, 4, 4]", "[1, 2, 2]", "1"}}) {
+    const std::string node = fmt::format(
+        R"({{"op": "{}", "out_channels": {}, "kernel_size": {}, "stride": {}, "padding": {},
+             "dilation": {}}})",
+        each.op, each.outputs, each.kernel_size, each.stride, each.padding, each.dilation);
+    CAPTURE(node);
+    const Trial trial = trial_of(each.sample, node, each.batch);
+    CHECK(uses(trial, {.threads = 3, .split_small_work = true}, "winograd") == 3);
+    check_every_schedule(trial, {1, 3, 16});
   }
 }
 
@@ -93,7 +130,7 @@ TEST_CASE("schedule: Winograd multiplies any number of tiles and channels") {
                     16 + 9 * (tiles - 13));
     const Trial trial = trial_of(fmt::format("{}, 4, {}", tiles + 4, 4 * tiles), node, 5);
     REQUIRE(uses(trial, {.threads = 1}, "winograd") == 3);
-    check_every_schedule(trial, {1, 3});
+    check_every_schedule(trial, {1, 3, 16});
   }
 }
 
@@ -122,11 +159,12 @@ TEST_CASE("schedule: Winograd reads activations that are kept as bf16") {
         R"({{"op": "conv2d", "out_channels": {}, "kernel_size": 3, "padding": 1}})", channels);
     const Trial trial = trial_of(sample, fmt::format("{0}, {0}", layer), 4);
     const Arrays exact = trial.run(*make_onednn_backend());
-    for (const int threads : {1, 3}) {
+    for (const int threads : {1, 3, 16}) {
       const BackendOptions options = strict_options(threads, Precision::bf16);
+      CHECK(mismatch(trial.run(*make_onednn_backend(options)), exact, 0x1p-7) == "");
+      if (threads == 16) continue;  // So many take these small images directly.
       CHECK(kernels_named(trial, "to_bf16", options) == (has_native_bf16() ? 1 : 0));
       CHECK(kernels_named(trial, "from_bf16", options) == 0);
-      CHECK(mismatch(trial.run(*make_onednn_backend(options)), exact, 0x1p-7) == "");
     }
   }
 }
@@ -147,7 +185,7 @@ TEST_CASE("schedule: an input of a few channels, in either layout and in several
                {"op": "conv3d", "out_channels": 16, "kernel_size": 2, "stride": [1, 2, 3]})",
            2}}) {
     CAPTURE(nodes);
-    check_every_schedule(trial_of(sample, nodes, batch));
+    check_every_schedule(trial_of(sample, nodes, batch), thread_counts);
   }
 }
 
@@ -156,7 +194,7 @@ TEST_CASE("schedule: our convolutions apply relu") {
       R"({"op": "conv2d", "out_channels": 17, "kernel_size": 3, "padding": 1}, {"op": "relu"})";
   const Trial trial = trial_of("3, 8, 11", fmt::format("{0}, {0}", layer), 4);
   CHECK(kernels_named(trial, "convolution+relu") == 2);
-  check_every_schedule(trial);
+  check_every_schedule(trial, thread_counts);
 }
 
 TEST_CASE("schedule: max pooling keeps its winners only in place of its input") {
@@ -169,7 +207,7 @@ TEST_CASE("schedule: max pooling keeps its winners only in place of its input") 
     CAPTURE(nodes);
     const Trial trial = trial_of("19, 9, 11", nodes, 3);
     CHECK(kernels_named(trial, "window_argmax") == found_again);
-    check_every_schedule(trial);
+    check_every_schedule(trial, thread_counts);
   }
 }
 

@@ -34,7 +34,7 @@ BufferView convolved_input(Lowering& lowering, Value x, bool stem) {
 
 void lower_forward(Lowering& lowering, const Node& node) {
   const Geometry geometry = *geometry_of(lowering.graph, node);
-  const bool stem = is_stem(geometry) && !suits_winograd(lowering.plan, geometry);
+  const bool stem = is_stem(geometry) && !suits_winograd(lowering, node, geometry);
   const BufferView x = convolved_input(lowering, node.inputs[0], stem);
   const BufferView weight = lowering.tensor(node.inputs[1], weight_layout(geometry.rank()));
   std::optional<BufferView> bias;
@@ -48,7 +48,7 @@ void lower_forward(Lowering& lowering, const Node& node) {
   if (has_narrow_groups(geometry))
     return add_narrow_groups(lowering, node, geometry, x, weight, bias);
   const auto add =
-      suits_winograd(lowering.plan, geometry) ? add_winograd_forward : add_direct_forward;
+      suits_winograd(lowering, node, geometry) ? add_winograd_forward : add_direct_forward;
   add(lowering, node, geometry, x, weight, bias);
 }
 
@@ -63,11 +63,11 @@ void lower_input_grad(Lowering& lowering, const Node& node) {
     return add_depthwise(lowering, node, geometry, gradient, weight, std::nullopt);
   if (has_narrow_groups(geometry))
     return add_narrow_groups(lowering, node, geometry, gradient, weight, std::nullopt);
-  const bool by_phases = suits_phases(lowering.plan, geometry);
-  if (by_phases || suits_winograd(lowering.plan, geometry)) {
+  const bool by_winograd = suits_winograd(lowering, node, geometry);
+  if (by_winograd || suits_phases(lowering.plan, geometry)) {
     Layout transposed = weight.layout;
     std::swap(transposed.end()[-1], transposed.end()[-2]);
-    const auto add = by_phases ? add_input_grad_by_phases : add_winograd_input_grad;
+    const auto add = by_winograd ? add_winograd_input_grad : add_input_grad_by_phases;
     return add(lowering, node, geometry, gradient, lowering.tensor(node.inputs[1], transposed));
   }
   add_direct_input_grad(lowering, node, geometry, gradient, weight);
@@ -76,7 +76,7 @@ void lower_input_grad(Lowering& lowering, const Node& node) {
 void lower_weight_grad(Lowering& lowering, const Node& node) {
   const Geometry geometry = *geometry_of(lowering.graph, node);
   const BufferView gradient = lowering.tensor(node.inputs[0], channels_last(geometry.rank()));
-  const bool stem = is_stem(geometry) && !suits_winograd(lowering.plan, geometry);
+  const bool stem = is_stem(geometry) && !suits_winograd(lowering, node, geometry);
   const BufferView x = convolved_input(lowering, node.inputs[1], stem);
   if (has_few_output_channels(geometry))
     return add_col2im_weight_grad(lowering, node, geometry, gradient, x);
@@ -88,7 +88,7 @@ void lower_weight_grad(Lowering& lowering, const Node& node) {
   if (has_groups_that_share_vectors(geometry))
     return add_narrow_groups_weight_grad(lowering, node, geometry, gradient, x, result);
   const auto add =
-      suits_winograd(lowering.plan, geometry) ? add_winograd_weight_grad : add_direct_weight_grad;
+      suits_winograd(lowering, node, geometry) ? add_winograd_weight_grad : add_direct_weight_grad;
   add(lowering, node, geometry, gradient, x, result);
 }
 

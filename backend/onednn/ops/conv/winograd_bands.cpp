@@ -67,12 +67,15 @@ Kernel band_convolving_kernel(const Tiled& tiled, const Convolving& operands, in
     bands.for_each(slice, [&](int64_t first, int64_t width) {
       const PointMatrices filters = tiled.matrices(depth, width).in(filter_room.in(slice));
       const PointMatrices results = tiled.matrices(tiled.tiles, width).in(result_room.in(slice));
-      for (int64_t tap = 0; tap < tiled.depth_taps; ++tap) {
-        transform_weights(tiled.filters_at(tap), slice.floats(1) + first, filters);
-        multiply_points({tiles.in(slice.floats(0), tap), filters, results, false, tap > 0});
+      for (int64_t source = -1; const TiledPart& part : tiled.parts) {
+        source += part.has_new_source;
+        transform_weights(part.filters, slice.floats(1) + first, filters);
+        multiply_points({tiles.in(slice.floats(0), source), filters, results, false, !part.opens,
+                         part.zero_points});
+        if (!part.closes) continue;
+        restore_outputs(part.to, {results, 0}, operands.bias ? slice.floats(3) + first : nullptr,
+                        operands.relu, slice.floats(2) + first);
       }
-      restore_outputs(tiled.to, {results, 0}, operands.bias ? slice.floats(3) + first : nullptr,
-                      operands.relu, slice.floats(2) + first);
     });
   };
   return {run, scratch.bytes(), winograd_implementation};
@@ -91,11 +94,12 @@ Kernel band_filter_grad_kernel(const Tiled& tiled, int64_t rows) {
     bands.for_each(slice, [&](int64_t first, int64_t width) {
       const PointMatrices inputs = tiled.matrices(tiled.tiles, width).in(input_room.in(slice));
       const PointMatrices filters = tiled.matrices(width, outputs).in(filter_room.in(slice));
-      for (int64_t tap = 0; tap < tiled.depth_taps; ++tap) {
-        transform_inputs(tiled.from_at(tap), slice.bytes(0) + first * size_of(tiled.from.dtype),
+      for (const TiledPart& part : tiled.parts) {
+        transform_inputs(part.from, slice.bytes(0) + first * size_of(tiled.from.dtype),
                          {inputs, 0});
-        multiply_points({inputs, tiles.in(slice.floats(1)), filters, true});
-        restore_weight_grad(tiled.filters_at(tap), filters, slice.floats(2) + first * outputs);
+        multiply_points(
+            {inputs, tiles.in(slice.floats(1)), filters, true, false, part.zero_points});
+        restore_weight_grad(part.filters, filters, slice.floats(2) + first * outputs);
       }
     });
   };
@@ -105,8 +109,10 @@ Kernel band_filter_grad_kernel(const Tiled& tiled, int64_t rows) {
 }  // namespace
 
 Task winograd_by_bands(PlanBuilder& plan, const Tiled& tiled, const Convolving& operands) {
-  std::vector<Tiling> sides(tiled.depth_taps);
-  for (int64_t tap = 0; tap < tiled.depth_taps; ++tap) sides[tap] = tiled.from_at(tap);
+  std::vector<Tiling> sides;
+  for (const TiledPart& part : tiled.parts) {
+    if (part.has_new_source) sides.push_back(part.from);
+  }
   const BufferView tiles = add_all_tiles(plan, tiled, sides, operands.source, transform_inputs);
   Task task{
       .split = split_channels(tiled.to.channels),

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <dagweft/backend/onednn/lowering/sharing.hpp>
 #include <dagweft/backend/onednn/primitives/scratch.hpp>
 #include <dagweft/support/cores.hpp>
 
@@ -44,7 +45,8 @@ class Chunks {
       : tiled_(tiled),
         total_(rows * tiled.tiles_per_row()),
         outgrows_cache_(tiled.access == Access::whole ||
-                        total_ * tiled.outputs_per_tile() * tiled.from.channels * float_bytes >
+                        total_ * tiled.outputs_per_tile() * tiled.from.down.stride *
+                                tiled.from.across.stride * tiled.from.channels * float_bytes >
                             core_cache_bytes() / 2) {
     // A product takes this many tiles at a time.
     constexpr int64_t unit = 8;
@@ -118,40 +120,51 @@ Kernel convolving_kernel(const Tiled& tiled, const Convolving& operands, int64_t
   const auto run = [=, filters = filter_matrices(tiled)](const Slice& slice) {
     chunks.for_each(slice, [&](const Transformed& from, const Transformed& to) {
       Upcoming upcoming = chunks.upcoming(slice, from, slice.bytes(0));
-      for (int64_t tap = 0; tap < tiled.depth_taps; ++tap) {
-        transform_inputs(tiled.from_at(tap), slice.bytes(0), from);
-        multiply_points({from, filters.in(slice.floats(1), tap), to, false, tap > 0},
-                        std::exchange(upcoming, {}));
+      for (int64_t index = 0; const TiledPart& part : tiled.parts) {
+        if (part.has_new_source) transform_inputs(part.from, slice.bytes(0), from);
+        multiply_points(
+            {from, filters.in(slice.floats(1), index++), to, false, !part.opens, part.zero_points},
+            std::exchange(upcoming, {}));
+        if (!part.closes) continue;
+        restore_outputs(part.to, to, operands.bias ? slice.floats(3) : nullptr, operands.relu,
+                        slice.floats(2));
       }
-      restore_outputs(tiled.to, to, operands.bias ? slice.floats(3) : nullptr, operands.relu,
-                      slice.floats(2));
     });
   };
   return {run, scratch.bytes(), winograd_implementation, true};
 }
 
-/// Its operands are the input, the output's gradient, and the transformed gradient of the weights.
-Kernel weight_grad_kernel(const Tiled& tiled, int64_t rows) {
+/// Its operands are the input, the output's gradient, and the gradient of the weights. That stays
+/// transformed, unless each slice `restores` its own part.
+Kernel weight_grad_kernel(const Tiled& tiled, bool restores, int64_t rows) {
   Scratch scratch;
   const Chunks chunks(tiled, rows, scratch);
-  const auto run = [=, filters = filter_matrices(tiled)](const Slice& slice) {
+  const PointMatrices filters = filter_matrices(tiled);
+  const Scratch::Part room =
+      scratch.reserve(restores ? filters.floats() * std::ssize(tiled.parts) : 0);
+  const auto run = [=](const Slice& slice) {
+    float* sums = restores ? room.in(slice) : slice.floats(2);
+    bool adds = !restores && !slice.opens;
     chunks.for_each(slice, [&](const Transformed& from, const Transformed& to) {
-      const bool adds = !slice.opens || from.first != tiled.first_tile(slice);
       Upcoming upcoming = chunks.upcoming(slice, from, slice.bytes(0), slice.bytes(1));
       transform_gradients(tiled.to, slice.floats(1), to);
-      for (int64_t tap = 0; tap < tiled.depth_taps; ++tap) {
-        transform_inputs(tiled.from_at(tap), slice.bytes(0), from);
-        multiply_points({from, to, filters.in(slice.floats(2), tap), true, adds},
+      for (int64_t index = 0; const TiledPart& part : tiled.parts) {
+        transform_inputs(part.from, slice.bytes(0), from);
+        multiply_points({from, to, filters.in(sums, index++), true, adds, part.zero_points},
                         std::exchange(upcoming, {}));
       }
+      adds = true;
     });
+    if (!restores) return;
+    for (int64_t index = 0; const TiledPart& part : tiled.parts)
+      restore_weight_grad(part.filters, filters.in(sums, index++), slice.floats(2), !slice.opens);
   };
   return {run, scratch.bytes(), winograd_implementation, true};
 }
 
 BufferView add_transformed(PlanBuilder& plan, const Tiled& tiled) {
   const PointMatrices filters = filter_matrices(tiled);
-  return plan.add_tensor({{tiled.depth_taps * filters.points, filters.point_stride}},
+  return plan.add_tensor({{std::ssize(tiled.parts) * filters.points, filters.point_stride}},
                          plain_layout(2));
 }
 
@@ -159,18 +172,18 @@ BufferView add_transformed(PlanBuilder& plan, const Tiled& tiled) {
 /// of some source channels.
 Task filter_task(const PlanBuilder& plan, const Tiled& tiled, bool forth) {
   const Split split =
-      plan.split_by(tiled.from.channels, static_cast<double>(tiled.points() * tiled.filters()));
+      plan.split_by(tiled.from.channels, static_cast<double>(tiled.transformed_weights()));
   const auto run = [=, filters = filter_matrices(tiled),
                     per_row = tiled.from.channels / split.extent](const Slice& slice) {
     const int64_t first = slice.first * per_row;
     float* weights = slice.floats(forth ? 0 : 1) + first * tiled.to.channels;
-    for (int64_t tap = 0; tap < tiled.depth_taps; ++tap) {
-      const PointMatrices part =
-          filters.in(slice.floats(forth ? 1 : 0), tap).rows_from(first, slice.rows * per_row);
+    for (int64_t index = 0; const TiledPart& part : tiled.parts) {
+      const PointMatrices own =
+          filters.in(slice.floats(forth ? 1 : 0), index++).rows_from(first, slice.rows * per_row);
       if (forth) {
-        transform_weights(tiled.filters_at(tap), weights, part);
+        transform_weights(part.filters, weights, own);
       } else {
-        restore_weight_grad(tiled.filters_at(tap), part, weights);
+        restore_weight_grad(part.filters, own, weights);
       }
     }
   };
@@ -183,8 +196,12 @@ Task winograd_by_slices(PlanBuilder& plan, const Tiled& tiled, const Convolving&
   const BufferView transformed = add_transformed(plan, tiled);
   Task pack = filter_task(plan, tiled, true);
   pack.operands = {reads_whole(operands.weight), writes_own_part(transformed)};
-  pack.recipe = fmt::format("winograd {} {} {} {}", tiled.depth_taps, tiled.points(),
-                            tiled.to.channels, tiled.flipped);
+  pack.recipe = fmt::format("winograd {} {}", tiled.points(), tiled.to.channels);
+  for (const TiledPart& part : tiled.parts) {
+    const auto& [form, flat, first, row_stride, down, across] = part.filters;
+    pack.recipe += fmt::format(", {} {} {} {} {} {}", form.taps, first, down.spacing, down.present,
+                               across.spacing, across.present);
+  }
   plan.add(std::move(pack));
   Task task{.split = tiled.split,
             .operands = {{operands.source.buffer, tiled.access},
@@ -200,16 +217,22 @@ void add_filter_grad_by_slices(Lowering& lowering, const Node& node, const Tiled
                                const BufferView& gradient, const BufferView& x,
                                const BufferView& result) {
   PlanBuilder& plan = lowering.plan;
-  const BufferView transformed = add_transformed(plan, tiled);
-  const TaskOperand parts = plan.partial(transformed, tiled.split);
-  lowering.add(node,
-               {.split = tiled.split,
-                .operands = {{x.buffer, tiled.access}, {gradient.buffer, tiled.access}, parts},
-                .make_kernel = [=](int64_t rows) { return weight_grad_kernel(tiled, rows); },
-                .min_rows = least_tiled_rows(tiled)});
-  plan.combine(parts, transformed);
+  // For heavy filters, a transformed gradient for each thread would cost as much as it saves. Many
+  // threads' copies would also push the activations out of the shared cache.
+  const bool restores = plan.threads() >= many_threads
+                            ? 2 * tiled.transformed_weights() * plan.threads() > tiled.activations()
+                            : !tiled.has_light_filters(plan);
+  const BufferView total = restores ? result : add_transformed(plan, tiled);
+  const TaskOperand parts = plan.partial(total, tiled.split);
+  lowering.add(
+      node, {.split = tiled.split,
+             .operands = {{x.buffer, tiled.access}, {gradient.buffer, tiled.access}, parts},
+             .make_kernel = [=](int64_t rows) { return weight_grad_kernel(tiled, restores, rows); },
+             .min_rows = least_tiled_rows(tiled)});
+  plan.combine(parts, total);
+  if (restores) return;
   Task unpack = filter_task(plan, tiled, false);
-  unpack.operands = {reads_whole(transformed), writes_own_part(result)};
+  unpack.operands = {reads_whole(total), writes_own_part(result)};
   plan.add(std::move(unpack));
 }
 
