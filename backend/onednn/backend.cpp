@@ -145,8 +145,8 @@ class OneDnnBackend : public Backend {
  private:
   std::unique_ptr<Program> build(const Graph& prepared, const BackendOptions& options,
                                  int segments) {
-    return std::make_unique<OneDnnProgram>(rematerialize(prepared, options.tuning, segments),
-                                           options, workspace_);
+    return std::make_unique<OneDnnProgram>(rematerialize(prepared, options, segments), options,
+                                           workspace_);
   }
 
   BackendOptions options_;

@@ -90,11 +90,11 @@ void max_windows(const WindowTable& table, Places places, const float* x, float*
                   });
 }
 
-void max_windows_backward(const WindowTable& table, const WindowCoverage& coverage, int64_t inputs,
+void max_windows_backward(const WindowTable& table, const WindowCoverage& coverage, Places places,
                           const float* g, const float* winners, float* x_grad) {
   const int32_t* offsets = table.offsets.data();
   const uint8_t* is_repeat = coverage.is_repeat.data();
-  for_each_window(table, {0, inputs * table.output_places()},
+  for_each_window(table, places,
                   [=](auto at, int64_t input, int64_t output, int32_t first, auto count) HWY_ATTR {
                     const IntVec winner = hn::BitCast(ints, at.load(winners + output));
                     const Vec gradient = at.load(g + output);
@@ -106,9 +106,13 @@ void max_windows_backward(const WindowTable& table, const WindowCoverage& covera
                       at.store(is_repeat[first + tap] ? at.load(target) + share : share, target);
                     }
                   });
-  for (int64_t input = 0; input < inputs; ++input, x_grad += table.input_places * table.width) {
+  // What no window reads goes with an input's first place.
+  const int64_t per_output = table.output_places();
+  for (int64_t input = (places.first + per_output - 1) / per_output;
+       input * per_output < places.first + places.count; ++input) {
+    float* target = x_grad + input * table.input_places * table.width;
     for (const int32_t offset : coverage.unread)
-      sweep(table.width, [=](auto at) HWY_ATTR { at.store(splat(0), x_grad + offset); });
+      sweep(table.width, [=](auto at) HWY_ATTR { at.store(splat(0), target + offset); });
   }
 }
 
@@ -145,9 +149,9 @@ WindowCoverage::WindowCoverage(const WindowTable& table) {
   }
 }
 
-void window_max_backward(const WindowTable& table, const WindowCoverage& coverage, int64_t count,
+void window_max_backward(const WindowTable& table, const WindowCoverage& coverage, Places places,
                          const float* g, const float* winners, float* x_grad) {
-  HWY_DYNAMIC_DISPATCH(max_windows_backward)(table, coverage, count, g, winners, x_grad);
+  HWY_DYNAMIC_DISPATCH(max_windows_backward)(table, coverage, places, g, winners, x_grad);
 }
 
 }  // namespace dagweft::onednn

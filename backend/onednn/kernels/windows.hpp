@@ -44,8 +44,8 @@ struct WindowCoverage {
   std::vector<int32_t> unread;     ///< The offsets of the positions in no window.
 };
 
-/// Of `count` whole inputs, since windows may overlap.
-void window_max_backward(const WindowTable& table, const WindowCoverage& coverage, int64_t count,
+/// The places must be those of whole inputs if windows overlap.
+void window_max_backward(const WindowTable& table, const WindowCoverage& coverage, Places places,
                          const float* g, const float* winners, float* x_grad);
 
 }  // namespace dagweft::onednn

@@ -9,6 +9,7 @@
 
 #include <dagweft/backend/onednn/kernels/reducers.hpp>
 #include <dagweft/backend/onednn/lowering/contents.hpp>
+#include <dagweft/backend/onednn/lowering/sharing.hpp>
 #include <dagweft/backend/onednn/lowering/updates.hpp>
 #include <dagweft/backend/onednn/primitives/reorder.hpp>
 #include <dagweft/backend/onednn/schedule/buffer_assignment.hpp>
@@ -94,7 +95,12 @@ bool PlanBuilder::shares_evenly(int64_t rows) const { return divides_evenly(rows
 Split PlanBuilder::split_by(const Dim& leading, double work) const {
   if (leading.is_multiple_of(batch_name)) return {Split::Kind::batch, batch_size_};
   if (leading.size == 1 || work < least_shared_work) return {};
-  return {Split::Kind::rows, leading.size};
+  // Many threads take a long axis in whole vectors. A matrix is then split alike by the products
+  // that take its rows as columns, and by its update.
+  const int64_t vectors = leading.size % widest_vector == 0 ? leading.size / widest_vector : 1;
+  const bool by_vectors =
+      threads() >= many_threads && vectors >= (vectors % threads() == 0 ? 4 : 8) * threads();
+  return {Split::Kind::rows, by_vectors ? vectors : leading.size};
 }
 
 Split PlanBuilder::split_anywhere(const Shape& in_memory) const {

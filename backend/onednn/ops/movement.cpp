@@ -46,7 +46,11 @@ struct AxisSharing {
 
   AxisSharing(const PlanBuilder& plan, const AxisView& around) : view(around) {
     constexpr int64_t least_columns = 1024;
-    split = plan.split_by(view.leading, static_cast<double>(view.outer * view.length * view.inner));
+    const auto work = static_cast<double>(view.outer * view.length * view.inner);
+    split = plan.split_by(view.leading, work);
+    if (const Split finer = plan.split_by(view.outer, work);
+        !plan.shares_evenly(split.extent) && finer.extent > split.extent)
+      split = finer;
     if (view.outer > 1 || view.inner < least_columns || plan.threads() == 1) return;
     split = plan.split_by(view.inner, static_cast<double>(view.length * view.inner));
     access = Access::whole;

@@ -1,5 +1,7 @@
 #include <dagweft/backend/onednn/ops/window.hpp>
 
+#include <algorithm>
+
 #include <dagweft/backend/onednn/lowering/rules.hpp>
 #include <dagweft/ir/attributes.hpp>
 
@@ -34,10 +36,11 @@ WindowTable pooling_table(const Node& node, const BufferView& x, const BufferVie
 /// Calls `kernel(table, places, slice)`. The slice's operands begin with the source and the target.
 template <class Run>
 Task task_over_windows(const PlanBuilder& plan, Run kernel, WindowTable table, const Dim& leading,
-                       const BufferView& source, const BufferView& target) {
+                       const BufferView& source, const BufferView& target,
+                       bool may_cut_samples = true) {
   const int64_t places = target.elements() / table.width;
   Split split = plan.split_by(leading, static_cast<double>(source.elements()));
-  const bool by_places = !plan.shares_evenly(split.extent);
+  const bool by_places = may_cut_samples && !plan.shares_evenly(split.extent);
   if (by_places)
     split =
         plan.split_by(places, static_cast<double>(std::max(source.elements(), target.elements())));
@@ -123,15 +126,17 @@ void lower_window_max_backward(Lowering& lowering, const Node& node) {
   const BufferView x_grad = lowering.define(node.outputs[0], g.layout);
   const WindowTable table = pooling_table(node, x_grad, g);
   const BufferView winners = winners_for(lowering, node, g, table);
-  const Split split = lowering.plan.split_by(g.shape[0], static_cast<double>(x_grad.elements()));
-  const auto run = [table, coverage = WindowCoverage(table),
-                    per_row = g.size(0) / split.extent](const Slice& slice) {
-    window_max_backward(table, coverage, slice.rows * per_row, slice.floats(0), slice.floats(1),
-                        slice.floats(2));
+  const WindowCoverage coverage(table);
+  const auto run = [coverage](const WindowTable& windows, Places places, const Slice& slice) {
+    window_max_backward(windows, coverage, places, slice.floats(1), slice.floats(2),
+                        slice.floats(0));
   };
-  lowering.add(node, {.split = split,
-                      .operands = {reads(g), reads(winners), writes(x_grad)},
-                      .make_kernel = always(run)});
+  const bool overlaps = std::ranges::count(coverage.is_repeat, 1) > 0;
+  Task task = task_over_windows(lowering.plan, run, table, g.shape[0], x_grad, g, !overlaps);
+  // A gradient goes from the windows to their inputs.
+  std::swap(task.operands[0].written, task.operands[1].written);
+  task.operands.push_back(reads(winners));
+  lowering.add(node, std::move(task));
 }
 
 }  // namespace

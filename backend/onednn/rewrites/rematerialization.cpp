@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include <dagweft/backend/onednn/conv_geometry.hpp>
+#include <dagweft/backend/onednn/lowering/sharing.hpp>
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/passes/recompute.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
@@ -41,9 +43,37 @@ void drop_cheap_activations(const Graph& graph, Dropped& dropped) {
   }
 }
 
-Dropped choose_dropped(const Graph& graph, const Tuning& tuning, int segments) {
+/// A pointwise convolution from a few channels to many more, as in an inverted residual block.
+bool is_cheap_expansion(const Graph& graph, const Node& node) {
+  constexpr int64_t most_inputs = 64;
+  if (!node.is(OpId::convolution)) return false;
+  const Geometry geometry = *geometry_of(graph, node);
+  const int64_t inputs = geometry.input[1].size;
+  return geometry.taps() == 1 && inputs <= most_inputs && geometry.output[1].size >= 4 * inputs;
+}
+
+/// Many threads wait for main memory once the inputs of batch norm outgrow their caches. Repeating
+/// a cheap expansion is then quicker than storing and loading its result.
+void drop_expansions(const Graph& graph, int threads, Dropped& dropped) {
+  const std::vector<const Node*> norms = graph.nodes_of(OpId::moments);
+  int64_t bytes = 0;
+  for (const Node* moments : norms) bytes += graph.type(moments->inputs[0]).bytes();
+  const int64_t shared_cache = 2 * core_cache_bytes() * std::max(threads, 16);
+  if (bytes <= shared_cache) return;
+  for (const Node* moments : norms) {
+    const Value input = moments->inputs[0];
+    // The repeat crosses a barrier, so it must fit in the cache beside two tensors of its size.
+    const bool fits = 3 * graph.type(input).bytes() <= shared_cache;
+    if (fits && is_cheap_expansion(graph, graph.producer(input))) dropped[input.id] = true;
+  }
+}
+
+Dropped choose_dropped(const Graph& graph, const BackendOptions& options, int segments) {
+  const Tuning& tuning = options.tuning;
   Dropped dropped(graph.value_count());
   if (tuning.recompute_normalized) drop_cheap_activations(graph, dropped);
+  if (tuning.recompute_normalized && options.threads >= many_threads)
+    drop_expansions(graph, options.threads, dropped);
   drop_inner_activations(
       graph, segments > 1 ? even_segments(graph, segments) : marked_segments(graph), dropped);
   return dropped;
@@ -51,9 +81,9 @@ Dropped choose_dropped(const Graph& graph, const Tuning& tuning, int segments) {
 
 }  // namespace
 
-Graph rematerialize(const Graph& prepared, const Tuning& tuning, int segments) {
+Graph rematerialize(const Graph& prepared, const BackendOptions& options, int segments) {
   const auto repeat_dropped = [&](const Graph& graph) {
-    return recompute(graph, choose_dropped(graph, tuning, segments));
+    return recompute(graph, choose_dropped(graph, options, segments));
   };
   return run_pipeline("rematerialize", prepared, {{"recompute", repeat_dropped}, dce()});
 }

@@ -63,6 +63,16 @@ double most_flops(const std::vector<Workload>& loads) {
   return std::ranges::max(loads, {}, &Workload::flops).flops;
 }
 
+std::set<int> stages_of(const Trial& trial, int threads, std::string_view kernel) {
+  const auto backend = make_onednn_backend({.threads = threads, .split_small_work = true});
+  const Graph graph = trial.graph([](auto&, auto&) { return true; });
+  std::set<int> stages;
+  for (const KernelReport& each : backend->compile(graph)->report().kernels) {
+    if (each.name == kernel) stages.insert(each.stage);
+  }
+  return stages;
+}
+
 TEST_CASE("many threads: each takes a wide part of a few products, and no sliver of them all") {
   for (uint64_t seed = 0; seed < 40; ++seed) {
     CAPTURE(seed);
@@ -147,13 +157,35 @@ TEST_CASE("many threads: in a small model, batch norm takes one barrier each way
   check_every_schedule(trial_of(3), {2, 3, 16});
 }
 
-TEST_CASE("many threads: heavy filters keep Winograd, but for their gradient") {
+TEST_CASE(
+    "many threads: heavy filters keep Winograd, and no transformed gradient for each thread") {
   const Trial trial(
       model_of(R"(["batch", 48, 8, 8])",
                R"({"op": "conv2d", "out_channels": 48, "kernel_size": 3, "padding": 1})"),
       Mode::training, 16);
-  CHECK(uses(trial, {.threads = 8, .split_small_work = true}, "winograd") == 2);
+  CHECK(uses(trial, {.threads = 8, .split_small_work = true}, "winograd") == 3);
+  CHECK(stages_of(trial, 8, "unpack").empty());
   check_every_schedule(trial, {7, 8});
+}
+
+TEST_CASE("many threads: a large weight is updated beside the product for its input's gradient") {
+  const Trial trial(
+      model_of(R"(["batch", 8])",
+               R"({"op": "linear", "out_features": 640}, {"op": "tanh"},
+         {"op": "linear", "out_features": 530}, {"name": "loss", "op": "mean"})",
+               R"("train": {"loss": "loss", "optimizer": {"type": "sgd", "lr": 0.1}}, )"),
+      Mode::training, 6);
+  CHECK(mismatch(trial.train(*make_onednn_backend(strict_options(5)), 2),
+                 trial.train(*make_reference_backend(), 2), rounding) == "");
+}
+
+TEST_CASE(
+    "many threads: slices, concatenations and max pooling's gradient are cut within samples") {
+  const Trial trial(model_of(R"(["batch", 20, 23, 27])",
+                             R"({"name": "pool", "op": "max_pool2d", "kernel_size": 2},
+      {"name": "part", "op": "slice", "dim": 1, "start": 3, "end": 17}, {"op": "concat", "inputs": ["pool", "part", "pool"], "dim": 1})"),
+                    Mode::training, 2);
+  check_every_schedule(trial, {3, 16});
 }
 
 TEST_CASE("many threads: uneven shares and split sums give the reference's gradients") {

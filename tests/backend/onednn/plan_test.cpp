@@ -8,6 +8,7 @@
 #include <dagweft/backend/backend.hpp>
 #include <dagweft/ir/model/network.hpp>
 #include <dagweft/ir/passes/step.hpp>
+#include <dagweft/support/cores.hpp>
 
 namespace dagweft {
 namespace {
@@ -114,6 +115,26 @@ TEST_CASE("plan: a large weight's gradient never exists whole, at any thread cou
         4 * largest_weight);
 }
 
+TEST_CASE("plan: many threads update a large weight in the stage of its input's gradient") {
+  const Planned plan("workloads/wide", Mode::training, {.threads = 16});
+  const auto is_heaviest = [](const KernelReport& kernel) {
+    return kernel.name == "dense_weight_grad" && kernel.origins[0].origin->path == "linear_1";
+  };
+  CHECK(std::ranges::find_if(plan.kernels, is_heaviest)->stage ==
+        *plan.stages_of("dense+relu_backward").rbegin());
+}
+
+TEST_CASE("plan: many threads repeat the expansions of a network that outgrows their caches") {
+  const auto convolutions = [](int threads, int64_t batch) {
+    return Planned("workloads/mobile", Mode::training, {.threads = threads}, {{"batch", batch}})
+        .count("convolution");
+  };
+  const int64_t batch = 64 * core_cache_bytes() >> 20;
+  CHECK(convolutions(16, batch) == convolutions(2, batch) + 4);
+  for (const int64_t other : {batch / 4, 4 * batch})
+    CHECK(convolutions(16, other) == convolutions(2, batch));
+}
+
 TEST_CASE("plan: cnn reorders only where it flattens") {
   const Planned plan("workloads/cnn");
   // Into the linear layer, its gradient back to the pooling, and a Winograd filter for backward.
@@ -126,10 +147,10 @@ TEST_CASE("plan: cnn reorders only where it flattens") {
 
 TEST_CASE("plan: resnet20 reorders no activation between convolutions") {
   const Planned plan("workloads/resnet20");
-  const int64_t winograd_layers = 16;
+  const int64_t winograd_layers = 18;
   CHECK(plan.count_with("winograd", &KernelReport::implementation) == 3 * winograd_layers);
-  // Each Winograd filter and each of the two strided ones, for backward.
-  CHECK(plan.count("reorder") == winograd_layers + 2);
+  // Each Winograd filter, for backward.
+  CHECK(plan.count("reorder") == winograd_layers);
   for (const std::string_view unfused : {"relu", "relu_backward", "sub"})
     CHECK(plan.count(unfused) == 0);
   CHECK(plan.count_with("relu_backward+sum") == 19);

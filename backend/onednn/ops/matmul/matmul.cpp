@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <dagweft/backend/onednn/lowering/rules.hpp>
 #include <dagweft/backend/onednn/lowering/sharing.hpp>
 #include <dagweft/backend/onednn/ops/matmul/products.hpp>
@@ -7,6 +9,12 @@
 namespace dagweft::onednn {
 namespace {
 
+bool is_multiplied_in_backward(const Lowering& lowering, Value weight) {
+  return std::ranges::any_of(lowering.uses.readers(weight), [](const Node* reader) {
+    return reader->is(OpId::dense) && reader->provenance.phase == Phase::backward;
+  });
+}
+
 void lower_dense(Lowering& lowering, const Node& node) {
   const BufferView x = lowering.plain(node.inputs[0]);
   const Layout summed_outermost = attr::Dense(node).transposed() ? Layout{1, 0} : Layout{0, 1};
@@ -14,11 +22,14 @@ void lower_dense(Lowering& lowering, const Node& node) {
   const int64_t k = x.row_width();
   const int64_t n = lowering.graph.type(node.outputs[0]).shape.back().size;
   // A weight stored as [k, n] needs no transposing. But if threads split the columns, [n, k] is
-  // better, since each thread's part is then the rows that it updates. It is also better if `n`
-  // would leave the vectors of its gradient part empty. A weight that never changes is reordered to
-  // [k, n] once, in the setup.
+  // better, since each thread's part is then the rows that it updates, unless those should be its
+  // part of the input's gradient. It is also better if `n` would leave the vectors of its gradient
+  // part empty. A weight that never changes is reordered to [k, n] once, in the setup.
+  const bool follows_input_grad = updates_after_input_grad(lowering.plan, k * n * float_bytes) &&
+                                  is_multiplied_in_backward(lowering, node.inputs[1]);
   const bool by_columns =
-      divides_matrix(lowering.plan, x.elements() / k, k, n) || (n < widest_vector && k > n);
+      (divides_matrix(lowering.plan, x.elements() / k, k, n) && !follows_input_grad) ||
+      (n < widest_vector && k > n);
   const BufferView matrix =
       lowering.uses.varies(node.inputs[1])
           ? lowering.as_it_is(node.inputs[1], by_columns ? summed_innermost : summed_outermost)

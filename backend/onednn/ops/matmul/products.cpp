@@ -9,6 +9,7 @@
 
 #include <dagweft/backend/onednn/lowering/rules.hpp>
 #include <dagweft/backend/onednn/lowering/sharing.hpp>
+#include <dagweft/backend/planner.hpp>
 #include <dagweft/ir/op.hpp>
 #include <dagweft/support/cores.hpp>
 
@@ -26,7 +27,7 @@ Kernel accumulating_kernel(Gemm gemm, bool has_later_slices, int threads) {
 }
 
 /// Gives each thread a band of the result's columns, in whole vectors if the width allows.
-void split_by_columns(Task& task, Gemm whole, int threads) {
+void split_by_columns(Task& task, Gemm whole, int threads, bool joins_update) {
   const int64_t unit = std::gcd(whole.n, widest_vector);
   task.split = {Split::Kind::rows, whole.n / unit};
   for (TaskOperand& operand : task.operands) operand.access = Access::whole;
@@ -36,6 +37,11 @@ void split_by_columns(Task& task, Gemm whole, int threads) {
   Sizes steps = {0, (whole.b.transposed ? whole.k : 1) * whole.b_bytes(), whole.c_bytes()};
   if (whole.bias) steps.push_back(float_bytes);
   steps.resize(task.operands.size(), whole.c_bytes());
+  if (joins_update) {
+    task.operands[1].access = Access::sliced;
+    task.min_rows = 4;  // A product's widest panel.
+    steps[1] = 0;
+  }
   task.make_kernel = [=](int64_t units) -> Kernel {
     Gemm gemm = whole;
     gemm.n = units * unit;
@@ -52,8 +58,8 @@ void split_by_columns(Task& task, Gemm whole, int threads) {
 
 /// Computes some rows of the result, from the matching columns of the left operand and all of the
 /// right one.
-Kernel result_rows_kernel(const Gemm& gemm, int threads) {
-  const int64_t width = gemm.operand_bytes();
+Kernel result_rows_kernel(const Gemm& gemm, int64_t per_row, int threads) {
+  const int64_t width = per_row * gemm.operand_bytes();
   Kernel kernel = make_gemm(gemm, threads).kernel();
   kernel.run = [width, product = std::move(kernel.run)](Slice slice) {
     const std::array<void*, 3> operands = {slice.bytes(0) + slice.first * width, slice.operands[1],
@@ -113,7 +119,10 @@ void add_product_task(Lowering& lowering, const Epilogue& epilogue, const RowPro
   for (const BufferView& operand : epilogue.operands)
     task.operands.push_back(reads(plan.in_precision(operand, whole.result)));
   if (divided) {
-    split_by_columns(task, whole, plan.threads());
+    const bool joins_update = node.provenance.phase == Phase::backward && product.transposed &&
+                              whole.n % widest_vector == 0 &&
+                              updates_after_input_grad(plan, product.matrix.bytes());
+    split_by_columns(task, whole, plan.threads(), joins_update);
   } else {
     task.split = split_rows(lowering, node, product);
     task.min_rows = rows_worth_reading(plan, product.matrix, whole.m / task.split.extent);
@@ -141,6 +150,10 @@ bool is_applied_at_once(const Lowering& lowering, Value gradient) {
 }
 
 }  // namespace
+
+bool updates_after_input_grad(const PlanBuilder& plan, int64_t weight_bytes) {
+  return plan.threads() >= many_threads && 4 * weight_bytes > plan.threads() * core_cache_bytes();
+}
 
 TaskOperand reused_matrix(PlanBuilder& plan, const BufferView& matrix, Gemm& gemm) {
   // One thread packs it, so it must be small.
@@ -205,22 +218,24 @@ void add_dense_weight_grad(Lowering& lowering, const Node& node, const BufferVie
   const TaskOperand b = whole.m >= 512 * threads
                             ? reused_matrix(plan, right, whole)
                             : reads_whole(plan.in_precision(right, whole.precision));
+  const int64_t per_row = whole.m / split.extent;
   Task task{.split = split,
             .operands = {reads_whole(a), b, writes(result)},
-            .min_rows = rows_worth_reading(plan, right, 2)};
+            .min_rows = rows_worth_reading(plan, right, 2 * per_row)};
   const bool prefetches_update = generates_products(whole.precision) &&
                                  result.bytes() > threads * core_cache_bytes() &&
                                  is_applied_at_once(lowering, node.outputs[0]);
   // If the kernel need not copy `b`, slices can be short enough for what it prefetches to stay in
   // the cache. They only have to amortize reading `b`.
   if (prefetches_update && (whole.precision == Precision::f32 || whole.packed))
-    task.min_rows = std::min(task.min_rows, std::max<int64_t>(48, whole.k / 6));
+    task.min_rows =
+        std::min(task.min_rows, round_up(std::max<int64_t>(48, whole.k / 6), per_row) / per_row);
   task.make_kernel = [=](int64_t rows) {
     Gemm gemm = whole;
-    gemm.m = whole.m / split.extent * rows;
+    gemm.m = per_row * rows;
     // The update reads a weight and at most the two moments of Adam.
     if (prefetches_update) gemm.upcoming_bytes = 3 * gemm.m * gemm.n * float_bytes;
-    return result_rows_kernel(gemm, threads);
+    return result_rows_kernel(gemm, per_row, threads);
   };
   lowering.add(node, std::move(task));
 }

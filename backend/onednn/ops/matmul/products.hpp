@@ -29,4 +29,8 @@ void add_dense_weight_grad(Lowering& lowering, const Node& node, const BufferVie
 /// a copy, this adds a task that does so, and sets `gemm.packed`.
 TaskOperand reused_matrix(PlanBuilder& plan, const BufferView& matrix, Gemm& gemm);
 
+/// Whether a thread should update the rows of a weight that it has just read for the input's
+/// gradient. Many threads wait for main memory in an update, and that product hides the wait.
+bool updates_after_input_grad(const PlanBuilder& plan, int64_t weight_bytes);
+
 }  // namespace dagweft::onednn
