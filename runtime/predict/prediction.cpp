@@ -45,7 +45,8 @@ std::vector<Prediction> predictions_of(const Network& network, const Fitted& fit
 PredictingGraph predicting_graph(Network network, const Fitted& fitted,
                                  const Calibration& calibration, const PredictOptions& options,
                                  const DimensionNames& ragged) {
-  std::vector<Prediction> predictions = predictions_of(network, fitted, calibration);
+  const std::vector<Prediction> own = predictions_of(network, fitted, calibration);
+  std::vector<Prediction> predictions = own;
   calibrate_outputs(network, calibration);
   Graph& graph = network.graph;
   const auto add = [&](Prediction prediction, Value value) {
@@ -53,8 +54,8 @@ PredictingGraph predicting_graph(Network network, const Fitted& fitted,
     predictions.push_back(std::move(prediction));
   };
   bool has_bounds = false;
-  for (size_t index = 0, own = predictions.size(); index < own; ++index) {
-    const Prediction prediction = predictions[index];
+  for (size_t index = 0; index < own.size(); ++index) {
+    const Prediction& prediction = own[index];
     const Value value = graph.outputs[index].value;
     if (!prediction.head) continue;
     const Head& head = *prediction.head;
