@@ -13,7 +13,7 @@ namespace {
 
 // The midpoint rule never samples the ends of the path, which often lie on the edge of a bin. When
 // its steps are tripled, the old points stay midpoints.
-constexpr int64_t first_steps = 16;
+constexpr int64_t first_steps = 32;
 constexpr int64_t most_steps = first_steps * 27;
 
 /// What float32 may lose in the two predictions.
