@@ -11,10 +11,19 @@ namespace {
 
 constexpr int64_t most_compared_cells = 1000;
 /// Every training reads them, so they are few.
-constexpr int64_t most_read_elements = 1 << 20;
+constexpr int64_t most_read_elements = 1 << 18;
 
-/// The values that one feature gives one step of an input.
-using FeatureCell = std::vector<double>;
+/// The cells of one feature, each with the values that it gives one step of an input.
+struct FeatureCells {
+  size_t width;
+  std::vector<double> values;
+
+  size_t size() const { return values.size() / width; }
+  std::vector<double> operator[](size_t cell) const {
+    const std::span own = std::span(values).subspan(cell * width, width);
+    return {own.begin(), own.end()};
+  }
+};
 
 template <class T>
 T commonest_of(const std::vector<T>& values) {
@@ -24,36 +33,28 @@ T commonest_of(const std::vector<T>& values) {
 }
 
 /// Medians alone could make a cell that no row has, such as a date that is on no day of the week.
-FeatureCell nearest_to_median(const std::vector<FeatureCell>& cells) {
-  FeatureCell median(cells[0].size());
+std::vector<double> nearest_to_median(const FeatureCells& cells) {
+  std::vector<double> distances(cells.size());
   std::vector<double> values(cells.size());
-  for (size_t place = 0; place < median.size(); ++place) {
-    for (size_t cell = 0; cell < cells.size(); ++cell) values[cell] = cells[cell][place];
-    const auto middle = values.begin() + std::ssize(values) / 2;
-    std::ranges::nth_element(values, middle);
-    median[place] = *middle;
+  const auto median = values.begin() + std::ssize(values) / 2;
+  for (size_t place = 0; place < cells.width; ++place) {
+    const auto value_in = [&](size_t cell) { return cells.values[cell * cells.width + place]; };
+    for (size_t cell = 0; cell < values.size(); ++cell) values[cell] = value_in(cell);
+    std::ranges::nth_element(values, median);
+    for (size_t cell = 0; cell < values.size(); ++cell)
+      distances[cell] += std::abs(value_in(cell) - *median);
   }
-  return *std::ranges::min_element(cells, {}, [&](const FeatureCell& cell) {
-    double distance = 0;
-    for (size_t place = 0; place < cell.size(); ++place)
-      distance += std::abs(cell[place] - median[place]);
-    return distance;
-  });
+  return cells[std::ranges::min_element(distances) - distances.begin()];
 }
 
-/// Several indices in one cell are the words of a text. Their commonest is padding, so the typical
-/// text is an empty one, and not whichever happens to repeat.
-FeatureCell typical_cell(std::vector<FeatureCell> cells, const Feature& feature, DType dtype) {
-  const size_t places = cells[0].size();
-  // A series may have NaN where it has no value.
-  std::erase_if(cells, [](const FeatureCell& cell) { return !std::isfinite(cell[0]); });
-  if (cells.empty()) return FeatureCell(places);
+std::vector<double> typical_cell(const FeatureCells& cells, const Feature& feature, DType dtype) {
   if (!feature.is_category) return nearest_to_median(cells);
-  if (dtype == DType::float32) return commonest_of(cells);
-  std::vector<double> indices;
-  for (const FeatureCell& cell : cells) indices.insert(indices.end(), cell.begin(), cell.end());
-  FeatureCell typical(places, commonest_of(indices));
-  return typical;
+  // Several indices in one cell are the words of a text. Their commonest is padding, so the typical
+  // text is an empty one, and not whichever happens to repeat.
+  if (dtype != DType::float32) return std::vector(cells.width, commonest_of(cells.values));
+  std::vector<std::vector<double>> one_hot(cells.size());
+  for (size_t cell = 0; cell < cells.size(); ++cell) one_hot[cell] = cells[cell];
+  return commonest_of(one_hot);
 }
 
 std::vector<double> typical_step(const Features& features, size_t index, const HeldRows& rows) {
@@ -61,17 +62,24 @@ std::vector<double> typical_step(const Features& features, size_t index, const H
   std::map<size_t, Sizes> places_by_owner;
   for (int64_t place = 0; place < input.places(); ++place)
     places_by_owner[input.owners[place]].push_back(place);
+  // For each compared cell, its row and the first element of its step.
   const int64_t steps = input.width / input.places();
+  std::vector<std::pair<int64_t, int64_t>> starts(
+      std::min(rows.size() * steps, most_compared_cells));
+  for (size_t cell = 0; cell < starts.size(); ++cell)
+    starts[cell] = {cell % rows.size(), input.element_at(derive_key(0, cell) % steps, 0)};
+
   std::vector<double> values(input.places());
   for (const auto& [owner, places] : places_by_owner) {
-    std::vector<FeatureCell> cells(std::min(rows.size() * steps, most_compared_cells));
-    for (size_t cell = 0; cell < cells.size(); ++cell) {
-      const auto step = static_cast<int64_t>(derive_key(0, cell) % steps);
-      cells[cell].reserve(places.size());
-      for (const int64_t place : places)
-        cells[cell].push_back(rows.value(index, cell % rows.size(), input.element_at(step, place)));
+    FeatureCells cells{places.size()};
+    cells.values.reserve(starts.size() * cells.width);
+    for (const auto& [row, first] : starts) {
+      for (const int64_t place : places) {
+        const double value = rows.value(index, row, first + place * input.run);
+        cells.values.push_back(std::isfinite(value) ? value : 0);
+      }
     }
-    const FeatureCell chosen = typical_cell(std::move(cells), features.all[owner], input.dtype);
+    const std::vector<double> chosen = typical_cell(cells, features.all[owner], input.dtype);
     for (size_t at = 0; at < places.size(); ++at) values[places[at]] = chosen[at];
   }
   return values;
