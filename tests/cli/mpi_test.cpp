@@ -190,6 +190,21 @@ TEST_CASE("mpi: a rank that is killed or stopped ends the job, and nothing is lo
   }
 }
 
+TEST_CASE("mpi: folds and a refit match one process" * doctest::skip(mpiexec.empty())) {
+  const Cluster here;
+  const Words parts = {"--folds", "2", "--set", "train.refit=true", "--set", "train.epochs=2"};
+  here.ok(steady_training("alone", parts));
+  here.ok_on(2, steady_training("run", parts));
+  for (const Words& data : {Words(), Words{"--data", "pets.csv"}}) {
+    const auto loss_of = [&](const std::string& run) {
+      Words words = {"eval", run, "--json"};
+      words.insert(words.end(), data.begin(), data.end());
+      return here.ok(words).json()["loss"].number();
+    };
+    CHECK(loss_of("run") == doctest::Approx(loss_of("alone")).epsilon(1e-4));
+  }
+}
+
 TEST_CASE("mpi: an error on any rank is printed once" * doctest::skip(mpiexec.empty())) {
   const Cluster here;
   const Outcome everywhere = here.on(3, steady_training("run", {"--set", "train.epohcs=1"}));
