@@ -49,17 +49,21 @@ TEST_CASE("sweep: the first points spread evenly over each range, as the seed de
 
 TEST_CASE("sweep: a trial is stopped if it is behind the median and cannot catch up") {
   MedianRule rule;
+  const auto stops_flat = [&](double share, double cost) {
+    return rule.stops(LearningCurve({{0, cost}, {share, cost}}));
+  };
   for (const double last : {1.0, 2.0, 3.0}) {
-    CHECK_FALSE(rule.stops({0.5, 100}));
+    CHECK_FALSE(stops_flat(0.5, 100));
     // Each ended early, at 0.6 of its planned length.
     rule.add_completed(LearningCurve({{0.1, last + 9}, {0.25, last + 4}, {0.5, last}, {0.6, last}}),
                        last);
   }
-  CHECK_FALSE(rule.stops({0.1, 100}));
-  CHECK(rule.stops({0.25, 6.5}));
-  CHECK_FALSE(rule.stops({0.25, 5.5}));
-  CHECK(rule.stops({0.9, 2.5}));
-  CHECK_FALSE(rule.stops({1, 100}));
+  CHECK_FALSE(stops_flat(0.1, 100));
+  CHECK(stops_flat(0.25, 6.5));
+  CHECK_FALSE(stops_flat(0.25, 5.5));
+  CHECK(stops_flat(0.9, 2.5));
+  CHECK_FALSE(stops_flat(1, 100));
+  CHECK_FALSE(rule.stops(LearningCurve({{0.5, 5}, {0.9, 2.5}})));
 
   LearningCurve curve;
   for (const auto& [epoch, accuracy] : {std::pair{1, 0.8}, {2, 0.7}}) {

@@ -190,8 +190,9 @@ std::pair<std::string, std::vector<std::string>> Comparison::choose_metric(
   if (is_open && key == "loss" && !changes_loss_.empty()) key = metric_beside_the_loss();
   const std::string& unfair = key == "loss" ? changes_loss_ : changes_top_k_;
   if (!unfair.empty() && (key == "loss" || key.ends_with("top_k_accuracy")))
-    throw unfair_trial(unfair, fmt::format("what `{}` means", key),
-                       "compare them by another metric");
+    throw unfair_trial(
+        unfair, fmt::format("what `{}` means", key),
+        "keep that the same in all trials, or compare them by another metric if the model has one");
   return {std::string(validation_prefix) + key, overrides_to_measure(written_, key)};
 }
 

@@ -51,19 +51,22 @@ void MedianRule::add_completed(LearningCurve curve, double cost) {
   best_ = std::min(best_, cost);
 }
 
-bool MedianRule::stops(LearningCurve::Point point) const {
-  if (completed_.size() < least_completed_trials || point.share >= 1) return false;
+bool MedianRule::stops(const LearningCurve& trial) const {
+  if (completed_.size() < least_completed_trials || trial.points().empty()) return false;
+  const LearningCurve::Point point = trial.points().back();
+  if (point.share >= 1) return false;
   std::vector<double> lengths;
   std::vector<double> costs;
-  std::vector<double> gains;
+  double largest_gain = 0;
   for (const LearningCurve& curve : completed_) {
     const LearningCurve::Point last = curve.points().back();
     lengths.push_back(last.share);
     costs.push_back(curve.cost_at(point.share));
-    gains.push_back(costs.back() - last.cost);
+    largest_gain = std::max(largest_gain, costs.back() - last.cost);
   }
+  const double own_gain = trial.cost_at(point.share * 2 / 3) - point.cost;
   return point.share >= grace_period * upper_median(lengths) && point.cost > upper_median(costs) &&
-         point.cost - upper_median(gains) > best_;
+         point.cost - largest_gain - own_gain > best_;
 }
 
 }  // namespace dagweft

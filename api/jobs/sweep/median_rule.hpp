@@ -32,14 +32,14 @@ class LearningCurve {
 double signed_as_cost(double value, std::string_view metric);
 
 /// The median stopping rule: a trial is stopped once it is behind most of the completed ones at the
-/// same point, and could not gain enough from there to win.
+/// same point. It is spared while it could still win, since low rates and annealed ones gain late.
 class MedianRule {
  public:
   /// `cost` is of the weights that the trial kept, which without early stopping are not its best.
   void add_completed(LearningCurve curve, double cost);
 
-  /// Whether to stop a trial at that point of its curve.
-  bool stops(LearningCurve::Point point) const;
+  /// Whether to stop a trial whose curve has come so far.
+  bool stops(const LearningCurve& trial) const;
 
  private:
   std::vector<LearningCurve> completed_;

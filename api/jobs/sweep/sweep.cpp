@@ -68,8 +68,8 @@ class SweepJob {
     if (ranks_.leads()) folder_.emplace(request_, std::move(record), inputs());
     const double first_round =
         ranks_.largest(folder_ ? static_cast<double>(folder_->record().first_round) : 0);
-    if (!exists(request_.folder / sweep_files::record)) {
-      throw Error(Code::ranks, fmt::format("this rank does not see `{}`", request_.folder.string()),
+    if (ranks_.any(!exists(request_.folder / sweep_files::record))) {
+      throw Error(Code::ranks, fmt::format("not every rank sees `{}`", request_.folder.string()),
                   {}, "the ranks of a sweep need a folder that all their hosts share");
     }
     return static_cast<size_t>(first_round);

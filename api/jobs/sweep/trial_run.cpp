@@ -32,7 +32,7 @@ class TrialWatch {
     if (has_lost_ || record.find("part")) return;
     ++epochs_;
     curve_.add(record, setup_.metric, setup_.planned.train);
-    has_lost_ = !curve_.points().empty() && setup_.rule.stops(curve_.points().back());
+    has_lost_ = setup_.rule.stops(curve_);
   }
 
   /// Takes in the epochs from before a kill, which decide as they would have without it.
