@@ -12,6 +12,7 @@
 #include <dagweft/data/shuffle.hpp>
 #include <dagweft/data/sound/clip.hpp>
 #include <dagweft/data/starter/column_facts.hpp>
+#include <dagweft/data/starter/time_features.hpp>
 #include <dagweft/data/tables/categories.hpp>
 #include <dagweft/data/tables/category_room.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
@@ -104,6 +105,7 @@ class TablePlanner {
       throw Error(fmt::format("{} has no column to learn from", table_.name), {},
                   "besides the target, it holds only identifiers and columns that never change");
     }
+    drop_confounded_time(table_, request_.table_format, plan_);
     if (!is_sole_feature_) find_leaks(targets);
     return std::move(plan_);
   }

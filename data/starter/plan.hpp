@@ -34,8 +34,9 @@ struct TablePlan {
 
   int64_t rows = 0;
   Columns numbers;  ///< With dates and times.
+  Columns weekly;   ///< Dates of which only the place in the week and the day counts.
   Columns flags;    ///< Of only 0 and 1, or false and true.
-  Columns gaps;     ///< Those of both that have missing cells.
+  Columns gaps;     ///< Those of these three that have missing cells.
   Columns one_hot;
   Columns embedded;  ///< With too many categories for one-hot.
   int64_t embedding_rows = 0;

@@ -45,6 +45,8 @@ class FeatureWriter {
         std::clamp<int64_t>(640 / std::max<int64_t>(1, plan_.numbers.width), 4, 32);
     add("numbers", plan_.numbers, {{"standardize", true}},
         {{"name", "binned"}, {"op", "encode_numbers"}, {"bins", bins}});
+    add("dates", plan_.weekly, {{"standardize", true}},
+        {{"name", "weekly"}, {"op", "encode_weekly"}});
     add("flags", plan_.flags, {}, {{"name", "flagged"}, {"op", "encode_flags"}});
     add("gaps", plan_.gaps, {{"is_missing", true}}, {{"name", "gaps_gate"}, {"op", "gate"}});
     add("one_hot", plan_.one_hot, {}, {{"name", "one_hot_gate"}, {"op", "gate"}});
@@ -88,8 +90,15 @@ class FeatureWriter {
   Json::List encoded_;
 };
 
-bool has_gates(const TablePlan& plan) {
-  return plan.numbers.width + plan.flags.width + plan.one_hot.width > 0;
+Object table_groups(const TablePlan& plan) {
+  // A prior counts for less beside more rows.
+  const double lasso = 25.0 / static_cast<double>(std::max<int64_t>(plan.rows, 500));
+  Object groups;
+  if (plan.numbers.width + plan.weekly.width + plan.flags.width + plan.one_hot.width > 0)
+    groups.set("*gate", Object{{"lr", 0.05}, {"weight_decay", 0}, {"lasso", to_two_digits(lasso)}});
+  if (plan.embedded.width > 0)
+    groups.set("embedded", Object{{"lasso", to_two_digits(0.3 * lasso)}});
+  return groups;
 }
 
 }  // namespace
@@ -137,11 +146,7 @@ Object table_training(const TablePlan& plan) {
   const double averaged_steps = std::max(20.0, 1.5 * static_cast<double>(rows / batch_size));
   Object train = {{"loss", "loss"},
                   {"optimizer", Object{{"type", "adamw"}, {"lr", 0.01}, {"weight_decay", 0.15}}}};
-  if (has_gates(plan)) {
-    const double lasso = to_two_digits(25.0 / static_cast<double>(std::max<int64_t>(rows, 500)));
-    train.set("groups",
-              Object{{"*gate", Object{{"lr", 0.05}, {"weight_decay", 0}, {"lasso", lasso}}}});
-  }
+  if (const Object groups = table_groups(plan); !groups.empty()) train.set("groups", groups);
   train.set("schedule", "one_cycle");
   train.set("epochs", epochs);
   train.set("batch_size", batch_size);
