@@ -43,7 +43,7 @@ const std::map<std::string, std::set<std::string>>& siblings_used() {
       {"data/images", {}},
       {"data/sound", {}},
       {"data/sources", {"arrays", "images", "tables", "text"}},
-      {"data/starter", {"forecast", "images", "sound", "tables"}},
+      {"data/starter", {"forecast", "images", "sound", "tables", "text"}},
       {"data/tables", {"forecast", "images", "sound", "text"}},
       {"data/tables/files", {"workbooks"}},
       {"data/tables/workbooks", {}},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <map>
 #include <set>
 
 #include <dagweft/data/images/picture.hpp>
@@ -97,17 +98,21 @@ int64_t free_text_length(const TableColumn& column, const ColumnFacts& facts) {
     return 0;
   Sizes lengths;
   int64_t phrases = 0;
+  std::map<std::string, int64_t> counts;
   for (size_t at = 0; at < column.texts.size(); at += 1 + column.texts.size() / most_looked_at) {
     const std::string_view text = trimmed(column.texts[at]);
     if (text.empty()) continue;
     const std::vector<std::string> words = split_into_words(text);
     lengths.push_back(std::ssize(words));
+    for (const std::string& word : words) counts[word] += !is_all_digits(word);
     // An identifier has no spaces either, but its parts are ASCII.
     const auto is_foreign = std::not_fn(tokenizers::is_ascii);
     phrases +=
         text.find(' ') != std::string_view::npos || std::ranges::count_if(words, is_foreign) > 3;
   }
-  if (phrases * 2 <= std::ssize(lengths)) return 0;
+  // Texts such as `Order 17` share too few words to learn anything from.
+  const auto is_shared = [](const auto& word) { return word.second > 1; };
+  if (phrases * 2 <= std::ssize(lengths) || std::ranges::count_if(counts, is_shared) < 5) return 0;
   std::ranges::sort(lengths);
   // Short phrases that repeat, such as the names of cities, are categories.
   const bool are_long = lengths[lengths.size() / 2] >= 5 && facts.distinct > 100;

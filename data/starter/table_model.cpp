@@ -9,7 +9,8 @@
 namespace dagweft {
 namespace {
 
-constexpr int64_t table_folds = 5;
+/// They train side by side, so an even number wastes no core.
+constexpr int64_t table_folds = 6;
 /// With fewer rows, a fold would be too small to stop by.
 constexpr int64_t fewest_rows_for_folds = 50;
 
@@ -106,8 +107,10 @@ Object table_groups(const TablePlan& plan) {
 double to_two_digits(double value) { return std::stod(fmt::format("{:.2g}", value)); }
 
 void add_table_trunk(StarterSections& model, const TablePlan& plan) {
+  const bool is_large = plan.rows >= 20'000;
   // Folds are an ensemble already.
-  model.vars = {{"members", has_folds(plan) ? 3 : 8}, {"width", plan.rows < 20'000 ? 64 : 96}};
+  const int64_t members = has_folds(plan) ? (is_large ? 2 : 3) : 8;
+  model.vars = {{"members", members}, {"width", is_large ? 96 : 48}};
   const Json::List encoded = FeatureWriter(model, plan).write();
   model.add_node({{"name", "features"}, {"op", "concat"}, {"inputs", encoded}, {"dim", 1}});
   use_block(model, {{"name", "trunk"},
@@ -115,7 +118,7 @@ void add_table_trunk(StarterSections& model, const TablePlan& plan) {
                     {"members", "$members"},
                     {"width", "$width"},
                     {"depth", 3},
-                    {"dropout", 0.1}});
+                    {"dropout", plan.class_targets.empty() ? 0.05 : 0.1}});
 }
 
 void add_table_head(StarterSections& model, const TablePlan& plan, const std::string& output,
@@ -142,7 +145,7 @@ Object table_training(const TablePlan& plan) {
   const int64_t rows = plan.rows;
   const int64_t batch_size =
       rows < 2'000 ? 64 : (rows < 10'000 ? 128 : (rows < 100'000 ? 256 : 512));
-  const int64_t epochs = std::clamp<int64_t>((2'000 + rows / 20) * batch_size / rows, 4, 200);
+  const int64_t epochs = std::clamp<int64_t>((2'000 + rows / 60) * batch_size / rows, 4, 200);
   const double averaged_steps = std::max(20.0, 1.5 * static_cast<double>(rows / batch_size));
   Object train = {{"loss", "loss"},
                   {"optimizer", Object{{"type", "adamw"}, {"lr", 0.01}, {"weight_decay", 0.15}}}};
