@@ -159,7 +159,7 @@ void anchor_files_typed_in(const Source& typed, Json& model) {
 /// For a file whose ending says that it is no model; else empty.
 std::string advice_on_other_file(const std::filesystem::path& file) {
   const std::pair<std::string_view, std::string> kinds[] = {
-      {" .csv .tsv .parquet .xlsx ", "`dagweft init` writes a model for a table"},
+      {" .csv .tsv .parquet .xlsx .xls .ods ", "`dagweft init` writes a model for a table"},
       {" .onnx ", "`dagweft import` makes a run of an ONNX file"},
       {" .safetensors .pt .pth ",
        fmt::format("weights go with a model, as {}; a run is its whole folder",

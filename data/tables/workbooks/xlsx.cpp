@@ -186,7 +186,8 @@ class XlsxReader {
 
   size_t index_in(std::string_view text, size_t count) const {
     const double index = package_.number_in(text);
-    if (!(index >= 0 && index < static_cast<double>(count))) throw package_.file().damaged();
+    const bool is_in_range = index >= 0 && index < static_cast<double>(count);
+    if (!is_in_range) throw package_.file().damaged();
     return static_cast<size_t>(index);
   }
 
