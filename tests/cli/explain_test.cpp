@@ -115,6 +115,27 @@ TEST_CASE("explain: the true causes of a class rank first, and its probability i
   check_sums_against_predict(here, "new.csv");
 }
 
+TEST_CASE("explain: a text's words count together, against an ordinary text") {
+  const Workspace here;
+  std::string text = "area,review,price\n";
+  for (int row = 0; row < 600; ++row) {
+    const bool is_praised = row % 5 == 0;
+    std::string review = is_praised ? "superb" : "plain";
+    for (int word = 1; word < 7; ++word)
+      review += fmt::format(" word{}", static_cast<int>(30 * uniform_at(word, row)));
+    text += fmt::format("{},{},{}\n", uniform_at(0, row), review,
+                        100 + 10 * uniform_at(0, row) + 50 * is_praised);
+  }
+  here.write("reviews.csv", text);
+  here.ok({"init", "reviews.csv", "--target", "price", "-o", "model.json", "--overwrite"});
+  here.ok(training("run"));
+  CHECK(leading_columns(here.ok({"explain", "run", "--json"}).json(), 1) == ColumnSet{"review"});
+  const Json::List rows = here.ok({"explain", "run", "--rows", "--json"}).json()["rows"].list();
+  CHECK(std::abs(rows[0]["baseline"].number() - 105) < 10);
+  CHECK(std::abs(rows[0]["attributions"]["review"].number() - 50) < 10);
+  CHECK(std::abs(rows[1]["attributions"]["review"].number()) < 10);
+}
+
 TEST_CASE("explain: in windows, a column counts over all its steps, for each target") {
   const Workspace here;
   std::string text = "p,q,noise,after_p,after_q\n";

@@ -73,7 +73,9 @@ class FeatureFinder {
   void keep_whole(const InputSpec& spec, FeatureInput& input) {
     const std::string name = spec.described_input().empty() ? spec.name : spec.described_input();
     const Json& column = network_.data["inputs"][name]["column"];
-    input.owners = {feature_named(column.is_text() ? column.text() : name, true)};
+    // A text's n-grams are one cell, where the pixels of an image are many.
+    input.owners.assign(spec["ngrams"].is_null() ? 1 : input.width,
+                        feature_named(column.is_text() ? column.text() : name, true));
   }
 
   static bool is_index(const InputSpec& spec) { return !spec.limits.empty(); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/support/random.hpp>
@@ -47,11 +48,28 @@ std::vector<double> nearest_to_median(const FeatureCells& cells) {
   return cells[std::ranges::min_element(distances) - distances.begin()];
 }
 
+/// The real text whose set of n-grams is nearest to the mean set. A model may predict anything for
+/// an empty or a made-up text, since it has seen none.
+std::vector<double> most_ordinary_text(const FeatureCells& cells) {
+  std::vector<std::set<double>> texts(cells.size());
+  std::map<double, double> shares;
+  for (size_t cell = 0; cell < cells.size(); ++cell) {
+    for (const double ngram : cells[cell]) {
+      if (texts[cell].insert(ngram).second) shares[ngram] += 1.0 / cells.size();
+    }
+  }
+  // The squared distance, less a constant.
+  std::vector<double> distances(cells.size());
+  for (size_t cell = 0; cell < cells.size(); ++cell) {
+    for (const double ngram : texts[cell]) distances[cell] += 1 - 2 * shares[ngram];
+  }
+  return cells[std::ranges::min_element(distances) - distances.begin()];
+}
+
 std::vector<double> typical_cell(const FeatureCells& cells, const Feature& feature, DType dtype) {
   if (!feature.is_category) return nearest_to_median(cells);
-  // Several indices in one cell are the words of a text. Their commonest is padding, so the typical
-  // text is an empty one, and not whichever happens to repeat.
-  if (dtype != DType::float32) return std::vector(cells.width, commonest_of(cells.values));
+  if (cells.width == 1) return {commonest_of(cells.values)};
+  if (dtype != DType::float32) return most_ordinary_text(cells);
   std::vector<std::vector<double>> one_hot(cells.size());
   for (size_t cell = 0; cell < cells.size(); ++cell) one_hot[cell] = cells[cell];
   return commonest_of(one_hot);
