@@ -118,9 +118,8 @@ class SeriesSurvey {
   }
 
   std::vector<ColumnVerdict> verdicts(const SeriesGrid& grid, const ForecastPlan& plan) const {
-    std::string target =
-        fmt::format("the next {} steps from the last {}", grid.horizon, plan.length);
-    if (groups_.empty()) target += fmt::format(" of {}", grid.series[0].size());
+    std::string target = fmt::format("{} step{} ahead, from up to {} before", grid.horizon,
+                                     grid.horizon > 1 ? "s" : "", plan.length);
     if (plan.power != 1) target += plan.power == 0.5 ? ", by square roots" : ", by fourth roots";
     if (const std::string gaps = grid.gaps(); !gaps.empty()) target += "; unknown in " + gaps;
     const std::vector<TableColumn*> excluded = columns_named(table_, request_.excluded);
