@@ -6,7 +6,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 PATH=$root/build/bin:$PATH
 
-(($#)) || set -- "$root"/docs/tutorial-*.md
+(($#)) || set -- "$root"/docs/{tutorial-*,forecasting}.md
 for page; do
   folder=$scratch/$(basename "$page")
   mkdir "$folder"

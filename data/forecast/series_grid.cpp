@@ -58,9 +58,9 @@ SeriesGrid::SeriesGrid(const Object& window, const SeriesKeys& keys, const Serie
   }
   if (neighbours_ == 0 && amounts.values.size() > series.size() + 2) {
     throw Error(Code::data_mismatch,
-                fmt::format("{}: the model takes a row every {}, but all rows are further apart",
-                            place_of(0), frequency.name()),
-                window["every"].span);
+                fmt::format("{}: `{}` should have a row every {}, but all rows are further apart",
+                            place_of(0), time_column, frequency.name()),
+                window["every"].span, "a forecaster needs a row at most steps of a series");
   }
   drop_empty_future();
   first_places_ = {0};

@@ -59,9 +59,10 @@ Frequency in_units(double count, std::initializer_list<std::pair<const char*, in
 }
 
 Frequency frequency_of_dates(const std::vector<double>& distances) {
-  const double days = usual_step(distances, 1 / seconds_in_a_day);
-  const double months = days * 12 / days_in_a_year;
-  const std::span<const double> near = distances_near(distances, days);
+  const double mean = usual_step(distances, 1 / seconds_in_a_day);
+  const double months = mean * 12 / days_in_a_year;
+  const std::span<const double> near = distances_near(distances, mean);
+  const double days = near.empty() ? mean : near[near.size() / 2];
   const bool never_varies = near.size() >= 4 && near.back() - near.front() < 0.5 && days < 365;
   if (months > 0.9 && std::abs(std::remainder(months, 1)) < 0.1 && !never_varies)
     return in_units(months, {{"month", 1}, {"quarter", 3}, {"year", 12}});

@@ -201,9 +201,10 @@ TEST_CASE("forecasts: all series are held out from one time on, and training see
     }
     return range;
   };
-  CHECK(range_of_targets(started.splits->train).second == 47);
-  CHECK(range_of_targets(*started.splits->validation) == std::pair(48.F, 59.F));
-  CHECK(started.splits->validation->size() == 2 * 9);
+  // Two horizons are a quarter of the typical series, so a quarter of the values is held out.
+  CHECK(range_of_targets(started.splits->train).second == 44);
+  CHECK(range_of_targets(*started.splits->validation) == std::pair(45.F, 59.F));
+  CHECK(started.splits->validation->size() == 2 * 12);
 }
 
 TEST_CASE("forecasts: the calendar is of the future steps") {
@@ -231,7 +232,8 @@ TEST_CASE("forecasts: tables that are no regular series are refused, with the ca
   CHECK_MENTIONS(refusal(table_at("1;2;3;4;5;6"), 6), "has 6 values", "needs 7");
   CHECK_MENTIONS(refusal(table_at("a;b;c;d;e")), "row 2", "is no date or number");
   CHECK_MENTIONS(refusal(table_at("1;2;3;4;5;9999999")), "row 7", "9999994 steps after");
-  CHECK_MENTIONS(refusal(table_at("1;138;211;1001;1494;2011")), "no regular step");
+  CHECK_MENTIONS(refusal(table_at("1;138;211;1001;1494;2011")), "all rows are further apart");
+  CHECK_MENTIONS(refusal(table_at("1;2;138;211;1001;1494")), "no regular step");
   CHECK_MENTIONS(refusal("t,y\n1,1\n2,2\n3,1e35\n4,4\n5,5\n"), "row 4", "too large");
 
   const StartedForecaster weekly(
