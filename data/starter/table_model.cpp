@@ -44,8 +44,9 @@ class FeatureWriter {
     // Bins are most of the first layer, so a wide table gets fewer for each number.
     const int64_t bins =
         std::clamp<int64_t>(640 / std::max<int64_t>(1, plan_.numbers.width), 4, 32);
-    add("numbers", plan_.numbers, {{"standardize", true}},
-        {{"name", "binned"}, {"op", "encode_numbers"}, {"bins", bins}});
+    Object binned = {{"name", "binned"}, {"op", "encode_numbers"}, {"bins", bins}};
+    if (!plan_.skews.empty()) binned.set("soft_tails", true);
+    add("numbers", plan_.numbers, {{"standardize", true}}, binned);
     add("dates", plan_.weekly, {{"standardize", true}},
         {{"name", "weekly"}, {"op", "encode_weekly"}});
     add("flags", plan_.flags, {}, {{"name", "flagged"}, {"op", "encode_flags"}});
@@ -130,10 +131,11 @@ void add_table_head(StarterSections& model, const TablePlan& plan, const std::st
                     {"width", "$width"},
                     {"out_features", width}});
   if (kind == TargetKind::skewed_amounts) {
-    // Several extreme features together must not multiply up to far more than was ever seen.
+    // Several extreme features together must not multiply up to far more than was ever seen. A
+    // tighter bound would let training hide its outliers above it, where there is no gradient.
     double most = 1;
     for (const Skew& skew : plan.skews) most = std::max(most, skew.greatest / skew.mean);
-    model.add_node({{"op", "clamp"}, {"min", -30}, {"max", to_two_digits(std::log(2 * most))}});
+    model.add_node({{"op", "clamp"}, {"min", -30}, {"max", to_two_digits(std::log(4 * most))}});
     model.add_node({{"op", "exp"}});
   }
   Object mean = {{"name", output}, {"op", "ensemble_mean"}};
