@@ -1,6 +1,7 @@
 #include <dagweft/train/inheritance.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include <dagweft/data/input_uses.hpp>
@@ -120,19 +121,22 @@ void start_categories_of(LoadedModel& loaded, const InputSpec& input,
   }
 }
 
-void equate_rows(LoadedModel& loaded, const std::string& weight, int64_t first,
-                 const std::vector<bool>& is_unseen) {
+void scale_rows(LoadedModel& loaded, const std::string& weight, int64_t first,
+                const std::vector<bool>& is_unseen, float factor) {
   Array table = loaded.read(weight);
   const int64_t width = table.size() / table.shape()[0];
   const auto row = [&](size_t at) { return table.floats().subspan((first + at) * width, width); };
   for (size_t category = 0; category < is_unseen.size(); ++category) {
-    if (is_unseen[category]) std::ranges::copy(row(is_unseen.size()), row(category).begin());
+    if (!is_unseen[category]) continue;
+    std::ranges::transform(
+        row(is_unseen.size()), row(category), row(category).begin(),
+        [&](float unknown, float own) { return std::lerp(unknown, own, factor); });
   }
   loaded.write(weight, std::move(table));
 }
 
-void equate_columns(LoadedModel& loaded, const LinearReader& reader,
-                    const UnseenCategories& column) {
+void scale_columns(LoadedModel& loaded, const LinearReader& reader, const UnseenCategories& column,
+                   float factor) {
   Array matrix = loaded.read(reader.weight);
   for (int64_t first = reader.first + column.element; first < matrix.size();
        first += matrix.shape()[1]) {
@@ -140,7 +144,8 @@ void equate_columns(LoadedModel& loaded, const LinearReader& reader,
     const float mixture =
         std::inner_product(column.unknown.begin(), column.unknown.end(), weights, 0.0F);
     for (size_t category = 0; category < column.is_unseen.size(); ++category) {
-      if (column.is_unseen[category]) weights[category] = mixture;
+      if (column.is_unseen[category])
+        weights[category] = std::lerp(mixture, weights[category], factor);
     }
   }
   loaded.write(reader.weight, std::move(matrix));
@@ -172,19 +177,20 @@ void start_new_categories(LoadedModel& loaded, const Fitted& inherited) {
   }
 }
 
-void equate_unseen_categories(LoadedModel& loaded,
-                              const std::map<std::string, std::vector<UnseenCategories>>& unseen) {
+void scale_categories(LoadedModel& loaded,
+                      const std::map<std::string, std::vector<UnseenCategories>>& categories,
+                      float factor) {
   for (const InputSpec& input : input_specs(loaded.network(), true)) {
-    if (!unseen.contains(input.name)) continue;
-    for (const UnseenCategories& column : unseen.at(input.name)) {
+    if (!categories.contains(input.name)) continue;
+    for (const UnseenCategories& column : categories.at(input.name)) {
       if (column.unknown.empty()) {
         const int64_t first = loaded.fitted()[input.name].columns[column.column].first_index;
         for (const std::string& weight : input.embeddings_at(column.element))
-          equate_rows(loaded, weight, first, column.is_unseen);
+          scale_rows(loaded, weight, first, column.is_unseen, factor);
         continue;
       }
       for (const LinearReader& reader : linear_readers(loaded.network(), input))
-        equate_columns(loaded, reader, column);
+        scale_columns(loaded, reader, column, factor);
     }
   }
 }

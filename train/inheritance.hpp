@@ -20,8 +20,10 @@ Fitted inherited_preprocessing(const Network& network, const Fitted& fitted,
 /// one, so that no prediction moves.
 void start_new_categories(LoadedModel& loaded, const Fitted& inherited);
 
-/// Gives the categories that a fold was not trained on, by input, the weights of the unknown one.
-void equate_unseen_categories(LoadedModel& loaded,
-                              const std::map<std::string, std::vector<UnseenCategories>>& unseen);
+/// Multiplies by `factor` how far the weights of those categories, by input, lie from the unknown
+/// one's. With 0 they become unknown.
+void scale_categories(LoadedModel& loaded,
+                      const std::map<std::string, std::vector<UnseenCategories>>& categories,
+                      float factor);
 
 }  // namespace dagweft

@@ -6,7 +6,9 @@
 #include <cmath>
 
 #include <dagweft/api/mean_of_copies.hpp>
+#include <dagweft/data/tables/table.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/train/inheritance.hpp>
 #include <dagweft/train/run/parts.hpp>
 
 namespace dagweft {
@@ -102,6 +104,26 @@ Object mean_kept_record(const std::vector<TrainingOutcome>& parts) {
   records.reserve(parts.size());
   for (const TrainingOutcome& part : parts) records.push_back(part.kept_record);
   return mean_record(records);
+}
+
+void make_up_for_withheld_ids(const std::vector<TrainingOutcome>& parts,
+                              const std::vector<Splits>& splits) {
+  const Json& split = parts[0].loaded->network().data["split"];
+  if (!split["unseen"].is_text() || !split["time"].is_null()) return;
+  const NameIndex ids({split["unseen"].text()});
+  const auto count = static_cast<float>(parts.size());
+  for (size_t fold = 0; fold < parts.size(); ++fold) {
+    auto withheld = splits[fold].unseen;
+    for (auto& [input, columns] : withheld) {
+      const std::vector<FittedColumn>& fitted = splits[fold].fitted[input].columns;
+      std::erase_if(columns, [&](const UnseenCategories& column) {
+        return ids.find(fitted[column.column].name).empty();
+      });
+    }
+    for (size_t other = 0; other < parts.size(); ++other) {
+      if (other != fold) scale_categories(*parts[other].loaded, withheld, count / (count - 1));
+    }
+  }
 }
 
 ArraySource joined_weights(const Network& joined, const std::vector<TrainingOutcome>& parts) {

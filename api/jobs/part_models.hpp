@@ -20,6 +20,11 @@ FitResult mean_result(const std::vector<TrainingOutcome>& parts);
 /// The mean of the records of the epochs that they kept.
 Object mean_kept_record(const std::vector<TrainingOutcome>& parts);
 
+/// Under `data.split.unseen`, one of the K folds does not know an id that it held out whole, so
+/// their mean would lose a Kth of the id's effect. This makes it that much stronger in the others.
+void make_up_for_withheld_ids(const std::vector<TrainingOutcome>& parts,
+                              const std::vector<Splits>& splits);
+
 /// The weights of `mean_of_copies`. It refers to the parts.
 ArraySource joined_weights(const Network& joined, const std::vector<TrainingOutcome>& parts);
 

@@ -203,7 +203,7 @@ class PartsJob {
     for (int64_t part = 0; part < folds_; ++part) {
       if (splits_[part].unseen.empty()) continue;
       LoadedModel& loaded = *parts_[part].loaded;
-      equate_unseen_categories(loaded, splits_[part].unseen);
+      scale_categories(loaded, splits_[part].unseen, 0);
       if (writes_run())
         write_arrays(whole_->folder_of(name_of(part)) / run_files::weights, loaded.weights());
     }

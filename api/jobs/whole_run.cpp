@@ -109,6 +109,7 @@ TrainingOutcome WholeRun::finish(const std::vector<TrainingOutcome>& parts,
   if (outcome.folds > 0) judge_folds(parts, outcome);
   section_in(outcome.report.sections, "validation")
       .set("remark", remark_on_parts(outcome.folds, outcome.is_refit));
+  if (!refit) make_up_for_withheld_ids(parts, splits_);
   const ArraySource weights = refit ? refit->loaded->weights() : joined_weights(network_, parts);
   if (run_) {
     run_->describe(portable_model(document_, network_), outcome.facts);

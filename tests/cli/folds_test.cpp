@@ -107,6 +107,14 @@ TEST_CASE("folds: new ids are measured beside known ones, and the test split sta
         plain["rows"].integer());
   CHECK_MENTIONS(here.read("plain/report.html"), R"("new_ids")");
 
+  // Ids that come back lose nothing by having been held out whole.
+  const auto error_of = [&](const char* split) {
+    here.ok(training("mean", {"--folds", "3", "--overwrite", "--set", split, "--set",
+                              "data.inputs.id.unknown_rate=0", "--set", "train.schedule=cosine"}));
+    return here.ok({"eval", "mean", "--data", "visits.csv", "--json"}).json()["rmse"].number();
+  };
+  CHECK(error_of(R"(data.split={"unseen": "id"})") < error_of("data.seed=0") + 0.05);
+
   here.ok(training("run", {"--folds", "3", "--set", "data.test=0.1"}));
   const Json tested = here.ok({"eval", "run", "--json"}).json();
   CHECK(tested["rows"] == Json(36));
