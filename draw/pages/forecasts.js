@@ -109,6 +109,8 @@ function forecastFigures({ figures, horizon, series, series_count: all }, split)
         `The ${percent(interval)} intervals cover ${percent(coverage)} of these values, ` +
           `and are ${figure(width)} wide on average.`,
       ),
+    series.some(({ times, origin }) => times.length - origin > horizon) &&
+      remark("The plots show several forecasts in a row, each from the values before it."),
     all > series.length &&
       remark(`${series.length} of the ${count(all)} series are shown, from large to small.`),
   );
