@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include <dagweft/api/jobs/init_from.hpp>
 #include <dagweft/data/sources/open.hpp>
 #include <dagweft/data/tables/setting_error.hpp>
 #include <dagweft/ir/model/data_settings.hpp>
+#include <dagweft/ir/model/sections.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/vocabulary.hpp>
 #include <dagweft/train/run/output_file.hpp>
@@ -48,6 +51,14 @@ Starter starter_for(const InitRequest& request, const Listener& listener) {
 
 void write_starter(const Starter& starter, const InitRequest& request) {
   Document document{starter.model, request.file.parent_path()};
+  const auto sets_validation = [](const std::string& one) {
+    return one.starts_with("data.validation");
+  };
+  // Folds and a refit would take rows of their own.
+  if (std::ranges::any_of(request.overrides, sets_validation)) {
+    for (const char* key : {"folds", "refit"})
+      section_in(document.root.object(), "train").erase(key);
+  }
   for (const std::string& assignment : request.overrides) apply_override(document, assignment);
   if (request.file.has_parent_path()) create_directories(request.file.parent_path());
   // A bad cell is better found now than at the start of training.

@@ -148,6 +148,49 @@ TEST_CASE("known values: a sure and wrong probability has a finite loss") {
   });
 }
 
+TEST_CASE("known values: bins fill one after another, and stop at the range") {
+  Trial trial = trial_of(R"({"inputs": {"x": {"shape": ["batch", 1]}},
+      "nodes": [{"name": "n", "op": "quantile_bins", "bins": 3},
+                {"name": "kept", "op": "identity", "inputs": ["n:clamped"]}],
+      "outputs": ["n", "kept"]})",
+                         3, Mode::inference);
+  trial.inputs["x"] = floats_of({3, 1}, {-9, 2, 1e30F});
+  trial.variables["n.edges"] = floats_of({1, 4}, {0, 1, 5, 7});
+  trial.variables["n.range"] = floats_of({2, 1}, {0, 8});
+  on_both_backends([&](Backend& backend) {
+    Arrays results = trial.run(backend);
+    CHECK(results["n"] == floats_of({3, 1, 3}, {0, 0, 0, 1, 0.25, 0, 1, 1, 1}));
+    CHECK(results["kept"] == floats_of({3, 1}, {0, 2, 8}));
+  });
+}
+
+TEST_CASE("known values: in training, each member of an ensemble has a loss of its own") {
+  for (const auto& [mode, loss] : {std::pair(Mode::training, 5), {Mode::inference, 1}}) {
+    Trial trial = trial_of(R"({"inputs": {"x": {"shape": ["batch", 2]}, "y": {"shape": ["batch"]}},
+        "nodes": [{"name": "mean", "op": "ensemble_mean"},
+                  {"name": "loss", "op": "mse_loss", "inputs": ["mean", "y"]}],
+        "outputs": ["loss"]})",
+                           1, mode);
+    trial.inputs["x"] = floats_of({1, 2}, {-1, 3});
+    trial.inputs["y"] = floats_of({1}, {0});
+    on_both_backends([&](Backend& backend) { CHECK(trial.run(backend)["loss"].at(0) == loss); });
+  }
+}
+
+TEST_CASE("known values: the Poisson deviance of a count of 0 is twice the rate") {
+  Trial trial = trial_of(R"({"inputs": {"x": {"shape": ["batch"]}, "y": {"shape": ["batch"]}},
+      "nodes": [{"name": "loss", "op": "poisson_deviance", "inputs": ["x", "y"], "reduction": "none"}]})",
+                         3);
+  trial.inputs["x"] = floats_of({3}, {1.5, 2, 0});
+  trial.inputs["y"] = floats_of({3}, {0, 4, 0});
+  on_both_backends([&](Backend& backend) {
+    Arrays results = trial.run(backend);
+    CHECK(mismatch({{"loss", results["loss"]}}, {{"loss", floats_of({3}, {3, 1.5451774F, 0})}},
+                   1e-6) == "");
+    for (const float gradient : results["grad.x"].floats()) CHECK(std::isfinite(gradient));
+  });
+}
+
 constexpr const char* lone_batch_norm =
     R"({"inputs": {"x": {"shape": ["batch", 1]}}, "nodes": [{"name": "n", "op": "batch_norm"}]})";
 

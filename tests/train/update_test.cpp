@@ -53,7 +53,7 @@ TEST_CASE("training: one_cycle moves the momentum against the rate, as PyTorch's
         doctest::Approx(0.7882195).epsilon(2e-6));
 }
 
-TEST_CASE("training: gradients are clipped by value and by their joint norm") {
+TEST_CASE("training: gradients are clipped by value and by their joint norm, and take a lasso") {
   // Under SGD at a rate of 1, the gradients are 3 for `a` and -4 for `b`.
   constexpr std::string_view model = R"({
     "inputs": {"x": {"shape": ["batch", 1]}, "y": {"shape": ["batch", 1]}},
@@ -70,6 +70,8 @@ TEST_CASE("training: gradients are clipped by value and by their joint norm") {
   check({"train.clip_grad_norm=1"}, -0.6F, 0.8F);
   check({"train.clip_grad_value=3.5"}, -3, 3.5F);
   check({R"(train.groups={"*": {"lr": 0.5}, "b": {"lr": 2}})"}, -1.5F, 8);
+  // After one step the loss is -25, so the second pulls `a` back by 2.5.
+  check({"train.epochs=2", R"(train.groups={"a": {"lasso": 0.1}})"}, -3.5F, 8);
 }
 
 TEST_CASE("training: a group changes only the parameters that it matches") {

@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 import torch_sound
+import torch_tables
 from model_file import Json
 from torch import Tensor, nn
 from torch.nn import functional
@@ -215,6 +216,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
         name: getattr(torch_sound, name)
         for name in ("spectrogram", "mel_spectrogram", "amplitude_to_db")
     },
+    "ensemble_mean": torch_tables.ensemble_mean,
+    "poisson_deviance": torch_tables.poisson_deviance,
     "div": operator.truediv,
     "cast": lambda x, dtype: x.to(dtype_of(dtype)),
     "concat": lambda *parts, **attributes: torch.cat(parts, **attributes),
@@ -241,6 +244,10 @@ def layer_with_weights(op: str, attributes: Json, inputs: list[Tensor]) -> nn.Mo
             return nn.Linear(shape[-1], **attributes)
         case "batch_norm" | "instance_norm":
             return getattr(nn, class_name(op) + rank)(shape[1], **attributes)
+        case "gate":
+            return torch_tables.Gate(shape[1])
+        case "quantile_bins":
+            return torch_tables.QuantileBins(shape[1], **attributes)
         case "group_norm":
             return nn.GroupNorm(num_channels=shape[1], **attributes)
         case "layer_norm" | "rms_norm":
