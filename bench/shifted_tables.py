@@ -37,8 +37,8 @@ def scores(frame: pd.DataFrame, test: pd.DataFrame, metric: str, *init: str) -> 
     return f"test {tested[metric]:.3f}, validation {own[metric]:.3f}{by_new_ids}"
 
 
-def ridge_r2(frame: pd.DataFrame, test: pd.DataFrame, target: str) -> float:
-    train = frame.drop(test.index)
+def ridge_r2(frame: pd.DataFrame, held_out: pd.Index, target: str) -> float:
+    train, test = frame.drop(held_out), frame.loc[held_out]
     numbers = list(train.drop(columns=target).select_dtypes("number"))
     encoder = make_column_transformer(
         (StandardScaler(), numbers), remainder=OneHotEncoder(handle_unknown="ignore")
@@ -51,9 +51,8 @@ def new_patients() -> None:
     frame = Table("COUNT/rwm5yr", "docvis", False).load()
     test = frame[frame.id.isin(frame.id.drop_duplicates().sample(frac=0.2, random_state=0))]
     own = scores(frame, test, "r2", "--target", "docvis", "--categorical", "id")
-    print(
-        f"New patients, R²: {own}; linear {ridge_r2(frame.drop(columns='id'), test.drop(columns='id'), 'docvis'):.3f}"
-    )
+    linear = ridge_r2(frame.drop(columns="id"), test.index, "docvis")
+    print(f"New patients, R²: {own}; linear {linear:.3f}")
 
 
 def later_dates() -> None:
@@ -62,7 +61,7 @@ def later_dates() -> None:
     test = frame.sort_values("arrival_date", kind="stable").tail(len(frame) // 5)
     own = scores(frame, test, "r2", "--target", target)
     # The table has the date as a number too.
-    linear = ridge_r2(*(rows.drop(columns="arrival_date") for rows in (frame, test)), target)
+    linear = ridge_r2(frame.drop(columns="arrival_date"), test.index, target)
     print(f"Later dates, R²: {own}; linear {linear:.3f}")
 
 

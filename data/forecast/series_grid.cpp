@@ -98,7 +98,8 @@ void SeriesGrid::add_series(const SeriesKeys& keys, const std::vector<double>& v
                       frequency.name()),
           "keep one row for each step of a series, such as the sum or the mean of those within it");
     }
-    if ((room_ -= absent) < 0) {
+    room_ -= absent;
+    if (room_ < 0) {
       throw refusal(fmt::format("is {} steps after the row before it, {}", absent + 1,
                                 place_of(rows[index - 1])),
                     "too many steps have no row; correct a wrong date, or sum the rows by a "

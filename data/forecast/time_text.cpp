@@ -40,8 +40,8 @@ std::string date_text(std::string pattern, double days) {
 /// -1 unless all of the text is a number.
 int digits_value(std::string_view text) {
   int value = -1;
-  const char* const end = text.data() + text.size();
-  return std::from_chars(text.data(), end, value).ptr == end ? value : -1;
+  const char* const end = std::from_chars(text.data(), text.data() + text.size(), value).ptr;
+  return end == text.data() + text.size() ? value : -1;
 }
 
 /// What follows a time of day to name its zone; empty if nothing does.

@@ -242,6 +242,7 @@ Seasons find_seasons(const SeriesGrid& grid) {
 
 int64_t typical_length(const SeriesGrid& grid) {
   std::vector<int64_t> lengths;
+  lengths.reserve(grid.series.size());
   for (const RegularSeries& series : grid.series) lengths.push_back(series.size());
   std::ranges::sort(lengths);
   int64_t before = std::reduce(lengths.begin(), lengths.end()) / 2;

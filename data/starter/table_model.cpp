@@ -148,7 +148,7 @@ Object table_training(const TablePlan& plan) {
   const int64_t batch_size =
       rows < 2'000 ? 64 : (rows < 10'000 ? 128 : (rows < 100'000 ? 256 : 512));
   const int64_t epochs = std::clamp<int64_t>((2'000 + rows / 60) * batch_size / rows, 4, 200);
-  const double averaged_steps = std::max(20.0, 1.5 * static_cast<double>(rows / batch_size));
+  const double averaged_steps = std::max(20.0, 1.5 * static_cast<double>(rows) / batch_size);
   Object train = {{"loss", "loss"},
                   {"optimizer", Object{{"type", "adamw"}, {"lr", 0.01}, {"weight_decay", 0.15}}}};
   if (const Object groups = table_groups(plan); !groups.empty()) train.set("groups", groups);

@@ -72,13 +72,13 @@ void check_sums_against_predict(const Workspace& here, const std::string& data) 
   }
 }
 
-const ColumnSet causes_of_price = {"area", "a", "b", "colour", "shop"};
+ColumnSet causes_of_price() { return {"area", "a", "b", "colour", "shop"}; }
 
 TEST_CASE("explain: the true causes of a price rank first, and each row's shares add up") {
   const Workspace here;
   train_on_shops(here, "price");
   const Json explanation = here.ok({"explain", "run", "--json"}).json();
-  CHECK(leading_columns(explanation, 5) == causes_of_price);
+  CHECK(leading_columns(explanation, 5) == causes_of_price());
   CHECK(explanation["targets"].list()[0]["score"].number() ==
         doctest::Approx(here.ok({"eval", "run", "--json"}).json()["rmse"].number()).epsilon(1e-4));
   CHECK_MENTIONS(here.read("run/report.html"), "\"ranks\"");
@@ -86,7 +86,7 @@ TEST_CASE("explain: the true causes of a price rank first, and each row's shares
   here.write("new.csv", shop_table(60, "sold"));
   const Outcome unlabelled = here.ok({"explain", "run", "--data", "new.csv", "--json"});
   CHECK_MENTIONS(unlabelled.err, "has no column `price`");
-  CHECK(leading_columns(unlabelled.json(), 5) == causes_of_price);
+  CHECK(leading_columns(unlabelled.json(), 5) == causes_of_price());
   check_sums_against_predict(here, "new.csv");
 
   // The baseline belongs to the run, so a row needs neither other rows nor the training data.
@@ -110,7 +110,7 @@ TEST_CASE("explain: the true causes of a class rank first, and its probability i
   train_on_shops(here, "sold");
   const Json explanation = here.ok({"explain", "run", "--json"}).json();
   CHECK(explanation["targets"].list()[0]["metric"] == Json("log_loss"));
-  CHECK(leading_columns(explanation, 5) == causes_of_price);
+  CHECK(leading_columns(explanation, 5) == causes_of_price());
   here.write("new.csv", shop_table(60, "price"));
   check_sums_against_predict(here, "new.csv");
 }

@@ -83,7 +83,10 @@ void check_figures(const ShopsRun& run) {
   CHECK(figures["baseline"]["mae"].number() == doctest::Approx(naive));
   CHECK(figures["mae"].number() < 0.6 * naive);
   CHECK(std::abs(figures["coverage"].number() - 0.8) < 0.1);
+}
 
+void check_report(const ShopsRun& run) {
+  const Json figures = run.ok({"eval", "run", "--json", "--threads", "1"}).json();
   const Json report = parse_json({"", run.read("run/outcome.json")})["assessment"]["forecasts"];
   CHECK(report["figures"]["mae"].number() == doctest::Approx(figures["mae"].number()));
   const Json& plot = report["series"].list()[0];
@@ -119,6 +122,7 @@ TEST_CASE("forecasts: from a table to the future, its figures and its plots") {
   const ShopsRun run;
   check_forecasts(run);
   check_figures(run);
+  check_report(run);
   check_odd_series(run);
   run.ok({"export", "run", "-o", "f.onnx"});
   CHECK_MENTIONS(run.refusal({"predict", "run", "--data", "t.csv", "-o", "p.npy"}),

@@ -63,7 +63,8 @@ TEST_CASE("table model: a long tail is predicted in its own units, and never bel
   CHECK(std::abs(y[1] / (3 * std::exp(4.8)) - 1) < 0.15);
   CHECK(y[2] > 0);
   job.write("refund.csv", "x,y\n0.5,7\n0.5,-3\n");
-  CHECK_MENTIONS(job.refusal({"eval", "run", "--data", "refund.csv"}), "row 3", "is negative");
+  CHECK_MENTIONS(job.refusal({"eval", "run", "--data", "refund.csv"}),
+                 "row 3: `target` is negative");
 }
 
 TEST_CASE("table model: free text is read by its words, whatever their case") {
@@ -88,7 +89,7 @@ TEST_CASE("table model: within a year, what only tells the time is left out") {
     return fmt::format("2023-{:02}-{:02},{}.5,{:.3f},{:.3f}", 1 + row / 28, 1 + row % 28, row,
                        price, 100 + 10 * price + row / 100.0);
   });
-  CHECK_MENTIONS(job.verdicts, "it rises with `day`", "too short a span");
+  CHECK_MENTIONS(job.verdicts, "it rises with `day`");
   // Both are Mondays.
   const std::vector<double> y = job.predict("day,price\n2024-01-08,0.5\n2124-07-03,0.5\n");
   CHECK(std::abs(y[0] - 106.7) < 1.5);

@@ -32,8 +32,8 @@ Arrays nine_errors() { return line_rows(std::vector(9, 10.F), {11, 8, 13, 6, 15,
 TEST_CASE("intervals: baselines answer the training rows' mean and median") {
   Model model = identity_after(line_rows({0, 0, 0}, {1, 2, 9}), {});
   const Json baseline = model.evaluate(line_rows({0, 0}, {5, 7}))["baseline"];
-  CHECK(baseline["mae"].number() == Approx((3 + 5) / 2));
-  CHECK(baseline["rmse"].number() == Approx(std::sqrt((1 + 9) / 2)));
+  CHECK(baseline["mae"].number() == Approx((3 + 5) / 2.0));
+  CHECK(baseline["rmse"].number() == Approx(std::sqrt((1 + 9) / 2.0)));
   CHECK(baseline["r2"].number() == Approx(1 - 10.0 / 2));
 }
 

@@ -123,32 +123,37 @@ HWY_INLINE Vec load_pixel(Place at, const hwy::bfloat16_t* pixel) {
                                                             : hn::LoadN(halves, pixel, at.count));
 }
 
-/// Gives each row of the tile in turn, with zeros for what lies outside.
-template <int Length, class Element, class Load>
-HWY_INLINE auto rows_from(const Tile& tile, const Element* start, Load load) {
-  return [&tile, load,
-          rows = Stepper{start + tile.corner, tile.row_stride}](int row) mutable HWY_ATTR {
+/// The rows of a tile. Each call loads the next, with zeros for what lies outside, or stores what
+/// lies inside. `access` is `load(place)` or `store(value, place)`.
+template <int Length, class Element, class Access>
+struct TileRows {
+  const Tile& tile;
+  Stepper<Element> rows;
+  Access access;
+
+  HWY_INLINE Line<Length> operator()(int row) {
     Stepper places{rows.next(), tile.column_stride};
     if (!tile.has_row(row)) return line_of<Length>([](int) HWY_ATTR { return splat(0); });
     return line_of<Length>([&](int column) HWY_ATTR {
-      const Element* place = places.next();
-      return HWY_LIKELY(tile.has_column(column)) ? load(place) : splat(0);
+      Element* place = places.next();
+      return HWY_LIKELY(tile.has_column(column)) ? access(place) : splat(0);
     });
-  };
-}
+  }
 
-/// Takes each row of the tile in turn, and calls `store(value, place)` for what lies inside.
-template <int Length, class Store>
-HWY_INLINE auto rows_to(const Tile& tile, float* start, Store store) {
-  return [&tile, store, rows = Stepper{start + tile.corner, tile.row_stride}](
-             int row, const Line<Length>& line) mutable HWY_ATTR {
+  HWY_INLINE void operator()(int row, const Line<Length>& line) {
     Stepper places{rows.next(), tile.column_stride};
     if (!tile.has_row(row)) return;
     for_each_in(line, [&](int column, Vec value) HWY_ATTR {
-      float* place = places.next();
-      if (HWY_LIKELY(tile.has_column(column))) store(value, place);
+      Element* place = places.next();
+      if (HWY_LIKELY(tile.has_column(column))) access(value, place);
     });
-  };
+  }
+};
+
+template <int Length, class Element, class Access>
+HWY_INLINE TileRows<Length, Element, Access> rows_of(const Tile& tile, Element* start,
+                                                     Access access) {
+  return {tile, {start + tile.corner, tile.row_stride}, access};
 }
 
 template <int In, int Side, Line<Side> (*Transform)(const Line<In>&), class Element = float>
@@ -158,7 +163,7 @@ HWY_NOINLINE HWY_FLATTEN void transform_images(const Tiling& tiling, const void*
   for_each_tile<Side>(tiling, tiles, [&](auto at, const Tile& tile, Points<Side> points) HWY_ATTR {
     const Element* start = static_cast<const Element*>(images) + std::exchange(at.index, 0);
     const auto load = [&](const Element* pixel) HWY_ATTR { return load_pixel(at, pixel); };
-    transform_tile<In, Side, Transform>(flat, rows_from<In>(tile, start, load), points);
+    transform_tile<In, Side, Transform>(flat, rows_of<In>(tile, start, load), points);
   });
 }
 
@@ -175,7 +180,7 @@ HWY_NOINLINE HWY_FLATTEN void restore_images(const Tiling& tiling, Transformed t
       at.store(hn::IfThenZeroElse(sum < floor, sum), pixel);
     };
     transform_tile<Side, Out, sum_powers<Side, Out>>(flat, points,
-                                                     rows_to<Out>(tile, start, store));
+                                                     rows_of<Out>(tile, start, store));
   });
 }
 
@@ -203,7 +208,7 @@ HWY_NOINLINE HWY_FLATTEN void transform_filters(Filters filters, const float* we
                             return at.load(tap);
                           };
                           transform_tile<Taps, Side, weight_line<Taps, Side>>(
-                              filters.flat, rows_from<Taps>(taps, weights, load), points);
+                              filters.flat, rows_of<Taps>(taps, weights, load), points);
                         });
 }
 
@@ -215,7 +220,7 @@ HWY_NOINLINE HWY_FLATTEN void restore_filters(Filters filters, PointMatrices mat
         const auto store = [&](Vec value, float* tap)
                                HWY_ATTR { at.store(adds ? value + at.load(tap) : value, tap); };
         transform_tile<Side, Taps, weight_grad_line<Side, Taps>>(
-            filters.flat, points, rows_to<Taps>(taps, gradient, store));
+            filters.flat, points, rows_of<Taps>(taps, gradient, store));
       });
 }
 

@@ -35,8 +35,8 @@ WindowTable pooling_table(const Node& node, const BufferView& x, const BufferVie
 
 /// Calls `kernel(table, places, slice)`. The slice's operands begin with the source and the target.
 template <class Run>
-Task task_over_windows(const PlanBuilder& plan, Run kernel, WindowTable table, const Dim& leading,
-                       const BufferView& source, const BufferView& target,
+Task task_over_windows(const PlanBuilder& plan, const Run& kernel, WindowTable table,
+                       const Dim& leading, const BufferView& source, const BufferView& target,
                        bool may_cut_samples = true) {
   const int64_t places = target.elements() / table.width;
   Split split = plan.split_by(leading, static_cast<double>(source.elements()));

@@ -16,7 +16,7 @@ namespace {
 /// The shape of a sample, the nodes and the batch size.
 using Layers = std::vector<std::tuple<std::string, std::string, int>>;
 
-const std::vector<int> thread_counts = {1, 2, 3, 16};
+std::vector<int> thread_counts() { return {1, 2, 3, 16}; }
 
 Trial trial_of(const std::string& sample, const std::string& nodes, int batch) {
   return {model_of(R"(["batch", )" + sample + "]", nodes), Mode::training, batch};
@@ -37,7 +37,7 @@ TEST_CASE("schedule: Winograd equals direct convolution, at odd sizes and any pa
                      "}"),
         Mode::training, 7);
     REQUIRE(uses(trial, {.threads = 3, .split_small_work = true}, "winograd"));
-    check_every_schedule(trial, thread_counts);
+    check_every_schedule(trial, thread_counts());
   }
 }
 
@@ -50,7 +50,7 @@ TEST_CASE("schedule: Winograd shares out bands of channels, or one image's tiles
                         outputs)),
         Mode::training, batch);
     REQUIRE(uses(trial, {.threads = 3, .split_small_work = true}, "winograd"));
-    check_every_schedule(trial, thread_counts);
+    check_every_schedule(trial, thread_counts());
   };
   check(R"(["batch", 67, 7, 6])", 80, 3);
   check(R"(["batch", 64, 11, 15])", 65, 1);
@@ -69,7 +69,7 @@ TEST_CASE("schedule: Winograd on signals, and with dilation") {
         model_of(R"(["batch", )" + shape + "]", R"({"kernel_size": 3, "op": )" + node + "}"),
         Mode::training, batch);
     REQUIRE(uses(trial, {.threads = 3, .split_small_work = true}, "winograd"));
-    check_every_schedule(trial, thread_counts);
+    check_every_schedule(trial, thread_counts());
   }
 }
 
@@ -83,7 +83,7 @@ TEST_CASE("schedule: Winograd on volumes, with filters of any depth") {
     CAPTURE(settings);
     const Trial trial = trial_of(sample, R"({"op": "conv3d", )" + settings + "}", batch);
     REQUIRE(uses(trial, {.threads = 1}, "winograd") > 0);
-    check_every_schedule(trial, thread_counts);
+    check_every_schedule(trial, thread_counts());
   }
 }
 
@@ -185,7 +185,7 @@ TEST_CASE("schedule: an input of a few channels, in either layout and in several
                {"op": "conv3d", "out_channels": 16, "kernel_size": 2, "stride": [1, 2, 3]})",
            2}}) {
     CAPTURE(nodes);
-    check_every_schedule(trial_of(sample, nodes, batch), thread_counts);
+    check_every_schedule(trial_of(sample, nodes, batch), thread_counts());
   }
 }
 
@@ -194,7 +194,7 @@ TEST_CASE("schedule: our convolutions apply relu") {
       R"({"op": "conv2d", "out_channels": 17, "kernel_size": 3, "padding": 1}, {"op": "relu"})";
   const Trial trial = trial_of("3, 8, 11", fmt::format("{0}, {0}", layer), 4);
   CHECK(kernels_named(trial, "convolution+relu") == 2);
-  check_every_schedule(trial, thread_counts);
+  check_every_schedule(trial, thread_counts());
 }
 
 TEST_CASE("schedule: max pooling keeps its winners only in place of its input") {
@@ -207,7 +207,7 @@ TEST_CASE("schedule: max pooling keeps its winners only in place of its input") 
     CAPTURE(nodes);
     const Trial trial = trial_of("19, 9, 11", nodes, 3);
     CHECK(kernels_named(trial, "window_argmax") == found_again);
-    check_every_schedule(trial, thread_counts);
+    check_every_schedule(trial, thread_counts());
   }
 }
 
