@@ -59,9 +59,10 @@ def write_deep_model(path: Path, blocks: int) -> None:
 def table_jobs(folder: Path, rows: int, columns: int) -> Iterator[Job]:
     write_table(folder / "t.csv", rows, columns)
     yield "init", "init t.csv --target kind -o m.json --overwrite"
-    yield "train", "train m.json --out run --overwrite --set train.epochs=2"
+    yield "train", "train m.json --out run --overwrite"
     yield "eval", "eval run --data t.csv"
     yield "predict", "predict run --data t.csv"
+    yield "explain", "explain run"
 
 
 def model_jobs(folder: Path, blocks: int) -> Iterator[Job]:

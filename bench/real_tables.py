@@ -45,7 +45,8 @@ TUNED = [
     Table("modeldata/cells", "class", True, "case"),
 ]
 
-# No model was run on these until that design was fixed.
+# No model was run on these until that design was fixed. Only the limits on an exponential
+# prediction have changed since.
 UNSEEN = [
     Table("AER/CPS1988", "wage", False),
     Table("modeldata/deliveries", "time_to_delivery", False),

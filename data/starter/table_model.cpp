@@ -95,9 +95,15 @@ class FeatureWriter {
 Object table_groups(const TablePlan& plan) {
   // A prior counts for less beside more rows.
   const double lasso = 25.0 / static_cast<double>(std::max<int64_t>(plan.rows, 500));
+  // With many columns for each row, gates must choose among them before the weights memorize.
+  const double columns = static_cast<double>(plan.numbers.width + plan.flags.width);
+  const double rate =
+      std::clamp(0.2 * std::sqrt(columns / static_cast<double>(plan.rows)), 0.05, 0.3);
   Object groups;
   if (plan.numbers.width + plan.weekly.width + plan.flags.width + plan.one_hot.width > 0)
-    groups.set("*gate", Object{{"lr", 0.05}, {"weight_decay", 0}, {"lasso", to_two_digits(lasso)}});
+    groups.set(
+        "*gate",
+        Object{{"lr", to_two_digits(rate)}, {"weight_decay", 0}, {"lasso", to_two_digits(lasso)}});
   if (plan.embedded.width > 0)
     groups.set("embedded", Object{{"lasso", to_two_digits(0.3 * lasso)}});
   return groups;

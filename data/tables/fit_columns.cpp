@@ -159,15 +159,33 @@ void fit_fill(const OpenTable& open, const InputSpec& input, const Moments& mome
   }
 }
 
+/// The mean, unless a few huge values such as 999999999 put it so far from the usual ones that
+/// float32 could no longer tell those apart. Then it is the median.
+double centre_of(const ColumnValues& values, Kind kind, Rows rows, double mean) {
+  constexpr size_t most_sorted = 256;
+  constexpr double farthest_mean = 1e4;
+  std::vector<double> some;
+  for (size_t at = 0; kind == Kind::number && at < rows.size();
+       at += 1 + rows.size() / most_sorted) {
+    if (!std::isnan(values[rows[at]])) some.push_back(values[rows[at]]);
+  }
+  if (some.empty()) return mean;
+  std::ranges::sort(some);
+  const double median = some[some.size() / 2];
+  const double spread = some[some.size() * 3 / 4] - some[some.size() / 4];
+  return spread > 0 && std::abs(mean - median) > farthest_mean * spread ? median : mean;
+}
+
 void add_scaling(const InputSpec& input, const FittedColumn& column, const Moments& moments,
-                 CellType type, Scaling& scaling) {
+                 const ColumnValues& values, Rows rows, Scaling& scaling) {
   // Flags, one-hot values and the sines of dates need no scaling.
   const bool scales =
       column.kind != Kind::category && column.kind != Kind::boolean && !moments.empty();
   const size_t end = scaling.mean.size() + encoded_width(input, column);
-  scaling.mean.push_back(scales ? moments.mean() : 0);
+  scaling.mean.push_back(scales ? centre_of(values, column.kind, rows, moments.mean()) : 0);
+  const bool is_float32 = values.column->type == CellType::float32;
   scaling.deviation.push_back(
-      scales ? safe_deviation(moments.mean(), moments.deviation(), type == CellType::float32) : 1);
+      scales ? safe_deviation(moments.mean(), moments.deviation(), is_float32) : 1);
   scaling.mean.resize(end, 0);
   scaling.deviation.resize(end, 1);
 }
@@ -199,7 +217,7 @@ FittedInput fit_columns(const OpenTable& open, const InputSpec& input, Rows rows
     // Without training rows no format is stored, so each file's format is guessed anew.
     if (!rows.empty()) column.format = values[index].format;
     fit_fill(open, input, moments[index], rows, column);
-    if (scales) add_scaling(input, column, moments[index], columns[index]->type, fitted.scaling);
+    if (scales) add_scaling(input, column, moments[index], values[index], rows, fitted.scaling);
   }
   return fitted;
 }

@@ -104,8 +104,11 @@ function resultTable() {
   const keys = measures
     .flatMap((key) => [key, `val_${key}`])
     .filter((key) => runs.some((run) => run.kept?.[key] != null));
+  // The curves of folds end with the shortest, and the others may have kept later epochs.
   const epochs = ({ kept, last }) =>
-    kept === last ? count(last?.epoch ?? 0) : `${count(kept.epoch)} of ${count(last.epoch)}`;
+    kept === last || kept.epoch > last.epoch
+      ? count(kept?.epoch ?? 0)
+      : `${count(kept.epoch)} of ${count(last.epoch)}`;
   const rows = runs.map((run) => [
     legendKey(run),
     stateBadge(run),

@@ -52,6 +52,16 @@ TEST_CASE("table model: a missing cell is a signal, and far inputs count as the 
   job.ok({"export", "run", "-o", "m.onnx"});
 }
 
+TEST_CASE("table model: one huge value leaves the others of its column apart") {
+  const TableJob job("x,y", 600, [](uint32_t row) {
+    const double x = random_uniform(1, row);
+    return fmt::format("{:.3f},{:.3f}", row == 5 ? 1e12 : x, 10 * x);
+  });
+  const std::vector<double> y = job.predict("x\n0.2\n0.7\n");
+  CHECK(std::abs(y[0] - 2) < 0.5);
+  CHECK(std::abs(y[1] - 7) < 0.5);
+}
+
 TEST_CASE("table model: a long tail is predicted in its own units, and never below 0") {
   const TableJob job("x,y", 600, [](uint32_t row) {
     const double x = random_uniform(1, row);
