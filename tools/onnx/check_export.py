@@ -124,21 +124,26 @@ def check_table(folder: Path) -> None:
     dagweft("init", table, "--target", "species", "-o", folder / "model.json")
     dagweft("train", folder / "model.json", "--out", folder / "run", "--threads", "1")
     exported = check_run(folder / "run")
-    (features,) = exported.inputs
-    columns = exported.metadata("dagweft.preprocessing")["inputs"][features]["columns"]
+    fitted = exported.metadata("dagweft.preprocessing")["inputs"]
+    settings = exported.metadata("dagweft.data")["inputs"]
     header, *lines = (line.split(",") for line in table.read_text().splitlines())
 
-    def encoded(cells: list[str]) -> Iterator[float]:
-        for column in columns:
+    def encoded(name: str, cells: list[str]) -> Iterator[float]:
+        for column in fitted[name]["columns"]:
             cell = cells[header.index(column["name"])]
-            if column["kind"] == "category":
+            if settings[name].get("is_missing"):
+                yield float(cell == "NA")
+            elif column["kind"] == "category":
                 yield from (float(cell == category) for category in column["categories"])
             else:
                 yield column["fill"] if cell == "NA" else float(cell)
 
-    rows = np.array([list(encoded(cells)) for cells in lines], np.float32)
+    feed = {
+        name: np.array([list(encoded(name, cells)) for cells in lines], np.float32)
+        for name in exported.inputs
+    }
     dagweft("predict", folder / "run", "--data", table, "-o", folder / "all.safetensors")
-    results = exported({features: rows})
+    results = exported(feed)
     compare(results, load_file(folder / "all.safetensors"), "ONNX Runtime")
     ((output, classes),) = exported.metadata("dagweft.classes").items()
     named = np.array(classes)[results[output].argmax(1)]
