@@ -53,7 +53,7 @@ def case_model(group: Json, nodes: list[Json]) -> Json:
     """An op case as a model with a loss, and with parameters that reveal its inputs' gradients.
 
     Each float input is multiplied by ones and added to zeros. The loss is a sum of sines, which
-    gives each output element an upstream gradient of its own.
+    gives each output element an upstream gradient of its own. Bins take their input as it is fed.
     """
     nodes = [{"inputs": list(group["inputs"])} | nodes[0], *nodes[1:]]
     nodes[-1] = nodes[-1] | {"name": "y"}
@@ -61,7 +61,7 @@ def case_model(group: Json, nodes: list[Json]) -> Json:
     for name, settings in case_inputs(group).items():
         declared = {key: settings[key] for key in ("shape", "dtype")}
         inputs[f"{name}.fed"] = declared
-        if settings["dtype"] != "float32":
+        if settings["dtype"] != "float32" or nodes[0]["op"] == "quantile_bins":
             before.append({"name": name, "op": "identity", "inputs": [f"{name}.fed"]})
             continue
         shape = [1 if dim == "batch" else dim for dim in settings["shape"]]
