@@ -20,15 +20,13 @@ target_link_libraries(dagweft_tests PRIVATE dagweft_api dagweft_backend dagweft_
   Arrow::arrow_shared doctest::doctest Parquet::parquet_shared ONNX::onnx ONNX::onnx_proto OpenMP::OpenMP_CXX protobuf::libprotobuf ZLIB::ZLIB)
 # Tests spend their time in the libraries; optimizing them would only slow the build.
 target_compile_options(dagweft_tests PRIVATE -O0)
-target_compile_definitions(dagweft_tests PRIVATE DAGWEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_compile_definitions(dagweft_tests PRIVATE
-  DAGWEFT_PROGRAM="$<TARGET_FILE:dagweft_cli>"
-  DAGWEFT_PREDICT_ALONE="$<TARGET_FILE:dagweft_predict_alone>"
-  DAGWEFT_RANKS_EXAMPLE="$<TARGET_FILE:example_ranks>"
+set_property(SOURCE paths.cpp PROPERTY COMPILE_DEFINITIONS
+  DAGWEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  DAGWEFT_BIN_DIR="${PROJECT_BINARY_DIR}/bin"
   DAGWEFT_MPIEXEC="$<$<TARGET_EXISTS:dagweft_mpi>:${MPIEXEC_EXECUTABLE}>")
 # Under Clang, doctest would name tests by their lines, which clash in a unity file.
 target_compile_definitions(dagweft_tests PRIVATE $<$<CXX_COMPILER_ID:Clang>:DOCTEST_COUNTER=__COUNTER__>)
-set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(main.cpp paths.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(dagweft_tests dagweft_cli dagweft_predict_alone example_ranks)
 
 # The tests of the pool and the executor once more, with no more than they need. This is all that

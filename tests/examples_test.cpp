@@ -2,6 +2,7 @@
 
 #include <dagweft/data/sources/open.hpp>
 #include <dagweft/support/file.hpp>
+#include <dagweft/tests/paths.hpp>
 #include <dagweft/tests/train/fixtures.hpp>
 #include <dagweft/train/fit.hpp>
 
@@ -10,7 +11,7 @@ namespace {
 
 /// The last epoch's record, after training the example as it ships.
 Object trained_example(const std::string& name, const std::string& file = "model.json") {
-  const Document document = load_document(DAGWEFT_SOURCE_DIR "/examples/" + name + "/" + file);
+  const Document document = load_document(paths::checkout() + "/examples/" + name + "/" + file);
   const Network network = build_network(document);
   CHECK(render(network.diagnostics) == "");
   Splits splits = open_splits({network}, document.directory);
@@ -19,8 +20,8 @@ Object trained_example(const std::string& name, const std::string& file = "model
 }
 
 TEST_CASE("examples: the README shows the short model whole, and it learns") {
-  CHECK(read_file(DAGWEFT_SOURCE_DIR "/README.md")
-            .find(read_file(DAGWEFT_SOURCE_DIR "/examples/digits/short.json")) !=
+  CHECK(read_file(paths::checkout() + "/README.md")
+            .find(read_file(paths::checkout() + "/examples/digits/short.json")) !=
         std::string::npos);
   CHECK(trained_example("digits", "short.json")["val_accuracy"].number() > 0.95);
 }

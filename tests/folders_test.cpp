@@ -89,9 +89,9 @@ const std::map<std::string, std::set<std::string>>& siblings_used() {
 
 std::vector<fs::path> sources_under(const fs::path& folder) {
   std::vector<fs::path> files;
-  for (const fs::path& file : fs::recursive_directory_iterator(DAGWEFT_SOURCE_DIR / folder)) {
+  for (const fs::path& file : fs::recursive_directory_iterator(paths::checkout() / folder)) {
     if (file.extension() != ".cpp" && file.extension() != ".hpp") continue;
-    files.push_back(file.lexically_relative(DAGWEFT_SOURCE_DIR));
+    files.push_back(file.lexically_relative(paths::checkout()));
   }
   return files;
 }
@@ -99,7 +99,7 @@ std::vector<fs::path> sources_under(const fs::path& folder) {
 std::vector<fs::path> product_sources() {
   const std::set<std::string> others = {"bench", "build", "examples", "tests", "tools"};
   std::vector<fs::path> files;
-  for (const fs::path& entry : fs::directory_iterator(DAGWEFT_SOURCE_DIR)) {
+  for (const fs::path& entry : fs::directory_iterator(paths::checkout())) {
     // Each folder of code has a target, and so a list of its own.
     if (!exists(entry / "CMakeLists.txt") || others.contains(entry.filename())) continue;
     std::ranges::copy(sources_under(entry.filename()), std::back_inserter(files));
@@ -109,8 +109,9 @@ std::vector<fs::path> product_sources() {
 
 std::vector<fs::path> includes_of(const fs::path& file) {
   constexpr std::string_view prefix = "#include <dagweft/";
+#include <dagweft/tests/paths.hpp>
   std::vector<fs::path> included;
-  std::istringstream text(read_file(DAGWEFT_SOURCE_DIR / file));
+  std::istringstream text(read_file(paths::checkout() / file));
   for (std::string line; std::getline(text, line);) {
     if (!line.starts_with("#include")) continue;
     CHECK_MESSAGE(line.find("../") == std::string::npos, file.string(), ": ", line);

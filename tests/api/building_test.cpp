@@ -5,6 +5,7 @@
 
 #include <dagweft/dagweft.hpp>
 #include <dagweft/support/file.hpp>
+#include <dagweft/tests/paths.hpp>
 #include <dagweft/tests/scratch.hpp>
 
 namespace dagweft {
@@ -244,7 +245,7 @@ TEST_CASE("api: from C++ to JSON and back loses nothing") {
 }
 
 TEST_CASE("api: a model from a file can be looked at and built on") {
-  Model model = Model::load(DAGWEFT_SOURCE_DIR "/tests/ir/model/sound/everything.json");
+  Model model = Model::load(paths::checkout() + "/tests/ir/model/sound/everything.json");
   CHECK(names_of(model.tensor("dropout_0").inputs()) == "norm");
   CHECK(names_of(model.tensor("pair:right").consumers()) == "joined");
   model.tensor("pair").named("twins");

@@ -9,6 +9,7 @@
 #include <dagweft/tests/cli/workspace.hpp>
 #include <dagweft/tests/data/png.hpp>
 #include <dagweft/tests/data/tone.hpp>
+#include <dagweft/tests/paths.hpp>
 
 namespace dagweft::fixtures {
 namespace {
@@ -129,7 +130,7 @@ TEST_CASE_FIXTURE(MaskWorkspace, "masks: each is named after its image, and repl
   train_on({2, {{255, 0}, {0, 255}}}, true);
   create_directories(*this / "in/deep");
   write("in/a.png", read("photo.png"));
-  write("in/deep/b.jpg", read_file(DAGWEFT_SOURCE_DIR "/tests/data/files/turned6.jpg"));
+  write("in/deep/b.jpg", read_file(paths::checkout() + "/tests/data/files/turned6.jpg"));
   write("list.csv", "x\nin/a.png\n" + (*this / "in/deep/b.jpg").string() + "\n");
   for (const std::string source : {"in", "list.csv"}) {
     ok({"predict", "run", "--data", source, "--masks", source + ".masks"});

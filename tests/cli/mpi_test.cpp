@@ -11,11 +11,12 @@
 #include <dagweft/data/array_files.hpp>
 #include <dagweft/tests/cli/workspace.hpp>
 #include <dagweft/tests/ops/trial.hpp>
+#include <dagweft/tests/paths.hpp>
 
 namespace dagweft::fixtures {
 namespace {
 
-constexpr std::string_view mpiexec = DAGWEFT_MPIEXEC;
+const std::string mpiexec = paths::mpiexec();
 
 /// Open MPI's switches for root, for more ranks than cores, and for a quick start on one host.
 /// It must not patch `mmap`, which a sanitizer has taken over, and it leaks.
@@ -46,19 +47,16 @@ class Cluster : public Workspace {
  public:
   /// `script` is for each rank's shell, which then becomes the command.
   pid_t launch(int ranks, const Words& command, const std::string& script = ":") const {
-    Words words = {std::string(mpiexec),
-                   "-n",
-                   std::to_string(ranks),
-                   "/bin/sh",
-                   "-c",
-                   "rank=${OMPI_COMM_WORLD_RANK-$PMI_RANK}; " + script + R"(; exec "$@")",
-                   "sh"};
+    Words words = {
+        mpiexec,   "-n", std::to_string(ranks),
+        "/bin/sh", "-c", "rank=${OMPI_COMM_WORLD_RANK-$PMI_RANK}; " + script + R"(; exec "$@")",
+        "sh"};
     words.insert(words.end(), command.begin(), command.end());
     return start_command(words, mpi_settings);
   }
 
   Outcome on(int ranks, Words arguments, const std::string& script = ":") const {
-    arguments.insert(arguments.begin(), DAGWEFT_PROGRAM);
+    arguments.insert(arguments.begin(), paths::program());
     return wait_for(launch(ranks, arguments, script));
   }
 
@@ -70,7 +68,7 @@ class Cluster : public Workspace {
 
   /// Starts a training on two ranks, and waits for its first epoch.
   pid_t launch_training(Words arguments) const {
-    arguments.insert(arguments.begin(), DAGWEFT_PROGRAM);
+    arguments.insert(arguments.begin(), paths::program());
     const pid_t job = launch(2, arguments, "echo $$ >pid.$rank");
     wait_for_an_epoch("run");
     return job;
@@ -272,16 +270,16 @@ TEST_CASE("mpi: a task that MPI takes for a world of its own is refused" *
 
 TEST_CASE("mpi: a C++ program runs unchanged" * doctest::skip(mpiexec.empty())) {
   const Cluster here;
-  const Outcome outcome = here.wait_for(here.launch(3, {DAGWEFT_RANKS_EXAMPLE, "run"}));
+  const Outcome outcome = here.wait_for(here.launch(3, {paths::built("example_ranks"), "run"}));
   REQUIRE_MESSAGE(outcome.code == 0, outcome.err);
-  REQUIRE(here.wait_for(here.start_command({DAGWEFT_RANKS_EXAMPLE, "one"})).code == 0);
+  REQUIRE(here.wait_for(here.start_command({paths::built("example_ranks"), "one"})).code == 0);
   CHECK(lines_of(outcome.out).size() == 1);
   CHECK(test::mismatch(here.weights("run"), here.weights("one"), 2e-5) == "");
 }
 
 TEST_CASE("mpi: several ranks that cannot join are refused, and a single task is one process") {
   const Cluster here;
-  copy_file(std::filesystem::path(DAGWEFT_PROGRAM), here / "bare");
+  copy_file(std::filesystem::path(paths::program()), here / "bare");
   const auto train_under = [&](const std::string& variables) {
     return here.wait_for(here.start_command({"./bare", "train", "model.json", "--out", "run"},
                                             "export " + variables));

@@ -13,6 +13,7 @@
 #include <dagweft/support/terminal_text.hpp>
 #include <dagweft/tests/cli/workspace.hpp>
 #include <dagweft/tests/npy.hpp>
+#include <dagweft/tests/paths.hpp>
 
 namespace {
 int flock_fault = 0;
@@ -48,7 +49,7 @@ struct TrainedRun : Workspace {
 
   /// Through a shell, with the words of `redirection` after it.
   Outcome redirected(const Words& arguments, const std::string& redirection) const {
-    Words command = {"/bin/sh", "-c", R"(exec "$0" "$@" )" + redirection, DAGWEFT_PROGRAM};
+    Words command = {"/bin/sh", "-c", R"(exec "$0" "$@" )" + redirection, paths::program()};
     command.insert(command.end(), arguments.begin(), arguments.end());
     return wait_for(start_command(command));
   }

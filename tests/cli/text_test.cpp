@@ -2,12 +2,13 @@
 
 #include <dagweft/api/dagweft.hpp>
 #include <dagweft/tests/cli/workspace.hpp>
+#include <dagweft/tests/paths.hpp>
 
 namespace dagweft::fixtures {
 namespace {
 
 std::string small_tokenizer_text(const std::string& name) {
-  return read_file(DAGWEFT_SOURCE_DIR "/tests/data/text/" + name + ".json");
+  return read_file(paths::checkout() + "/tests/data/text/" + name + ".json");
 }
 
 /// Its `model.json` tells good reviews from bad ones.

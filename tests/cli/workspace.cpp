@@ -8,6 +8,7 @@
 #include <thread>
 
 #include <dagweft/support/random.hpp>
+#include <dagweft/tests/paths.hpp>
 
 namespace dagweft::fixtures {
 namespace {
@@ -57,7 +58,7 @@ Workspace::Workspace() {
 
 pid_t Workspace::start(const Words& arguments, const std::string& setup) const {
   Words command = arguments;
-  command.insert(command.begin(), DAGWEFT_PROGRAM);
+  command.insert(command.begin(), paths::program());
   return start_command(command, setup);
 }
 

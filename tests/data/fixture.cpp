@@ -9,11 +9,12 @@
 #include <dagweft/data/array_files.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/tests/npy.hpp>
+#include <dagweft/tests/paths.hpp>
 
 namespace dagweft::testing {
 
 std::filesystem::path data_file(std::string_view name) {
-  return std::filesystem::path(DAGWEFT_SOURCE_DIR) / "tests/data/files" / name;
+  return std::filesystem::path(paths::checkout()) / "tests/data/files" / name;
 }
 
 DataFixture DataFixture::classifier(std::string_view shape, std::string_view data) {

@@ -9,6 +9,7 @@
 #include <dagweft/draw/graphviz.hpp>
 #include <dagweft/draw/views.hpp>
 #include <dagweft/ir/passes/step.hpp>
+#include <dagweft/tests/paths.hpp>
 
 namespace dagweft {
 namespace {
@@ -166,7 +167,7 @@ TEST_CASE("draw: a mismatch is red and has its message, however deep it lies") {
 TEST_CASE("draw: every broken model of the validator's tests is drawn, with its messages") {
   std::vector<std::string> graphs;
   for (const auto& file :
-       std::filesystem::directory_iterator(DAGWEFT_SOURCE_DIR "/tests/ir/model/broken")) {
+       std::filesystem::directory_iterator(paths::checkout() + "/tests/ir/model/broken")) {
     if (file.path().extension() != ".json") continue;
     CAPTURE(file.path());
     Network network;

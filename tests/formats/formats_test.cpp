@@ -10,6 +10,7 @@
 #include <dagweft/ir/passes/specialize.hpp>
 #include <dagweft/tests/cli/workspace.hpp>
 #include <dagweft/tests/limits/forged.hpp>
+#include <dagweft/tests/paths.hpp>
 #include <dagweft/train/run/checkpoint.hpp>
 
 namespace dagweft::fixtures {
@@ -21,7 +22,7 @@ doctest::Approx but_for_rounding(double value) { return doctest::Approx(value).e
 struct StoredVersion : Workspace {
   explicit StoredVersion(const std::string& number) {
     using enum std::filesystem::copy_options;
-    std::filesystem::copy(DAGWEFT_SOURCE_DIR "/tests/formats/" + number, *this / "",
+    std::filesystem::copy(paths::checkout() + "/tests/formats/" + number, *this / "",
                           recursive | overwrite_existing);
   }
 
@@ -219,7 +220,7 @@ TEST_CASE_FIXTURE(VersionOne, "versions: a later one of each format is refused b
 TEST_CASE("formats: a graph of version 2 runs at other sizes than it was stored with") {
   // The mean of the largest of each four steps, plus the mean of the steps' positions.
   const Graph stored =
-      graph_from_json(load_document(DAGWEFT_SOURCE_DIR "/tests/formats/2/graph.json").root);
+      graph_from_json(load_document(paths::checkout() + "/tests/formats/2/graph.json").root);
   CHECK(!specialize(stored, {{"batch", 2}, {"time", 7}}));
   Array x({2, 8});
   std::iota(x.floats().begin(), x.floats().end(), 0.0F);

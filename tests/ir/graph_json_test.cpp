@@ -8,6 +8,7 @@
 #include <dagweft/ir/ops/window.hpp>
 #include <dagweft/ir/passes/specialize.hpp>
 #include <dagweft/ir/passes/step.hpp>
+#include <dagweft/tests/paths.hpp>
 
 #include "model/models.hpp"
 
@@ -21,7 +22,7 @@ Graph graph_from_text(const std::string& text) {
 TEST_CASE("graph json: a whole training step comes back the same") {
   std::vector<Document> documents = {model_of_everything()};
   for (const auto& file :
-       std::filesystem::directory_iterator(DAGWEFT_SOURCE_DIR "/bench/workloads")) {
+       std::filesystem::directory_iterator(paths::checkout() + "/bench/workloads")) {
     documents.push_back(load_document(file));
   }
   for (const Document& document : documents) {
@@ -48,7 +49,7 @@ TEST_CASE("graph json: a stored graph keeps what it needs of its named dimension
 
 TEST_CASE("graph json: version 1 had another name for the weight gradient of `dense`") {
   const Network network = build_network(
-      load_document(DAGWEFT_SOURCE_DIR "/bench/workloads/mlp.json"), {.mode = Mode::training});
+      load_document(paths::checkout() + "/bench/workloads/mlp.json"), {.mode = Mode::training});
   const Json step = to_json(training_step(network.graph, *network.loss, {}, network.train,
                                           [](const Graph&, const Node&) { return true; }));
   Json old = step;

@@ -3,6 +3,7 @@
 #include <dagweft/data/files.hpp>
 #include <dagweft/tests/limits/capped.hpp>
 #include <dagweft/tests/limits/forged.hpp>
+#include <dagweft/tests/paths.hpp>
 #include <dagweft/tests/series.hpp>
 
 namespace dagweft::fixtures {
@@ -37,7 +38,7 @@ struct CappedTraining : Capped {
 };
 
 std::string sample_file(const std::string& name) {
-  return read_file(DAGWEFT_SOURCE_DIR "/tests/data/files/" + name);
+  return read_file(paths::checkout() + "/tests/data/files/" + name);
 }
 
 TEST_CASE_FIXTURE(CappedTraining, "limits: arrays whose headers lie") {

@@ -11,6 +11,7 @@
 #include <dagweft/ir/passes/specialize.hpp>
 #include <dagweft/ir/passes/step.hpp>
 #include <dagweft/tests/ops/trial.hpp>
+#include <dagweft/tests/paths.hpp>
 
 namespace dagweft::test {
 namespace {
@@ -18,7 +19,7 @@ namespace {
 constexpr double float_tolerance = 2e-5;
 
 const Json& op_table() {
-  static const Json table = load_document(DAGWEFT_SOURCE_DIR "/tests/ops/cases.json").root;
+  static const Json table = load_document(paths::checkout() + "/tests/ops/cases.json").root;
   return table;
 }
 
@@ -64,7 +65,7 @@ void for_each_op_case(const std::function<void(const OpCase&)>& check) {
 }
 
 void for_each_optimizer_trial(const std::function<void(const Trial&)>& check) {
-  const Json table = load_document(DAGWEFT_SOURCE_DIR "/tests/ops/trainings.json").root;
+  const Json table = load_document(paths::checkout() + "/tests/ops/trainings.json").root;
   for (const Json& trained : table["trained"].list()) {
     for (const Json& optimizer : trained["optimizers"].list()) {
       INFO(to_string(optimizer), " on ", trained["model"]["name"].text());

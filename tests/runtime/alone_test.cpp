@@ -1,5 +1,6 @@
 #include <dagweft/dagweft.hpp>
 #include <dagweft/tests/cli/workspace.hpp>
+#include <dagweft/tests/paths.hpp>
 
 namespace dagweft::fixtures {
 namespace {
@@ -11,7 +12,8 @@ TEST_CASE("runtime: alone, it predicts as the whole library does, preprocessing 
   const Arrays rows = {{"x", classifier_rows(5, 2).at("x")}};
   write_arrays(here / "rows.safetensors", source_of(rows));
 
-  const Words command = {DAGWEFT_PREDICT_ALONE, "run", "rows.safetensors", "out.safetensors"};
+  const Words command = {paths::built("dagweft_predict_alone"), "run", "rows.safetensors",
+                         "out.safetensors"};
   REQUIRE(here.wait_for(here.start_command(command)).code == 0);
   check_close(read_safetensors(here / "out.safetensors").arrays, model.predict(rows));
 

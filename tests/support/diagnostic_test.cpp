@@ -2,6 +2,7 @@
 
 #include <dagweft/support/diagnostic_json.hpp>
 #include <dagweft/support/file.hpp>
+#include <dagweft/tests/paths.hpp>
 
 namespace dagweft {
 namespace {
@@ -64,7 +65,7 @@ TEST_CASE("diagnostics: the first code that a fault is given stays") {
 }
 
 TEST_CASE("diagnostics: the manual lists every code") {
-  const std::string manual = read_file(DAGWEFT_SOURCE_DIR "/docs/diagnostics.md");
+  const std::string manual = read_file(paths::checkout() + "/docs/diagnostics.md");
   int value = 1;
   for (std::string name; !(name = to_string(static_cast<Code>(value))).empty(); ++value) {
     CHECK_MESSAGE(manual.find("| `" + name + "` |") != std::string::npos, name);

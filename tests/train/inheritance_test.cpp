@@ -9,6 +9,7 @@
 #include <dagweft/data/array_files.hpp>
 #include <dagweft/data/tables/files/table_file.hpp>
 #include <dagweft/tests/cli/workspace.hpp>
+#include <dagweft/tests/paths.hpp>
 
 namespace dagweft::fixtures {
 namespace {
@@ -195,8 +196,7 @@ TEST_CASE("training on: images keep their scale and their classes' places") {
   const auto add = [&](const std::string& folder, const char* picture) {
     create_directories(here / folder);
     for (const char* name : {"/a.png", "/b.png", "/c.png", "/d.png"}) {
-      here.write(folder + name,
-                 read_file(std::string(DAGWEFT_SOURCE_DIR "/tests/data/files/") + picture));
+      here.write(folder + name, read_file(paths::checkout() + "/tests/data/files/" + picture));
     }
   };
   for (const char* folder : {"first/ant", "first/bee", "first/cat"}) add(folder, "grey.png");

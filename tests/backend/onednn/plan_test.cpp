@@ -9,6 +9,7 @@
 #include <dagweft/ir/model/network.hpp>
 #include <dagweft/ir/passes/step.hpp>
 #include <dagweft/support/cores.hpp>
+#include <dagweft/tests/paths.hpp>
 
 namespace dagweft {
 namespace {
@@ -18,7 +19,7 @@ struct Planned : ProgramReport {
                    const BackendOptions& options = {.threads = 2},
                    const decltype(BuildOptions::sizes)& sizes = {}) {
     const Network network = build_network(
-        load_document(DAGWEFT_SOURCE_DIR "/bench/" + workload + ".json"), {mode, sizes});
+        load_document(paths::checkout() + "/bench/" + workload + ".json"), {mode, sizes});
     const auto backend = make_onednn_backend(options);
     const auto keep = [&](const Graph& graph, const Node& node) {
       return backend->keeps(graph, node);

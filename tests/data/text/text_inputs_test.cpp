@@ -3,6 +3,7 @@
 
 #include <dagweft/support/file.hpp>
 #include <dagweft/tests/data/fixture.hpp>
+#include <dagweft/tests/paths.hpp>
 
 namespace dagweft::testing {
 namespace {
@@ -20,7 +21,7 @@ std::string embedding_model(const std::string& tokenizer, std::string_view time,
     "outputs": ["words"], "train": {{"loss": "loss"}},
     "data": {{"train": "{2}", "inputs": {{
       "ids": {{"tokenizer": "{3}/tests/data/text/{4}.json"{5}}}, "other": {{{6}}}}}}}}})",
-                     time, rows, source, DAGWEFT_SOURCE_DIR, tokenizer, settings, other);
+                     time, rows, source, paths::checkout(), tokenizer, settings, other);
 }
 
 constexpr std::string_view free_time = R"("time")";

@@ -7,6 +7,7 @@
 #include <dagweft/support/json.hpp>
 #include <dagweft/support/random.hpp>
 #include <dagweft/tests/data/fixture.hpp>
+#include <dagweft/tests/paths.hpp>
 
 namespace dagweft::testing {
 namespace {
@@ -15,7 +16,7 @@ using TokenIds = std::vector<int32_t>;
 
 /// One of the files beside this one. `changes` is the members that replace its own.
 Tokenizer small_tokenizer(const std::string& name, const std::string& changes = "") {
-  const std::string file = DAGWEFT_SOURCE_DIR "/tests/data/text/" + name + ".json";
+  const std::string file = paths::checkout() + "/tests/data/text/" + name + ".json";
   Json json = parse_json({file, read_file(file)});
   const Json changed = parse_json({"changes", "{" + changes + "}"});
   for (const Member& member : changed.object()) json.object().set(member.key, member.value);

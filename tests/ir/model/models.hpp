@@ -3,10 +3,11 @@
 #include <algorithm>
 
 #include <dagweft/ir/model/network.hpp>
+#include <dagweft/tests/paths.hpp>
 
 namespace dagweft::testing {
 
-inline std::filesystem::path model_folder() { return DAGWEFT_SOURCE_DIR "/tests/ir/model"; }
+inline std::filesystem::path model_folder() { return paths::checkout() + "/tests/ir/model"; }
 
 inline Document document_from(std::string text) {
   return {parse_json({"model.json", std::move(text)})};

@@ -6,6 +6,7 @@
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/model/op_reference.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/tests/paths.hpp>
 
 #include "models.hpp"
 
@@ -43,7 +44,7 @@ TEST_CASE("model: every part of the language builds") {
 
 TEST_CASE("model: the workloads draw no message") {
   for (const auto& file :
-       std::filesystem::directory_iterator(DAGWEFT_SOURCE_DIR "/bench/workloads")) {
+       std::filesystem::directory_iterator(paths::checkout() + "/bench/workloads")) {
     CHECK(messages_of(load_document(file)) == "");
   }
 }

@@ -14,6 +14,7 @@
 #include <dagweft/ir/model/network.hpp>
 #include <dagweft/ir/passes/pipeline.hpp>
 #include <dagweft/support/file.hpp>
+#include <dagweft/tests/paths.hpp>
 
 namespace dagweft::testing {
 
@@ -34,7 +35,7 @@ inline void check_golden(const Graph& before, const Pass& pass) {
   CAPTURE(name);
   const std::string text = to_text(before) + "\n==== " + name + " ====\n\n" +
                            to_text(run_pipeline("golden", before, {pass}));
-  const std::string file = DAGWEFT_SOURCE_DIR "/tests/ir/passes/golden/" + name + ".txt";
+  const std::string file = paths::checkout() + "/tests/ir/passes/golden/" + name + ".txt";
   if (std::getenv("DAGWEFT_UPDATE_EXPECTED")) write_file(file, text);
   CHECK(text == read_file(file));
 }
