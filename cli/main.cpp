@@ -147,6 +147,9 @@ int main(int count, char** words) {
   try {
     return dagweft::cli::run_as_launched(count > 1 ? words[1] : "",
                                          [&] { return dagweft::cli::run_program(count, words); });
+  } catch (const dagweft::Error& error) {
+    std::cerr << render(error.diagnostics());
+    return dagweft::cli::fault_exit;
   } catch (const std::exception& error) {
     dagweft::cli::exit_if_out_of_memory();
     std::cerr << "error: a fault in dagweft itself: " << error.what() << '\n';

@@ -19,6 +19,7 @@ set(readers ${sources})
 set(reader_folders "/data/(images|sound|sources|starter|tables|tables/files|tables/workbooks)/[^/]*$")
 list(FILTER readers INCLUDE REGEX "${reader_folders}")
 list(FILTER sources EXCLUDE REGEX "${reader_folders}")
+list(FILTER readers EXCLUDE REGEX "/parquet\\.cpp$")
 
 # Datasets, fitted preprocessing, arrays and tokenizers: all that inference needs.
 dagweft_library_of(dagweft_data ${sources})
@@ -30,9 +31,15 @@ target_link_libraries(dagweft_data
 dagweft_library_of(dagweft_data_readers ${readers})
 target_link_libraries(dagweft_data_readers
   PUBLIC dagweft_data
-  PRIVATE Arrow::arrow_shared EXPAT::EXPAT Iconv::Iconv JPEG::JPEG Parquet::parquet_shared
+  PRIVATE dagweft_parquet EXPAT::EXPAT Iconv::Iconv JPEG::JPEG
     PNG::PNG TIFF::TIFF ${SNDFILE_LIBRARY} ${SOXR_LIBRARY} ${WEBP_DEMUX_LIBRARY} ${WEBP_LIBRARY}
     ${UTF8PROC_LIBRARY})
+
+# The one file that needs Arrow, apart so that the program can load it on first use.
+dagweft_library_of(dagweft_parquet tables/files/parquet.cpp)
+target_link_libraries(dagweft_parquet
+  PRIVATE dagweft_data_readers Arrow::arrow_shared Parquet::parquet_shared)
+set_source_files_properties(tables/files/parquet.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # These run for every element that is loaded or fed, so they are optimized fully in every build.
 set_source_files_properties(

@@ -280,6 +280,10 @@ TEST_CASE("mpi: a C++ program runs unchanged" * doctest::skip(mpiexec.empty())) 
 TEST_CASE("mpi: several ranks that cannot join are refused, and a single task is one process") {
   const Cluster here;
   copy_file(std::filesystem::path(paths::program()), here / "bare");
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(paths::built(""))) {
+    if (file.filename().string().starts_with("libdagweft_lazy_"))
+      create_symlink(file, here / file.filename().string());
+  }
   const auto train_under = [&](const std::string& variables) {
     return here.wait_for(here.start_command({"./bare", "train", "model.json", "--out", "run"},
                                             "export " + variables));

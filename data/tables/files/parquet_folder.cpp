@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <fstream>
 
-#include <arrow/util/uri.h>
 #include <fmt/format.h>
 
 #include <dagweft/data/files.hpp>
@@ -11,6 +10,7 @@
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/files/row_source.hpp>
 #include <dagweft/support/text.hpp>
+#include <dagweft/support/uri.hpp>
 
 namespace dagweft {
 namespace {
@@ -71,7 +71,7 @@ Object partition_of(const fs::path& folder, const fs::path& part) {
     const std::string& name = step.native();
     const size_t equals = name.find('=');
     if (equals == std::string::npos) continue;
-    const std::string value = arrow::util::UriUnescape(name.substr(equals + 1));
+    const std::string value = percent_decoded(name.substr(equals + 1));
     cells.set(name.substr(0, equals), value == "__HIVE_DEFAULT_PARTITION__" ? "" : value);
   }
   return cells;

@@ -5,19 +5,39 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstring>
 
-#include <arrow/util/utf8.h>
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft {
 
+namespace {
+
+/// Whether the next eight bytes are ASCII, as nearly all of a table is.
+bool starts_with_ascii_word(std::string_view text) {
+  uint64_t word = 0;
+  if (text.size() < sizeof word) return false;
+  std::memcpy(&word, text.data(), sizeof word);
+  return (word & 0x8080808080808080) == 0;
+}
+
+}  // namespace
+
 bool is_utf8(std::string_view text) {
-  arrow::util::InitializeUTF8();
   // UTF-16 without a BOM can be valid UTF-8, but has a zero in every other byte.
-  const bool is_wide = text.size() > 3 && (!text[0] || !text[1]) && (!text[2] || !text[3]);
-  return !is_wide && arrow::util::ValidateUTF8(text);
+  if (text.size() > 3 && (!text[0] || !text[1]) && (!text[2] || !text[3])) return false;
+  while (!text.empty()) {
+    const auto* const bytes = reinterpret_cast<const uint8_t*>(text.data());
+    int32_t letter = 0;
+    const ptrdiff_t size =
+        starts_with_ascii_word(text) ? 8 : utf8proc_iterate(bytes, std::ssize(text), &letter);
+    if (size < 0) return false;
+    text.remove_prefix(size);
+  }
+  return true;
 }
 
 TextStream::TextStream(const std::filesystem::path& file, const Json& encoding)
