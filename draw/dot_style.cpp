@@ -15,7 +15,8 @@ using Look = Diagram::Look;
 using ArrowKind = Diagram::Arrow::Kind;
 
 /// Verdana has the same letter widths, so an SVG keeps its layout where DejaVu is missing.
-constexpr std::string_view font = R"(fontname="DejaVu Sans,Verdana,sans-serif")";
+// One name, since a Graphviz without Pango looks up the widths of letters by it.
+constexpr std::string_view font = R"(fontname="DejaVu Sans")";
 constexpr std::string_view table_tag = R"(<table border="0" cellspacing="0" cellpadding="0">)";
 constexpr std::string_view ink = "#1b2230";
 constexpr std::string_view quiet_ink = "#3a4250";

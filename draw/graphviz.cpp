@@ -14,6 +14,7 @@
 
 #include <fmt/format.h>
 
+#include <dagweft/draw/dot_program.hpp>
 #include <dagweft/support/cores.hpp>
 #include <dagweft/support/diagnostic.hpp>
 #include <dagweft/support/vocabulary.hpp>
@@ -45,13 +46,23 @@ class ScratchFile {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{std::tmpfile(), std::fclose};
 };
 
+/// Whoever opens the picture may lack the font that it was laid out for. Verdana is as wide.
+std::string with_other_fonts(std::string_view svg) {
+  constexpr std::string_view font = R"(font-family="DejaVu Sans)";
+  std::string result;
+  for (size_t place = 0; (place = svg.find(font)) != std::string::npos;) {
+    result.append(svg.substr(0, place + font.size())).append(",Verdana,sans-serif");
+    svg.remove_prefix(place + font.size());
+  }
+  return result.append(svg);
+}
+
 /// A `dot` that works in the background.
 class Graphviz {
  public:
   Graphviz(std::string_view dot, PictureFormat format, int most_seconds)
-      : streams_{ScratchFile(dot), ScratchFile(""), ScratchFile("")} {
-    std::vector<std::string> words = {::access(DAGWEFT_DOT_PROGRAM, X_OK) == 0 ? DAGWEFT_DOT_PROGRAM
-                                                                               : "dot"};
+      : format_(format), streams_{ScratchFile(dot), ScratchFile(""), ScratchFile("")} {
+    std::vector<std::string> words = {dot_program(format)};
     if (format == PictureFormat::png) words.insert(words.end(), {"-Tpng", "-Gdpi=144"});
     if (format == PictureFormat::svg) words.emplace_back("-Tsvg");
     if (format == PictureFormat::pdf) words.emplace_back("-Tpdf");
@@ -65,7 +76,10 @@ class Graphviz {
   ~Graphviz() { wait(); }
 
   std::string picture() {
-    if (wait() == 0) return streams_[1].contents();
+    if (wait() == 0) {
+      return format_ == PictureFormat::svg ? with_other_fonts(streams_[1].contents())
+                                           : streams_[1].contents();
+    }
     std::string complaint = streams_[2].contents();
     while (complaint.ends_with('\n')) complaint.pop_back();
     throw Error(Code::drawing, "Graphviz could not draw the picture: " + complaint, {},
@@ -87,9 +101,10 @@ class Graphviz {
         posix_spawnp(&child_, arguments[0], &actions, nullptr, arguments.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
     if (code == 0) return;
-    throw Error(Code::drawing,
-                "cannot run Graphviz's `dot`: " + std::generic_category().message(code), {},
-                "install Graphviz, or write a .dot file, which needs none");
+    throw Error(
+        Code::drawing, "cannot run Graphviz's `dot`: " + std::generic_category().message(code), {},
+        format_ == PictureFormat::svg ? "install Graphviz, or write a .dot file, which needs none"
+                                      : "install Graphviz, which PNG and PDF always need");
   }
 
   int wait() {
@@ -100,6 +115,7 @@ class Graphviz {
     return status;
   }
 
+  PictureFormat format_;
   std::array<ScratchFile, 3> streams_;  ///< Its standard input, output and error.
   pid_t child_ = 0;
 };
