@@ -3,10 +3,13 @@
 #include <filesystem>
 #include <functional>
 
+#include <dagweft/api/data_ref.hpp>
 #include <dagweft/api/module.hpp>
 #include <dagweft/api/train_settings.hpp>
 #include <dagweft/ir/model/network.hpp>
 #include <dagweft/runtime/predict/predict_options.hpp>
+#include <dagweft/runtime/predict/predicted_table.hpp>
+#include <dagweft/support/listener.hpp>
 
 namespace dagweft {
 
@@ -30,6 +33,19 @@ struct FitOptions {
   Overwrite overwrite = Overwrite::no;
   /// First times the backend's candidate schedules, and keeps the fastest.
   bool tune = false;
+  /// As `validation`, for any other data.
+  std::optional<DataRef> validation_data = {};
+  /// Gets the warnings, in place of `on_message`.
+  Warn on_warning = {};
+};
+
+struct TableRequest {
+  /// Adds the bounds of intervals of this level.
+  std::optional<double> interval = {};
+  /// A column of the data to carry through.
+  std::string id_column = {};
+  /// Gets notes on the data.
+  Notify on_message = {};
 };
 
 struct ExplainOptions {
@@ -63,6 +79,8 @@ class Model : public Module {
   /// A folder from Hugging Face or timm, with its weights, labels and preprocessing.
   static Model import_pretrained(const std::filesystem::path& folder,
                                  Diagnostics* warnings = nullptr);
+  /// What `to_bytes` gave, in this release or an earlier one.
+  static Model from_bytes(std::string_view bytes);
 
   /// Adds a scalar, times a weight, to what training minimizes.
   void add_loss(const Tensor& loss, double weight = 1, CallSite site = CallSite::current());
@@ -80,11 +98,15 @@ class Model : public Module {
   /// As .dot, .svg, .png, .pdf or .html, by the file's ending. Faults are shown in red. `depth` is
   /// the levels of blocks to open.
   void draw(const std::filesystem::path& file, std::optional<int> depth = {}) const;
+  /// What a file of that ending would hold.
+  std::string drawing(const std::string& ending = ".svg", std::optional<int> depth = {}) const;
 
   /// As a model file, which holds no weights.
   void save_definition(const std::filesystem::path& file) const;
   /// As a run, which the command line can use.
   void save(const std::filesystem::path& folder, Overwrite overwrite = Overwrite::no) const;
+  /// All that a copy would have: the definition, the weights and the preprocessing.
+  std::string to_bytes() const;
   /// The outputs in inference, with scaling folded in. Returns a warning for each named dimension
   /// that the file has to fix.
   Diagnostics export_onnx(const std::filesystem::path& file) const;
@@ -102,6 +124,16 @@ class Model : public Module {
   /// How much each column matters, as `dagweft explain --json` gives it. The targets are optional.
   Object explain(const Arrays& data, const ExplainOptions& options = {});
   Object explain_file(const std::filesystem::path& source, const ExplainOptions& options = {});
+  // The same four on any data, such as a table in memory.
+  std::vector<Object> fit(const DataRef& data, const FitOptions& options = {});
+  Object evaluate(const DataRef& data, std::optional<double> interval = {},
+                  const Notify& on_message = {});
+  Arrays predict(const DataRef& data, const PredictOptions& options = {},
+                 const Notify& on_message = {});
+  Object explain(const DataRef& data, const ExplainOptions& options = {});
+  /// The table that `dagweft predict` writes: classes by name with their probabilities, amounts
+  /// under their columns' names, or forecasts.
+  PredictedTable predict_table(const DataRef& data, const TableRequest& request = {});
   /// Writes a segmentation's result for each image of the source, as a PNG file in the folder.
   void predict_masks(const std::filesystem::path& source, const std::filesystem::path& folder,
                      Overwrite overwrite = Overwrite::no) const;

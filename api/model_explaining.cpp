@@ -29,12 +29,16 @@ Object explain_source(ModuleState& state, const DataSource& source, const Explai
 
 }  // namespace
 
+Object Model::explain(const DataRef& data, const ExplainOptions& options) {
+  return explain_source(state(), data.source(), options);
+}
+
 Object Model::explain(const Arrays& data, const ExplainOptions& options) {
-  return explain_source(state(), {.arrays = {std::shared_ptr<void>(), &data}}, options);
+  return explain(DataRef(data), options);
 }
 
 Object Model::explain_file(const std::filesystem::path& source, const ExplainOptions& options) {
-  return explain_source(state(), {source.string()}, options);
+  return explain(DataRef(source), options);
 }
 
 }  // namespace dagweft

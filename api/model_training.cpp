@@ -1,12 +1,10 @@
-// Training a model, measuring it and predicting with it.
+// Training a model.
 
 #include <dagweft/api/jobs/loading.hpp>
 #include <dagweft/api/jobs/training.hpp>
 #include <dagweft/api/mean_of_copies.hpp>
 #include <dagweft/api/model.hpp>
 #include <dagweft/api/runtime.hpp>
-#include <dagweft/data/open_source.hpp>
-#include <dagweft/runtime/forecast/forecaster.hpp>
 
 namespace dagweft {
 namespace {
@@ -14,7 +12,7 @@ namespace {
 /// The caller's arrays outlive the call, so they are not copied.
 std::optional<DataSource> borrowed_if_any(const Arrays& arrays) {
   if (arrays.empty()) return std::nullopt;
-  return DataSource{.arrays = {std::shared_ptr<void>(), &arrays}};
+  return DataRef(arrays).source();
 }
 
 /// What a part starts from. It is a copy, since parts may train side by side.
@@ -96,20 +94,23 @@ class ModelTrainee : public Trainee {
 };
 
 Listener listener_of(const FitOptions& options) {
-  if (!options.on_message) return {};
+  if (options.on_warning || !options.on_message) return {options.on_message, options.on_warning};
   return {options.on_message,
           [&](const Diagnostics& warnings) { options.on_message(render(warnings)); }};
 }
 
-TrainingOptions training_of(const Arrays& data, const FitOptions& options, const Session& session) {
+TrainingOptions training_of(const std::optional<DataSource>& data, const FitOptions& options,
+                            const Session& session) {
   if (options.resume && options.run.empty()) {
-    throw Error(Code::usage, "there is no run to resume", {}, "name its folder with `.run`");
+    throw Error(Code::usage, "there is no run to resume", {},
+                "name its folder with the option `run`");
   }
   return {.folder = options.run,
           .if_run_exists = policy_for_training(options.resume, options.overwrite == Overwrite::yes),
           .tune = options.tune,
-          .train = borrowed_if_any(data),
-          .validation = borrowed_if_any(options.validation),
+          .train = data,
+          .validation = options.validation_data ? options.validation_data->source()
+                                                : borrowed_if_any(options.validation),
           .exempts_host_memory = true,
           .callbacks = {.on_epoch = options.on_epoch,
                         .on_note = session.listener.on_note,
@@ -123,45 +124,18 @@ void require_loss(const Network& network) {
   throw Error(Code::usage, "the model has no loss", {}, "give it one with `add_loss`");
 }
 
-Dataset rows_of(const LoadedModel& loaded, const Arrays& data, bool targets) {
-  return open_arrays({.network = loaded.network(), .targets = targets}, data, loaded.fitted());
-}
-
-Dataset rows_of(const LoadedModel& loaded, const std::filesystem::path& source, bool targets) {
-  return open_dataset({.network = loaded.network(), .targets = targets}, {source.string()},
-                      loaded.fitted());
-}
-
-Object evaluate_on(ModuleState& state, const auto& data, std::optional<double> interval) {
+std::vector<Object> fit_on(ModuleState& state, const std::optional<DataSource>& data,
+                           const FitOptions& options) {
   const std::scoped_lock lock(state.mutex);
-  Evaluator& evaluator = state.runtime.evaluator();
-  LoadedModel& loaded = state.runtime.loaded();
-  const Dataset rows = rows_of(loaded, data, true);
-  const ModelOnData all{loaded, rows};
-  if (is_forecaster(loaded.network())) return evaluate_together({&all, 1}, interval);
-  evaluator.set_interval(interval);
-  return evaluator.evaluate(rows);
-}
-
-Arrays predict_on(ModuleState& state, const auto& data, const PredictOptions& options) {
-  const std::scoped_lock lock(state.mutex);
-  Predictor& predictor = state.runtime.predictor(options);
-  return predictor.predict(rows_of(state.runtime.loaded(), data, false));
-}
-
-}  // namespace
-
-std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
-  const std::scoped_lock lock(state().mutex);
-  Runtime& runtime = state().runtime;
+  Runtime& runtime = state.runtime;
   if (runtime.is_fitting) throw Error(Code::usage, "`fit` cannot be called while it runs");
-  state().mutex.mark_fitting();
+  state.mutex.mark_fitting();
   on_launched_ranks({runtime.threads(), listener_of(options)}, [&](const Session& session) {
-    require_loss(state().builder.network());
-    const StartingWeights start = starting_weights(state().builder.document());
+    require_loss(state.builder.network());
+    const StartingWeights start = starting_weights(state.builder.document());
     if (!start.weights.empty() && !runtime.has_weights())
       session.listener.warn(runtime.load_weights(start.weights, start.fresh));
-    ModelTrainee trainee(state(), session);
+    ModelTrainee trainee(state, session);
     TrainingOutcome outcome = train_model(trainee, training_of(data, options, session), session);
     runtime.set_calibration(outcome.facts.calibration);
     runtime.last_fit = {std::move(outcome.result.records), std::move(outcome.report)};
@@ -169,20 +143,14 @@ std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
   return runtime.last_fit->records.all();
 }
 
-Object Model::evaluate(const Arrays& data, std::optional<double> interval) {
-  return evaluate_on(state(), data, interval);
+}  // namespace
+
+std::vector<Object> Model::fit(const Arrays& data, const FitOptions& options) {
+  return fit_on(state(), borrowed_if_any(data), options);
 }
 
-Arrays Model::predict(const Arrays& data, const PredictOptions& options) {
-  return predict_on(state(), data, options);
-}
-
-Object Model::evaluate_file(const std::filesystem::path& source, std::optional<double> interval) {
-  return evaluate_on(state(), source, interval);
-}
-
-Arrays Model::predict_file(const std::filesystem::path& source, const PredictOptions& options) {
-  return predict_on(state(), source, options);
+std::vector<Object> Model::fit(const DataRef& data, const FitOptions& options) {
+  return fit_on(state(), data.source(), options);
 }
 
 }  // namespace dagweft

@@ -10,7 +10,23 @@
 namespace dagweft {
 
 /// The caller's line, at which errors point. Leave it to its default.
-using CallSite = std::source_location;
+class CallSite {
+ public:
+  CallSite() = default;
+  /// For a caller in another language. The name must last as long as the call.
+  CallSite(const char* file_name, uint32_t line) : file_name_(file_name), line_(line) {}
+  CallSite(const std::source_location& place) : CallSite(place.file_name(), place.line()) {}
+  static CallSite current(std::source_location place = std::source_location::current()) {
+    return place;
+  }
+
+  const char* file_name() const { return file_name_; }
+  uint32_t line() const { return line_; }
+
+ private:
+  const char* file_name_ = "";
+  uint32_t line_ = 0;
+};
 
 /// Stands for a var, or computes with vars, as in a model file: `Expression{"4 * $width"}`.
 struct Expression {

@@ -67,7 +67,13 @@ Evaluator& Runtime::evaluator() {
 Predictor& Runtime::predictor(const PredictOptions& options) {
   Live& current = live();
   if (current.predictor && current.predictor->options() == options) return *current.predictor;
+  current.table.reset();
   return current.predictor.emplace(*current.loaded, options);
+}
+
+PredictionTable& Runtime::prediction_table(const PredictOptions& options) {
+  Predictor& own = predictor(options);
+  return live_->table ? *live_->table : live_->table.emplace(loaded(), own);
 }
 
 LoadedModel& Runtime::loaded_to_write() {

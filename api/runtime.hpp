@@ -3,7 +3,7 @@
 #include <dagweft/api/manual_pass.hpp>
 #include <dagweft/api/model_builder.hpp>
 #include <dagweft/api/model_mutex.hpp>
-#include <dagweft/runtime/predict/predictor.hpp>
+#include <dagweft/runtime/predict/prediction_table.hpp>
 #include <dagweft/runtime/stored/load.hpp>
 #include <dagweft/train/evaluator.hpp>
 #include <dagweft/train/report/outcome.hpp>
@@ -23,6 +23,7 @@ class Runtime {
   ManualPass& manual_pass() { return live().manual_pass; }
   Evaluator& evaluator();
   Predictor& predictor(const PredictOptions& options);
+  PredictionTable& prediction_table(const PredictOptions& options);
 
   /// For a caller that is about to change the weights, which thereby lose their calibration.
   LoadedModel& loaded_to_write();
@@ -53,6 +54,10 @@ class Runtime {
   /// After cross-validation, the loaded model is the mean of this many copies of the builder's.
   int64_t copies() const { return copies_; }
 
+  /// All that it holds besides `present_weights`, and the way back for a new one.
+  Object stored_state() const;
+  void restore(const Json& state, Arrays weights);
+
   Mode mode = Mode::inference;
   /// While it is set, the loaded model is being trained and must not be replaced.
   bool is_fitting = false;
@@ -72,6 +77,7 @@ class Runtime {
     ManualPass manual_pass{*loaded};
     std::optional<Evaluator> evaluator;
     std::optional<Predictor> predictor;
+    std::optional<PredictionTable> table;  ///< Of that predictor.
   };
 
   Live& live();

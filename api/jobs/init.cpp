@@ -42,15 +42,17 @@ Starter starter_for(const InitRequest& request, const Listener& listener) {
                                   .directory = request.file.parent_path(),
                                   .table_format = table_format_of(request),
                                   .note = [&](const std::string& line) { listener.note(line); },
-                                  .pretrained = pretrained});
+                                  .pretrained = pretrained,
+                                  .table = request.table});
   if (pretrained)
     refer_to_pretrained(starter.model.object(), *pretrained, request.from,
                         request.file.parent_path());
   return starter;
 }
 
-void write_starter(const Starter& starter, const InitRequest& request) {
-  Document document{starter.model, request.file.parent_path()};
+Document overridden_model(const Starter& starter, const InitRequest& request) {
+  Document document{starter.model, request.file.empty() ? std::filesystem::current_path()
+                                                        : request.file.parent_path()};
   const auto sets_validation = [](const std::string& one) {
     return one.starts_with("data.validation");
   };
@@ -60,9 +62,23 @@ void write_starter(const Starter& starter, const InitRequest& request) {
       section_in(document.root.object(), "train").erase(key);
   }
   for (const std::string& assignment : request.overrides) apply_override(document, assignment);
+  return document;
+}
+
+void require_room_for_starter(const InitRequest& request) {
+  if (exists(request.file) && !request.overwrite) {
+    throw Error(Code::unsafe_output, request.file.string() + " exists already", {},
+                fmt::format("pass {} to replace it", vocabulary().overwrite));
+  }
+  require_safe_output(request.file, ".json", {}, {request.data});
+  require_outside_of(request.from, request.file);
+}
+
+void write_starter(const Document& document, const InitRequest& request) {
   if (request.file.has_parent_path()) create_directories(request.file.parent_path());
   // A bad cell is better found now than at the start of training.
-  open_splits({build_network(document)}, document.directory);
+  open_splits({build_network(document)}, document.directory,
+              request.table ? std::optional(DataSource{.table = request.table}) : std::nullopt);
   write_file(request.file, to_pretty_string(document.root));
 }
 
@@ -79,23 +95,29 @@ Diagnostics warnings_of(const std::vector<Leak>& leaks) {
   return warnings;
 }
 
+/// The reader's advice is to edit the model, and there is none yet.
+Error before_any_model(const TableSettingError& error) {
+  Diagnostics faults = error.diagnostics();
+  faults[0].notes.emplace_back(vocabulary().table_settings);
+  return Error(std::move(faults));
+}
+
 }  // namespace
 
 InitResult init_model(const InitRequest& request, const Listener& listener) try {
-  if (exists(request.file) && !request.overwrite) {
-    throw Error(Code::unsafe_output, request.file.string() + " exists already", {},
-                fmt::format("pass {} to replace it", vocabulary().overwrite));
-  }
-  require_safe_output(request.file, ".json", {}, {request.data});
-  require_outside_of(request.from, request.file);
-  const Starter starter = starter_for(request, listener);
-  write_starter(starter, request);
-  return {starter.verdicts, warnings_of(starter.leaks)};
+  require_room_for_starter(request);
+  InitResult result = draft_model(request, listener);
+  write_starter(result.model, request);
+  return result;
 } catch (const TableSettingError& error) {
-  // The reader's advice is to edit the model, and there is none yet.
-  Diagnostics faults = error.diagnostics();
-  faults[0].notes.emplace_back(vocabulary().table_settings);
-  throw Error(std::move(faults));
+  throw before_any_model(error);
+}
+
+InitResult draft_model(const InitRequest& request, const Listener& listener) try {
+  const Starter starter = starter_for(request, listener);
+  return {starter.verdicts, warnings_of(starter.leaks), overridden_model(starter, request)};
+} catch (const TableSettingError& error) {
+  throw before_any_model(error);
 }
 
 }  // namespace dagweft

@@ -21,14 +21,18 @@ struct InitRequest {
   /// A pretrained model's folder or a run, for the new model to fine-tune. With a language model
   /// and no target, `data` is a text file.
   std::filesystem::path from;
+  const MemoryTable* table = nullptr;  ///< In place of `data`. The model then names no data.
 };
 
 struct InitResult {
   std::vector<ColumnVerdict> verdicts;
   Diagnostics warnings;
+  Document model;
 };
 
 /// Writes a model that trains on the data as it is.
 InitResult init_model(const InitRequest& request, const Listener& listener = {});
+/// The same model, without writing it. The request needs no `file`.
+InitResult draft_model(const InitRequest& request, const Listener& listener = {});
 
 }  // namespace dagweft

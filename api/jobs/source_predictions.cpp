@@ -5,7 +5,6 @@
 #include <dagweft/data/arrays/spool.hpp>
 #include <dagweft/ir/model/data_settings.hpp>
 #include <dagweft/runtime/forecast/forecast_table.hpp>
-#include <dagweft/runtime/predict/prediction_table.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/text.hpp>
 
@@ -35,7 +34,7 @@ void predict_source(const LoadedModel& loaded, Predictor& predictor,
                  [&](const Dataset& part) { predictor.predict(part, consume, request.on_note); });
 }
 
-void forecast_source(LoadedModel& loaded, const PredictionRequest& request, std::ostream& out) {
+void forecast_source(LoadedModel& loaded, const PredictionRequest& request, TableWriter& out) {
   const Dataset data = open_dataset(data_request(loaded, request), request.source, loaded.fitted());
   const std::string& id = request.id_column;
   if (!id.empty() && id != data.grid()->time_column &&
@@ -54,16 +53,26 @@ std::string predictions_ending(const std::filesystem::path& file) {
   return ending == ".npy" || ending == ".safetensors" ? ending : ".csv";
 }
 
-void write_predictions(LoadedModel& loaded, const PredictionRequest& request, std::ostream& out) {
+void write_predictions(LoadedModel& loaded, const PredictionRequest& request, TableWriter& out,
+                       const std::function<PredictionTable&()>& table) {
   if (is_forecaster(loaded.network())) return forecast_source(loaded, request, out);
-  Predictor predictor(loaded, {request.interval});
   PredictionRequest named = request;
   if (const Json& window = loaded.network().data["window"];
       named.id_column.empty() && window.is_object() && window["length"].is_null()) {
     named.id_column = window["by"].list()[0].text();
   }
-  PredictionTable table(out, loaded, predictor, named.id_column.empty() ? "file" : named.id_column);
-  predict_source(loaded, predictor, named, std::bind_front(&PredictionTable::add, &table));
+  PredictionTable& rows = table();
+  rows.begin(out, named.id_column.empty() ? "file" : named.id_column);
+  predict_source(loaded, rows.predictor(), named, std::bind_front(&PredictionTable::add, &rows));
+}
+
+void write_predictions(LoadedModel& loaded, const PredictionRequest& request, std::ostream& out) {
+  CsvWriter csv(out);
+  std::optional<Predictor> predictor;
+  std::optional<PredictionTable> table;
+  write_predictions(loaded, request, csv, [&]() -> PredictionTable& {
+    return table.emplace(loaded, predictor.emplace(loaded, PredictOptions{request.interval}));
+  });
 }
 
 void write_predictions(LoadedModel& loaded, const PredictionRequest& request,

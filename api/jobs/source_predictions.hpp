@@ -3,7 +3,7 @@
 #include <iosfwd>
 
 #include <dagweft/data/sources/open.hpp>
-#include <dagweft/runtime/loaded_model.hpp>
+#include <dagweft/runtime/predict/prediction_table.hpp>
 
 namespace dagweft {
 
@@ -18,7 +18,11 @@ struct PredictionRequest {
 /// That of the format in which predictions are written to the file.
 std::string predictions_ending(const std::filesystem::path& file);
 
-// Both stream, so a source of any length takes little memory.
+// All stream, so a source of any length takes little memory.
+
+/// `table` is asked for only if the model is no forecaster.
+void write_predictions(LoadedModel& loaded, const PredictionRequest& request, TableWriter& out,
+                       const std::function<PredictionTable&()>& table);
 
 /// As CSV.
 void write_predictions(LoadedModel& loaded, const PredictionRequest& request, std::ostream& out);

@@ -289,6 +289,22 @@ const auto& array_for(const InputSpec& input, const Map& arrays, const std::stri
               arrays.empty() ? "" : "it has " + listed_names({keys.begin(), keys.end()}));
 }
 
+template <class Map>
+std::unique_ptr<SourceReader> read_held_arrays(const ReadJob& job, const Map& arrays,
+                                               const auto&... owner) {
+  const auto view = [&](const std::string& name, const auto& array) {
+    return StoredArray("the array `" + name + "`", array, owner...);
+  };
+  return std::make_unique<ArrayReader>(
+      job,
+      [&](const InputSpec& input) {
+        return view(input.name, array_for(input, arrays, "the data"));
+      },
+      [&](const std::string& name) {
+        return arrays.contains(name) ? std::optional(view(name, arrays.at(name))) : std::nullopt;
+      });
+}
+
 }  // namespace
 
 std::unique_ptr<SourceReader> read_array_files(const ReadJob& job, const Object& files,
@@ -325,17 +341,11 @@ std::unique_ptr<SourceReader> read_array_archive(const ReadJob& job,
 
 std::unique_ptr<SourceReader> read_arrays_in_memory(const ReadJob& job,
                                                     const std::shared_ptr<const Arrays>& arrays) {
-  const auto view = [&](const std::string& name, const Array& array) {
-    return StoredArray(fmt::format("the array `{}`", name), array, arrays);
-  };
-  return std::make_unique<ArrayReader>(
-      job,
-      [&](const InputSpec& input) {
-        return view(input.name, array_for(input, *arrays, "the data"));
-      },
-      [&](const std::string& name) {
-        return arrays->contains(name) ? std::optional(view(name, arrays->at(name))) : std::nullopt;
-      });
+  return read_held_arrays(job, *arrays, arrays);
+}
+
+std::unique_ptr<SourceReader> read_array_views(const ReadJob& job, const ArrayViews& views) {
+  return read_held_arrays(job, views);
 }
 
 std::unique_ptr<SourceReader> read_stored_arrays(

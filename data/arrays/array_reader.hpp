@@ -16,6 +16,8 @@ std::unique_ptr<SourceReader> read_array_archive(const ReadJob& job,
                                                  const std::filesystem::path& file);
 std::unique_ptr<SourceReader> read_arrays_in_memory(const ReadJob& job,
                                                     const std::shared_ptr<const Arrays>& arrays);
+/// The views must outlive the samples.
+std::unique_ptr<SourceReader> read_array_views(const ReadJob& job, const ArrayViews& views);
 /// Every input gets the file's bytes, one a row.
 std::unique_ptr<SourceReader> read_text_bytes(const ReadJob& job,
                                               const std::filesystem::path& file);

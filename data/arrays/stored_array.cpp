@@ -104,6 +104,17 @@ StoredArray::StoredArray(std::string name, const Array& array, std::shared_ptr<c
   }
 }
 
+StoredArray::StoredArray(const std::string& name, const ArrayView& view)
+    : StoredArray(name,
+                  {{static_cast<const char*>(view.elements),
+                    static_cast<size_t>(bytes_needed(name, view.element, view.shape))}},
+                  view.element, view.shape,
+                  view.is_column_major ? Order::column_major : Order::row_major) {}
+
+Array ArrayView::to_array(const std::string& name) const {
+  return StoredArray(name, *this).to_array(element.dtype());
+}
+
 void StoredArray::find_offsets() {
   if (bytes_.view.empty()) return;
   offsets_ = {0};

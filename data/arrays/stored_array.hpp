@@ -3,23 +3,10 @@
 #include <span>
 #include <string>
 
+#include <dagweft/data/array_view.hpp>
 #include <dagweft/data/files.hpp>
-#include <dagweft/ir/array.hpp>
 
 namespace dagweft {
-
-/// How a file stores one element.
-struct Element {
-  enum class Kind { boolean, unsigned_integer, signed_integer, floating, bfloat };
-
-  Kind kind = Kind::floating;
-  int bytes = 4;
-  bool big_endian = false;
-
-  /// The type that it becomes unless another is asked for.
-  DType dtype() const;
-  bool is_byte() const { return kind == Kind::unsigned_integer && bytes == 1; }
-};
 
 inline constexpr size_t max_array_rank = 64;
 
@@ -39,6 +26,7 @@ class StoredArray {
               Order order = Order::row_major);
   /// A view of an array that `owner` keeps alive.
   StoredArray(std::string name, const Array& array, std::shared_ptr<const void> owner);
+  StoredArray(const std::string& name, const ArrayView& view);
 
   const std::string& name() const { return name_; }
   const Element& element() const { return element_; }

@@ -7,6 +7,8 @@
 #include <dagweft/data/labels.hpp>
 #include <dagweft/data/open_source.hpp>
 #include <dagweft/data/sources/source_kind.hpp>
+#include <dagweft/data/tables/files/table_file.hpp>
+#include <dagweft/data/tables/table_parts.hpp>
 #include <dagweft/data/tables/table_reader.hpp>
 
 namespace dagweft {
@@ -214,11 +216,14 @@ void stream_dataset(const DataRequest& request, const DataSource& source, const 
   }
   job.formats_above = std::make_shared<std::map<std::string, ColumnFormat>>();
   constexpr int64_t cells_in_a_part = 1 << 22;
-  const fs::path file = resolve_path(source.directory, source.location);
-  read_table_parts(file, table_options(job), cells_in_a_part, [&](DataTable part) {
+  const auto consume_part = [&](DataTable part) {
     const auto open = [&](const ReadJob& own) { return table_reader(own, std::move(part)); };
     consume(OpenSource(job, open).whole(fitted));
-  });
+  };
+  const TableOptions options = table_options(job);
+  if (source.table) return read_table_parts(*source.table, options, cells_in_a_part, consume_part);
+  read_table_parts(resolve_path(source.directory, source.location), options, cells_in_a_part,
+                   consume_part);
 } catch (Error& error) {
   error.classify(Code::data);
   throw;

@@ -4,8 +4,10 @@
 #include <functional>
 #include <optional>
 
+#include <dagweft/data/array_view.hpp>
 #include <dagweft/data/dataset.hpp>
 #include <dagweft/data/request.hpp>
+#include <dagweft/data/tables/memory_table.hpp>
 #include <dagweft/data/tables/unseen_categories.hpp>
 #include <dagweft/ir/array.hpp>
 
@@ -20,8 +22,10 @@ struct DataSource {
   Json location;
   /// What those paths are relative to; empty for the current folder.
   std::filesystem::path directory;
-  /// In place of a location: arrays in memory, by input.
+  // In place of a location: arrays in memory, by input, or a table. The last two are borrowed.
   std::shared_ptr<const Arrays> arrays;
+  const ArrayViews* views = nullptr;
+  const MemoryTable* table = nullptr;
 };
 
 /// A command line's SOURCE: a path, or `INPUT=FILE,INPUT=FILE`.

@@ -7,7 +7,9 @@
 #include <dagweft/data/arrays/array_reader.hpp>
 #include <dagweft/data/files.hpp>
 #include <dagweft/data/media_names.hpp>
+#include <dagweft/data/tables/files/table_file.hpp>
 #include <dagweft/data/tables/media_folder.hpp>
+#include <dagweft/data/tables/table_parts.hpp>
 #include <dagweft/data/tables/table_reader.hpp>
 #include <dagweft/data/text/text_inputs.hpp>
 
@@ -82,7 +84,8 @@ DataSource parse_source(std::string_view argument) {
 }
 
 SourceKind source_kind(const DataSource& source, const std::vector<InputSpec>& inputs) {
-  if (source.arrays) return SourceKind::memory;
+  if (source.arrays || source.views) return SourceKind::memory;
+  if (source.table) return SourceKind::table;
   if (source.location.is_object()) return SourceKind::array_files;
   const fs::path path = resolve_path(source.directory, source.location);
   if (is_parquet(path)) return SourceKind::table;
@@ -97,6 +100,7 @@ SourceKind source_kind(const DataSource& source, const std::vector<InputSpec>& i
 }
 
 DataTable open_table(const ReadJob& job, SourceKind kind, const DataSource& source) {
+  if (source.table) return read_table(*source.table, table_options(job));
   const fs::path path = resolve_path(source.directory, source.location);
   return kind == SourceKind::media ? media_for(job, path) : read_table(path, table_options(job));
 }
@@ -105,7 +109,9 @@ std::unique_ptr<SourceReader> open_reader(const ReadJob& job, SourceKind kind,
                                           const DataSource& source) {
   const auto path = [&] { return resolve_path(source.directory, source.location); };
   switch (kind) {
-    case SourceKind::memory: return read_arrays_in_memory(job, source.arrays);
+    case SourceKind::memory:
+      return source.views ? read_array_views(job, *source.views)
+                          : read_arrays_in_memory(job, source.arrays);
     case SourceKind::array_files:
       return read_array_files(job, source.location.object(), source.directory);
     case SourceKind::array:

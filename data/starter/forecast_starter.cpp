@@ -37,7 +37,7 @@ DataTable read_forecast_table(StarterRequest& request) {
                        .all_columns = true,
                        .format = request.table_format,
                        .note = request.note};
-  DataTable table = read_table(request.data, options);
+  DataTable table = read_table(request, options);
   const TableColumn& target = *columns_named(table, {request.target})[0];
   const ColumnFacts facts = column_facts(target);
   const auto has_digit = [](const std::string& word) {
@@ -60,7 +60,7 @@ DataTable read_forecast_table(StarterRequest& request) {
   }
   options.format = request.table_format;
   options.note = TableOptions().note;
-  return read_table(request.data, options);
+  return read_table(request, options);
 }
 
 std::string times_verdict(const SeriesGrid& grid, const ForecastPlan& plan) {
@@ -240,7 +240,7 @@ Starter forecast_starter(StarterRequest request, const std::string& name) {
   SeriesSurvey survey(table, request);
   const SeriesGrid grid = survey.grid();
   const ForecastPlan plan = plan_forecast(grid);
-  Object data = {{"train", path_from(request.directory, request.data).string()}};
+  Object data = data_naming(request);
   if (!request.table_format.object().empty()) data.set("table", request.table_format);
   return {forecast_model(name, grid, plan, std::move(data)), survey.verdicts(grid, plan)};
 }

@@ -15,6 +15,7 @@
 #include <dagweft/data/starter/trunk.hpp>
 #include <dagweft/data/tables/files/table_file.hpp>
 #include <dagweft/data/tables/media_folder.hpp>
+#include <dagweft/data/tables/table_parts.hpp>
 #include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/model/escaping.hpp>
 #include <dagweft/ir/model/sections.hpp>
@@ -224,7 +225,7 @@ TablePlan plan_file(StarterRequest& request, FeatureKind wanted) {
   TableOptions options{.columns = {request.target}, .all_columns = true, .note = request.note};
   const auto read = [&] {
     options.format = request.table_format;
-    DataTable table = rows_to_learn_from(read_table(request.data, options));
+    DataTable table = rows_to_learn_from(read_table(request, options));
     options.note = TableOptions().note;
     return table;
   };
@@ -244,10 +245,13 @@ TablePlan plan_file(StarterRequest& request, FeatureKind wanted) {
   return plan_table(table, request, wanted);
 }
 
-/// The sources of a model's `data`. `splits` are folders within the path.
-Object sources_at(const fs::path& path, const Object& splits) {
-  Object data = {{"train", path.string()}, {"validation", 0.15}};
-  for (const Member& split : splits) data.set(split.key, (path / split.value.text()).string());
+/// The sources of a model's `data`. `splits` are folders within the request's path.
+Object sources_of(const StarterRequest& request, const Object& splits) {
+  Object data = data_naming(request);
+  data.set("validation", 0.15);
+  for (const Member& split : splits) {
+    data.set(split.key, (path_from(request.directory, request.data) / split.value.text()).string());
+  }
   return data;
 }
 
@@ -258,8 +262,9 @@ fs::path real_place(const fs::path& path) {
                                 : fs::canonical(full.parent_path()) / full.filename();
 }
 
-std::string model_name_for(const fs::path& data) {
-  const std::string name = real_place(data).filename().string();
+std::string model_name_for(const StarterRequest& request) {
+  if (request.table) return "table";
+  const std::string name = real_place(request.data).filename().string();
   return name.substr(0, name.find('.', 1));
 }
 
@@ -275,7 +280,7 @@ Starter next_token_starter(const StarterRequest& request) {
                 fmt::format("if {} is a table, say which column to predict, with {}",
                             request.data.string(), vocabulary().target));
   }
-  Object model = {{"version", 1}, {"name", model_name_for(request.data)}};
+  Object model = {{"version", 1}, {"name", model_name_for(request)}};
   Json file = path_from(request.directory, request.data).string();
   escape_dollars(file);
   const auto bytes = static_cast<int64_t>(fs::file_size(request.data));
@@ -290,8 +295,17 @@ fs::path path_from(const fs::path& directory, const fs::path& path) {
   return real_place(path).lexically_relative(fs::weakly_canonical(fs::absolute(directory / ".")));
 }
 
+DataTable read_table(const StarterRequest& request, const TableOptions& options) {
+  return request.table ? read_table(*request.table, options) : read_table(request.data, options);
+}
+
+Object data_naming(const StarterRequest& request) {
+  if (request.table) return {};
+  return {{"train", path_from(request.directory, request.data).string()}};
+}
+
 Starter make_starter(StarterRequest request) try {
-  if (request.horizon > 0) return forecast_starter(request, model_name_for(request.data));
+  if (request.horizon > 0) return forecast_starter(request, model_name_for(request));
   if (is_text_to_continue(request)) return next_token_starter(request);
   std::optional<Trunk> trunk;
   FeatureKind wanted = FeatureKind::any;
@@ -312,13 +326,12 @@ Starter make_starter(StarterRequest request) try {
     plan = plan_file(request, wanted);
   }
 
-  Object data = sources_at(path_from(request.directory, request.data), splits);
+  Object data = sources_of(request, splits);
   if (!plan.held_out.split.empty()) data.set("split", plan.held_out.split);
   if (!plan.held_out.note.empty()) request.note(plan.held_out.note);
   if (!request.table_format.object().empty()) data.set("table", request.table_format);
-  return {
-      StarterWriter(plan, is_folder, trunk).write(model_name_for(request.data), std::move(data)),
-      std::move(plan.verdicts), std::move(plan.leaks)};
+  return {StarterWriter(plan, is_folder, trunk).write(model_name_for(request), std::move(data)),
+          std::move(plan.verdicts), std::move(plan.leaks)};
 } catch (Error& error) {
   error.classify(Code::data);
   throw;

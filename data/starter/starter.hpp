@@ -8,6 +8,10 @@
 
 namespace dagweft {
 
+struct DataTable;
+struct MemoryTable;
+struct TableOptions;
+
 enum class LearningTask { unknown, classification, regression };
 
 struct StarterRequest {
@@ -27,7 +31,13 @@ struct StarterRequest {
   std::function<void(const std::string&)> note = [](const std::string&) {};
   /// A trained network to fine-tune, in place of a new one.
   std::optional<Document> pretrained;
+  const MemoryTable* table = nullptr;  ///< In place of `data`. The model then names no data.
 };
+
+/// The request's table, from its file or from memory.
+DataTable read_table(const StarterRequest& request, const TableOptions& options);
+/// The start of a model's `data`, which names that table if it is a file.
+Object data_naming(const StarterRequest& request);
 
 /// What was made of one column.
 struct ColumnVerdict {

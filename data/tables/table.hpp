@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <dagweft/data/tables/memory_table.hpp>
 #include <dagweft/data/tables/numbers.hpp>
 #include <dagweft/support/diagnostic.hpp>
 #include <dagweft/support/json.hpp>
@@ -33,9 +34,6 @@ class TableCell {
 
   uint64_t bits_ = text_mark;
 };
-
-/// What a file itself says that a column's cells are. A CSV file says nothing.
-enum class CellType { unstated, text, number, float32, duration };
 
 /// A column's cells as they were written, before a model interprets them. A plain number is stored
 /// with its spelling, and each distinct text is stored once.
@@ -75,6 +73,7 @@ class ColumnBuilder {
     spellings_.push_back(spelling);
     return cells_.emplace_back(cell);
   }
+  TableCell last() const { return cells_.back(); }
   void append(const ColumnBuilder& other);
   /// Each text counts once.
   int64_t text_bytes() const;

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <iosfwd>
-
 #include <dagweft/runtime/forecast/forecaster.hpp>
+#include <dagweft/runtime/predict/table_writer.hpp>
 
 namespace dagweft {
 
-/// As CSV, with a line for each future step of each series.
+/// A row for each future step of each series.
 void write_forecasts(LoadedModel& loaded, const Dataset& data, std::optional<double> level,
-                     std::ostream& out);
+                     TableWriter& out);
 
 }  // namespace dagweft

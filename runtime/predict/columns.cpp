@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <numeric>
 
@@ -13,23 +12,10 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-bool is_plain_number(std::string_view text) {
-  if (text.starts_with('+') || text.starts_with('-')) text.remove_prefix(1);
-  double value = 0;
-  const char* const end = text.data() + text.size();
-  return text.find_first_of("0123456789.") == 0 &&
-         std::from_chars(text.begin(), end, value).ptr == end;
-}
-
-template <class Number>
-void append_number(std::string& line, Number value) {
-  fmt::format_to(std::back_inserter(line), ",{}", value);
-}
-
-void append_value(std::string& line, const Array& output, int64_t index) {
-  if (output.dtype() != DType::float32)
-    return append_number(line, static_cast<int32_t>(output.at(index)));
-  append_csv_number(line, output.at(index));
+void add_value(TableWriter& out, const Array& output, int64_t index) {
+  const double value = output.at(index);
+  output.dtype() == DType::float32 ? out.add_number(value)
+                                   : out.add_integer(static_cast<int64_t>(value));
 }
 
 /// The target's columns if it had that many; else the name, numbered if there are several.
@@ -67,27 +53,22 @@ std::vector<double> softmax_of(std::span<const float> logits) {
   return shares;
 }
 
-Names cells_of(Names texts) {
-  for (std::string& text : texts) text = csv_cell(text);
-  return texts;
-}
-
 /// That of the highest score. An empty cell if a score is NaN.
-std::string chosen_class(const Names& cells, const auto& score_of) {
+void add_chosen_class(TableWriter& out, const Names& classes, const auto& score_of) {
   int64_t best = 0;
-  for (int64_t label = 0; label < std::ssize(cells); ++label) {
-    if (std::isnan(score_of(label))) return "";
+  for (int64_t label = 0; label < std::ssize(classes); ++label) {
+    if (std::isnan(score_of(label))) return out.add_empty();
     if (score_of(label) > score_of(best)) best = label;
   }
-  return cells[best];
+  out.add_label(best, classes);
 }
 
 /// Each of a sample's values as it is.
 OutputColumns value_columns(Names headings) {
   const int64_t width = std::ssize(headings);
-  return {std::move(headings), [width](std::string& line, const Array& output, int64_t row) {
+  return {std::move(headings), [width](TableWriter& out, const Array& output, int64_t row) {
             for (int64_t index = row * width; index < (row + 1) * width; ++index) {
-              append_value(line, output, index);
+              add_value(out, output, index);
             }
           }};
 }
@@ -97,15 +78,14 @@ OutputColumns class_columns(const Prediction& prediction, const std::string& hea
                             const Names& classes) {
   OutputColumns columns{{heading}};
   for (const std::string& name : classes) columns.headings.push_back(probability_prefix + name);
-  columns.write = [prediction, cells = cells_of(classes)](std::string& line, const Array& output,
-                                                          int64_t row) {
+  columns.write = [prediction, classes](TableWriter& out, const Array& output, int64_t row) {
     const int64_t width = output.size() / output.shape()[0];
     const std::vector<double> shares =
         probabilities_of(output.floats().subspan(row * width, width), prediction);
-    line += ',' + chosen_class(cells, [&](int64_t label) {
-              return prediction.decision.weighted(shares[label], label, true);
-            });
-    for (const double share : shares) append_number(line, static_cast<float>(share));
+    add_chosen_class(out, classes, [&](int64_t label) {
+      return prediction.decision.weighted(shares[label], label, true);
+    });
+    for (const double share : shares) out.add_number(static_cast<float>(share));
   };
   return columns;
 }
@@ -115,9 +95,9 @@ OutputColumns label_columns(const Prediction& prediction, Names headings) {
   const int64_t width = std::ssize(headings);
   for (std::string& heading : headings) heading.insert(0, probability_prefix);
   return {std::move(headings),
-          [prediction, width](std::string& line, const Array& output, int64_t row) {
+          [prediction, width](TableWriter& out, const Array& output, int64_t row) {
             for (const float& score : output.floats().subspan(row * width, width)) {
-              append_number(line, static_cast<float>(probabilities_of({&score, 1}, prediction)[1]));
+              out.add_number(static_cast<float>(probabilities_of({&score, 1}, prediction)[1]));
             }
           }};
 }
@@ -127,15 +107,14 @@ OutputColumns label_columns(const Prediction& prediction, Names headings) {
 OutputColumns place_columns(const Prediction& prediction, Names headings, const Names& classes,
                             int64_t stride) {
   const int64_t places = std::ssize(headings);
-  return {std::move(headings),
-          [=, cells = cells_of(classes)](std::string& line, const Array& output, int64_t row) {
+  return {std::move(headings), [=](TableWriter& out, const Array& output, int64_t row) {
             for (int64_t place = row * places; place < (row + 1) * places; ++place) {
               const float* const scores =
-                  &output.floats()[place / stride * stride * cells.size() + place % stride];
-              line += ',' + chosen_class(cells, [&](int64_t label) {
-                        return prediction.decision.weighted(scores[label * stride], label,
-                                                            prediction.is_probability);
-                      });
+                  &output.floats()[place / stride * stride * classes.size() + place % stride];
+              add_chosen_class(out, classes, [&](int64_t label) {
+                return prediction.decision.weighted(scores[label * stride], label,
+                                                    prediction.is_probability);
+              });
             }
           }};
 }
@@ -149,25 +128,6 @@ std::vector<double> probabilities_of(std::span<const float> scores, const Predic
   }
   if (prediction.is_probability) return {scores.begin(), scores.end()};
   return softmax_of(scores);
-}
-
-void append_csv_number(std::string& line, double exact) {
-  const auto rounded = static_cast<float>(exact);
-  // The shortest text of a large float leaves out digits, which matter where doubles are needed.
-  if ((exact == rounded && std::abs(exact) < 0x1p24) || !std::isfinite(exact)) {
-    return append_number(line, rounded);
-  }
-  fmt::format_to(std::back_inserter(line), ",{:.15g}", exact);
-}
-
-std::string csv_cell(std::string_view text) {
-  const size_t start = text.find_first_not_of(" \t\r\n");
-  const bool is_formula = start != std::string_view::npos && text.find_first_of("=+-@") == start &&
-                          !is_plain_number(text.substr(start));
-  std::string cell = is_formula ? "'" : "";
-  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
-  // A spreadsheet may take a semicolon or a tab for the separator, and so start a cell there.
-  return text.find_first_of(",;\t\"\r\n") == std::string_view::npos ? cell : '"' + cell + '"';
 }
 
 OutputColumns columns_of(const Graph& graph, const Fitted& fitted, const Prediction& prediction,

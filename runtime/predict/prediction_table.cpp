@@ -1,9 +1,5 @@
 #include <dagweft/runtime/predict/prediction_table.hpp>
 
-#include <fmt/format.h>
-
-#include <ostream>
-
 namespace dagweft {
 namespace {
 
@@ -25,50 +21,64 @@ const std::string& output_of(const Prediction& prediction) {
 
 }  // namespace
 
-void PredictionTable::start(const Batch& batch, const std::vector<OutputRows>& outputs) {
+void PredictionTable::begin(TableWriter& out, std::string id_heading) {
+  out_ = &out;
+  id_heading_ = std::move(id_heading);
+  samples_ = 0;
+}
+
+void PredictionTable::lay_out(const Form& form, const Batch& batch,
+                              const std::vector<OutputRows>& outputs) {
+  form_.reset();
   const auto [graph, predictions] = predictor_.graph_for(batch);
-  std::map<std::string, int> uses = {{id_heading_, batch.data.has_ids() ? 1 : 0}};
-  const bool has_steps = !common_lengths(outputs).empty();
-  if (has_steps) uses["sample"] = uses["step"] = 1;
+  std::map<std::string, int> uses = {{form.id_heading, 1}};
+  if (form.has_steps) uses["sample"] = uses["step"] = 1;
+  columns_.clear();
   for (size_t index = 0; index < outputs.size(); ++index) {
     const Sizes& shape = outputs[index].values.shape();
     columns_.push_back(
         columns_of(graph, loaded_.fitted(), predictions[index], {shape.begin() + 1, shape.end()}));
     for (const std::string& heading : columns_.back().headings) ++uses[heading];
   }
-  std::string line = batch.data.has_ids() ? ',' + csv_cell(id_heading_) : "";
-  if (has_steps) line += batch.data.has_ids() ? ",step" : ",sample,step";
+  headings_.clear();
+  if (batch.data.has_ids()) headings_.push_back(form.id_heading);
+  if (form.has_steps && headings_.empty()) headings_.emplace_back("sample");
+  if (form.has_steps) headings_.emplace_back("step");
   for (size_t index = 0; index < outputs.size(); ++index) {
-    for (const std::string& heading : columns_[index].headings) {
-      line += ',' +
-              csv_cell(uses[heading] > 1 ? output_of(predictions[index]) + "." + heading : heading);
-    }
+    for (const std::string& name : columns_[index].headings)
+      headings_.push_back(uses[name] > 1 ? output_of(predictions[index]) + "." + name : name);
   }
-  if (batch.data.has_unanswerable()) line += ",note";
-  out_ << std::string_view(line).substr(1) << '\n';
+  if (form.has_notes) headings_.emplace_back("note");
+  form_ = form;
 }
 
 void PredictionTable::add(const Batch& batch, const std::vector<OutputRows>& outputs) {
-  if (columns_.empty()) start(batch, outputs);
+  const Dataset& data = batch.data;
   const std::span<const int64_t> lengths = common_lengths(outputs);
-  std::string line;
+  TableWriter& out = *out_;
+  if (samples_ == 0) {
+    const Form form{batch.sizes(), data.has_ids() ? id_heading_ : "", !lengths.empty(),
+                    data.has_unanswerable()};
+    if (form != form_) lay_out(form, batch, outputs);
+    out.start(headings_);
+  }
   int64_t steps_before = 0;
   for (int64_t row = 0; row < batch.rows(); ++row, ++samples_) {
-    const std::string_view lack = batch.data.why_unanswerable(batch.samples[row]);
+    const std::string_view lack = data.why_unanswerable(batch.samples[row]);
     for (int64_t step = 0; step < (lengths.empty() ? 1 : lengths[row]); ++step, ++steps_before) {
-      line = batch.data.has_ids() ? ',' + csv_cell(batch.data.id(batch.samples[row])) : "";
-      if (!lengths.empty() && line.empty()) line = fmt::format(",{}", samples_);
-      if (!lengths.empty()) line += fmt::format(",{}", step);
+      if (data.has_ids()) out.add_text(data.id(batch.samples[row]));
+      if (!lengths.empty() && !data.has_ids()) out.add_integer(samples_);
+      if (!lengths.empty()) out.add_integer(step);
       for (size_t index = 0; index < outputs.size(); ++index) {
         const OutputRows& output = outputs[index];
         if (lack.empty()) {
-          columns_[index].write(line, output.values, output.lengths.empty() ? row : steps_before);
+          columns_[index].write(out, output.values, output.lengths.empty() ? row : steps_before);
         } else {
-          line.append(columns_[index].headings.size(), ',');
+          for (size_t cell = 0; cell < columns_[index].headings.size(); ++cell) out.add_empty();
         }
       }
-      if (batch.data.has_unanswerable()) line += ',' + csv_cell(lack);
-      out_ << std::string_view(line).substr(1) << '\n';
+      if (data.has_unanswerable()) out.add_text(lack);
+      out.end_row();
     }
   }
 }

@@ -22,30 +22,6 @@ Json load_facts(const std::filesystem::path& run) {
   return parse_json({file.string(), read_file(file, max_json_bytes)});
 }
 
-RunFacts facts_from_json(const Json& json, const std::filesystem::path& run) try {
-  const Json& version = json["version"];
-  require_readable_version("this run", version, run_version);
-  const Json& budget = json["memory_budget"];
-  const Json& ranks = json["ranks"];
-  const std::span<const Json> sources = items_of(json["sources"]);
-  if (!version.is_integer() || !json["held_out"].is_text() || !budget.is_integer() ||
-      !ranks.is_integer() || !std::ranges::all_of(sources, &Json::is_text)) {
-    throw Error(Code::run, fmt::format("`{}` is damaged", json.span.source->name), json.span);
-  }
-  RunFacts facts{fitted_from_json(json["preprocessing"]),
-                 json["held_out"].text(),
-                 {tuning_from_json(json["tuning"]), budget.integer(), ranks.integer()}};
-  for (const Json& source : sources) facts.sources.insert(source.text());
-  facts.typical_row = json["typical_row"];
-  if (const Json& stored = json["calibration"]; !stored.is_null())
-    facts.calibration = std::make_shared<const Calibration>(calibration_from_json(stored));
-  facts.fitted.tokenizers = read_copies(json["tokenizers"], run);
-  return facts;
-} catch (Error& error) {
-  error.classify(Code::run);
-  throw;
-}
-
 void require_run(const std::filesystem::path& folder, std::string help) {
   if (exists(folder / run_files::model)) return;
   throw Error(Code::run,
@@ -83,6 +59,30 @@ bool has_run_facts(const std::filesystem::path& folder) try {
          facts["preprocessing"].is_object();
 } catch (const Error&) {
   return false;
+}
+
+RunFacts facts_from_json(const Json& json, const std::filesystem::path& run) try {
+  const Json& version = json["version"];
+  require_readable_version("this run", version, run_version);
+  const Json& budget = json["memory_budget"];
+  const Json& ranks = json["ranks"];
+  const std::span<const Json> sources = items_of(json["sources"]);
+  if (!version.is_integer() || !json["held_out"].is_text() || !budget.is_integer() ||
+      !ranks.is_integer() || !std::ranges::all_of(sources, &Json::is_text)) {
+    throw Error(Code::run, fmt::format("`{}` is damaged", json.span.source->name), json.span);
+  }
+  RunFacts facts{fitted_from_json(json["preprocessing"]),
+                 json["held_out"].text(),
+                 {tuning_from_json(json["tuning"]), budget.integer(), ranks.integer()}};
+  for (const Json& source : sources) facts.sources.insert(source.text());
+  facts.typical_row = json["typical_row"];
+  if (const Json& stored = json["calibration"]; !stored.is_null())
+    facts.calibration = std::make_shared<const Calibration>(calibration_from_json(stored));
+  facts.fitted.tokenizers = read_copies(json["tokenizers"], run);
+  return facts;
+} catch (Error& error) {
+  error.classify(Code::run);
+  throw;
 }
 
 Json to_json(const RunFacts& facts) {

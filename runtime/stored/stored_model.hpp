@@ -49,6 +49,8 @@ struct RunFacts {
 };
 
 Json to_json(const RunFacts& facts);
+/// The tokenizers that it lists are read from the run.
+RunFacts facts_from_json(const Json& json, const std::filesystem::path& run);
 /// Empty for no data.
 std::string fingerprint_of(const std::optional<Dataset>& data);
 

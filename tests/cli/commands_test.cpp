@@ -210,9 +210,12 @@ TEST_CASE("predict: a sequence gets a class at each place, and yes-or-no labels 
     const Sizes shape(scores.shape().begin() + 1, scores.shape().end());
     const OutputColumns columns =
         columns_of(loaded.network().graph, {}, Predictor(loaded).predictions()[0], shape);
-    std::string text = columns.headings.back();
-    columns.write(text, scores, 0);
-    return text;
+    std::ostringstream text;
+    CsvWriter out(text);
+    out.add_text(columns.headings.back());
+    columns.write(out, scores, 0);
+    out.end_row();
+    return text.str().substr(0, text.str().size() - 1);
   };
   const auto sequence = [](const std::string& shape, const std::string& dim) {
     return Overrides{"inputs.x.shape=" + shape,

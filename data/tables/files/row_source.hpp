@@ -6,15 +6,6 @@
 
 namespace dagweft {
 
-/// A column to read, by its place in the header.
-struct ChosenColumn {
-  size_t place;
-  bool as_text;
-};
-
-std::vector<ChosenColumn> choose_columns(const std::vector<std::string>& header,
-                                         const TableOptions& options);
-
 /// Some rows of the chosen columns.
 struct RowBatch {
   std::vector<ColumnBuilder> columns;

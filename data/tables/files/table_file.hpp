@@ -1,22 +1,8 @@
 #pragma once
 
-#include <dagweft/data/tables/table.hpp>
+#include <dagweft/data/tables/table_options.hpp>
 
 namespace dagweft {
-
-struct TableOptions {
-  /// The columns to read, which also help to find the header. Those that are absent are left out.
-  std::vector<std::string> columns;
-  bool all_columns = false;
-  /// Those among them that are known to hold names.
-  std::vector<std::string> text_columns;
-  /// Whether a row whose cells are all empty is a row of data. A blank line never is, unless the
-  /// table has one column.
-  bool keeps_empty_rows = false;
-  Json format;  ///< A model's `data.table`.
-  int threads = 0;
-  std::function<void(const std::string&)> note = [](const std::string&) {};
-};
 
 /// Whether it is a Parquet file, or a folder of such parts and no images.
 bool is_parquet(const std::filesystem::path& path);
