@@ -122,6 +122,8 @@ struct Flip : AttributeView {
   Sizes dims() const { return get("dims").integers(); }
 };
 
+struct Roll : AttributeView { using AttributeView::AttributeView; Sizes dims() const {return {};} Sizes shifts() const {return {};} };
+struct Argsort : AttributeView { using AttributeView::AttributeView; int64_t dim() const {return 0;} bool descending() const {return false;} Dim count() const {return 1;} };
 struct Lookup : AttributeView {
   using AttributeView::AttributeView;
   /// Gets no gradient.

@@ -25,6 +25,7 @@ std::span<const std::string_view> listed_op_names() {
       "arange",
       "argmax",
       "argmin",
+"argsort","roll",
       "atanh",
       "attention",
       "attention_backward",

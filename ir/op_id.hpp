@@ -30,6 +30,8 @@ enum class OpId : uint16_t {
   arange,
   argmax,
   argmin,
+  argsort,
+  roll,
   atanh,
   attention,
   attention_backward,

@@ -141,6 +141,10 @@ struct Flip {
   operator Object() const { return {{"dims", dims.json}}; }
 };
 
+struct Roll { Required<Sizes> dims; Required<Sizes> shifts; static constexpr OpId id = OpId::roll;
+  operator Object() const { return {}; } };
+struct Argsort { Required<int64_t> dim; Optional<bool> descending; Required<Dim> count; static constexpr OpId id = OpId::argsort;
+  operator Object() const { return {}; } };
 struct Lookup {
   Optional<int64_t> frozen_row;
   Optional<bool> sparse;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include <dagweft/backend/reference/kernels.hpp>
@@ -101,6 +102,24 @@ DoubleTensor concatenate(const Operands& in) {
   return result;
 }
 
+DoubleTensor sorted_places(const Operands& in) {
+  const int64_t axis = in.dim();
+  const auto is_less = [](double a, double b) {
+    return a < b || (!std::isnan(a) && std::isnan(b));
+  };
+  const bool descending = attr::Argsort(in.node).descending();
+  DoubleTensor result(in.shape);
+  for_each_index(with(in.shape, axis, 1), [&](const Index& row) {
+    Sizes places = axis_range(0, in.input().shape[axis]);
+    std::ranges::stable_sort(
+        places, [&](double a, double b) { return descending ? is_less(b, a) : is_less(a, b); },
+        [&](int64_t place) { return in.input()[with(row, axis, place)]; });
+    for (int64_t at = 0; at < in.shape[axis]; ++at)
+      result[with(row, axis, at)] = static_cast<double>(places[at]);
+  });
+  return result;
+}
+
 }  // namespace
 
 Kernels movement_kernels() {
@@ -114,6 +133,7 @@ Kernels movement_kernels() {
       {OpId::slice_backward, [](In in) { return push(in, slice_source(in)); }},
       {OpId::gather, [](In in) { return pull(in, gather_source(in)); }},
       {OpId::gather_backward, [](In in) { return push(in, gather_source(in)); }},
+      {OpId::argsort, sorted_places},
       {OpId::lookup, [](In in) { return pull(in, lookup_source(in)); }},
       {OpId::lookup_backward, lookup_backward},
       {OpId::window_max,

@@ -64,6 +64,17 @@ Exprs expand_prelu(Layer& layer) {
   return {leak(x, count == 1 ? reshape(slopes, {}) : per_channel(slopes, x))};
 }
 
+Exprs expand_glu(Layer& layer) {
+  const Expr x = float_input(layer);
+  const int64_t axis = resolve_axis(layer["dim"].integer(), x.shape());
+  const Dim half = x.dim(axis) / 2;
+  if (!x.constraints().equal(half * 2, x.dim(axis))) {
+    throw OpError(fmt::format("cannot halve axis {} of {}", axis, to_string(x.shape())),
+                  "its length must be even", "dim");
+  }
+  return {slice(x, axis, 0, half) * emit(OpId::sigmoid, {slice(x, axis, half, half * 2)})};
+}
+
 Exprs expand_clamp(Layer& layer) {
   const Json& low = layer["min"];
   const Json& high = layer["max"];
@@ -145,6 +156,11 @@ OpDefs activation_layers() {
           "clamp", "Keeps each element between two bounds.",
           {Field::number("min", "The lower bound."), Field::number("max", "The upper bound.")},
           expand_clamp),
+      {.name = "glu",
+       .doc = "`a * sigmoid(b)`, where `a` and `b` are the halves of an axis.",
+       .attributes = {Field::integer("dim", "The axis to halve.").defaults_to(-1)},
+       .traits = {.result = Meaning::activations},
+       .expand = expand_glu},
       {.name = "identity",
        .doc = "Its input, under another name.",
        .traits = {.elementwise = true, .result = Meaning::as_input, .keeps_columns = true},

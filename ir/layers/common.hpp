@@ -53,6 +53,9 @@ Expr pad_from_input(Expr x, int64_t axis, int64_t before, int64_t after, std::st
 /// `log(sum(exp(x)))`, without its overflow.
 Expr log_sum_exp(Expr x, const Sizes& axes, bool keepdim);
 
+/// The `p`-norm, where `p` is above 0 and may be infinite. Its gradient at 0 is 0.
+Expr vector_norm(Expr x, double p, const Sizes& axes, bool keepdim);
+
 /// Numbers in [0, 1) that are new at each step.
 Expr uniform_draws(Layer& layer, const Shape& shape, uint64_t stream = 0);
 

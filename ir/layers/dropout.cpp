@@ -30,6 +30,17 @@ Exprs expand_channel_dropout(Layer& layer) {
   return {dropout(layer, x, layer["p"].number(), mask)};
 }
 
+Exprs expand_drop_path(Layer& layer) {
+  const Expr x = float_input(layer);
+  require_rank_at_least(x.shape(), 1);
+  Shape mask = {x.dim(0)};
+  mask.resize(x.rank());
+  const double p = layer["drop_prob"].number();
+  if (layer["scale_by_keep"].boolean()) return {dropout(layer, x, p, mask)};
+  if (!layer.training() || p == 0) return {x};
+  return {x * compare(OpId::ge, uniform_draws(layer, mask), p)};
+}
+
 }  // namespace
 
 Expr uniform_draws(Layer& layer, const Shape& shape, uint64_t stream) {
@@ -70,6 +81,13 @@ OpDefs dropout_layers() {
        .attributes = fields,
        .traits = dropping,
        .expand = expand_channel_dropout<3>},
+      {.name = "drop_path",
+       .doc = "`dropout` of whole samples. On a residual branch, it is stochastic depth.",
+       .attributes = {probability_field("drop_prob", "The probability of being dropped.", 0.0),
+                      Field::boolean("scale_by_keep", "Scale the rest by `1 / (1 - drop_prob)`.")
+                          .defaults_to(true)},
+       .traits = dropping,
+       .expand = expand_drop_path},
       {.name = "gaussian_noise",
        .doc = "In training, adds `std * scale * noise` from a standard normal distribution. On a "
               "mean and a deviation, it samples a variational autoencoder's code.",

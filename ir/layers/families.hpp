@@ -21,6 +21,11 @@ OpDefs formula_layers();
 OpDefs rounding_layers();
 OpDefs creation_layers();
 OpDefs indexing_layers();
+OpDefs scattering_layers();
+OpDefs sorting_layers();
+OpDefs patches_layers();
+OpDefs einsum_layers();
+OpDefs similarity_layers();
 OpDefs shape_layers();
 OpDefs slicing_layers();
 OpDefs reduction_layers();
@@ -34,7 +39,8 @@ inline constexpr std::array layer_families = {
     padding_layers,   normalization_layers, dropout_layers,      attention_layers,
     recurrent_layers, activation_layers,    shape_layers,        slicing_layers,
     reduction_layers, class_loss_layers,    element_loss_layers, formula_layers,
-    rounding_layers,  creation_layers,      indexing_layers,     sound_layers,
-    table_layers};
+    rounding_layers,  creation_layers,      indexing_layers,     scattering_layers,
+    sorting_layers,   patches_layers,       einsum_layers,       similarity_layers,
+    sound_layers,     table_layers};
 
 }  // namespace dagweft

@@ -21,6 +21,30 @@ Exprs expand_flip(Layer& layer) {
                layer.inputs)};
 }
 
+Exprs expand_roll(Layer& layer) {
+  const Expr x = layer.x();
+  const bool is_flat = layer["dims"].is_null();
+  const Sizes axes = is_flat ? Sizes{0} : layer["dims"].integers();
+  const Sizes shifts = layer["shifts"].integers();
+  if (shifts.size() != axes.size()) {
+    throw OpError(
+        fmt::format("has {} `shifts` for {} `dims`", shifts.size(), is_flat ? 0 : axes.size()),
+        "give a shift for each axis in `dims`", "shifts");
+  }
+  const Expr rolled = is_flat ? reshape(x, {product(x.shape())}) : x;
+  std::map<int64_t, int64_t> totals;
+  for (size_t index = 0; index < axes.size(); ++index)
+    totals[resolve_axis(axes[index], rolled.shape(), "dims")] += shifts[index];
+  Sizes distinct_axes;
+  Sizes distances;
+  for (const auto [axis, total] : totals) {
+    distinct_axes.push_back(axis);
+    distances.push_back(total);
+  }
+  return {
+      reshape(emit(prim::Roll{.dims = distinct_axes, .shifts = distances}, {rolled}), x.shape())};
+}
+
 Exprs expand_tile(Layer& layer) {
   Sizes copies = layer["dims"].integers();
   Shape shape = layer.x().shape();
@@ -73,6 +97,14 @@ OpDefs indexing_layers() {
        .attributes = {Field::integers("dims", "The axes to reverse.").required()},
        .traits = {.view = true, .result = Meaning::as_input},
        .expand = expand_flip},
+      {.name = "roll",
+       .doc = "Shifts some axes towards their ends. What leaves an end comes back at the start.",
+       .attributes = {per_axis_field("shifts", "The places to shift each of `dims` by.",
+                                     -largest_size)
+                          .required(),
+                      Field::integers("dims", "The axes. The flattened input if left out.")},
+       .traits = {.view = true, .result = Meaning::as_input},
+       .expand = expand_roll},
       {.name = "tile",
        .doc = "Repeats the whole input along its axes.",
        .attributes =

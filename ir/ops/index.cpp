@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <bit>
+
 #include <dagweft/ir/ops/families.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 #include <dagweft/ir/prims.hpp>
@@ -48,6 +50,45 @@ Exprs gather_gradient(const Backward& b) {
                {b.g(), b.inputs[1]})};
 }
 
+Types infer_gather_backward(const Call& call) {
+  require_dtype(call.input(), DType::float32);
+  require_dtype(call.input(1), DType::int32, "its index");
+  Types types = stated_shape(call);
+  const int64_t axis = resolve_axis(attr::GatherBackward(call.node).dim(), call.shape());
+  Sizes sizes = sizes_of(call.shape());
+  const Sizes index = sizes_of(call.shape(1));
+  const bool index_fits = index == sizes || index == Sizes{sizes[axis]};
+  if (types[0].rank() == call.input().rank()) sizes[axis] = types[0].shape[axis].size;
+  if (index_fits && sizes == sizes_of(types[0].shape)) return types;
+  throw OpError(fmt::format("cannot add {} into {} by the index {}", to_string(call.shape()),
+                            to_string(types[0].shape), to_string(call.shape(1))));
+}
+
+std::optional<IndexRange> gather_backward_range(const Call& call) {
+  const Shape& shape = call.output().shape;
+  return IndexRange{1, shape[resolve_axis(attr::GatherBackward(call.node).dim(), shape)].size};
+}
+
+Exprs gather_backward_gradient(const Backward& b) {
+  return {emit(prim::Gather{.dim = attr::GatherBackward(b.node).dim()}, {b.g(), b.inputs[1]})};
+}
+
+Types infer_argsort(const Call& call) {
+  const attr::Argsort order(call.node);
+  TensorType result{call.shape(), DType::int32};
+  Dim& length = result.shape[resolve_axis(order.dim(), result.shape)];
+  if (order.count().size < 1 || order.count().size > length.size)
+    throw OpError(fmt::format("cannot take {} of {}", order.count().size, length.size));
+  length = order.count();
+  return {result};
+}
+
+/// A comparison for each element and each halving of the count.
+double argsort_flops(const Call& call) {
+  return static_cast<double>(call.input().elements()) *
+         std::bit_width(static_cast<uint64_t>(attr::Argsort(call.node).count().size));
+}
+
 }  // namespace
 
 OpDefs index_ops() {
@@ -86,7 +127,18 @@ OpDefs index_ops() {
        .inputs = {"gradient", "index"},
        .attributes = {shape_attribute(), dim},
        .traits = {.internal = true},
-       .infer = stated_shape},
+       .infer = infer_gather_backward,
+       .indices = gather_backward_range,
+       .gradient = gather_backward_gradient},
+      {.name = "argsort",
+       .doc = "The places of the first elements of an axis in sorted order. Equal elements keep "
+              "their order, and NaN is the largest.",
+       .attributes = {Field::integer("dim", "Counted from the front.").required(),
+                      Field::boolean("descending", "").defaults_to(false),
+                      Field::integer("count", "How many.").or_formula().required()},
+       .traits = {.internal = true, .no_gradient = true},
+       .infer = infer_argsort,
+       .flops = argsort_flops},
   };
 }
 

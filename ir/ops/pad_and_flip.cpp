@@ -50,6 +50,34 @@ Exprs decompose_flip(const Exprs& inputs, const Object& attributes) {
   return {x};
 }
 
+Exprs roll_gradient(const Backward& b) {
+  Sizes shifts = attr::Roll(b.node).shifts();
+  for (int64_t& shift : shifts) shift = -shift;
+  return {emit(prim::Roll{.dims = attr::Roll(b.node).dims(), .shifts = shifts}, {b.g()})};
+}
+
+Exprs decompose_roll(const Exprs& inputs, const Object& attributes) {
+  Expr x = inputs[0];
+  const auto whole = [&](const Dim& value) { return length_scalar(*x.graph, value, DType::int32); };
+  const Sizes axes = attr::Roll(attributes).dims();
+  for (size_t index = 0; index < axes.size(); ++index) {
+    const Dim length = x.dim(axes[index]);
+    const Dim shift = attr::Roll(attributes).shifts().at(index);
+    const Expr places = positions(*x.graph, length) - whole(shift - shift / length * length);
+    x = emit(prim::Gather{.dim = axes[index]},
+             {x, where(compare(OpId::lt, places, 0), places + whole(length), places)});
+  }
+  return {x};
+}
+
+Types infer_roll(const Call& call) {
+  const attr::Roll roll(call.node);
+  if (resolve_axes(roll.dims(), call.shape(), "dims") == roll.dims() &&
+      roll.shifts().size() == roll.dims().size())
+    return {call.input()};
+  throw OpError("needs sorted axes, and a shift for each");
+}
+
 }  // namespace
 
 Expr pad(Expr x, const std::vector<Margin>& margins, double value) {
@@ -93,6 +121,13 @@ OpDefs pad_and_flip_ops() {
          return {emit(OpId::flip, {b.g()}, b.node.attributes)};
        },
        .decompose = decompose_flip},
+      {.name = "roll",
+       .doc = "Shifts some axes cyclically.",
+       .attributes = {dims, Field::integers("shifts", "Towards the end of each.").required()},
+       .traits = {.view = true, .internal = true},
+       .infer = infer_roll,
+       .gradient = roll_gradient,
+       .decompose = decompose_roll},
   };
 }
 

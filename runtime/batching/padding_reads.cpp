@@ -59,10 +59,13 @@ class NodeProof : PaddedNode {
       case OpId::argmax: return softmax();
       case OpId::cumsum: return !is_padded(shape()[dim()]) || running_sum();
       case OpId::flip:
+      case OpId::roll:
         return std::ranges::none_of(attr::Flip(node).dims(),
                                     [&](int64_t axis) { return is_padded(shape()[axis]); });
       // An index that is valid without padding finds the same element with it.
       case OpId::gather: return !is_padded(shape()[dim()]) || is_sequence(shape()[dim()]);
+      case OpId::gather_backward: return scatter();
+      case OpId::argsort: return !is_padded(shape()[dim()]);
       case OpId::lookup: return padded_axes(shape()).empty();
       case OpId::resample: return !is_padded(shape()[dim()]) && !is_padded(result_shape()[dim()]);
       case OpId::dense:
@@ -198,6 +201,14 @@ class NodeProof : PaddedNode {
 
   bool running_sum() const {
     return is_sequence(shape()[dim()]) && (!attr::Cumsum(*node_).reverse() || pad(0, dim()) == 0);
+  }
+
+  /// What the padding adds must be 0, since its indices name real places.
+  bool scatter() const {
+    const Dim& sources = shape()[dim()];
+    const Dim& targets = result_shape()[dim()];
+    return (!is_padded(sources) || (is_sequence(sources) && pad(0, dim()) == 0)) &&
+           (!is_padded(targets) || is_sequence(targets));
   }
 
   bool batched_matmul() const {

@@ -255,7 +255,7 @@ def without_dropout(value: Any) -> Any:
         return value
     result = {key: without_dropout(item) for key, item in value.items()}
     if isinstance(op := result.get("op"), str):
-        result |= {key: 0 for key in ("dropout", "dropout_p") if key in result}
+        result |= {key: 0 for key in ("dropout", "dropout_p", "drop_prob") if key in result}
         if re.fullmatch(r"dropout(\dd)?", op):
             result["p"] = 0
         if op == "gaussian_noise":

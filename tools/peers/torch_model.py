@@ -103,7 +103,7 @@ class Network:
         self.layers[step.path] = layer
 
     def with_sizes(self, step: Step) -> Json:
-        key = {"reshape": "shape", "expand": "size"}.get(step.op)
+        key = {"reshape": "shape", "expand": "size", "full": "size"}.get(step.op)
         if key is None:
             return step.attributes
         return {key: [self.sizes.get(dim, dim) for dim in step.attributes[key]]}

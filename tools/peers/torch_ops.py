@@ -105,6 +105,20 @@ class GaussianNoise(nn.Module):
         return x + self.training * self.std * scale * torch.randn_like(x)
 
 
+class DropPath(nn.Module):
+    """timm's layer, from PyTorch's dropout of one number for each sample."""
+
+    def __init__(self, drop_prob: float = 0.0, scale_by_keep: bool = True) -> None:
+        super().__init__()
+        self.drop_prob, self.scale_by_keep = drop_prob, scale_by_keep
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training or self.drop_prob == 0:
+            return x
+        factors = functional.dropout(x.new_ones(len(x), *[1] * (x.dim() - 1)), self.drop_prob)
+        return x * (factors if self.scale_by_keep else factors > 0)
+
+
 def by_sample(weight: Tensor, losses: Tensor) -> Tensor:
     """Lets a weight for each sample, [batch], broadcast along the other axes."""
     if weight.shape == losses.shape[:1]:
@@ -183,6 +197,14 @@ def given_convolution(
     return getattr(functional, name)(x, weight, *bias, **attributes)
 
 
+def unfold(x: Tensor, **attributes: Any) -> Tensor:
+    return (functional.unfold if "kernel_size" in attributes else Tensor.unfold)(x, **attributes)
+
+
+def normalize(x: Tensor, p: float | str = 2.0, **attributes: Any) -> Tensor:
+    return functional.normalize(x, float(p), **attributes)
+
+
 def extremum(choose: Callable[..., Tensor], a: Tensor | float, b: Tensor | float) -> Tensor:
     return choose(torch.as_tensor(a), torch.as_tensor(b))
 
@@ -197,6 +219,7 @@ MODULES = {
     "leaky_relu": nn.LeakyReLU, "prelu": nn.PReLU, "mish": nn.Mish, "softplus": nn.Softplus,
     "hardswish": nn.Hardswish, "hardsigmoid": nn.Hardsigmoid, "identity": nn.Identity,
     "flatten": nn.Flatten, "embedding": nn.Embedding, "gaussian_noise": GaussianNoise,
+    "glu": nn.GLU, "drop_path": DropPath,
 }
 # fmt: on
 
@@ -229,6 +252,14 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "arange": lambda end, start=0, step=1: torch.arange(start, end, step),
     "full": lambda dtype="float32", **attributes: torch.full(dtype=dtype_of(dtype), **attributes),
     "index_select": lambda x, index, dim: torch.index_select(x, dim, index),
+    "scatter_add": lambda x, index, src, dim: torch.scatter_add(x, dim, index, src),
+    "index_add": lambda x, index, source, dim, **more: x.index_add(dim, index, source, **more),
+    "einsum": lambda *operands, equation: torch.einsum(equation, *operands),
+    "sort": lambda x, **attributes: tuple(torch.sort(x, **attributes)),
+    "topk": lambda x, **attributes: tuple(torch.topk(x, **attributes)),
+    "one_hot": functional.one_hot,
+    "unfold": unfold,
+    "normalize": normalize,
     "convolution": given_convolution,
     "local_response_norm": functional.local_response_norm,
     "interpolate": functional.interpolate,

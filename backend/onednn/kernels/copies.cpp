@@ -98,33 +98,38 @@ void copy_axes(const BoxAxis& outer, std::span<const BoxAxis> inner, const float
   fill_array(target + end * stride, (length - end) * stride, padding);
 }
 
+bool are_below(std::span<const int32_t> indices, int32_t end) {
+  const hn::RebindToUnsigned<decltype(ints)> naturals;
+  auto largest = hn::Zero(naturals);
+  sweep(std::ssize(indices), [&](auto at) HWY_ATTR {
+    const IntVec some = hn::LoadN(ints, indices.data() + at.index, at.count);
+    largest = hn::Max(largest, hn::BitCast(naturals, some));
+  });
+  return hn::ReduceMax(naturals, largest) < static_cast<uint32_t>(end);
+}
+
 /// Calls `one(target offset, source offset)` for each gathered element, or `many` for `inner`
 /// contiguous elements at once.
 template <class One, class Many>
 HWY_INLINE void for_each_pick(Picks picks, const int32_t* indices, One one, Many many) {
   const auto for_each_index = [&](auto visit) HWY_ATTR {
     for (int64_t row = 0; row < picks.outer; ++row) {
-      const int32_t* own = picks.shared ? indices : indices + row * picks.picks;
+      const int32_t* own = picks.by_row ? indices + row * picks.picks : indices;
       HWY_UNROLL(4)
-      for (int64_t pick = 0; pick < picks.picks; ++pick) {
-        const auto index = static_cast<uint32_t>(own[pick]);
-        if (HWY_LIKELY(index < picks.length))
-          visit(row * picks.picks + pick, row * picks.length + index);
-      }
+      for (int64_t pick = 0; pick < picks.picks; ++pick)
+        visit(row * picks.picks + pick, row * picks.length + own[pick]);
     }
   };
   const int64_t inner = picks.inner;
   if (inner == 1) return for_each_index(one);
-  if (picks.shared) {
+  if (!picks.by_element) {
     return for_each_index([=](int64_t place, int64_t source)
                               HWY_ATTR { many(place * inner, source * inner); });
   }
   for (int64_t row = 0, place = 0; row < picks.outer; ++row) {
     for (int64_t pick = 0; pick < picks.picks; ++pick) {
-      for (int64_t column = 0; column < inner; ++column, ++place) {
-        const auto index = static_cast<uint32_t>(indices[place]);
-        if (index < picks.length) one(place, (row * picks.length + index) * inner + column);
-      }
+      for (int64_t column = 0; column < inner; ++column, ++place)
+        one(place, (row * picks.length + indices[place]) * inner + column);
     }
   }
 }
@@ -172,6 +177,7 @@ HWY_EXPORT(fill_array);
 HWY_EXPORT(copy_all);
 HWY_EXPORT(spread_all);
 HWY_EXPORT(copy_axes);
+HWY_EXPORT(are_below);
 HWY_EXPORT(gather_picks);
 HWY_EXPORT(scatter_picks);
 HWY_EXPORT(add_own_rows);
@@ -191,6 +197,10 @@ void spread_stretches(const Stretches& stretches, const float* source, float* ta
 void copy_box(const BoxAxis& outer, std::span<const BoxAxis> inner, const float* source,
               float* target, float padding) {
   HWY_DYNAMIC_DISPATCH(copy_axes)(outer, inner, source, target, padding);
+}
+
+bool all_below(std::span<const int32_t> indices, int64_t end) {
+  return HWY_DYNAMIC_DISPATCH(are_below)(indices, static_cast<int32_t>(end));
 }
 
 void gather(const Picks& picks, const float* x, const int32_t* indices, float* y) {

@@ -36,16 +36,23 @@ struct BoxAxis {
 void copy_box(const BoxAxis& outer, std::span<const BoxAxis> inner, const float* source,
               float* target, float padding);
 
-/// A `gather` along the middle axis of [outer, length, inner], by indices [outer, picks, inner].
+/// A `gather` along the middle axis of [outer, length, inner], which gives [outer, picks, inner].
 struct Picks {
   int64_t outer;
   int64_t length;
   int64_t picks;
   int64_t inner;
-  bool shared;  ///< The indices are just [picks].
+  bool by_row;      ///< The indices have the axis `outer`.
+  bool by_element;  ///< They have all three axes.
+
+  int64_t indices_per_pick() const { return by_element ? inner : 1; }
+  int64_t indices() const { return (by_row ? outer : 1) * picks * indices_per_pick(); }
 };
 
-// Both skip indices that are out of range.
+/// Whether each is from 0 up to `end`.
+bool all_below(std::span<const int32_t> indices, int64_t end);
+
+// Both need indices that are in range.
 void gather(const Picks& picks, const float* x, const int32_t* indices, float* y);
 void scatter_add(const Picks& picks, const float* g, const int32_t* indices, float* x_grad);
 

@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <dagweft/backend/onednn/kernels/copies.hpp>
+
 namespace dagweft::onednn {
 
 void IndexCheck::operator()(const int32_t* indices, int64_t count) const {
+  if (all_below(std::span(indices, count), range_.count)) return;
   for (const int32_t index : std::span(indices, count)) {
     if ((index >= 0 && index < range_.count) || index == range_.ignored) continue;
     const Origin origin = origin_ ? *origin_ : Origin{.path = "a node"};

@@ -5,7 +5,7 @@
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/pad_and_flip.hpp>
 
-// Padding and flipping take one pass, however many axes they change.
+// Padding, flipping and rolling take one pass, however many axes they change.
 
 namespace dagweft::onednn {
 namespace {
@@ -109,10 +109,81 @@ void lower_pad_or_flip(Lowering& lowering, const Node& node) {
                       .make_kernel = always(run)});
 }
 
+/// An axis that is rolled by a `shift` from 1 up to its length.
+struct RolledAxis {
+  int64_t length;
+  int64_t shift;
+  int64_t stride;
+};
+
+void copy_rolled(std::span<const RolledAxis> axes, int64_t elements, const float* x, float* y);
+
+/// Moves the places from `first` up to `end` of the first axis. `x` is where they start, and `y`
+/// where the axis does.
+void copy_rolled_places(std::span<const RolledAxis> axes, int64_t first, int64_t end,
+                        const float* x, float* y) {
+  const auto [length, shift, stride] = axes[0];
+  const int64_t wrap = std::clamp(length - shift, first, end);
+  if (wrap > first)
+    copy_rolled(axes.subspan(1), (wrap - first) * stride, x, y + (first + shift) * stride);
+  if (end > wrap) {
+    copy_rolled(axes.subspan(1), (end - wrap) * stride, x + (wrap - first) * stride,
+                y + (wrap + shift - length) * stride);
+  }
+}
+
+/// `axes` are in memory order, and the elements hold the first of them a whole number of times.
+void copy_rolled(std::span<const RolledAxis> axes, int64_t elements, const float* x, float* y) {
+  if (axes.empty()) return copy_stretches({1, elements}, x, y);
+  const int64_t block = axes[0].length * axes[0].stride;
+  if (axes.size() == 1) {
+    const int64_t wrapped = axes[0].shift * axes[0].stride;
+    copy_stretches({elements / block, block - wrapped, block, block}, x, y + wrapped);
+    return copy_stretches({elements / block, wrapped, block, block}, x + block - wrapped, y);
+  }
+  for (int64_t done = 0; done < elements; done += block)
+    copy_rolled_places(axes, 0, axes[0].length, x + done, y + done);
+}
+
+std::vector<RolledAxis> rolled_axes(const Node& node, const BufferView& x) {
+  const Sizes dims = attr::Roll(node).dims();
+  const Sizes shifts = attr::Roll(node).shifts();
+  std::vector<RolledAxis> axes;
+  for (size_t index = 0; index < dims.size(); ++index) {
+    const int64_t length = x.size(dims[index]);
+    const int64_t shift = (shifts[index] % length + length) % length;
+    if (shift > 0) axes.push_back({length, shift, x.strides()[dims[index]]});
+  }
+  std::ranges::sort(axes, std::greater(), &RolledAxis::stride);
+  return axes;
+}
+
+void lower_roll(Lowering& lowering, const Node& node) {
+  const BufferView x = lowering.as_it_is(node.inputs[0]);
+  const std::vector<RolledAxis> axes = rolled_axes(node, x);
+  if (axes.empty()) return lowering.define_view(node.outputs[0], x.buffer, x.layout);
+  const BufferView y = lowering.define(node.outputs[0], x.layout);
+  const Dim leading = x.in_memory()[0];
+  const Split split = lowering.plan.split_by(leading, static_cast<double>(x.elements()));
+  // As with a flip, threads that share a rolled axis each move the rows that they have computed.
+  const bool rolls_rows = axes[0].length * axes[0].stride == x.elements();
+  const auto run = [=, per_row = leading.size / split.extent,
+                    row_elements = x.elements() / split.extent](const Slice& slice) {
+    if (!rolls_rows)
+      return copy_rolled(axes, slice.rows * row_elements, slice.floats(0), slice.floats(1));
+    copy_rolled_places(axes, slice.first * per_row, (slice.first + slice.rows) * per_row,
+                       slice.floats(0), slice.floats(1));
+  };
+  lowering.add(node, {.split = split,
+                      .operands = {reads(x), rolls_rows ? writes_own_part(y) : writes(y)},
+                      .make_kernel = always(run)});
+}
+
 }  // namespace
 
 Rules pad_and_flip_rules() {
-  return {{OpId::pad, lower_pad_or_flip}, {OpId::flip, lower_pad_or_flip}};
+  return {
+      {OpId::pad, lower_pad_or_flip}, {OpId::flip, lower_pad_or_flip}, {OpId::roll, lower_roll}};
 }
 
 }  // namespace dagweft::onednn
