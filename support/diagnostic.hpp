@@ -19,6 +19,13 @@ struct Label {
   std::string text;
 };
 
+/// An edit that carries out a diagnostic's help: `text` takes the place of the span.
+struct Fix {
+  std::string title;
+  Span span;
+  std::string text;
+};
+
 /// One mistake. The message says what is wrong, notes explain, and help proposes a fix.
 struct Diagnostic {
   std::string message;
@@ -28,6 +35,7 @@ struct Diagnostic {
   std::string help;
   Severity severity = Severity::error;
   Code code = Code::none;
+  std::vector<Fix> fixes;  ///< Alternatives, of which an editor lets the user choose one.
 };
 
 using Diagnostics = std::vector<Diagnostic>;

@@ -1,17 +1,24 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string_view>
 
 #include <dagweft/support/json.hpp>
 
 namespace dagweft {
 
+/// Gives the JSON in a file, or throws an Error.
+using JsonLoader = std::function<Json(const std::filesystem::path& file)>;
+
 /// A model as its author wrote it, whether in a file or in C++. It may be wrong.
 struct Document {
   Json root;
   /// What the paths in it are relative to.
   std::filesystem::path directory;
+  /// Reads its files of blocks, as an editor does from unsaved buffers. If empty, the disk has
+  /// them.
+  JsonLoader load_blocks;
 };
 
 /// Throws an Error if the file cannot be read or is not JSON.
