@@ -30,7 +30,7 @@ std::string labels_not_in(std::string labels, std::string_view others) {
 }
 
 /// An operand, with a label for each axis.
-struct Labelled {
+struct Term {
   Expr values;
   std::string labels;
 
@@ -45,7 +45,7 @@ struct Labelled {
   }
 
   /// Summed over all other axes.
-  Labelled keeping(std::string_view needed) const {
+  Term keeping(std::string_view needed) const {
     Sizes summed;
     for (const char label : labels_not_in(labels, needed)) summed.push_back(axis(label));
     return {sum(values, summed), labels_in(labels, needed)};
@@ -75,7 +75,7 @@ using LabelLengths = std::map<char, Dim>;
 LabelLengths label_lengths(const EinsumEquation& equation, const Exprs& operands) {
   LabelLengths lengths;
   for (size_t index = 0; index < operands.size(); ++index) {
-    const Labelled x{operands[index], equation.operands[index]};
+    const Term x{operands[index], equation.operands[index]};
     for (int64_t axis = 0; axis < x.values.rank(); ++axis) {
       const char label = x.labels[axis];
       const Dim& own = x.values.dim(axis);
@@ -95,8 +95,8 @@ LabelLengths label_lengths(const EinsumEquation& equation, const Exprs& operands
 }
 
 /// Of two axes that have one label. It becomes the last axis.
-Labelled diagonal_of(const Labelled& x, int64_t first, int64_t second) {
-  Labelled result{x.values, {}};
+Term diagonal_of(const Term& x, int64_t first, int64_t second) {
+  Term result{x.values, {}};
   Sizes order = axis_range(0, x.values.rank());
   std::erase_if(order, [&](int64_t axis) { return axis == first || axis == second; });
   Shape shape;
@@ -116,8 +116,8 @@ Labelled diagonal_of(const Labelled& x, int64_t first, int64_t second) {
 }
 
 /// Without axes of length 1, which is how they broadcast, and with no label twice.
-Labelled with_distinct_labels(Expr values, const std::string& labels) {
-  Labelled x;
+Term with_distinct_labels(Expr values, const std::string& labels) {
+  Term x;
   Shape shape;
   for (int64_t axis = 0; axis < values.rank(); ++axis) {
     if (values.dim(axis).is_one()) continue;
@@ -146,8 +146,8 @@ double nominal_elements(std::string_view labels, const LabelLengths& lengths) {
 }
 
 /// Whether `a` is the better one to serve as the single matrix of a `dense`, as a weight would.
-bool is_more_like_weight(const Labelled& a, const Labelled& b, const LabelLengths& lengths) {
-  const auto key = [&](const Labelled& x) {
+bool is_more_like_weight(const Term& a, const Term& b, const LabelLengths& lengths) {
+  const auto key = [&](const Term& x) {
     return std::pair(x.values.type().depends_on(batch_name), x.values.rank());
   };
   if (key(a) != key(b)) return key(a) < key(b);
@@ -155,7 +155,7 @@ bool is_more_like_weight(const Labelled& a, const Labelled& b, const LabelLength
 }
 
 /// Sums over the labels that both have and that are not `needed`.
-Labelled contracted(Labelled a, Labelled b, const std::string& needed,
+Term contracted(Term a, Term b, const std::string& needed,
                     const LabelLengths& lengths) {
   if (labels_in(labels_in(a.labels, b.labels), needed).empty() &&
       is_more_like_weight(a, b, lengths))
@@ -169,7 +169,7 @@ Labelled contracted(Labelled a, Labelled b, const std::string& needed,
   if (inner.empty() || rows.empty() || columns.empty()) {
     if (b.labels.size() > a.labels.size()) std::swap(a, b);
     const std::string all = a.labels + labels_not_in(b.labels, a.labels);
-    return Labelled{a.arranged(all) * b.arranged(all), all}.keeping(needed);
+    return Term{a.arranged(all) * b.arranged(all), all}.keeping(needed);
   }
   const Expr result =
       batch.empty() ? emit(prim::Dense{.transposed = false},
@@ -182,7 +182,7 @@ Labelled contracted(Labelled a, Labelled b, const std::string& needed,
 }
 
 /// The labels of the result, and of all operands but those two.
-std::string needed_besides(const std::vector<Labelled>& operands, size_t first, size_t second,
+std::string needed_besides(const std::vector<Term>& operands, size_t first, size_t second,
                            std::string result) {
   for (size_t index = 0; index < operands.size(); ++index) {
     if (index != first && index != second) result += labels_not_in(operands[index].labels, result);
@@ -191,7 +191,7 @@ std::string needed_besides(const std::vector<Labelled>& operands, size_t first, 
 }
 
 /// The greedy choice: the pair whose contraction frees the most memory, with outer products last.
-std::pair<size_t, size_t> next_pair(const std::vector<Labelled>& operands,
+std::pair<size_t, size_t> next_pair(const std::vector<Term>& operands,
                                     const std::string& result, const LabelLengths& lengths) {
   std::vector<std::tuple<bool, double, double, size_t, size_t>> choices;
   for (size_t second = 1; second < operands.size(); ++second) {
@@ -220,7 +220,7 @@ Expr einsum(std::string_view equation, const Exprs& operands) {
   }
   const EinsumEquation terms(equation, ranks);
   const LabelLengths lengths = label_lengths(terms, operands);
-  std::vector<Labelled> left;
+  std::vector<Term> left;
   left.reserve(operands.size());
   for (size_t index = 0; index < operands.size(); ++index)
     left.push_back(with_distinct_labels(operands[index], terms.operands[index]));
