@@ -11,4 +11,5 @@
 #include <dagweft/api/printing.hpp>
 #include <dagweft/api/ragged.hpp>
 #include <dagweft/backend/backend.hpp>
+#include <dagweft/ir/custom_op.hpp>
 #include <dagweft/ir/graph_json.hpp>

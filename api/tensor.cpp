@@ -183,6 +183,7 @@ Tensor Tensor::init(std::string_view parameter, Json initializer, CallSite site)
 Tensor Tensor::trainable(bool learns, CallSite site) const {
   return with("trainable", learns, site);
 }
+Tensor Tensor::eval(CallSite site) const { return with("eval", true, site); }
 Tensor Tensor::recompute(CallSite site) const { return with("recompute", true, site); }
 Tensor Tensor::debug(CallSite site) const { return with("debug", true, site); }
 

@@ -55,6 +55,7 @@ class Tensor {
   /// By path, to reach into or out of a block.
   Tensor share(std::string_view owner, CallSite site = CallSite::current()) const;
   Tensor trainable(bool learns, CallSite site = CallSite::current()) const;
+  Tensor eval(CallSite site = CallSite::current()) const;
   Tensor after(const Tensor& earlier, CallSite site = CallSite::current()) const;
   Tensor recompute(CallSite site = CallSite::current()) const;
   Tensor debug(CallSite site = CallSite::current()) const;

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include <dagweft/ir/layers/families.hpp>
+#include <dagweft/ir/ops/custom_call.hpp>
 #include <dagweft/ir/ops/families.hpp>
 
 namespace dagweft {
@@ -85,7 +86,7 @@ const OpDefs& all_ops() { return registry().ops(); }
 
 const OpDef* find_op(std::string_view name) {
   const std::optional<OpId> id = registry().find(name);
-  return id ? registry()[*id].in_models : nullptr;
+  return id ? registry()[*id].in_models : find_registered_op(name);
 }
 
 const OpDef& graph_op(OpId id) {

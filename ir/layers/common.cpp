@@ -49,6 +49,13 @@ Dim positive_length(const Layer& layer, const Json& written, std::string_view at
                 attribute);
 }
 
+Shape written_shape(const Layer& layer, std::string_view attribute) {
+  Shape shape;
+  for (const Json& length : layer[attribute].list())
+    shape.push_back(positive_length(layer, length, attribute));
+  return shape;
+}
+
 Expr whole_scalar(Graph& graph, int64_t value) {
   return full(graph, {.dtype = DType::int32}, static_cast<double>(value));
 }

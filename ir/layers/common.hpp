@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include <dagweft/ir/layer.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -26,6 +28,8 @@ OpDef pairwise_layer(std::string_view name, std::string_view doc, Exprs (*rule)(
 Dim written_length(const Layer& layer, const Json& written);
 /// The same, as the length of an axis.
 Dim positive_length(const Layer& layer, const Json& written, std::string_view attribute);
+/// An attribute that lists such lengths.
+Shape written_shape(const Layer& layer, std::string_view attribute);
 Expr whole_scalar(Graph& graph, int64_t value);
 
 /// An input, which must be float32.
@@ -58,6 +62,9 @@ Expr vector_norm(Expr x, double p, const Sizes& axes, bool keepdim);
 
 /// Numbers in [0, 1) that are new at each step.
 Expr uniform_draws(Layer& layer, const Shape& shape, uint64_t stream = 0);
+
+/// Normal draws, from two streams of uniform ones.
+Expr standard_normal(const std::function<Expr(uint64_t stream)>& uniform);
 
 /// In training, zeroes each element with probability `p` and scales up the rest. The mask has
 /// `shape`, and broadcasts. A layer that drops more than once gives each use its own `stream`.

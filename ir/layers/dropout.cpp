@@ -15,11 +15,9 @@ Exprs expand_gaussian_noise(Layer& layer) {
   const Expr x =
       expand(float_input(layer), broadcast(layer.x().shape(), scale.shape(), scale.constraints()));
   if (!layer.training()) return {x};
-  // Box and Muller's method.
-  const Expr radius =
-      emit(OpId::sqrt, {emit(OpId::log, {1 - uniform_draws(layer, x.shape(), 0)}) * -2});
-  const Expr wave = emit(OpId::cos, {uniform_draws(layer, x.shape(), 1) * (2 * std::numbers::pi)});
-  return {x + scale * layer["std"].number() * (radius * wave)};
+  const Expr noise =
+      standard_normal([&](uint64_t stream) { return uniform_draws(layer, x.shape(), stream); });
+  return {x + scale * layer["std"].number() * noise};
 }
 
 template <int64_t axes>
@@ -46,6 +44,12 @@ Exprs expand_drop_path(Layer& layer) {
 Expr uniform_draws(Layer& layer, const Shape& shape, uint64_t stream) {
   const auto key = static_cast<int64_t>(derive_key(layer.random_key(), stream));
   return emit(prim::RandomUniform{.shape = shape, .key = key}, {layer.step()});
+}
+
+// Box and Muller's method.
+Expr standard_normal(const std::function<Expr(uint64_t stream)>& uniform) {
+  const Expr radius = emit(OpId::sqrt, {emit(OpId::log, {1 - uniform(0)}) * -2});
+  return radius * emit(OpId::cos, {uniform(1) * (2 * std::numbers::pi)});
 }
 
 Expr dropout(Layer& layer, Expr x, double p, const Shape& shape, uint64_t stream) {

@@ -14,6 +14,7 @@ OpDefs interpolation_layers();
 OpDefs padding_layers();
 OpDefs normalization_layers();
 OpDefs dropout_layers();
+OpDefs random_layers();
 OpDefs attention_layers();
 OpDefs recurrent_layers();
 OpDefs activation_layers();
@@ -41,6 +42,6 @@ inline constexpr std::array layer_families = {
     reduction_layers, class_loss_layers,    element_loss_layers, formula_layers,
     rounding_layers,  creation_layers,      indexing_layers,     scattering_layers,
     sorting_layers,   patches_layers,       einsum_layers,       similarity_layers,
-    sound_layers,     table_layers};
+    sound_layers,     table_layers, random_layers};
 
 }  // namespace dagweft

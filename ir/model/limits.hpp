@@ -23,6 +23,8 @@ inline constexpr size_t max_vars = 1000;
 inline constexpr size_t max_values_in_var = 10'000;
 /// Of the lists and objects that vars stand for, and of the blocks from other files, each in all.
 inline constexpr size_t max_copied_values = 2'000'000;
+/// In `train.losses`.
+inline constexpr size_t max_losses = 16;
 inline constexpr int64_t max_rank = 12;
 
 }  // namespace dagweft

@@ -30,6 +30,8 @@ struct BuildOptions {
   std::map<std::string, std::vector<std::string>, std::less<>> classes;
   /// The nodes whose first outputs have been computed beforehand, and become inputs.
   NodePaths fed;
+  /// Whether a block's own `backward` holds in inference too. It always does in training.
+  bool custom_gradients = false;
 };
 
 /// Something that the user declared, with blocks and repeats expanded: a row of the summary, and a
@@ -55,6 +57,7 @@ struct LayerInstance {
   std::vector<Value> outputs;      ///< Empty at a fault and downstream of one.
   std::vector<Value> variables;    ///< The parameters and buffers that it owns.
   bool frozen = false;
+  bool eval = false;  ///< It is in inference mode even in training.
   bool debug = false;
   bool recompute = false;
 };
@@ -66,6 +69,7 @@ struct Network {
   /// The forward pass, whole: its outputs are the model's, and unused nodes are still there.
   Graph graph;
   std::optional<Output> loss;
+  std::vector<Output> losses;  ///< Under the keys of `train.losses`. `loss` is then their sum.
   std::vector<LayerInstance> parts;  ///< A block comes before what it holds.
   std::string name;
   DimensionSizes sizes;  ///< Of every named dimension, as built.

@@ -69,6 +69,9 @@ const Fields& block_fields() {
       blocks_section(),
       nodes_section(),
       Field::texts("outputs", "What the block produces: by default, its last node."),
+      Field::any("backward",
+                 "A block that gives the gradients of the inputs. It reads the gradients of the "
+                 "outputs, then the inputs, then the outputs."),
   };
   return fields;
 }
@@ -127,6 +130,7 @@ const Fields& node_fields() {
       Field::any("if", "With `false` or 0 the node is left out, and stands for its first input."),
       Field::text("share", "Uses the parameters of this node."),
       Field::boolean("trainable", "`false` freezes its parameters and running statistics."),
+      Field::boolean("eval", "Keeps it in inference mode during training, as for a teacher."),
       Field::texts("after", "Nodes that must run first."),
       Field::boolean("recompute", "Computes its inner activations again in backward."),
       Field::boolean("debug", "Logs the range, mean and NaN count of its value and gradient."),

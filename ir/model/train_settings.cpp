@@ -44,6 +44,17 @@ Field one_cycle_schedule() {
        momentum_bound("max_momentum", "The momentum at the start and at the end.", 0.95)});
 }
 
+Field linear_schedule() {
+  const auto factor = [](std::string_view name, std::string_view doc, double fallback) {
+    return Field::number(name, doc).at_least(0).at_most(1).defaults_to(fallback);
+  };
+  return Field::object(
+      "linear", "Follows a straight line, step by step: by default, from `lr` down to 0.",
+      {factor("start_factor", "The first rate, as a share of `lr`.", 1),
+       factor("end_factor", "The rate at the end, as a share of `lr`.", 0),
+       count_setting("total_iters", "The epochs that the line takes; by default all.")});
+}
+
 Field plateau_schedule() {
   return Field::object(
       "plateau", "Falls when `monitor` stops improving.",
@@ -71,7 +82,7 @@ Field schedule_field() {
                   "cosine", "Falls along half a cosine, step by step.",
                   {count_setting("T_max", "The epochs that the fall takes; by default all."),
                    Field::number("eta_min", "The rate at the end.").at_least(0).defaults_to(0)}),
-              one_cycle_schedule(), plateau_schedule()})
+              linear_schedule(), one_cycle_schedule(), plateau_schedule()})
       .defaults_to("constant");
 }
 
@@ -97,11 +108,40 @@ Field early_stopping_field() {
            .defaults_to(0)});
 }
 
+Field clip_norm_field() {
+  return Field::number("clip_grad_norm", "Scale the gradients down to this total norm.").above(0);
+}
+
+Field clip_value_field() {
+  return Field::number("clip_grad_value", "Clamp each element of a gradient to this size.")
+      .above(0);
+}
+
+Field warmup_field() {
+  return Field::integer("warmup_steps", "Steps in which the rate climbs to the schedule's.")
+      .at_least(0)
+      .defaults_to(0);
+}
+
+Field losses_field() {
+  return Field::map(
+      "losses",
+      "In place of `loss`: several by name, each with its own weights and optimizer. A batch "
+      "updates them in the order written. A key that one leaves out is taken from `train`.",
+      {Field::text("loss", "The scalar node to minimize.").required(),
+       Field::texts("params",
+                    "The nodes or weights that it trains, by paths or patterns: by default, the "
+                    "node that has the name of this entry."),
+       optimizer_field().defaults_to("adam"), parameter_groups_field(), schedule_field(),
+       warmup_field(), clip_norm_field(), clip_value_field()});
+}
+
 }  // namespace
 
 Fields train_fields() {
   return {
       Field::text("loss", "The scalar node that training minimizes."),
+      losses_field(),
       optimizer_field().defaults_to("adam"),
       parameter_groups_field(),
       Field::texts("freeze",
@@ -115,12 +155,10 @@ Fields train_fields() {
           .at_least(0)
           .defaults_to(0),
       Field::boolean("shuffle", "Take the rows in a new order each epoch.").defaults_to(true),
-      Field::number("clip_grad_norm", "Scale the gradients down to this total norm.").above(0),
-      Field::number("clip_grad_value", "Clamp each element of a gradient to this size.").above(0),
+      clip_norm_field(),
+      clip_value_field(),
       schedule_field(),
-      Field::integer("warmup_steps", "Steps in which the rate climbs to the schedule's.")
-          .at_least(0)
-          .defaults_to(0),
+      warmup_field(),
       averaging_field(),
       Field::texts("metrics", "What to measure each epoch: by default, what suits the loss.")
           .one_of({"accuracy", "top_k_accuracy", "precision", "recall", "f1", "auc", "pr_auc",
@@ -155,6 +193,8 @@ Fields train_fields() {
           .at_least(0)
           .defaults_to(60),
       Field::text("weights", "What to start from: safetensors, a run, or a Hugging Face folder."),
+      Field::any("weights_of",
+                 "By a node's path, the run or safetensors that it takes its weights from."),
       Field::texts("fresh",
                    "Nodes that keep their initial weights all the same, by path or pattern."),
   };

@@ -64,6 +64,15 @@ OpDefs source_ops() {
        .infer = [](const Call& call) -> Types {
          return {{attr::RandomUniform(call.node).shape()}};
        }},
+      {.name = "row_draws",
+       .doc = "A matrix of numbers in [0, 1), each a function of the key, its row's key and its "
+              "column.",
+       .inputs = {"row_keys"},
+       .attributes = {shape_attribute(), Field::integer("key", "").required()},
+       .traits = {.random = true, .internal = true, .no_gradient = true},
+       .infer = [](const Call& call) -> Types {
+         return {{shape_from_json(call.node.attributes["shape"])}};
+       }},
   };
 }
 

@@ -12,9 +12,10 @@
 namespace dagweft::validator {
 namespace {
 
-/// Released models may have vars named `if` or `repeat_from`, so a block's own var comes first.
+/// Released models may have vars named `if`, `eval` or `repeat_from`, so a block's own var comes
+/// first.
 bool is_reserved_key(std::string_view key) {
-  return key != "if" && key != "repeat_from" &&
+  return key != "if" && key != "eval" && key != "repeat_from" &&
          std::ranges::count(node_fields(), key, &Field::name) > 0;
 }
 
