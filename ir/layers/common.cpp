@@ -49,7 +49,7 @@ Dim positive_length(const Layer& layer, const Json& written, std::string_view at
                 attribute);
 }
 
-Shape written_shape(const Layer& layer, std::string_view attribute) {
+Shape positive_lengths(const Layer& layer, std::string_view attribute) {
   Shape shape;
   for (const Json& length : layer[attribute].list())
     shape.push_back(positive_length(layer, length, attribute));

@@ -29,7 +29,7 @@ Dim written_length(const Layer& layer, const Json& written);
 /// The same, as the length of an axis.
 Dim positive_length(const Layer& layer, const Json& written, std::string_view attribute);
 /// An attribute that lists such lengths.
-Shape written_shape(const Layer& layer, std::string_view attribute);
+Shape positive_lengths(const Layer& layer, std::string_view attribute);
 Expr whole_scalar(Graph& graph, int64_t value);
 
 /// An input, which must be float32.

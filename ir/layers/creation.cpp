@@ -29,7 +29,7 @@ Exprs expand_arange(Layer& layer) {
 
 Exprs expand_full(Layer& layer) {
   const DType dtype = parse_dtype(layer["dtype"].text());
-  const Shape shape = written_shape(layer, "size");
+  const Shape shape = positive_lengths(layer, "size");
   const Json& written = layer["fill_value"];
   if (written.is_text()) {
     const Expr length = length_scalar(layer.graph, written_length(layer, written), DType::int32);

@@ -46,7 +46,7 @@ OpDef draws_of_size(std::string_view name, std::string_view doc) {
           .inputs = {},
           .attributes = {Field::shape("size", "The shape of the result.").required()},
           .traits = {.random = true},
-          .expand = [](Layer& layer) { return draw(layer, written_shape(layer, "size")); }};
+          .expand = [](Layer& layer) { return draw(layer, positive_lengths(layer, "size")); }};
 }
 
 template <auto draw>
