@@ -310,9 +310,21 @@ struct SoftmaxCrossEntropy : AttributeView {
   int64_t ignore_index() const { return get("ignore_index").integer(); }
 };
 
+struct RotatePairs : AttributeView {
+  using AttributeView::AttributeView;
+  bool interleaved() const { return get("interleaved").boolean(); }
+};
+
+struct CtcLoss : AttributeView {
+  using AttributeView::AttributeView;
+  int64_t blank() const { return get("blank").integer(); }
+  bool zero_infinity() const { return get("zero_infinity").boolean(); }
+};
+
 struct Attention : AttributeView {
   using AttributeView::AttributeView;
   int64_t heads() const { return get("heads").integer(); }
+  int64_t group() const { return get("group").integer(); }
   double scale() const { return get("scale").number(); }
   /// Query i sees keys 0 to i.
   bool is_causal() const { return get("is_causal").boolean(); }
@@ -323,6 +335,7 @@ struct Attention : AttributeView {
 struct AttentionBackward : AttributeView {
   using AttributeView::AttributeView;
   int64_t heads() const { return get("heads").integer(); }
+  int64_t group() const { return get("group").integer(); }
   double scale() const { return get("scale").number(); }
   /// Query i sees keys 0 to i.
   bool is_causal() const { return get("is_causal").boolean(); }

@@ -337,24 +337,41 @@ struct SoftmaxCrossEntropy {
   operator Object() const { return {{"ignore_index", ignore_index.json}}; }
 };
 
+struct RotatePairs {
+  Optional<bool> interleaved;
+
+  static constexpr OpId id = OpId::rotate_pairs;
+  operator Object() const { return {{"interleaved", interleaved.json}}; }
+};
+
+struct CtcLoss {
+  Required<int64_t> blank;
+  Required<bool> zero_infinity;
+
+  static constexpr OpId id = OpId::ctc_loss;
+  operator Object() const { return {{"blank", blank.json}, {"zero_infinity", zero_infinity.json}}; }
+};
+
 struct Attention {
   Required<int64_t> heads;
+  Optional<int64_t> group;
   Required<double> scale;
   Optional<bool> is_causal;
   Optional<double> dropout;
 
   static constexpr OpId id = OpId::attention;
-  operator Object() const { return {{"heads", heads.json}, {"scale", scale.json}, {"is_causal", is_causal.json}, {"dropout", dropout.json}}; }
+  operator Object() const { return {{"heads", heads.json}, {"group", group.json}, {"scale", scale.json}, {"is_causal", is_causal.json}, {"dropout", dropout.json}}; }
 };
 
 struct AttentionBackward {
   Required<int64_t> heads;
+  Optional<int64_t> group;
   Required<double> scale;
   Optional<bool> is_causal;
   Optional<double> dropout;
 
   static constexpr OpId id = OpId::attention_backward;
-  operator Object() const { return {{"heads", heads.json}, {"scale", scale.json}, {"is_causal", is_causal.json}, {"dropout", dropout.json}}; }
+  operator Object() const { return {{"heads", heads.json}, {"group", group.json}, {"scale", scale.json}, {"is_causal", is_causal.json}, {"dropout", dropout.json}}; }
 };
 
 struct Rnn {

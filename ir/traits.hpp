@@ -15,7 +15,7 @@ enum class Meaning {
 };
 
 /// What a loss compares, which decides its metrics and what its target may hold.
-enum class LossKind { none, classification, binary, regression, divergence };
+enum class LossKind { none, classification, binary, regression, divergence, sequence, embedding };
 
 /// What passes know about an op, so that none of them keeps a list of ops. Every default is the
 /// cautious answer.

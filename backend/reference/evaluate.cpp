@@ -16,6 +16,7 @@ const Kernels::mapped_type& kernel_for(const Node& node) {
     Kernels all = elementwise_kernels();
     all.merge(movement_kernels());
     all.merge(contraction_kernels());
+    all.merge(ctc_kernels());
     all.merge(sparse_kernels());
     return all;
   }();

@@ -32,6 +32,7 @@ using Kernels = std::map<OpId, std::function<DoubleTensor(const Operands&)>>;
 Kernels elementwise_kernels();
 Kernels movement_kernels();
 Kernels contraction_kernels();
+Kernels ctc_kernels();
 Kernels sparse_kernels();
 
 }  // namespace dagweft::reference

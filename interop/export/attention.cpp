@@ -51,16 +51,25 @@ OnnxValue attend(const Use& use, const Attention& given) {
   return call("Where", {is_blind, use.number(0), mixed});
 }
 
+/// Keys or values [..., heads, time, width], with each head once for each query that shares it.
+OnnxValue for_each_query(const OnnxValue& x, int64_t heads, int64_t group) {
+  if (group == 1) return x;
+  Sizes shared(heads);
+  for (int64_t head = 0; head < heads; ++head) shared[head] = head / group;
+  return call("Gather", {x, x.builder->integers(shared)}, {{"axis", -3}});
+}
+
 OnnxValues export_attention(const Use& use) {
-  const int64_t heads = attr::Attention(use.attributes).heads();
+  const attr::Attention settings(use.attributes);
   const auto by_head = [&](size_t index, const Sizes& axes) {
-    const int64_t width = use.shape(index)[2].size / heads;
-    return transpose(reshape(use.input(index), {0, 0, heads, width}), axes);
+    const int64_t group = index == 0 ? 1 : settings.group();
+    const int64_t own = settings.heads() / group;
+    const OnnxValue apart = reshape(use.input(index), {0, 0, own, use.shape(index)[2].size / own});
+    return for_each_query(transpose(apart, axes), settings.heads(), group);
   };
-  const OnnxValue mixed =
-      attend(use, {by_head(0, {0, 2, 1, 3}), by_head(1, {0, 2, 3, 1}), by_head(2, {0, 2, 1, 3}),
-                   use.input(3), attr::Attention(use.attributes).scale()});
-  return {reshape(transpose(mixed, {0, 2, 1, 3}), {0, 0, use.shape(2)[2].size})};
+  const OnnxValue mixed = attend(use, {by_head(0, {0, 2, 1, 3}), by_head(1, {0, 2, 3, 1}),
+                                       by_head(2, {0, 2, 1, 3}), use.input(3), settings.scale()});
+  return {reshape(transpose(mixed, {0, 2, 1, 3}), {0, 0, use.shape(2)[2].size * settings.group()})};
 }
 
 OnnxValues export_scaled_dot_product(const Use& use) {
@@ -71,9 +80,15 @@ OnnxValues export_scaled_dot_product(const Use& use) {
   }
   if (use["scale"].is_null()) use.translation.bake(use.shape().back());
   const auto width = static_cast<double>(use.shape().back().size);
-  return {
-      attend(use, {use.x(), swap_last_axes(use.input(1), use.type(1).rank()), use.input(2), mask,
-                   use["scale"].is_null() ? 1 / std::sqrt(width) : use["scale"].number()})};
+  const auto shared = [&](size_t index) {
+    if (!use["enable_gqa"].boolean()) return use.input(index);
+    const int64_t heads = use.shape().end()[-3].size;
+    const Dim& own = use.shape(index).end()[-3];
+    if (own.is_one() || own.size >= heads) return use.input(index);
+    return for_each_query(use.input(index), heads, heads / own.size);
+  };
+  return {attend(use, {use.x(), swap_last_axes(shared(1), use.type(1).rank()), shared(2), mask,
+                       use["scale"].is_null() ? 1 / std::sqrt(width) : use["scale"].number()})};
 }
 
 }  // namespace

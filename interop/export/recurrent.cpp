@@ -108,7 +108,11 @@ class RecurrentLevels {
 };
 
 Rule recurrence_by(const CellForm& form) {
-  return [form](const Use& use) { return RecurrentLevels(use, form).translate(); };
+  return [form](const Use& use) {
+    // ONNX's LSTM has no projection, so one that has is unrolled.
+    const bool is_projected = use.op == OpId::lstm && use["proj_size"].integer() > 0;
+    return is_projected ? OnnxValues() : RecurrentLevels(use, form).translate();
+  };
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -21,9 +22,17 @@ Expr additive_mask(Expr mask, bool true_hides) {
   return true_hides ? where(mask, hidden, seen) : where(mask, seen, hidden);
 }
 
-Expr attention_with_dropout(Layer& layer, Exprs operands, int64_t heads, double scale, double p) {
+/// `group` heads of the queries share each head of the keys and values.
+struct HeadCounts {
+  int64_t heads;
+  int64_t group;
+};
+
+Expr attention_with_dropout(Layer& layer, Exprs operands, HeadCounts counts, double scale,
+                            double p) {
+  const auto [heads, group] = counts;
   prim::Attention attention{
-      .heads = heads, .scale = scale, .is_causal = layer["is_causal"].boolean()};
+      .heads = heads, .group = group, .scale = scale, .is_causal = layer["is_causal"].boolean()};
   if (layer.training() && p > 0) {
     attention.dropout = p;
     operands.push_back(
@@ -62,29 +71,40 @@ Expr multihead_mask(const Layer& layer, const Shape& scores) {
   return layer.input(4) ? mask + pair_mask(additive_mask(layer.input(4), true), scores) : mask;
 }
 
-/// Projects the query, the key and the value, each to the query's width.
-Exprs project_inputs(Layer& layer, const Exprs& sources) {
+/// Projects the query to its own width, and the key and the value to `1 / group` of that.
+Exprs project_inputs(Layer& layer, const Exprs& sources, int64_t group) {
   constexpr std::array separate_names = {"q_proj_weight", "k_proj_weight", "v_proj_weight"};
   const Object xavier = {{"type", "xavier_uniform"}, {"gain", 1.0}};
   const int64_t width = fixed_length(sources[0], -1);
+  const Sizes starts = {0, width, width + width / group, width + 2 * (width / group)};
   Expr packed;
   if (fixed_length(sources[1], -1) == width && fixed_length(sources[2], -1) == width) {
-    packed = layer.parameter("in_proj_weight", {3 * width, width}, xavier);
+    packed = layer.parameter("in_proj_weight", {starts[3], width}, xavier);
   }
   Expr bias;
   if (layer["bias"].boolean())
-    bias = layer.parameter("in_proj_bias", {3 * width}, constant_init(0));
+    bias = layer.parameter("in_proj_bias", {starts[3]}, constant_init(0));
 
   Exprs projected;
-  for (int64_t index = 0; index < 3; ++index) {
-    const auto third = [&](Expr all) { return slice(all, 0, index * width, (index + 1) * width); };
+  for (size_t index = 0; index < 3; ++index) {
+    const auto own = [&](Expr all) { return slice(all, 0, starts[index], starts[index + 1]); };
     const Expr x = sources[index];
+    const Shape shape = {starts[index + 1] - starts[index], fixed_length(x, -1)};
     const Expr weight =
-        packed ? third(packed)
-               : layer.parameter(separate_names[index], {width, fixed_length(x, -1)}, xavier);
-    projected.push_back(emit(OpId::dense, {x, weight, bias ? third(bias) : bias}));
+        packed ? own(packed) : layer.parameter(separate_names[index], shape, xavier);
+    projected.push_back(emit(OpId::dense, {x, weight, bias ? own(bias) : bias}));
   }
   return projected;
+}
+
+int64_t heads_of_group(const Layer& layer) {
+  const int64_t heads = layer["num_heads"].integer();
+  const Json& shared = layer["num_key_value_heads"];
+  if (shared.is_null()) return 1;
+  if (heads % shared.integer() == 0) return heads / shared.integer();
+  throw OpError(fmt::format("cannot share {} heads of keys and values among {} of queries",
+                            shared.integer(), heads),
+                "`num_key_value_heads` must divide `num_heads`", "num_key_value_heads");
 }
 
 Exprs expand_multihead_attention(Layer& layer) {
@@ -93,16 +113,14 @@ Exprs expand_multihead_attention(Layer& layer) {
   const Expr value = layer.input(2) ? sequence_input(layer, 2) : key;
   const int64_t width = fixed_length(query, -1);
   const int64_t heads = layer["num_heads"].integer();
-  if (width % heads != 0) {
-    throw OpError(fmt::format("cannot split {} features among {} heads", width, heads),
-                  "`num_heads` must divide the length of the last axis", "num_heads");
-  }
-  Exprs operands = project_inputs(layer, {query, key, value});
+  const double scale = default_scale(head_width(layer, width));
+  const int64_t group = heads_of_group(layer);
+  Exprs operands = project_inputs(layer, {query, key, value}, group);
   if (layer.input(3)) {
     operands.push_back(multihead_mask(layer, {query.dim(0), heads, query.dim(1), key.dim(1)}));
   }
-  const Expr mixed = attention_with_dropout(layer, operands, heads, default_scale(width / heads),
-                                            layer["dropout"].number());
+  const Expr mixed =
+      attention_with_dropout(layer, operands, {heads, group}, scale, layer["dropout"].number());
   const Expr weight = layer.parameter("out_proj.weight", {width, width}, fan_in_init(width));
   Expr bias;
   if (layer["bias"].boolean()) bias = layer.parameter("out_proj.bias", {width}, constant_init(0));
@@ -129,13 +147,60 @@ Expr broadcast_mask(Expr mask, const Shape& scores) {
   return with_one_head_axis(mask);
 }
 
-Exprs expand_scaled_dot_product(Layer& layer) {
-  Shape leading;
-  for (size_t index = 0; index < 3; ++index) {
-    const Shape& shape = float_input(layer, index).shape();
-    require_rank_at_least(shape, 2);
-    leading = broadcast(leading, Shape(shape.begin(), shape.end() - 2), layer.graph.constraints);
+/// The axes before time and width, as the queries and as the keys and values have them.
+struct LeadingAxes {
+  Shape queries;
+  Shape keys;
+};
+
+Shape axes_before_time(const Layer& layer, size_t input) {
+  const Shape& shape = float_input(layer, input).shape();
+  require_rank_at_least(shape, layer["enable_gqa"].boolean() ? 3 : 2);
+  return {shape.begin(), shape.end() - 2};
+}
+
+/// The keys' and values' leading axes, with as many heads as the queries have.
+Shape with_heads_of_queries(const Layer& layer, Shape shared, const Shape& of_query) {
+  if (shared.empty() || of_query.empty()) return shared;
+  const Dim few = shared.back();
+  const Dim& many = of_query.back();
+  if (few == many || few.is_one()) return shared;
+  const bool divides = few.fixed() && many.fixed() && many.size % few.size == 0;
+  const bool is_allowed = layer["enable_gqa"].boolean();
+  if (!divides && !is_allowed) return shared;
+  if (divides && is_allowed) {
+    shared.back() = many;
+    return shared;
   }
+  throw OpError(fmt::format("has {} heads of queries, but {} of keys and values", to_string(many),
+                            to_string(few)),
+                divides
+                    ? R"(for grouped-query attention, add "enable_gqa": true)"
+                    : "the heads are the axis before time, and the keys' must divide the queries'");
+}
+
+/// Keys and values are not broadcast along the innermost of those axes, since the op lets
+/// neighbouring heads share them.
+LeadingAxes leading_axes(const Layer& layer) {
+  Constraints& constraints = layer.graph.constraints;
+  const Shape of_query = axes_before_time(layer, 0);
+  Shape shared = broadcast(axes_before_time(layer, 1), axes_before_time(layer, 2), constraints);
+  const Shape served = with_heads_of_queries(layer, shared, of_query);
+  Shape queries = broadcast(of_query, served, constraints);
+  // Grouped heads that are the only such axis must not be taken for the batch.
+  if (queries.size() == 1 && served != shared) queries.insert(queries.begin(), 1);
+  shared.insert(shared.begin(), queries.size() - shared.size(), Dim(1));
+  Shape keys = queries;
+  for (size_t axis = keys.size(); axis-- > 1 && queries[axis].fixed();) {
+    keys[axis] = shared[axis];
+    if (!shared[axis].is_one()) break;
+  }
+  return {queries, keys};
+}
+
+Exprs expand_scaled_dot_product(Layer& layer) {
+  const LeadingAxes axes = leading_axes(layer);
+  const Shape& leading = axes.queries;
   const auto matrices = [&](const Dim& rows, const Dim& columns) {
     Shape shape = leading;
     shape.insert(shape.end(), {rows, columns});
@@ -143,10 +208,11 @@ Exprs expand_scaled_dot_product(Layer& layer) {
   };
   const Expr query = layer.x();
   Exprs operands;
-  int64_t heads = 1;
+  Sizes heads;
   for (size_t index = 0; index < 3; ++index) {
-    const Expr x = with_one_head_axis(expand_matrices(layer.input(index), leading));
-    heads = x.constraints().assume_size(x.dim(1));
+    const Expr x =
+        with_one_head_axis(expand_matrices(layer.input(index), index == 0 ? leading : axes.keys));
+    heads.push_back(x.constraints().assume_size(x.dim(1)));
     x.constraints().assume_size(x.dim(3));
     operands.push_back(merge_heads(x));
   }
@@ -157,9 +223,11 @@ Exprs expand_scaled_dot_product(Layer& layer) {
   }
   const double scale =
       layer["scale"].is_null() ? default_scale(query.dim(-1).size) : layer["scale"].number();
-  const Expr mixed =
-      attention_with_dropout(layer, operands, heads, scale, layer["dropout_p"].number());
-  return {reshape(split_heads(mixed, heads), matrices(query.dim(-2), layer.input(2).dim(-1)))};
+  const Expr mixed = attention_with_dropout(layer, operands, {heads[0], heads[0] / heads[1]}, scale,
+                                            layer["dropout_p"].number());
+  const Shape result = matrices(query.dim(-2), layer.input(2).dim(-1));
+  const int64_t rank = std::max({query.rank(), layer.input(1).rank(), layer.input(2).rank()});
+  return {reshape(split_heads(mixed, heads[0]), Shape(result.end() - rank, result.end()))};
 }
 
 }  // namespace
@@ -177,7 +245,10 @@ OpDefs attention_layers() {
            "float one is added to the scores. `attn_mask` [queries, keys] may be the only mask.",
        .inputs = {"query", "key?", "value?", "key_padding_mask?", "attn_mask?"},
        .attributes = {count_field("num_heads", "It must divide the features.").required(),
-                      probability_field("dropout", dropout_doc, 0), bias_field(), causal},
+                      probability_field("dropout", dropout_doc, 0), bias_field(), causal,
+                      count_field("num_key_value_heads",
+                                  "Fewer heads of keys and values, for grouped-query attention. It "
+                                  "must divide `num_heads`.")},
        .expand = expand_multihead_attention},
       {.name = "scaled_dot_product_attention",
        .doc =
@@ -185,7 +256,12 @@ OpDefs attention_layers() {
            "true where a key takes part.",
        .inputs = {"query", "key", "value", "attn_mask?"},
        .attributes = {probability_field("dropout_p", dropout_doc, 0), causal,
-                      Field::number("scale", "`1 / sqrt(width)` if left out.")},
+                      Field::number("scale", "`1 / sqrt(width)` if left out."),
+                      Field::boolean(
+                          "enable_gqa",
+                          "Grouped-query attention: keys and values have fewer heads on "
+                          "the axis before time, and neighbouring queries' heads share one.")
+                          .defaults_to(false)},
        .expand = expand_scaled_dot_product},
   };
 }

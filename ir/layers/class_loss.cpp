@@ -21,7 +21,9 @@ Sizes classes_last(const Layer& layer) {
         R"(add "dim": -1 for sequences, or "dim": 1 for images)");
   }
   const int64_t axis = resolve_axis(layer["dim"].is_null() ? -1 : layer["dim"].integer(), shape);
-  if (shape[axis].depends_on(batch_name)) {
+  // In a contrastive loss, each sample chooses among the samples of its batch.
+  const auto has_batch = [](const Dim& dim) { return dim.depends_on(batch_name); };
+  if (has_batch(shape[axis]) && std::ranges::count_if(shape, has_batch) == 1) {
     throw OpError(fmt::format("would take the batch axis of {} for the classes", to_string(shape)),
                   "give it one score for each class of each sample");
   }
@@ -158,8 +160,10 @@ OpDefs class_loss_layers() {
       probability_field("label_smoothing", "The share of the target spread over all classes.", 0));
   return {
       {.name = "cross_entropy",
-       .doc = "The loss of classification, from logits. The target is int32 labels, or float32 "
-              "probabilities shaped like the logits. With weights, the mean is a weighted one.",
+       .doc =
+           "The loss of classification, from logits. The target is int32 labels, or float32 "
+           "probabilities shaped like the logits. With weights, the mean is a weighted one. Over "
+           "[batch, batch], with labels from `arange`, it is the usual contrastive loss.",
        .inputs = {"input", "target", "sample_weight?"},
        .attributes = smoothed,
        .traits = {.loss = LossKind::classification},

@@ -110,6 +110,13 @@ int64_t fixed_length(Expr x, int64_t axis) {
                 fmt::format("`{}` may differ from one run to the next", to_string(dim)));
 }
 
+int64_t head_width(const Layer& layer, int64_t features) {
+  const int64_t heads = layer["num_heads"].integer();
+  if (features % heads == 0) return features / heads;
+  throw OpError(fmt::format("cannot split {} features among {} heads", features, heads),
+                "`num_heads` must divide the length of the last axis", "num_heads");
+}
+
 Object constant_init(double value) { return {{"type", "constant"}, {"value", value}}; }
 
 Object fan_in_init(int64_t fan_in) {

@@ -44,6 +44,9 @@ Sizes per_axis(const Layer& layer, std::string_view attribute, int64_t axes);
 /// The length of an axis that the size of a weight follows from, so it cannot be a named one.
 int64_t fixed_length(Expr x, int64_t axis);
 
+/// Of each head, where the layer's `num_heads` share that many features.
+int64_t head_width(const Layer& layer, int64_t features);
+
 Object constant_init(double value);
 /// PyTorch's default for the weights and biases of most layers.
 Object fan_in_init(int64_t fan_in);

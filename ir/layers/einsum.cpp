@@ -155,8 +155,7 @@ bool is_more_like_weight(const Term& a, const Term& b, const LabelLengths& lengt
 }
 
 /// Sums over the labels that both have and that are not `needed`.
-Term contracted(Term a, Term b, const std::string& needed,
-                    const LabelLengths& lengths) {
+Term contracted(Term a, Term b, const std::string& needed, const LabelLengths& lengths) {
   if (labels_in(labels_in(a.labels, b.labels), needed).empty() &&
       is_more_like_weight(a, b, lengths))
     std::swap(a, b);
@@ -191,8 +190,8 @@ std::string needed_besides(const std::vector<Term>& operands, size_t first, size
 }
 
 /// The greedy choice: the pair whose contraction frees the most memory, with outer products last.
-std::pair<size_t, size_t> next_pair(const std::vector<Term>& operands,
-                                    const std::string& result, const LabelLengths& lengths) {
+std::pair<size_t, size_t> next_pair(const std::vector<Term>& operands, const std::string& result,
+                                    const LabelLengths& lengths) {
   std::vector<std::tuple<bool, double, double, size_t, size_t>> choices;
   for (size_t second = 1; second < operands.size(); ++second) {
     for (size_t first = 0; first < second; ++first) {

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <dagweft/ir/layers/families.hpp>
 #include <dagweft/ir/layers/loss.hpp>
 
@@ -8,25 +6,7 @@
 namespace dagweft {
 namespace {
 
-Expr element_target(const Layer& layer) {
-  const Expr x = float_input(layer);
-  const Expr target = matched(layer.input(1), x.shape());
-  if (target) return cast(target, DType::float32);
-  throw OpError(fmt::format("cannot compare {} with {}", to_string(x.shape()),
-                            to_string(layer.input(1).shape())),
-                "a loss never broadcasts: give it one target for each element");
-}
-
-Expr element_error(const Layer& layer) { return layer.x() - element_target(layer); }
-
-/// In PyTorch some losses divide a weighted sum by the weights' sum, and others by their number.
-enum class Divisor { weights, count };
-
-Exprs reduce_elements(const Layer& layer, Expr losses, Divisor divisor) {
-  const Expr weights = loss_weights(layer, losses);
-  if (!weights) return {reduce_losses(layer, losses)};
-  return {reduce_losses(layer, losses * weights, divisor == Divisor::weights ? weights : Expr{})};
-}
+Expr element_error(const Layer& layer) { return layer.x() - element_target(layer, layer.x()); }
 
 Expr huber(Expr error, double delta) {
   const Expr size = emit(OpId::abs, {error});
@@ -40,21 +20,15 @@ Exprs expand_smooth_l1(Layer& layer) {
       reduce_losses(layer, beta == 0 ? emit(OpId::abs, {error}) : huber(error, beta) * (1 / beta))};
 }
 
-/// `log(x)`, but `at_zero` with no gradient where `x` is 0.
-Expr guarded_log(Expr x, double at_zero) {
-  const Expr nonzero = compare(OpId::ne, x, 0);
-  return where(nonzero, emit(OpId::log, {where(nonzero, x, 1)}), at_zero);
-}
-
 Exprs expand_binary_cross_entropy(Layer& layer) {
-  const Expr target = element_target(layer);
+  const Expr target = element_target(layer, layer.x());
   const Expr p = layer.x();
   const Expr losses = (target - 1) * guarded_log(1 - p, -100) - target * guarded_log(p, -100);
   return reduce_elements(layer, losses, Divisor::count);
 }
 
 Exprs expand_binary_with_logits(Layer& layer) {
-  const Expr target = element_target(layer);
+  const Expr target = element_target(layer, layer.x());
   const Expr x = layer.x();
   // -log(sigmoid(x)), in a form that cannot overflow.
   Expr surprise = emit(OpId::log1p, {emit(OpId::exp, {-emit(OpId::abs, {x})})}) -
@@ -68,15 +42,8 @@ Exprs expand_binary_with_logits(Layer& layer) {
   return reduce_elements(layer, (1 - target) * x + surprise, Divisor::count);
 }
 
-Exprs expand_poisson_deviance(Layer& layer) {
-  const Expr target = element_target(layer);
-  const Expr rate = layer.x();
-  const Expr surprise = target * (guarded_log(target, 0) - guarded_log(rate, -100));
-  return reduce_elements(layer, 2 * (surprise - target + rate), Divisor::weights);
-}
-
 Exprs expand_kl_div(Layer& layer) {
-  const Expr target = element_target(layer);
+  const Expr target = element_target(layer, layer.x());
   const Expr x = layer.x();
   const Expr losses = layer["log_target"].boolean() ? emit(OpId::exp, {target}) * (target - x)
                                                     : target * (guarded_log(target, 0) - x);
@@ -129,15 +96,6 @@ OpDefs element_loss_layers() {
                       reduction_field()},
        .traits = {.loss = LossKind::regression},
        .expand = expand_smooth_l1},
-      {.name = "poisson_deviance",
-       .doc =
-           "The loss of counts and of skewed amounts, as scikit-learn's `mean_poisson_deviance`. "
-           "The input is the expected value, which must be positive, and no target may be "
-           "negative.",
-       .inputs = weighable,
-       .attributes = {reduction_field()},
-       .traits = {.loss = LossKind::regression},
-       .expand = expand_poisson_deviance},
       {.name = "binary_cross_entropy",
        .doc = "The loss of yes-or-no questions, from probabilities.",
        .inputs = weighable,

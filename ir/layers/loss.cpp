@@ -59,4 +59,24 @@ Expr reduce_losses(const Layer& layer, Expr losses, Expr shares) {
   return sum(losses, all) / emit(OpId::maximum, {total, scalar(layer.graph, 1e-30)});
 }
 
+Expr element_target(const Layer& layer, Expr prediction) {
+  require_dtype(prediction.type(), DType::float32);
+  const Expr target = matched(layer.input(1), prediction.shape());
+  if (target) return cast(target, DType::float32);
+  throw OpError(fmt::format("cannot compare {} with {}", to_string(prediction.shape()),
+                            to_string(layer.input(1).shape())),
+                "a loss never broadcasts: give it one target for each element");
+}
+
+Exprs reduce_elements(const Layer& layer, Expr losses, Divisor divisor) {
+  const Expr weights = loss_weights(layer, losses);
+  if (!weights) return {reduce_losses(layer, losses)};
+  return {reduce_losses(layer, losses * weights, divisor == Divisor::weights ? weights : Expr{})};
+}
+
+Expr guarded_log(Expr x, double at_zero) {
+  const Expr nonzero = compare(OpId::ne, x, 0);
+  return where(nonzero, emit(OpId::log, {where(nonzero, x, 1)}), at_zero);
+}
+
 }  // namespace dagweft

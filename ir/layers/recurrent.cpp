@@ -24,10 +24,15 @@ class RecurrentStack {
       : layer_(layer),
         kind_(kind),
         hidden_(layer["hidden_size"].integer()),
+        projection_(layer["proj_size"].is_null() ? 0 : layer["proj_size"].integer()),
         depth_(layer["num_layers"].integer()),
         directions_(layer["bidirectional"].boolean() ? 2 : 1),
         last_states_(kind.states),
         initial_states_(layer.inputs.begin() + 1, layer.inputs.end()) {
+    if (projection_ >= hidden_) {
+      throw OpError(fmt::format("cannot project {} hidden units to {}", hidden_, projection_),
+                    "`proj_size` must be less than `hidden_size`", "proj_size");
+    }
     take_lengths();
   }
 
@@ -73,7 +78,7 @@ class RecurrentStack {
                               shape, fan_in_init(hidden_));
     };
     const Expr input_weight = learned("weight_ih", {rows, fixed_length(x, -1)});
-    const Expr hidden_weight = learned("weight_hh", {rows, hidden_});
+    const Expr hidden_weight = learned("weight_hh", {rows, state_width(0)});
     const bool biased = layer_["bias"].boolean();
     const Expr input_bias = biased ? learned("bias_ih", {rows}) : Expr{};
     const Expr hidden_bias = biased ? learned("bias_hh", {rows}) : Expr{};
@@ -88,6 +93,7 @@ class RecurrentStack {
       operands.push_back(biased ? slice(hidden_bias, 0, 2 * hidden_, rows)
                                 : full(layer_.graph, {{hidden_}}, 0));
     }
+    if (projection_ > 0) operands.push_back(learned("weight_hr", {projection_, hidden_}));
     operands.push_back(lengths_);
     Object settings = {{"reverse", reverse}};
     if (kind_.op == OpId::rnn) settings.set("nonlinearity", layer_["nonlinearity"]);
@@ -105,21 +111,26 @@ class RecurrentStack {
     return pad(slice(hidden_bias, 0, 0, 2 * hidden_), {{0, 0, hidden_}});
   }
 
+  bool is_projected(size_t state) const { return state == 0 && projection_ > 0; }
+  int64_t state_width(size_t state) const { return is_projected(state) ? projection_ : hidden_; }
+
   Expr initial_state(size_t state, int64_t sweep) const {
     const Dim& batch = layer_.x().dim(0);
     if (state >= initial_states_.size() || !initial_states_[state])
-      return full(layer_.graph, {{batch, hidden_}}, 0);
+      return full(layer_.graph, {{batch, state_width(state)}}, 0);
     const Expr given = float_input(layer_, state + 1);
-    const Shape wanted = {depth_ * directions_, batch, hidden_};
+    const Shape wanted = {depth_ * directions_, batch, state_width(state)};
     if (given.constraints().match(given.shape(), wanted)) return select(given, 0, sweep);
     throw OpError(fmt::format("needs its `{}` to be {}, but it is {}", state == 0 ? "h_0" : "c_0",
                               to_string(wanted), to_string(given.shape())),
-                  "a state is [layers * directions, batch, hidden_size]");
+                  fmt::format("that state is [layers * directions, batch, {}]",
+                              is_projected(state) ? "proj_size" : "hidden_size"));
   }
 
   Layer& layer_;
   const CellKind& kind_;
   int64_t hidden_;
+  int64_t projection_;  ///< 0 if there is none.
   int64_t depth_;
   int64_t directions_;
   std::vector<Exprs> last_states_;
@@ -139,6 +150,14 @@ OpDefs recurrent_layers() {
   Fields rnn_fields = fields;
   rnn_fields.push_back(
       Field::text("nonlinearity", "The activation.").one_of({"tanh", "relu"}).defaults_to("tanh"));
+  Fields lstm_fields = fields;
+  lstm_fields.push_back(
+      Field::integer(
+          "proj_size",
+          "Unless it is 0, a learned matrix projects `output` and `h` to this length at each step.")
+          .at_least(0)
+          .at_most(largest_size)
+          .defaults_to(0));
   return {
       {.name = "rnn",
        .doc = "An Elman network over [batch, time, features]. Its states are [layers * directions, "
@@ -166,7 +185,7 @@ OpDefs recurrent_layers() {
            "sample stops at its own end, as in a packed sequence, and its later outputs are 0.",
        .inputs = {"input", "h_0?", "c_0?", "lengths?"},
        .outputs = {"output", "h_n", "c_n"},
-       .attributes = fields,
+       .attributes = lstm_fields,
        .traits = {.result = Meaning::activations},
        .expand = [](Layer& layer) { return RecurrentStack(layer, lstm_cell).expand(); }},
   };

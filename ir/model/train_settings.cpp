@@ -162,7 +162,7 @@ Fields train_fields() {
       averaging_field(),
       Field::texts("metrics", "What to measure each epoch: by default, what suits the loss.")
           .one_of({"accuracy", "top_k_accuracy", "precision", "recall", "f1", "auc", "pr_auc",
-                   "log_loss", "brier", "ece", "mae", "rmse", "r2", "perplexity"}),
+                   "log_loss", "brier", "ece", "mae", "rmse", "r2", "perplexity", "error_rate"}),
       count_setting("top_k", "The k of `top_k_accuracy`.").defaults_to(5),
       Field::number("threshold",
                     "Of two classes, the positive one is chosen above this probability: by default "

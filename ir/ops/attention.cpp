@@ -18,13 +18,15 @@ Types infer_attention(const Call& call) {
   const Shape& query = call.shape(0);
   const Shape& key = call.shape(1);
   const Shape& value = call.shape(2);
-  if (!call.constraints->match(query[0], key[0]) || !call.constraints->match(query[2], key[2]) ||
+  const int64_t group = attr::Attention(call.node).group();
+  if (!call.constraints->match(query[0], key[0]) ||
+      !call.constraints->match(query[2], key[2] * group) ||
       !call.constraints->match(key[0], value[0]) || !call.constraints->match(key[1], value[1])) {
     throw OpError(fmt::format("cannot match queries {} with keys {} and values {}",
                               to_string(query), to_string(key), to_string(value)),
                   "all three need one batch, and keys and values one length");
   }
-  return {{{query[0], query[1], value[2]}}};
+  return {{{query[0], query[1], value[2] * group}}};
 }
 
 double attention_flops(const TensorType& query, const TensorType& result, const TensorType& key) {
@@ -42,13 +44,33 @@ bool has_mask(const Exprs& inputs, const Object& attributes) {
   return inputs.size() > (attr::Attention(attributes).dropout() > 0 ? 4 : 3);
 }
 
+/// Keys or values as [batch, heads, time, width], with a head for each of the queries'.
+Expr heads_for_queries(Expr x, const Object& attributes) {
+  const attr::Attention attention(attributes);
+  const Expr own = split_heads(x, attention.heads() / attention.group());
+  if (attention.group() == 1) return own;
+  const Expr copies = expand(unsqueeze(own, 2),
+                             {own.dim(0), own.dim(1), attention.group(), own.dim(2), own.dim(3)});
+  return reshape(copies, {own.dim(0), attention.heads(), own.dim(2), own.dim(3)});
+}
+
+/// The gradient of keys or values, from one for each head of the queries.
+Expr summed_over_groups(Expr gradient, Expr of, const Object& attributes) {
+  const attr::Attention attention(attributes);
+  if (attention.group() == 1) return gradient;
+  const int64_t shared = attention.heads() / attention.group();
+  const Shape grouped = {of.dim(0), of.dim(1), shared, attention.group(), of.dim(2).size / shared};
+  return reshape(sum(reshape(gradient, grouped), {3}), of.shape());
+}
+
 /// How much each query takes of each key, as [batch, heads, queries, keys], before dropout.
 Expr attention_weights(const Exprs& inputs, const Object& attributes) {
   const int64_t heads = attr::Attention(attributes).heads();
   const bool causal = attr::Attention(attributes).is_causal();
-  const Expr scores = emit(prim::BatchedMatmul{.transpose_b = true},
-                           {split_heads(inputs[0], heads), split_heads(inputs[1], heads)}) *
-                      attr::Attention(attributes).scale();
+  const Expr scores =
+      emit(prim::BatchedMatmul{.transpose_b = true},
+           {split_heads(inputs[0], heads), heads_for_queries(inputs[1], attributes)}) *
+      attr::Attention(attributes).scale();
   if (!has_mask(inputs, attributes)) {
     return emit(prim::Softmax{.dim = -1}, {causal ? hide_future(scores, scores.shape()) : scores});
   }
@@ -68,8 +90,9 @@ Expr with_dropout(Expr weights, const Exprs& inputs, const Object& attributes) {
 Exprs decompose_attention(const Exprs& inputs, const Object& attributes) {
   const Expr weights = with_dropout(attention_weights(inputs, attributes), inputs, attributes);
   const Expr mixed =
-      emit(OpId::batched_matmul, {weights, split_heads(inputs[2], weights.dim(1).size)});
-  return {reshape(merge_heads(mixed), {inputs[0].dim(0), inputs[0].dim(1), inputs[2].dim(2)})};
+      emit(OpId::batched_matmul, {weights, heads_for_queries(inputs[2], attributes)});
+  return {reshape(merge_heads(mixed), {inputs[0].dim(0), inputs[0].dim(1),
+                                       inputs[2].dim(2) * attr::Attention(attributes).group()})};
 }
 
 /// The mask's gradient is built from simple ops, which are dropped as dead code unless the mask is
@@ -79,12 +102,14 @@ Exprs attention_gradient(const Backward& b) {
   Exprs operands = b.inputs;
   operands.insert(operands.begin(), b.g());
   Exprs gradients = emit_all(*b.g().graph, OpId::attention_backward, operands, attributes);
+  for (const size_t index : {1, 2})
+    gradients[index] = summed_over_groups(gradients[index], b.inputs[index], attributes);
   if (!has_mask(b.inputs, attributes)) return gradients;
   const int64_t heads = attr::Attention(b.node).heads();
   const Expr weights = attention_weights(b.inputs, attributes);
   const Expr upstream =
       with_dropout(emit(prim::BatchedMatmul{.transpose_b = true},
-                        {split_heads(b.g(), heads), split_heads(b.inputs[2], heads)}),
+                        {split_heads(b.g(), heads), heads_for_queries(b.inputs[2], attributes)}),
                    b.inputs, attributes);
   gradients.push_back(
       sum_to(weights * (upstream - sum(upstream * weights, {-1}, true)), b.inputs[3].shape()));
@@ -104,7 +129,10 @@ Expr merge_heads(Expr x) {
 
 OpDefs attention_ops() {
   const Fields attributes = {
-      Field::integer("heads", "").required(), Field::number("scale", "").required(),
+      Field::integer("heads", "Of the queries.").required(),
+      Field::integer("group", "So many neighbouring heads share a head of keys and values.")
+          .defaults_to(1),
+      Field::number("scale", "").required(),
       Field::boolean("is_causal", "Query i sees keys 0 to i.").defaults_to(false),
       Field::number("dropout", "Weights whose draw is under it are dropped.").defaults_to(0.0)};
   return {
@@ -125,13 +153,19 @@ OpDefs attention_ops() {
        .gradient = attention_gradient,
        .decompose = decompose_attention},
       {.name = "attention_backward",
-       .doc = "The gradients of `attention` for its first three inputs.",
+       .doc = "The gradients of `attention` for its first three inputs, each with as many heads as "
+              "the queries.",
        .inputs = {"gradient", "query", "key", "value", "mask?", "draws?"},
        .outputs = {"query", "key", "value"},
        .attributes = attributes,
        .traits = {.internal = true},
        .infer = [](const Call& call) -> Types {
-         return {call.input(1), call.input(2), call.input(3)};
+         const auto for_each_head = [&](size_t input) {
+           TensorType type = call.input(input);
+           type.shape[2] = type.shape[2] * attr::Attention(call.node).group();
+           return type;
+         };
+         return {call.input(1), for_each_head(2), for_each_head(3)};
        },
        .flops =
            [](const Call& call) {

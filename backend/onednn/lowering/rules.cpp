@@ -14,7 +14,7 @@ const std::map<OpId, Rule>& rules_by_op() {
     for (const Rules& family :
          {matmul_rules(), convolution_rules(), movement_rules(), pad_and_flip_rules(),
           index_rules(), sparse_rules(), row_rules(), window_rules(), attention_rules(),
-          recurrent_rules(), exchange_rules()}) {
+          recurrent_rules(), ctc_rules(), exchange_rules()}) {
       all.insert(family.begin(), family.end());
     }
     return all;

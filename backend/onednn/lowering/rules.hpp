@@ -22,6 +22,7 @@ Rules row_rules();
 Rules window_rules();
 Rules attention_rules();
 Rules recurrent_rules();
+Rules ctc_rules();
 Rules exchange_rules();
 
 /// Whether the result is only another view of its input's elements.

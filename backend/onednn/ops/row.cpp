@@ -1,7 +1,9 @@
 #include <algorithm>
 
 #include <dagweft/backend/onednn/kernels/moments.hpp>
+#include <dagweft/backend/onednn/kernels/rotation.hpp>
 #include <dagweft/backend/onednn/kernels/rows.hpp>
+#include <dagweft/backend/onednn/kernels/walk.hpp>
 #include <dagweft/backend/onednn/lowering/rules.hpp>
 #include <dagweft/backend/onednn/ops/index_check.hpp>
 #include <dagweft/backend/onednn/schedule/buffer_assignment.hpp>
@@ -61,6 +63,42 @@ void lower_cross_entropy(Lowering& lowering, const Node& node) {
   };
   lowering.add(node, {.split = rows.split,
                       .operands = {reads(logits), reads(labels), writes(loss), writes(residual)},
+                      .make_kernel = always(run)});
+}
+
+/// From the rows of `x`, in the order of its memory, to those of a plain table that broadcasts.
+Walk rows_of_table(const BufferView& x, const BufferView& table) {
+  Sizes sizes;
+  Sizes strides;
+  for (const int64_t axis : std::span(x.layout).first(x.rank() - 1)) {
+    const int64_t own = axis - (x.rank() - table.rank());
+    if (x.size(axis) == 1) continue;
+    sizes.push_back(x.size(axis));
+    strides.push_back(own < 0 || table.size(own) == 1 ? 0 : table.strides()[own]);
+  }
+  return {sizes, strides};
+}
+
+void lower_rotate_pairs(Lowering& lowering, const Node& node) {
+  const BufferView x = rows_along(lowering, node.inputs[0], -1);
+  const BufferView cosines = lowering.plain(node.inputs[1]);
+  const BufferView sines = lowering.plain(node.inputs[2]);
+  const BufferView y = lowering.define(node.outputs[0], x.layout);
+  const RowSplit rows(lowering, x);
+  const auto run = [rows, walk = rows_of_table(x, cosines), pairs = cosines.size(-1),
+                    interleaved = attr::RotatePairs(node).interleaved()](const Slice& slice) {
+    const auto rotate = [&](int64_t done, int64_t angles, Walk::Runs runs) {
+      for (int64_t count = 0; count < runs.count; ++count, angles += runs.spacing) {
+        const int64_t first = (done + count * runs.length) * rows.width;
+        rotate_pairs({runs.length, rows.width, pairs, walk.stride(), interleaved},
+                     slice.floats(0) + first, slice.floats(1) + angles, slice.floats(2) + angles,
+                     slice.floats(3) + first);
+      }
+    };
+    walk.cover(slice.first * rows.per_row, rows.of(slice).rows, rotate);
+  };
+  lowering.add(node, {.split = rows.split,
+                      .operands = {reads(x), reads_whole(cosines), reads_whole(sines), writes(y)},
                       .make_kernel = always(run)});
 }
 
@@ -167,6 +205,7 @@ Rules row_rules() {
   return {{OpId::softmax, lower_softmax},
           {OpId::log_softmax, lower_softmax},
           {OpId::softmax_cross_entropy, lower_cross_entropy},
+          {OpId::rotate_pairs, lower_rotate_pairs},
           {OpId::row_norm, lower_row_norm},
           {OpId::row_norm_backward, lower_row_norm_backward},
           {OpId::moments, lower_moments}};

@@ -14,7 +14,8 @@ class AcrossHeads {
   explicit AcrossHeads(const Attention& attention)
       : a_(attention),
         lanes_(vector_lanes()),
-        shapes_{a_.query, a_.key, a_.value, a_.result, a_.query, a_.key, a_.value} {
+        shapes_{a_.query,           a_.key, a_.value, a_.result, a_.query, a_.key.gradient(),
+                a_.value.gradient()} {
     constexpr int64_t band_queries = 16;
     bands_ = divide(a_.query.times, 4, (a_.query.times + band_queries - 1) / band_queries);
     stride_ = staggered(std::ranges::max(bands_, {}, &Range::count).count * lanes_);

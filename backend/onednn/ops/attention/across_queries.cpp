@@ -149,7 +149,8 @@ class AcrossQueries {
 
   void forward(const Head& head, BandSoftmax& softmax) const {
     const Slice& slice = head.slice;
-    const auto [times, width, heads] = a_.key;
+    const int64_t times = a_.key.times;
+    const int64_t width = a_.key.width;
     const Panel key = along(head.of(keys, a_.key), times, width, keys_along_.in(slice));
     const Panel value =
         across(head.of(values, a_.value), times, a_.value.width, values_across_.in(slice));
@@ -163,7 +164,8 @@ class AcrossQueries {
 
   void backward(const Head& head, BandSoftmax& softmax) const {
     const Slice& slice = head.slice;
-    const auto [times, width, heads] = a_.key;
+    const int64_t times = a_.key.times;
+    const int64_t width = a_.key.width;
     const Panel key = along(head.of(keys, a_.key), times, width, keys_along_.in(slice));
     if (rounds()) across(head.of(keys, a_.key), times, width, keys_across_.in(slice));
     const Panel value =
@@ -181,8 +183,8 @@ class AcrossQueries {
       mix(slice, band, gradient, keys_across_.in(slice), width,
           head.of(query_grads, a_.query, band.first));
     }
-    store(key_sums_.in(slice), a_.key, head.of(key_grads, a_.key));
-    store(value_sums_.in(slice), a_.value, head.of(value_grads, a_.value));
+    store(key_sums_.in(slice), a_.key, head.of(key_grads, a_.key.gradient()));
+    store(value_sums_.in(slice), a_.value, head.of(value_grads, a_.value.gradient()));
   }
 
   static void store(Panel sums, const Headed& shape, Panel target) {

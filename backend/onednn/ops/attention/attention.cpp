@@ -12,13 +12,13 @@ Attention describe_attention(const Node& node, const BufferView& query, const Bu
   const attr::Attention settings(node);
   const int64_t heads = settings.heads();
   const int64_t width = query.size(2) / heads;
-  const int64_t value_width = value.size(2) / heads;
+  const int64_t value_width = value.size(2) * settings.group() / heads;
   return {.forward = node.is(OpId::attention),
           .causal = settings.is_causal(),
           .scale = static_cast<float>(settings.scale()),
           .query = {query.size(1), width, heads},
-          .key = {value.size(1), width, heads},
-          .value = {value.size(1), value_width, heads},
+          .key = {value.size(1), width, heads, settings.group()},
+          .value = {value.size(1), value_width, heads, settings.group()},
           .result = {query.size(1), value_width, heads}};
 }
 

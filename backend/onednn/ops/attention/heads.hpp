@@ -17,16 +17,20 @@ struct HeadStrides {
   int64_t sample;
   int64_t head;
   int64_t time;
+  int64_t group = 1;  ///< So many neighbouring heads start at one place.
 };
 
-/// An operand [batch, time, heads * width].
+/// An operand [batch, time, heads / group * width], where `heads` are those of the queries.
 struct Headed {
   int64_t times;
   int64_t width;
   int64_t heads;
+  int64_t group = 1;
 
-  int64_t row() const { return heads * width; }
-  HeadStrides strides() const { return {times * row(), width, row()}; }
+  int64_t row() const { return heads / group * width; }
+  HeadStrides strides() const { return {times * row(), width, row(), group}; }
+  /// Each head has a gradient of its own, so that no two threads add to one.
+  Headed gradient() const { return {times, width, heads}; }
 };
 
 struct Attention {
@@ -77,7 +81,8 @@ class HeadLanes {
 
   bool across_queries() const { return across_queries_; }
   int64_t start(const HeadStrides& strides, int64_t lane = 0) const {
-    return sample_[lane] * strides.sample + head_[lane] * strides.head;
+    return sample_[lane] * strides.sample +
+           (strides.group == 1 ? head_[lane] : head_[lane] / strides.group) * strides.head;
   }
   LaneOffsets offsets(const HeadStrides& strides, int64_t query = 0) const;
 

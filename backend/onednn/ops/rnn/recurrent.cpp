@@ -25,23 +25,51 @@ int64_t unit_sharers(const PlanBuilder& plan, const Split& by_samples, const Buf
   return leaves_idle && repays_barriers ? plan.threads() : 1;
 }
 
+/// `weight` is [results, operands] as the forward pass sees it, laid out by operands.
+StepWeights step_weights(const PlanBuilder& plan, const Recurrence& r, const BufferView& weight,
+                         int64_t gates, int64_t sharers) {
+  const int64_t units = r.forward ? weight.size(0) / gates : weight.size(1);
+  return {.factor = factor_of(plan.precision_for(r.width)),
+          .depth = weight.size(r.forward ? 1 : 0),
+          .units = units,
+          .columns_per_unit = r.forward ? gates : 1,
+          .transposed = !r.forward,
+          .bands = divide(units, widest_vector, sharers)};
+}
+
+std::optional<Value> projection_of(const Graph& graph, const Node& node) {
+  const size_t place = node.is(OpId::recurrence_backward) ? 5 : 4;
+  if (node.inputs.size() <= place || graph.type(node.inputs[place]).dtype != DType::float32)
+    return std::nullopt;
+  return node.inputs[place];
+}
+
 /// `operands` follow the weights. For `skips_first`, see `Recurrence`.
 void add_recurrence(Lowering& lowering, const Node& node, const BufferView& weight,
                     const BufferView& trace, bool skips_first, std::vector<TaskOperand> operands) {
   PlanBuilder& plan = lowering.plan;
-  const int64_t width = weight.size(1);
+  const std::optional<Value> projection = projection_of(lowering.graph, node);
+  const int64_t width =
+      projection ? lowering.graph.type(*projection).shape[1].size : weight.size(1);
   const Split by_samples = plan.split_by(trace.shape[0], flops(lowering.graph, node));
+  const int64_t sharers = unit_sharers(plan, by_samples, weight);
   Recurrence r{.cell = cell_of(node),
                .forward = !node.is(OpId::recurrence_backward),
                .reverse = attr::Rnn(node).reverse(),
-               .factor = factor_of(plan.precision_for(width)),
                .times = trace.size(1),
                .width = width,
                .gates = weight.size(0) / width,
                .traced = trace.size(2),
-               .bands = divide(width, widest_vector, unit_sharers(plan, by_samples, weight)),
                .skips_first = skips_first};
-  operands.insert(operands.begin(), add_packed_weights(plan, r, weight));
+  r.recurrent = step_weights(plan, r, weight, r.gates, sharers);
+  operands.insert(operands.begin(), add_packed_weights(plan, r.recurrent, weight));
+  if (projection) {
+    const BufferView matrix = lowering.tensor(*projection, {1, 0});
+    r.projection = step_weights(plan, r, matrix, 1, sharers);
+    r.projection_operand = operands.size();
+    operands.push_back(add_packed_weights(plan, *r.projection, matrix));
+  }
+  const auto kernel_for = projection ? projected_lstm_kernel : recurrence_kernel;
   if (lowering.graph.type(node.inputs.back()).dtype == DType::int32) {
     r.lengths_operand = operands.size();
     operands.push_back(reads(lowering.plain(node.inputs.back())));
@@ -49,13 +77,13 @@ void add_recurrence(Lowering& lowering, const Node& node, const BufferView& weig
   Task task{.split = by_samples, .operands = std::move(operands)};
   const int64_t samples = trace.size(0);
   if (r.is_by_units()) {
-    task.split = {Split::Kind::rows, std::ssize(r.bands)};
+    task.split = {Split::Kind::rows, r.bands()};
     task.turns = r.turns();
     for (TaskOperand& operand : task.operands) operand.access = Access::whole;
-    task.make_kernel = [=](int64_t) { return recurrence_kernel(r, samples); };
+    task.make_kernel = [=](int64_t) { return kernel_for(r, samples); };
   } else {
     const int64_t per_row = samples / by_samples.extent;
-    task.make_kernel = [=](int64_t rows) { return recurrence_kernel(r, rows * per_row); };
+    task.make_kernel = [=](int64_t rows) { return kernel_for(r, rows * per_row); };
     task.min_rows = rows_worth_reading(plan, weight, per_row);
   }
   lowering.add(node, std::move(task));
@@ -89,7 +117,7 @@ void lower_recurrence_backward(Lowering& lowering, const Node& node) {
                                        writes(projected),
                                        writes(lowering.define_plain(node.outputs[2])),
                                        writes(lowering.define_plain(node.outputs[3]))};
-  if (cell_of(node) == attr::Cell::gru) {
+  if (cell_of(node) == attr::Cell::gru || projection_of(lowering.graph, node)) {
     operands.push_back(writes(lowering.define_plain(node.outputs[1])));
   } else {
     lowering.define_view(node.outputs[1], projected.buffer, projected.layout);

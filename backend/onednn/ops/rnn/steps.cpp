@@ -1,129 +1,7 @@
-#include <algorithm>
-#include <array>
-
-#include <dagweft/backend/onednn/ops/rnn/recurrence.hpp>
-#include <dagweft/backend/onednn/primitives/scratch.hpp>
-
-// The time steps of a recurrence. Nothing but the operands carries over from one step to the next.
+#include <dagweft/backend/onednn/ops/rnn/steps.hpp>
 
 namespace dagweft::onednn {
 namespace {
-
-/// With more, what a tile's cells read and write would no longer fit in the L1 cache.
-constexpr int64_t most_tile_rows = 24;
-
-/// Some samples and a block of their hidden units.
-struct StepTile {
-  Range rows;
-  Range units;
-};
-
-/// The lines that a tile's cells will read and write. Each sample's lie far from the next one's, so
-/// the processor does not foresee them.
-class WantedLines {
- public:
-  explicit WantedLines(const StepTile& tile) : tile_(tile) { list_[0] = {}; }
-
-  void add(RowsAt rows, int64_t gates = 1) {
-    for (int64_t gate = 0; gate < gates; ++gate) {
-      // If rows do not start on a line, the block before has fetched the first one.
-      for (int64_t unit = tile_.units.count - 1; unit >= 0; unit -= widest_vector)
-        list_[count_++] = {rows.first + gate * rows.gate_stride + unit, rows.stride,
-                           tile_.rows.count};
-    }
-    list_[count_] = {};
-  }
-  const Lines* list() const { return list_.data(); }
-
- private:
-  StepTile tile_;
-  size_t count_ = 0;
-  std::array<Lines, 12 * 4 + 1> list_;  ///< A GRU's gradient has 12 tensors or gates of 4 lines.
-};
-
-/// What forward and backward share: the tiles, their addresses and their product.
-class Steps {
- public:
-  Steps(const Recurrence& recurrence, int64_t rows)
-      : r_(recurrence),
-        cell_(find_cell(r_.cell)),
-        rows_(rows),
-        state_stride_(staggered(words_of(r_.factor, r_.depth()))),
-        state_(scratch_.reserve(rows * state_stride_)) {
-    for (const Range band : r_.bands) {
-      std::vector<StepTile>& tiles = tiles_.emplace_back();
-      for (const Range block : r_.blocks_of(band)) {
-        for (const Range some : divide(rows, 1, (rows + most_tile_rows - 1) / most_tile_rows))
-          tiles.push_back({some, block});
-      }
-    }
-  }
-
-  int64_t scratch_bytes() const { return scratch_.bytes(); }
-
- protected:
-  Range turns_of(const Slice& slice) const {
-    return r_.is_by_units() ? Range{slice.turn, 1} : Range{0, r_.turns()};
-  }
-  const std::vector<StepTile>& tiles_of(const Slice& slice) const {
-    return tiles_[r_.is_by_units() ? slice.first : 0];
-  }
-  /// A narrow layer's product is too short to hide anything, and the processor follows a few
-  /// samples by itself.
-  bool prefetches() const { return r_.width > 2 * widest_vector && rows_ > 2; }
-  StepTile whole() const { return {{0, rows_}, {0, r_.width}}; }
-  /// Steps are counted in the order of the forward pass.
-  int64_t time_of(int64_t step) const { return r_.reverse ? r_.times - 1 - step : step; }
-
-  /// A tile of a [batch, time, length] operand.
-  RowsAt at_step(const Slice& slice, auto operand, int64_t length, int64_t step,
-                 const StepTile& tile) const {
-    float* first = slice.floats(static_cast<size_t>(operand));
-    return {first + (tile.rows.first * r_.times + time_of(step)) * length + tile.units.first,
-            r_.times * length, r_.width};
-  }
-  /// A tile of a [batch, width] one.
-  RowsAt of_state(const Slice& slice, auto operand, const StepTile& tile) const {
-    float* first = slice.floats(static_cast<size_t>(operand));
-    return {first + tile.rows.first * r_.width + tile.units.first, r_.width};
-  }
-  EndedRows ended(const Slice& slice, int64_t step, const StepTile& tile) const {
-    if (!r_.lengths_operand) return {};
-    return {slice.ints(*r_.lengths_operand) + tile.rows.first, time_of(step)};
-  }
-
-  /// Copies the left operand of a step's products, which also rounds it if they are in bf16.
-  void load_state(const Slice& slice, RowsAt state) const {
-    pack_along(r_.factor, {rows_, r_.depth(), state.stride, state_stride_}, state.first,
-               state_.in(slice));
-  }
-  void multiply(const Slice& slice, const StepTile& tile, RowsAt result, bool accumulate,
-                const WantedLines& wanted) const {
-    const float* matrix = slice.floats(0) + r_.matrix_start(tile.units.first);
-    multiply_panels({.factor = r_.factor,
-                     .rows = tile.rows.count,
-                     .depth = words_of(r_.factor, r_.depth()),
-                     .columns = tile.units.count * r_.columns_per_unit(),
-                     .a = {state_.in(slice) + tile.rows.first * state_stride_, state_stride_, 1},
-                     .b = {matrix, r_.matrix_stride(tile.units)},
-                     .c = {result.first, result.stride},
-                     .accumulate = accumulate,
-                     .ahead = wanted.list()});
-  }
-
-  static void copy_tile(const StepTile& tile, RowsAt source, RowsAt target) {
-    copy_stretches({tile.rows.count, tile.units.count, source.stride, target.stride}, source.first,
-                   target.first);
-  }
-
-  Recurrence r_;
-  Cell cell_;
-  int64_t rows_;
-  std::vector<std::vector<StepTile>> tiles_;  ///< Of each band.
-  Scratch scratch_;
-  int64_t state_stride_;
-  Scratch::Part state_;
-};
 
 class ForwardSteps : public Steps {
  public:
@@ -133,14 +11,13 @@ class ForwardSteps : public Steps {
   void operator()(const Slice& slice) const {
     const Range turns = turns_of(slice);
     for (int64_t step = turns.first; step < turns.end(); ++step) {
-      if (step > 0 || !r_.skips_first) load_state(slice, incoming(slice, step, whole()));
-      for (const StepTile& tile : tiles_of(slice)) advance(slice, step, tile);
+      if (step > 0 || !r_.skips_first) recurrent_.load(slice, incoming(slice, step, whole()));
+      for (const StepTile& tile : recurrent_.tiles(band_of(slice))) advance(slice, step, tile);
     }
   }
 
  private:
   using enum ForwardOperand;
-  static constexpr int64_t product_stride = 4 * widest_vector;
 
   RowsAt incoming(const Slice& slice, int64_t step, const StepTile& tile) const {
     return step > 0 ? at_step(slice, output, r_.width, step - 1, tile)
@@ -176,7 +53,7 @@ class ForwardSteps : public Steps {
         wanted.add(cells.output);
         wanted.add(cells.previous);
       }
-      multiply(slice, tile, cells.recurrent, false, wanted);
+      recurrent_.multiply(slice, tile, cells.recurrent, false, wanted.list());
     }
     cell_.forward(cells);
     if (r_.lengths_operand) repeat_ended_states(cells);
@@ -203,8 +80,8 @@ class BackwardSteps : public Steps {
     const Range turns = turns_of(slice);
     for (int64_t turn = turns.first; turn < turns.end(); ++turn) {
       const int64_t step = r_.times - 1 - turn;
-      if (turn > 0) load_state(slice, recurrent_of(slice, step + 1, whole()));
-      for (const StepTile& tile : tiles_of(slice)) {
+      if (turn > 0) recurrent_.load(slice, recurrent_of(slice, step + 1, whole()));
+      for (const StepTile& tile : recurrent_.tiles(band_of(slice))) {
         turn > 0 ? recall(slice, step, tile) : start(slice, tile);
         if (step >= 0) retreat(slice, step, tile);
       }
@@ -239,7 +116,8 @@ class BackwardSteps : public Steps {
       wanted.add(at_step(slice, previous, r_.width, step, tile));
       wanted.add(recurrent_of(slice, step, tile), r_.gates);
     }
-    multiply(slice, tile, of_state(slice, hidden, tile), is_gru() || r_.lengths_operand, wanted);
+    recurrent_.multiply(slice, tile, of_state(slice, hidden, tile), is_gru() || r_.lengths_operand,
+                        wanted.list());
   }
 
   void retreat(const Slice& slice, int64_t step, const StepTile& tile) const {
@@ -280,12 +158,8 @@ class BackwardSteps : public Steps {
 }  // namespace
 
 Kernel recurrence_kernel(const Recurrence& r, int64_t rows) {
-  const auto kernel_of = [&](const auto& steps) -> Kernel {
-    return {steps, steps.scratch_bytes(),
-            std::string(r.is_by_units() ? "bands+" : "") +
-                (r.factor == Factor::bf16_pair ? "highway:bf16" : "highway")};
-  };
-  return r.forward ? kernel_of(ForwardSteps(r, rows)) : kernel_of(BackwardSteps(r, rows));
+  return r.forward ? kernel_of_steps<ForwardSteps>(r, rows)
+                   : kernel_of_steps<BackwardSteps>(r, rows);
 }
 
 }  // namespace dagweft::onednn
