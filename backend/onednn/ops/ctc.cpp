@@ -5,9 +5,11 @@
 #include <dagweft/backend/onednn/kernels/copies.hpp>
 #include <dagweft/backend/onednn/kernels/ctc.hpp>
 #include <dagweft/backend/onednn/lowering/rules.hpp>
+#include <dagweft/backend/onednn/lowering/sharing.hpp>
 #include <dagweft/backend/onednn/primitives/scratch.hpp>
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/ops/ctc.hpp>
+#include <dagweft/support/diagnostic.hpp>
 
 namespace dagweft::onednn {
 namespace {
