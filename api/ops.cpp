@@ -118,6 +118,16 @@ Tensor argmin(const Argument& input, const op::Argmin& options, CallSite site) {
   return call(options, {input}, site)[0];
 }
 
+op::Argsort::operator Op() const {
+  return {"argsort", option::given({
+      {"dim", dim.json},
+      {"descending", descending.json},
+      {"stable", stable.json},})};
+}
+Tensor argsort(const Argument& input, const op::Argsort& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
 op::Atanh::operator Op() const {
   return {"atanh", {}};
 }
@@ -359,6 +369,15 @@ Tensor cosh(const Argument& input, CallSite site) {
   return call(op::Cosh(), {input}, site)[0];
 }
 
+op::CosineSimilarity::operator Op() const {
+  return {"cosine_similarity", option::given({
+      {"dim", dim.json},
+      {"eps", eps.json},})};
+}
+Tensor cosine_similarity(const Argument& x1, const Argument& x2, const op::CosineSimilarity& options, CallSite site) {
+  return call(options, {x1, x2}, site)[0];
+}
+
 op::CrossEntropy::operator Op() const {
   return {"cross_entropy", option::given({
       {"dim", dim.json},
@@ -372,6 +391,35 @@ Tensor cross_entropy(const Argument& input, const Argument& target, const op::Cr
 }
 Tensor cross_entropy(const Argument& input, const Argument& target, const Argument& sample_weight, const op::CrossEntropy& options, CallSite site) {
   return call(options, {input, target, sample_weight}, site)[0];
+}
+
+op::CtcGreedyDecode::operator Op() const {
+  return {"ctc_greedy_decode", option::given({
+      {"blank", blank.json},})};
+}
+std::array<Tensor, 2> ctc_greedy_decode(const Argument& log_probs, const op::CtcGreedyDecode& options, CallSite site) {
+  const Tensors outputs = call(options, {log_probs}, site);
+  return {outputs[0], outputs[1]};
+}
+std::array<Tensor, 2> ctc_greedy_decode(const Argument& log_probs, const Argument& input_lengths, const op::CtcGreedyDecode& options, CallSite site) {
+  const Tensors outputs = call(options, {log_probs, input_lengths}, site);
+  return {outputs[0], outputs[1]};
+}
+
+op::CtcLoss::operator Op() const {
+  return {"ctc_loss", option::given({
+      {"blank", blank.json},
+      {"reduction", reduction.json},
+      {"zero_infinity", zero_infinity.json},})};
+}
+Tensor ctc_loss(const Argument& log_probs, const Argument& targets, const op::CtcLoss& options, CallSite site) {
+  return call(options, {log_probs, targets}, site)[0];
+}
+Tensor ctc_loss(const Argument& log_probs, const Argument& targets, const Argument& input_lengths, const op::CtcLoss& options, CallSite site) {
+  return call(options, {log_probs, targets, input_lengths}, site)[0];
+}
+Tensor ctc_loss(const Argument& log_probs, const Argument& targets, const Argument& input_lengths, const Argument& target_lengths, const op::CtcLoss& options, CallSite site) {
+  return call(options, {log_probs, targets, input_lengths, target_lengths}, site)[0];
 }
 
 op::Cumprod::operator Op() const {
@@ -404,6 +452,15 @@ Tensor div(const Argument& input, const Argument& other, CallSite site) {
   return call(op::Div(), {input, other}, site)[0];
 }
 
+op::DropPath::operator Op() const {
+  return {"drop_path", option::given({
+      {"drop_prob", drop_prob.json},
+      {"scale_by_keep", scale_by_keep.json},})};
+}
+Tensor drop_path(const Argument& input, const op::DropPath& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
 op::Dropout::operator Op() const {
   return {"dropout", option::given({
       {"p", p.json},})};
@@ -434,6 +491,14 @@ op::Dropout3d::operator Op() const {
 }
 Tensor dropout3d(const Argument& input, const op::Dropout3d& options, CallSite site) {
   return call(options, {input}, site)[0];
+}
+
+op::Einsum::operator Op() const {
+  return {"einsum", option::given({
+      {"equation", equation.json},})};
+}
+Tensor einsum(const Tensors& operands, const op::Einsum& options, CallSite site) {
+  return call(options, {operands.begin(), operands.end()}, site)[0];
 }
 
 op::Elu::operator Op() const {
@@ -552,6 +617,16 @@ Tensor gather(const Argument& input, const Argument& index, const op::Gather& op
   return call(options, {input, index}, site)[0];
 }
 
+op::GaussianNllLoss::operator Op() const {
+  return {"gaussian_nll_loss", option::given({
+      {"full", full.json},
+      {"eps", eps.json},
+      {"reduction", reduction.json},})};
+}
+Tensor gaussian_nll_loss(const Argument& input, const Argument& target, const Argument& var, const op::GaussianNllLoss& options, CallSite site) {
+  return call(options, {input, target, var}, site)[0];
+}
+
 op::GaussianNoise::operator Op() const {
   return {"gaussian_noise", option::given({
       {"std", std.json},})};
@@ -575,6 +650,14 @@ op::Gelu::operator Op() const {
       {"approximate", approximate.json},})};
 }
 Tensor gelu(const Argument& input, const op::Gelu& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
+op::Glu::operator Op() const {
+  return {"glu", option::given({
+      {"dim", dim.json},})};
+}
+Tensor glu(const Argument& input, const op::Glu& options, CallSite site) {
   return call(options, {input}, site)[0];
 }
 
@@ -647,6 +730,15 @@ op::Identity::operator Op() const {
 }
 Tensor identity(const Argument& input, CallSite site) {
   return call(op::Identity(), {input}, site)[0];
+}
+
+op::IndexAdd::operator Op() const {
+  return {"index_add", option::given({
+      {"dim", dim.json},
+      {"alpha", alpha.json},})};
+}
+Tensor index_add(const Argument& input, const Argument& index, const Argument& source, const op::IndexAdd& options, CallSite site) {
+  return call(options, {input, index, source}, site)[0];
 }
 
 op::IndexSelect::operator Op() const {
@@ -802,7 +894,8 @@ op::Lstm::operator Op() const {
       {"num_layers", num_layers.json},
       {"bias", bias.json},
       {"dropout", dropout.json},
-      {"bidirectional", bidirectional.json},})};
+      {"bidirectional", bidirectional.json},
+      {"proj_size", proj_size.json},})};
 }
 std::array<Tensor, 3> lstm(const Argument& input, const op::Lstm& options, CallSite site) {
   const Tensors outputs = call(options, {input}, site);
@@ -945,7 +1038,8 @@ op::MultiheadAttention::operator Op() const {
       {"num_heads", num_heads.json},
       {"dropout", dropout.json},
       {"bias", bias.json},
-      {"is_causal", is_causal.json},})};
+      {"is_causal", is_causal.json},
+      {"num_key_value_heads", num_key_value_heads.json},})};
 }
 Tensor multihead_attention(const Argument& query, const op::MultiheadAttention& options, CallSite site) {
   return call(options, {query}, site)[0];
@@ -1001,6 +1095,24 @@ Tensor nll_loss(const Argument& input, const Argument& target, const Argument& s
   return call(options, {input, target, sample_weight}, site)[0];
 }
 
+op::Normalize::operator Op() const {
+  return {"normalize", option::given({
+      {"p", p.json},
+      {"dim", dim.json},
+      {"eps", eps.json},})};
+}
+Tensor normalize(const Argument& input, const op::Normalize& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
+op::OneHot::operator Op() const {
+  return {"one_hot", option::given({
+      {"num_classes", num_classes.json},})};
+}
+Tensor one_hot(const Argument& input, const op::OneHot& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
 op::Pad::operator Op() const {
   return {"pad", option::given({
       {"pad", pad.json},
@@ -1011,11 +1123,37 @@ Tensor pad(const Argument& input, const op::Pad& options, CallSite site) {
   return call(options, {input}, site)[0];
 }
 
+op::PairwiseDistance::operator Op() const {
+  return {"pairwise_distance", option::given({
+      {"p", p.json},
+      {"eps", eps.json},
+      {"keepdim", keepdim.json},})};
+}
+Tensor pairwise_distance(const Argument& x1, const Argument& x2, const op::PairwiseDistance& options, CallSite site) {
+  return call(options, {x1, x2}, site)[0];
+}
+
 op::Permute::operator Op() const {
   return {"permute", option::given({
       {"dims", dims.json},})};
 }
 Tensor permute(const Argument& input, const op::Permute& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
+op::PixelShuffle::operator Op() const {
+  return {"pixel_shuffle", option::given({
+      {"upscale_factor", upscale_factor.json},})};
+}
+Tensor pixel_shuffle(const Argument& input, const op::PixelShuffle& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
+op::PixelUnshuffle::operator Op() const {
+  return {"pixel_unshuffle", option::given({
+      {"downscale_factor", downscale_factor.json},})};
+}
+Tensor pixel_unshuffle(const Argument& input, const op::PixelUnshuffle& options, CallSite site) {
   return call(options, {input}, site)[0];
 }
 
@@ -1028,6 +1166,17 @@ Tensor poisson_deviance(const Argument& input, const Argument& target, const op:
 }
 Tensor poisson_deviance(const Argument& input, const Argument& target, const Argument& weight, const op::PoissonDeviance& options, CallSite site) {
   return call(options, {input, target, weight}, site)[0];
+}
+
+op::PoissonNllLoss::operator Op() const {
+  return {"poisson_nll_loss", option::given({
+      {"log_input", log_input.json},
+      {"full", full.json},
+      {"eps", eps.json},
+      {"reduction", reduction.json},})};
+}
+Tensor poisson_nll_loss(const Argument& input, const Argument& target, const op::PoissonNllLoss& options, CallSite site) {
+  return call(options, {input, target}, site)[0];
 }
 
 op::Pow::operator Op() const {
@@ -1052,6 +1201,42 @@ op::QuantileBins::operator Op() const {
 std::array<Tensor, 2> quantile_bins(const Argument& input, const op::QuantileBins& options, CallSite site) {
   const Tensors outputs = call(options, {input}, site);
   return {outputs[0], outputs[1]};
+}
+
+op::QuantileLoss::operator Op() const {
+  return {"quantile_loss", option::given({
+      {"quantiles", quantiles.json},
+      {"reduction", reduction.json},})};
+}
+Tensor quantile_loss(const Argument& input, const Argument& target, const op::QuantileLoss& options, CallSite site) {
+  return call(options, {input, target}, site)[0];
+}
+Tensor quantile_loss(const Argument& input, const Argument& target, const Argument& weight, const op::QuantileLoss& options, CallSite site) {
+  return call(options, {input, target, weight}, site)[0];
+}
+
+op::Rand::operator Op() const {
+  return {"rand", option::given({
+      {"size", size.json},})};
+}
+
+op::RandLike::operator Op() const {
+  return {"rand_like", {}};
+}
+Tensor rand_like(const Argument& input, CallSite site) {
+  return call(op::RandLike(), {input}, site)[0];
+}
+
+op::Randn::operator Op() const {
+  return {"randn", option::given({
+      {"size", size.json},})};
+}
+
+op::RandnLike::operator Op() const {
+  return {"randn_like", {}};
+}
+Tensor randn_like(const Argument& input, CallSite site) {
+  return call(op::RandnLike(), {input}, site)[0];
 }
 
 op::Relu::operator Op() const {
@@ -1115,6 +1300,42 @@ std::array<Tensor, 2> rnn(const Argument& input, const Argument& h_0, const Argu
   return {outputs[0], outputs[1]};
 }
 
+op::Roll::operator Op() const {
+  return {"roll", option::given({
+      {"shifts", shifts.json},
+      {"dims", dims.json},})};
+}
+Tensor roll(const Argument& input, const op::Roll& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
+op::RotaryEmbedding::operator Op() const {
+  return {"rotary_embedding", option::given({
+      {"num_heads", num_heads.json},
+      {"base", base.json},
+      {"rotary_dim", rotary_dim.json},
+      {"interleaved", interleaved.json},
+      {"dim", dim.json},
+      {"factor", factor.json},
+      {"original_max_position_embeddings", original_max_position_embeddings.json},
+      {"low_freq_factor", low_freq_factor.json},
+      {"high_freq_factor", high_freq_factor.json},})};
+}
+Tensor rotary_embedding(const Argument& input, const op::RotaryEmbedding& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+Tensor rotary_embedding(const Argument& input, const Argument& positions, const op::RotaryEmbedding& options, CallSite site) {
+  return call(options, {input, positions}, site)[0];
+}
+
+op::RotatePairs::operator Op() const {
+  return {"rotate_pairs", option::given({
+      {"interleaved", interleaved.json},})};
+}
+Tensor rotate_pairs(const Argument& input, const Argument& cos, const Argument& sin, const op::RotatePairs& options, CallSite site) {
+  return call(options, {input, cos, sin}, site)[0];
+}
+
 op::Round::operator Op() const {
   return {"round", {}};
 }
@@ -1126,13 +1347,22 @@ op::ScaledDotProductAttention::operator Op() const {
   return {"scaled_dot_product_attention", option::given({
       {"dropout_p", dropout_p.json},
       {"is_causal", is_causal.json},
-      {"scale", scale.json},})};
+      {"scale", scale.json},
+      {"enable_gqa", enable_gqa.json},})};
 }
 Tensor scaled_dot_product_attention(const Argument& query, const Argument& key, const Argument& value, const op::ScaledDotProductAttention& options, CallSite site) {
   return call(options, {query, key, value}, site)[0];
 }
 Tensor scaled_dot_product_attention(const Argument& query, const Argument& key, const Argument& value, const Argument& attn_mask, const op::ScaledDotProductAttention& options, CallSite site) {
   return call(options, {query, key, value, attn_mask}, site)[0];
+}
+
+op::ScatterAdd::operator Op() const {
+  return {"scatter_add", option::given({
+      {"dim", dim.json},})};
+}
+Tensor scatter_add(const Argument& input, const Argument& index, const Argument& src, const op::ScatterAdd& options, CallSite site) {
+  return call(options, {input, index, src}, site)[0];
 }
 
 op::Select::operator Op() const {
@@ -1223,6 +1453,17 @@ Tensor softplus(const Argument& input, const op::Softplus& options, CallSite sit
   return call(options, {input}, site)[0];
 }
 
+op::Sort::operator Op() const {
+  return {"sort", option::given({
+      {"dim", dim.json},
+      {"descending", descending.json},
+      {"stable", stable.json},})};
+}
+std::array<Tensor, 2> sort(const Argument& input, const op::Sort& options, CallSite site) {
+  const Tensors outputs = call(options, {input}, site);
+  return {outputs[0], outputs[1]};
+}
+
 op::Spectrogram::operator Op() const {
   return {"spectrogram", option::given({
       {"n_fft", n_fft.json},
@@ -1308,6 +1549,18 @@ Tensor tile(const Argument& input, const op::Tile& options, CallSite site) {
   return call(options, {input}, site)[0];
 }
 
+op::Topk::operator Op() const {
+  return {"topk", option::given({
+      {"k", k.json},
+      {"dim", dim.json},
+      {"largest", largest.json},
+      {"sorted", sorted.json},})};
+}
+std::array<Tensor, 2> topk(const Argument& input, const op::Topk& options, CallSite site) {
+  const Tensors outputs = call(options, {input}, site);
+  return {outputs[0], outputs[1]};
+}
+
 op::Transpose::operator Op() const {
   return {"transpose", option::given({
       {"dim0", dim0.json},
@@ -1325,11 +1578,37 @@ Tensor tril(const Argument& input, const op::Tril& options, CallSite site) {
   return call(options, {input}, site)[0];
 }
 
+op::TripletMarginLoss::operator Op() const {
+  return {"triplet_margin_loss", option::given({
+      {"margin", margin.json},
+      {"p", p.json},
+      {"eps", eps.json},
+      {"swap", swap.json},
+      {"reduction", reduction.json},})};
+}
+Tensor triplet_margin_loss(const Argument& anchor, const Argument& positive, const Argument& negative, const op::TripletMarginLoss& options, CallSite site) {
+  return call(options, {anchor, positive, negative}, site)[0];
+}
+
 op::Triu::operator Op() const {
   return {"triu", option::given({
       {"diagonal", diagonal.json},})};
 }
 Tensor triu(const Argument& input, const op::Triu& options, CallSite site) {
+  return call(options, {input}, site)[0];
+}
+
+op::Unfold::operator Op() const {
+  return {"unfold", option::given({
+      {"kernel_size", kernel_size.json},
+      {"dilation", dilation.json},
+      {"padding", padding.json},
+      {"stride", stride.json},
+      {"dimension", dimension.json},
+      {"size", size.json},
+      {"step", step.json},})};
+}
+Tensor unfold(const Argument& input, const op::Unfold& options, CallSite site) {
   return call(options, {input}, site)[0];
 }
 

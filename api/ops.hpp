@@ -106,6 +106,16 @@ struct Argmin {
   operator Op() const;
 };
 
+struct Argsort {
+  /// The axis to sort along. Default: -1.
+  option::Integer dim = {};
+  /// Start from the largest. Default: false.
+  option::Boolean descending = {};
+  /// Has no effect: equal elements always keep their order.
+  option::Boolean stable = {};
+  operator Op() const;
+};
+
 struct Atanh {
   operator Op() const;
 };
@@ -360,6 +370,14 @@ struct Cosh {
   operator Op() const;
 };
 
+struct CosineSimilarity {
+  /// The axis that a vector lies along. Default: 1.
+  option::Integer dim = {};
+  /// The least norm to divide by. Default: 1e-08.
+  option::Number eps = {};
+  operator Op() const;
+};
+
 struct CrossEntropy {
   /// The axis of the classes. Needed when there are more than two axes.
   option::Integer dim = {};
@@ -372,6 +390,22 @@ struct CrossEntropy {
   option::Text reduction = {};
   /// The share of the target spread over all classes. Default: 0.0.
   option::Number label_smoothing = {};
+  operator Op() const;
+};
+
+struct CtcGreedyDecode {
+  /// The class that stands for no label. Default: 0.
+  option::Integer blank = {};
+  operator Op() const;
+};
+
+struct CtcLoss {
+  /// The class that stands for no label. Default: 0.
+  option::Integer blank = {};
+  /// How the losses become one number. `none` keeps them all. Default: "mean".
+  option::Text reduction = {};
+  /// A sample with too few steps for its labels has the loss 0, and not infinity. Default: false.
+  option::Boolean zero_infinity = {};
   operator Op() const;
 };
 
@@ -392,6 +426,14 @@ struct Detach {
 };
 
 struct Div {
+  operator Op() const;
+};
+
+struct DropPath {
+  /// The probability of being dropped. Default: 0.0.
+  option::Number drop_prob = {};
+  /// Scale the rest by `1 / (1 - drop_prob)`. Default: true.
+  option::Boolean scale_by_keep = {};
   operator Op() const;
 };
 
@@ -416,6 +458,13 @@ struct Dropout2d {
 struct Dropout3d {
   /// The probability of being dropped. Default: 0.5.
   option::Number p = {};
+  operator Op() const;
+};
+
+struct Einsum {
+  /// A letter for each axis, as in `bij,bjk->bik`, and `...` for any others. Without `->`, the
+  /// result has `...` and then the letters that stand once, sorted.
+  option::Required<option::Text> equation;
   operator Op() const;
 };
 
@@ -508,6 +557,16 @@ struct Gather {
   operator Op() const;
 };
 
+struct GaussianNllLoss {
+  /// Add the constant `log(2 * pi) / 2`. Default: false.
+  option::Boolean full = {};
+  /// The least variance. Default: 1e-06.
+  option::Number eps = {};
+  /// How the losses become one number. `none` keeps them all. Default: "mean".
+  option::Text reduction = {};
+  operator Op() const;
+};
+
 struct GaussianNoise {
   /// The deviation, where `scale` is 1. Default: 1.0.
   option::Number std = {};
@@ -521,6 +580,12 @@ struct Ge {
 struct Gelu {
   /// `tanh` is the approximation that GPT-2 uses. Default: "none".
   option::Text approximate = {};
+  operator Op() const;
+};
+
+struct Glu {
+  /// The axis to halve. Default: -1.
+  option::Integer dim = {};
   operator Op() const;
 };
 
@@ -569,6 +634,14 @@ struct HuberLoss {
 };
 
 struct Identity {
+  operator Op() const;
+};
+
+struct IndexAdd {
+  /// The axis that the index runs along.
+  option::Required<option::Integer> dim;
+  /// Multiplies `source`. Default: 1.0.
+  option::Number alpha = {};
   operator Op() const;
 };
 
@@ -701,6 +774,9 @@ struct Lstm {
   option::Number dropout = {};
   /// Also run backwards, and join the two results. Default: false.
   option::Boolean bidirectional = {};
+  /// Unless it is 0, a learned matrix projects `output` and `h` to this length at each step.
+  /// Default: 0.
+  option::Integer proj_size = {};
   operator Op() const;
 };
 
@@ -825,6 +901,8 @@ struct MultiheadAttention {
   option::Boolean bias = {};
   /// A position sees only itself and those before it. Default: false.
   option::Boolean is_causal = {};
+  /// Fewer heads of keys and values, for grouped-query attention. It must divide `num_heads`.
+  option::Integer num_key_value_heads = {};
   operator Op() const;
 };
 
@@ -859,6 +937,22 @@ struct NllLoss {
   operator Op() const;
 };
 
+struct Normalize {
+  /// The exponent of the norm. Default: 2.0.
+  option::Number p = {};
+  /// The axes that a vector lies along. Default: 1.
+  option::Integers dim = {};
+  /// The least norm to divide by. Default: 1e-12.
+  option::Number eps = {};
+  operator Op() const;
+};
+
+struct OneHot {
+  /// The length of the new axis.
+  option::Required<option::Integer> num_classes;
+  operator Op() const;
+};
+
 struct Pad {
   /// The amounts before and after the last axis, then those of the axis before it, and so on. A
   /// negative one crops.
@@ -870,13 +964,47 @@ struct Pad {
   operator Op() const;
 };
 
+struct PairwiseDistance {
+  /// The exponent of the norm. Default: 2.0.
+  option::Number p = {};
+  /// Is added to each difference. Default: 1e-06.
+  option::Number eps = {};
+  /// Keep that axis, with length 1. Default: false.
+  option::Boolean keepdim = {};
+  operator Op() const;
+};
+
 struct Permute {
   /// The input's axes, in their new order.
   option::Required<option::Integers> dims;
   operator Op() const;
 };
 
+struct PixelShuffle {
+  /// `r`.
+  option::Required<option::Integer> upscale_factor;
+  operator Op() const;
+};
+
+struct PixelUnshuffle {
+  /// It must divide the height and the width.
+  option::Required<option::Integer> downscale_factor;
+  operator Op() const;
+};
+
 struct PoissonDeviance {
+  /// How the losses become one number. `none` keeps them all. Default: "mean".
+  option::Text reduction = {};
+  operator Op() const;
+};
+
+struct PoissonNllLoss {
+  /// If false, the input is the expected count itself. Default: true.
+  option::Boolean log_input = {};
+  /// Add Stirling's approximation of `log(target!)`. Default: false.
+  option::Boolean full = {};
+  /// Is added to an expected count before its logarithm. Default: 1e-08.
+  option::Number eps = {};
   /// How the losses become one number. `none` keeps them all. Default: "mean".
   option::Text reduction = {};
   operator Op() const;
@@ -895,6 +1023,34 @@ struct Prelu {
 struct QuantileBins {
   /// For each feature. Default: 32.
   option::Integer bins = {};
+  operator Op() const;
+};
+
+struct QuantileLoss {
+  /// The share of the targets that should lie below each prediction.
+  option::Required<option::Numbers> quantiles;
+  /// How the losses become one number. `none` keeps them all. Default: "mean".
+  option::Text reduction = {};
+  operator Op() const;
+};
+
+struct Rand {
+  /// The shape of the result.
+  option::Required<option::Dims> size;
+  operator Op() const;
+};
+
+struct RandLike {
+  operator Op() const;
+};
+
+struct Randn {
+  /// The shape of the result.
+  option::Required<option::Dims> size;
+  operator Op() const;
+};
+
+struct RandnLike {
   operator Op() const;
 };
 
@@ -942,6 +1098,42 @@ struct Rnn {
   operator Op() const;
 };
 
+struct Roll {
+  /// The places to shift each of `dims` by.
+  option::Required<option::Integers> shifts;
+  /// The axes. The flattened input if left out.
+  option::Integers dims = {};
+  operator Op() const;
+};
+
+struct RotaryEmbedding {
+  /// Takes the last axis as this many heads, side by side.
+  option::Integer num_heads = {};
+  /// transformers' `rope_theta`. Default: 10000.0.
+  option::Number base = {};
+  /// How many of a head's features turn; all if left out.
+  option::Integer rotary_dim = {};
+  /// A pair is two neighbours, as in GPT-J, and not one from each half. Default: false.
+  option::Boolean interleaved = {};
+  /// The axis of time. Default: -2.
+  option::Integer dim = {};
+  /// Divides the frequencies, to stretch them over a longer text. Default: 1.0.
+  option::Number factor = {};
+  /// With it, `factor` divides only the low frequencies, as in Llama 3.
+  option::Integer original_max_position_embeddings = {};
+  /// A pair with fewer turns than this in that length is slowed in full. Default: 1.0.
+  option::Number low_freq_factor = {};
+  /// A pair with more turns than this is not slowed. Default: 4.0.
+  option::Number high_freq_factor = {};
+  operator Op() const;
+};
+
+struct RotatePairs {
+  /// A pair is two neighbours, and not one from each half. Default: false.
+  option::Boolean interleaved = {};
+  operator Op() const;
+};
+
 struct Round {
   operator Op() const;
 };
@@ -953,6 +1145,15 @@ struct ScaledDotProductAttention {
   option::Boolean is_causal = {};
   /// `1 / sqrt(width)` if left out.
   option::Number scale = {};
+  /// Grouped-query attention: keys and values have fewer heads on the axis before time, and
+  /// neighbouring queries' heads share one. Default: false.
+  option::Boolean enable_gqa = {};
+  operator Op() const;
+};
+
+struct ScatterAdd {
+  /// The axis that the index runs along.
+  option::Required<option::Integer> dim;
   operator Op() const;
 };
 
@@ -1019,6 +1220,16 @@ struct Softplus {
   option::Number beta = {};
   /// Where `beta * x` is above it, the result is `x`. Default: 20.0.
   option::Number threshold = {};
+  operator Op() const;
+};
+
+struct Sort {
+  /// The axis to sort along. Default: -1.
+  option::Integer dim = {};
+  /// Start from the largest. Default: false.
+  option::Boolean descending = {};
+  /// Has no effect: equal elements always keep their order.
+  option::Boolean stable = {};
   operator Op() const;
 };
 
@@ -1092,6 +1303,18 @@ struct Tile {
   operator Op() const;
 };
 
+struct Topk {
+  /// How many to take.
+  option::Required<option::Integer> k;
+  /// The axis to sort along. Default: -1.
+  option::Integer dim = {};
+  /// If false, take the smallest. Default: true.
+  option::Boolean largest = {};
+  /// Has no effect: they are always in order.
+  option::Boolean sorted = {};
+  operator Op() const;
+};
+
 struct Transpose {
   /// One axis.
   option::Required<option::Integer> dim0;
@@ -1106,9 +1329,41 @@ struct Tril {
   operator Op() const;
 };
 
+struct TripletMarginLoss {
+  /// The lead that costs nothing. Default: 1.0.
+  option::Number margin = {};
+  /// The exponent of the norm. Default: 2.0.
+  option::Number p = {};
+  /// Is added to each difference. Default: 1e-06.
+  option::Number eps = {};
+  /// Measure the negative from the positive, if that is nearer. Default: false.
+  option::Boolean swap = {};
+  /// How the losses become one number. `none` keeps them all. Default: "mean".
+  option::Text reduction = {};
+  operator Op() const;
+};
+
 struct Triu {
   /// The last one to keep: 0 is the main one, and 1 that above it. Default: 0.
   option::Integer diagonal = {};
+  operator Op() const;
+};
+
+struct Unfold {
+  /// The height and width of a patch.
+  option::Integers kernel_size = {};
+  /// The distance between its taps. 1 if left out.
+  option::Integers dilation = {};
+  /// Zeros on each side. None if left out.
+  option::Integers padding = {};
+  /// The distance between patches. 1 if left out.
+  option::Integers stride = {};
+  /// The axis that a window slides along.
+  option::Integer dimension = {};
+  /// The length of a window.
+  option::Integer size = {};
+  /// The distance between windows.
+  option::Integer step = {};
   operator Op() const;
 };
 
@@ -1162,6 +1417,9 @@ Tensor argmax(const Argument& input, const op::Argmax& options = {}, CallSite si
 
 /// The first place of the minimum.
 Tensor argmin(const Argument& input, const op::Argmin& options = {}, CallSite site = CallSite::current());
+
+/// The `indices` of `sort`.
+Tensor argsort(const Argument& input, const op::Argsort& options = {}, CallSite site = CallSite::current());
 
 /// The inverse of `tanh`.
 Tensor atanh(const Argument& input, CallSite site = CallSite::current());
@@ -1230,10 +1488,29 @@ Tensor cos(const Argument& input, CallSite site = CallSite::current());
 /// The hyperbolic cosine.
 Tensor cosh(const Argument& input, CallSite site = CallSite::current());
 
+/// The cosine of the angle between each pair of vectors. The inputs broadcast, so [n, 1, d] and [1,
+/// m, d] give all n by m pairs.
+Tensor cosine_similarity(const Argument& x1, const Argument& x2, const op::CosineSimilarity& options = {}, CallSite site = CallSite::current());
+
 /// The loss of classification, from logits. The target is int32 labels, or float32 probabilities
-/// shaped like the logits. With weights, the mean is a weighted one.
+/// shaped like the logits. With weights, the mean is a weighted one. Over [batch, batch], with
+/// labels from `arange`, it is the usual contrastive loss.
 Tensor cross_entropy(const Argument& input, const Argument& target, const op::CrossEntropy& options = {}, CallSite site = CallSite::current());
 Tensor cross_entropy(const Argument& input, const Argument& target, const Argument& sample_weight, const op::CrossEntropy& options = {}, CallSite site = CallSite::current());
+
+/// Takes the likeliest class of each step of [batch, time, classes], merges repeats and drops
+/// blanks. `labels` is int32 [batch, time], with -1 after each sample's last, and `lengths` counts
+/// them.
+/// Returns `labels` and `lengths`.
+std::array<Tensor, 2> ctc_greedy_decode(const Argument& log_probs, const op::CtcGreedyDecode& options = {}, CallSite site = CallSite::current());
+std::array<Tensor, 2> ctc_greedy_decode(const Argument& log_probs, const Argument& input_lengths, const op::CtcGreedyDecode& options = {}, CallSite site = CallSite::current());
+
+/// The loss of transcribing, from `log_probs` [batch, time, classes] and int32 `targets` [batch,
+/// labels]. The lengths are int32 [batch]. Without `target_lengths`, -100 fills up the targets. A
+/// mean first divides each loss by its count of labels.
+Tensor ctc_loss(const Argument& log_probs, const Argument& targets, const op::CtcLoss& options = {}, CallSite site = CallSite::current());
+Tensor ctc_loss(const Argument& log_probs, const Argument& targets, const Argument& input_lengths, const op::CtcLoss& options = {}, CallSite site = CallSite::current());
+Tensor ctc_loss(const Argument& log_probs, const Argument& targets, const Argument& input_lengths, const Argument& target_lengths, const op::CtcLoss& options = {}, CallSite site = CallSite::current());
 
 /// The running product along an axis.
 Tensor cumprod(const Argument& input, const op::Cumprod& options, CallSite site = CallSite::current());
@@ -1247,6 +1524,9 @@ Tensor detach(const Argument& input, CallSite site = CallSite::current());
 /// `input / other`, in float32.
 Tensor div(const Argument& input, const Argument& other, CallSite site = CallSite::current());
 
+/// `dropout` of whole samples. On a residual branch, it is stochastic depth.
+Tensor drop_path(const Argument& input, const op::DropPath& options = {}, CallSite site = CallSite::current());
+
 /// In training, zeroes elements at random and scales the rest by `1 / (1 - p)`.
 Tensor dropout(const Argument& input, const op::Dropout& options = {}, CallSite site = CallSite::current());
 
@@ -1258,6 +1538,10 @@ Tensor dropout2d(const Argument& input, const op::Dropout2d& options = {}, CallS
 
 /// `dropout` of whole channels.
 Tensor dropout3d(const Argument& input, const op::Dropout3d& options = {}, CallSite site = CallSite::current());
+
+/// Multiplies its operands, and sums over the axes whose letters the result lacks. An axis of
+/// length 1 broadcasts, and a letter twice in one term takes a diagonal.
+Tensor einsum(const Tensors& operands, const op::Einsum& options, CallSite site = CallSite::current());
 
 /// `x` above 0, and `alpha * (exp(x) - 1)` below.
 Tensor elu(const Argument& input, const op::Elu& options = {}, CallSite site = CallSite::current());
@@ -1303,6 +1587,11 @@ Tensor gate(const Argument& input, CallSite site = CallSite::current());
 /// For each element of `index`, the input's element at that place along `dim`.
 Tensor gather(const Argument& input, const Argument& index, const op::Gather& options, CallSite site = CallSite::current());
 
+/// The loss of a predicted mean and variance, `(log(var) + (input - target)^2 / var) / 2`. `var`
+/// has the input's shape, or one number for each sample or for all. It must not be negative, so end
+/// it with `softplus` or `exp`.
+Tensor gaussian_nll_loss(const Argument& input, const Argument& target, const Argument& var, const op::GaussianNllLoss& options = {}, CallSite site = CallSite::current());
+
 /// In training, adds `std * scale * noise` from a standard normal distribution. On a mean and a
 /// deviation, it samples a variational autoencoder's code.
 Tensor gaussian_noise(const Argument& input, const op::GaussianNoise& options = {}, CallSite site = CallSite::current());
@@ -1313,6 +1602,9 @@ Tensor ge(const Argument& input, const Argument& other, CallSite site = CallSite
 
 /// `x * P(X <= x)` for a standard normal X.
 Tensor gelu(const Argument& input, const op::Gelu& options = {}, CallSite site = CallSite::current());
+
+/// `a * sigmoid(b)`, where `a` and `b` are the halves of an axis.
+Tensor glu(const Argument& input, const op::Glu& options = {}, CallSite site = CallSite::current());
 
 /// Normalizes each group of channels of each sample of [batch, channels, ...].
 Tensor group_norm(const Argument& input, const op::GroupNorm& options, CallSite site = CallSite::current());
@@ -1340,6 +1632,10 @@ Tensor huber_loss(const Argument& input, const Argument& target, const Argument&
 
 /// Its input, under another name.
 Tensor identity(const Argument& input, CallSite site = CallSite::current());
+
+/// The input, with each slice of `source` along `dim` added at the place that a vector of indices
+/// names. The sums have one order at any number of threads.
+Tensor index_add(const Argument& input, const Argument& index, const Argument& source, const op::IndexAdd& options, CallSite site = CallSite::current());
 
 /// The places of one axis that a vector of indices names.
 Tensor index_select(const Argument& input, const Argument& index, const op::IndexSelect& options, CallSite site = CallSite::current());
@@ -1461,16 +1757,36 @@ Tensor neg(const Argument& input, CallSite site = CallSite::current());
 Tensor nll_loss(const Argument& input, const Argument& target, const op::NllLoss& options = {}, CallSite site = CallSite::current());
 Tensor nll_loss(const Argument& input, const Argument& target, const Argument& sample_weight, const op::NllLoss& options = {}, CallSite site = CallSite::current());
 
+/// Divides each vector by its norm, or by `eps` if that is more.
+Tensor normalize(const Argument& input, const op::Normalize& options = {}, CallSite site = CallSite::current());
+
+/// Adds a last axis that is 1 at the place that each integer names, and 0 elsewhere. The result is
+/// int32.
+Tensor one_hot(const Argument& input, const op::OneHot& options, CallSite site = CallSite::current());
+
 /// Lengthens axes at their ends.
 Tensor pad(const Argument& input, const op::Pad& options, CallSite site = CallSite::current());
 
+/// The norm of `x1 - x2 + eps` along the last axis.
+Tensor pairwise_distance(const Argument& x1, const Argument& x2, const op::PairwiseDistance& options = {}, CallSite site = CallSite::current());
+
 /// Reorders the axes.
 Tensor permute(const Argument& input, const op::Permute& options, CallSite site = CallSite::current());
+
+/// Turns [..., channels * r * r, height, width] into [..., channels, height * r, width * r].
+Tensor pixel_shuffle(const Argument& input, const op::PixelShuffle& options, CallSite site = CallSite::current());
+
+/// Undoes `pixel_shuffle`.
+Tensor pixel_unshuffle(const Argument& input, const op::PixelUnshuffle& options, CallSite site = CallSite::current());
 
 /// The loss of counts and of skewed amounts, as scikit-learn's `mean_poisson_deviance`. The input
 /// is the expected value, which must be positive, and no target may be negative.
 Tensor poisson_deviance(const Argument& input, const Argument& target, const op::PoissonDeviance& options = {}, CallSite site = CallSite::current());
 Tensor poisson_deviance(const Argument& input, const Argument& target, const Argument& weight, const op::PoissonDeviance& options = {}, CallSite site = CallSite::current());
+
+/// The loss of counts, `exp(input) - target * input`, where the input is the logarithm of the
+/// expected count. No target may be negative.
+Tensor poisson_nll_loss(const Argument& input, const Argument& target, const op::PoissonNllLoss& options = {}, CallSite site = CallSite::current());
 
 /// `input` to the power `other`, in float32.
 Tensor pow(const Argument& input, const Argument& other, CallSite site = CallSite::current());
@@ -1483,6 +1799,18 @@ Tensor prelu(const Argument& input, const op::Prelu& options = {}, CallSite site
 /// `clamped` is the input, kept within the `range` of all rows that it has been trained on.
 /// Returns `output` and `clamped`.
 std::array<Tensor, 2> quantile_bins(const Argument& input, const op::QuantileBins& options = {}, CallSite site = CallSite::current());
+
+/// The pinball loss, as scikit-learn's `mean_pinball_loss`. With several quantiles, the input's
+/// last axis has a prediction for each, the target lacks that axis, and an element's loss is the
+/// mean of theirs.
+Tensor quantile_loss(const Argument& input, const Argument& target, const op::QuantileLoss& options, CallSite site = CallSite::current());
+Tensor quantile_loss(const Argument& input, const Argument& target, const Argument& weight, const op::QuantileLoss& options, CallSite site = CallSite::current());
+
+/// `rand` in the shape of the input.
+Tensor rand_like(const Argument& input, CallSite site = CallSite::current());
+
+/// `randn` in the shape of the input.
+Tensor randn_like(const Argument& input, CallSite site = CallSite::current());
 
 /// `max(x, 0)`.
 Tensor relu(const Argument& input, CallSite site = CallSite::current());
@@ -1507,6 +1835,20 @@ std::array<Tensor, 2> rnn(const Argument& input, const op::Rnn& options, CallSit
 std::array<Tensor, 2> rnn(const Argument& input, const Argument& h_0, const op::Rnn& options, CallSite site = CallSite::current());
 std::array<Tensor, 2> rnn(const Argument& input, const Argument& h_0, const Argument& lengths, const op::Rnn& options, CallSite site = CallSite::current());
 
+/// Shifts some axes towards their ends. What leaves an end comes back at the start.
+Tensor roll(const Argument& input, const op::Roll& options, CallSite site = CallSite::current());
+
+/// Rotary positions (RoPE) for queries and keys [..., time, width], as in transformers. Pair i of a
+/// head turns by `position / base ^ (2 * i / rotary_dim)`. `positions` is [time] or [batch, time],
+/// and by default counts from 0.
+Tensor rotary_embedding(const Argument& input, const op::RotaryEmbedding& options = {}, CallSite site = CallSite::current());
+Tensor rotary_embedding(const Argument& input, const Argument& positions, const op::RotaryEmbedding& options = {}, CallSite site = CallSite::current());
+
+/// Turns pairs of the last axis by given angles, as `rotary_embedding` does by its own. `cos` and
+/// `sin` are [..., pairs], and broadcast along the other axes. Elements beyond those pairs stay as
+/// they are.
+Tensor rotate_pairs(const Argument& input, const Argument& cos, const Argument& sin, const op::RotatePairs& options = {}, CallSite site = CallSite::current());
+
 /// Rounds to the nearest whole number, and a half to the even one.
 Tensor round(const Argument& input, CallSite site = CallSite::current());
 
@@ -1514,6 +1856,10 @@ Tensor round(const Argument& input, CallSite site = CallSite::current());
 /// a key takes part.
 Tensor scaled_dot_product_attention(const Argument& query, const Argument& key, const Argument& value, const op::ScaledDotProductAttention& options = {}, CallSite site = CallSite::current());
 Tensor scaled_dot_product_attention(const Argument& query, const Argument& key, const Argument& value, const Argument& attn_mask, const op::ScaledDotProductAttention& options = {}, CallSite site = CallSite::current());
+
+/// The input, with each element of `src` added at the place along `dim` that its element of `index`
+/// names. The sums have one order at any number of threads.
+Tensor scatter_add(const Argument& input, const Argument& index, const Argument& src, const op::ScatterAdd& options, CallSite site = CallSite::current());
 
 /// One index of an axis, without that axis.
 Tensor select(const Argument& input, const op::Select& options, CallSite site = CallSite::current());
@@ -1548,6 +1894,10 @@ Tensor softmax(const Argument& input, const op::Softmax& options, CallSite site 
 /// `log(1 + exp(beta * x)) / beta`.
 Tensor softplus(const Argument& input, const op::Softplus& options = {}, CallSite site = CallSite::current());
 
+/// The elements of an axis in order, and the places that they came from. NaN is the largest.
+/// Returns `values` and `indices`.
+std::array<Tensor, 2> sort(const Argument& input, const op::Sort& options = {}, CallSite site = CallSite::current());
+
 /// The power at each frequency in each frame: [..., time] becomes [..., n_fft / 2 + 1, frames].
 Tensor spectrogram(const Argument& input, const op::Spectrogram& options = {}, CallSite site = CallSite::current());
 
@@ -1578,14 +1928,28 @@ Tensor tanh(const Argument& input, CallSite site = CallSite::current());
 /// Repeats the whole input along its axes.
 Tensor tile(const Argument& input, const op::Tile& options, CallSite site = CallSite::current());
 
+/// The `k` largest elements of an axis in order, and their places. Of equal elements the first
+/// wins, and NaN is the largest.
+/// Returns `values` and `indices`.
+std::array<Tensor, 2> topk(const Argument& input, const op::Topk& options, CallSite site = CallSite::current());
+
 /// Swaps two axes.
 Tensor transpose(const Argument& input, const op::Transpose& options, CallSite site = CallSite::current());
 
 /// Zeroes each matrix above a diagonal.
 Tensor tril(const Argument& input, const op::Tril& options = {}, CallSite site = CallSite::current());
 
+/// By how much the anchor fails to be nearer to `positive` than to `negative` by `margin`, in
+/// `pairwise_distance`.
+Tensor triplet_margin_loss(const Argument& anchor, const Argument& positive, const Argument& negative, const op::TripletMarginLoss& options = {}, CallSite site = CallSite::current());
+
 /// Zeroes each matrix below a diagonal.
 Tensor triu(const Argument& input, const op::Triu& options = {}, CallSite site = CallSite::current());
+
+/// With `kernel_size`, the patches of [batch, channels, height, width] as [batch, channels * taps,
+/// patches], as `torch.nn.functional.unfold` gives them. With `dimension`, `size` and `step`, the
+/// windows along one axis, whose elements become a new last axis, as in `Tensor.unfold`.
+Tensor unfold(const Argument& input, const op::Unfold& options = {}, CallSite site = CallSite::current());
 
 /// Adds an axis of length 1.
 Tensor unsqueeze(const Argument& input, const op::Unsqueeze& options, CallSite site = CallSite::current());

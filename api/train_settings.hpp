@@ -10,6 +10,9 @@ namespace dagweft {
 struct TrainSettings {
   /// The scalar node that training minimizes.
   option::Text loss = {};
+  /// In place of `loss`: several by name, each with its own weights and optimizer. A batch updates
+  /// them in the order written. A key that one leaves out is taken from `train`.
+  option::Any losses = {};
   /// How gradients change the weights. Default: "adam".
   option::Any optimizer = {};
   /// Optimizer settings for some parameters, by a node's path or a pattern such as `*.bias`. Where
@@ -69,12 +72,15 @@ struct TrainSettings {
   option::Number checkpoint_seconds = {};
   /// What to start from: safetensors, a run, or a Hugging Face folder.
   option::Text weights = {};
+  /// By a node's path, the run or safetensors that it takes its weights from.
+  option::Any weights_of = {};
   /// Nodes that keep their initial weights all the same, by path or pattern.
   option::Texts fresh = {};
 
   explicit operator Object() const {
     return option::given({
         {"loss", loss.json},
+        {"losses", losses.json},
         {"optimizer", optimizer.json},
         {"groups", groups.json},
         {"freeze", freeze.json},
@@ -102,6 +108,7 @@ struct TrainSettings {
         {"memory_limit", memory_limit.json},
         {"checkpoint_seconds", checkpoint_seconds.json},
         {"weights", weights.json},
+        {"weights_of", weights_of.json},
         {"fresh", fresh.json},});
   }
 };

@@ -59,6 +59,13 @@ struct RandomUniform : AttributeView {
   int64_t first() const { return get("first").integer(); }
 };
 
+struct RowDraws : AttributeView {
+  using AttributeView::AttributeView;
+  /// Of the result.
+  Shape shape() const { return shape_from_json(get("shape")); }
+  int64_t key() const { return get("key").integer(); }
+};
+
 struct Cast : AttributeView {
   using AttributeView::AttributeView;
   /// The type to convert to.
@@ -122,8 +129,14 @@ struct Flip : AttributeView {
   Sizes dims() const { return get("dims").integers(); }
 };
 
-struct Roll : AttributeView { using AttributeView::AttributeView; Sizes dims() const {return {};} Sizes shifts() const {return {};} };
-struct Argsort : AttributeView { using AttributeView::AttributeView; int64_t dim() const {return 0;} bool descending() const {return false;} Dim count() const {return 1;} };
+struct Roll : AttributeView {
+  using AttributeView::AttributeView;
+  /// The axes, counted from the front.
+  Sizes dims() const { return get("dims").integers(); }
+  /// Towards the end of each.
+  Sizes shifts() const { return get("shifts").integers(); }
+};
+
 struct Lookup : AttributeView {
   using AttributeView::AttributeView;
   /// Gets no gradient.
@@ -154,6 +167,15 @@ struct GatherBackward : AttributeView {
   Shape shape() const { return shape_from_json(get("shape")); }
   /// The axis that the index runs along.
   int64_t dim() const { return get("dim").integer(); }
+};
+
+struct Argsort : AttributeView {
+  using AttributeView::AttributeView;
+  /// Counted from the front.
+  int64_t dim() const { return get("dim").integer(); }
+  bool descending() const { return get("descending").boolean(); }
+  /// How many.
+  Dim count() const { return dim_from_json(get("count")); }
 };
 
 struct Coalesce : AttributeView {
@@ -310,20 +332,11 @@ struct SoftmaxCrossEntropy : AttributeView {
   int64_t ignore_index() const { return get("ignore_index").integer(); }
 };
 
-struct RotatePairs : AttributeView {
-  using AttributeView::AttributeView;
-  bool interleaved() const { return get("interleaved").boolean(); }
-};
-
-struct CtcLoss : AttributeView {
-  using AttributeView::AttributeView;
-  int64_t blank() const { return get("blank").integer(); }
-  bool zero_infinity() const { return get("zero_infinity").boolean(); }
-};
-
 struct Attention : AttributeView {
   using AttributeView::AttributeView;
+  /// Of the queries.
   int64_t heads() const { return get("heads").integer(); }
+  /// So many neighbouring heads share a head of keys and values.
   int64_t group() const { return get("group").integer(); }
   double scale() const { return get("scale").number(); }
   /// Query i sees keys 0 to i.
@@ -334,13 +347,21 @@ struct Attention : AttributeView {
 
 struct AttentionBackward : AttributeView {
   using AttributeView::AttributeView;
+  /// Of the queries.
   int64_t heads() const { return get("heads").integer(); }
+  /// So many neighbouring heads share a head of keys and values.
   int64_t group() const { return get("group").integer(); }
   double scale() const { return get("scale").number(); }
   /// Query i sees keys 0 to i.
   bool is_causal() const { return get("is_causal").boolean(); }
   /// Weights whose draw is under it are dropped.
   double dropout() const { return get("dropout").number(); }
+};
+
+struct RotatePairs : AttributeView {
+  using AttributeView::AttributeView;
+  /// A pair is two neighbours, and not one from each half.
+  bool interleaved() const { return get("interleaved").boolean(); }
 };
 
 struct Rnn : AttributeView {
@@ -367,6 +388,13 @@ struct RecurrenceBackward : AttributeView {
   Cell cell() const { return Cell(index_among(get("cell"), {"tanh", "relu", "gru", "lstm"})); }
   /// Start from the last time.
   bool reverse() const { return get("reverse").boolean(); }
+};
+
+struct CtcLoss : AttributeView {
+  using AttributeView::AttributeView;
+  int64_t blank() const { return get("blank").integer(); }
+  /// An infinite loss becomes 0.
+  bool zero_infinity() const { return get("zero_infinity").boolean(); }
 };
 
 struct Sgd : AttributeView {
@@ -471,6 +499,28 @@ struct AllGather : AttributeView {
   using AttributeView::AttributeView;
   /// Of the result.
   Shape shape() const { return shape_from_json(get("shape")); }
+};
+
+struct CustomCall : AttributeView {
+  using AttributeView::AttributeView;
+  /// The registered op.
+  const std::string& target() const { return get("target").text(); }
+  /// That op's own attributes.
+  const Json& settings() const { return get("settings"); }
+  bool per_sample() const { return get("per_sample").boolean(); }
+  bool backward() const { return get("backward").boolean(); }
+};
+
+struct IncomingGradient : AttributeView {
+  using AttributeView::AttributeView;
+  /// Keeps it apart from others on that input.
+  const std::string& name() const { return get("name").text(); }
+};
+
+struct CustomGradient : AttributeView {
+  using AttributeView::AttributeView;
+  /// How many it passes on.
+  int64_t outputs() const { return get("outputs").integer(); }
 };
 
 }  // namespace dagweft::attr

@@ -69,6 +69,14 @@ struct RandomUniform {
   operator Object() const { return {{"shape", shape.json}, {"key", key.json}, {"first", first.json}}; }
 };
 
+struct RowDraws {
+  Required<Shape> shape;
+  Required<int64_t> key;
+
+  static constexpr OpId id = OpId::row_draws;
+  operator Object() const { return {{"shape", shape.json}, {"key", key.json}}; }
+};
+
 struct Cast {
   Required<DType> dtype;
 
@@ -141,10 +149,14 @@ struct Flip {
   operator Object() const { return {{"dims", dims.json}}; }
 };
 
-struct Roll { Required<Sizes> dims; Required<Sizes> shifts; static constexpr OpId id = OpId::roll;
-  operator Object() const { return {}; } };
-struct Argsort { Required<int64_t> dim; Optional<bool> descending; Required<Dim> count; static constexpr OpId id = OpId::argsort;
-  operator Object() const { return {}; } };
+struct Roll {
+  Required<Sizes> dims;
+  Required<Sizes> shifts;
+
+  static constexpr OpId id = OpId::roll;
+  operator Object() const { return {{"dims", dims.json}, {"shifts", shifts.json}}; }
+};
+
 struct Lookup {
   Optional<int64_t> frozen_row;
   Optional<bool> sparse;
@@ -175,6 +187,15 @@ struct GatherBackward {
 
   static constexpr OpId id = OpId::gather_backward;
   operator Object() const { return {{"shape", shape.json}, {"dim", dim.json}}; }
+};
+
+struct Argsort {
+  Required<int64_t> dim;
+  Optional<bool> descending;
+  Required<Dim> count;
+
+  static constexpr OpId id = OpId::argsort;
+  operator Object() const { return {{"dim", dim.json}, {"descending", descending.json}, {"count", count.json}}; }
 };
 
 struct Coalesce {
@@ -337,21 +358,6 @@ struct SoftmaxCrossEntropy {
   operator Object() const { return {{"ignore_index", ignore_index.json}}; }
 };
 
-struct RotatePairs {
-  Optional<bool> interleaved;
-
-  static constexpr OpId id = OpId::rotate_pairs;
-  operator Object() const { return {{"interleaved", interleaved.json}}; }
-};
-
-struct CtcLoss {
-  Required<int64_t> blank;
-  Required<bool> zero_infinity;
-
-  static constexpr OpId id = OpId::ctc_loss;
-  operator Object() const { return {{"blank", blank.json}, {"zero_infinity", zero_infinity.json}}; }
-};
-
 struct Attention {
   Required<int64_t> heads;
   Optional<int64_t> group;
@@ -372,6 +378,13 @@ struct AttentionBackward {
 
   static constexpr OpId id = OpId::attention_backward;
   operator Object() const { return {{"heads", heads.json}, {"group", group.json}, {"scale", scale.json}, {"is_causal", is_causal.json}, {"dropout", dropout.json}}; }
+};
+
+struct RotatePairs {
+  Optional<bool> interleaved;
+
+  static constexpr OpId id = OpId::rotate_pairs;
+  operator Object() const { return {{"interleaved", interleaved.json}}; }
 };
 
 struct Rnn {
@@ -404,6 +417,14 @@ struct RecurrenceBackward {
   operator Object() const { return {{"cell", cell.json}, {"reverse", reverse.json}}; }
 };
 
+struct CtcLoss {
+  Required<int64_t> blank;
+  Required<bool> zero_infinity;
+
+  static constexpr OpId id = OpId::ctc_loss;
+  operator Object() const { return {{"blank", blank.json}, {"zero_infinity", zero_infinity.json}}; }
+};
+
 struct AllReduce {
   Required<attr::Reduction> reduction;
   Required<double> share;
@@ -417,6 +438,30 @@ struct AllGather {
 
   static constexpr OpId id = OpId::all_gather;
   operator Object() const { return {{"shape", shape.json}}; }
+};
+
+struct CustomCall {
+  Required<std::string_view> target;
+  Optional<Json> settings;
+  Optional<bool> per_sample;
+  Optional<bool> backward;
+
+  static constexpr OpId id = OpId::custom_call;
+  operator Object() const { return {{"target", target.json}, {"settings", settings.json}, {"per_sample", per_sample.json}, {"backward", backward.json}}; }
+};
+
+struct IncomingGradient {
+  Required<std::string_view> name;
+
+  static constexpr OpId id = OpId::incoming_gradient;
+  operator Object() const { return {{"name", name.json}}; }
+};
+
+struct CustomGradient {
+  Required<int64_t> outputs;
+
+  static constexpr OpId id = OpId::custom_gradient;
+  operator Object() const { return {{"outputs", outputs.json}}; }
 };
 
 }  // namespace dagweft::prim
