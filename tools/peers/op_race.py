@@ -24,13 +24,14 @@ from crosscheck import case_inputs, case_values, write_model
 from model_file import Json, Model, listed
 from race import SETTLING_SECONDS
 from torch_model import Network, Tensors
-from worker import median_seconds
+from worker import FIRST_WARM_UP_SECONDS, median_seconds
 
-WIDTHS = ("out_features", "out_channels", "hidden_size", "embedding_dim", "groups")
+WIDTHS = ("out_features", "out_channels", "hidden_size", "embedding_dim", "groups", "proj_size")
 SAMPLE_ELEMENTS = 40_000
 SECONDS = 0.02
 CASES_PER_TURN = 20
 SLOWER = 1 / 1.2
+REFUSALS = (RuntimeError, ValueError, AssertionError, IndexError)
 
 
 @dataclass(frozen=True)
@@ -73,15 +74,23 @@ class Case:
         return {name: case_values(settings, self.batch) for name, settings in inputs}
 
     def stretched(self, factor: int) -> "Case":
-        """Every axis but those of length 1 grows alike, so axes that must agree still do."""
+        """Axes grow alike, so those that must agree still do.
+
+        An axis of length 1 stays, as does one before the batch, which counts a recurrence's layers.
+        One positive integer for each sample is its length, and grows with the sequences.
+        """
 
         def grown(length: int | str) -> int | str:
             return length if length in ("batch", 1) else int(length) * factor
 
-        inputs = {
-            name: settings | {"shape": [*map(grown, settings["shape"])]}
-            for name, settings in case_inputs(self.group).items()
-        }
+        def grown_input(settings: Json) -> Json:
+            shape, limits = settings["shape"], settings["range"]
+            if shape == ["batch"] and settings["dtype"] == "int32" and limits[0] > 0:
+                return settings | {"range": [limit * factor for limit in limits]}
+            first = shape.index("batch") if "batch" in shape else 0
+            return settings | {"shape": [*shape[:first], *map(grown, shape[first:])]}
+
+        inputs = {name: grown_input(settings) for name, settings in case_inputs(self.group).items()}
         widths = {key: grown(self.node[key]) for key in WIDTHS if key in self.node}
         return replace(self, group=self.group | {"inputs": inputs}, node=self.node | widths)
 
@@ -90,7 +99,7 @@ class Case:
         feed = replace(self, batch=2).feed()
         try:
             results = Network(Model(self.write()), feed).module(*feed.values())
-        except (RuntimeError, ValueError, AssertionError, IndexError):
+        except REFUSALS:
             return math.inf
         return max(int(tensor.numel()) for tensor in [*feed.values(), *results.values()]) / 2
 
@@ -136,20 +145,36 @@ def torch_step(case: Case) -> Callable[[], object]:
 
 class Turn(NamedTuple):
     ratio: float
-    """PyTorch's time over ours."""
+    """PyTorch's time over ours; NaN if either side failed."""
     seconds: float
     kernels: list[str]
 
 
+def torch_seconds(case: Case, warm_up_seconds: float = 0) -> float:
+    """A few steps go untimed first, as on our side. It is NaN if PyTorch refuses the case."""
+    try:
+        step = torch_step(case)
+        median_seconds(step, warm_up_seconds)
+        return median_seconds(step, SECONDS)
+    except REFUSALS as fault:
+        print(f"PyTorch refuses {json.dumps(case.node)}: {fault}", file=sys.stderr)
+        return math.nan
+
+
+def our_turn(case: Case, theirs: float) -> Turn:
+    command = [ROOT / "build/bin/dagweft_one_op", case.write(), case.batch, SECONDS]
+    done = subprocess.run([*map(str, command)], capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        print(f"dagweft fails on {json.dumps(case.node)}: {done.stderr}", file=sys.stderr)
+        return Turn(math.nan, math.nan, [])
+    ours, *kernels = done.stdout.splitlines()
+    return Turn(theirs / float(ours), float(ours), kernels)
+
+
 def take_turns(cases: list[Case]) -> list[Turn]:
-    their_seconds = [median_seconds(torch_step(case), SECONDS) for case in cases]
+    their_seconds = [torch_seconds(case) for case in cases]
     time.sleep(SETTLING_SECONDS)
-    turns = []
-    for case, theirs in zip(cases, their_seconds, strict=True):
-        command = [ROOT / "build/bin/dagweft_one_op", case.write(), case.batch, SECONDS]
-        ours, *kernels = subprocess.check_output([*map(str, command)], text=True).splitlines()
-        turns.append(Turn(theirs / float(ours), float(ours), kernels))
-    return turns
+    return [*map(our_turn, cases, their_seconds)]
 
 
 def single_op_cases(text: str, folder: Path) -> Iterator[Case]:
@@ -175,7 +200,26 @@ def race(cases: list[Case]) -> Iterator[float]:
         yield ratio
 
 
-def main() -> None:
+def race_at(size: Size, text: str) -> int:
+    """Returns how many cases could not be raced."""
+    with tempfile.TemporaryDirectory() as folder:
+        cases = [case.resized(size) for case in single_op_cases(text, Path(folder))]
+        if cases:
+            torch_seconds(cases[0], FIRST_WARM_UP_SECONDS)
+        ratios = [ratio for some in batched(cases, CASES_PER_TURN) for ratio in race([*some])]
+    ratios = [ratio for ratio in ratios if not math.isnan(ratio)]
+    failures = len(cases) - len(ratios)
+    if ratios:
+        print(
+            f"{size.name}: {len(ratios)} cases, geometric mean "
+            f"{statistics.geometric_mean(ratios):.2f}, worst {min(ratios):.2f}, "
+            f"{sum(ratio < SLOWER for ratio in ratios)} more than 20% slower"
+            + (f"; {failures} more failed\n" if failures else "\n")
+        )
+    return failures
+
+
+def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench-ops", description=__doc__)
     parser.add_argument(
         "filter", nargs="?", default="", help="only the cases that match this pattern"
@@ -187,17 +231,9 @@ def main() -> None:
         os.execve(sys.executable, sys.orig_argv, os.environ | KEEP_MEMORY)
     warnings.simplefilter("ignore", UserWarning)
     torch.set_flush_denormal(True)
-    for size in (size for size in SIZES if options.size in (None, size.name)):
-        with tempfile.TemporaryDirectory() as folder:
-            cases = [case.resized(size) for case in single_op_cases(options.filter, Path(folder))]
-            ratios = [ratio for some in batched(cases, CASES_PER_TURN) for ratio in race([*some])]
-        if ratios:
-            print(
-                f"{size.name}: {len(ratios)} cases, geometric mean "
-                f"{statistics.geometric_mean(ratios):.2f}, worst {min(ratios):.2f}, "
-                f"{sum(ratio < SLOWER for ratio in ratios)} more than 20% slower\n"
-            )
+    sizes = [size for size in SIZES if options.size in (None, size.name)]
+    return 1 if sum(race_at(size, options.filter) for size in sizes) else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -70,6 +70,8 @@ class Recurrent(nn.RNNBase):
             states.append(torch.zeros_like(states[0]))
         start = None if not states else tuple(states) if is_lstm else states[0]
         if more and not more[-1].is_floating_point():
+            if start is not None:  # With a packed sequence, the LSTM checks no state's shape.
+                self.check_forward_args(x, start, None)
             lengths = more[-1].clamp(min=1)  # The example that a module is sized by holds zeros.
             packed = rnn.pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
             output, last = super().forward(packed, start)
