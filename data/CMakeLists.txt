@@ -19,7 +19,7 @@ set(readers ${sources})
 set(reader_folders "/data/(images|sound|sources|starter|tables|tables/files|tables/workbooks)/[^/]*$")
 list(FILTER readers INCLUDE REGEX "${reader_folders}")
 list(FILTER sources EXCLUDE REGEX "${reader_folders}")
-list(FILTER readers EXCLUDE REGEX "/parquet\\.cpp$")
+list(FILTER readers EXCLUDE REGEX "/parquet_file\\.cpp$")
 
 # Datasets, fitted preprocessing, arrays and tokenizers: all that inference needs.
 dagweft_library_of(dagweft_data ${sources})
@@ -36,10 +36,9 @@ target_link_libraries(dagweft_data_readers
     ${UTF8PROC_LIBRARY})
 
 # The one file that needs Arrow, apart so that the program can load it on first use.
-dagweft_library_of(dagweft_parquet tables/files/parquet.cpp)
-target_link_libraries(dagweft_parquet
-  PRIVATE dagweft_data_readers Arrow::arrow_shared Parquet::parquet_shared)
-set_source_files_properties(tables/files/parquet.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+dagweft_library_of(dagweft_parquet tables/files/parquet_file.cpp)
+target_link_libraries(dagweft_parquet PRIVATE Arrow::arrow_shared Parquet::parquet_shared)
+set_source_files_properties(tables/files/parquet_file.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # These run for every element that is loaded or fed, so they are optimized fully in every build.
 set_source_files_properties(
