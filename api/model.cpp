@@ -12,6 +12,7 @@
 #include <dagweft/api/runtime.hpp>
 #include <dagweft/interop/export/export.hpp>
 #include <dagweft/interop/pretrained/pretrained.hpp>
+#include <dagweft/ir/model/format.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/train/ranks/launch.hpp>
 #include <dagweft/train/report/report.hpp>
@@ -157,7 +158,7 @@ void Model::save_definition(const std::filesystem::path& file) const {
   write_once([&] {
     // Without the facts, since a model may be saved to the file that it was loaded from.
     require_safe_output(file, ".json", {document()});
-    write_file(file, to_pretty_string(portable_model(state().runtime.loaded())));
+    write_file(file, format_model(portable_model(state().runtime.loaded())));
   });
 }
 

@@ -6,6 +6,7 @@
 #include <dagweft/api/runtime.hpp>
 #include <dagweft/data/arrays/formats.hpp>
 #include <dagweft/data/text/tokenizer_file.hpp>
+#include <dagweft/ir/model/format.hpp>
 #include <dagweft/support/version.hpp>
 
 namespace dagweft {
@@ -114,7 +115,7 @@ Model Model::from_bytes(std::string_view bytes) try {
   const Json stored = parse_json({bytes_name, metadata["state"]});
   require_readable_version("this model", stored["version"], bytes_version);
   // Laid out in lines, for the messages that quote it.
-  const std::string text = to_pretty_string(parse_json({bytes_name, metadata["model"]}));
+  const std::string text = format_model(parse_json({bytes_name, metadata["model"]}));
   Model model(Document{parse_json({"<model>", text}), stored["directory"].text()});
   model.state().runtime.restore(stored, std::move(weights));
   return model;

@@ -64,6 +64,7 @@ std::vector<Command> all_commands();
 
 Command init_command();
 Command check_command();
+Command fmt_command();
 Command summary_command();
 Command draw_command();
 Command train_command();

@@ -1,4 +1,5 @@
-// JSON to text and back. The only file that includes nlohmann/json, which is slow to compile.
+// Text to JSON, and scalars back. The only file that includes nlohmann/json, which is slow to
+// compile.
 
 #include <fmt/format.h>
 
@@ -8,7 +9,7 @@
 #include <unordered_map>
 
 #include <dagweft/support/diagnostic.hpp>
-#include <dagweft/support/json.hpp>
+#include <dagweft/support/json_layout.hpp>
 
 namespace dagweft {
 namespace {
@@ -199,63 +200,6 @@ std::string json_string(const std::string& text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-std::string json_scalar(const Json& json) {
-  if (json.is_null()) return "null";
-  if (json.is_boolean()) return json.boolean() ? "true" : "false";
-  if (json.is_text()) return json_string(json.text());
-  if (json.is_integer()) return std::to_string(json.integer());
-  if (std::isnan(json.number())) return R"("nan")";
-  const std::string digits = fmt::format("{}", json.number());
-  if (std::isinf(json.number())) return json_string(digits);
-  return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
-}
-
-/// Appends a list or an object. `write` appends a value, and `gap` stands before each.
-void append_items(std::string& text, const Json& json, std::string_view gap, const auto& write) {
-  bool first = true;
-  const auto separate = [&] {
-    if (!std::exchange(first, false)) text += gap.empty() ? ", " : ",";
-    text += gap;
-  };
-  text += json.is_list() ? '[' : '{';
-  if (json.is_list()) {
-    for (const Json& item : json.list()) {
-      separate();
-      write(item);
-    }
-  } else {
-    for (const Member& member : json.object()) {
-      separate();
-      text += json_string(member.key) + ": ";
-      write(member.value);
-    }
-  }
-  if (!first && !gap.empty()) text += gap.substr(0, gap.size() - 2);
-  text += json.is_list() ? ']' : '}';
-}
-
-void append_on_one_line(std::string& text, const Json& json) {
-  if (json.is_list() || json.is_object()) {
-    append_items(text, json, "", [&](const Json& item) { append_on_one_line(text, item); });
-  } else {
-    text += json_scalar(json);
-  }
-}
-
-void append_laid_out(std::string& text, const Json& json, size_t indent) {
-  constexpr size_t line_width = 120;
-  const size_t start = text.size();
-  const size_t line_start = text.rfind('\n') + 1;
-  append_on_one_line(text, json);
-  const bool is_row = json.is_list() && std::ranges::all_of(json.list(), &Json::is_number);
-  const bool is_nested = json.is_object() || (json.is_list() && !is_row);
-  const bool is_node = json["op"].is_text();
-  if (!is_nested || is_node || text.size() - line_start < line_width) return;
-  text.resize(start);
-  append_items(text, json, "\n" + std::string(indent + 2, ' '),
-               [&](const Json& item) { append_laid_out(text, item, indent + 2); });
-}
-
 }  // namespace
 
 Json parse_json(Source source) {
@@ -267,16 +211,15 @@ Json parse_json(Source source) {
   return JsonReader(std::move(source)).read();
 }
 
-std::string to_string(const Json& json) {
-  std::string text;
-  append_on_one_line(text, json);
-  return text;
-}
-
-std::string to_pretty_string(const Json& json) {
-  std::string text;
-  append_laid_out(text, json, 0);
-  return text + "\n";
+std::string scalar_to_string(const Json& json) {
+  if (json.is_null()) return "null";
+  if (json.is_boolean()) return json.boolean() ? "true" : "false";
+  if (json.is_text()) return json_string(json.text());
+  if (json.is_integer()) return std::to_string(json.integer());
+  if (std::isnan(json.number())) return R"("nan")";
+  const std::string digits = fmt::format("{}", json.number());
+  if (std::isinf(json.number())) return json_string(digits);
+  return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
 }
 
 }  // namespace dagweft

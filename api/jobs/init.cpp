@@ -8,6 +8,7 @@
 #include <dagweft/data/sources/open.hpp>
 #include <dagweft/data/tables/setting_error.hpp>
 #include <dagweft/ir/model/data_settings.hpp>
+#include <dagweft/ir/model/format.hpp>
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/vocabulary.hpp>
@@ -79,7 +80,7 @@ void write_starter(const Document& document, const InitRequest& request) {
   // A bad cell is better found now than at the start of training.
   open_splits({build_network(document)}, document.directory,
               request.table ? std::optional(DataSource{.table = request.table}) : std::nullopt);
-  write_file(request.file, to_pretty_string(document.root));
+  write_file(request.file, format_model(document.root));
 }
 
 Diagnostics warnings_of(const std::vector<Leak>& leaks) {

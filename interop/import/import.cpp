@@ -7,6 +7,7 @@
 #include <dagweft/interop/import/writer.hpp>
 #include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/model/escaping.hpp>
+#include <dagweft/ir/model/format.hpp>
 #include <dagweft/ir/model/network.hpp>
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/ir/op.hpp>
@@ -131,7 +132,7 @@ Imported import_onnx_bytes(std::string bytes, const ImportOptions& options) try 
   imported.document.root = std::move(root);
 
   // A model past the limits of a JSON file could be written, but never read.
-  parse_json({"the imported model", to_pretty_string(imported.document.root)});
+  parse_json({"the imported model", format_model(imported.document.root)});
   require_consistent(build_network(imported.document), model);
   imported.weights = source_of_known(std::move(model.weights));
   return imported;

@@ -4,6 +4,7 @@
 
 #include <dagweft/fuzz/support/harness.hpp>
 #include <dagweft/ir/graph_json.hpp>
+#include <dagweft/ir/model/format.hpp>
 #include <dagweft/ir/model/limits.hpp>
 #include <dagweft/ir/passes/step.hpp>
 #include <dagweft/ir/passes/verify.hpp>
@@ -49,7 +50,7 @@ void try_input(std::string_view input) {
       "library.json", read_file(DAGWEFT_SOURCE_DIR "/tests/ir/model/sound/library.json"));
   const Document document{parse_json({"input", std::string(input)}), library.parent_path()};
   const std::string written = to_string(document.root);
-  require(to_string(parse_json({"written", to_pretty_string(document.root)})) == written,
+  require(to_string(parse_json({"written", format_model(document.root)})) == written,
           "JSON reads back");
   if (names_other_folder(document.root) || is_long(document.root)) return;
 

@@ -11,6 +11,7 @@
 #include <dagweft/data/array_files.hpp>
 #include <dagweft/interop/import/import.hpp>
 #include <dagweft/ir/model/document.hpp>
+#include <dagweft/ir/model/format.hpp>
 #include <dagweft/support/file.hpp>
 
 namespace {
@@ -43,7 +44,7 @@ void import_and_run(const fs::path& folder) {
     scratch_file(folder / "refusal.txt") << error.what();
     return;
   }
-  scratch_file(folder / "model.json") << to_pretty_string(imported.document.root);
+  scratch_file(folder / "model.json") << format_model(imported.document.root);
   Model model(load_document(folder / "model.json"));
   model.set_threads(1);
   model.set_weights(read_all(imported.weights));

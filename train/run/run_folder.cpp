@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include <dagweft/data/text/tokenizer_file.hpp>
+#include <dagweft/ir/model/format.hpp>
 #include <dagweft/runtime/adapter.hpp>
 #include <dagweft/runtime/stored/tokenizer_copies.hpp>
 #include <dagweft/support/file.hpp>
@@ -173,7 +174,7 @@ Json RunFolder::describe(Json model, const RunFacts& facts) {
   // A new folder first needs the facts, which mark it as a run. An old run's facts must keep their
   // version until its model has been migrated.
   if (!has_run_facts(folder_)) write_file(folder_ / run_files::facts, facts_text);
-  write_file(folder_ / run_files::model, to_pretty_string(model));
+  write_file(folder_ / run_files::model, format_model(model));
   write_file(folder_ / run_files::facts, facts_text);
   return model;
 }
