@@ -94,7 +94,7 @@ std::string Model::to_bytes() const {
   build_network(whole);  // A model with a fault could not be read back.
   Object stored = state().runtime.stored_state();
   stored.set("version", bytes_version);
-  stored.set("directory", absolute(whole.directory / "").string());
+  stored.set("directory", (std::filesystem::current_path() / whole.directory).string());
   Metadata metadata = {{"model", to_string(whole.root)}, {"state", to_string(Json(stored))}};
   const Arrays weights = state().runtime.present_weights();
   metadata["checksum"] = checksum_of(metadata, weights);
