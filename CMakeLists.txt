@@ -3,6 +3,7 @@ project(dagweft VERSION 0.1.0 LANGUAGES C CXX)
 
 option(DAGWEFT_BUILD_PROGRAM "Build the command line" ${PROJECT_IS_TOP_LEVEL})
 option(DAGWEFT_BUILD_TESTS "Build the tests and the C++ examples" ${PROJECT_IS_TOP_LEVEL})
+option(DAGWEFT_PYTHON "Build the Python module, which needs nanobind" OFF)
 option(DAGWEFT_WERROR "Treat warnings as errors" OFF)
 option(DAGWEFT_FUZZ "Link the fuzzers, which needs Clang" OFF)
 
@@ -23,8 +24,11 @@ add_subdirectory(backend/mpi)
 add_subdirectory(api)
 include(cmake/library.cmake)
 
-if(DAGWEFT_BUILD_PROGRAM OR DAGWEFT_BUILD_TESTS)
+if(DAGWEFT_BUILD_PROGRAM OR DAGWEFT_BUILD_TESTS OR DAGWEFT_PYTHON)
   add_subdirectory(cli)
+endif()
+if(DAGWEFT_PYTHON)
+  add_subdirectory(python)
 endif()
 include(cmake/install.cmake)
 

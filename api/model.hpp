@@ -137,6 +137,8 @@ class Model : public Module {
   /// Writes a segmentation's result for each image of the source, as a PNG file in the folder.
   void predict_masks(const std::filesystem::path& source, const std::filesystem::path& folder,
                      Overwrite overwrite = Overwrite::no) const;
+  /// Those that data has to supply, in order: the targets, or else the others.
+  std::vector<std::string> input_names(bool targets) const;
   /// The names that a label's classes had in training, in the order of their scores; else empty.
   std::vector<std::string> classes(std::string_view label,
                                    CallSite site = CallSite::current()) const;

@@ -54,6 +54,16 @@ PredictedTable Model::predict_table(const DataRef& data, const TableRequest& req
   return columns.take();
 }
 
+std::vector<std::string> Model::input_names(bool targets) const {
+  const std::scoped_lock lock(state().mutex);
+  std::vector<std::string> names;
+  for (const InputSpec& input : input_specs(state().runtime.loaded().network(), true)) {
+    if (input.is_wanted && input.is_target == targets && input.described_input().empty())
+      names.push_back(input.name);
+  }
+  return names;
+}
+
 Object Model::evaluate(const Arrays& data, std::optional<double> interval) {
   return evaluate(DataRef(data), interval);
 }

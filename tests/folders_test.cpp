@@ -65,6 +65,8 @@ const std::map<std::string, std::set<std::string>>& siblings_used() {
       {"ir/model/validator", {}},
       {"ir/ops", {}},
       {"ir/passes", {"ops"}},
+      {"python", {"api", "support"}},
+      {"python/binding", {}},
       {"runtime", {"backend", "data", "ir", "support"}},
       {"runtime/batching", {}},
       {"runtime/calibration", {}},

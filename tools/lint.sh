@@ -24,6 +24,8 @@ check "$(files '\.[ch]pp$')" clang-format --dry-run --Werror
 check "$(files '\.(js|css)$')" biome check --error-on-warnings
 check "$(files '\.py$')" ruff check --quiet
 check "$(files '\.py$')" ruff format --quiet --diff
+# The package needs its own environment and generated files, so `./dev python` checks its types.
+chosen+=(':!python' ':!tools/generate/python')
 check "$(files '\.py$')" mypy --no-error-summary
 # The peers' programs are not part of the build, and need headers that it does not have.
 chosen+=(':!tools/peers')

@@ -4,6 +4,8 @@ channels:
   - conda-forge
 dependencies:
   - python=3.11
+  # The plain wheel needs a newer C++ library than the system may have, which NumPy would load.
+  - libstdcxx>=15
   - pip
   - pip:
       - nanobind==3.1.*

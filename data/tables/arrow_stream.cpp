@@ -1,6 +1,7 @@
 // A data frame, from the stream of batches that it offers.
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include <fmt/format.h>
@@ -58,6 +59,23 @@ MemoryColumn column_of_batches(const ArrowSchema& schema, int64_t field,
 }
 
 }  // namespace
+
+MemoryColumn arrow_column(std::string name, const char* format, int64_t rows, const void* values,
+                          const uint8_t* validity) {
+  ArrowCells read = arrow_cells({.format = format}, ArrowOrigin::frame);
+  if (!read.add || std::strchr("uUzZv", format[0]))
+    throw Error(Code::usage, fmt::format("`{}` is no format of a fixed width", format));
+  MemoryColumn column = std::move(read.outline);
+  column.name = std::move(name);
+  column.rows = rows;
+  column.add_cells = [=, add = std::move(read.add)](int64_t first, int64_t count, bool as_text,
+                                                    ColumnBuilder& cells) {
+    std::array<const void*, 2> buffers = {validity, values};
+    add({.length = rows, .null_count = -1, .buffers = buffers.data()}, first, count, as_text,
+        cells);
+  };
+  return column;
+}
 
 MemoryTable table_from_arrow(ArrowArrayStream& stream) {
   if (!stream.release) throw Error(Code::usage, "this stream of Arrow's has been read already");

@@ -49,6 +49,11 @@ MemoryColumn text_column(std::string name, std::vector<std::string> cells);
 MemoryColumn written_column(std::string name, int64_t rows,
                             std::function<std::string_view(int64_t row)> cell_at);
 
+/// Values of a fixed width in Arrow's layout, such as timestamps for the format `tsu:`. `validity`
+/// has a bit for each, or is null if none is missing. Both must outlive the column.
+MemoryColumn arrow_column(std::string name, const char* format, int64_t rows, const void* values,
+                          const uint8_t* validity = nullptr);
+
 /// Takes over a stream of Arrow's C interface, and keeps its batches without copying them. A stream
 /// of anything but structs gives one column.
 MemoryTable table_from_arrow(ArrowArrayStream& stream);
