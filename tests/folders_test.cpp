@@ -55,6 +55,7 @@ const std::map<std::string, std::set<std::string>>& siblings_used() {
       {"interop/import", {}},
       {"interop/import/file", {}},
       {"interop/import/ops", {"file", "tensors"}},
+      {"interop/import/repeats", {}},
       {"interop/import/source", {"file"}},
       {"interop/import/tensors", {"file"}},
       {"interop/import/tensors/patterns", {}},

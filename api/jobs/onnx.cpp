@@ -1,5 +1,7 @@
 #include <dagweft/api/jobs/onnx.hpp>
 
+#include <algorithm>
+
 #include <dagweft/api/jobs/loading.hpp>
 #include <dagweft/api/jobs/storing.hpp>
 #include <dagweft/interop/export/export.hpp>
@@ -11,11 +13,12 @@ namespace {
 
 template <class Imported>
 ImportResult result_of(const Imported& imported) {
-  ImportResult result{.nodes = std::ssize(imported.document.root["nodes"].list()),
-                      .warnings = imported.warnings};
+  const Network network = build_network(imported.document);
+  ImportResult result{
+      .nodes = std::ranges::count(network.parts, LayerInstance::Kind::op, &LayerInstance::kind),
+      .warnings = imported.warnings};
   for (const ArrayEntry& entry : imported.weights.entries)
     result.weight_values += product(entry.shape);
-  const Network network = build_network(imported.document);
   const Graph& graph = network.graph;
   for (const Node* input : graph.nodes_of(OpId::input))
     result.inputs.emplace_back(input->name(), graph.type(input->outputs[0]));

@@ -16,7 +16,7 @@ struct ImportRequest {
 struct ImportResult {
   using Ports = std::vector<std::pair<std::string, TensorType>>;
 
-  int64_t nodes = 0;
+  int64_t nodes = 0;  ///< With blocks and repeats expanded.
   int64_t weight_values = 0;
   Ports inputs;
   Ports outputs;

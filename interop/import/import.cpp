@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <dagweft/interop/import/naming.hpp>
+#include <dagweft/interop/import/repeats/blocks.hpp>
 #include <dagweft/interop/import/source/source.hpp>
 #include <dagweft/interop/import/writer.hpp>
 #include <dagweft/ir/formula.hpp>
@@ -45,6 +46,14 @@ void require_consistent(const Network& network, const WrittenModel& model) {
     break;
   }
   if (!faults.empty()) throw Error(std::move(faults));
+}
+
+Names weight_holders(const Network& network) {
+  Names holders;
+  for (const LayerInstance& part : network.parts) {
+    if (!part.variables.empty()) holders.insert(part.origin->path);
+  }
+  return holders;
 }
 
 /// Only how the inputs are made: a file from elsewhere must not name files to read.
@@ -122,18 +131,25 @@ Imported import_onnx_bytes(std::string bytes, const ImportOptions& options) try 
   WrittenModel model = written_from(onnx, budget, imported.warnings);
 
   imported.preprocessing = take_entry(onnx, "dagweft.preprocessing");
-  Object root = {{"version", model_version}};
-  if (!options.file.empty()) root.set("name", options.file.stem().string());
-  for (Member& section : model.sections) root.set(section.key, std::move(section.value));
-  if (Json data = data_section(take_entry(onnx, "dagweft.data")); !data.is_null())
-    root.set("data", std::move(data));
-  if (Object metadata = metadata_section(onnx, model); !metadata.empty())
-    root.set("metadata", std::move(metadata));
-  imported.document.root = std::move(root);
-
+  const Json data = data_section(take_entry(onnx, "dagweft.data"));
+  const Object metadata = metadata_section(onnx, model);
+  const auto document_of = [&](const Object& sections) {
+    Object root = {{"version", model_version}};
+    if (!options.file.empty()) root.set("name", options.file.stem().string());
+    for (const Member& section : sections) root.set(section.key, section.value);
+    if (!data.is_null()) root.set("data", data);
+    if (!metadata.empty()) root.set("metadata", metadata);
+    return Document{std::move(root)};
+  };
+  // Faults are sought before folding, while each node still knows its own place in the file.
+  const Network flat = build_network(document_of(model.sections));
+  require_consistent(flat, model);
+  imported.document =
+      document_of(options.folds_layers ? with_layers_as_blocks(model.sections, weight_holders(flat))
+                                       : model.sections);
   // A model past the limits of a JSON file could be written, but never read.
   parse_json({"the imported model", format_model(imported.document.root)});
-  require_consistent(build_network(imported.document), model);
+  build_network(imported.document);
   imported.weights = source_of_known(std::move(model.weights));
   return imported;
 } catch (Error& error) {

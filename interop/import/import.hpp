@@ -25,6 +25,8 @@ struct ImportOptions {
   /// In place of what those inputs declare: lists of sizes and names of dimensions.
   Object shapes;
   int64_t folded_elements = importer::max_folded_elements;
+  /// Whether equal layers are written once, as a block.
+  bool folds_layers = true;
 };
 
 /// Throws an Error that lists all that cannot be imported.

@@ -94,14 +94,17 @@ def trained_by_pytorch(model: nn.Module, x: Tensor, target: Tensor) -> nn.Module
 
 
 def switch_off_dropout(definition: Json) -> int:
-    """The two draw other random numbers. Returns how many nodes had any."""
-    found = [
-        (node, key) for node in definition["nodes"] for key in ("p", "dropout_p") if key in node
-    ]
-    for node, key in found:
-        assert node[key] == 0.25, f"`{node['name']}` drops {node[key]}"
-        node[key] = 0
-    return len(found)
+    """The two draw other random numbers. Returns how many nodes had any, with blocks expanded."""
+    blocks = definition.get("blocks", {})
+    in_block = {name: switch_off_dropout(block) for name, block in blocks.items()}
+    count = 0
+    for node in definition["nodes"]:
+        count += in_block.get(node["op"], 0) * node.get("repeat", 1)
+        for key in {"p", "dropout_p"} & node.keys():
+            assert node[key] == 0.25, f"`{node['name']}` drops {node[key]}"
+            node[key] = 0
+            count += 1
+    return count
 
 
 def train_by_dagweft(imported: Path, definition: Json, x: Tensor, target: Tensor) -> Path:
