@@ -67,6 +67,7 @@ Command check_command();
 Command fmt_command();
 Command summary_command();
 Command draw_command();
+Command diff_command();
 Command train_command();
 Command sweep_command();
 Command report_command();

@@ -5,6 +5,7 @@
 
 #include <charconv>
 
+#include <dagweft/api/jobs/draw.hpp>
 #include <dagweft/cli/print.hpp>
 #include <dagweft/support/vocabulary.hpp>
 
@@ -71,6 +72,13 @@ ModelSource model_from(const Arguments& arguments) {
   for (const std::string& assignment : arguments.all("size"))
     source.sizes.push_back(parse_size(assignment));
   return source;
+}
+
+std::filesystem::path drawing_file_from(const Arguments& arguments) {
+  if (!arguments.has("output")) return {};
+  const std::string fault = drawing_file_fault(arguments.text("output"));
+  if (!fault.empty()) throw UsageError("-o: " + fault);
+  return arguments.text("output");
 }
 
 JobOptions job_from(const Arguments& arguments) {

@@ -20,6 +20,8 @@ Option interval_option(std::string help);
 
 /// The model or run that was named, with `--set` and `--size`.
 ModelSource model_from(const Arguments& arguments);
+/// What `-o` names; empty if it was not given.
+std::filesystem::path drawing_file_from(const Arguments& arguments);
 std::optional<double> interval_from(const Arguments& arguments);
 /// With `--threads`, and with notes and warnings going to standard error.
 JobOptions job_from(const Arguments& arguments);

@@ -1,7 +1,8 @@
 #include <iostream>
 
-#include <dagweft/api/jobs/draw.hpp>
+#include <dagweft/api/jobs/watch.hpp>
 #include <dagweft/cli/common.hpp>
+#include <dagweft/cli/signals.hpp>
 
 namespace dagweft::cli {
 namespace {
@@ -13,15 +14,18 @@ DrawRequest::Stage stage_from(const Arguments& arguments) {
 }
 
 int run_draw(const Arguments& arguments) {
-  DrawRequest request{.file = arguments.text("output"),
+  DrawRequest request{.file = drawing_file_from(arguments),
                       .stage = stage_from(arguments),
                       .profile = arguments.has("profile"),
                       .focus = arguments.text("focus"),
                       .left_to_right = arguments.has("left-to-right")};
   if (arguments.has("depth")) request.depth = arguments.count("depth", 0);
-  if (arguments.has("output")) {
-    const std::string fault = drawing_file_fault(request.file);
-    if (!fault.empty()) throw UsageError("-o: " + fault);
+  if (arguments.has("watch")) {
+    if (request.file.empty())
+      throw UsageError("--watch needs a file to draw into", "add `-o model.html`");
+    catch_stop_signals();
+    watch_model(model_from(arguments), request, job_from(arguments), has_stop_signal);
+    return end_as_signalled();
   }
   const DrawResult result = draw_model(model_from(arguments), request, job_from(arguments));
   std::cout << result.dot;
@@ -44,6 +48,7 @@ Command draw_command() {
            {"--focus", "PATH", "A block or repeat to open, such as stage.2."},
            flag_option("--profile", "Time the step, and shade each node by its share."),
            flag_option("--left-to-right", "Lay it out sideways."),
+           flag_option("--watch", "Draw again whenever the model is saved. An open page follows."),
            size_option(),
            set_option(),
            threads_option()},

@@ -58,6 +58,17 @@ std::string wrapped(std::string_view text, size_t width) {
   return lines;
 }
 
+std::string shortened(std::string_view text, size_t width) {
+  size_t size = 0;
+  for (int line = 0; line < 3; ++line) size += first_line_size(text.substr(size), width);
+  return wrapped(text.substr(0, size), width) + (size < text.size() ? "…" : "");
+}
+
+bool is_named_after(const std::string& name, const std::string& op) {
+  return name == op || (name.starts_with(op + "_") &&
+                        name.find_first_not_of("0123456789", op.size() + 1) == std::string::npos);
+}
+
 std::string listed(const std::vector<std::string>& items, size_t width, size_t most_lines) {
   std::string text;
   size_t lines = 1;

@@ -23,6 +23,12 @@ class Tallied {
 /// else after punctuation, else anywhere.
 std::string wrapped(std::string_view text, size_t width);
 
+/// Wrapped, and cut off after three lines.
+std::string shortened(std::string_view text, size_t width);
+
+/// Whether the name, such as `relu_3`, already shows the op.
+bool is_named_after(const std::string& name, const std::string& op);
+
 /// With commas between them, and wrapped. What does not fit in `most_lines` is only counted.
 std::string listed(const std::vector<std::string>& items, size_t width, size_t most_lines);
 

@@ -6,6 +6,11 @@
 
 namespace dagweft {
 
+/// What has become of a node, from one model to another.
+enum class Change { same, added, changed, removed };
+
+inline char sign_of(Change change) { return " +~-"[static_cast<int>(change)]; }
+
 /// The content of a picture, independent of its format. Its texts are unescaped, and may hold any
 /// character.
 struct Diagram {
@@ -40,8 +45,9 @@ struct Diagram {
     std::string title;
     std::string subtitle;
     std::vector<std::string> lines;
-    std::vector<Row> rows;       ///< A table under the rest.
-    std::optional<double> heat;  ///< From 0 to 1. It takes the place of the look's colour.
+    std::vector<Row> rows;         ///< A table under the rest.
+    std::optional<double> heat;    ///< From 0 to 1. It takes the place of the look's colour.
+    std::optional<Change> change;  ///< So does this.
     std::optional<size_t> group;
     bool frozen = false;
     bool faulty = false;
@@ -53,6 +59,7 @@ struct Diagram {
       gradient,  ///< Data, whose gradient comes back the same way.
       fused,     ///< Data that stays within a kernel.
       control,
+      removed,  ///< To or from a node that only the earlier model has.
       sharing,
       loop,    ///< Closes a cycle.
       remark,  ///< From a box to its message, in one row.

@@ -23,6 +23,7 @@ constexpr std::string_view quiet_ink = "#3a4250";
 constexpr std::string_view line_ink = "#5f6978";
 constexpr std::string_view frame_ink = "#4a5694";
 constexpr std::string_view gradient_ink = "#d55e00";
+constexpr std::string_view removal_ink = "#c4301c";
 constexpr std::string_view fault_ink = "red";
 
 struct BoxStyle {
@@ -54,6 +55,20 @@ BoxStyle style_of(Look look) {
   }
   return {};
 }
+
+/// The box keeps its shape. What is the same recedes, so that the changes stand out.
+BoxStyle style_of(const Diagram::Box& box) {
+  constexpr std::array<std::array<std::string_view, 2>, 4> colours = {{{"#ffffff", "#b4bac4"},
+                                                                       {"#bfe7db", "#00795a"},
+                                                                       {"#fadfa8", "#b57d00"},
+                                                                       {"#fbdcd5", removal_ink}}};
+  BoxStyle style = style_of(box.look);
+  if (!box.change) return style;
+  const auto [fill, outline] = colours.at(static_cast<size_t>(*box.change));
+  return {style.shape, fill, outline, style.rounded};
+}
+
+bool is_marked(const Diagram::Box& box) { return box.change && box.change != Change::same; }
 
 /// From white through yellow to an orange on which black text still reads.
 std::string heat_colour(double heat) {
@@ -116,9 +131,10 @@ std::string small_lines(const std::vector<std::string>& lines) {
 
 std::string heading_label(const Diagram::Box& box) {
   constexpr size_t most_on_one_line = 26;
+  const std::string sign = is_marked(box) ? fmt::format("{} ", sign_of(*box.change)) : "";
   std::vector<std::string> texts = {box.look == Look::message
                                         ? small_text(box.title, "#a00000")
-                                        : "<b>" + label_text(box.title) + "</b>"};
+                                        : "<b>" + label_text(sign + box.title) + "</b>"};
   // Shapes that taper would grow much wider around one long line.
   const bool is_oblong = style_of(box.look).shape.starts_with("box") || !box.rows.empty();
   std::vector<std::string> lines = box.lines;
@@ -170,6 +186,7 @@ std::string kind_attributes(const Routes::Leg& leg) {
                          leg.from.is_gate ? "" : ", dir=both");
     case ArrowKind::fused: return R"(color="#0072b2", penwidth=3, arrowsize=0.4)";
     case ArrowKind::control: return "style=dashed, arrowhead=empty";
+    case ArrowKind::removed: return fmt::format(R"(style=dashed, color="{}")", removal_ink);
     case ArrowKind::sharing:
       return R"(style=dotted, dir=none, color="#0072b2", penwidth=1.5, constraint=false)";
     case ArrowKind::remark: return "style=dotted, dir=none";
@@ -206,11 +223,11 @@ std::vector<std::string> default_attributes(const Diagram& diagram, const Routes
 }
 
 std::string box_attributes(const Diagram::Box& box, bool left_to_right) {
-  const BoxStyle style = style_of(box.look);
-  std::string fill(box.frozen ? "#e3e5e9" : style.fill);
+  const BoxStyle style = style_of(box);
+  std::string fill(box.frozen && !box.change ? "#e3e5e9" : style.fill);
   if (box.heat) fill = heat_colour(*box.heat);
   const std::string outline = fmt::format(R"(color="{}"{})", box.faulty ? fault_ink : style.outline,
-                                          box.faulty ? ", penwidth=2" : "");
+                                          box.faulty || is_marked(box) ? ", penwidth=2" : "");
   if (!box.rows.empty()) {
     return fmt::format("label=<{}>, shape=box, margin=0.005, {}{}", table_label(box, fill), outline,
                        box.frozen ? ", style=dashed" : "");
@@ -222,7 +239,8 @@ std::string box_attributes(const Diagram::Box& box, bool left_to_right) {
   if (style.shape == "note" || style.shape == "cylinder") size = "";
   return fmt::format(R"(label=<{}>, shape={}, style="filled{}{}", fillcolor="{}", {}{})",
                      heading_label(box), style.shape, style.rounded ? ",rounded" : "",
-                     box.frozen ? ",dashed" : "", fill, outline, size);
+                     box.frozen || box.change == Change::removed ? ",dashed" : "", fill, outline,
+                     size);
 }
 
 std::string frame_attributes(const Diagram::Group& group, size_t depth) {

@@ -22,14 +22,14 @@ int levels_in(const Hierarchy& items, size_t item) {
 }  // namespace
 
 Folding::Folding(const Hierarchy& items, size_t root, const DrawOptions& options,
-                 const std::vector<size_t>& faults)
+                 const std::vector<size_t>& revealed)
     : items_(items), root_(root), every_copy_(options.depth.has_value()) {
   for (size_t item = root + 1; holds(item); ++item) {
     if (!items[item].part) continue;
     for (const size_t later : items[item].part->loops_from)
       looped_.insert({item, items.item_of(later)});
   }
-  for (const size_t item : faults) pin(items[item].parent);
+  for (const size_t item : revealed) pin(items[item].parent);
   if (!options.focus.empty()) pin_focus(options.focus);
   if (options.depth) {
     fold(*options.depth);

@@ -18,9 +18,9 @@ class Folding {
     inlined,  ///< Open, with no frame of its own: the root, a section, or that first copy.
   };
 
-  /// The items in `faults` are shown whatever the options. Refers to the hierarchy.
+  /// The `revealed` items are shown whatever the options. Refers to the hierarchy.
   Folding(const Hierarchy& items, size_t root, const DrawOptions& options,
-          const std::vector<size_t>& faults);
+          const std::vector<size_t>& revealed);
 
   bool holds(size_t item) const { return item > root_ && item < items_[root_].end; }
   State state(size_t item) const { return at(item).state; }

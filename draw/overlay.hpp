@@ -3,8 +3,8 @@
 #include <dagweft/draw/diagram.hpp>
 #include <dagweft/ir/model/network.hpp>
 
-// What a later stage of compilation adds to the picture of a model. All stages thus have the same
-// layout.
+// What a later stage of compilation or a comparison adds to the picture of a model. All thus have
+// the same layout.
 
 namespace dagweft {
 
@@ -24,12 +24,26 @@ struct Overlay {
     std::optional<size_t> fused_into;  ///< The part under which its forward kernel is listed.
     bool passes_gradient = false;      ///< To those of its inputs that are `differentiated`.
     double seconds = 0;
+    Change change = Change::same;
+    std::vector<std::string> details;  ///< Of the change.
+  };
+
+  /// A node or a block that only the earlier model has, with its neighbours there.
+  struct Removal {
+    std::string path;
+    std::string op;
+    std::set<size_t> sources;  ///< These two are parts of the model that is drawn.
+    std::set<size_t> readers;
+    std::set<size_t> removed_sources;
   };
 
   std::map<size_t, Marks> parts;
   std::vector<bool> differentiated;  ///< By value of the network's graph; or else empty.
   double seconds = 0;                ///< Of all kernels, if they were timed.
   std::string caption;
+  bool compares = false;  ///< Whether it shows how the model differs from an earlier one.
+  std::vector<Removal> removals;
+  std::vector<size_t> revealed;  ///< Parts to show whatever the depth.
 };
 
 /// One kernel that a backend made of the network.

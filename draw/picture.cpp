@@ -17,7 +17,7 @@ class Painter {
       : scene_(scene),
         items_(scene.items),
         root_(root),
-        folding_(items_, root, options, faulty_items(scene)) {
+        folding_(items_, root, options, items_to_reveal(scene)) {
     diagram_.name = scene.network.name;
     diagram_.caption = scene.overlay.caption;
     diagram_.left_to_right = options.left_to_right;
@@ -30,6 +30,7 @@ class Painter {
       if (items_[item].part && !folding_.is_left_out(item)) add_arrows(item);
     }
     root_ == 0 ? add_model_outputs() : add_block_outputs();
+    add_removals();
     add_faults();
     return {std::move(diagram_), std::move(box_items_), std::move(group_items_)};
   }
@@ -38,11 +39,12 @@ class Painter {
   using Kind = Diagram::Arrow::Kind;
   using State = Folding::State;
 
-  static std::vector<size_t> faulty_items(const Scene& scene) {
+  static std::vector<size_t> items_to_reveal(const Scene& scene) {
     std::vector<size_t> items;
     for (const Fault& fault : scene.faults) {
       if (fault.part) items.push_back(scene.items.item_of(*fault.part));
     }
+    for (const size_t part : scene.overlay.revealed) items.push_back(scene.items.item_of(part));
     return items;
   }
 
@@ -180,6 +182,37 @@ class Painter {
         connect({last_box(item), add_end("output"), kind, scene_.link_caption(link)});
       }
     }
+  }
+
+  /// The picture of a block has those that had a neighbour in it.
+  void add_removals() {
+    std::map<size_t, size_t> drawn;
+    for (size_t index = 0; index < scene_.overlay.removals.size(); ++index) {
+      const Overlay::Removal& removal = scene_.overlay.removals[index];
+      std::set<size_t> sources = boxes_of(removal.sources);
+      const std::set<size_t> readers = boxes_of(removal.readers);
+      for (const size_t earlier : removal.removed_sources) {
+        if (drawn.contains(earlier)) sources.insert(drawn[earlier]);
+      }
+      if (root_ != 0 && sources.empty() && readers.empty()) continue;
+      const size_t box = drawn[index] = diagram_.add(scene_.removal_box(index));
+      if (!sources.empty() && !readers.empty()) {
+        const std::optional<size_t> group = diagram_.boxes[*sources.rbegin()].group;
+        if (group == diagram_.boxes[*readers.begin()].group) diagram_.boxes[box].group = group;
+      }
+      for (const size_t source : sources) connect({source, box, Kind::removed});
+      for (const size_t reader : readers) {
+        if (!sources.contains(reader)) connect({box, reader, Kind::removed});
+      }
+    }
+  }
+
+  std::set<size_t> boxes_of(const std::set<size_t>& parts) const {
+    std::set<size_t> boxes;
+    for (const size_t part : parts) {
+      if (const std::optional<size_t> box = box_of(part)) boxes.insert(*box);
+    }
+    return boxes;
   }
 
   void add_faults() {

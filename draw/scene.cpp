@@ -15,12 +15,6 @@ namespace {
 constexpr size_t title_width = 32;
 constexpr size_t detail_width = 34;
 
-/// Whether the title, such as `relu_3`, already shows the op.
-bool is_named_after(const std::string& title, const std::string& op) {
-  return title == op || (title.starts_with(op + "_") &&
-                         title.find_first_not_of("0123456789", op.size() + 1) == std::string::npos);
-}
-
 }  // namespace
 
 Scene::Scene(const Network& model, const Overlay& additions)
@@ -159,8 +153,33 @@ Diagram::Box Scene::box(size_t item) const {
                                  : contents_caption(item));
   }
   box.lines.push_back(weights_caption(item));
+  if (overlay.compares) mark_change(box, item);
   std::erase(box.lines, "");
   return box;
+}
+
+/// A folded box counts the changes that it hides.
+void Scene::mark_change(Diagram::Box& box, size_t item) const {
+  box.change = marks(item).change;
+  if (box.change == Change::changed) box.lines.clear();
+  for (const std::string& detail : marks(item).details)
+    box.lines.push_back(shortened(detail, detail_width));
+  if (box.change != Change::same) return;
+  int64_t changes = 0;
+  for (size_t inner = item; inner < items[item].end; ++inner)
+    changes += items[inner].kind == BranchKind::leaf && marks(inner).change != Change::same;
+  if (changes == 0) return;
+  box.change = Change::changed;
+  box.lines.push_back(count_caption(changes, "change") + " inside");
+}
+
+Diagram::Box Scene::removal_box(size_t removal) const {
+  const Overlay::Removal& removed = overlay.removals[removal];
+  return {
+      .id = fmt::format("removed:{}", removal),
+      .title = wrapped(removed.path, title_width),
+      .subtitle = is_named_after(removed.path, removed.op) ? "" : wrapped(removed.op, title_width),
+      .change = Change::removed};
 }
 
 Diagram::Group Scene::frame(size_t item, bool is_sample) const {

@@ -27,6 +27,7 @@ class Scene {
   /// Its op, or what stands for one.
   std::string op_caption(size_t item) const;
   Diagram::Box box(size_t item) const;
+  Diagram::Box removal_box(size_t removal) const;
   Diagram::Group frame(size_t item, bool is_sample) const;
   /// The type of the tensor, after the output's name unless it is the first.
   std::string link_caption(const LayerInstance::Link& link) const;
@@ -41,6 +42,7 @@ class Scene {
 
  private:
   void find_exits();
+  void mark_change(Diagram::Box& box, size_t item) const;
   Diagram::Look look_of(size_t item) const;
   std::string weights_caption(size_t item) const;
   std::string contents_caption(size_t item) const;

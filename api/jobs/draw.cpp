@@ -54,6 +54,14 @@ std::string drawing_file_fault(const std::filesystem::path& file) {
   return fault.empty() ? fault : fmt::format("`{}` {}", file.string(), fault);
 }
 
+std::string drawing_of(const StoredModel& model, const Network& network, const DrawRequest& request,
+                       const JobOptions& job, int64_t revision) {
+  return drawing_in(
+      request.file.empty() ? ".dot" : drawing_ending(request.file), network,
+      {request.depth, request.focus, request.left_to_right, revision},
+      has_errors(network.diagnostics) ? Overlay() : overlay_for(model, network, request, job));
+}
+
 DrawResult draw_model(const ModelSource& source, const DrawRequest& request,
                       const JobOptions& job) {
   return draw_model(open_requested(source), request, job);
@@ -61,15 +69,12 @@ DrawResult draw_model(const ModelSource& source, const DrawRequest& request,
 
 DrawResult draw_model(const StoredModel& model, const DrawRequest& request, const JobOptions& job) {
   const std::filesystem::path& file = request.file;
-  const std::string ending = file.empty() ? ".dot" : drawing_ending(file);
-  if (!file.empty()) require_safe_output(file, ending, model);
+  if (!file.empty()) require_safe_output(file, drawing_ending(file), model);
   const Network network =
       validate(model.document, build_options(model.facts.fitted, Mode::inference));
   job.listener.warn(network.diagnostics);
   const bool has_faults = has_errors(network.diagnostics);
-  std::string drawing =
-      drawing_in(ending, network, {request.depth, request.focus, request.left_to_right},
-                 has_faults ? Overlay() : overlay_for(model, network, request, job));
+  std::string drawing = drawing_of(model, network, request, job);
   if (file.empty()) return {std::move(drawing), has_faults};
   write_file(file, drawing);
   return {.has_faults = has_faults};

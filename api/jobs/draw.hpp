@@ -6,6 +6,7 @@
 
 namespace dagweft {
 
+struct Network;
 struct StoredModel;
 
 struct DrawRequest {
@@ -30,6 +31,11 @@ struct DrawResult {
 
 /// Says why no drawing can be written under that name; empty if one can.
 std::string drawing_file_fault(const std::filesystem::path& file);
+
+/// What the request's file is to hold, given the validated model. `revision` is as in
+/// `DrawOptions`.
+std::string drawing_of(const StoredModel& model, const Network& network, const DrawRequest& request,
+                       const JobOptions& job, int64_t revision = 0);
 
 /// A broken model is drawn too, and the listener's `on_warning` gets its faults.
 DrawResult draw_model(const ModelSource& source, const DrawRequest& request, const JobOptions& job);

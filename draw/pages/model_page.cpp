@@ -149,13 +149,22 @@ std::string model_page(const Network& network, const DrawOptions& options, const
   }
   Object sizes;
   for (const auto& [name, size] : network.sizes) sizes.set(name, size);
-  return to_html({.title = scene.items[0].title,
-                  .assets = {"model.html", "model.css", "viewport.js", "details.js", "model.js"},
-                  .data = Object{{"caption", overlay.caption},
-                                 {"sizes", std::move(sizes)},
-                                 {"faults", fault_facts(scene)},
-                                 {"items", std::move(items)}},
-                  .pictures = render_svg_elements(graphs)});
+  WebPage page{.title = scene.items[0].title,
+               .assets = {"model.html", "model.css", "viewport.js", "details.js", "model.js"},
+               .data = Object{{"caption", overlay.caption},
+                              {"revision", options.revision},
+                              {"sizes", std::move(sizes)},
+                              {"faults", fault_facts(scene)},
+                              {"items", std::move(items)}},
+               .pictures = render_svg_elements(graphs),
+               .loads_scripts = options.revision > 0};
+  if (page.loads_scripts) page.assets.emplace_back("watch.js");
+  return to_html(page);
+}
+
+std::string page_news(int64_t revision, const std::string& fault) {
+  const Json event = Object{{"detail", Object{{"revision", revision}, {"fault", fault}}}};
+  return fmt::format("dispatchEvent(new CustomEvent(\"news\", {}));\n", to_string(event));
 }
 
 }  // namespace dagweft

@@ -53,12 +53,32 @@ class Viewport {
     this.#move({ x: x + right * shift, y: y + down * shift, scale: next });
   }
 
+  get view() {
+    return { ...this.#view };
+  }
+
+  set view(view) {
+    this.#move(view);
+  }
+
+  /** The pixels to the right and down from the middle to that of an element of the drawing. */
+  offsetOf(element) {
+    const box = element.getBoundingClientRect();
+    return this.#fromMiddle(box.x + box.width / 2, box.y + box.height / 2);
+  }
+
+  /** Pans until the element has that offset. */
+  place(element, [right, down]) {
+    const [x, y] = this.offsetOf(element);
+    this.#pan(x - right, y - down);
+  }
+
   /** Brings an element of the drawing to the middle, unless all of it shows. */
   reveal(element) {
     const box = element.getBoundingClientRect();
     const { left, right, top, bottom } = this.#element.getBoundingClientRect();
     if (box.left >= left && box.right <= right && box.top >= top && box.bottom <= bottom) return;
-    this.#pan(...this.#fromMiddle(box.x + box.width / 2, box.y + box.height / 2));
+    this.place(element, [0, 0]);
   }
 
   #fittingScale() {

@@ -46,7 +46,7 @@ std::string to_html(const WebPage& page) {
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'{}">
 <link rel="icon" href="data:,">
 <title>{}</title>
 <style>
@@ -59,8 +59,8 @@ std::string to_html(const WebPage& page) {
 </body>
 </html>
 )",
-                     title, joined_assets(page, ".css"), joined_assets(page, ".html"), pictures,
-                     data, joined_assets(page, ".js"));
+                     page.loads_scripts ? " 'self' file:" : "", title, joined_assets(page, ".css"),
+                     joined_assets(page, ".html"), pictures, data, joined_assets(page, ".js"));
 }
 
 }  // namespace dagweft

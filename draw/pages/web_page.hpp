@@ -11,6 +11,7 @@ struct WebPage {
   std::vector<std::string_view> assets;
   Json data;                          ///< The scripts' `data`.
   std::vector<std::string> pictures;  ///< SVG elements, which `picture(index)` copies.
+  bool loads_scripts = false;         ///< Whether it may run scripts from beside it after all.
 };
 
 std::string to_html(const WebPage& page);
