@@ -89,6 +89,11 @@ class Backend {
   /// A variable that nothing has written yet starts as zeros.
   virtual std::unique_ptr<Program> compile(const Graph& graph) = 0;
 
+  /// A backend with the same variables and packed weights, and its own memory for activations.
+  /// Other threads may use it meanwhile, as long as no variable changes that a running program
+  /// reads.
+  virtual std::unique_ptr<Backend> sibling() const = 0;
+
   virtual void write(std::string_view variable, const Array& values) = 0;
   virtual Array read(std::string_view variable) const = 0;
 };

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <mutex>
 
 #include <dagweft/backend/backend.hpp>
 #include <dagweft/backend/onednn/executor/executor.hpp>
@@ -16,11 +17,18 @@
 namespace dagweft::onednn {
 namespace {
 
+/// What a backend shares with its siblings.
+struct SharedWeights {
+  Variables variables;
+  SharedBuffers kept;
+  /// Held to compile, to copy a variable and to run a setup. A step takes no lock.
+  std::mutex mutex;
+};
+
 /// What the programs of one backend share.
 struct Workspace {
-  Variables variables;
+  std::shared_ptr<SharedWeights> weights;
   Pages arena;
-  SharedBuffers kept;
 
   /// A new arena's pages must all be faulted in again, so one that grows reserves room to grow
   /// further. That room costs no memory, but it would count against `ulimit`.
@@ -34,11 +42,12 @@ struct Workspace {
 class OneDnnProgram : public Program {
  public:
   OneDnnProgram(const Graph& graph, const BackendOptions& options, Workspace& workspace)
-      : executor_(repeat_tiny_tasks(lower(graph, workspace.variables, options)), options,
-                  workspace.variables, workspace.kept),
+      : executor_(repeat_tiny_tasks(lower(graph, workspace.weights->variables, options)), options,
+                  workspace.weights->variables, workspace.weights->kept),
         workspace_(workspace) {
     for (const Update& update : graph.updates) {
-      updated_.push_back(&workspace.variables.declare(graph, graph.producer(update.variable)));
+      updated_.push_back(
+          &workspace.weights->variables.declare(graph, graph.producer(update.variable)));
     }
     for (const Node* node : graph.nodes_of(OpId::input)) {
       inputs_.push_back({node->name(), graph.type(node->outputs[0])});
@@ -80,8 +89,11 @@ class OneDnnProgram : public Program {
   void start_run() {
     workspace_.reserve_arena(std::max<int64_t>(executor_.arena_bytes(), 1));
     executor_.bind(workspace_.arena.data());
-    Variables& variables = workspace_.variables;
-    if (seen_revision_ != variables.revision()) executor_.run_setup();
+    Variables& variables = workspace_.weights->variables;
+    if (seen_revision_ != variables.revision()) {
+      const std::scoped_lock lock(workspace_.weights->mutex);
+      executor_.run_setup();
+    }
     for (Variable* variable : updated_) variables.record_change(*variable);
     seen_revision_ = variables.revision();
   }
@@ -102,7 +114,8 @@ int64_t memory_of(const Program& program) {
 
 class OneDnnBackend : public Backend {
  public:
-  explicit OneDnnBackend(const BackendOptions& options) : options_(options) {
+  OneDnnBackend(const BackendOptions& options, std::shared_ptr<SharedWeights> weights)
+      : options_(options), workspace_{std::move(weights)} {
     options_.threads = usable_threads(options.threads);
     if (!has_native_bf16()) options_.precision = Precision::f32;
     match_onednn_isa();
@@ -112,12 +125,13 @@ class OneDnnBackend : public Backend {
 
   std::unique_ptr<Program> compile(const Graph& graph) override {
     const SerialOneDnn serial;
+    const Graph prepared = prepare(graph);
+    const std::scoped_lock lock(workspace_.weights->mutex);
     // Declare every variable, so that callers can read even one that no kernel uses, such as the
     // momentum of plain SGD.
     for (const Node* variable : graph.nodes_of(OpId::variable)) {
-      workspace_.variables.declare(graph, *variable);
+      workspace_.weights->variables.declare(graph, *variable);
     }
-    const Graph prepared = prepare(graph);
     std::unique_ptr<Program> smallest = build(prepared, options_, 1);
     // To meet a memory limit, first shorten the slices, which costs the least speed. Then cut the
     // forward pass into more and more recomputed segments, which up to a point saves memory.
@@ -132,14 +146,21 @@ class OneDnnBackend : public Backend {
     return smallest;
   }
 
+  std::unique_ptr<Backend> sibling() const override {
+    return std::make_unique<OneDnnBackend>(options_, workspace_.weights);
+  }
+
   void write(std::string_view variable, const Array& values) override {
-    Variable& target = workspace_.variables.declare(variable, values.shape(), values.dtype());
+    const std::scoped_lock lock(workspace_.weights->mutex);
+    Variable& target =
+        workspace_.weights->variables.declare(variable, values.shape(), values.dtype());
     target.write(values);
-    workspace_.variables.record_change(target);
+    workspace_.weights->variables.record_change(target);
   }
 
   Array read(std::string_view variable) const override {
-    return workspace_.variables.at(variable).read();
+    const std::scoped_lock lock(workspace_.weights->mutex);
+    return workspace_.weights->variables.at(variable).read();
   }
 
  private:
@@ -157,5 +178,6 @@ class OneDnnBackend : public Backend {
 }  // namespace dagweft::onednn
 
 std::unique_ptr<dagweft::Backend> dagweft::make_onednn_backend(const BackendOptions& options) {
-  return std::make_unique<onednn::OneDnnBackend>(options);
+  return std::make_unique<onednn::OneDnnBackend>(options,
+                                                 std::make_shared<onednn::SharedWeights>());
 }

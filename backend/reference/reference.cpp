@@ -104,19 +104,23 @@ class ReferenceBackend : public Backend {
   bool keeps(const Graph& /*graph*/, const Node& /*node*/) const override { return false; }
 
   std::unique_ptr<Program> compile(const Graph& graph) override {
-    return std::make_unique<ReferenceProgram>(graph, variables_);
+    return std::make_unique<ReferenceProgram>(graph, *variables_);
+  }
+
+  std::unique_ptr<Backend> sibling() const override {
+    return std::make_unique<ReferenceBackend>(*this);
   }
 
   void write(std::string_view variable, const Array& values) override {
-    variables_.insert_or_assign(std::string(variable), values);
+    variables_->insert_or_assign(std::string(variable), values);
   }
 
   Array read(std::string_view variable) const override {
-    return variables_.at(std::string(variable));
+    return variables_->at(std::string(variable));
   }
 
  private:
-  Arrays variables_;
+  std::shared_ptr<Arrays> variables_ = std::make_shared<Arrays>();
 };
 
 }  // namespace

@@ -213,6 +213,7 @@ TEST_CASE("api: a backend that refuses the graph does not support it") {
   struct Refusing : Backend {
     bool keeps(const Graph&, const Node&) const override { return false; }
     std::unique_ptr<Program> compile(const Graph&) override { throw Error("no kernel"); }
+    std::unique_ptr<Backend> sibling() const override { return nullptr; }
     void write(std::string_view, const Array&) override {}
     Array read(std::string_view) const override { return Array(); }
   } backend;

@@ -17,9 +17,9 @@ struct KeptBuffer {
   uint64_t revision = 0;  ///< Of the variables when it was computed; 0 until then.
 };
 
-/// The kept buffers of one backend's programs, by `Buffer::contents`. Each lasts as long as a
-/// program uses it.
-using SharedBuffers = std::map<std::string, std::weak_ptr<KeptBuffer>>;
+/// The kept buffers of the programs of a backend and its siblings, by `Buffer::contents`. Each
+/// lasts as long as a program uses it.
+using SharedBuffers = std::map<std::string, std::weak_ptr<KeptBuffer>, std::less<>>;
 
 /// Finds or makes the buffers that a plan's setup keeps, and knows which are out of date.
 class Setup {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <optional>
 #include <string>
@@ -58,7 +59,7 @@ class Variables {
   std::map<std::string, Variable, std::less<>> variables_;
   std::vector<Pages> chunks_;
   int64_t used_ = 0;  ///< Of the last chunk.
-  uint64_t revision_ = first_revision;
+  std::atomic<uint64_t> revision_ = first_revision;
 };
 
 }  // namespace dagweft::onednn
