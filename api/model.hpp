@@ -42,8 +42,8 @@ struct FitOptions {
 struct TableRequest {
   /// Adds the bounds of intervals of this level.
   std::optional<double> interval = {};
-  /// A column of the data to carry through.
-  std::string id_column = {};
+  /// Columns of the data to carry through.
+  std::vector<std::string> id_columns = {};
   /// Gets notes on the data.
   Notify on_message = {};
 };
@@ -61,8 +61,9 @@ struct ExplainOptions {
 int this_rank();
 
 /// A network with its weights. It builds the same document as a model file, so one validator checks
-/// both. An edit keeps each weight whose name and shape stay the same. Threads that call one model
-/// take turns, but only one may add or change nodes, while no other uses it.
+/// both. An edit keeps each weight whose name and shape stay the same. Any number of threads may
+/// predict at once. For other calls they take turns, but only one may add or change nodes, while no
+/// other uses it.
 class Model : public Module {
  public:
   Model();

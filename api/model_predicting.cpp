@@ -9,11 +9,29 @@
 namespace dagweft {
 namespace {
 
-Dataset rows_of(Runtime& runtime, const DataRef& data, bool targets, const Notify& note) {
-  const LoadedModel& loaded = runtime.loaded();
-  const DataRequest request{
-      .network = loaded.network(), .targets = targets, .note = note, .threads = runtime.threads()};
-  return open_dataset(request, data.source(), loaded.fitted());
+/// Calls `work(responder, note)` while other threads may do the same. The notes wait until it is
+/// done, since whoever gets them may call the model.
+template <class Work>
+auto while_predicting(ModuleState& state, const PredictOptions& options, const Notify& on_message,
+                      const Work& work) {
+  std::vector<std::string> notes;
+  const Notify keep = [&](const std::string& text) { notes.push_back(text); };
+  auto result = [&] {
+    ModelMutex::Predicting turn(state.mutex);
+    const Server::Lease responder = state.runtime.server().borrow(options);
+    turn.let_others_predict();
+    return work(*responder, on_message ? keep : Notify());
+  }();
+  for (const std::string& note : notes) on_message(note);
+  return result;
+}
+
+Dataset rows_to_predict(Responder& responder, const DataSource& source, const Notify& note) {
+  PreparedReader& reader = responder.reader(note);
+  if (source.table) return reader.read(*source.table);
+  if (source.views) return reader.read(*source.views);
+  if (source.arrays) return reader.read(*source.arrays);
+  return open_dataset(*reader.job().request, source, responder.loaded().fitted());
 }
 
 }  // namespace
@@ -29,7 +47,9 @@ Object Model::evaluate(const DataRef& data, std::optional<double> interval,
   const std::scoped_lock lock(state().mutex);
   Evaluator& evaluator = state().runtime.evaluator();
   LoadedModel& loaded = state().runtime.loaded();
-  const Dataset rows = rows_of(state().runtime, data, true, on_message);
+  const DataRequest request{
+      .network = loaded.network(), .note = on_message, .threads = state().runtime.threads()};
+  const Dataset rows = open_dataset(request, data.source(), loaded.fitted());
   const ModelOnData all{loaded, rows};
   if (is_forecaster(loaded.network())) return evaluate_together({&all, 1}, interval);
   evaluator.set_interval(interval);
@@ -38,20 +58,27 @@ Object Model::evaluate(const DataRef& data, std::optional<double> interval,
 
 Arrays Model::predict(const DataRef& data, const PredictOptions& options,
                       const Notify& on_message) {
-  const std::scoped_lock lock(state().mutex);
-  Predictor& predictor = state().runtime.predictor(options);
-  return predictor.predict(rows_of(state().runtime, data, false, on_message));
+  return while_predicting(state(), options, on_message, [&](Responder& own, const Notify& note) {
+    return own.predictor().predict(rows_to_predict(own, data.source(), note));
+  });
 }
 
 PredictedTable Model::predict_table(const DataRef& data, const TableRequest& request) {
-  const std::scoped_lock lock(state().mutex);
-  Runtime& runtime = state().runtime;
-  ColumnWriter columns;
-  write_predictions(
-      runtime.loaded(),
-      {data.source(), request.id_column, request.on_message, runtime.threads(), request.interval},
-      columns, [&]() -> PredictionTable& { return runtime.prediction_table({request.interval}); });
-  return columns.take();
+  const auto tabulate = [&](Responder& own, const Notify& note) {
+    ColumnWriter columns;
+    const DataSource source = data.source();
+    if (!request.id_columns.empty() || source.location.is_text()) {
+      write_predictions(own, {source, request.id_columns, note, state().runtime.threads()},
+                        columns);
+      return columns.take();
+    }
+    own.begin_table(columns, note);
+    const auto add = [&](const Dataset& part) { own.add_to_table(part, note); };
+    source.table ? own.reader(note).stream(*source.table, add)
+                 : add(rows_to_predict(own, source, note));
+    return columns.take();
+  };
+  return while_predicting(state(), {request.interval}, request.on_message, tabulate);
 }
 
 std::vector<std::string> Model::input_names(bool targets) const {

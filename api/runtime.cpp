@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <dagweft/api/mean_of_copies.hpp>
+#include <dagweft/data/sources/media_columns.hpp>
 #include <dagweft/runtime/memory.hpp>
 #include <dagweft/train/inheritance.hpp>
 #include <dagweft/train/sizing/backend_choices.hpp>
@@ -64,16 +65,10 @@ Evaluator& Runtime::evaluator() {
   return current.evaluator ? *current.evaluator : current.evaluator.emplace(*current.loaded);
 }
 
-Predictor& Runtime::predictor(const PredictOptions& options) {
+Server& Runtime::server() {
   Live& current = live();
-  if (current.predictor && current.predictor->options() == options) return *current.predictor;
-  current.table.reset();
-  return current.predictor.emplace(*current.loaded, options);
-}
-
-PredictionTable& Runtime::prediction_table(const PredictOptions& options) {
-  Predictor& own = predictor(options);
-  return live_->table ? *live_->table : live_->table.emplace(loaded(), own);
+  return current.server ? *current.server
+                        : current.server.emplace(*current.loaded, threads_, media_columns);
 }
 
 LoadedModel& Runtime::loaded_to_write() {
@@ -111,7 +106,7 @@ void Runtime::set_calibration(std::shared_ptr<const Calibration> calibration) {
   facts_.calibration = std::move(calibration);
   if (!live_) return;
   live_->evaluator.reset();
-  live_->predictor.reset();
+  live_->server.reset();
   live_->loaded->set_calibration(facts_.calibration);
 }
 

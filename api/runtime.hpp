@@ -3,7 +3,7 @@
 #include <dagweft/api/manual_pass.hpp>
 #include <dagweft/api/model_builder.hpp>
 #include <dagweft/api/model_mutex.hpp>
-#include <dagweft/runtime/predict/prediction_table.hpp>
+#include <dagweft/runtime/serving/server.hpp>
 #include <dagweft/runtime/stored/load.hpp>
 #include <dagweft/train/evaluator.hpp>
 #include <dagweft/train/report/outcome.hpp>
@@ -22,8 +22,7 @@ class Runtime {
   LoadedModel& loaded() { return *live().loaded; }
   ManualPass& manual_pass() { return live().manual_pass; }
   Evaluator& evaluator();
-  Predictor& predictor(const PredictOptions& options);
-  PredictionTable& prediction_table(const PredictOptions& options);
+  Server& server();
 
   /// For a caller that is about to change the weights, which thereby lose their calibration.
   LoadedModel& loaded_to_write();
@@ -76,8 +75,7 @@ class Runtime {
     std::shared_ptr<LoadedModel> loaded;
     ManualPass manual_pass{*loaded};
     std::optional<Evaluator> evaluator;
-    std::optional<Predictor> predictor;
-    std::optional<PredictionTable> table;  ///< Of that predictor.
+    std::optional<Server> server;
   };
 
   Live& live();

@@ -55,7 +55,7 @@ void explain_rows(const Arguments& arguments) {
   if (arguments.has("seed")) throw UsageError("--rows shuffles nothing, so it takes no --seed");
   const std::filesystem::path file = arguments.text("output");
   const AttributionRequest request{
-      arguments.text("data"), arguments.text("id"),
+      arguments.text("data"), arguments.all("id"),
       arguments.has("json") || lower_case(file.extension()) == ".json"};
   if (arguments.has("output")) {
     attribute_run(model_from(arguments), request, file, job_from(arguments));
@@ -92,7 +92,8 @@ Command explain_command() {
            {"--data", "SOURCE", "By default the held-out rows; with --rows, the model's own file."},
            flag_option("--rows", "Write each column's share in each prediction."),
            {"-o,--output", "FILE", "For --rows: CSV or .json; by default standard output."},
-           {"--id", "COLUMN", "For --rows: a column of the table to carry through."},
+           {"--id", "COLUMN", "For --rows: carry this column through, or several.",
+            Option::Kind::texts},
            {"--seed", "N", "Of the sample and the shuffles; by default 0.", Option::Kind::level},
            json_option(),
            set_option(),

@@ -7,7 +7,7 @@ namespace dagweft::cli {
 namespace {
 
 int run_predict(const Arguments& arguments) {
-  const PredictRequest request{arguments.text("data"), arguments.text("id"),
+  const PredictRequest request{arguments.text("data"), arguments.all("id"),
                                interval_from(arguments)};
   if (arguments.has("masks") &&
       (arguments.has("output") || arguments.has("id") || request.interval))
@@ -29,9 +29,11 @@ Command predict_command() {
   return {"predict",
           "Write a run's prediction for each sample, in order.",
           {run_option(),
-           required_option("--data", "SOURCE", "The samples. They need no labels."),
+           required_option("--data", "SOURCE",
+                           "The samples, which need no labels; - for CSV on standard input."),
            {"-o,--output", "FILE", "CSV, .npy or .safetensors; by default CSV on standard output."},
-           {"--id", "COLUMN", "A column of the table to carry through."},
+           {"--id", "COLUMN", "Carry this column of the table through, or several.",
+            Option::Kind::texts},
            interval_option("Add bounds that hold this share of the true values, such as 0.8."),
            {"--masks", "FOLDER", "Write a segmentation's masks there, a PNG file for each image."},
            flag_option("--overwrite", "Replace masks that exist."),

@@ -16,18 +16,18 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 dagweft_folder(sources)
 set(readers ${sources})
-set(reader_folders "/data/(images|sound|sources|starter|tables|tables/files|tables/workbooks)/[^/]*$")
+set(reader_folders "/data/(images|sound|sources|starter|tables/files|tables/workbooks)/[^/]*$")
 list(FILTER readers INCLUDE REGEX "${reader_folders}")
 list(FILTER sources EXCLUDE REGEX "${reader_folders}")
 list(FILTER readers EXCLUDE REGEX "/parquet_file\\.cpp$")
 
-# Datasets, fitted preprocessing, arrays and tokenizers: all that inference needs.
+# All that inference needs: datasets, preprocessing, arrays, tokenizers and the encoder of tables.
 dagweft_library_of(dagweft_data ${sources})
 target_link_libraries(dagweft_data
   PUBLIC dagweft_ir dagweft_support
   PRIVATE ZLIB::ZLIB ${PCRE2_LIBRARY} ${UTF8PROC_LIBRARY} ${XXHASH_LIBRARY})
 
-# Tables, images and sound, which bring in the large dependencies.
+# The files of tables, images and sound, which bring in the large dependencies.
 dagweft_library_of(dagweft_data_readers ${readers})
 target_link_libraries(dagweft_data_readers
   PUBLIC dagweft_data

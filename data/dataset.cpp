@@ -69,6 +69,13 @@ int64_t Dataset::length(const std::string& dimension, int64_t sample) const {
   return found->second->ragged()->lengths[rows_[sample]];
 }
 
+std::vector<std::string> Dataset::id_headings() const {
+  std::vector<std::string> headings;
+  headings.reserve(id_count());
+  for (const IdColumn& column : contents_.ids) headings.push_back(column.heading);
+  return headings;
+}
+
 std::optional<Dataset> Dataset::with_unseen_ids(bool unseen) const {
   if (!contents_.has_unseen_id) return std::nullopt;
   std::vector<int64_t> rows = rows_;

@@ -27,6 +27,12 @@ struct Padding {
 /// `varying` dimensions, whether or not the model asks for it.
 inline std::string length_input(const std::string& dimension) { return ":length." + dimension; }
 
+/// A column that tells samples apart, and is carried through to their results.
+struct IdColumn {
+  std::string heading;
+  std::function<std::string(int64_t row)> cell;
+};
+
 /// Samples, as the model's inputs want them: checked, converted and scaled. Copies share the data.
 class Dataset {
  public:
@@ -38,7 +44,7 @@ class Dataset {
   /// What the samples of one source are, before any are held out.
   struct Contents {
     std::map<std::string, std::shared_ptr<const Samples>, std::less<>> inputs;
-    std::function<std::string(int64_t)> id;
+    std::vector<IdColumn> ids;
     DimensionSizes sizes;
     /// Samples that only stand in for a prediction which cannot be made, each with the reason.
     std::map<int64_t, std::string> unanswerable;
@@ -79,9 +85,13 @@ class Dataset {
   /// Adds an input whose rows are this dataset's samples. It is for `read` alone.
   void add_computed_input(const std::string& name, std::shared_ptr<const Samples> samples);
 
-  /// Whether samples have ids: the cells of `DataRequest::id_column`, or the names of image files.
-  bool has_ids() const { return contents_.id != nullptr; }
-  std::string id(int64_t sample) const { return contents_.id(rows_[sample]); }
+  /// Those of `DataRequest::id_columns`, or else `file` for a folder of images or sounds.
+  std::vector<std::string> id_headings() const;
+  bool has_ids() const { return !contents_.ids.empty(); }
+  size_t id_count() const { return contents_.ids.size(); }
+  std::string id(int64_t sample, size_t column = 0) const {
+    return contents_.ids[column].cell(rows_[sample]);
+  }
 
   /// The samples whose ids in `data.split.unseen` training has not seen, or else those that it has.
   /// Nothing if there are none, or no such ids.

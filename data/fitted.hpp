@@ -78,6 +78,8 @@ struct FittedColumn {
   int64_t first_index = 0;
 };
 
+std::string_view to_string(FittedColumn::Kind kind);
+
 /// What the numbers of a training array were. It tells whether 8-bit data can be of their kind.
 enum class ValueRange {
   unknown,

@@ -144,7 +144,7 @@ std::optional<ColumnFormat> format_from_json(const Json& json) {
 
 Json column_to_json(const FittedColumn& column) {
   return without_defaults({{"name", column.name},
-                           {"kind", column_kind_names[static_cast<int>(column.kind)]},
+                           {"kind", to_string(column.kind)},
                            {"format", format_to_json(column.format)},
                            {"categories", column.categories},
                            {"unseen", column.unseen},
@@ -234,6 +234,10 @@ void migrate_version_1(Fitted& fitted, DateOrder order) {
 }
 
 }  // namespace
+
+std::string_view to_string(FittedColumn::Kind kind) {
+  return column_kind_names[static_cast<int>(kind)];
+}
 
 Json to_json(const Fitted& fitted) {
   Object sizes;

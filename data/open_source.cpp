@@ -47,10 +47,19 @@ void require_weights_to_fit(const Graph& graph, const DimensionSizes& trained,
 
 OpenSource::OpenSource(ReadJob job, const OpenReader& open,
                        const std::optional<Object>& text_window)
-    : job_(std::move(job)), declared_(job_.inputs), is_text_(text_window.has_value()) {
-  if (const Json window = text_window ? Json(*text_window) : job_.settings["window"];
-      window.is_object()) {
-    windows_ = sampler_for(window.object(), job_.inputs);
+    : OpenSource(std::make_shared<const ReadJob>(std::move(job)), open, text_window) {}
+
+OpenSource::OpenSource(std::shared_ptr<const ReadJob> job, const OpenReader& open,
+                       const std::optional<Object>& text_window)
+    : declared_(std::move(job)),
+      job_of_rows_(text_window || declared_->settings["window"].is_object()
+                       ? std::make_unique<ReadJob>(*declared_)
+                       : nullptr),
+      job_(job_of_rows_ ? *job_of_rows_ : *declared_),
+      is_text_(text_window.has_value()) {
+  if (job_of_rows_) {
+    windows_ = sampler_for(text_window ? *text_window : job_.settings["window"].object(),
+                           job_of_rows_->inputs);
   }
   reader_ = open(job_);
   if (reader_->rows() == 0) throw Error(fmt::format("{} has no rows of data", reader_->name()));
@@ -153,7 +162,7 @@ void OpenSource::fit(Rows samples, Fitted& fitted) {
 
 void OpenSource::add_inputs(const Fitted& fitted, Dataset::Contents& contents) {
   const auto declared = [&](const std::string& name) -> const InputSpec& {
-    return *std::ranges::find(declared_, name, &InputSpec::name);
+    return *std::ranges::find(declared_->inputs, name, &InputSpec::name);
   };
   std::vector<std::pair<std::string, SharedSamples>> inputs;
   for (const InputSpec& input : job_.inputs) {
@@ -190,17 +199,18 @@ void OpenSource::add_inputs(const Fitted& fitted, Dataset::Contents& contents) {
 }
 
 Dataset::Contents OpenSource::contents(const Fitted& fitted) {
-  Dataset::Contents contents{.id = reader_->ids(), .sizes = fitted.sizes};
+  Dataset::Contents contents{.ids = reader_->ids(), .sizes = fitted.sizes};
   if (windows_) {
     for (const auto& [name, size] : windows_->sizes()) contents.sizes[name] = size;
   }
-  if (windows_ && contents.id) {
-    contents.id = [of_row = contents.id, row_of = windows_->last_rows()](int64_t sample) {
+  for (IdColumn& id : contents.ids) {
+    if (!windows_) break;
+    id.cell = [of_row = id.cell, row_of = windows_->last_rows()](int64_t sample) {
       return of_row(row_of(sample));
     };
   }
   contents.grid = windows_ ? windows_->grid() : nullptr;
-  for (const InputSpec& input : declared_) {
+  for (const InputSpec& input : declared_->inputs) {
     if (contents.grid && input.is_wanted) contents.inputs[input.name] = windows_->over(input, {});
   }
   if (!contents.grid) add_inputs(fitted, contents);
@@ -209,9 +219,13 @@ Dataset::Contents OpenSource::contents(const Fitted& fitted) {
   return contents;
 }
 
-Dataset OpenSource::whole(Fitted fitted) {
-  fit({}, fitted);
-  Dataset::Contents all = contents(fitted);
+Dataset OpenSource::whole(const Fitted& fitted) {
+  const auto is_unfitted = [&](const InputSpec& input) {
+    return input.is_wanted && !fitted.inputs.contains(input.name);
+  };
+  std::optional<Fitted> completed;
+  if (windows_ || std::ranges::any_of(job_.inputs, is_unfitted)) fit({}, completed.emplace(fitted));
+  Dataset::Contents all = contents(completed ? *completed : fitted);
   std::vector<int64_t> samples = split({}).train;
   if (windows_ && !job_.request->targets) all.unanswerable = windows_->stand_ins();
   if (all.unanswerable.empty()) return {std::move(all), std::move(samples)};

@@ -13,6 +13,9 @@ class OpenSource {
 
   /// `text_window` is given for a source whose rows are the bytes of a text.
   OpenSource(ReadJob job, const OpenReader& open, const std::optional<Object>& text_window = {});
+  /// The same, for a job that reads many sources.
+  OpenSource(std::shared_ptr<const ReadJob> job, const OpenReader& open,
+             const std::optional<Object>& text_window = {});
   OpenSource(const OpenSource&) = delete;
   OpenSource& operator=(const OpenSource&) = delete;
 
@@ -24,7 +27,7 @@ class OpenSource {
   void fit(Rows samples, Fitted& fitted);
   Dataset::Contents contents(const Fitted& fitted);
   /// Every sample. Nothing is learnt from them, so `fitted` must hold all that needs learning.
-  Dataset whole(Fitted fitted);
+  Dataset whole(const Fitted& fitted);
 
  private:
   bool has_gaps() const { return windows_ && windows_->has_gaps(); }
@@ -34,8 +37,10 @@ class OpenSource {
   Error lack_of_samples(HeldOutShares shares, std::string_view purpose) const;
   void add_inputs(const Fitted& fitted, Dataset::Contents& contents);
 
-  ReadJob job_;
-  std::vector<InputSpec> declared_;  ///< The job's inputs, before windows took an axis of theirs.
+  std::shared_ptr<const ReadJob> declared_;
+  /// Where there are windows, a copy in which they have taken an axis of each input.
+  std::unique_ptr<ReadJob> job_of_rows_;
+  const ReadJob& job_;  ///< That copy, or else the job as it was declared.
   bool is_text_;
   std::unique_ptr<SeriesSampler> windows_;
   std::unique_ptr<SourceReader> reader_;

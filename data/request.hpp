@@ -13,8 +13,8 @@ struct DataRequest {
   const Network& network;
   /// Whether to read what only the loss needs. Without targets, no row is ever dropped.
   bool targets = true;
-  /// A column for `Dataset::id`.
-  std::string id_column;
+  /// For `Dataset::id`. Each is a column's name, or else several with commas between them.
+  std::vector<std::string> id_columns;
   /// Told what the user should know, such as how many cells were filled or rows dropped.
   std::function<void(const std::string&)> note;
   /// For reading files; 0 means one a core.

@@ -10,6 +10,8 @@
 
 namespace dagweft {
 
+class CategoryIndexes;
+
 /// What a reader is asked for, and how.
 struct ReadJob {
   /// Where there are windows, their shapes are those of one row.
@@ -25,6 +27,8 @@ struct ReadJob {
   std::shared_ptr<std::atomic<int64_t>> cache_room;
   /// For a table that is read in parts, the format that each column has had so far.
   std::shared_ptr<std::map<std::string, ColumnFormat>> formats_above;
+  /// Of `fitted`, for a job that reads many tables or parts; else null.
+  std::shared_ptr<const CategoryIndexes> category_indexes;
 
   const FittedInput& inherited(const InputSpec& input) const {
     static const Fitted nothing;
@@ -89,8 +93,7 @@ class SourceReader {
   /// Has a missing number filled from the rows before it, which the function lists on demand as
   /// `SeriesOrder::previous_rows` does.
   virtual void fill_from(const std::function<std::vector<int64_t>()>& /*previous_rows*/) {}
-  /// Null if rows have no ids.
-  virtual std::function<std::string(int64_t)> ids() const = 0;
+  virtual std::vector<IdColumn> ids() { return {}; }
 
   /// Learns from those rows what the weights do not yet know of the input, and adds it all to
   /// `fitted`. Without rows, throws an Error if there is anything to learn.

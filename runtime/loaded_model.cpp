@@ -81,9 +81,10 @@ KeepWhole LoadedModel::keeps() const {
   return [this](const Graph& graph, const Node& node) { return backend_->keeps(graph, node); };
 }
 
-std::unique_ptr<Program> LoadedModel::compile(const Graph& graph) {
-  std::unique_ptr<Program> program = backend_->compile(graph);
+std::unique_ptr<Program> LoadedModel::compile(const Graph& graph, Backend* sibling) {
+  std::unique_ptr<Program> program = (sibling ? *sibling : *backend_).compile(graph);
   require_room_in_memory(program->report());
+  const std::scoped_lock lock(*compiling_);
   const size_t used_before = in_use_.size();
   for (const Node* variable : graph.nodes_of(OpId::variable)) {
     const std::string& name = variable->name();
@@ -172,6 +173,14 @@ void LoadedModel::adopt(Arrays weights) {
     if (given && given.mapped().shape() == entry.shape)
       write(entry.name, std::move(given.mapped()));
   }
+}
+
+void LoadedModel::close_source() {
+  for (auto& [name, weight] : weights_) {
+    if (weight.in_source && !is_in_use(name)) written_early_.emplace(name, first_values(name));
+    weight.in_source = false;
+  }
+  source_ = {};
 }
 
 void LoadedModel::restart_from(ArraySource source) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <set>
 
 #include <dagweft/backend/backend.hpp>
@@ -48,8 +49,10 @@ class LoadedModel {
   Network build(Mode mode, int64_t rows, const DimensionSizes& sizes = {},
                 const NodePaths& fed = {}) const;
   KeepWhole keeps() const;
-  /// The program must not outlive this model.
-  std::unique_ptr<Program> compile(const Graph& graph);
+  /// The program must not outlive this model, nor the `sibling` that it is compiled on. Threads
+  /// with a sibling each may compile and run programs at once, as long as none changes a weight.
+  std::unique_ptr<Program> compile(const Graph& graph, Backend* sibling = nullptr);
+  std::unique_ptr<Backend> sibling_backend() const { return backend_->sibling(); }
   /// What the graph would compile to. It touches no memory for weights or activations.
   ProgramReport plan(const Graph& graph) const { return backend_->compile(graph)->report(); }
 
@@ -79,6 +82,8 @@ class LoadedModel {
   Diagnostics load(ArraySource source, const LoadOptions& options);
   /// Takes those that fit, and keeps no copy of them once a program has them.
   void adopt(Arrays weights);
+  /// Reads what no program has needed yet, and lets go of the source, whose file may then change.
+  void close_source();
 
  private:
   Array first_values(const std::string& weight) const;
@@ -102,6 +107,7 @@ class LoadedModel {
   std::set<std::string, std::less<>> in_use_;
   ArraySource source_;
   Arrays written_early_;  ///< Weights that were written before any program used them.
+  std::unique_ptr<std::mutex> compiling_ = std::make_unique<std::mutex>();
 };
 
 }  // namespace dagweft

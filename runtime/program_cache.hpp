@@ -31,8 +31,9 @@ class ProgramCache {
   /// asked for.
   template <class MakeGraph>
   Program& get(const ProgramKey& key, const MakeGraph& make_graph) {
-    return *programs_.get(
-        key, [&] { return loaded_.compile(ranks_.part_of(graph_for(key, make_graph))); });
+    return *programs_.get(key, [&] {
+      return loaded_.compile(ranks_.part_of(graph_for(key, make_graph)), sibling_.get());
+    });
   }
 
   /// The program for batches of this shape. Throws an Error if the batch cannot feed its graph.
@@ -43,6 +44,9 @@ class ProgramCache {
   /// Makes room for that many programs, so that a pass which needs them all compiles each once.
   void reserve(size_t programs) { programs_.reserve(std::min(programs, largest_capacity)); }
   void clear();
+  /// Gives its programs their own memory for activations, so that they can run while others of the
+  /// model do. It must have none yet.
+  void run_apart() { sibling_ = loaded_.sibling_backend(); }
 
  private:
   struct KeptGraph {
@@ -54,6 +58,7 @@ class ProgramCache {
 
   LoadedModel& loaded_;
   const Ranks& ranks_;
+  std::unique_ptr<Backend> sibling_;
   LruCache<ProgramKey, std::unique_ptr<Program>> programs_;
   LruCache<std::string, KeptGraph> graphs_;  ///< By variant.
 };

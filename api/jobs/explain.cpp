@@ -64,9 +64,8 @@ void write_attributions(const StoredModel& run, const AttributionRequest& reques
   if (request.data.empty() && source.location.is_text())
     job.listener.note(fmt::format("these are all the rows of `{}`", source.location.text()));
   using Format = AttributionTable::Format;
-  AttributionTable table(out, request.is_json ? Format::json : Format::csv,
-                         request.id_column.empty() ? "file" : request.id_column);
-  attribute_source(loaded, run.facts, source, request.id_column, job,
+  AttributionTable table(out, request.is_json ? Format::json : Format::csv);
+  attribute_source(loaded, run.facts, source, request.id_columns, job,
                    std::bind_front(&AttributionTable::add, &table));
   table.finish();
 }

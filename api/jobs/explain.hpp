@@ -18,9 +18,9 @@ struct ExplainRequest {
 Object explain_run(const ModelSource& source, const ExplainRequest& request, const JobOptions& job);
 
 struct AttributionRequest {
-  std::string data;       ///< Empty for the model's test, validation or else training file.
-  std::string id_column;  ///< Carried through.
-  bool is_json = false;   ///< Else CSV.
+  std::string data;  ///< Empty for the model's test, validation or else training file.
+  std::vector<std::string> id_columns;  ///< Carried through.
+  bool is_json = false;                 ///< Else CSV.
 };
 
 /// Each column's share in each prediction, written as the source is read.

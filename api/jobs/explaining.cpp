@@ -55,7 +55,7 @@ Dataset open_explained_rows(const LoadedModel& loaded, const DataSource& source,
 }
 
 void attribute_source(LoadedModel& loaded, const RunFacts& facts, const DataSource& source,
-                      const std::string& id_column, const JobOptions& job,
+                      const std::vector<std::string>& id_columns, const JobOptions& job,
                       const ConsumeAttribution& consume) {
   std::optional<Subject> subject;
   std::optional<Attributor> attributor;
@@ -63,7 +63,7 @@ void attribute_source(LoadedModel& loaded, const RunFacts& facts, const DataSour
   int64_t by_differences = 0;
   const DataRequest request{.network = loaded.network(),
                             .targets = false,
-                            .id_column = id_column,
+                            .id_columns = id_columns,
                             .note = job.listener.on_note,
                             .threads = job.threads};
   stream_dataset(request, source, loaded.fitted(), [&](const Dataset& part) {

@@ -27,7 +27,7 @@ using ConsumeAttribution = std::function<void(
 
 /// Streams, so a source of any length takes little memory.
 void attribute_source(LoadedModel& loaded, const RunFacts& facts, const DataSource& source,
-                      const std::string& id_column, const JobOptions& job,
+                      const std::vector<std::string>& id_columns, const JobOptions& job,
                       const ConsumeAttribution& consume);
 
 }  // namespace dagweft

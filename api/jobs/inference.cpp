@@ -52,8 +52,10 @@ Evaluation evaluate_held_out(const StoredModel& run, const JobOptions& job,
 }
 
 PredictionRequest reading_of(const PredictRequest& request, const JobOptions& job) {
-  return {parse_source(request.data), request.id_column, job.listener.on_note, job.threads,
-          request.interval};
+  // The location keeps an output from replacing a file that standard input is read from.
+  const DataSource piped{.location = "/dev/stdin", .is_standard_input = true};
+  return {request.data == "-" ? piped : parse_source(request.data), request.id_columns,
+          job.listener.on_note, job.threads, request.interval};
 }
 
 LoadedModel load_run(const StoredModel& run, const JobOptions& job) {

@@ -31,8 +31,10 @@ Evaluation evaluate_run(const ModelSource& source, std::string_view data, const 
                         std::optional<double> interval = {});
 
 struct PredictRequest {
-  std::string data;
-  std::string id_column;           ///< Carried through to a table of predictions.
+  std::string data;  ///< `-` is a table on standard input, whose rows are answered as they arrive.
+  /// Carried through to a table of predictions. Each is a name, or several with commas between
+  /// them.
+  std::vector<std::string> id_columns;
   std::optional<double> interval;  ///< Adds the bounds of intervals of this level.
 };
 

@@ -2,48 +2,35 @@
 
 #include <fmt/format.h>
 
+#include <ostream>
+#include <set>
+
 #include <dagweft/data/arrays/spool.hpp>
 #include <dagweft/ir/model/data_settings.hpp>
-#include <dagweft/runtime/forecast/forecast_table.hpp>
 #include <dagweft/support/file.hpp>
 #include <dagweft/support/text.hpp>
 
 namespace dagweft {
 namespace {
 
-void point_out_other_units(const Predictor& predictor, const Notify& note) {
-  for (const Prediction& prediction : predictor.predictions()) {
-    if (!note || prediction.units.name.empty() || prediction.bound) continue;
-    note(fmt::format("`{}` cannot be given in the data's own units; it is in: {}", prediction.name,
-                     prediction.units.name));
-  }
+/// Each part of a stream would repeat its notes, and a caller that does not read them would in the
+/// end be left waiting.
+Notify few_notes_to(const Notify& note) {
+  constexpr size_t most_notes = 20;
+  if (!note) return {};
+  return [note, told = std::make_shared<std::set<std::string>>()](const std::string& text) {
+    if (told->size() > most_notes || !told->insert(text).second) return;
+    note(told->size() > most_notes ? "further notes are left out" : text);
+  };
 }
 
 DataRequest data_request(const LoadedModel& loaded, const PredictionRequest& request) {
-  return {.network = loaded.network(),
-          .targets = false,
-          .id_column = request.id_column,
-          .note = request.on_note,
-          .threads = request.threads};
-}
-
-void predict_source(const LoadedModel& loaded, Predictor& predictor,
-                    const PredictionRequest& request, const Predictor::Consume& consume) {
-  point_out_other_units(predictor, request.on_note);
-  stream_dataset(data_request(loaded, request), request.source, loaded.fitted(),
-                 [&](const Dataset& part) { predictor.predict(part, consume, request.on_note); });
-}
-
-void forecast_source(LoadedModel& loaded, const PredictionRequest& request, TableWriter& out) {
-  const Dataset data = open_dataset(data_request(loaded, request), request.source, loaded.fitted());
-  const std::string& id = request.id_column;
-  if (!id.empty() && id != data.grid()->time_column &&
-      std::ranges::count(data.grid()->group_columns, id) == 0) {
-    throw Error(Code::usage,
-                fmt::format("the future has no rows, so it has no `{}` to carry through", id), {},
-                "each forecast is named by its series and its time");
-  }
-  write_forecasts(loaded, data, request.interval, out);
+  return {
+      .network = loaded.network(),
+      .targets = false,
+      .id_columns = request.id_columns,
+      .note = request.source.is_standard_input ? few_notes_to(request.on_note) : request.on_note,
+      .threads = request.threads};
 }
 
 }  // namespace
@@ -53,25 +40,24 @@ std::string predictions_ending(const std::filesystem::path& file) {
   return ending == ".npy" || ending == ".safetensors" ? ending : ".csv";
 }
 
-void write_predictions(LoadedModel& loaded, const PredictionRequest& request, TableWriter& out,
-                       const std::function<PredictionTable&()>& table) {
-  if (is_forecaster(loaded.network())) return forecast_source(loaded, request, out);
-  PredictionRequest named = request;
-  if (const Json& window = loaded.network().data["window"];
-      named.id_column.empty() && window.is_object() && window["length"].is_null()) {
-    named.id_column = window["by"].list()[0].text();
-  }
-  PredictionTable& rows = table();
-  rows.begin(out, named.id_column.empty() ? "file" : named.id_column);
-  predict_source(loaded, rows.predictor(), named, std::bind_front(&PredictionTable::add, &rows));
+void write_predictions(Responder& responder, const PredictionRequest& request, TableWriter& out,
+                       const std::function<void()>& after_part) {
+  const LoadedModel& loaded = responder.loaded();
+  DataRequest reading = data_request(loaded, request);
+  if (reading.id_columns.empty()) reading.id_columns = default_id_columns(loaded.network());
+  responder.begin_table(out, reading.note);
+  stream_dataset(reading, request.source, loaded.fitted(), [&](const Dataset& part) {
+    responder.add_to_table(part, reading.note);
+    if (after_part) after_part();
+  });
 }
 
 void write_predictions(LoadedModel& loaded, const PredictionRequest& request, std::ostream& out) {
+  Responder responder(loaded, {request.interval});
   CsvWriter csv(out);
-  std::optional<Predictor> predictor;
-  std::optional<PredictionTable> table;
-  write_predictions(loaded, request, csv, [&]() -> PredictionTable& {
-    return table.emplace(loaded, predictor.emplace(loaded, PredictOptions{request.interval}));
+  write_predictions(responder, request, csv, [&] {
+    if (request.source.is_standard_input && !out.flush())
+      throw Error(Code::file, "cannot write the predictions");
   });
 }
 
@@ -84,7 +70,7 @@ void write_predictions(LoadedModel& loaded, const PredictionRequest& request,
 
   if (is_forecaster(loaded.network()))
     throw Error(Code::usage, "only a CSV file can name the series and the times of forecasts");
-  if (!request.id_column.empty())
+  if (!request.id_columns.empty())
     throw Error(Code::usage, "only a CSV file can carry an id column");
   Predictor predictor(loaded, {request.interval});
   if (ending == ".npy" && request.interval) {
@@ -97,21 +83,24 @@ void write_predictions(LoadedModel& loaded, const PredictionRequest& request,
                 "write a .safetensors file");
   }
   ArraySpool spool(file);
-  predict_source(
-      loaded, predictor, request, [&](const Batch&, const std::vector<OutputRows>& outputs) {
-        for (size_t index = 0; index < outputs.size(); ++index) {
-          const std::string& name = predictor.predictions()[index].name;
-          spool.append(name, outputs[index].values);
-          if (outputs[index].lengths.empty()) continue;
-          if (ending == ".npy") {
-            throw Error(
-                Code::usage,
-                fmt::format("`{}` is ragged, and an .npy file has no room for its lengths", name),
-                {}, "write a .safetensors or .csv file");
-          }
-          spool.append(name + std::string(lengths_suffix), lengths_array(outputs[index]));
-        }
-      });
+  const auto keep = [&](const Batch&, const std::vector<OutputRows>& outputs) {
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      const std::string& name = predictor.predictions()[index].name;
+      spool.append(name, outputs[index].values);
+      if (outputs[index].lengths.empty()) continue;
+      if (ending == ".npy") {
+        throw Error(
+            Code::usage,
+            fmt::format("`{}` is ragged, and an .npy file has no room for its lengths", name), {},
+            "write a .safetensors or .csv file");
+      }
+      spool.append(name + std::string(lengths_suffix), lengths_array(outputs[index]));
+    }
+  };
+  const DataRequest reading = data_request(loaded, request);
+  point_out_other_units(predictor.predictions(), reading.note);
+  stream_dataset(reading, request.source, loaded.fitted(),
+                 [&](const Dataset& part) { predictor.predict(part, keep, reading.note); });
   write_file(file, [&](std::ostream& out) {
     ending == ".npy" ? spool.write_npy(out) : spool.write_safetensors(out);
   });

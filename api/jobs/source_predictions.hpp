@@ -3,13 +3,13 @@
 #include <iosfwd>
 
 #include <dagweft/data/sources/open.hpp>
-#include <dagweft/runtime/predict/prediction_table.hpp>
+#include <dagweft/runtime/serving/responder.hpp>
 
 namespace dagweft {
 
 struct PredictionRequest {
   DataSource source;
-  std::string id_column;  ///< Carried through to a table.
+  std::vector<std::string> id_columns;  ///< Carried through to a table.
   Notify on_note;
   int threads = 0;                 ///< For reading; 0 means one a core.
   std::optional<double> interval;  ///< As in `PredictOptions`.
@@ -20,11 +20,11 @@ std::string predictions_ending(const std::filesystem::path& file);
 
 // All stream, so a source of any length takes little memory.
 
-/// `table` is asked for only if the model is no forecaster.
-void write_predictions(LoadedModel& loaded, const PredictionRequest& request, TableWriter& out,
-                       const std::function<PredictionTable&()>& table);
+/// `after_part` may be empty.
+void write_predictions(Responder& responder, const PredictionRequest& request, TableWriter& out,
+                       const std::function<void()>& after_part = {});
 
-/// As CSV.
+/// As CSV. The answers to standard input are flushed as they are made.
 void write_predictions(LoadedModel& loaded, const PredictionRequest& request, std::ostream& out);
 
 /// As CSV, or as the outputs themselves if the file ends in `.npy` or `.safetensors`. The file

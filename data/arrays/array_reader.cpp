@@ -52,16 +52,15 @@ class ArrayReader final : public SourceReader {
       throw Error(
           fmt::format("{} has {} rows, but {} has {}", array.name(), count, name(), rows()));
     }
-    if (!job.request->id_column.empty()) {
-      throw Error(
-          fmt::format("{} is no table, so it has no column `{}`", name(), job.request->id_column));
+    if (!job.request->id_columns.empty()) {
+      throw Error(fmt::format("{} is no table, so it has no column `{}`", name(),
+                              job.request->id_columns[0]));
     }
   }
 
   std::string name() const override { return first_->name(); }
   int64_t rows() const override { return rows_; }
   std::string place_of(int64_t row) const override { return place_in(*first_, row); }
-  std::function<std::string(int64_t)> ids() const override { return nullptr; }
 
   std::vector<double> classes(const InputSpec& target) override {
     const StoredArray& array = arrays_.at(target.name);

@@ -6,10 +6,10 @@
 
 #include <dagweft/data/labels.hpp>
 #include <dagweft/data/open_source.hpp>
+#include <dagweft/data/sources/media_columns.hpp>
 #include <dagweft/data/sources/source_kind.hpp>
 #include <dagweft/data/tables/files/table_file.hpp>
-#include <dagweft/data/tables/table_parts.hpp>
-#include <dagweft/data/tables/table_reader.hpp>
+#include <dagweft/data/tables/prepared_reader.hpp>
 
 namespace dagweft {
 namespace {
@@ -169,6 +169,29 @@ std::vector<Dataset> reopen(const DataRequest& request, const fs::path& director
   throw;
 }
 
+/// The rows of the table in that range.
+DataTable rows_between(DataTable table, int64_t first, int64_t end) {
+  std::vector<bool> kept(table.rows());
+  std::fill(kept.begin() + first, kept.begin() + end, true);
+  table.keep_rows(kept);
+  return table;
+}
+
+/// Where a row is at fault, this halves the part until it has consumed all rows before that one. So
+/// which rows get an answer does not depend on how many arrived together.
+void consume_until_fault(PreparedReader& reader, const DataTable& part,
+                         const ConsumePart& consume) {
+  std::optional<Dataset> samples;
+  try {
+    samples = reader.read_part(part);
+  } catch (const Error&) {
+    if (part.rows() <= 1) throw;
+  }
+  if (samples) return consume(*samples);
+  consume_until_fault(reader, rows_between(part, 0, part.rows() / 2), consume);
+  consume_until_fault(reader, rows_between(part, part.rows() / 2, part.rows()), consume);
+}
+
 }  // namespace
 
 Splits open_splits(const DataRequest& request, const fs::path& directory,
@@ -209,21 +232,20 @@ Dataset open_dataset(const DataRequest& request, const DataSource& source,
 
 void stream_dataset(const DataRequest& request, const DataSource& source, const Fitted& fitted,
                     const std::function<void(const Dataset&)>& consume) try {
-  ReadJob job = read_job(request, &fitted);
+  PreparedReader reader(request, fitted, media_columns);
   // Other sources are mapped or read on demand, and windows span the parts of a table.
-  if (source_kind(source, job.inputs) != SourceKind::table || job.settings["window"].is_object()) {
+  if (source_kind(source, reader.job().inputs) != SourceKind::table || reader.has_windows()) {
     return consume(open_dataset(request, source, fitted));
   }
-  job.formats_above = std::make_shared<std::map<std::string, ColumnFormat>>();
-  constexpr int64_t cells_in_a_part = 1 << 22;
-  const auto consume_part = [&](DataTable part) {
-    const auto open = [&](const ReadJob& own) { return table_reader(own, std::move(part)); };
-    consume(OpenSource(job, open).whole(fitted));
-  };
-  const TableOptions options = table_options(job);
-  if (source.table) return read_table_parts(*source.table, options, cells_in_a_part, consume_part);
-  read_table_parts(resolve_path(source.directory, source.location), options, cells_in_a_part,
-                   consume_part);
+  if (source.table) return reader.stream(*source.table, consume);
+  if (source.is_standard_input) {
+    return stream_standard_input(reader.options(), [&](const DataTable& part) {
+      consume_until_fault(reader, part, consume);
+    });
+  }
+  read_table_parts(resolve_path(source.directory, source.location), reader.options(),
+                   cells_in_a_streamed_part,
+                   [&](DataTable part) { consume(reader.read_part(std::move(part))); });
 } catch (Error& error) {
   error.classify(Code::data);
   throw;

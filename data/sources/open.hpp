@@ -26,6 +26,8 @@ struct DataSource {
   std::shared_ptr<const Arrays> arrays;
   const ArrayViews* views = nullptr;
   const MemoryTable* table = nullptr;
+  /// Delimited text on standard input, in place of the location.
+  bool is_standard_input = false;
 };
 
 /// A command line's SOURCE: a path, or `INPUT=FILE,INPUT=FILE`.
@@ -67,7 +69,9 @@ std::vector<Dataset> open_validation(const DataRequest& request,
 /// none, such as an imported one.
 Dataset open_dataset(const DataRequest& request, const DataSource& source, const Fitted& fitted);
 
-/// The same samples in consecutive parts, so that a source of any length takes little memory.
+/// The same samples in consecutive parts, so that a source of any length takes little memory. From
+/// standard input, a part is the rows that have arrived, and those before a faulty one are
+/// consumed.
 void stream_dataset(const DataRequest& request, const DataSource& source, const Fitted& fitted,
                     const std::function<void(const Dataset&)>& consume);
 

@@ -7,10 +7,10 @@
 #include <dagweft/data/arrays/array_reader.hpp>
 #include <dagweft/data/files.hpp>
 #include <dagweft/data/media_names.hpp>
+#include <dagweft/data/sources/media_columns.hpp>
 #include <dagweft/data/tables/files/table_file.hpp>
 #include <dagweft/data/tables/media_folder.hpp>
 #include <dagweft/data/tables/table_parts.hpp>
-#include <dagweft/data/tables/table_reader.hpp>
 #include <dagweft/data/text/text_inputs.hpp>
 
 namespace dagweft {
@@ -85,7 +85,7 @@ DataSource parse_source(std::string_view argument) {
 
 SourceKind source_kind(const DataSource& source, const std::vector<InputSpec>& inputs) {
   if (source.arrays || source.views) return SourceKind::memory;
-  if (source.table) return SourceKind::table;
+  if (source.table || source.is_standard_input) return SourceKind::table;
   if (source.location.is_object()) return SourceKind::array_files;
   const fs::path path = resolve_path(source.directory, source.location);
   if (is_parquet(path)) return SourceKind::table;
@@ -101,6 +101,7 @@ SourceKind source_kind(const DataSource& source, const std::vector<InputSpec>& i
 
 DataTable open_table(const ReadJob& job, SourceKind kind, const DataSource& source) {
   if (source.table) return read_table(*source.table, table_options(job));
+  if (source.is_standard_input) return read_standard_input(table_options(job));
   const fs::path path = resolve_path(source.directory, source.location);
   return kind == SourceKind::media ? media_for(job, path) : read_table(path, table_options(job));
 }
@@ -120,7 +121,8 @@ std::unique_ptr<SourceReader> open_reader(const ReadJob& job, SourceKind kind,
     case SourceKind::text:
       return job.tokenizers.empty() ? read_text_bytes(job, path()) : read_text_tokens(job, path());
     case SourceKind::media:
-    case SourceKind::table: return table_reader(job, open_table(job, kind, source));
+    case SourceKind::table:
+      return table_reader(job, open_table(job, kind, source), media_columns(job));
   }
   throw std::logic_error("unknown kind of source");
 }

@@ -8,11 +8,11 @@
 #include <dagweft/data/images/image_samples.hpp>
 #include <dagweft/data/open_source.hpp>
 #include <dagweft/data/scaling.hpp>
+#include <dagweft/data/sources/media_columns.hpp>
 #include <dagweft/data/sources/source_kind.hpp>
 #include <dagweft/data/tables/column_choice.hpp>
 #include <dagweft/data/tables/column_values.hpp>
 #include <dagweft/data/tables/media_folder.hpp>
-#include <dagweft/data/tables/table_reader.hpp>
 
 namespace dagweft {
 namespace {
@@ -83,7 +83,8 @@ TiledImages open_tiled_images(const DataRequest& request, const DataSource& sour
       job.settings["window"].is_object())
     throw Error("masks are made only of image files, in a folder or named by a table");
   DataTable table = open_table(job, kind, source);
-  OpenSource whole(job, [&](const ReadJob& own) { return table_reader(own, table); });
+  OpenSource whole(
+      job, [&](const ReadJob& own) { return table_reader(own, table, media_columns(own)); });
   whole.fit({}, fitted);
   Dataset::Contents contents = whole.contents(fitted);
   const std::vector<ImageInput> inputs = image_inputs(job, table);
@@ -98,7 +99,7 @@ TiledImages open_tiled_images(const DataRequest& request, const DataSource& sour
       placements.push_back(images[row].tiling.placement(tile));
     }
   }
-  contents.id = nullptr;
+  contents.ids.clear();
   for (auto& [name, samples] : contents.inputs)
     samples = std::make_shared<RepeatedSamples>(samples, rows);
   std::vector<std::string> files_read;

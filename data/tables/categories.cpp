@@ -48,41 +48,6 @@ bool holds_codes(const TableColumn& column) {
   return has_code;
 }
 
-/// Finds a category that a later file spells in another way.
-class CategoryIndex {
- public:
-  /// `by_value` matches numbers by their value. That is needed if either file stored them as
-  /// numbers, which have no spelling to compare.
-  CategoryIndex(const std::vector<std::string>& categories, bool by_value) : names_(categories) {
-    for (size_t place = 0; place < categories.size() && by_value; ++place) {
-      const std::optional<double> value = any_number(categories[place]);
-      if (value && std::abs(*value) < 0x1p53) values_[*value].push_back(place);
-    }
-  }
-
-  std::vector<size_t> find(const std::string& name) const {
-    std::vector<size_t> places = names_.find(name);
-    const std::optional<double> value = places.empty() ? any_number(name) : std::nullopt;
-    if (!value) return places;
-    if (const auto found = values_.find(*value); found != values_.end()) return found->second;
-    // Another locale has the other decimal mark, and may have marks between thousands.
-    std::string swapped = name;
-    for (char& letter : swapped)
-      letter = letter == '.' || letter == ',' ? other_mark(letter) : letter;
-    places = names_.find(swapped);
-    for (const char decimal : {'.', ','}) {
-      const std::optional<double> whole = any_number(name, decimal);
-      const bool is_grouped = name.find(decimal) == std::string::npos && swapped != name;
-      if (places.empty() && whole && is_grouped) places = names_.find(fmt::to_string(*whole));
-    }
-    return places;
-  }
-
- private:
-  NameIndex names_;
-  std::map<double, std::vector<size_t>> values_;
-};
-
 Categories categories_of_texts(const TableColumn& column, const std::vector<int64_t>& uses) {
   struct Category {
     std::string name;  ///< Its commonest spelling.
@@ -117,6 +82,46 @@ Categories categories_of_texts(const TableColumn& column, const std::vector<int6
 
 }  // namespace
 
+CategoryIndex::CategoryIndex(const std::vector<std::string>& categories, bool with_values)
+    : names_(categories) {
+  for (size_t place = 0; place < categories.size() && with_values; ++place) {
+    const std::optional<double> value = any_number(categories[place]);
+    if (value && std::abs(*value) < 0x1p53) values_[*value].push_back(place);
+  }
+}
+
+std::vector<size_t> CategoryIndex::find(const std::string& name, bool by_value) const {
+  std::vector<size_t> places = names_.find(name);
+  const std::optional<double> value = places.empty() ? any_number(name) : std::nullopt;
+  if (!value) return places;
+  if (by_value && values_.contains(*value)) return values_.at(*value);
+  // Another locale has the other decimal mark, and may have marks between thousands.
+  std::string swapped = name;
+  for (char& letter : swapped)
+    letter = letter == '.' || letter == ',' ? other_mark(letter) : letter;
+  places = names_.find(swapped);
+  for (const char decimal : {'.', ','}) {
+    const std::optional<double> whole = any_number(name, decimal);
+    const bool is_grouped = name.find(decimal) == std::string::npos && swapped != name;
+    if (places.empty() && whole && is_grouped) places = names_.find(fmt::to_string(*whole));
+  }
+  return places;
+}
+
+CategoryIndexes::CategoryIndexes(const Fitted& fitted) {
+  for (const auto& [name, input] : fitted.inputs) {
+    for (const FittedColumn& column : input.columns) {
+      if (column.kind == FittedColumn::Kind::category)
+        indexes_.try_emplace(&column, column.categories, true);
+    }
+  }
+}
+
+const CategoryIndex* CategoryIndexes::of(const FittedColumn& column) const {
+  const auto found = indexes_.find(&column);
+  return found == indexes_.end() ? nullptr : &found->second;
+}
+
 Categories categories_in(TableColumn& column) {
   column.spell_numbers();
   return categories_of_texts(column, column.text_counts());
@@ -130,17 +135,18 @@ Categories categories_in(TableColumn& column, std::span<const int64_t> rows) {
 }
 
 ColumnValues category_values(TableColumn& column, const std::vector<std::string>& categories,
-                             const ColumnFormat* stored) {
+                             const ColumnFormat* stored, const CategoryIndex* index) {
   column.spell_numbers();
   // A run of version 1 matched numbers by value, and took `NA` for missing in any file.
   const bool is_version_1 = stored && stored->is_partial;
   const bool by_value = column.has_typed_numbers() || (stored && stored->is_typed) || is_version_1;
   const bool has_markers = column.type != CellType::text || is_version_1;
-  const CategoryIndex index(categories, by_value);
+  std::optional<CategoryIndex> own_index;
+  if (!index) index = &own_index.emplace(categories, by_value);
   ColumnValues values{.column = &column, .format = {.is_typed = column.has_typed_numbers()}};
   for (const std::string& text : column.texts) {
     const std::string name = category_name(text);
-    const std::vector<size_t> places = index.find(name);
+    const std::vector<size_t> places = index->find(name, by_value);
     const bool is_listed = places.size() == 1 && categories[places[0]] == name;
     if (!is_listed && (name.empty() || (has_markers && means_missing(name, false)))) {
       values.meanings.push_back(NAN);

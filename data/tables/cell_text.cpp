@@ -10,6 +10,14 @@ namespace dagweft {
 namespace {
 
 std::string mapped_unicode(std::string_view text, int options) {
+  // Most names are printable ASCII, of which only the case can change.
+  if (std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; })) {
+    std::string plain(text);
+    for (char& letter : plain) {
+      if ((options & UTF8PROC_CASEFOLD) != 0 && letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+    }
+    return plain;
+  }
   utf8proc_uint8_t* result = nullptr;
   const auto size =
       utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),

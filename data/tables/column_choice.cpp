@@ -38,13 +38,28 @@ void append_names(std::vector<std::string>& to, const std::vector<std::string>& 
   to.insert(to.end(), names.begin(), names.end());
 }
 
+std::vector<std::string> split_at_commas(const std::string& list) {
+  std::vector<std::string> names;
+  for (const auto name : std::views::split(list, ',')) names.emplace_back(name.begin(), name.end());
+  return names;
+}
+
+/// Only the table's header will tell whether a comma is part of a name.
+std::vector<std::string> possible_ids(const ReadJob& job) {
+  std::vector<std::string> names = job.request->id_columns;
+  for (const std::string& list : job.request->id_columns) {
+    if (list.find(',') != std::string::npos) append_names(names, split_at_commas(list));
+  }
+  return names;
+}
+
 /// The columns that identify a row, and so are not features.
 std::vector<std::string> key_columns(const ReadJob& job) {
   std::vector<std::string> names = setting_texts(job.settings["window"]["by"]);
   append_names(names, setting_texts(job.settings["window"]["sort_by"]));
   append_names(names, setting_texts(job.settings["split"]["group"]));
   append_names(names, setting_texts(job.settings["split"]["time"]));
-  if (!job.request->id_column.empty()) names.push_back(job.request->id_column);
+  append_names(names, possible_ids(job));
   return names;
 }
 
@@ -103,7 +118,7 @@ TableOptions table_options(const ReadJob& job) {
       .threads = job.request->threads,
       .note = [&job](const std::string& text) { job.note(text); }};
   append_names(options.columns, setting_texts(job.settings["split"]["unseen"]));
-  if (!job.request->id_column.empty()) options.text_columns.push_back(job.request->id_column);
+  append_names(options.text_columns, possible_ids(job));
   for (const InputSpec& input : job.inputs) {
     if (!input.is_wanted) continue;
     if (const InputSpec* text = text_input_of(job, input)) {
@@ -152,12 +167,13 @@ void ColumnChoice::require_fitted_columns() const {
   if (table_.is_folder) return;
   std::vector<std::string> absent;
   std::vector<std::string> needed;
+  std::set<std::string_view> seen;  // Several inputs may read one column.
   bool may_be_empty = true;
   for (const InputSpec& input : job_.inputs) {
     if (!input.is_wanted) continue;
     for (const FittedColumn& column : fitted_columns(input)) {
       const bool is_absent = index_.find(column.name).empty();
-      (is_absent ? absent : needed).push_back(column.name);
+      if (seen.insert(column.name).second) (is_absent ? absent : needed).push_back(column.name);
       if (is_absent)
         may_be_empty &=
             !input.is_target && input["missing"].is_null() && !FittedColumn::is_media(column.kind);
@@ -246,19 +262,23 @@ bool ColumnChoice::is_categorical(const InputSpec& input, const TableColumn& col
          });
 }
 
+std::vector<std::string> names_in_lists(const DataTable& table,
+                                        const std::vector<std::string>& lists) {
+  std::vector<std::string> names;
+  for (const std::string& list : lists) {
+    const bool is_name =
+        list.find(',') == std::string::npos || !NameIndex(table.header).find(list).empty();
+    append_names(names, is_name ? std::vector{list} : split_at_commas(list));
+  }
+  return names;
+}
+
 std::vector<TableColumn*> columns_named(DataTable& table, const std::vector<std::string>& lists) {
   const ReadJob job;
   const ColumnChoice choice(job, table);
   std::vector<TableColumn*> columns;
-  for (const std::string& list : lists) {
-    if (!NameIndex(table.header).find(list).empty()) {
-      columns.push_back(&choice.named(list));
-      continue;
-    }
-    for (const auto name : std::views::split(list, ',')) {
-      columns.push_back(&choice.named({name.begin(), name.end()}));
-    }
-  }
+  for (const std::string& name : names_in_lists(table, lists))
+    columns.push_back(&choice.named(name));
   return columns;
 }
 

@@ -37,6 +37,8 @@ class ColumnChoice {
 };
 
 /// Each list is a column's name, or else several with commas between them.
+std::vector<std::string> names_in_lists(const DataTable& table,
+                                        const std::vector<std::string>& lists);
 std::vector<TableColumn*> columns_named(DataTable& table, const std::vector<std::string>& lists);
 
 }  // namespace dagweft

@@ -23,13 +23,15 @@ bool holds_two_labels(const TableColumn& column) {
 }
 
 ColumnValues values_by_kind(const ColumnContext& context, TableColumn& column,
-                            const FittedColumn& fitted) {
+                            const FittedColumn& fitted, const CategoryIndexes* indexes) {
   switch (fitted.kind) {
     case Kind::number: return number_values(context, column);
     case Kind::boolean: return boolean_values(context, column);
     case Kind::date: return date_values(context, column);
     case Kind::time: return time_values(context, column);
-    default: return category_values(column, fitted.categories, context.stored);
+    default:
+      return category_values(column, fitted.categories, context.stored,
+                             indexes ? indexes->of(fitted) : nullptr);
   }
 }
 
@@ -64,7 +66,7 @@ ColumnValues ColumnReader::values_of(TableColumn& column, const FittedColumn& fi
                                         .stored = fitted.format ? &*fitted.format : nullptr,
                                         .above = above,
                                         .decimal_of_file = [this] { return decimal_of_file(); }},
-                                       column, fitted);
+                                       column, fitted, job_.category_indexes.get());
   if (values.format.decimal || values.format.date_mark) {
     values.format.separator = table_.separator;
     if (above) *above = values.format;
@@ -80,8 +82,9 @@ std::vector<ColumnValues> ColumnReader::values_of(const std::vector<TableColumn*
     if (kind != Kind::number && kind != Kind::boolean) columns[index]->spell_numbers();
   }
   const bool has_twins = std::set(columns.begin(), columns.end()).size() < columns.size();
+  const bool is_short = table_.rows() < few_table_rows;
   std::vector<ColumnValues> values(columns.size());
-  run_jobs(std::ssize(columns), has_twins ? 1 : job_.request->threads,
+  run_jobs(std::ssize(columns), has_twins || is_short ? 1 : job_.request->threads,
            [&](int64_t index) { values[index] = values_of(*columns[index], fitted[index]); });
   return values;
 }

@@ -89,6 +89,9 @@ class ColumnBuilder {
   std::unordered_map<std::string_view, size_t> indices_;
 };
 
+/// One thread is done with fewer rows before another would wake.
+inline constexpr int64_t few_table_rows = 256;
+
 struct DataTable {
   std::string name;
   std::filesystem::path directory;  ///< What the paths in its cells are relative to.

@@ -6,15 +6,12 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/augment.hpp>
-#include <dagweft/data/images/image_samples.hpp>
 #include <dagweft/data/pixel_scale.hpp>
 #include <dagweft/data/scaling.hpp>
-#include <dagweft/data/sound/sound_samples.hpp>
 #include <dagweft/data/split.hpp>
 #include <dagweft/data/tables/categories.hpp>
 #include <dagweft/data/tables/encoding.hpp>
 #include <dagweft/data/tables/fit_columns.hpp>
-#include <dagweft/data/tables/media_folder.hpp>
 #include <dagweft/data/tables/series_keys.hpp>
 #include <dagweft/data/tables/text_columns.hpp>
 
@@ -24,11 +21,14 @@ namespace {
 using Kind = FittedColumn::Kind;
 
 bool is_image_input(const FittedInput& fitted) { return fitted.columns[0].kind == Kind::image; }
-bool is_sound_input(const FittedInput& fitted) { return fitted.columns[0].kind == Kind::sound; }
+bool is_media_input(const FittedInput& fitted) {
+  return FittedColumn::is_media(fitted.columns[0].kind);
+}
 
 class TableReader final : public SourceReader {
  public:
-  TableReader(const ReadJob& job, DataTable table) : job_(job), table_(std::move(table)) {
+  TableReader(const ReadJob& job, DataTable table, std::unique_ptr<MediaColumns> media)
+      : job_(job), table_(std::move(table)), media_(std::move(media)) {
     choice_.require_fitted_columns();
     for (const InputSpec& input : job.inputs) {
       if (!input.is_wanted) continue;
@@ -77,12 +77,16 @@ class TableReader final : public SourceReader {
     previous_rows_ = previous_rows();
   }
 
-  std::function<std::string(int64_t)> ids() const override {
-    const std::string& name = job_.request->id_column;
-    if (name.empty() && !table_.is_folder) return nullptr;
-    const auto column =
-        std::make_shared<TableColumn>(name.empty() ? table_.columns[0] : choice_.named(name));
-    return [column](int64_t row) { return column->text_at(row); };
+  std::vector<IdColumn> ids() override {
+    std::vector<IdColumn> ids;
+    const auto add = [&](std::string heading, const TableColumn& column) {
+      const auto cells = std::make_shared<TableColumn>(column);
+      ids.push_back({std::move(heading), [cells](int64_t row) { return cells->text_at(row); }});
+    };
+    for (const std::string& name : names_in_lists(table_, job_.request->id_columns))
+      add(name, choice_.named(name));
+    if (ids.empty() && table_.is_folder) add("file", table_.columns[0]);
+    return ids;
   }
 
   void fit(const InputSpec& input, Rows rows, Fitted& fitted) override {
@@ -93,16 +97,8 @@ class TableReader final : public SourceReader {
         has_same_columns ? inherit_columns(open_, input, rows) : fit_columns(open_, input, rows);
     if (learnt.classes.empty() && inherited.columns.empty()) learnt.classes = inherited.classes;
     learnt.pixels = is_image_input(learnt) || inherited.pixels;
-    if (is_image_input(learnt)) {
-      if (!input["classes"].is_null()) learnt.classes = setting_texts(input["classes"]);
-      learnt.mask = inherited.pixels
-                        ? inherited.mask
-                        : are_binary_masks(input, images_of(input), job_.request->threads);
-      if (input.is_target && are_masks_for(input, learnt) && !rows.empty())
-        learnt.mask_style = mask_style_of(input, images_of(input));
-    }
-    if (is_sound_input(learnt))
-      learnt.sample_rate = choose_sample_rate(job_, input, sounds_of(input));
+    if (is_media_input(learnt))
+      media_for(input).fit(input, table_, *choice_.of(input)[0], rows, learnt);
     learnt.range = inherited.range;
     learnt.unknown_rate = unknown_rate_of(input, learnt);
     // The stored scaling does not apply to columns other than those that the weights were trained
@@ -126,8 +122,11 @@ class TableReader final : public SourceReader {
   SharedSamples samples(const InputSpec& input, const Fitted& fitted,
                         DimensionSizes& sizes) override {
     if (texts_.makes(input)) return texts_.samples(input);
-    FittedInput learnt = fitted[input.name];
-    if (learnt.columns.empty()) learnt.columns = columns_as_arrays(input, learnt);
+    const FittedInput& stored = fitted[input.name];
+    std::optional<FittedInput> of_arrays;
+    if (stored.columns.empty())
+      of_arrays.emplace(stored).columns = columns_as_arrays(input, stored);
+    const FittedInput& learnt = of_arrays ? *of_arrays : stored;
     if (is_image_input(learnt)) {
       require_scale_of_images(name(), input, learnt);
     } else if (learnt.pixels) {
@@ -180,38 +179,28 @@ class TableReader final : public SourceReader {
   SharedSamples with_scaling(const InputSpec& input, const FittedInput& learnt,
                              const Scaling& scaling, DimensionSizes& sizes) {
     const bool is_by_column = input.standardized() && input.shape.size() < 2;
-    if (!scaling.empty() && (is_by_column || scaling.needs_doubles()) &&
-        !FittedColumn::is_media(learnt.columns[0].kind) &&
+    if (!scaling.empty() && (is_by_column || scaling.needs_doubles()) && !is_media_input(learnt) &&
         scales_only_amounts(input, learnt, scaling)) {
       return encoded(input, learnt, scaling, sizes);
     }
     return scaled(unscaled(input, learnt, sizes), scaling);
   }
 
-  const std::vector<std::string>& images_of(const InputSpec& input) {
-    std::vector<std::string>& files = images_[input.name];
-    if (!files.empty()) return files;
-    files = media_files(table_, *choice_.of(input)[0]);
-    require_whole_pictures(files, job_.request->threads);
-    return files;
-  }
-
-  const Sounds& sounds_of(const InputSpec& input) {
-    Sounds& sounds = sounds_[input.name];
-    if (!sounds.files.empty()) return sounds;
-    sounds.files = media_files(table_, *choice_.of(input)[0]);
-    sounds.infos = measure_sounds(sounds.files, job_.request->threads);
-    return sounds;
+  MediaColumns& media_for(const InputSpec& input) const {
+    if (media_) return *media_;
+    throw Error(
+        Code::unsuited_model,
+        fmt::format("`{}` is made of image or sound files, which this library does not decode",
+                    input.name),
+        input.span, "decode them, and pass arrays");
   }
 
   /// Made once, since fitting may need them too.
   SharedSamples unscaled(const InputSpec& input, const FittedInput& learnt, DimensionSizes& sizes) {
     SharedSamples& made = made_[input.name];
     if (made) return made;
-    if (is_sound_input(learnt))
-      return made = sound_samples(job_, input, learnt, sounds_of(input), sizes);
-    if (!is_image_input(learnt)) return made = encoded(input, learnt, {}, sizes);
-    return made = image_samples(job_, input, learnt, images_of(input), sizes);
+    if (!is_media_input(learnt)) return made = encoded(input, learnt, {}, sizes);
+    return made = media_for(input).samples(input, table_, *choice_.of(input)[0], learnt, sizes);
   }
 
   SharedSamples encoded(const InputSpec& input, const FittedInput& learnt, const Scaling& scaling,
@@ -230,11 +219,12 @@ class TableReader final : public SourceReader {
   Sizes matched_shape(const InputSpec& input, const FittedInput& learnt,
                       DimensionSizes& sizes) const {
     int64_t width = 0;
+    for (const FittedColumn& column : learnt.columns) width += encoded_width(input, column);
+    if (const std::optional<Sizes> shape = input.match({width}, sizes)) return *shape;
     std::vector<std::string> names;
     std::vector<std::string> wide;
     for (const FittedColumn& column : learnt.columns) {
       const int64_t made = encoded_width(input, column);
-      width += made;
       names.push_back(column.name);
       if (made == 1) continue;
       const bool is_date = column.kind == Kind::date;
@@ -242,7 +232,6 @@ class TableReader final : public SourceReader {
           "`{}` makes {}: {}", column.name, made,
           is_date ? "it holds dates" : "one each for " + listed_names(column.categories)));
     }
-    if (const std::optional<Sizes> shape = input.match({width}, sizes)) return *shape;
     std::string found =
         fmt::format("{} gives it {} column{}", name(), names.size(), names.size() == 1 ? "" : "s");
     if (width != std::ssize(names)) found += fmt::format(", which make {} values", width);
@@ -257,20 +246,20 @@ class TableReader final : public SourceReader {
 
   const ReadJob& job_;
   DataTable table_;
+  std::unique_ptr<MediaColumns> media_;
   ColumnChoice choice_{job_, table_};
   ColumnReader reader_{job_, table_, choice_};
   OpenTable open_{job_, table_, choice_, reader_};
   TextColumns texts_{job_, table_, choice_};
   std::vector<int64_t> previous_rows_;
   std::map<std::string, SharedSamples> made_;
-  std::map<std::string, std::vector<std::string>> images_;
-  std::map<std::string, Sounds> sounds_;
 };
 
 }  // namespace
 
-std::unique_ptr<SourceReader> table_reader(const ReadJob& job, DataTable table) {
-  return std::make_unique<TableReader>(job, std::move(table));
+std::unique_ptr<SourceReader> table_reader(const ReadJob& job, DataTable table,
+                                           std::unique_ptr<MediaColumns> media) {
+  return std::make_unique<TableReader>(job, std::move(table), std::move(media));
 }
 
 }  // namespace dagweft

@@ -1,5 +1,6 @@
 #include <dagweft/runtime/forecast/forecast_table.hpp>
 
+#include <algorithm>
 #include <array>
 
 namespace dagweft {
@@ -17,9 +18,14 @@ std::vector<std::string> forecast_headings(const Dataset& data, bool has_bounds)
 
 }  // namespace
 
-void write_forecasts(LoadedModel& loaded, const Dataset& data, std::optional<double> level,
-                     TableWriter& out) {
-  Forecaster forecaster(loaded);
+void write_forecasts(const LoadedModel& loaded, Forecaster& forecaster, const Dataset& data,
+                     std::optional<double> level, TableWriter& out) {
+  for (const std::string& id : data.id_headings()) {
+    if (id == data.grid()->time_column || std::ranges::count(data.grid()->group_columns, id) > 0)
+      continue;
+    throw Error(Code::usage, "the future has no rows, so it has no `" + id + "` to carry through",
+                {}, "each forecast is named by its series and its time");
+  }
   const ForecastIntervals intervals(loaded, *data.grid(), level);
   const bool has_bounds = intervals.exist();
   out.start(forecast_headings(data, has_bounds));

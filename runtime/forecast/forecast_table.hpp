@@ -6,7 +6,7 @@
 namespace dagweft {
 
 /// A row for each future step of each series.
-void write_forecasts(LoadedModel& loaded, const Dataset& data, std::optional<double> level,
-                     TableWriter& out);
+void write_forecasts(const LoadedModel& loaded, Forecaster& forecaster, const Dataset& data,
+                     std::optional<double> level, TableWriter& out);
 
 }  // namespace dagweft

@@ -49,6 +49,8 @@ class Forecaster {
 
   bool has_bounds() const { return predictor_.predictions().size() == 3; }
 
+  ProgramCache& programs() { return predictor_.programs(); }
+
   using Visit = std::function<void(int64_t sample, const ForecastWindow& window,
                                    std::span<const StepForecast> steps)>;
   /// In the order of the samples.

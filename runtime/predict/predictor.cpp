@@ -145,11 +145,13 @@ void Predictor::predict(const Dataset& data, const Consume& consume, const Notif
   }
 }
 
-Arrays Predictor::predict(const Dataset& data) {
+Arrays Predictor::predict_arrays(const Dataset& data, const Consume& also, const Notify& note) {
   std::vector<std::vector<OutputRows>> parts(predictions_.size());
-  predict(data, [&](const Batch& /*batch*/, const std::vector<OutputRows>& outputs) {
+  const auto keep = [&](const Batch& batch, const std::vector<OutputRows>& outputs) {
+    if (also) also(batch, outputs);
     for (size_t index = 0; index < outputs.size(); ++index) parts[index].push_back(outputs[index]);
-  });
+  };
+  predict(data, keep, note);
   Arrays arrays;
   for (size_t index = 0; index < parts.size(); ++index) {
     const std::string& name = predictions_[index].name;

@@ -17,7 +17,8 @@ class Predictor {
   const PredictOptions& options() const { return options_; }
   /// The model's outputs, and then those that the options add.
   const std::vector<Prediction>& predictions() const { return predictions_; }
-  /// What it computes at that batch's sizes.
+  /// What it computes at that network's sizes, or that batch's.
+  PredictingGraph graph_of(Network network) const;
   PredictingGraph graph_for(const Batch& batch) const;
 
   /// Hands over all samples in order, some at a time, with the rows of each of `predictions()`.
@@ -25,11 +26,13 @@ class Predictor {
   /// unanswerable.
   using Consume = std::function<void(const Batch& batch, const std::vector<OutputRows>& outputs)>;
   void predict(const Dataset& data, const Consume& consume, const Notify& note = {});
-  /// A ragged output comes with an array `NAME.lengths`.
-  Arrays predict(const Dataset& data);
+  /// A ragged output comes with an array `NAME.lengths`. `also` sees the rows as they come.
+  Arrays predict_arrays(const Dataset& data, const Consume& also, const Notify& note);
+  Arrays predict(const Dataset& data) { return predict_arrays(data, {}, {}); }
+
+  ProgramCache& programs() { return programs_; }
 
  private:
-  PredictingGraph graph_of(Network network) const;
   const Program& run(const Batch& batch, std::vector<OutputRows>& outputs);
   void predict_ragged(const Dataset& data, Batching::Kind kind, const std::vector<int64_t>& samples,
                       const Consume& consume);

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <future>
 #include <thread>
 
@@ -58,7 +59,7 @@ std::string error_of_predicting(Model& model) {
   return "";
 }
 
-TEST_CASE("api: threads that share a model take turns") {
+TEST_CASE("api: threads that share a model predict, evaluate and read its weights") {
   Model model = two_thread_model();
   const auto agrees_with_a_copy = [&](int64_t rows) {
     const Arrays data = random_rows(rows);
@@ -74,6 +75,26 @@ TEST_CASE("api: threads that share a model take turns") {
   for (const int64_t rows : {64, 70, 3})
     results.push_back(std::async(std::launch::async, agrees_with_a_copy, rows));
   for (auto& result : results) CHECK(result.get());
+}
+
+TEST_CASE("api: two threads are within `predict` of one model at the same time") {
+  Model model;
+  model.output(linear(model.input("x", {"batch", 1}), {.out_features = 1}));
+  std::array<std::promise<void>, 2> has_begun;
+  const auto meets_the_other = [&](int own) {
+    bool has_met = false;
+    const auto cell = [&](int64_t /*row*/) {
+      has_begun[own].set_value();
+      const std::future<void> other = has_begun[1 - own].get_future();
+      has_met = other.wait_for(std::chrono::minutes(1)) == std::future_status::ready;
+      return std::string_view("1.5");
+    };
+    model.predict(MemoryTable{{written_column("x", 1, cell)}});
+    return has_met;
+  };
+  std::future<bool> second = std::async(std::launch::async, meets_the_other, 1);
+  CHECK(meets_the_other(0));
+  CHECK(second.get());
 }
 
 TEST_CASE("api: while `fit` runs, only its own thread may use the model") {

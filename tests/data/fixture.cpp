@@ -65,11 +65,12 @@ Splits DataFixture::splits() {
 }
 
 Dataset DataFixture::unlabelled(std::string_view name, const Fitted& fitted,
-                                std::string id_column) {
+                                const std::string& id_column) {
   const Fitted stored = fitted_from_json(parse_json({"data.json", to_string(to_json(fitted))}));
-  return open_dataset({network, false, std::move(id_column),
-                       [&](const std::string& text) { notes += text + "\n"; }},
-                      {name, folder / ""}, stored);
+  return open_dataset(
+      {network, false, id_column.empty() ? std::vector<std::string>() : std::vector{id_column},
+       [&](const std::string& text) { notes += text + "\n"; }},
+      {name, folder / ""}, stored);
 }
 
 std::string DataFixture::failure() {

@@ -27,7 +27,8 @@ class DataFixture {
   void write(std::string_view name, const Array& array) const;
   Splits splits();
   /// A file as `predict` reads it, with what was fitted passed through its stored form.
-  Dataset unlabelled(std::string_view name, const Fitted& fitted, std::string id_column = {});
+  Dataset unlabelled(std::string_view name, const Fitted& fitted,
+                     const std::string& id_column = {});
   /// The message with which opening the splits fails, or else nothing.
   std::string failure();
   /// All samples of an input, one after another.

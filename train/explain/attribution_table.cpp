@@ -36,7 +36,10 @@ Object to_json(const Attribution& attribution, const Subject& subject, const Dat
   for (const Feature& feature : subject.features().all)
     values.push_back({feature.name, number_or_null(attribution.values[values.size()])});
   Object json = {{"sample", samples_before + attribution.sample}};
-  if (data.has_ids()) json.set("id", data.id(attribution.sample));
+  std::vector<std::string> ids(data.id_count());
+  for (size_t column = 0; column < ids.size(); ++column)
+    ids[column] = data.id(attribution.sample, column);
+  if (!ids.empty()) json.set("id", ids.size() == 1 ? Json(ids[0]) : Json(ids));
   json.set("output", output_name(attribution, subject));
   json.set("prediction", number_or_null(attribution.prediction));
   json.set("baseline", number_or_null(attribution.baseline));
@@ -47,8 +50,8 @@ Object to_json(const Attribution& attribution, const Subject& subject, const Dat
 }
 
 void AttributionTable::write_header(const Subject& subject, const Dataset& data) {
-  std::vector<std::string> own = {"output", "prediction", "baseline"};
-  if (data.has_ids()) own.insert(own.begin(), id_heading_);
+  std::vector<std::string> own = data.id_headings();
+  own.insert(own.end(), {"output", "prediction", "baseline"});
   if (numbers_samples(subject, data)) own.insert(own.begin(), "sample");
   std::string line;
   for (const std::string& heading : own) line += ',' + csv_cell(heading);
@@ -68,7 +71,9 @@ void AttributionTable::add(const Attribution& attribution, const Subject& subjec
     return;
   }
   if (is_first) write_header(subject, data);
-  std::string line = data.has_ids() ? csv_cell(data.id(attribution.sample)) + ',' : "";
+  std::string line;
+  for (size_t column = 0; column < data.id_count(); ++column)
+    line += csv_cell(data.id(attribution.sample, column)) + ',';
   if (numbers_samples(subject, data))
     line = fmt::format("{},", samples_before + attribution.sample);
   line += csv_cell(output_name(attribution, subject));

@@ -15,8 +15,7 @@ class AttributionTable {
  public:
   enum class Format { csv, json };
 
-  AttributionTable(std::ostream& out, Format format, std::string id_heading)
-      : out_(out), format_(format), id_heading_(std::move(id_heading)) {}
+  AttributionTable(std::ostream& out, Format format) : out_(out), format_(format) {}
 
   /// `samples_before` counts those of the source's earlier parts.
   void add(const Attribution& attribution, const Subject& subject, const Dataset& data,
@@ -28,7 +27,6 @@ class AttributionTable {
 
   std::ostream& out_;
   Format format_;
-  std::string id_heading_;
   bool has_started_ = false;
 };
 

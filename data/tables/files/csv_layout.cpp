@@ -51,12 +51,14 @@ std::pair<size_t, size_t> usual_width(std::span<const Record> records) {
   return best;
 }
 
+/// The comma is last, since it also appears unquoted in numbers and text when another separator is
+/// used.
+constexpr std::string_view usual_separators = "\t;|,";
+
 char find_separator(std::string_view head) {
   char best = ',';
   size_t best_count = 0;
-  // The comma is tried last, since it also appears unquoted in numbers and text when another
-  // separator is used.
-  for (const char separator : {'\t', ';', '|', ','}) {
+  for (const char separator : usual_separators) {
     const Records records = split_records(head, separator, rows_searched);
     const auto [width, count] = usual_width(records);
     if (width < 2 || count <= best_count) continue;
@@ -174,7 +176,41 @@ void account_for_titles(const std::string& name, std::span<const Record> titles,
                            shown_cell(trimmed(titles[0].text))));
 }
 
+/// Nothing if that separator makes no table of the text.
+std::optional<CsvLayout> layout_if_any(std::string_view head, char separator,
+                                       TableOptions options) try {
+  options.note = [](const std::string&) {};
+  return find_csv_layout({}, head, std::string(1, separator), options);
+} catch (const Error&) {
+  return std::nullopt;
+}
+
 }  // namespace
+
+Json separator_of_first_rows(std::string_view head, const TableOptions& options) {
+  const Json& given = options.format["separator"];
+  const NameIndex wanted(options.columns);
+  std::optional<CsvLayout> best;
+  std::pair<int64_t, bool> best_score;
+  // So few rows have no usual width, so the names in the header decide.
+  for (const char separator : given.is_text() ? given.text() : usual_separators) {
+    std::optional<CsvLayout> layout = layout_if_any(head, separator, options);
+    if (!layout) continue;
+    const auto is_wanted = [&](const std::string& name) { return !wanted.find(name).empty(); };
+    const std::pair<int64_t, bool> score(std::ranges::count_if(layout->header, is_wanted),
+                                         layout->header.size() > 1 || separator == ',');
+    if (best && score <= best_score) continue;
+    best = std::move(layout);
+    best_score = score;
+  }
+  if (!best) return {};
+  // A row that names no wanted column is a header only if it is fuller than a title.
+  const size_t names = best->header.size() - std::ranges::count(best->header, "");
+  if (best_score.first == 0 && names < std::min<size_t>(options.columns.size(), 3)) return {};
+  const std::string_view body = head.substr(best->body_offset);
+  const size_t whole = CsvCursor(body, best->separator, best->header.size()).whole_rows();
+  return body.find_first_not_of("\r\n") < whole ? Json(std::string(1, best->separator)) : Json();
+}
 
 bool is_filler_row(std::string_view row, char separator) {
   row = trimmed(row);

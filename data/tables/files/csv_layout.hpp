@@ -21,6 +21,10 @@ struct CsvLayout {
 CsvLayout find_csv_layout(const std::string& name, std::string_view head, const Json& separator,
                           const TableOptions& options);
 
+/// For text of which only a few whole lines have arrived: the separator under which they are a
+/// header and a row of data. Null if they may still be titles.
+Json separator_of_first_rows(std::string_view head, const TableOptions& options);
+
 /// Empty rows and the fences that Markdown puts around a table.
 bool is_filler_row(std::string_view row, char separator);
 

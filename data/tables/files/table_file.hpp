@@ -17,4 +17,9 @@ void read_table_parts(const std::filesystem::path& path, const TableOptions& opt
 
 DataTable read_table(const std::filesystem::path& path, const TableOptions& options);
 
+// Delimited text on standard input: all of it, or in parts that hold the rows which have arrived.
+DataTable read_standard_input(const TableOptions& options);
+void stream_standard_input(const TableOptions& options,
+                           const std::function<void(DataTable)>& consume);
+
 }  // namespace dagweft

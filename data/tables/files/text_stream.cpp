@@ -40,8 +40,8 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
-TextStream::TextStream(const std::filesystem::path& file, const Json& encoding)
-    : name_(file), encoding_(encoding), stream_(file) {
+TextStream::TextStream(std::string name, AppendBytes source, const Json& encoding)
+    : name_(std::move(name)), encoding_(encoding), source_(std::move(source)) {
   if (encoding.is_null()) return;
   iconv_t converter = iconv_open("UTF-8", encoding.text().c_str());
   if (reinterpret_cast<intptr_t>(converter) == -1) {
@@ -52,11 +52,13 @@ TextStream::TextStream(const std::filesystem::path& file, const Json& encoding)
 }
 
 bool TextStream::append_to(std::string& text, size_t count) {
-  if (!converter_) return stream_.append_text_to(text, count);
-  const bool has_more = stream_.append_text_to(bytes_, count);
+  if (!converter_) return source_(text, count);
+  const bool has_more = source_(bytes_, count);
   // A run keeps its `encoding` setting, which would garble a later file that was saved as UTF-8. So
   // text that is valid UTF-8 is read as that.
   const std::string_view lines(bytes_.data(), has_more ? bytes_.rfind('\n') + 1 : bytes_.size());
+  // Only a whole line can tell, and a pipe may give less.
+  if (is_ascii_so_far_ && lines.empty() && has_more && bytes_.size() < count) return true;
   const auto is_ascii = [](char letter) { return (letter & 0x80) == 0; };
   if (is_ascii_so_far_ && !lines.empty() && is_utf8(lines)) {
     if (!std::ranges::all_of(lines, is_ascii)) converter_.reset();

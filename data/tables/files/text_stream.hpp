@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include <dagweft/data/files.hpp>
 #include <dagweft/support/json.hpp>
 
@@ -7,13 +9,16 @@ namespace dagweft {
 
 bool is_utf8(std::string_view text);
 
-/// Reads a file of text from start to end, as UTF-8.
+/// Appends up to that many bytes. False once there are no more.
+using AppendBytes = std::function<bool(std::string& bytes, size_t count)>;
+
+/// Reads text from start to end, as UTF-8.
 class TextStream {
  public:
   /// `encoding` is a name that iconv knows, or null for UTF-8.
-  TextStream(const std::filesystem::path& file, const Json& encoding);
+  TextStream(std::string name, AppendBytes source, const Json& encoding);
 
-  /// Appends the text of up to `count` bytes. False once the file has ended.
+  /// Appends the text of up to `count` bytes. False once the source has ended.
   bool append_to(std::string& text, size_t count);
 
  private:
@@ -21,7 +26,7 @@ class TextStream {
 
   std::string name_;
   Json encoding_;
-  FileStream stream_;
+  AppendBytes source_;
   std::shared_ptr<void> converter_;
   bool is_ascii_so_far_ = true;
   std::string bytes_;  ///< Read, but not yet converted.
