@@ -25,3 +25,7 @@ target_link_libraries(dagweft_api_times PRIVATE dagweft_api)
 add_executable(dagweft_new_length new_length.cpp)
 dagweft_configure(dagweft_new_length)
 target_link_libraries(dagweft_new_length PRIVATE dagweft_api)
+
+add_executable(dagweft_serving serving.cpp)
+dagweft_configure(dagweft_serving)
+target_link_libraries(dagweft_serving PRIVATE dagweft::runtime)

@@ -5,18 +5,10 @@ find_package(OpenMP REQUIRED)
 find_package(Parquet REQUIRED)
 find_package(ZLIB REQUIRED)
 
-# With whole archives, every reference in the two libraries must be met by what they link.
-add_executable(dagweft_predict_alone programs/predict_alone.cpp)
-dagweft_configure(dagweft_predict_alone)
-target_link_libraries(dagweft_predict_alone PRIVATE dagweft_runtime)
-set_target_properties(dagweft_predict_alone PROPERTIES
-  LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,dagweft_runtime,dagweft_data")
-
 dagweft_folder(sources)
-list(FILTER sources EXCLUDE REGEX "/tests/programs/[^/]*$")
 add_executable(dagweft_tests ${sources})
 dagweft_configure(dagweft_tests)
-target_link_libraries(dagweft_tests PRIVATE dagweft_api dagweft_backend dagweft_data dagweft_draw
+target_link_libraries(dagweft_tests PRIVATE dagweft_api dagweft_backend dagweft_c dagweft_data dagweft_draw
   Arrow::arrow_shared doctest::doctest Parquet::parquet_shared ONNX::onnx ONNX::onnx_proto OpenMP::OpenMP_CXX protobuf::libprotobuf ZLIB::ZLIB)
 # Tests spend their time in the libraries; optimizing them would only slow the build.
 target_compile_options(dagweft_tests PRIVATE -O0)
@@ -27,16 +19,17 @@ set_property(SOURCE paths.cpp PROPERTY COMPILE_DEFINITIONS
 # Under Clang, doctest would name tests by their lines, which clash in a unity file.
 target_compile_definitions(dagweft_tests PRIVATE $<$<CXX_COMPILER_ID:Clang>:DOCTEST_COUNTER=__COUNTER__>)
 set_source_files_properties(main.cpp paths.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-add_dependencies(dagweft_tests dagweft_cli dagweft_predict_alone example_ranks)
+add_dependencies(dagweft_tests dagweft_cli example_predict example_ranks)
 
-# The tests of the pool and the executor once more, with no more than they need. This is all that
-# CI builds under ThreadSanitizer.
+# The tests of the pool, the executor and serving once more, with no more than they need. This is all
+# that CI builds under ThreadSanitizer.
 add_executable(dagweft_thread_tests EXCLUDE_FROM_ALL main.cpp
   backend/onednn/bands_test.cpp backend/onednn/dispatcher_test.cpp backend/onednn/executor_test.cpp
   backend/onednn/schedule_test.cpp backend/onednn/schedules.cpp
-  ops/trial.cpp support/thread_pool_test.cpp)
+  ops/trial.cpp paths.cpp runtime/c_threads_test.cpp support/thread_pool_test.cpp)
 dagweft_configure(dagweft_thread_tests)
-target_link_libraries(dagweft_thread_tests PRIVATE dagweft_backend doctest::doctest OpenMP::OpenMP_CXX)
+target_link_libraries(dagweft_thread_tests PRIVATE dagweft_backend dagweft_c doctest::doctest
+  OpenMP::OpenMP_CXX)
 target_compile_options(dagweft_thread_tests PRIVATE -O0)
 target_compile_definitions(dagweft_thread_tests PRIVATE $<$<CXX_COMPILER_ID:Clang>:DOCTEST_COUNTER=__COUNTER__>)
 set_target_properties(dagweft_thread_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

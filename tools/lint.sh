@@ -20,7 +20,7 @@ check() { [[ -z $1 ]] || xargs -d '\n' "${@:2}" <<<"$1" || status=1; }
 chosen=("${@:-.}")
 ls -d -- "${chosen[@]}" >/dev/null || exit 2
 status=0
-check "$(files '\.[ch]pp$')" clang-format --dry-run --Werror
+check "$(files '\.[ch](pp)?$')" clang-format --dry-run --Werror
 check "$(files '\.(js|css)$')" biome check --error-on-warnings
 check "$(files '\.py$')" ruff check --quiet
 check "$(files '\.py$')" ruff format --quiet --diff

@@ -5,7 +5,7 @@ set -euo pipefail
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-cp -r "$root"/examples/{digits,project} "$scratch"
+cp -r "$root"/examples/{c,digits,project} "$scratch"
 cd "$scratch"
 
 fail() { echo "$*" >&2 && exit 1; }
@@ -42,6 +42,30 @@ try_project() {
   env -i project/build/train_model digits/model.json project.onnx | has_learnt "the C++ project"
 }
 
+# The C example, by pkg-config and by CMake, on the first digit with the run of `try_program`.
+try_c() {
+  local lib flags row=() names cells at expected
+  lib=$(dirname "$1"/lib*/libdagweft_runtime.so)
+  if type -P pkg-config >/dev/null; then
+    read -ra flags < <(PKG_CONFIG_PATH=$lib/pkgconfig pkg-config --cflags --libs dagweft)
+  else
+    echo "package: there is no pkg-config, so dagweft.pc is not tried"
+    flags=(-I "$1/include" -L "$lib" -ldagweft_runtime)
+  fi
+  quietly "$2" -std=c99 -Wall -Wextra -Wpedantic -Werror c/predict.c "${flags[@]}" -Wl,-rpath,"$lib" -o predict
+  rm -rf c/build
+  quietly cmake -S c -B c/build -G Ninja -DCMAKE_PREFIX_PATH="$1" -DCMAKE_C_COMPILER="$2"
+  quietly cmake --build c/build
+  { IFS=, read -ra names && IFS=, read -ra cells; } <digits/digits.csv
+  for at in "${!names[@]}"; do row+=("${names[at]}" "${cells[at]}"); done
+  expected=$(head -n 2 digits/digits.csv | "$1/bin/dagweft" predict run --data - | tail -n 1 | cut -d, -f1)
+  for program in ./predict c/build/bin/example_predict; do
+    env -i $program run "${row[@]}" | grep -x "digit: $expected" >/dev/null || fail "$program gives another digit"
+  done
+  if ldd predict | grep -E 'arrow|parquet|onnx|protobuf'; then fail "the C library loads those"; fi
+  if nm -D --defined-only "$lib/libdagweft_runtime.so" | grep -v ' dagweft_'; then fail "the C library exports those"; fi
+}
+
 # Each header that the manual names is installed and whole, and the library exports nothing else.
 try_surface() {
   grep -oh '<dagweft/[a-z_/]*\.hpp>' "$root/docs/cpp.md" | sed 's/^/#include /' >headers.cpp
@@ -61,6 +85,8 @@ case $1 in
     try_program "$scratch/moved"
     try_ranks "$scratch/moved" mpiexec
     try_surface "$scratch/moved"
+    try_c "$scratch/moved" "$CC"
+    [[ ! -x /usr/bin/cc ]] || try_c "$scratch/moved" /usr/bin/cc
     try_project -DCMAKE_PREFIX_PATH="$scratch/moved"
     # The system's compiler may be older than the one that built the library.
     if [[ -x /usr/bin/g++ ]] && (($(/usr/bin/g++ -dumpversion | cut -d. -f1) >= 12)); then

@@ -1,27 +1,36 @@
-#include <dagweft/dagweft.hpp>
+// libdagweft_runtime, through the example that a C compiler builds against it.
+
 #include <dagweft/tests/cli/workspace.hpp>
 #include <dagweft/tests/paths.hpp>
 
 namespace dagweft::fixtures {
 namespace {
 
-TEST_CASE("runtime: alone, it predicts as the whole library does, preprocessing included") {
+TEST_CASE("runtime: alone, it predicts from a raw row, and loads no heavy library") {
   const Workspace here;
-  Model model(document_of(classifier, {"data.inputs.x.standardize=true", "train.epochs=2"}));
-  model.fit(classifier_rows(40), {.run = here / "run"});
-  const Arrays rows = {{"x", classifier_rows(5, 2).at("x")}};
-  write_arrays(here / "rows.safetensors", source_of(rows));
-
-  const Words command = {paths::built("dagweft_predict_alone"), "run", "rows.safetensors",
-                         "out.safetensors"};
-  REQUIRE(here.wait_for(here.start_command(command)).code == 0);
-  check_close(read_safetensors(here / "out.safetensors").arrays, model.predict(rows));
+  const Words command = {paths::built("example_predict"),
+                         paths::checkout() + "/tests/formats/2/run",
+                         "day",
+                         "29/01/2024",
+                         "size",
+                         "2,46",
+                         "weight",
+                         "945,8",
+                         "soil",
+                         "clay",
+                         "garden",
+                         "g2"};
+  const Outcome outcome = here.wait_for(here.start_command(command));
+  REQUIRE_MESSAGE(outcome.code == 0, outcome.err);
+  // As the first row of the `predictions.csv` beside that run.
+  CHECK_MENTIONS(outcome.out, "kind: moss\nprobability.fern: 0.23326");
 
   const std::string libraries =
       here.wait_for(here.start_command(command, "export LD_TRACE_LOADED_OBJECTS=1")).out;
+  CHECK_MENTIONS(libraries, "libdagweft_runtime.so");
   CHECK_MENTIONS(libraries, "libdnnl");
-  for (const char* heavy :
-       {"libarrow", "libparquet", "libonnx", "libprotobuf", "libjpeg", "libpng"}) {
+  for (const char* heavy : {"libdagweft.so", "libarrow", "libparquet", "libonnx", "libprotobuf",
+                            "libjpeg", "libpng", "libsndfile"}) {
     CHECK_MESSAGE(libraries.find(heavy) == std::string::npos, heavy);
   }
 }
