@@ -37,6 +37,11 @@ TEST_CASE("examples: the autoencoder and the U-Net draw held-out digits") {
   CHECK(trained_example("unet")["val_loss"].number() < 0.012);
 }
 
+// For scale: guessing gets a fifth right.
+TEST_CASE("examples: the graph network counts hops in held-out graphs") {
+  CHECK(trained_example("graph-network")["val_accuracy"].number() > 0.95);
+}
+
 TEST_CASE("examples: both heads of the shared encoder learn") {
   const Object record = trained_example("two-heads");
   CHECK(record["val_accuracy"].number() > 0.95);

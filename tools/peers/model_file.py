@@ -20,7 +20,7 @@ NODE_KEYS = {"name", "op", "inputs", "repeat", "share", "trainable", "after"}
 NODE_KEYS |= {"recompute", "debug", "init", "description", "if", "repeat_from"}
 STANDARD_BLOCKS = Path(__file__).resolve().parents[2] / "blocks"
 DECLARATIONS = {"parameters": "parameter", "constants": "constant"}
-NAMED_OUTPUTS = {"output": 0, "h_n": 1, "c_n": 2}
+NAMED_OUTPUTS = {"values": 0, "indices": 1, "output": 0, "h_n": 1, "c_n": 2}
 
 
 @dataclass(frozen=True)

@@ -192,13 +192,19 @@ def index_counts(model: Model, feed: Tensors) -> dict[str, int]:
     """For each input that is read as indices or labels, how many values it can take."""
     shapes = Network(model, feed).first_input_shapes
     counts: dict[str, int] = {}
+    moves = ("reshape", "expand", "unsqueeze", "flip")
+    moved_from = {step.path: step.inputs[0] for step in model.steps if step.op in moves}
     for step in model.steps:
         if step.op == "embedding":
             link, count = step.inputs[0], step.attributes["num_embeddings"]
-        elif step.op in ("cross_entropy", "nll_loss", "gather"):
+        elif step.op == "one_hot":
+            link, count = step.inputs[0], step.attributes["num_classes"]
+        elif step.op in ("cross_entropy", "nll_loss", "gather", "scatter_add"):
             link, count = step.inputs[1], shapes[step.path][step.attributes.get("dim", -1)]
         else:
             continue
+        while isinstance(link, Link) and link.path in moved_from:
+            link = moved_from[link.path]
         if isinstance(link, Link) and model.inputs.get(link.path, {}).get("dtype") == "int32":
             counts[link.path] = min(count, counts.get(link.path, count))
     return counts

@@ -199,6 +199,12 @@ def given_convolution(
     return getattr(functional, name)(x, weight, *bias, **attributes)
 
 
+def scatter_add(x: Tensor, index: Tensor, src: Tensor, dim: int) -> Tensor:
+    """PyTorch has no gradient for a `src` that is larger than the index."""
+    used = src if src.shape == index.shape else src[tuple(map(slice, index.shape))]
+    return torch.scatter_add(x, dim, index, used)
+
+
 def unfold(x: Tensor, **attributes: Any) -> Tensor:
     return (functional.unfold if "kernel_size" in attributes else Tensor.unfold)(x, **attributes)
 
@@ -254,7 +260,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "arange": lambda end, start=0, step=1: torch.arange(start, end, step),
     "full": lambda dtype="float32", **attributes: torch.full(dtype=dtype_of(dtype), **attributes),
     "index_select": lambda x, index, dim: torch.index_select(x, dim, index),
-    "scatter_add": lambda x, index, src, dim: torch.scatter_add(x, dim, index, src),
+    "scatter_add": scatter_add,
     "index_add": lambda x, index, source, dim, **more: x.index_add(dim, index, source, **more),
     "einsum": lambda *operands, equation: torch.einsum(equation, *operands),
     "sort": lambda x, **attributes: tuple(torch.sort(x, **attributes)),
