@@ -9,7 +9,7 @@ namespace dagweft {
 namespace {
 
 constexpr std::string_view ellipsis = "...";
-constexpr int64_t most_einsum_operands = 64;
+constexpr int64_t most_einsum_operands = 32;
 
 [[noreturn]] void refuse_equation(std::string predicate, std::string help = {}) {
   throw OpError(std::move(predicate), std::move(help), "equation");

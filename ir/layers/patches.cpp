@@ -71,8 +71,7 @@ Expr image_patches(const Layer& layer) {
 Exprs expand_unfold(Layer& layer) {
   const std::string help =
       "give `kernel_size` for the patches of an image, as `torch.nn.functional.unfold` takes it, "
-      "or "
-      "`dimension`, `size` and `step` for windows along an axis, as `Tensor.unfold` does";
+      "or `dimension`, `size` and `step` for windows along an axis, as `Tensor.unfold` does";
   const bool of_image = !layer["kernel_size"].is_null();
   for (const std::string_view name : {"dimension", "size", "step"}) {
     if (layer[name].is_null() == of_image) continue;

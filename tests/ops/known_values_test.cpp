@@ -60,6 +60,71 @@ TEST_CASE("known values: rounding leaves large and infinite floats, and halves g
   });
 }
 
+TEST_CASE("known values: sorting takes any NaN as the largest, and both zeros as equal") {
+  // The longer row is sorted by another method, and thinned out for `topk`.
+  for (const int64_t length : {8, 600}) {
+    const std::string model = R"({"inputs": {"x": {"shape": [)" + std::to_string(length) + R"(]}},
+        "outputs": ["up", "top:indices"], "nodes": [
+        {"name": "up", "op": "argsort"}, {"name": "top", "op": "topk", "inputs": ["x"], "k": 6}]})";
+    Trial trial = trial_of(model.c_str(), 1, Mode::inference);
+    const std::span<float> x = trial.inputs["x"].floats();
+    std::ranges::fill(x, -1);
+    std::ranges::copy(std::array{0.F, -NAN, -0.F, INFINITY, NAN, -INFINITY, 0.F}, x.begin());
+    for (const auto& backend : {make_reference_backend(), make_onednn_backend({.threads = 2})}) {
+      Arrays results = trial.run(*backend);
+      CHECK(results["top:indices"] == labels_of({1, 4, 3, 0, 2, 6}));
+      CHECK(results["up"].at(0) == 5);
+      CHECK(std::ranges::equal(results["up"].ints().last(6), std::array{0, 2, 6, 3, 1, 4}));
+    }
+  }
+}
+
+TEST_CASE("known values: sorting tells apart integers that float32 cannot") {
+  Trial trial = trial_of(R"({"inputs": {"x": {"shape": [4], "dtype": "int32"}},
+      "nodes": [{"name": "y", "op": "sort", "descending": true}]})",
+                         1, Mode::inference);
+  trial.inputs["x"] = labels_of({INT32_MAX - 1, INT32_MIN, INT32_MAX, INT32_MIN + 1});
+  on_both_backends([&](Backend& backend) {
+    CHECK(trial.run(backend)["y"] ==
+          labels_of({INT32_MAX, INT32_MAX - 1, INT32_MIN + 1, INT32_MIN}));
+  });
+}
+
+TEST_CASE("known values: a vector of zeros has no direction, and a finite gradient") {
+  Trial trial = trial_of(R"({"inputs": {"x": {"shape": [1, 2]}, "z": {"shape": [1, 2]}},
+      "outputs": ["unit", "cosine"], "nodes": [{"name": "unit", "op": "normalize", "eps": 0.5},
+      {"name": "cosine", "op": "cosine_similarity", "inputs": ["x", "z"], "eps": 0.25}]})",
+                         1);
+  trial.inputs["x"] = floats_of({1, 2}, {0, 0});
+  trial.inputs["z"] = floats_of({1, 2}, {0, 8});
+  trial.inputs["upstream.unit"] = floats_of({1, 2}, {1, 1});
+  trial.inputs["upstream.cosine"] = floats_of({1}, {1});
+  on_both_backends([&](Backend& backend) {
+    Arrays results = trial.run(backend);
+    CHECK(results["unit"] == floats_of({1, 2}, {0, 0}));
+    CHECK(results["cosine"].at(0) == 0);
+    CHECK(results["grad.x"] == floats_of({1, 2}, {2, 6}));
+  });
+}
+
+TEST_CASE("known values: a scatter refuses an index beyond its axis, however it is split") {
+  for (const std::string node : {R"("op": "index_add", "inputs": ["x", "index", "x"], "dim": 0)",
+                                 R"("op": "index_add", "inputs": ["x", "index", "x"], "dim": 1)",
+                                 R"("op": "one_hot", "inputs": ["index"], "num_classes": 9)"}) {
+    const std::string model = R"({"inputs": {"x": {"shape": [9, 9]},
+        "index": {"shape": [9], "dtype": "int32"}}, "nodes": [{"name": "y", )" +
+                              node + "}]}";
+    Trial trial = trial_of(model.c_str(), 1, Mode::inference);
+    for (const int32_t wrong : {-1, 9}) {
+      trial.inputs["index"] = labels_of({0, 1, 2, 3, 4, 5, 6, 7, wrong});
+      const std::string message =
+          "`y` got the index " + std::to_string(wrong) + ", but takes only 0 to 8";
+      CHECK_THROWS_WITH(trial.run(*make_onednn_backend({.threads = 2, .split_small_work = true})),
+                        doctest::Contains(message.c_str()));
+    }
+  }
+}
+
 TEST_CASE("known values: argmax and argmin tell apart integers that float32 cannot") {
   Trial trial = trial_of(R"({"inputs": {"x": {"shape": ["batch", 4], "dtype": "int32"}},
       "outputs": ["most", "least", "overall"], "nodes": [

@@ -43,6 +43,11 @@ TEST_CASE("batching: a model that hides its padding gets padded batches, and the
   for (
       const char* nodes : {
           R"({"name": "out", "op": "layer_norm"})",
+          R"({"op": "roll", "shifts": 1, "dims": 2}, {"name": "out", "op": "topk", "k": 2})",
+          R"({"name": "order", "op": "argsort"},
+              {"name": "first", "op": "mul", "inputs": ["order", 0]},
+              {"name": "real", "op": "mul", "inputs": ["h", "w"]},
+              {"name": "out", "op": "scatter_add", "inputs": ["h", "first", "real"], "dim": 1})",
           R"({"name": "out", "op": "multihead_attention", "num_heads": 2, "is_causal": true})",
           R"({"name": "hide", "op": "logical_not", "inputs": ["mask"]},
               {"op": "multihead_attention", "num_heads": 1, "inputs": ["h", "h", "h", "hide"]},
@@ -101,6 +106,11 @@ TEST_CASE("batching: a model that would read padding gets none, and is told whic
           R"({"name": "out", "op": "multihead_attention", "num_heads": 1, "inputs": ["h", "h", "h", "mask"]})",
           R"({"name": "out", "op": "select", "dim": 1, "index": -1})",
           R"({"name": "out", "op": "flip", "dims": [1]})",
+          R"({"name": "out", "op": "roll", "shifts": 1, "dims": 1})",
+          R"({"name": "out", "op": "sort", "dim": 1})",
+          R"({"name": "order", "op": "argsort"},
+              {"name": "first", "op": "mul", "inputs": ["order", 0]},
+              {"name": "out", "op": "scatter_add", "inputs": ["h", "first", "h"], "dim": 1})",
           R"({"name": "out", "op": "gru", "hidden_size": 3, "bidirectional": true})",
           R"({"op": "transpose", "dim0": 1, "dim1": 2},
               {"name": "out", "op": "conv1d", "out_channels": 3, "kernel_size": 3, "padding": 1})",
