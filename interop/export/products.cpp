@@ -1,6 +1,7 @@
 #include <dagweft/interop/export/rules.hpp>
 #include <dagweft/interop/spatial_ops.hpp>
 #include <dagweft/ir/attributes.hpp>
+#include <dagweft/ir/layers/einsum.hpp>
 #include <dagweft/ir/op.hpp>
 
 namespace dagweft::interop::exporter {
@@ -22,6 +23,26 @@ OnnxValues export_batched_matmul(const Use& use) {
   };
   const attr::BatchedMatmul matmul(use.attributes);
   return {call("MatMul", {operand(0, matmul.transpose_a()), operand(1, matmul.transpose_b())})};
+}
+
+/// Runtimes differ in how they broadcast, and multiply in the written order. Such equations are
+/// left to the expansion, and the rest are spelt out in lower case.
+OnnxValues export_einsum(const Use& use) {
+  if (use.inputs.size() != 2 || use.type(0).rank() == 0 || use.type(1).rank() == 0) return {};
+  const EinsumEquation terms(use["equation"].text(), {use.type(0).rank(), use.type(1).rank()});
+  const std::string all = terms.operands[0] + terms.operands[1];
+  Shape lengths = use.shape(0);
+  lengths.insert(lengths.end(), use.shape(1).begin(), use.shape(1).end());
+  for (size_t axis = 0; axis < all.size(); ++axis) {
+    if (lengths[axis] != lengths[all.find(all[axis])]) return {};
+  }
+  const auto spelt = [&](std::string term) {
+    for (char& label : term) label = static_cast<char>('a' + all.find(label));
+    return term;
+  };
+  const std::string equation =
+      spelt(terms.operands[0]) + "," + spelt(terms.operands[1]) + "->" + spelt(terms.result);
+  return {call("Einsum", {use.x(), use.input(1)}, {{"equation", equation}})};
 }
 
 OnnxValue convolve(Translation& translation, const Node& node, const OnnxValue& x) {
@@ -77,6 +98,7 @@ OnnxValues export_given_convolution(const Use& use) {
 }  // namespace
 
 void add_product_rules(Rules& rules) {
+  rules.layers[OpId::einsum] = export_einsum;
   rules.ops.insert({{OpId::dense, export_dense},
                     {OpId::batched_matmul, export_batched_matmul},
                     {OpId::convolution, export_convolution}});

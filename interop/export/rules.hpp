@@ -49,6 +49,7 @@ void add_indexing_rules(Rules& rules);
 void add_interpolation_rules(Rules& rules);
 void add_normalization_rules(Rules& rules);
 void add_product_rules(Rules& rules);
+void add_rearranging_rules(Rules& rules);
 void add_recurrent_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
 void add_shape_rules(Rules& rules);
@@ -60,6 +61,8 @@ void add_window_rules(Rules& rules);
 OnnxValue reshape_fixed(const OnnxValue& x, const Sizes& shape);
 OnnxValue take_rows(const OnnxValue& x, int64_t first, int64_t end);
 OnnxValue swap_last_axes(const OnnxValue& x, int64_t rank);
+/// As int64 [rank].
+OnnxValue shape_value(const Use& use, const Shape& shape);
 /// Paddings in the order of ONNX's attribute `pads`.
 Sizes both_ends(Sizes before, const Sizes& after);
 /// `before` and `after` are for the last axes, and `mode` is one of the layer `pad`'s.

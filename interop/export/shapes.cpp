@@ -14,14 +14,6 @@ constexpr int64_t most_equal_elements = 1 << 14;
 
 bool is_fixed(const Shape& shape) { return std::ranges::all_of(shape, &Dim::fixed); }
 
-/// As int64 [rank].
-OnnxValue shape_value(const Use& use, const Shape& shape) {
-  if (is_fixed(shape)) return use.builder().integers(sizes_of(shape));
-  OnnxValues lengths;
-  for (const Dim& dim : shape) lengths.push_back(use.translation.length(dim));
-  return concat(lengths, 0);
-}
-
 OnnxValue ratio_of_lengths(const Use& use) {
   const attr::Full full(use.attributes);
   const Shape lengths = *full.ratio();
@@ -134,6 +126,13 @@ OnnxValues export_arange(const Use& use) {
 }
 
 }  // namespace
+
+OnnxValue shape_value(const Use& use, const Shape& shape) {
+  if (is_fixed(shape)) return use.builder().integers(sizes_of(shape));
+  OnnxValues lengths;
+  for (const Dim& dim : shape) lengths.push_back(use.translation.length(dim));
+  return concat(lengths, 0);
+}
 
 void add_shape_rules(Rules& rules) {
   rules.ops.insert({{OpId::full, export_full},

@@ -27,7 +27,8 @@ void add_training_rules(Rules& rules) {
   rules.layers[OpId::dropout] = [](const Use& use) -> OnnxValues {
     return {dropout(use.input_as(0, DType::float32), use["p"].number())};
   };
-  for (const OpId layer : {OpId::dropout1d, OpId::dropout2d, OpId::dropout3d, OpId::gaussian_noise})
+  for (const OpId layer :
+       {OpId::dropout1d, OpId::dropout2d, OpId::dropout3d, OpId::drop_path, OpId::gaussian_noise})
     rules.layers[layer] = export_as_identity;
 }
 

@@ -48,6 +48,7 @@ SHAPE_INPUTS = {
     "Split": [1],
     "Squeeze": [1],
     "Tile": [1],
+    "TopK": [1],
     "Unsqueeze": [1],
     "Upsample": [1],
 }

@@ -209,6 +209,24 @@ class Simplified(nn.Module):
         return (self.fc(x) * self.unit).tanh() * self.log_scale.exp()
 
 
+class Rearranging(nn.Module):
+    """Ops that sort, scatter and regroup, which the two exporters spell differently."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fc = nn.Linear(4, 8)
+        self.mix = nn.Parameter(torch.randn(4, 4, 4))
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = functional.normalize(functional.glu(self.fc(x)), dim=-1)
+        x = torch.einsum("bni,nij->bnj", x, self.mix).roll(1, 1)
+        values, places = x.topk(2, dim=1)
+        x = x.scatter_add(1, places, values) + functional.one_hot(places[:, 0], 4)
+        x = x.sort(dim=2).values * functional.cosine_similarity(x, x.tanh(), 2)[..., None]
+        image = functional.pixel_shuffle(x.reshape(-1, 4, 2, 2), 2)
+        return functional.unfold(image, 2, stride=2) + x.flatten(1).unfold(1, 4, 4)
+
+
 def convolutional() -> nn.Module:
     return nn.Sequential(
         nn.Conv1d(3, 4, 3, padding=1, bias=False),
@@ -251,6 +269,7 @@ CASES = {
     "tokens": Case(Tokens, reals(3, 4)),
     "parallel": Case(Parallel, reals(3, 4)),
     "recurrent": Case(Recurrent, reals(3, 4)),
+    "rearranging": Case(Rearranging, reals(4, 4)),
     "stated": Case(Stated, reals(3, 4), exporters=("dynamo",)),
     "simplified": Case(
         Simplified,

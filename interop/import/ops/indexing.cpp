@@ -127,15 +127,20 @@ ImportedTensor translate_gather_nd(const Use& use) {
   return gather(rows, 0, flat_places(use.x(), use.input(1), batch_axes));
 }
 
-/// Scatters the slices of `updates` along an axis into `x` at `places`, one after another. There is
-/// no scatter kernel, so each slice is a `where` over the whole of `x`.
+bool adds_floats(const Use& use) {
+  return is_real(use.x().type) && use.text("reduction", "none") == "add";
+}
+
+/// Scatters the slices of `updates` along an axis into `x` at `places`, one after another. Only
+/// sums of floats have a kernel, so here each slice is a `where` over the whole of `x`.
 ImportedTensor scattered(const Use& use, ImportedTensor x, int64_t axis,
                          const ImportedTensor& places, const ImportedTensor& updates) {
   constexpr int64_t most_updates = 64;
   const SymInt& count = updates.dim(axis);
   if (!count.fixed() || count.value() > most_updates) {
-    refuse("is supported only with constant indices, or up to {} updates along an axis",
-           most_updates);
+    refuse(
+        "is supported only for sums of floats, constant indices, or up to {} updates along an axis",
+        most_updates);
   }
   const ImportedTensor all = arange(use.builder, 0, x.shape[axis]);
   const ImportedTensor checked = gather(all, 0, places);  // It refuses a place beyond the axis.
@@ -154,13 +159,18 @@ ImportedTensor translate_scatter_elements(const Use& use) {
   const ImportedTensor& indices = index_input(use);
   const int64_t axis = x.axis(use.integer("axis", 0));
   for (int64_t other = 0; other < std::max(x.rank(), indices.rank()); ++other) {
-    if (use.builder.common(indices.dim(other), use.input(2).dim(other)) &&
-        (other == axis || use.builder.common(indices.dim(other), x.dim(other))))
+    const SymInt& covered = indices.dim(other);
+    const bool adds_to_part = adds_floats(use) && covered.fixed() && x.dim(other).fixed() &&
+                              covered.value() < x.dim(other).value();
+    if (use.builder.common(covered, use.input(2).dim(other)) &&
+        (other == axis || adds_to_part || use.builder.common(covered, x.dim(other))))
       continue;
     refuse("is not supported with indices {} for data {}", to_string(indices.shape),
            to_string(x.shape));
   }
-  return scattered(use, x, axis, from_start(indices, x.shape[axis]), use.input(2));
+  const ImportedTensor places = from_start(indices, x.shape[axis]);
+  if (!adds_floats(use) || places.is_empty()) return scattered(use, x, axis, places, use.input(2));
+  return emit({OpId::scatter_add, {x, places, use.input(2)}, {{"dim", axis}}}, x.shape);
 }
 
 /// With constant places, each row is picked from the data or from the updates.
@@ -188,9 +198,32 @@ ImportedTensor translate_scatter_nd(const Use& use) {
   if (places.is_constant() && rows.dim(0).fixed() && use.text("reduction", "none") == "none") {
     return reshape(with_rows_replaced(rows, *places.known, updates), x.shape);
   }
+  if (adds_floats(use) && !places.is_empty()) {
+    const Step sums{OpId::index_add, {rows, reshape(places, {shape[0]}), updates}, {{"dim", 0}}};
+    return reshape(emit(sums, rows.shape), x.shape);
+  }
   return reshape(scattered(use, rows, 0,
                            with_trailing_axes(reshape(places, {shape[0]}), rows.rank()), updates),
                  x.shape);
+}
+
+// It is always sorted, which `sorted = 0` allows.
+Results translate_top_k(const Use& use) {
+  const ImportedTensor& x = use.x();
+  const int64_t axis = x.axis(use.integer("axis", -1));
+  const SymInt count = use.has("k") ? SymInt(use.integer("k")) : use.length(1, "K");
+  if ((count - x.shape[axis]).is_at_least(1))
+    refuse("cannot take {} elements from axis {} of {}", to_string(count), axis,
+           to_string(x.shape));
+  Step search{OpId::topk, {x}, {{"k", written(count)}, {"dim", axis}}};
+  if (!use.flag("largest", true)) search.attributes.set("largest", false);
+  Lengths shape = x.shape;
+  shape[axis] = count;
+  const ImportedTensor values = emit(std::move(search), shape);
+  ImportedTensor places = values;
+  places.type = ElementType::int64;
+  places.output = 1;
+  return ImportedTensors{values, places};
 }
 
 }  // namespace
@@ -206,6 +239,7 @@ Rules indexing_rules() {
       {"ScatterElements", numbers, "axis reduction=none|add|mul|max|min",
        translate_scatter_elements},
       {"ScatterND", numbers, "reduction=none|add|mul|max|min", translate_scatter_nd},
+      {"TopK", numbers, "axis k largest sorted", translate_top_k},
   };
 }
 

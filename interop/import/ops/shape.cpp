@@ -149,6 +149,10 @@ ImportedTensor translate_depth_to_space(const Use& use) {
   const Lengths& from = use.x().shape;
   const SymInt channels = from[1] / (block * block);
   const bool depth_first = use.text("mode", "DCR") == "DCR";
+  if (!depth_first && !use.x().known && use.builder.common(channels * block * block, from[1])) {
+    return emit({OpId::pixel_shuffle, {use.x()}, {{"upscale_factor", written(block)}}},
+                {from[0], channels, from[2] * block, from[3] * block});
+  }
   const ImportedTensor parted =
       depth_first ? reshape(use.x(), {from[0], block, block, channels, from[2], from[3]})
                   : reshape(use.x(), {from[0], channels, block, block, from[2], from[3]});
@@ -168,14 +172,14 @@ ImportedTensor translate_space_to_depth(const Use& use) {
 
 /// It may stand for a layer that acts only in training.
 ImportedTensor translate_identity(const Use& use) {
-  constexpr std::array layers = {OpId::detach, OpId::dropout1d, OpId::dropout2d, OpId::dropout3d,
-                                 OpId::gaussian_noise};
+  constexpr std::array layers = {OpId::detach,    OpId::dropout1d, OpId::dropout2d,
+                                 OpId::dropout3d, OpId::drop_path, OpId::gaussian_noise};
   const Json& op = use.node.training["op"];
   const auto is_op = [&](OpId layer) { return op == Json(name_of(layer)); };
   if (use.x().type != ElementType::float32 || std::ranges::none_of(layers, is_op)) return use.x();
   Object settings;
-  for (const char* key : {"p", "std"}) {
-    if (const Json& value = use.node.training[key]; value.is_number()) settings.set(key, value);
+  for (const char* key : {"p", "std", "drop_prob", "scale_by_keep"}) {
+    if (const Json& value = use.node.training[key]; !value.is_null()) settings.set(key, value);
   }
   return emit({parse_op_id(op.text()), {use.x()}, std::move(settings)}, use.x().shape);
 }
