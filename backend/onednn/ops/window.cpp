@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <dagweft/backend/onednn/kernels/copies.hpp>
 #include <dagweft/backend/onednn/lowering/rules.hpp>
 #include <dagweft/ir/attributes.hpp>
 
@@ -52,16 +53,69 @@ Task task_over_windows(const PlanBuilder& plan, const Run& kernel, WindowTable t
           .make_kernel = always(std::move(run))};
 }
 
+/// The longest run of windows that only copy consecutive places, as the inside of a padding does.
+Places copied_run(const Windows& windows) {
+  Places longest{0, 0};
+  for (int64_t place = 0, count = 0; place < std::ssize(windows); ++place) {
+    const std::vector<Tap>& taps = windows[place];
+    const bool copies = taps.size() == 1 && taps[0].weight == 1;
+    if (!copies || (count > 0 && windows[place - 1][0].index + 1 != taps[0].index)) count = 0;
+    if (copies && ++count > longest.count) longest = {place + 1 - count, count};
+  }
+  return longest;
+}
+
+/// One window's sum in each of some rows, for a table of width 1.
+void sum_down_rows(const WindowTable& table, int64_t place, int64_t rows, const float* x,
+                   float* y) {
+  const int64_t from = table.input_places;
+  const int64_t to = table.output_places();
+  for (int64_t row = 0; row < rows; ++row) y[row * to + place] = 0;
+  for (int32_t tap = table.starts[place]; tap < table.starts[place + 1]; ++tap) {
+    const float* column = x + table.offsets[tap];
+    const float weight = table.weights[tap];
+    for (int64_t row = 0; row < rows; ++row) y[row * to + place] += weight * column[row * from];
+  }
+}
+
+/// Copies the run of each row, and sums the windows at its ends while those rows are in the cache.
+void copy_with_ends(const WindowTable& table, Places run, int64_t rows, const float* x, float* y) {
+  constexpr int64_t rows_at_once = 32;
+  const int64_t from = table.input_places;
+  const int64_t to = table.output_places();
+  for (int64_t some = 0; rows > 0; rows -= some, x += some * from, y += some * to) {
+    some = std::min(rows, rows_at_once);
+    copy_stretches({some, run.count, from, to}, x + table.offsets[table.starts[run.first]],
+                   y + run.first);
+    for (int64_t place = 0; place < run.first; ++place) sum_down_rows(table, place, some, x, y);
+    for (int64_t place = run.first + run.count; place < to; ++place)
+      sum_down_rows(table, place, some, x, y);
+  }
+}
+
 void lower_resample(Lowering& lowering, const Node& node) {
   const int64_t axis = attr::Resample(node).dim();
   BufferView x = lowering.as_it_is(node.inputs[0]);
+  const int64_t length = lowering.graph.type(node.outputs[0]).shape[axis].size;
+  const Windows windows = windows_of(node, axis, x.size(axis), length);
+  // Padding the innermost axis is mostly a copy, which is cheaper than changing the layout.
+  const Places run = copied_run(windows);
+  if (const AxisView rows = x.around(axis);
+      rows.inner == 1 && 2 * run.count > length && lowering.plan.shares_evenly(rows.leading.size)) {
+    const auto copy = [run](const WindowTable& table, Places places, const Slice& slice) {
+      copy_with_ends(table, run, places.count / table.output_places(), slice.floats(0),
+                     slice.floats(1));
+    };
+    return lowering.add(node, task_over_windows(lowering.plan, copy,
+                                                table_of(windows, rows.length, 1), rows.leading, x,
+                                                lowering.define(node.outputs[0], x.layout), false));
+  }
   // The kernel vectorizes over the axes inside this one, so they should hold enough elements.
   if (axis >= 2 && x.around(axis).inner < std::min<int64_t>(x.size(1), 8)) {
     x = lowering.tensor(node.inputs[0], channels_last(x.rank()));
   }
   const BufferView y = lowering.define(node.outputs[0], x.layout);
   const AxisView view = x.around(axis);
-  const Windows windows = windows_of(node, axis, x.size(axis), y.size(axis));
   lowering.add(node, window_sum_task(lowering.plan, table_of(windows, view.length, view.inner),
                                      view.leading, x, y));
 }
