@@ -2,6 +2,7 @@
 
 #include <dagweft/interop/export/rules.hpp>
 #include <dagweft/ir/attributes.hpp>
+#include <dagweft/ir/ops/rules.hpp>
 
 namespace dagweft::interop::exporter {
 namespace {
@@ -60,6 +61,14 @@ OnnxValues export_local_response_norm(const Use& use) {
            {{"size", use["size"]}, {"alpha", alpha}, {"beta", beta}, {"bias", use["k"].number()}})};
 }
 
+/// `LpNormalization` has no `eps`.
+OnnxValues export_normalize(const Use& use) {
+  const Sizes axes = resolve_axes(use["dim"], use.shape());
+  if (use["p"].is_text() || use["p"].number() != 2 || axes.empty()) return {};
+  const OnnxValue norm = reduce("ReduceL2", use.x(), axes, true);
+  return {call("Div", {use.x(), call("Clip", {norm, use.number(use["eps"].number())})})};
+}
+
 OnnxValues export_row_norm(const Use& use) {
   if (!attr::RowNorm(use.attributes).centred()) return {};
   return {call("LayerNormalization", {use.x(), use.input(1), use.input(2)}, epsilon_of(use))};
@@ -72,6 +81,7 @@ void add_normalization_rules(Rules& rules) {
   rules.layers.insert({{OpId::batch_norm, export_batch_norm},
                        {OpId::instance_norm, export_instance_norm},
                        {OpId::local_response_norm, export_local_response_norm},
+                       {OpId::normalize, export_normalize},
                        {OpId::group_norm, export_group_norm}});
 }
 

@@ -39,7 +39,8 @@ double largest_in(const ImportedTensor& x, int depth = 0) {
   if (x.made_by(OpId::add) || x.made_by(OpId::sub)) return operand(0) + operand(1);
   if (x.made_by(OpId::mul)) return operand(0) * operand(1);
   if (x.made_by(OpId::cumsum)) return operand(0) * longest_axis;
-  if (x.made_by(OpId::argmax) || x.made_by(OpId::argmin)) return longest_axis;
+  if (x.made_by(OpId::argmax) || x.made_by(OpId::argmin) || x.made_by(OpId::topk, 1))
+    return longest_axis;
   const Step* counting = x.made_by(OpId::arange);
   return counting && counting->attributes.size() == 1 ? longest_axis : INFINITY;
 }

@@ -21,7 +21,7 @@ from onnx import numpy_helper
 from program import Arrays, Refusal, dagweft, run
 
 DATA = Path(onnx.__file__).parent / "backend/test/data"
-LEAST_NODE_PASSES = 1066
+LEAST_NODE_PASSES = 1072
 LIGHT_MODELS = (
     "resnet50",
     "densenet121",

@@ -218,13 +218,15 @@ class Rearranging(nn.Module):
         self.mix = nn.Parameter(torch.randn(4, 4, 4))
 
     def forward(self, x: Tensor) -> Tensor:
-        x = functional.normalize(functional.glu(self.fc(x)), dim=-1)
+        x = self.fc(x)
+        windows = x.unfold(2, 4, 3).sum(2)
+        x = functional.normalize(functional.glu(x), dim=-1)
         x = torch.einsum("bni,nij->bnj", x, self.mix).roll(1, 1)
         values, places = x.topk(2, dim=1)
         x = x.scatter_add(1, places, values) + functional.one_hot(places[:, 0], 4)
         x = x.sort(dim=2).values * functional.cosine_similarity(x, x.tanh(), 2)[..., None]
         image = functional.pixel_shuffle(x.reshape(-1, 4, 2, 2), 2)
-        return functional.unfold(image, 2, stride=2) + x.flatten(1).unfold(1, 4, 4)
+        return functional.unfold(image, 2, stride=2) + windows
 
 
 def convolutional() -> nn.Module:

@@ -138,9 +138,8 @@ ImportedTensor scattered(const Use& use, ImportedTensor x, int64_t axis,
   constexpr int64_t most_updates = 64;
   const SymInt& count = updates.dim(axis);
   if (!count.fixed() || count.value() > most_updates) {
-    refuse(
-        "is supported only for sums of floats, constant indices, or up to {} updates along an axis",
-        most_updates);
+    refuse("is supported only for sums of floats, or for up to {} updates along an axis",
+           most_updates);
   }
   const ImportedTensor all = arange(use.builder, 0, x.shape[axis]);
   const ImportedTensor checked = gather(all, 0, places);  // It refuses a place beyond the axis.

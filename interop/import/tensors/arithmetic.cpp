@@ -77,7 +77,7 @@ ImportedTensor from_start(const ImportedTensor& indices, const SymInt& length) {
   if (const Step* counting = indices.made_by(OpId::arange);
       counting && counting->attributes.size() == 1)
     return indices;
-  if (indices.step && indices.step->op == OpId::topk && indices.output == 1) return indices;
+  if (indices.made_by(OpId::topk, 1)) return indices;
   // An index that stays an expansion lets gathers and scatters move whole rows.
   if (const Step* spread = indices.made_by(OpId::expand);
       spread && !spread->inputs[0].made_by(OpId::expand))

@@ -52,8 +52,8 @@ std::optional<double> ImportedTensor::number() const {
   return known->number(0);
 }
 
-const Step* ImportedTensor::made_by(OpId op) const {
-  return step && step->origin && output == 0 && step->op == op ? step : nullptr;
+const Step* ImportedTensor::made_by(OpId op, size_t as_output) const {
+  return step && step->origin && output == as_output && step->op == op ? step : nullptr;
 }
 
 Traits ImportedTensor::traits() const {

@@ -55,8 +55,8 @@ struct ImportedTensor {
   std::string_view path() const;
   /// The number, if it is a constant of one element that does not learn.
   std::optional<double> number() const;
-  /// Its step, if that is of this op; else null.
-  const Step* made_by(OpId op) const;
+  /// Its step, if it is that output of this op; else null.
+  const Step* made_by(OpId op, size_t as_output = 0) const;
   /// Those of the op that made it; the defaults if none did.
   Traits traits() const;
   bool is(const ImportedTensor& other) const;

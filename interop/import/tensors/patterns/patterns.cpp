@@ -30,14 +30,22 @@ void collect_factors(Product& product, const ImportedTensor& x, bool is_below, i
 
 ImportedTensor recovered(const ImportedTensor& x) {
   if (!x.step || x.type != ElementType::float32) return x;
-  for (const auto pattern :
-       {as_learned_scale_or_shift, as_row_norm, as_group_norm, as_gated_activation, as_attention}) {
+  for (const auto pattern : {as_learned_scale_or_shift, as_row_norm, as_group_norm, as_unit_vectors,
+                             as_gated_activation, as_attention}) {
     if (ImportedTensor layer = pattern(x); layer && layer.shape == x.shape) return layer;
   }
   return x;
 }
 
 Product::Product(const ImportedTensor& x) { collect_factors(*this, x, false, 0); }
+
+ImportedTensor base_of_square(const ImportedTensor& x) {
+  if (!x.step || x.step->inputs.size() != 2) return {};
+  const ImportedTensors& operands = x.step->inputs;
+  const bool squares = (x.made_by(OpId::mul) && operands[0].is(operands[1])) ||
+                       (x.made_by(OpId::pow) && operands[1].number() == 2);
+  return squares && operands[0].shape == x.shape ? operands[0] : ImportedTensor();
+}
 
 std::pair<ImportedTensor, double> unscaled(const ImportedTensor& x) {
   std::pair<ImportedTensor, double> result = {x, 1};

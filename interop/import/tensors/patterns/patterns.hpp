@@ -19,6 +19,7 @@ ImportedTensor attend(const ImportedTensor& query, const ImportedTensor& key,
 ImportedTensor as_learned_scale_or_shift(const ImportedTensor& x);
 ImportedTensor as_row_norm(const ImportedTensor& x);
 ImportedTensor as_group_norm(const ImportedTensor& x);
+ImportedTensor as_unit_vectors(const ImportedTensor& x);
 ImportedTensor as_gated_activation(const ImportedTensor& x);
 ImportedTensor as_attention(const ImportedTensor& x);
 
@@ -31,6 +32,8 @@ struct Product {
   ImportedTensors divisors;
 };
 
+/// What `x` is the square of; else an absent tensor.
+ImportedTensor base_of_square(const ImportedTensor& x);
 /// A tensor as another one times a number, which may be 1.
 std::pair<ImportedTensor, double> unscaled(const ImportedTensor& x);
 /// The tensor and the number that `x` is the sum of; else an absent tensor.

@@ -23,14 +23,6 @@ struct RowMean {
   Lengths row;
 };
 
-ImportedTensor base_of_square(const ImportedTensor& x) {
-  if (!x.step || x.step->inputs.size() != 2) return {};
-  const ImportedTensors& operands = x.step->inputs;
-  const bool squares = (x.made_by(OpId::mul) && operands[0].is(operands[1])) ||
-                       (x.made_by(OpId::pow) && operands[1].number() == 2);
-  return squares && operands[0].shape == x.shape ? operands[0] : ImportedTensor();
-}
-
 /// If `x` is `y - mean(y)` over such rows, `y`. Some exporters compute that difference twice.
 ImportedTensor uncentred(const ImportedTensor& x, const Lengths& row) {
   const Step* difference = x.made_by(OpId::sub);
