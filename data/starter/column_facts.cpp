@@ -16,6 +16,9 @@
 namespace dagweft {
 namespace {
 
+/// Of different words among numbers, more than this many are no marks of a missing value.
+constexpr size_t most_missing_words = 5;
+
 bool is_all_digits(std::string_view text) {
   return text.find_first_not_of("0123456789") == std::string_view::npos;
 }
@@ -46,6 +49,13 @@ CellOrder order_of(const TableColumn& column, int64_t row) {
 
 }  // namespace
 
+bool ColumnFacts::words_may_mark_gaps() const {
+  const auto has_digit = [](const std::string& word) {
+    return std::ranges::any_of(word, is_digit);
+  };
+  return words.size() <= most_missing_words && std::ranges::none_of(words, has_digit);
+}
+
 ColumnFacts column_facts(const TableColumn& column) {
   ColumnFacts facts{survey_column(column)};
   std::vector<double> numbers;
@@ -73,6 +83,17 @@ ColumnFacts column_facts(const TableColumn& column) {
   facts.is_unbroken = !numbers.empty() &&
                       numbers.back() - numbers.front() < 1.05 * static_cast<double>(numbers.size());
   return facts;
+}
+
+std::vector<double> amounts_in(const DataTable& table, const Json& format, TableColumn column) try {
+  const ColumnContext context{
+      .table = table, .settings = format, .decimal_of_file = [] { return '\0'; }};
+  const FittedColumn::Kind kind = survey_column(column).kind();
+  if (kind == FittedColumn::Kind::number) return number_values(context, column).all();
+  if (kind == FittedColumn::Kind::date) return date_values(context, column).all();
+  return {};
+} catch (const Error&) {
+  return {};
 }
 
 std::optional<Skew> skew_of(const std::vector<double>& values) {

@@ -7,9 +7,6 @@
 
 namespace dagweft {
 
-/// Of different words among numbers, more than this many are no marks of a missing value.
-inline constexpr size_t most_missing_words = 5;
-
 struct ColumnFacts {
   ColumnSurvey survey;
   int64_t distinct = 0;
@@ -21,9 +18,15 @@ struct ColumnFacts {
   std::vector<std::string> words;  ///< Its first few texts that are no numbers.
 
   bool is_mostly_distinct() const { return distinct * 2 > survey.filled(); }
+  /// Whether its words are few and have no digits, as marks of a missing value among numbers do.
+  bool words_may_mark_gaps() const;
 };
 
 ColumnFacts column_facts(const TableColumn& column);
+
+/// Its numbers, or its dates in days. Empty if it holds neither, or has a cell that cannot be read,
+/// which is reported when the model first reads it. `format` is as `data.table`.
+std::vector<double> amounts_in(const DataTable& table, const Json& format, TableColumn column);
 
 /// Of amounts that are never negative and have a long tail, as most counts, prices and durations
 /// do.

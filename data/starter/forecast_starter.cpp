@@ -6,6 +6,7 @@
 
 #include <dagweft/data/starter/column_facts.hpp>
 #include <dagweft/data/starter/forecast_model.hpp>
+#include <dagweft/data/starter/found_format.hpp>
 #include <dagweft/data/tables/cell_text.hpp>
 #include <dagweft/data/tables/files/table_file.hpp>
 #include <dagweft/data/tables/series_keys.hpp>
@@ -40,23 +41,11 @@ DataTable read_forecast_table(StarterRequest& request) {
   DataTable table = read_table(request, options);
   const TableColumn& target = *columns_named(table, {request.target})[0];
   const ColumnFacts facts = column_facts(target);
-  const auto has_digit = [](const std::string& word) {
-    return std::ranges::any_of(word, is_digit);
-  };
-  Object& format = request.table_format.object();
-  if (const std::string unit = common_unit(target); !unit.empty()) {
-    if (format["units"].is_null()) format.set("units", Object());
-    format.find("units")->value.object().set(target.name, unit);
-  } else if (facts.survey.kind() == FittedColumn::Kind::number && facts.survey.words > 1 &&
-             facts.words.size() <= most_missing_words &&
-             std::ranges::none_of(facts.words, has_digit)) {
-    request.note(fmt::format("{}: took {} among numbers to mark missing values", table.name,
-                             listed_names(facts.words)));
-    std::vector<std::string> words = setting_texts(format["missing"]);
-    words.insert(words.end(), facts.words.begin(), facts.words.end());
-    format.set("missing", words);
-  } else {
-    return table;
+  if (!add_common_unit(request, target)) {
+    const bool has_marks = facts.survey.kind() == FittedColumn::Kind::number &&
+                           facts.survey.words > 1 && facts.words_may_mark_gaps();
+    if (!has_marks) return table;
+    add_missing_words(request, table, facts.words);
   }
   options.format = request.table_format;
   options.note = TableOptions().note;

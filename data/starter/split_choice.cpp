@@ -131,7 +131,7 @@ class SplitChooser {
       if (verdict_on(column).role == "target" ||
           survey_column(column).kind() != FittedColumn::Kind::date)
         continue;
-      const std::vector<double> days = days_in(column);
+      const std::vector<double> days = amounts_in(table_, request_.table_format, column);
       const std::string_view objection = objection_to(column.name, days);
       if (objection.empty() && is_in_order(days)) return column.name;
       if (objection.empty() && first.empty()) first = column.name;
@@ -139,14 +139,6 @@ class SplitChooser {
         passed_over_ = fmt::format("`{}` {}", column.name, objection);
     }
     return first;
-  }
-
-  /// Empty if they cannot be read. For a feature, that is reported when the model first reads it.
-  std::vector<double> days_in(TableColumn column) const try {
-    column.spell_numbers();
-    return date_values({.table = table_, .settings = request_.table_format}, column).all();
-  } catch (const Error&) {
-    return {};
   }
 
   std::string_view objection_to(const std::string& name, const std::vector<double>& days) const {

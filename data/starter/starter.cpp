@@ -8,8 +8,8 @@
 
 #include <dagweft/data/files.hpp>
 #include <dagweft/data/input_spec.hpp>
-#include <dagweft/data/starter/column_facts.hpp>
 #include <dagweft/data/starter/forecast_starter.hpp>
+#include <dagweft/data/starter/found_format.hpp>
 #include <dagweft/data/starter/plan.hpp>
 #include <dagweft/data/starter/table_model.hpp>
 #include <dagweft/data/starter/trunk.hpp>
@@ -209,17 +209,6 @@ DataTable rows_to_learn_from(DataTable table) {
   throw Error(fmt::format("{} has too few rows of data to learn from", table.name));
 }
 
-/// Whether it found any. They change what the cells are, so the table must be read again.
-bool add_units(const DataTable& table, Json& format) {
-  Object units = members_of(format["units"]);
-  const size_t given = units.size();
-  for (const TableColumn& column : table.columns) {
-    if (const std::string unit = common_unit(column); !unit.empty()) units.set(column.name, unit);
-  }
-  if (units.size() > given) format.object().set("units", units);
-  return units.size() > given;
-}
-
 /// Adds to the request's format what it finds out.
 TablePlan plan_file(StarterRequest& request, FeatureKind wanted) {
   TableOptions options{.columns = {request.target}, .all_columns = true, .note = request.note};
@@ -230,16 +219,12 @@ TablePlan plan_file(StarterRequest& request, FeatureKind wanted) {
     return table;
   };
   DataTable table = read();
-  if (add_units(table, request.table_format)) table = read();
+  bool has_units = false;
+  for (const TableColumn& column : table.columns) has_units |= add_common_unit(request, column);
+  if (has_units) table = read();
   TablePlan plan = plan_table(table, request, wanted);
   if (plan.missing_words.empty()) return plan;
-
-  // They change how the file is read, and so what is counted in it.
-  request.note(fmt::format("{}: took {} among numbers to mark missing values", table.name,
-                           listed_names(plan.missing_words)));
-  std::vector<std::string> words = setting_texts(request.table_format["missing"]);
-  words.insert(words.end(), plan.missing_words.begin(), plan.missing_words.end());
-  request.table_format.object().set("missing", words);
+  add_missing_words(request, table, plan.missing_words);
   table = {};
   table = read();
   return plan_table(table, request, wanted);

@@ -38,18 +38,6 @@ bool rises_with(const std::vector<double>& values, const std::vector<double>& da
   return rises > 20 && falls * 50 < rises;
 }
 
-/// Empty unless it holds numbers or dates. A cell that is neither is reported when the model first
-/// reads it.
-std::vector<double> amounts_in(const ColumnContext& context, TableColumn column) try {
-  const Kind kind = survey_column(column).kind();
-  if (kind == Kind::number) return number_values(context, column).all();
-  if (kind != Kind::date) return {};
-  column.spell_numbers();
-  return date_values(context, column).all();
-} catch (const Error&) {
-  return {};
-}
-
 }  // namespace
 
 void drop_confounded_time(DataTable& table, const Json& format, TablePlan& plan) {
@@ -59,10 +47,8 @@ void drop_confounded_time(DataTable& table, const Json& format, TablePlan& plan)
   const Json& name = plan.held_out.split["time"];
   if (!name.is_text()) return;
   const auto time = std::ranges::find(table.columns, name.text(), &TableColumn::name);
-  const ColumnContext context{
-      .table = table, .settings = format, .decimal_of_file = [] { return '\0'; }};
   const std::vector<double> days =
-      is_date(*time) ? amounts_in(context, *time) : std::vector<double>();
+      is_date(*time) ? amounts_in(table, format, *time) : std::vector<double>();
   if (days.empty()) return;
   const double years = years_spanned(days);
   if (years < shortest_confounded_years || years > longest_confounded_years) return;
@@ -70,7 +56,7 @@ void drop_confounded_time(DataTable& table, const Json& format, TablePlan& plan)
   std::vector<size_t> clocks;
   for (size_t index = 0; index < table.columns.size(); ++index) {
     if (std::ranges::count(plan.numbers.names, table.columns[index].name) == 0) continue;
-    const std::vector<double> values = amounts_in(context, table.columns[index]);
+    const std::vector<double> values = amounts_in(table, format, table.columns[index]);
     if (!values.empty() && rises_with(values, days)) clocks.push_back(index);
   }
   // With nothing else to learn from, the last weeks are still the best guess.
