@@ -176,12 +176,13 @@ void Model::predict_masks(const std::filesystem::path& source, const std::filesy
   });
 }
 
-Diagnostics Model::export_onnx(const std::filesystem::path& file) const {
+Diagnostics Model::export_onnx(const std::filesystem::path& file,
+                               const ExportOptions& options) const {
   const std::scoped_lock lock(state().mutex);
   Diagnostics warnings;
   write_once([&] {
     require_safe_output(file, ".onnx", {document(), state().runtime.facts()});
-    warnings = interop::export_onnx(state().runtime.loaded(), file);
+    warnings = interop::export_onnx(state().runtime.loaded(), file, options);
   });
   return warnings;
 }

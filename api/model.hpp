@@ -6,6 +6,7 @@
 #include <dagweft/api/data_ref.hpp>
 #include <dagweft/api/module.hpp>
 #include <dagweft/api/train_settings.hpp>
+#include <dagweft/interop/export/export_options.hpp>
 #include <dagweft/ir/model/network.hpp>
 #include <dagweft/runtime/predict/predict_options.hpp>
 #include <dagweft/runtime/predict/predicted_table.hpp>
@@ -110,7 +111,8 @@ class Model : public Module {
   std::string to_bytes() const;
   /// The outputs in inference, with scaling folded in. Returns a warning for each named dimension
   /// that the file has to fix.
-  Diagnostics export_onnx(const std::filesystem::path& file) const;
+  Diagnostics export_onnx(const std::filesystem::path& file,
+                          const ExportOptions& options = {}) const;
 
   // Arrays are by input, with a row for each sample. The model's `data.inputs` applies to them.
   /// Goes on from the present weights with a fresh optimizer, unless it resumes a run. With no

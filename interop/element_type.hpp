@@ -16,6 +16,7 @@ enum class ElementType {
   int16 = 5,
   int32 = 6,
   int64 = 7,
+  string = 8,
   boolean = 9,
   float16 = 10,
   float64 = 11,
@@ -42,5 +43,7 @@ ElementType element_type(DType dtype);
 inline constexpr std::string_view port_type_prefix = "dagweft.type.";
 /// In a file's metadata, what `export` records so that an import trains as the model did.
 inline constexpr std::string_view training_key = "dagweft.training";
+/// In the metadata of a file that takes a table's raw columns, the kind of each.
+inline constexpr std::string_view columns_key = "dagweft.columns";
 
 }  // namespace dagweft::interop

@@ -52,6 +52,7 @@ const std::map<std::string, std::set<std::string>>& siblings_used() {
       {"draw/pages", {}},
       {"interop", {"data", "ir", "runtime", "support"}},
       {"interop/export", {}},
+      {"interop/export/tables", {}},
       {"interop/import", {}},
       {"interop/import/file", {}},
       {"interop/import/ops", {"file", "tensors"}},

@@ -52,7 +52,8 @@ ImportResult import_run(const ImportRequest& request) {
 }
 
 Diagnostics export_run(const ModelSource& source, const std::filesystem::path& file,
-                       const std::filesystem::path& weights, const JobOptions& job) {
+                       const std::filesystem::path& weights, const ExportOptions& options,
+                       const JobOptions& job) {
   StoredModel model = open_requested(source);
   const std::filesystem::path chosen = weights.empty() ? model.weights() : weights;
   require_safe_output(file, ".onnx", model, {chosen});
@@ -61,7 +62,13 @@ Diagnostics export_run(const ModelSource& source, const std::filesystem::path& f
     model.facts.fitted = theirs.fitted;
     model.facts.calibration = theirs.calibration;
   }
-  return interop::export_onnx(load_model(model, chosen, session_of(job)), file);
+  const LoadedModel loaded = load_model(model, chosen, session_of(job));
+  Diagnostics warnings = interop::export_onnx(loaded, file, options);
+  if (!options.form && interop::can_export_columns(loaded)) {
+    job.listener.note(
+        "the file takes encoded tensors; in the form `columns` it takes the table's own columns");
+  }
+  return warnings;
 }
 
 }  // namespace dagweft

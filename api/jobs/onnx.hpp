@@ -1,6 +1,7 @@
 #pragma once
 
 #include <dagweft/api/jobs/job.hpp>
+#include <dagweft/interop/export/export_options.hpp>
 #include <dagweft/ir/types.hpp>
 #include <dagweft/support/json.hpp>
 
@@ -29,6 +30,7 @@ ImportResult import_run(const ImportRequest& request);
 /// Writes the model as an ONNX file, with those weights or else its run's. Returns a warning for
 /// each named dimension that the file has to fix.
 Diagnostics export_run(const ModelSource& source, const std::filesystem::path& file,
-                       const std::filesystem::path& weights, const JobOptions& job);
+                       const std::filesystem::path& weights, const ExportOptions& options,
+                       const JobOptions& job);
 
 }  // namespace dagweft

@@ -9,6 +9,14 @@
 namespace dagweft {
 namespace {
 
+// Only these spellings, since `na` and `Nan` can be words and names.
+constexpr Words exact_missing_words = {"NA", "NaN", "nan"};
+// The last six are formulas that failed.
+constexpr Words missing_words = {"",        "n/a",     "#n/a",  "<na>",  "null",   "?",     "\\n",
+                                 "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"};
+constexpr Words missing_number_words = {"na", "nan", "-nan", "nat", "none",
+                                        "-",  "--",  "–",    "—",   "."};
+
 std::string mapped_unicode(std::string_view text, int options) {
   // Most names are printable ASCII, of which only the case can change.
   if (std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; })) {
@@ -67,13 +75,15 @@ std::optional<double> boolean_value(std::string_view text) {
 
 bool means_missing(std::string_view text, bool among_numbers) {
   text = trimmed(text);
-  // Only these spellings, since `na` and `Nan` can be words and names.
-  if (text == "NA" || text == "NaN" || text == "nan") return true;
-  if (is_any_of(text, {"", "n/a", "#n/a", "<na>", "null", "?", "\\n"})) return true;
-  // A formula that failed.
-  if (is_any_of(text, {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"})) return true;
-  return among_numbers &&
-         is_any_of(text, {"na", "nan", "-nan", "nat", "none", "-", "--", "–", "—", "."});
+  return std::ranges::count(exact_missing_words, text) > 0 || is_any_of(text, missing_words) ||
+         (among_numbers && is_any_of(text, missing_number_words));
+}
+
+MissingSpellings missing_spellings(bool among_numbers) {
+  MissingSpellings spellings{exact_missing_words, missing_words};
+  if (among_numbers)
+    spellings.in_any_case.insert(spellings.in_any_case.end(), missing_number_words);
+  return spellings;
 }
 
 bool means_total(std::string_view text) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 // The words in cells, as people and spreadsheets write them.
 
@@ -26,6 +27,13 @@ std::optional<double> boolean_value(std::string_view text);
 
 /// Such as `NA`. Words such as `none` count only `among_numbers`, since they can be categories.
 bool means_missing(std::string_view text, bool among_numbers);
+
+/// All that `means_missing` takes, once trimmed.
+struct MissingSpellings {
+  std::vector<std::string_view> exact;
+  std::vector<std::string_view> in_any_case;
+};
+MissingSpellings missing_spellings(bool among_numbers);
 
 /// Such as `Total`, at the start of a spreadsheet's last row.
 bool means_total(std::string_view text);

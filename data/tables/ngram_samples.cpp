@@ -8,9 +8,8 @@
 #include <dagweft/support/parallel.hpp>
 
 namespace dagweft {
-namespace {
 
-int64_t buckets_of(const InputSpec& input) {
+int64_t ngram_buckets(const InputSpec& input) {
   if (input.dtype != DType::int32 || input.shape.size() != 1 || !input.shape[0].fixed()) {
     throw input.mismatch("`ngrams` gives int32 [batch, n], for a fixed n", {},
                          R"(write {"shape": ["batch", 64], "dtype": "int32"})");
@@ -23,12 +22,10 @@ int64_t buckets_of(const InputSpec& input) {
       input["ngrams"].span, "they are hashed to its rows, and row 0 stands for none");
 }
 
-}  // namespace
-
 SharedSamples ngram_samples(const InputSpec& input, const std::vector<std::string_view>& texts,
                             int threads) {
   constexpr int64_t rows_in_a_job = 256;
-  const int64_t buckets = buckets_of(input);
+  const int64_t buckets = ngram_buckets(input);
   const int64_t room = input.shape[0].size;
   const int64_t rows = std::ssize(texts);
   const auto encoded =

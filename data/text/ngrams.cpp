@@ -18,20 +18,28 @@ bool stands_alone(char32_t character) {
 
 }  // namespace
 
+CharacterRole role_in_words(char32_t character) {
+  if (tokenizers::is_white_space(character) || tokenizers::is_control(character))
+    return CharacterRole::space;
+  return stands_alone(character) ? CharacterRole::alone : CharacterRole::letter;
+}
+
 std::vector<std::string> split_into_words(std::string_view text) {
   using namespace tokenizers;
   std::vector<std::string> words;
   bool is_in_word = false;
   const std::string normal = in_normal_form(repaired_utf8(text), NormalForm::nfkc);
   for_each_character(normal, [&](char32_t character, std::string_view) {
-    const bool is_space = is_white_space(character) || is_control(character);
-    const bool is_letter = !is_space && !stands_alone(character);
+    const CharacterRole role = role_in_words(character);
+    const bool is_space = role == CharacterRole::space;
+    const bool is_letter = role == CharacterRole::letter;
     if (!is_space && !(is_letter && is_in_word)) words.emplace_back();
     if (!is_space) append_lower_case(words.back(), character);
     is_in_word = is_letter;
   });
   for (std::string& word : words) {
-    if (word.size() > 4 && word.find_first_not_of("0123456789") == std::string::npos)
+    if (word.size() > most_digits_in_word &&
+        word.find_first_not_of("0123456789") == std::string::npos)
       std::ranges::fill(word, '0');
   }
   return words;

@@ -9,6 +9,13 @@
 
 namespace dagweft {
 
+/// Whether a character parts words, continues one, or is one by itself.
+enum class CharacterRole { space, letter, alone };
+CharacterRole role_in_words(char32_t character);
+
+/// A word of more digits than this becomes as many zeros.
+inline constexpr size_t most_digits_in_word = 4;
+
 /// In small letters: each word, each punctuation mark or symbol, and each character of a script
 /// that has no spaces. A run of digits beyond four is too rare to learn, and so stands for its
 /// length.

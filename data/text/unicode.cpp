@@ -194,6 +194,11 @@ std::string in_normal_form(std::string_view text, NormalForm form) {
   return result;
 }
 
+int mark_order(char32_t character) {
+  const int order = combining_class(static_cast<utf8proc_int32_t>(character));
+  return order == 0 || is_late_for_normal_forms(character) ? 0 : order;
+}
+
 std::string bytes_as_characters(std::string_view bytes) {
   std::string text;
   for (const unsigned char byte : bytes) append_character(text, character_of_byte[byte]);

@@ -52,6 +52,8 @@ std::string_view without_trailing_space(std::string_view text);
 
 enum class NormalForm { nfc, nfd, nfkc, nfkd };
 std::string in_normal_form(std::string_view text, NormalForm form);
+/// What those forms sort a run of marks by; 0 for a character that ends such a run.
+int mark_order(char32_t character);
 
 /// Byte-level tokenizers spell each byte as a printable character.
 std::string bytes_as_characters(std::string_view bytes);

@@ -6,9 +6,10 @@
 
 #include <dagweft/interop/export/onnx_file.hpp>
 #include <dagweft/interop/export/preprocessing.hpp>
+#include <dagweft/interop/export/tables/outputs.hpp>
+#include <dagweft/interop/export/tables/table_inputs.hpp>
 #include <dagweft/ir/model/requirements.hpp>
 #include <dagweft/runtime/adapter.hpp>
-#include <dagweft/runtime/calibration/scores.hpp>
 
 namespace dagweft::interop {
 namespace exporter {
@@ -78,19 +79,38 @@ Object training_record(const OnnxGraphBuilder& builder) {
 }  // namespace
 }  // namespace exporter
 
-Diagnostics export_onnx(const LoadedModel& loaded, const std::filesystem::path& file) try {
+bool can_export_columns(const LoadedModel& loaded) {
+  return exporter::obstacle_to_columns(loaded).empty();
+}
+
+Diagnostics export_onnx(const LoadedModel& loaded, const std::filesystem::path& file,
+                        const ExportOptions& options) try {
   using namespace exporter;
-  if (has_adapters(loaded)) return export_onnx(with_merged_adapters(loaded), file);
+  if (has_adapters(loaded)) return export_onnx(with_merged_adapters(loaded), file, options);
   if (loaded.network().graph.outputs.empty()) throw Error("the model has no `outputs` to export");
-  const Surroundings surroundings = surroundings_of(loaded);
+  Surroundings surroundings = surroundings_of(loaded);
   require_heads_for_settings(loaded.network());
-  Network calibrated = loaded.network();
-  calibrate_outputs(calibrated, loaded.calibration());
-  Translation translation(std::move(calibrated), surroundings);
+  const bool by_column = options.form == ExportForm::columns;
+  const PredictOptions added{.interval = options.interval, .classes = by_column};
+  const PredictingGraph predicting = predicting_graph(
+      loaded.network(), loaded.fitted(), loaded.calibration(), added, loaded.fitted().ragged);
+  Metadata metadata = own_metadata(loaded);
+  present_bounds(surroundings, loaded, predicting);
+  if (by_column) {
+    metadata[std::string(columns_key)] = to_string(Json(feed_from_columns(surroundings, loaded)));
+    present_as_columns(surroundings, loaded, predicting);
+  }
+
+  Network network = loaded.network();
+  network.graph = predicting.graph;
+  Translation translation(std::move(network), surroundings);
   Diagnostics warnings = fix_dimensions(loaded.network(), translation);
   const OnnxGraphBuilder& builder = translation.builder();
-  Metadata metadata = metadata_of(loaded, builder.inputs);
-  metadata[std::string(training_key)] = to_string(Json(training_record(builder)));
+  if (!by_column) {
+    add_preprocessing(metadata, loaded, builder.inputs);
+    metadata[std::string(training_key)] = to_string(Json(training_record(builder)));
+  }
+  if (added.interval) metadata["dagweft.interval"] = to_string(Json(*added.interval));
   write_onnx(file, builder, loaded.network().name, metadata);
   return warnings;
 } catch (Error& error) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
+#include <utility>
 
 #include <dagweft/data/files.hpp>
 
@@ -13,6 +14,11 @@ namespace {
 
 OnnxGraphBuilder::Constant stored_integers(Sizes shape, const Sizes& values) {
   return {std::move(shape), ElementType::int64, std::string(bytes_of(values))};
+}
+
+void add_tensors_read(const OnnxGraphBuilder::OnnxNode& step, std::set<std::string>& names) {
+  names.insert(step.inputs.begin(), step.inputs.end());
+  for (const OnnxGraphBuilder::OnnxNode& inner : step.body) add_tensors_read(inner, names);
 }
 
 }  // namespace
@@ -70,6 +76,26 @@ OnnxValues OnnxGraphBuilder::call(std::string_view op, const OnnxValues& operand
   return made;
 }
 
+OnnxValues OnnxGraphBuilder::loop(const OnnxValue& trips, const OnnxValues& state,
+                                  const LoopBody& body) {
+  // ONNX gives a body the trip's number and whether to go on, and takes the second back.
+  OnnxValues given(2 + state.size());
+  for (OnnxValue& value : given) value = {this, names_.take(path + "/state")};
+  std::vector<OnnxNode> outer = std::exchange(steps, {});
+  OnnxValues made = body(given[0], {given.begin() + 2, given.end()});
+  made.insert(made.begin(), exporter::call("Identity", {given[1]}));
+  std::vector<OnnxNode> inner = std::exchange(steps, std::move(outer));
+
+  OnnxValues operands = {trips, scalar(1, DType::boolean)};
+  operands.insert(operands.end(), state.begin(), state.end());
+  OnnxValues results = call("Loop", operands, {}, state.size());
+  OnnxNode& step = steps.back();
+  step.body = std::move(inner);
+  for (const OnnxValue& value : given) step.body_inputs.push_back(value.name);
+  for (const OnnxValue& value : made) step.body_outputs.push_back(value.name);
+  return results;
+}
+
 OnnxValue OnnxGraphBuilder::with_training(Object settings) {
   steps.back().training = std::move(settings);
   return {this, steps.back().outputs[0]};
@@ -81,7 +107,6 @@ OnnxValue OnnxGraphBuilder::constant(const Array& values, std::string_view role)
   return {this, name};
 }
 
-/// The name encodes the values, so equal constants are stored once.
 OnnxValue OnnxGraphBuilder::shared_constant(const std::string& name, Constant values) {
   const auto found = constants.find(name);
   if (found != constants.end() && found->second == values) return {this, name};
@@ -112,9 +137,7 @@ void OnnxGraphBuilder::prune() {
   for (const Port& port : outputs) needed.insert(port.name);
   const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
   for (const OnnxNode& step : steps | std::views::reverse) {
-    if (std::ranges::any_of(step.outputs, is_needed)) {
-      needed.insert(step.inputs.begin(), step.inputs.end());
-    }
+    if (std::ranges::any_of(step.outputs, is_needed)) add_tensors_read(step, needed);
   }
   std::erase_if(
       steps, [&](const OnnxNode& step) { return std::ranges::none_of(step.outputs, is_needed); });

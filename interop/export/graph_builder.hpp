@@ -37,18 +37,24 @@ class OnnxGraphBuilder {
  public:
   struct OnnxNode {
     std::string name;
-    std::string op;
+    std::string op;  ///< After its domain and a dot, unless that is ONNX's own.
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
     Object attributes;  ///< An integer is an INT, and any other number a FLOAT.
     std::string path;   ///< Of the model's node that it comes from.
     Object training;    ///< The settings of that node that matter only in training.
+
+    /// Of a `Loop`. Its steps may read any earlier tensor of the graphs around it.
+    std::vector<OnnxNode> body;
+    std::vector<std::string> body_inputs;
+    std::vector<std::string> body_outputs;
   };
 
   struct Constant {
     Sizes shape;
     ElementType type;
-    std::string bytes;  ///< As ONNX stores them.
+    std::string bytes;               ///< As ONNX stores them.
+    std::vector<std::string> texts;  ///< In place of the bytes, for strings.
     bool operator==(const Constant& other) const = default;
   };
 
@@ -68,10 +74,17 @@ class OnnxGraphBuilder {
   OnnxValues call(std::string_view op, const OnnxValues& operands, Object attributes,
                   size_t results);
 
+  /// Makes the next state from the number of the trip, which counts from 0, and the last state.
+  using LoopBody = std::function<OnnxValues(const OnnxValue& trip, const OnnxValues& state)>;
+  /// The state after that many trips. `body` is called once, to add the steps of a trip.
+  OnnxValues loop(const OnnxValue& trips, const OnnxValues& state, const LoopBody& body);
+
   OnnxValue constant(const Array& values, std::string_view role = "constant");
   OnnxValue scalar(double value, DType dtype = DType::float32);
   OnnxValue integer(int64_t value);
   OnnxValue integers(const Sizes& values);
+  /// Equal constants of one name are stored once.
+  OnnxValue shared_constant(const std::string& name, Constant values);
   /// Under that name, or one like it.
   OnnxValue weight(const std::string& name, Weight values);
 
@@ -92,8 +105,6 @@ class OnnxGraphBuilder {
   std::string path;
 
  private:
-  OnnxValue shared_constant(const std::string& name, Constant values);
-
   UniqueNames names_;
 };
 

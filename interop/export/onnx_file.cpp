@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <onnx/onnx_pb.h>
 
+#include <algorithm>
 #include <ostream>
 
 #include <dagweft/support/diagnostic.hpp>
@@ -14,6 +15,8 @@ namespace {
 
 /// The IR version that was released with our opset, so that older runtimes can read the file.
 constexpr int64_t ir_version = 9;
+constexpr const char* ml_domain = "ai.onnx.ml";
+constexpr int64_t ml_opset = 3;
 
 void require_room_in_protobuf(int64_t bytes) {
   if (bytes < std::numeric_limits<int32_t>::max()) return;
@@ -42,13 +45,26 @@ void write_attribute(onnx::AttributeProto& proto, const Member& attribute) {
   }
 }
 
+void write_body(onnx::GraphProto& proto, const OnnxGraphBuilder::OnnxNode& loop);
+
 void write_step(onnx::NodeProto& proto, const OnnxGraphBuilder::OnnxNode& step) {
   proto.set_name(step.name);
-  proto.set_op_type(step.op);
+  const size_t dot = step.op.rfind('.');
+  if (dot != std::string::npos) proto.set_domain(step.op.substr(0, dot));
+  proto.set_op_type(step.op.substr(dot + 1));
   for (const std::string& input : step.inputs) proto.add_input(input);
   for (const std::string& output : step.outputs) proto.add_output(output);
   for (const Member& attribute : step.attributes)
     write_attribute(*proto.add_attribute(), attribute);
+  if (step.body.empty()) return;
+  onnx::AttributeProto& body = *proto.add_attribute();
+  body.set_name("body");
+  body.set_type(onnx::AttributeProto::GRAPH);
+  write_body(*body.mutable_g(), step);
+}
+
+bool needs_ml_domain(const OnnxGraphBuilder::OnnxNode& step) {
+  return step.op.starts_with(ml_domain) || std::ranges::any_of(step.body, needs_ml_domain);
 }
 
 void write_port(onnx::ValueInfoProto& proto, const OnnxGraphBuilder::Port& port) {
@@ -66,12 +82,24 @@ void write_port(onnx::ValueInfoProto& proto, const OnnxGraphBuilder::Port& port)
   }
 }
 
+/// The types of the state are inferred.
+void write_body(onnx::GraphProto& proto, const OnnxGraphBuilder::OnnxNode& loop) {
+  proto.set_name(loop.name);
+  write_port(*proto.add_input(), {.name = loop.body_inputs[0], .element = ElementType::int64});
+  write_port(*proto.add_input(), {.name = loop.body_inputs[1], .element = ElementType::boolean});
+  for (const std::string& name : std::span(loop.body_inputs).subspan(2))
+    proto.add_input()->set_name(name);
+  for (const std::string& name : loop.body_outputs) proto.add_output()->set_name(name);
+  for (const OnnxGraphBuilder::OnnxNode& step : loop.body) write_step(*proto.add_node(), step);
+}
+
 void write_tensor(onnx::TensorProto& proto, const std::string& name,
                   OnnxGraphBuilder::Constant values) {
   proto.set_name(name);
   proto.set_data_type(static_cast<int>(values.type));
   for (const int64_t length : values.shape) proto.add_dims(length);
-  proto.set_raw_data(std::move(values.bytes));
+  for (std::string& text : values.texts) proto.add_string_data(std::move(text));
+  if (values.type != ElementType::string) proto.set_raw_data(std::move(values.bytes));
 }
 
 onnx::TensorProto& add_constant_node(onnx::GraphProto& graph, const std::string& name) {
@@ -111,6 +139,11 @@ void write_onnx(const std::filesystem::path& file, const OnnxGraphBuilder& build
   onnx::ModelProto model;
   model.set_ir_version(ir_version);
   model.add_opset_import()->set_version(opset);
+  if (std::ranges::any_of(builder.steps, needs_ml_domain)) {
+    onnx::OperatorSetIdProto& ml = *model.add_opset_import();
+    ml.set_domain(ml_domain);
+    ml.set_version(ml_opset);
+  }
   model.set_producer_name("dagweft");
   model.set_producer_version(std::string(version()));
   for (const auto& [key, value] : metadata) {

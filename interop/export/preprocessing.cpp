@@ -131,13 +131,18 @@ Surroundings surroundings_of(const LoadedModel& loaded) {
   return surroundings;
 }
 
-Metadata metadata_of(const LoadedModel& loaded, const std::vector<OnnxGraphBuilder::Port>& inputs) {
+Metadata own_metadata(const LoadedModel& loaded) {
   Metadata metadata;
   if (const Json& own = loaded.document().root["metadata"]; own.is_object()) {
     for (const Member& entry : own.object()) {
       if (!entry.key.starts_with(port_type_prefix)) metadata[entry.key] = entry.value.text();
     }
   }
+  return metadata;
+}
+
+void add_preprocessing(Metadata& metadata, const LoadedModel& loaded,
+                       const std::vector<OnnxGraphBuilder::Port>& inputs) {
   const auto add = [&](const char* key, const Object& value) {
     if (!value.empty()) metadata[key] = to_string(Json(value));
   };
@@ -154,7 +159,6 @@ Metadata metadata_of(const LoadedModel& loaded, const std::vector<OnnxGraphBuild
   fitted.tokenizers = tokenizers_of(loaded.network().data["inputs"], fitted.tokenizers);
   if (!fitted.inputs.empty() || !fitted.tokenizers.empty())
     add("dagweft.preprocessing", to_json(fitted).object());
-  return metadata;
 }
 
 }  // namespace dagweft::interop::exporter

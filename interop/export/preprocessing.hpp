@@ -11,6 +11,10 @@ namespace dagweft::interop::exporter {
 /// is.
 Surroundings surroundings_of(const LoadedModel& loaded);
 
-Metadata metadata_of(const LoadedModel& loaded, const std::vector<OnnxGraphBuilder::Port>& inputs);
+/// The model's `metadata`, without the entries that the export carries out.
+Metadata own_metadata(const LoadedModel& loaded);
+/// Adds what the caller needs in order to make those inputs, and to read the outputs.
+void add_preprocessing(Metadata& metadata, const LoadedModel& loaded,
+                       const std::vector<OnnxGraphBuilder::Port>& inputs);
 
 }  // namespace dagweft::interop::exporter

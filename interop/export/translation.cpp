@@ -15,8 +15,7 @@
 namespace dagweft::interop::exporter {
 namespace {
 
-std::vector<std::string> port_names(const Graph& graph) {
-  std::vector<std::string> names;
+std::vector<std::string> port_names(const Graph& graph, std::vector<std::string> names) {
   for (const Node* input : graph.nodes_of(OpId::input)) names.push_back(input->name());
   for (const Output& output : graph.outputs) names.push_back(output.name);
   return names;
@@ -34,7 +33,9 @@ std::vector<Value> operands_of(const LayerInstance& part, const Network& network
 }  // namespace
 
 Translation::Translation(Network network, const Surroundings& surroundings)
-    : network_(std::move(network)), surroundings_(surroundings), builder_(port_names(graph())) {
+    : network_(std::move(network)),
+      surroundings_(surroundings),
+      builder_(port_names(graph(), surroundings.port_names)) {
   index_graph();
   for (const LayerInstance& part : network_.parts) {
     const bool is_leaf =
@@ -144,11 +145,11 @@ OnnxValues Translation::translate_source(const Node& node) {
   if (node.is(OpId::variable)) return {builder_.weight(name, weight_of(node))};
   const TensorType& type = graph().type(node.outputs[0]);
   const OnnxGraphBuilder::Port port = port_of(name, node.outputs[0]);
-  OnnxValue fed = builder_.input(port);
+  OnnxValue fed = surroundings_.feed ? surroundings_.feed(builder_, node) : builder_.input(port);
   const auto units = surroundings_.input_units.find(name);
   const bool is_scaled = units != surroundings_.input_units.end();
   const ElementType given = is_scaled ? units->second.type : element_type(type.dtype);
-  if (port.element != given) fed = cast(fed, given);
+  if ((surroundings_.feed ? ElementType::float64 : port.element) != given) fed = cast(fed, given);
   if (!is_scaled) return {fed};
   const auto [mean, deviation] = constants_of(units->second, type.shape);
   const OnnxValue scaled = call("Div", {call("Sub", {fed, mean}), deviation});
@@ -275,7 +276,7 @@ void Translation::add_outputs() {
     OnnxValue& source = sources.emplace_back(translated(output.value));
     const Node& producer = graph().producer(output.value);
     const auto units = surroundings_.output_units.find(output.name);
-    if (producer.is(OpId::input) && producer.name() == output.name) {
+    if (producer.is(OpId::input) && producer.name() == output.name && !surroundings_.feed) {
       source.name = output.name;  // One name is one tensor, so it stays as it was fed.
       continue;
     }
@@ -287,6 +288,7 @@ void Translation::add_outputs() {
     }
     if (port.element != made) source = cast(source, port.element);
   }
+  if (surroundings_.present) surroundings_.present(ports, sources);
   builder_.add_outputs(ports, sources);
 }
 

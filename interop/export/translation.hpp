@@ -21,6 +21,12 @@ struct Surroundings {
   std::map<std::string, Units> input_units;
   std::map<std::string, Units> output_units;
   Json metadata;  ///< The model's, which may give ports other types.
+
+  /// If set, it makes each input in its own units, as doubles, from ports that it adds.
+  std::function<OnnxValue(OnnxGraphBuilder& builder, const Node& input)> feed;
+  /// If set, it may replace the outputs and their sources.
+  std::function<void(std::vector<OnnxGraphBuilder::Port>& ports, OnnxValues& sources)> present;
+  std::vector<std::string> port_names;  ///< Of the ports that those two add.
 };
 
 /// For each named dimension whose size is part of the graph, the path of a node that made it so.

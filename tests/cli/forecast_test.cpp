@@ -125,6 +125,7 @@ TEST_CASE("forecasts: from a table to the future, its figures and its plots") {
   check_report(run);
   check_odd_series(run);
   run.ok({"export", "run", "-o", "f.onnx"});
+  CHECK_MENTIONS(run.refusal({"export", "run", "-o", "f.onnx", "--form", "columns"}), "windows");
   CHECK_MENTIONS(run.refusal({"predict", "run", "--data", "t.csv", "-o", "p.npy"}),
                  "only a CSV file");
 }

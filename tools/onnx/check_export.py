@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -176,16 +176,17 @@ def passes(check: Check) -> bool:
     return True
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def run_checks(name: str, description: str | None, known: Iterable[Check]) -> int:
+    """Those that the command line asks for. Returns the exit code."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("filter", nargs="?", default="", help="text that a check's title must hold")
     wanted = parser.parse_args().filter
-    checks = [check for check in all_checks() if wanted in check[0]]
+    checks = [check for check in known if wanted in check[0]]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         passed = sum(pool.map(passes, checks))
-    print(f"export: {passed} of {len(checks)} checks pass")
+    print(f"{name}: {passed} of {len(checks)} checks pass")
     return 0 if checks and passed == len(checks) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_checks("export", __doc__, all_checks()))

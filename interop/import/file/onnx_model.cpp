@@ -168,6 +168,10 @@ OnnxModel read_onnx(std::string bytes, const std::filesystem::path& file, Budget
 
   OnnxModel model{
       .opset = opset_of(stored), .producer = stored.producer_name(), .metadata = notes_of(stored)};
+  if (model.metadata.contains(std::string(interop::columns_key))) {
+    throw Error("the file takes a table's raw columns, and a model cannot hold its encoder", {},
+                "use the run that it was exported from, or export that in the form `tensors`");
+  }
   expand_functions(stored);
   TensorReader tensors(file, budget);
   model.graph = take_graph(*stored.mutable_graph(), tensors);
