@@ -7,6 +7,10 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cp -r "$root"/examples/{c,digits,project} "$scratch"
 cd "$scratch"
+mkdir -p images/{a,b}
+cp "$root"/tests/data/files/{colour.jpg,grey.png} images/a
+cp "$root"/tests/data/files/{lossy.webp,tiled.tif} images/b
+cp "$root"/{tools/try_program.sh,tests/data/files/table.parquet} .
 
 fail() { echo "$*" >&2 && exit 1; }
 quietly() { "$@" >log 2>&1 || { cat log >&2 && fail "failed: $*"; }; }
@@ -15,14 +19,7 @@ has_learnt() { grep -E 'accuracy": (0\.9|1)' >/dev/null || fail "$1 did not lear
 
 # With an empty environment, as where nothing has been activated.
 try_program() {
-  local program=(env -i "$1/bin/dagweft")
-  "${program[@]}" --version
-  quietly "${program[@]}" train digits/model.json --out run
-  "${program[@]}" eval run --json | has_learnt "the program"
-  quietly "${program[@]}" draw run -o model.svg
-  quietly "${program[@]}" draw run -o model.html
-  grep -q "<style" run/report.html || fail "the report lacks its styles"
-  quietly "${program[@]}" export run -o model.onnx
+  quietly env -i ./try_program.sh "$1/bin/dagweft"
   for file in dagweft/model.schema.json zsh/site-functions/_dagweft \
     bash-completion/completions/dagweft fish/vendor_completions.d/dagweft.fish; do
     [[ -s $1/share/$file ]] || fail "share/$file is missing"
@@ -77,6 +74,40 @@ try_surface() {
   if comm -23 exported declared | grep .; then fail "those are exported, but in no installed header"; fi
 }
 
+# No file under the folder $1 loads anything from outside it but glibc, or lacks a library.
+try_closed() {
+  local glibc='/(ld-linux-x86-64|lib(c|m|mvec|dl|rt|pthread|resolv))\.so'
+  find "$1" -type f \( -name dagweft -o -name dot -o -name '*.so*' \) -exec ldd {} + >loaded
+  if grep -F '=>' loaded | grep -vF "=> $1/" | grep -vE "$glibc"; then fail "those are not bundled"; fi
+}
+
+python_job='import dagweft
+model = dagweft.Model.load("digits/model.json")
+model.fit("digits/digits.csv")
+model.predict("digits/digits.csv")
+assert "strokes" in model._repr_svg_()'
+
+unpack_archive() { mkdir -p "$1" && tar -xzf "$root"/build/archive/*.tar.gz -C "$1" --strip-components 1; }
+
+# In a Debian that has nothing but its base, and then Python and pip. It needs root.
+try_debian() {
+  local inside=(env -i PATH=/usr/bin:/usr/sbin unshare --pid --fork --mount-proc --root=debian --wd=/job)
+  quietly debootstrap --variant=minbase stable debian
+  unpack_archive debian/opt/dagweft
+  mkdir debian/job
+  cp -r digits images table.parquet try_program.sh "$root"/build/wheel/*.whl debian/job
+  quietly "${inside[@]}" ./try_program.sh /opt/dagweft/bin/dagweft
+  rm -r debian/opt/dagweft
+
+  quietly "${inside[@]}" apt-get install --yes --no-install-recommends python3-venv
+  quietly "${inside[@]}" python3 -m venv /opt/venv
+  quietly python -m pip download debian/job/*.whl --dest debian/job/wheels --only-binary :all: \
+    --python-version "$("${inside[@]}" python3 -c 'import platform; print(platform.python_version())')"
+  quietly "${inside[@]}" /opt/venv/bin/pip install --no-index --find-links wheels dagweft
+  quietly "${inside[@]}" ./try_program.sh /opt/venv/bin/dagweft
+  quietly "${inside[@]}" /opt/venv/bin/python -c "$python_job"
+}
+
 case $1 in
   install)
     quietly cmake --install "$root/build" --prefix "$scratch/first"
@@ -94,6 +125,19 @@ case $1 in
       try_project -DCMAKE_PREFIX_PATH="$scratch/moved" -DCMAKE_CXX_COMPILER=/usr/bin/g++
     fi
     ;;
+  archive)
+    unpack_archive unpacked
+    try_closed "$scratch/unpacked"
+    try_program "$scratch/unpacked"
+    ;;
+  wheel)
+    python -m venv venv
+    quietly venv/bin/pip install "$root"/build/wheel/*.whl
+    try_closed "$(echo "$scratch"/venv/lib/*/site-packages/dagweft)"
+    quietly env -i ./try_program.sh "$scratch/venv/bin/dagweft"
+    quietly env -i venv/bin/python -c "$python_job"
+    ;;
+  debian) try_debian ;;
   conda)
     quietly rattler-build build --recipe "$root/packaging/conda" --channel conda-forge --output-dir channel
     rm -rf channel/bld
