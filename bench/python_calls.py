@@ -37,7 +37,7 @@ def race_fit(model: Path, table: Path, scratch: Path) -> None:
 
 def time_row(title: str, model: dagweft.Model, row: object) -> None:
     model.predict(row)
-    calls = 2000
+    calls = 1000
     times = timeit.repeat(lambda: model.predict(row), number=calls, repeat=ROUNDS)
     print(f"predict, {title}: {statistics.median(times) / calls * 1e6:.1f} µs")
 
@@ -46,13 +46,18 @@ def main(scratch: Path) -> None:
     table, starter = EXAMPLES / "penguins/penguins.csv", scratch / "penguins.json"
     dagweft.init(table, "species").save_definition(starter)
     race_fit(starter, table, scratch)
-    frame = pd.read_csv(table).drop(columns="species")
-    model = dagweft.Model.load(scratch / "b")
-    time_row("init's six folds on a dict", model, frame.to_dict("records")[0])
-    time_row("the same on a pandas frame", model, frame[:1])
+    frame = pd.read_csv(table).drop(columns="species")[:1]
+    (row,) = frame.to_dict("records")
+    time_row("init's six folds on a dict", dagweft.Model.load(scratch / "b"), row)
+    model = dagweft.Model.load(starter).configure(folds=1)
+    model.fit()
+    time_row("one fold on a dict", model, row)
+    time_row("one fold on a pandas frame", model, frame)
 
     table = EXAMPLES / "digits/digits.csv"
-    race_fit(EXAMPLES / "digits/short.json", table, scratch)
+    longer = scratch / "digits.json"
+    dagweft.Model.load(EXAMPLES / "digits/short.json").configure(epochs=500).save_definition(longer)
+    race_fit(longer, table, scratch)
     image = pd.read_csv(table).drop(columns="digit").to_numpy("float32")[:1].reshape(1, 1, 8, 8)
     time_row("the digits' network on an array", dagweft.Model.load(scratch / "b"), image.copy())
 

@@ -93,11 +93,23 @@ void add_objects(Data& data, std::string name, const nb::list& list) {
       object_column(std::move(name), values, data.objects));
 }
 
-void add_row(Data& data, const nb::dict& row) {
+bool is_scalar(nb::handle value) {
+  PyObject* const object = value.ptr();
+  if (PyFloat_Check(object) || PyLong_Check(object) || PyUnicode_Check(object)) return true;
+  return value.is_none() || PyBytes_Check(object) ||
+         !(nb::hasattr(value, "__len__") || nb::hasattr(value, "__dlpack__"));
+}
+
+/// Nothing, unless each of its values is one cell.
+std::optional<Data> data_of_row(const nb::dict& row) {
+  Data data{MemoryTable()};
   std::vector<MemoryColumn>& columns = content_of<MemoryTable>(data).columns;
   columns.reserve(row.size());
-  for (const auto& [name, value] : row)
+  for (const auto& [name, value] : row) {
+    if (!is_scalar(value)) return std::nullopt;
     columns.push_back(object_column(nb::str(name).c_str(), {&value, 1}, data.objects));
+  }
+  return data;
 }
 
 /// All of the stream's columns, or its only one under that name.
@@ -128,15 +140,16 @@ Arrays Data::copies() const {
 }
 
 void bind_data(nb::module_& module) {
+  module.def("is_scalar", is_scalar, "value"_a.none());
   nb::class_<Data>(module, "Data")
       .def_static("of_path", [](const std::filesystem::path& path) { return Data{path}; })
       .def_static("of_arrays", [] { return Data{ArrayViews()}; })
       .def_static("of_columns", [] { return Data{MemoryTable()}; })
+      .def_static("of_row", data_of_row)
       .def("add_array", add_array)
       .def("add_numbers", add_numbers)
       .def("add_buffers", add_buffers)
       .def("add_objects", add_objects)
-      .def("add_row", add_row)
       .def("add_stream", add_stream, "capsule"_a, "name"_a = nb::none());
 }
 

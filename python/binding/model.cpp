@@ -62,6 +62,11 @@ void bind_making(nb::class_<Model>& model) {
       .def("set_threads", &Model::set_threads);
 }
 
+nb::object export_model(const Model& model, const Path& file, std::optional<ExportForm> form,
+                        std::optional<double> interval) {
+  return to_python(without_gil([&] { return model.export_onnx(file, {form, interval}); }));
+}
+
 void bind_storing(nb::class_<Model>& model) {
   model.def("document", [](const Model& self) { return to_python(self.document().root); })
       .def("has_windows",
@@ -81,9 +86,7 @@ void bind_storing(nb::class_<Model>& model) {
              const std::string bytes = without_gil([&] { return self.to_bytes(); });
              return nb::bytes(bytes.data(), bytes.size());
            })
-      .def("export_onnx", [](const Model& self, const Path& file) {
-        return to_python(without_gil([&] { return self.export_onnx(file); }));
-      });
+      .def("export_onnx", export_model, "file"_a, "form"_a.none(), "interval"_a.none());
 }
 
 void bind_weights(nb::class_<Model>& model) {
@@ -119,16 +122,16 @@ nb::dict predict_arrays(Model& model, const Data& data, std::optional<double> in
 }
 
 PredictedTable predicted_table(Model& model, const Data& data, std::optional<double> interval,
-                               const std::string& id) {
+                               const std::vector<std::string>& ids) {
   Notes notes;
   return notes.around(
-      [&] { return model.predict_table(data.ref(), {interval, id, notes.collector()}); });
+      [&] { return model.predict_table(data.ref(), {interval, ids, notes.collector()}); });
 }
 
 template <auto convert>
 auto predict_as(Model& model, const Data& data, std::optional<double> interval,
-                const std::string& id) {
-  return convert(predicted_table(model, data, interval, id));
+                const std::vector<std::string>& ids) {
+  return convert(predicted_table(model, data, interval, ids));
 }
 
 nb::object explain_data(Model& model, const Data& data, bool rows, uint64_t seed) {
@@ -140,6 +143,9 @@ nb::object explain_data(Model& model, const Data& data, bool rows, uint64_t seed
 }  // namespace
 
 void bind_model(nb::class_<Model>& model) {
+  nb::enum_<ExportForm>(model, "ExportForm")
+      .value("tensors", ExportForm::tensors)
+      .value("columns", ExportForm::columns);
   bind_making(model);
   bind_storing(model);
   bind_weights(model);
@@ -148,8 +154,8 @@ void bind_model(nb::class_<Model>& model) {
                          std::string_view label) { return self.classes(label, CallerLine()); })
       .def("evaluate", evaluate_data, "data"_a, "interval"_a.none())
       .def("predict_arrays", predict_arrays, "data"_a, "interval"_a.none(), "classes"_a)
-      .def("predict_columns", predict_as<columns_to_python>, "data"_a, "interval"_a.none(), "id"_a)
-      .def("predict_row", predict_as<row_to_python>, "data"_a, "interval"_a.none(), "id"_a)
+      .def("predict_columns", predict_as<columns_to_python>, "data"_a, "interval"_a.none(), "ids"_a)
+      .def("predict_row", predict_as<row_to_python>, "data"_a, "interval"_a.none(), "ids"_a)
       .def("explain", explain_data);
 }
 

@@ -4,12 +4,15 @@ import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum, auto
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import dagweft._core as core
+
+Names = str | int | Sequence[str | int]
 
 
 class Form(Enum):
@@ -26,13 +29,13 @@ class Form(Enum):
 def is_instance(value: Any, module: str, *names: str) -> bool:
     """Imports nothing, since no value can be of a library that is not loaded."""
     library = sys.modules.get(module)
-    return library is not None and isinstance(value, tuple(getattr(library, n) for n in names))
+    return library is not None and isinstance(value, attrgetter(*names)(library))
 
 
-def is_scalar(value: Any) -> bool:
-    return isinstance(value, float | int | str | bytes) or not (
-        hasattr(value, "__len__") or hasattr(value, "__dlpack__")
-    )
+def names_in(names: Names | None) -> list[str]:
+    if names is None:
+        return []
+    return [str(names)] if isinstance(names, str | int) else [str(name) for name in names]
 
 
 def plain_array(values: Any) -> NDArray[Any]:
@@ -130,7 +133,7 @@ def add_column(data: Any, name: str, values: Any) -> None:
         add_column(data, name, sys.modules["pyarrow"].chunked_array([values]))
     elif hasattr(values, "__array__"):
         add_vector(data, name, plain_array(values))
-    elif is_scalar(values):
+    elif core.is_scalar(values):
         raise TypeError(f"the column `{name}` is one value, but others have several")
     else:
         data.add_objects(name, list(values))
@@ -148,6 +151,13 @@ def columns_of_rows(rows: Sequence[Mapping[Any, Any]]) -> Any:
     return columns_of((name, [row.get(name) for row in rows]) for name in names)
 
 
+def collected(table: Any) -> Any:
+    """A lazy frame or a reader as a frame. Anything else stays as it is."""
+    if is_instance(table, "polars", "LazyFrame"):
+        return table.collect()
+    return table.read_all() if is_instance(table, "pyarrow", "RecordBatchReader") else table
+
+
 def table_of(table: Any) -> tuple[Any, Form] | None:
     """None if it is no path and no table."""
     if isinstance(table, str | os.PathLike):
@@ -160,15 +170,14 @@ def table_of(table: Any) -> tuple[Any, Form] | None:
         return columns_of_rows(table), Form.COLUMNS
     if isinstance(table, np.ndarray) and table.dtype.names:
         return columns_of((name, table[name]) for name in table.dtype.names), Form.COLUMNS
-    if is_instance(table, "polars", "LazyFrame"):
-        return table_of(table.collect())
+    table = collected(table)
     if not hasattr(table, "__arrow_c_stream__") or getattr(table, "ndim", 2) != 2:
         return None
     data = core.Data.of_columns()
     data.add_stream(table.__arrow_c_stream__())
     if is_instance(table, "polars", "DataFrame"):
         return data, Form.POLARS
-    is_arrow = is_instance(table, "pyarrow", "Table", "RecordBatch", "RecordBatchReader")
+    is_arrow = is_instance(table, "pyarrow", "Table", "RecordBatch")
     return data, Form.ARROW if is_arrow else Form.COLUMNS
 
 
@@ -191,24 +200,39 @@ def only_input(model: Any, is_target: bool) -> str:
     raise TypeError(f"the model has {len(names)} {kind}, so pass a table, or a dict of arrays")
 
 
+def data_with_targets(model: Any, data: Any, y: Any) -> tuple[Any, Form]:
+    """A table stays one, so that its columns are known by their names from then on."""
+    if isinstance(data, str | os.PathLike | Mapping):
+        raise TypeError("`y` goes with one array or a frame; put the target among the other data")
+    target = only_input(model, True)
+    if not (table := table_of(data)):
+        return arrays_of({only_input(model, False): data, target: y}), Form.ARRAYS
+    settings = model.document().get("data", {}).get("inputs", {}).get(target, {})
+    names = names_in(settings.get("column") or settings.get("columns") or target)
+    columns = list(plain_array(y).T) if np.ndim(y) == 2 else [y]
+    if len(columns) != len(names):
+        raise ValueError(f"`y` has {len(columns)} columns, but the model reads {names}")
+    for name, values in zip(names, columns, strict=True):
+        add_column(table[0], name, values)
+    return table
+
+
 def data_for(model: Any, data: Any, y: Any = None) -> tuple[Any, Form]:
     """`model` is the compiled one."""
     if y is not None:
-        if isinstance(data, str | os.PathLike | Mapping):
-            raise TypeError("`y` goes with one array; put the target among the other data")
-        named = {only_input(model, False): data, only_input(model, True): y}
-        return arrays_of(named), Form.ARRAYS
-    if is_instance(data, "pandas", "Series") and data.index.inferred_type == "string":
-        data = data.to_dict()
-    if isinstance(data, Mapping) and data:
-        if all(map(is_scalar, data.values())):
-            row = core.Data.of_columns()
-            row.add_row(dict(data))
+        return data_with_targets(model, data, y)
+    if type(data) is dict and data:
+        if row := core.Data.of_row(data):
             return row, Form.ROW
         if holds_inputs(data, model):
             return arrays_of(data), Form.ARRAYS
-    if (type(data) is not np.ndarray or data.dtype.names) and (table := table_of(data)):
-        return table
-    if is_scalar(data):
+        return columns_of(data.items()), Form.COLUMNS
+    if type(data) is not np.ndarray or data.dtype.names:
+        is_row = is_instance(data, "pandas", "Series") and data.index.inferred_type == "string"
+        if is_row or isinstance(data, Mapping) and data:
+            return data_for(model, dict(data.items()))
+        if table := table_of(data):
+            return table
+    if core.is_scalar(data):
         raise TypeError(f"data is a table, arrays or a path, not a {type(data).__name__}")
     return arrays_of({only_input(model, False): data}), Form.ARRAYS

@@ -5,13 +5,13 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from numpy.typing import ArrayLike, NDArray
 
 import dagweft._core as core
 from dagweft._building import Module, Shape
-from dagweft._data import Form, arrays_of, data_for
+from dagweft._data import Form, Names, arrays_of, collected, data_for, names_in
 from dagweft._messages import Diagnostic, Error, logger, warn
 from dagweft._results import table_in
 from dagweft._tensor import Tensor
@@ -101,7 +101,7 @@ class Model(Module):
 
         Args:
             data: Without any, the model's own `data.train` is read.
-            y: The targets, if `data` is one array.
+            y: The targets, if `data` is one array, or a frame that lacks them.
             validation: Data, or a pair `(x, y)`, in place of the model's `data.validation`.
             run: A folder to train into, with checkpoints and a report.
             resume: Goes on from the run's checkpoint, or starts the run if it has none.
@@ -110,6 +110,9 @@ class Model(Module):
             on_epoch: Gets each epoch's record.
             should_stop: Asked after each epoch, and ten times a second.
         """
+
+        if data is None and y is not None:
+            raise TypeError("`y` needs its data")
 
         def report(record: Record) -> None:
             if logger.isEnabledFor(logging.INFO):
@@ -137,22 +140,25 @@ class Model(Module):
         """`loss`, the metrics and their `baseline`. It measures intervals of that level, or 0.8."""
         return dict(self._core.evaluate(data_for(self._core, data, y)[0], interval))
 
-    def predict(self, data: Any, *, interval: float | None = None, id: str | None = None) -> Any:
+    def predict(self, data: Any, *, interval: float | None = None, id: Names | None = None) -> Any:
         """For a table, the table that `dagweft predict` writes, in the form that the data has.
 
         For arrays, it is what `predict_arrays` gives.
 
         Args:
             interval: Adds the bounds between which this share of the true values lie.
-            id: A column to carry through.
+            id: A column to carry through, or several.
         """
+        if type(data) is not dict:
+            data = collected(data)
         given, form = data_for(self._core, data)
-        if form is Form.ARRAYS and id is None:
-            return self._core.predict_arrays(given, interval, False)
+        ids = names_in(id)
         if form is Form.ROW:
-            return self._core.predict_row(given, interval, id or "")
-        columns = self._core.predict_columns(given, interval, "" if id is None else str(id))
-        return table_in(form, columns, data, self._core)
+            return self._core.predict_row(given, interval, ids)
+        if form is Form.ARRAYS and not ids:
+            return self._core.predict_arrays(given, interval, False)
+        columns = self._core.predict_columns(given, interval, ids)
+        return table_in(form, columns, data, ids, self._core.has_windows())
 
     def predict_arrays(
         self, data: Any, *, interval: float | None = None, classes: bool = False
@@ -210,9 +216,18 @@ class Model(Module):
         """As a model file, which holds no weights."""
         self._core.save_definition(file)
 
-    def export_onnx(self, file: Path) -> None:
-        """As `dagweft export` does."""
-        warn(self._core.export_onnx(file))
+    def export_onnx(
+        self,
+        file: Path,
+        *,
+        form: Literal["tensors", "columns"] | None = None,
+        interval: float | None = None,
+    ) -> None:
+        """As `dagweft export` does. In the form `columns`, the file takes a table's raw columns."""
+        forms = {None: None, **core.Model.ExportForm.__members__}
+        if form not in forms:
+            raise ValueError(f"the form is `tensors` or `columns`, not {form!r}")
+        warn(self._core.export_onnx(file, forms[form], interval))
 
     def draw(self, file: Path, *, depth: int | None = None) -> None:
         """As .dot, .svg, .png, .pdf or .html. `depth` is the levels of blocks to open."""

@@ -10,6 +10,7 @@ from dagweft._data import Form
 
 # A name, whether its values are amounts, the values, and what they stand for if they are places.
 Column = tuple[str, bool, NDArray[np.float64], list[Any]]
+Columns = dict[str, Any]
 
 
 def column_values(column: Column) -> NDArray[Any]:
@@ -23,24 +24,58 @@ def column_values(column: Column) -> NDArray[Any]:
     return np.where(missing, None, cells) if missing.any() else cells  # type: ignore[call-overload]
 
 
-def pandas_frame(columns: dict[str, NDArray[Any]], source: Any, keeps_index: bool) -> Any:
+def times_in(texts: NDArray[Any]) -> NDArray[np.datetime64]:
+    """Forecasts and windows are named by times in ISO 8601, in UTC if they have a zone."""
+    return np.array([text and text.removesuffix("+00:00") for text in texts], "M8[us]")
+
+
+def pandas_frame(columns: Columns, source: Any, ids: list[str] | None) -> Any:
     pandas = sys.modules["pandas"]
-    frame = pandas.DataFrame(columns, index=source.index if keeps_index else None, copy=False)
-    for name, dtype in zip(source.columns, source.dtypes, strict=True):
-        # The times of a forecast, and ids, come as text.
-        if dtype.kind == "M" and name in columns and columns[name].dtype == object:
-            zone = getattr(dtype, "tz", None)
-            times = pandas.to_datetime(frame[name], format="ISO8601", utc=zone is not None)
-            frame[name] = times.astype(dtype)
-    return frame
+    for name in filter(source.columns.__contains__, list(columns)):
+        dtype = getattr(source[name], "dtype", np.dtype(object))
+        if ids is not None and name in ids:
+            columns[name] = source[name].array.copy()
+        elif ids is None and dtype.kind == "M" and columns[name].dtype == object:
+            zone = "UTC" if getattr(dtype, "tz", None) else None
+            columns[name] = pandas.DatetimeIndex(times_in(columns[name]), tz=zone).astype(dtype)
+    return pandas.DataFrame(columns, index=None if ids is None else source.index, copy=False)
 
 
-def table_in(form: Form, predicted: list[Column], source: Any, model: Any) -> Any:
+def polars_frame(columns: Columns, source: Any, ids: list[str] | None) -> Any:
+    polars, types = sys.modules["polars"], source.schema
+    for name, values in columns.items():
+        is_time = name in types and types[name] in (polars.Date, polars.Datetime)
+        if ids is not None and name in ids and name in types:
+            columns[name] = source[name]
+        elif values.dtype == object:
+            is_time = is_time and ids is None
+            columns[name] = (
+                polars.Series(times_in(values)).cast(types[name]) if is_time else values.tolist()
+            )
+    return polars.DataFrame(columns)
+
+
+def arrow_table(columns: Columns, source: Any, ids: list[str] | None) -> Any:
+    arrow = sys.modules["pyarrow"]
+    for field in (field for field in source.schema if field.name in columns):
+        is_time = arrow.types.is_timestamp(field.type) or arrow.types.is_date(field.type)
+        if ids is not None and field.name in ids:
+            columns[field.name] = source[field.name]
+        elif ids is None and is_time and columns[field.name].dtype == object:
+            columns[field.name] = arrow.array(times_in(columns[field.name])).cast(field.type)
+    return arrow.table(columns)
+
+
+FRAMES = {Form.PANDAS: pandas_frame, Form.POLARS: polars_frame, Form.ARROW: arrow_table}
+
+
+def table_in(
+    form: Form, predicted: list[Column], source: Any, ids: list[str], has_windows: bool
+) -> Any:
+    """Ids and times come as texts. In a frame they get the types that they have in the source."""
     columns = {column[0]: column_values(column) for column in predicted}
-    if form is Form.PANDAS:
-        has_same_rows = len(source) == len(predicted[0][2]) and not model.has_windows()
-        return pandas_frame(columns, source, has_same_rows)
-    if form is Form.POLARS:
-        plain = {name: v.tolist() if v.dtype == object else v for name, v in columns.items()}
-        return sys.modules["polars"].DataFrame(plain)
-    return sys.modules["pyarrow"].table(columns) if form is Form.ARROW else columns
+    if form not in FRAMES:
+        return columns
+    # Each maker takes the ids only where the predictions have the source's rows.
+    has_same_rows = not has_windows and len(source) == len(predicted[0][2])
+    return FRAMES[form](columns, source, ids if has_same_rows else None)

@@ -1,13 +1,11 @@
 """The model that `dagweft init` writes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 import dagweft._core as core
-from dagweft._data import table_of
+from dagweft._data import Names, names_in, table_of
 from dagweft._model import Model, Path
-
-Names = str | int | Sequence[str | int]
 
 
 class Verdict(NamedTuple):
@@ -22,12 +20,6 @@ class StarterModel(Model):
     """A model that `init` made."""
 
     verdicts: list[Verdict]
-
-
-def names_in(names: Names | None) -> list[str]:
-    if names is None:
-        return []
-    return [str(names)] if isinstance(names, str | int) else [str(name) for name in names]
 
 
 def init(

@@ -72,6 +72,16 @@ def test_a_frame_trains_as_its_file_does_on_the_command_line(
     np.testing.assert_allclose(model.predict(houses)["price"], expected["price"], rtol=1e-6)
 
 
+def test_a_frame_beside_its_targets_is_still_read_by_name(
+    pricer: dagweft.Model, houses: pd.DataFrame
+) -> None:
+    assert pricer.evaluate(houses.drop(columns="price"), houses.price) == pricer.evaluate(houses)
+    model, (x, y) = small_network(), small_arrays().values()
+    frame = pd.DataFrame(x, columns=list("abc"))
+    model.fit(frame, y)
+    np.testing.assert_allclose(model.predict(frame[["c", "b", "a"]]), y, atol=0.3)
+
+
 def test_predictions_come_back_in_the_form_of_the_data(
     pricer: dagweft.Model, houses: pd.DataFrame
 ) -> None:
@@ -85,10 +95,24 @@ def test_predictions_come_back_in_the_form_of_the_data(
         assert pricer.predict(row.to_dict()) == pricer.predict(row) == expected
 
 
-def test_ids_come_back_as_they_were(pricer: dagweft.Model, houses: pd.DataFrame) -> None:
-    table = houses[:3].assign(code=["007", "08", "9"], key=[2**62 + 1, 2**62 + 2, 5])
-    for name in ("code", "key", "built"):
-        pd.testing.assert_series_equal(pricer.predict(table, id=name)[name], table[name])
+FRAMES: list[Any] = [pd.DataFrame, pl.from_pandas, as_arrow]
+
+
+def as_pandas(frame: Any) -> pd.DataFrame:
+    return frame if isinstance(frame, pd.DataFrame) else frame.to_pandas()
+
+
+@pytest.mark.parametrize("form", FRAMES)
+def test_ids_come_back_as_they_were(form: Any, pricer: dagweft.Model, houses: pd.DataFrame) -> None:
+    table, ids = form(houses[:3].assign(code=["7", "8", "9"])), ["code", "built"]
+    predicted = pricer.predict(table, id=ids)
+    pd.testing.assert_frame_equal(as_pandas(predicted)[ids], as_pandas(table)[ids])
+
+
+def test_ids_of_lists_keep_their_digits(pricer: dagweft.Model, houses: pd.DataFrame) -> None:
+    ids = {"code": ["007", "8"], "key": [2**62 + 1, 5]}
+    predicted = pricer.predict(houses[:2].to_dict("list") | ids, id=list(ids))
+    assert {name: predicted[name].tolist() for name in ids} == ids
 
 
 @pytest.mark.parametrize("classes", [("no", "yes"), (False, True), (-1, 7)])
@@ -101,12 +125,14 @@ def test_classes_come_back_as_they_were(classes: tuple[Any, Any]) -> None:
     assert predicted.dtype == table.kind.dtype and (predicted == table.kind).mean() > 0.9
 
 
-def test_a_forecast_has_times_of_the_frames_type() -> None:
-    days = pd.date_range("2024-01-01", periods=120)
-    table = pd.DataFrame({"day": days, "sold": 10 + days.day_of_week})
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_a_forecast_has_times_of_the_frames_type(zone: str | None) -> None:
+    days = pd.date_range("2024-01-01", periods=123, tz=zone)
+    table = pd.DataFrame({"day": days, "sold": 10 + days.day_of_week})[:120]
     model = dagweft.init(table, "sold", time="day", horizon=3, settings={"train.epochs": 1})
     model.fit(table)
-    assert list(model.predict(table)["day"]) == list(pd.date_range("2024-04-30", periods=3))
+    for form in FRAMES:
+        assert list(as_pandas(model.predict(form(table)))["day"]) == list(days[120:])
 
 
 def test_faults_in_a_table_name_their_place(pricer: dagweft.Model, houses: pd.DataFrame) -> None:

@@ -18,15 +18,26 @@ import dagweft
 from dagweft.sklearn import Classifier, Regressor
 
 # docs/python.md lists these too.
-EXCEPTIONS: dict[str, str] = {}
+EXCEPTIONS = {"check_methods_subset_invariance": "it asks for 1e-7, which is float32's rounding"}
 
 
 @parametrize_with_checks(  # type: ignore[untyped-decorator]
-    [Classifier(), Regressor()], expected_failed_checks=lambda _: EXCEPTIONS, xfail_strict=True
+    [Classifier(epochs=15, folds=2), Regressor(epochs=15, folds=2)],
+    expected_failed_checks=lambda _: EXCEPTIONS,
 )
 @pytest.mark.filterwarnings("ignore::dagweft.ModelWarning")
 def test_scikit_learns_checks(estimator: Any, check: Any) -> None:
     check(estimator)
+
+
+def test_a_row_alone_is_predicted_as_among_others_but_for_rounding() -> None:
+    X = np.random.default_rng(0).uniform(0, 3, (60, 3))
+    for predict in (
+        Regressor(settings=QUICK).fit(X, X[:, 0]).predict,
+        Classifier(settings=QUICK).fit(X, X[:, 0] > 1).predict_proba,
+    ):
+        alone = np.concatenate([predict(row[None]) for row in X])
+        np.testing.assert_allclose(alone, predict(X), rtol=0, atol=1e-5)
 
 
 def test_it_is_the_model_that_init_writes(houses: pd.DataFrame) -> None:
@@ -73,7 +84,7 @@ def test_its_model_serves_under_the_users_names(houses: pd.DataFrame) -> None:
 def test_it_works_in_pipelines_and_joblibs_workers() -> None:
     X = np.random.default_rng(0).normal(size=(200, 3))
     y = X[:, 0] + X[:, 1] > 0
-    pipeline = make_pipeline(StandardScaler(), Classifier(settings=QUICK))
+    pipeline = make_pipeline(StandardScaler(), Classifier(epochs=30, folds=2))
     scores = cross_val_score(pipeline, X, y, cv=2, n_jobs=2)
     assert scores.min() > 0.85
     search = GridSearchCV(pipeline, {"classifier__learning_rate": [1e-9, 0.01]}, cv=2).fit(X, y)

@@ -8,6 +8,7 @@ import pickle
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,7 @@ def test_copies_predict_alike_and_train_apart(pricer: dagweft.Model, houses: pd.
 
 def test_a_damaged_pickle_is_refused() -> None:
     model = small_network()
+    model.fit(small_arrays())
     bias = model.weights()["guess.bias"].tobytes()
     stored = pickle.dumps(model).replace(bias, b"oops")
     with pytest.raises(dagweft.Error, match="damaged"):
@@ -68,6 +70,13 @@ def test_an_export_imports_again() -> None:
     model.export_onnx("model.onnx")
     imported = dagweft.Model.import_onnx("model.onnx")
     np.testing.assert_allclose(imported.predict(x)["guess"], model.predict(x)["guess"], atol=1e-6)
+
+
+def test_an_export_may_take_the_raw_columns(pricer: dagweft.Model, command: Command) -> None:
+    pricer.save("run")
+    command("export", "run", "-o", "theirs.onnx", "--form", "columns", "--interval", "0.9")
+    pricer.export_onnx("ours.onnx", form="columns", interval=0.9)
+    assert Path("ours.onnx").read_bytes() == Path("theirs.onnx").read_bytes()
 
 
 def test_warnings_and_notes_go_where_pythons_do(
