@@ -111,7 +111,7 @@ struct Gathering {
   /// which has `length` of them. Calls `kernel(row, first, count, output, slice)` for a slice's
   /// places in each row.
   template <class Run>
-  Task by_places(const PlanBuilder& plan, int64_t length, Run kernel) const {
+  Task by_places(const PlanBuilder& plan, int64_t length, const Run& kernel) const {
     const Split finer = plan.split_by(whole.outer * length,
                                       static_cast<double>(whole.outer * whole.picks * whole.inner));
     const auto run = [kernel, length, inner = whole.inner,
