@@ -59,6 +59,7 @@ Overlay difference_overlay(const Network& before, const Network& after,
                            const ModelDifference& difference) {
   Overlay overlay{.compares = true};
   std::map<size_t, size_t> removal_of_part;
+  std::set<size_t> opened_repeats;
   for (const ModelDifference::Entry& entry : difference.entries) {
     if (entry.change == Change::removed) {
       if (overlay.removals.size() == most_drawn_removals) continue;
@@ -70,7 +71,13 @@ Overlay difference_overlay(const Network& before, const Network& after,
       overlay.parts[part].change = entry.change;
       if (entry.change == Change::changed) overlay.parts[part].details = entry.details;
     }
-    if (overlay.revealed.size() < most_opened_changes) overlay.revealed.push_back(entry.parts[0]);
+    // A repeat shows only its first copy, unless something within another is revealed.
+    const LayerInstance& first = after.parts[entry.parts[0]];
+    const bool is_copy =
+        first.parent && after.parts[*first.parent].kind == LayerInstance::Kind::repeat;
+    const bool opens = is_copy && holds_parts(first) && opened_repeats.insert(*first.parent).second;
+    if (overlay.revealed.size() < most_opened_changes)
+      overlay.revealed.push_back(entry.parts[0] + opens);
   }
   for (size_t part = 0; part < after.parts.size(); ++part) {
     const std::optional<size_t> holder = after.parts[part].parent;

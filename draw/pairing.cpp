@@ -7,12 +7,14 @@
 namespace dagweft {
 namespace {
 
-/// What parts must have in common to be paired, from the surest to the least.
+/// What parts must have in common to be paired, from the surest to the least. Those that are no
+/// paths also need the same place.
 enum class Likeness {
   chosen_path,
-  place_and_attributes,
-  place_and_op,  ///< Only where names are defaults, and so say nothing.
+  attributes_in_block,
+  op_in_block,  ///< Only where names are defaults, and so say nothing.
   default_path,
+  attributes,  ///< As in a block that was renamed.
 };
 
 class PartPairer {
@@ -54,10 +56,14 @@ class PartPairer {
       if (holds_parts(part)) continue;
       const bool is_default = has_default_path(network, index);
       const Origin& origin = *part.origin;
-      if (likeness == Likeness::place_and_attributes) {
-        keys.push_back({index, {above, origin.op + to_string(Json(part.attributes))}});
-      } else if (likeness == Likeness::place_and_op) {
-        if (is_default) keys.push_back({index, {above, origin.op}});
+      const std::string block = part.parent ? network.parts[*part.parent].origin->path : "";
+      if (likeness == Likeness::attributes_in_block || likeness == Likeness::attributes) {
+        const Json::List facts = {origin.op, part.attributes,
+                                  likeness == Likeness::attributes ? "" : block};
+        keys.push_back({index, {above, to_string(Json(facts))}});
+      } else if (likeness == Likeness::op_in_block) {
+        if (is_default)
+          keys.push_back({index, {above, to_string(Json(Json::List{origin.op, block}))}});
       } else if (is_default == (likeness == Likeness::default_path)) {
         keys.push_back({index, {std::nullopt, origin.path}});
       }
@@ -73,8 +79,9 @@ class PartPairer {
 
 Pairing pair_parts(const Network& before, const Network& after) {
   PartPairer pairer(before, after);
-  for (const Likeness likeness : {Likeness::chosen_path, Likeness::place_and_attributes,
-                                  Likeness::place_and_op, Likeness::default_path}) {
+  for (const Likeness likeness :
+       {Likeness::chosen_path, Likeness::attributes_in_block, Likeness::op_in_block,
+        Likeness::default_path, Likeness::attributes}) {
     pairer.pair_by(likeness);
   }
   return std::move(pairer.pairing);

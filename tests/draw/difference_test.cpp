@@ -1,5 +1,7 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include <dagweft/draw/difference.hpp>
@@ -66,6 +68,26 @@ TEST_CASE("diff: a change in each copy of a repeat is listed once, and so is a n
     inputs: u.2.act → u.3.act
 ~ parameters: 60 → 80
 )");
+}
+
+TEST_CASE("diff: a new copy is drawn, and takes no node from after its repeat") {
+  const auto version = [](int copies) {
+    return version_with(fmt::format(R"({{"name": "u", "op": "unit", "repeat": {}}},
+        {{"op": "linear", "out_features": 4}})",
+                                    copies));
+  };
+  const Network before = version(2);
+  const Network after = version(3);
+  const ModelDifference difference = compare_models(before, after);
+  CHECK(to_text(difference) == R"(+ u.2 (unit)
+    act=relu
+~ linear_0 (linear)
+    inputs: u.1.act → u.2.act
+~ parameters: 60 → 80
+)");
+  const Diagram diagram = model_diagram(after, {}, difference_overlay(before, after, difference));
+  CHECK(std::ranges::count(diagram.boxes, std::optional(Change::added), &Diagram::Box::change) ==
+        2);
 }
 
 TEST_CASE("diff: every setting of a node counts") {
