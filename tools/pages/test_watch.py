@@ -20,7 +20,8 @@ LAYERS = [{"name": f"fc{n}", "op": "linear", "out_features": 4} for n in range(1
 def watched(browser: Browser, model: Path) -> Iterator[Page]:
     """Also checks that the page raises no error, and that it learns of the watch's end."""
     file = model.with_name("the #1 page.html")
-    command = [ROOT / "build/bin/dagweft", "draw", model, "-o", file, "--depth", "0", "--watch"]
+    words = (ROOT / "build/bin/dagweft", "draw", model, "-o", file, "--depth", "0", "--watch")
+    command = [str(word) for word in words]
     page = browser.new_page(viewport={"width": 1280, "height": 860})
     errors: list[str] = []
     page.on("pageerror", lambda error: errors.append(str(error)))

@@ -180,7 +180,7 @@ TEST_CASE("import: random layers keep their weights' names and their results in 
   int repeats = 0;
   int separate_uses = 0;
   const char* const longer = std::getenv("DAGWEFT_RANDOM_LAYERS");
-  for (int seed = 0; seed < (longer ? std::atoi(longer) : 60); ++seed) {
+  for (int seed = 0; seed < (longer ? std::stoi(longer) : 60); ++seed) {
     std::mt19937 random(seed);
     const Json model = checked_folding(random_layers(random));
     if (!model["blocks"].is_null())
