@@ -67,8 +67,10 @@ OnnxValues export_attention(const Use& use) {
     const OnnxValue apart = reshape(use.input(index), {0, 0, own, use.shape(index)[2].size / own});
     return for_each_query(transpose(apart, axes), settings.heads(), group);
   };
-  const OnnxValue mixed = attend(use, {by_head(0, {0, 2, 1, 3}), by_head(1, {0, 2, 3, 1}),
-                                       by_head(2, {0, 2, 1, 3}), use.input(3), settings.scale()});
+  const OnnxValue keys = settings.group() == 1 ? by_head(1, {0, 2, 3, 1})
+                                               : swap_last_axes(by_head(1, {0, 2, 1, 3}), 4);
+  const OnnxValue mixed = attend(use, {by_head(0, {0, 2, 1, 3}), keys, by_head(2, {0, 2, 1, 3}),
+                                       use.input(3), settings.scale()});
   return {reshape(transpose(mixed, {0, 2, 1, 3}), {0, 0, use.shape(2)[2].size * settings.group()})};
 }
 
@@ -82,10 +84,11 @@ OnnxValues export_scaled_dot_product(const Use& use) {
   const auto width = static_cast<double>(use.shape().back().size);
   const auto shared = [&](size_t index) {
     if (!use["enable_gqa"].boolean()) return use.input(index);
-    const int64_t heads = use.shape().end()[-3].size;
+    const Dim& heads = use.shape().end()[-3];
     const Dim& own = use.shape(index).end()[-3];
-    if (own.is_one() || own.size >= heads) return use.input(index);
-    return for_each_query(use.input(index), heads, heads / own.size);
+    if (own.is_one() || heads.is_one() || own == heads) return use.input(index);
+    for (const Dim& count : {heads, own}) use.translation.bake(count);
+    return for_each_query(use.input(index), heads.size, heads.size / own.size);
   };
   return {attend(use, {use.x(), swap_last_axes(shared(1), use.type(1).rank()), shared(2), mask,
                        use["scale"].is_null() ? 1 / std::sqrt(width) : use["scale"].number()})};

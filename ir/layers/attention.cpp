@@ -165,8 +165,11 @@ Shape with_heads_of_queries(const Layer& layer, Shape shared, const Shape& of_qu
   const Dim few = shared.back();
   const Dim& many = of_query.back();
   if (few == many || few.is_one()) return shared;
-  const bool divides = few.fixed() && many.fixed() && many.size % few.size == 0;
   const bool is_allowed = layer["enable_gqa"].boolean();
+  const auto counts_heads = [&](const Dim& dim) {
+    return dim.fixed() || (is_allowed && !dim.depends_on(batch_name));
+  };
+  const bool divides = counts_heads(few) && counts_heads(many) && many.size % few.size == 0;
   if (!divides && !is_allowed) return shared;
   if (divides && is_allowed) {
     shared.back() = many;
@@ -188,10 +191,11 @@ LeadingAxes leading_axes(const Layer& layer) {
   const Shape served = with_heads_of_queries(layer, shared, of_query);
   Shape queries = broadcast(of_query, served, constraints);
   // Grouped heads that are the only such axis must not be taken for the batch.
-  if (queries.size() == 1 && served != shared) queries.insert(queries.begin(), 1);
+  const bool is_grouped = served != shared;
+  if (queries.size() == 1 && is_grouped) queries.insert(queries.begin(), 1);
   shared.insert(shared.begin(), queries.size() - shared.size(), Dim(1));
   Shape keys = queries;
-  for (size_t axis = keys.size(); axis-- > 1 && queries[axis].fixed();) {
+  for (size_t axis = keys.size(); axis-- > 1 && (is_grouped || queries[axis].fixed());) {
     keys[axis] = shared[axis];
     if (!shared[axis].is_one()) break;
   }

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from exported import Exported, Json, compare, random_values, require, write_random_run
-from program import ROOT, Arrays, dagweft, run
+from program import ROOT, Arrays, Refusal, dagweft, run
 from safetensors.numpy import load_file, save_file
 
 Check = tuple[str, Callable[[Path], None]]
@@ -43,10 +43,22 @@ def is_far_off_centre(nodes: list[Json], feed: Arrays) -> bool:
     return nodes[0]["op"] == "layer_norm" and any(x.mean() > 10 * x.std() for x in feed.values())
 
 
+def check_refusal(trained: Path) -> None:
+    try:
+        Exported(trained)
+    except Refusal as refusal:
+        require("ONNX has no counterpart" in str(refusal), f"it is refused with {refusal}")
+    else:
+        require(False, "it exports, though its group says that it does not")
+
+
 def check_case(group: Json, nodes: list[Json], folder: Path) -> None:
     """The file must leave free all dimensions but the group's `fixed`, and be right at `sizes`."""
     random = np.random.default_rng(0)
     write_random_run(case_model(group, nodes), folder, random)
+    if not group.get("exports", True):
+        check_refusal(folder)
+        return
     exported = Exported(folder)
     inputs = case_inputs(group)
     named = {dim for name in exported.inputs for dim in inputs[name]["shape"] if type(dim) is str}

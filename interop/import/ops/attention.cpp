@@ -17,13 +17,6 @@ ImportedTensor with_heads_as_in(const ImportedTensor& model, const ImportedTenso
   return reshape(permute(x, {0, 2, 1, 3}), {x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
 }
 
-/// Each head once for each of the query's heads that share it.
-ImportedTensor with_heads_repeated(const ImportedTensor& x, const SymInt& heads) {
-  if (x.dim(1) == heads) return x;
-  const ImportedTensor copies = expand(unsqueeze(x, 2), {heads / x.dim(1), 1, 1});
-  return reshape(copies, {x.dim(0), heads, x.dim(2), x.dim(3)});
-}
-
 Results translate_attention(const Use& use) {
   const ImportedTensor query = with_heads_apart(use, 0, "q_num_heads");
   ImportedTensor key = with_heads_apart(use, 1, "kv_num_heads");
@@ -40,9 +33,8 @@ Results translate_attention(const Use& use) {
   Object attributes;
   if (use.has("scale")) attributes.set("scale", written_real(use.number("scale", 1)));
   if (use.flag("is_causal")) attributes.set("is_causal", true);
-  const ImportedTensor keys = with_heads_repeated(key, query.dim(1));
-  const ImportedTensor mixed =
-      attend(query, keys, with_heads_repeated(value, query.dim(1)), mask, attributes);
+  if (key.dim(1) != query.dim(1)) attributes.set("enable_gqa", true);
+  const ImportedTensor mixed = attend(query, key, value, mask, attributes);
   return ImportedTensors{with_heads_as_in(use.x(), mixed), key, value};
 }
 
@@ -55,18 +47,9 @@ ImportedTensor translate_rotary_embedding(const Use& use) {
     return unsqueeze(slice(use.has(3) ? gather(cache, 0, use.input(3)) : cache, -1, 0, width / 2),
                      1);
   };
-  const ImportedTensor cosine = angles(1);
-  const ImportedTensor sine = angles(2);
-  const bool interleaved = use.flag("interleaved");
-  const ImportedTensor first = interleaved ? slice(x, 3, 0, width, 2) : slice(x, 3, 0, width / 2);
-  const ImportedTensor second =
-      interleaved ? slice(x, 3, 1, width, 2) : slice(x, 3, width / 2, width);
-  const ImportedTensors halves = {first * cosine - second * sine, first * sine + second * cosine};
-  const int64_t axis = interleaved ? 4 : 3;
-  const ImportedTensor turned =
-      reshape(concat({unsqueeze(halves[0], axis), unsqueeze(halves[1], axis)}, axis),
-              {x.dim(0), x.dim(1), x.dim(2), width});
-  return with_heads_as_in(use.x(), concat({turned, slice(x, 3, width, far_end)}, 3));
+  Step layer{OpId::rotate_pairs, {x, angles(1), angles(2)}};
+  if (use.flag("interleaved")) layer.attributes.set("interleaved", true);
+  return with_heads_as_in(use.x(), emit(std::move(layer), x.shape));
 }
 
 }  // namespace

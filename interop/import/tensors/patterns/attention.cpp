@@ -1,10 +1,12 @@
 // softmax(scale * query . key + mask) . value
 
+#include <algorithm>
 #include <cmath>
 
 #include <dagweft/interop/import/tensors/arithmetic.hpp>
 #include <dagweft/interop/import/tensors/movement.hpp>
 #include <dagweft/interop/import/tensors/patterns/patterns.hpp>
+#include <dagweft/ir/expr.hpp>
 
 namespace dagweft::importer {
 namespace {
@@ -79,6 +81,36 @@ ImportedTensor key_rows(const ImportedTensor& columns) {
   return reshape(swap->inputs[0], shape);
 }
 
+/// Whether those are the indices 0, 0, ..., 1, 1, ..., with each of `own` heads equally often.
+bool repeats_each(const ImportedTensor& indices, const SymInt& own) {
+  if (!indices.is_constant() || indices.rank() != 1 || !own.fixed()) return false;
+  const int64_t count = indices.known->size();
+  if (count % own.value() != 0) return false;
+  return std::ranges::all_of(axis_range(0, count), [&](int64_t head) {
+    return indices.known->integers[head] == head / (count / own.value());
+  });
+}
+
+/// Keys or values [batch, heads, time, width] before each head was repeated for the queries that
+/// share it, as PyTorch or our export does that. It is absent if they were not.
+ImportedTensor before_repeating(const ImportedTensor& x) {
+  if (x.rank() != 4 || !x.dim(1).fixed()) return {};
+  if (const Step* picking = x.made_by(OpId::index_select)) {
+    const ImportedTensor& own = picking->inputs[0];
+    const bool is_of_heads = x.axis(picking->attributes["dim"].integer()) == 1;
+    return is_of_heads && repeats_each(picking->inputs[1], own.dim(1)) ? own : ImportedTensor();
+  }
+  if (!x.traits().reshapes) return {};
+  const ImportedTensor& copies = x.step->inputs[0];
+  if (!copies.made_by(OpId::expand) || copies.rank() != 5 || !copies.dim(1).fixed()) return {};
+  const ImportedTensor& own = copies.step->inputs[0];
+  if (own.shape != Lengths{x.dim(0), copies.dim(1), 1, x.dim(2), x.dim(3)} ||
+      copies.dim(1) * copies.dim(2) != x.dim(1)) {
+    return {};
+  }
+  return reshape(own, {x.dim(0), copies.dim(1), x.dim(2), x.dim(3)});
+}
+
 }  // namespace
 
 ImportedTensor attend(const ImportedTensor& query, const ImportedTensor& key,
@@ -86,8 +118,9 @@ ImportedTensor attend(const ImportedTensor& query, const ImportedTensor& key,
   Builder& builder = *query.builder;
   Lengths shape;
   for (const ImportedTensor* operand : {&query, &key, &value}) {
-    shape = broadcast(builder, shape,
-                      {operand->shape.begin(), operand->shape.begin() + operand->axis(-2)});
+    Lengths leading(operand->shape.begin(), operand->shape.begin() + operand->axis(-2));
+    if (attributes["enable_gqa"] == Json(true)) leading.back() = query.dim(-3);
+    shape = broadcast(builder, shape, leading);
   }
   if (!builder.common(query.dim(-1), key.dim(-1)) || !builder.common(key.dim(-2), value.dim(-2))) {
     refuse("cannot match queries {} with keys {} and values {}", to_string(query.shape),
@@ -121,7 +154,15 @@ ImportedTensor as_attention(const ImportedTensor& x) {
   if (std::abs(scores->scale / usual - 1) > 3e-7)
     attributes.set("scale", written_real(scores->scale));
   if (dropout) attributes.set("dropout_p", dropout->attributes["p"]);
-  return attend(scores->query, key_rows(scores->key_columns), value, scores->mask, attributes);
+  const ImportedTensor key = key_rows(scores->key_columns);
+  const ImportedTensor own_key = before_repeating(key);
+  const ImportedTensor own_value = before_repeating(value);
+  if (!own_key || !own_value || own_key.dim(1) != own_value.dim(1) ||
+      scores->query.dim(-3) != key.dim(1) || value.dim(1) != key.dim(1)) {
+    return attend(scores->query, key, value, scores->mask, attributes);
+  }
+  attributes.set("enable_gqa", true);
+  return attend(scores->query, own_key, own_value, scores->mask, attributes);
 }
 
 }  // namespace dagweft::importer
