@@ -22,6 +22,7 @@ from agreement import (
 )
 from model_file import Json, Model, listed, self_contained, without_dropout
 from safetensors.torch import load_file
+from torch_losses import ctc_loss_of_any_scores
 from torch_model import Network, Tensors, random_feed
 
 Check = tuple[str, Callable[[Path], float]]
@@ -144,7 +145,8 @@ def compare_passes(
             save(feed, folder / "feed.safetensors"),
         )
         actual = dagweft_pass(path, *files, gradients, THREADS)
-        expected = torch_pass(network, feed, gradients)
+        with mock.patch.object(torch.nn.functional, "ctc_loss", ctc_loss_of_any_scores):
+            expected = torch_pass(network, feed, gradients)
         zero_cancelled_gradients(actual, expected)
         worst = max(worst, largest_difference(actual, expected, tolerance, floor))
     return worst

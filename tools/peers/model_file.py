@@ -96,7 +96,7 @@ class Scope:
             op = node["op"].removeprefix("$")
             name = node.get("name", f"{op}_{unnamed[op]}")
             unnamed[op] += "name" not in node
-            self.nodes[name] = {"inputs": above, **node}
+            self.nodes[name] = {"inputs": [] if op in ("arange", "full") else above, **node}
             above = [name]
 
     def declare(self, name: str, op: str, settings: Json) -> None:

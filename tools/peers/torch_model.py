@@ -103,6 +103,8 @@ class Network:
         self.layers[step.path] = layer
 
     def with_sizes(self, step: Step) -> Json:
+        if step.op == "arange":
+            return {key: self.sizes.get(value, value) for key, value in step.attributes.items()}
         key = {"reshape": "shape", "expand": "size", "full": "size"}.get(step.op)
         if key is None:
             return step.attributes

@@ -10,6 +10,8 @@ from functools import partial
 from typing import Any
 
 import torch
+import torch_losses
+import torch_positions
 import torch_sound
 import torch_tables
 from model_file import Json
@@ -45,15 +47,36 @@ class Attention(nn.MultiheadAttention):
 
     def forward(self, *inputs: Tensor) -> Tensor:
         query, key, value = self.sources(*inputs)
-        masks = [additive(mask, query.dtype) for mask in inputs[3:]]
-        padding = masks.pop(0) if masks and masks[0].shape == key.shape[:2] else None
-        only_causal = self.is_causal and not masks
-        if self.is_causal:
-            masks.append(query.new_full((query.shape[1], key.shape[1]), -torch.inf).triu(1))
-        pairs = sum(masks[1:], masks[0]) if masks else None
+        padding, pairs, only_causal = attention_masks(inputs, self.is_causal)
         return super().forward(
             query, key, value, padding, need_weights=False, attn_mask=pairs, is_causal=only_causal
         )[0]
+
+
+class GroupedAttention(torch_positions.GroupedAttention):
+    def __init__(self, inputs: list[Tensor], is_causal: bool = False, **attributes: Any) -> None:
+        super().__init__([x.shape[-1] for x in Attention.sources(*inputs)], **attributes)
+        self.is_causal = is_causal
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        padding, pairs, only_causal = attention_masks(inputs, self.is_causal)
+        sources = Attention.sources(*inputs)
+        if padding is None:
+            return self.attend(sources, None if only_causal else pairs, only_causal)
+        return self.attend(sources, padding[:, None, None] + (0 if pairs is None else pairs), False)
+
+
+def attention_masks(
+    inputs: tuple[Tensor, ...], is_causal: bool
+) -> tuple[Tensor | None, Tensor | None, bool]:
+    """The mask of the keys' padding, that of the pairs, and whether that one is just causal."""
+    query, key, _ = Attention.sources(*inputs)
+    masks = [additive(mask, query.dtype) for mask in inputs[3:]]
+    padding = masks.pop(0) if masks and masks[0].shape == key.shape[:2] else None
+    only_causal = is_causal and not masks
+    if is_causal:
+        masks.append(query.new_full((query.shape[1], key.shape[1]), -torch.inf).triu(1))
+    return padding, sum(masks[1:], masks[0]) if masks else None, only_causal
 
 
 def additive(mask: Tensor, dtype: torch.dtype) -> Tensor:
@@ -67,7 +90,7 @@ class Recurrent(nn.RNNBase):
         states = [one for one in more if one.is_floating_point()]
         is_lstm = isinstance(self, nn.LSTM)
         if is_lstm and len(states) == 1:
-            states.append(torch.zeros_like(states[0]))
+            states.append(x.new_zeros(*states[0].shape[:2], self.hidden_size))
         start = None if not states else tuple(states) if is_lstm else states[0]
         if more and not more[-1].is_floating_point():
             if start is not None:  # With a packed sequence, the LSTM checks no state's shape.
@@ -249,6 +272,15 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     },
     "ensemble_mean": torch_tables.ensemble_mean,
     "poisson_deviance": torch_tables.poisson_deviance,
+    **{
+        name: getattr(torch_losses, name)
+        for name in ("quantile_loss", "ctc_loss", "ctc_greedy_decode")
+    },
+    **{name: getattr(torch_positions, name) for name in ("rotary_embedding", "rotate_pairs")},
+    **{
+        name: getattr(functional, name)
+        for name in ("poisson_nll_loss", "gaussian_nll_loss", "triplet_margin_loss")
+    },
     "div": operator.truediv,
     "cast": lambda x, dtype: x.to(dtype_of(dtype)),
     "concat": lambda *parts, **attributes: torch.cat(parts, **attributes),
@@ -296,7 +328,8 @@ def layer_with_weights(op: str, attributes: Json, inputs: list[Tensor]) -> nn.Mo
             module = {"rnn": Rnn, "gru": Gru, "lstm": Lstm}[op]
             return module(shape[-1], batch_first=True, **attributes)
         case "multihead_attention":
-            return Attention(inputs, **attributes)
+            is_grouped = "num_key_value_heads" in attributes
+            return (GroupedAttention if is_grouped else Attention)(inputs, **attributes)
     return getattr(nn, class_name(op))(shape[1], **attributes) if op.startswith("conv") else None
 
 
