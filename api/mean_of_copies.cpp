@@ -6,6 +6,7 @@
 
 #include <dagweft/api/model_builder.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/ir/traits.hpp>
 #include <dagweft/runtime/heads.hpp>
 #include <dagweft/runtime/loaded_model.hpp>
 
@@ -266,6 +267,15 @@ void adapt_settings(Object& model, const Object& settings) {
   train.set("lora", std::move(lora));
 }
 
+/// Whether equally good models give unlike outputs, as under a contrastive, triplet or CTC loss.
+bool learns_own_code(const Network& network) {
+  const auto ranks_embeddings = [](const LayerInstance& part) {
+    return part.origin->traits().loss == LossKind::embedding;
+  };
+  return measured_heads(network).size() > find_heads(network).size() ||
+         std::ranges::any_of(network.parts, ranks_embeddings);
+}
+
 }  // namespace
 
 std::string copy_name(int64_t number) { return fmt::format("fold{}", number); }
@@ -289,6 +299,8 @@ Document mean_of_copies(const Document& document, const Fitted& fitted, int64_t 
   if (fault.notes.empty() &&
       !std::ranges::equal(find_heads(network), find_heads(joined), {}, &Head::name, &Head::name))
     fault.notes.emplace_back("a loss lies in a block that has weights, or leads to weights");
+  if (learns_own_code(network))
+    fault.notes.emplace_back("each learns embeddings or alignments of its own, which a mean blurs");
   if (!fault.notes.empty()) throw Error(Diagnostics{fault});
   return mean;
 }

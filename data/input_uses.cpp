@@ -109,6 +109,7 @@ void study_loss(const Network& network, const LayerInstance& part,
   const Origin& loss = *part.origin;
   const bool takes_shares = loss.traits().loss == LossKind::binary ||
                             loss.is(OpId::cross_entropy) || loss.is(OpId::poisson_deviance) ||
+                            loss.is(OpId::poisson_nll_loss) ||
                             (loss.is(OpId::kl_div) && !part.attributes["log_target"].boolean());
   if (!takes_shares || part.inputs.size() < 2 || !part.numbers.empty()) return;
   const std::string target = input_behind(network.graph, operand_of(network, part.inputs[1]));

@@ -19,15 +19,26 @@ std::optional<Task> task_of(const Origin& origin) {
     case LossKind::classification: return Task::classification;
     case LossKind::binary: return Task::binary;
     case LossKind::regression: return Task::regression;
+    case LossKind::sequence: return Task::transcription;
     default: return std::nullopt;
   }
 }
 
-/// The losses of regression are symmetric, so people write their operands either way round.
+/// Most losses of regression are symmetric, so people write their operands either way round.
 bool is_target_first(const Graph& graph, const Head& head, const Origin& loss) {
+  if (loss.is(OpId::quantile_loss) || loss.is(OpId::poisson_nll_loss)) return false;
   if (!input_behind(graph, head.prediction).empty()) return true;
   return !loss.is(OpId::sub) && !depends_on_weights(graph, head.prediction) &&
          depends_on_weights(graph, head.target);
+}
+
+/// What the losses of a rate, a spread or quantiles add to a regression.
+void note_distribution(Head& head, const Origin& loss) {
+  head.takes_logarithm = head.attributes["log_input"] == Json(true);
+  if (loss.is(OpId::gaussian_nll_loss) && !head.further_operands.empty())
+    head.variance = head.further_operands[0];
+  if (loss.is(OpId::quantile_loss)) head.quantiles = head.attributes["quantiles"].numbers();
+  if (head.quantiles.size() == 1) head.quantiles.clear();
 }
 
 Head head_of(const Network& network, const LayerInstance& part, Task task) {
@@ -49,7 +60,21 @@ Head head_of(const Network& network, const LayerInstance& part, Task task) {
   if (const Json& ignored = part.attributes["ignore_index"]; ignored.is_integer()) {
     head.ignored_label = ignored.integer();
   }
+  for (size_t index = 2; index < part.inputs.size(); ++index) {
+    head.further_operands.push_back(operand(index));
+  }
+  if (task == Task::regression) note_distribution(head, *part.origin);
+  if (task == Task::classification &&
+      graph.type(head.prediction).shape[head.class_axis].depends_on(batch_name))
+    head.task = Task::matching;
   return head;
+}
+
+/// Only a Gaussian's variance may be a plain number.
+bool compares_tensors(const LayerInstance& part) {
+  const bool has_fixed_variance =
+      part.origin->is(OpId::gaussian_nll_loss) && part.numbers.contains(2);
+  return part.inputs.size() >= 2 && (part.numbers.empty() || has_fixed_variance);
 }
 
 /// In a loss that is written out, the difference of an output and an input is a regression.
@@ -73,15 +98,33 @@ Value scores_behind(const Graph& graph, Value value, Task task) {
   return before_reshaping(graph, normalizes ? node.inputs[0] : value);
 }
 
+bool shows_prediction(const Graph& graph, Value output, const Head& head) {
+  if (!head.quantiles.empty()) return false;
+  if (head.takes_logarithm) {
+    const Node& last = graph.producer(before_reshaping(graph, output));
+    if (!last.is(OpId::exp)) return false;
+    output = last.inputs[0];
+  }
+  return scores_behind(graph, output, head.task) ==
+         scores_behind(graph, head.prediction, head.task);
+}
+
 }  // namespace
 
 std::vector<Head> find_heads(const Network& network) {
+  std::vector<Head> heads = measured_heads(network);
+  std::erase_if(heads, [](const Head& head) {
+    return head.task == Task::matching || head.task == Task::transcription;
+  });
+  return heads;
+}
+
+std::vector<Head> measured_heads(const Network& network) {
   if (!network.loss) return {};
   const std::vector<bool> counts = live_nodes(network.graph, {network.loss->value});
   std::vector<Head> heads;
   for (const LayerInstance& part : network.parts) {
-    if (part.kind != LayerInstance::Kind::op || part.inputs.size() < 2 || !part.numbers.empty())
-      continue;
+    if (part.kind != LayerInstance::Kind::op || !compares_tensors(part)) continue;
     const std::optional<Task> task = task_of(*part.origin);
     if (!task || !counts[network.graph.position(part.outputs[0])]) continue;
     Head head = head_of(network, part, *task);
@@ -137,9 +180,8 @@ std::vector<std::string> class_names(const Graph& graph, const Head& head, const
 }
 
 std::optional<Head> head_behind(const Graph& graph, Value output, std::span<const Head> heads) {
-  const auto head = std::ranges::find_if(heads, [&](const Head& one) {
-    return scores_behind(graph, output, one.task) == scores_behind(graph, one.prediction, one.task);
-  });
+  const auto head = std::ranges::find_if(
+      heads, [&](const Head& one) { return shows_prediction(graph, output, one); });
   if (head == heads.end() || graph.type(output).dtype != DType::float32) return std::nullopt;
   return *head;
 }

@@ -5,7 +5,14 @@
 
 namespace dagweft {
 
-enum class Task { classification, binary, regression };
+enum class Task {
+  classification,
+  binary,
+  regression,
+  // Only `measured_heads` gives these two.
+  matching,       ///< Each sample chooses among those of its batch, as in a contrastive loss.
+  transcription,  ///< Labels that are not aligned with the steps.
+};
 
 /// A loss node that compares a prediction with a target. It tells what the model's numbers mean.
 struct Head {
@@ -19,10 +26,17 @@ struct Head {
   bool takes_probabilities = false;  ///< For a binary one; else logits.
   Object attributes;                 ///< Of the loss node.
   Json listed_classes;               ///< The target's `classes` in `data.inputs`.
+  bool takes_logarithm = false;  ///< For a regression: the predicted value is e to `prediction`.
+  /// If a regression has several, the last axis of `prediction` has a value for each.
+  std::vector<double> quantiles;
+  std::optional<Value> variance;        ///< Where a regression also predicts that.
+  std::vector<Value> further_operands;  ///< Of the loss node, after its first two.
 };
 
 /// The heads that the network's loss depends on, in the model's order.
 std::vector<Head> find_heads(const Network& network);
+/// Also those that have metrics, but give no output a meaning.
+std::vector<Head> measured_heads(const Network& network);
 
 /// The classes of a classification, 2 for a binary head, or the values a sample of a regression;
 /// for one step of it, if it has `ragged` dimensions.

@@ -48,5 +48,12 @@ TEST_CASE("examples: both heads of the shared encoder learn") {
   CHECK(record["val_rmse"].number() < 1.6);
 }
 
+// For scale: a random choice among the 64 of a batch is right once in 64 times.
+TEST_CASE("examples: the two towers match the halves of held-out digits") {
+  const Object record = trained_example("two-towers");
+  CHECK(record["val_accuracy"].number() > 0.45);
+  CHECK(record["val_top_k_accuracy"].number() > 0.85);
+}
+
 }  // namespace
 }  // namespace dagweft

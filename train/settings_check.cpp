@@ -23,7 +23,7 @@ class TrainingCheck {
   explicit TrainingCheck(const Network& network)
       : network_(network),
         train_(network.train),
-        measures_(choose_measures(network, find_heads(network), Detail::epoch)) {}
+        measures_(choose_measures(network, measured_heads(network), Detail::epoch)) {}
 
   Diagnostics run() {
     check_optimizers();
@@ -150,8 +150,8 @@ class TrainingCheck {
   void check_metric(const Json& metric) {
     if (std::ranges::count(measures_, metric.text(), &Measure::metric) > 0) return;
     fault(fmt::format("`{}` cannot be measured for this model's loss", metric.text()), metric.span,
-          "`mae`, `rmse` and `r2` need a regression loss such as `mse_loss`, and the others a "
-          "classification loss such as `cross_entropy`");
+          "`mae`, `rmse` and `r2` need a regression loss such as `mse_loss`, `error_rate` needs "
+          "`ctc_loss`, and the others a loss over fixed classes such as `cross_entropy`");
   }
 
   void check_monitor(const Json& monitor) {

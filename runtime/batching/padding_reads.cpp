@@ -5,6 +5,7 @@
 #include <dagweft/ir/array.hpp>
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/op.hpp>
+#include <dagweft/ir/ops/ctc.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
 #include <dagweft/ir/sym_int.hpp>
@@ -70,6 +71,7 @@ class NodeProof : PaddedNode {
       case OpId::resample: return !is_padded(shape()[dim()]) && !is_padded(result_shape()[dim()]);
       case OpId::dense:
       case OpId::row_norm:
+      case OpId::rotate_pairs:
       case OpId::softmax_cross_entropy: return !is_padded(shape().back());
       case OpId::window_max:
       case OpId::convolution_input_grad: return padded_axes(shape()) == Sizes{0};
@@ -77,6 +79,7 @@ class NodeProof : PaddedNode {
       case OpId::batched_matmul: return batched_matmul();
       case OpId::attention: return attention();
       case OpId::convolution: return convolution();
+      case OpId::ctc_loss: return ctc();
       case OpId::rnn:
       case OpId::gru:
       case OpId::lstm: return recurrence();
@@ -234,6 +237,14 @@ class NodeProof : PaddedNode {
              if (axis < 2) return axis == 0;
              return is_sequence(shape()[axis]) && (overhang[axis - 2] == 0 || pad(0, axis) == 0);
            });
+  }
+
+  /// A length that is valid without padding ends before it. The layer's default for the steps is
+  /// the padded length itself, which `source` has refused.
+  bool ctc() const {
+    const bool knows_labels =
+        !is_padded(shape(1)[1]) || node_->inputs.size() > 3 || pad(1, 1) == ctc_padding;
+    return knows_labels && !is_padded(shape()[2]);
   }
 
   bool recurrence() {

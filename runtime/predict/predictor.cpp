@@ -22,6 +22,14 @@ void require_rows(const Graph& graph, const Output& output) {
                 graph.producer(output.value).provenance.origin->span,
                 "list in `outputs` only nodes whose first axis is `batch`");
   }
+  const auto has_batch = [](const Dim& dim) { return dim.depends_on(batch_name); };
+  if (std::ranges::count_if(type.shape, has_batch) > 1) {
+    throw Error(Code::unsuited_model,
+                fmt::format("output `{}` is {}, so a sample's row would depend on its batch",
+                            output.name, to_string(type.shape)),
+                graph.producer(output.value).provenance.origin->span,
+                "list in `outputs` what is compared, such as the embeddings, and not the scores");
+  }
 }
 
 Array in_own_units(Array output, const Scaling& scaling) {

@@ -86,6 +86,20 @@ std::set<Value> with_commensurate(const Graph& graph, std::set<Value> values) {
   return values;
 }
 
+/// Adds the scalings of what a regression predicts of a target that has `scaling`.
+void add_predictions(const Graph& graph, const Head& head, Scaling scaling,
+                     std::map<Value, Scaling>& predictions) {
+  if (head.takes_logarithm) return;
+  scaling.run *= std::max<int64_t>(std::ssize(head.quantiles), 1);
+  predictions[before_reshaping(graph, head.prediction)] = scaling;
+  if (!head.variance) return;
+  // A variance that several columns share has no one unit.
+  if (graph.type(*head.variance).elements() != graph.type(head.target).elements()) return;
+  std::ranges::fill(scaling.mean, 0);
+  for (double& deviation : scaling.deviation) deviation *= deviation;
+  predictions[before_reshaping(graph, *head.variance)] = scaling;
+}
+
 }  // namespace
 
 Scaling scaling_of(const Graph& graph, const Node& input, const Fitted& fitted) {
@@ -138,7 +152,7 @@ ValueUnits units_of_output(const Network& network, Value output, const Fitted& f
   for (const Head& head : find_heads(network)) {
     if (head.task != Task::regression) continue;
     const ValueUnits units = units_of_target(graph, head, fitted);
-    if (units.name.empty()) predictions[before_reshaping(graph, head.prediction)] = units.scaling;
+    if (units.name.empty()) add_predictions(graph, head, units.scaling, predictions);
   }
   if (const std::optional<Scaling> traced = trace_scaling(graph, output, predictions))
     return {*traced};

@@ -71,6 +71,11 @@ TEST_CASE("batching: a model that hides its padding gets padded batches, and the
           R"({"name": "r", "op": "lstm", "inputs": ["h", "length"], "hidden_size": 3, "bidirectional": true},
               {"op": "add", "inputs": ["r:h_n", "r:c_n"]}, {"name": "out", "op": "sum", "dim": 0})",
           R"({"name": "out", "op": "cumsum", "dim": 1})",
+          R"({"name": "out", "op": "lstm", "inputs": ["h", "length"], "hidden_size": 5, "proj_size": 2,
+               "bidirectional": true})",
+          R"({"op": "rotary_embedding", "num_heads": 2},
+              {"name": "out", "op": "multihead_attention", "num_heads": 2, "num_key_value_heads": 1,
+               "is_causal": true})",
       }) {
     INFO(std::string(nodes));
     LoadedModel loaded = predicting_model(std::string(weights_of_steps) + nodes);

@@ -67,5 +67,8 @@ std::unique_ptr<MetricAccumulator> make_class_accumulator(const MeasuredHead& me
                                                           const MetricNames& metrics);
 /// Reports in the units of the user's data, where the target has them.
 std::unique_ptr<MetricAccumulator> make_regression_accumulator(const MeasuredHead& measured);
+std::unique_ptr<MetricAccumulator> make_matching_accumulator(const MeasuredHead& measured,
+                                                             const MetricNames& metrics);
+std::unique_ptr<MetricAccumulator> make_transcription_accumulator(const MeasuredHead& measured);
 
 }  // namespace dagweft

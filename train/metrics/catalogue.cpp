@@ -13,7 +13,10 @@ namespace {
 /// Past this many classes or columns, a figure for each is too slow to keep or too much to read.
 constexpr int64_t max_default_width = 100;
 
-enum class Suits { classes, classes_and_binary, regression };
+/// A set of tasks.
+using Suits = unsigned;
+constexpr Suits only(Task task) { return 1U << static_cast<unsigned>(task); }
+constexpr Suits any_classes = only(Task::classification) | only(Task::binary);
 
 struct MetricKind {
   std::string_view name;
@@ -22,27 +25,25 @@ struct MetricKind {
 };
 
 constexpr std::array metric_kinds = {
-    MetricKind{"accuracy", Suits::classes_and_binary, true},
-    MetricKind{"top_k_accuracy", Suits::classes, true},
-    MetricKind{"precision", Suits::classes_and_binary, true},
-    MetricKind{"recall", Suits::classes_and_binary, true},
-    MetricKind{"f1", Suits::classes_and_binary, true},
-    MetricKind{"auc", Suits::classes_and_binary, true},
-    MetricKind{"pr_auc", Suits::classes_and_binary, true},
-    MetricKind{"log_loss", Suits::classes_and_binary, false},
-    MetricKind{"brier", Suits::classes_and_binary, false},
-    MetricKind{"ece", Suits::classes_and_binary, false},
-    MetricKind{"perplexity", Suits::classes, false},
-    MetricKind{"mae", Suits::regression, false},
-    MetricKind{"rmse", Suits::regression, false},
-    MetricKind{"r2", Suits::regression, true},
-    MetricKind{"confusion_matrix", Suits::classes_and_binary, false},
+    MetricKind{"accuracy", any_classes | only(Task::matching), true},
+    MetricKind{"top_k_accuracy", only(Task::classification) | only(Task::matching), true},
+    MetricKind{"precision", any_classes, true},
+    MetricKind{"recall", any_classes, true},
+    MetricKind{"f1", any_classes, true},
+    MetricKind{"auc", any_classes, true},
+    MetricKind{"pr_auc", any_classes, true},
+    MetricKind{"log_loss", any_classes, false},
+    MetricKind{"brier", any_classes, false},
+    MetricKind{"ece", any_classes, false},
+    MetricKind{"perplexity", only(Task::classification), false},
+    MetricKind{"mae", only(Task::regression), false},
+    MetricKind{"rmse", only(Task::regression), false},
+    MetricKind{"r2", only(Task::regression), true},
+    MetricKind{"error_rate", only(Task::transcription), false},
+    MetricKind{"confusion_matrix", any_classes, false},
 };
 
-bool applies(const MetricKind& kind, Task task) {
-  if (kind.suits == Suits::classes) return task == Task::classification;
-  return (kind.suits == Suits::regression) == (task == Task::regression);
-}
+bool applies(const MetricKind& kind, Task task) { return (kind.suits & only(task)) != 0; }
 
 bool is_in_full_report(std::string_view metric, const Graph& graph, const Head& head) {
   const TensorType& scores = graph.type(head.prediction);
@@ -59,7 +60,17 @@ bool is_wanted(std::string_view metric, const Network& network, const Head& head
   const Json& listed = network.train["metrics"];
   if (listed.is_list()) return std::ranges::count(listed.list(), Json(metric)) > 0;
   if (head.task == Task::regression) return width_of(network.graph, head) <= max_default_width;
-  return metric == "accuracy";
+  return metric == "accuracy" || metric == "error_rate";
+}
+
+std::unique_ptr<MetricAccumulator> accumulator_of_task(const MeasuredHead& measured,
+                                                       const MetricNames& metrics) {
+  switch (measured.head.task) {
+    case Task::regression: return make_regression_accumulator(measured);
+    case Task::matching: return make_matching_accumulator(measured, metrics);
+    case Task::transcription: return make_transcription_accumulator(measured);
+    default: return make_class_accumulator(measured, metrics);
+  }
 }
 
 }  // namespace
@@ -86,9 +97,7 @@ std::unique_ptr<MetricAccumulator> make_accumulator(const MeasuredHead& measured
     if (measure.head == head) metrics.push_back(measure.metric);
   }
   if (metrics.empty()) return nullptr;
-  auto accumulator = measured.head.task == Task::regression
-                         ? make_regression_accumulator(measured)
-                         : make_class_accumulator(measured, metrics);
+  auto accumulator = accumulator_of_task(measured, metrics);
   accumulator->clear();
   return accumulator;
 }

@@ -201,13 +201,6 @@ class ClassAccumulator : public MetricAccumulator {
     return place;
   }
 
-  /// As in `first_maximum`, the earlier class wins a tie.
-  static int64_t rank_of(std::span<const float> scores, int32_t label) {
-    const float own = scores[label];
-    return std::ranges::count_if(scores.first(label), [&](float other) { return other >= own; }) +
-           std::ranges::count_if(scores.subspan(label), [&](float other) { return other > own; });
-  }
-
   double sum_over_classes(size_t first) const {
     return std::accumulate(&totals[first], &totals[first] + classes_, 0.0);
   }

@@ -60,7 +60,7 @@ Meter::Meter(const Network& network, const Fitted& fitted, const Calibration& ca
     : options_(std::move(options)),
       is_loss_standardized_(has_standardized_loss(network, fitted)),
       loss_sums_(2 + 2 * count_weighted_terms(network, options_.ragged)) {
-  const std::vector<Head> heads = find_heads(network);
+  const std::vector<Head> heads = measured_heads(network);
   require_heads_for_settings(network);
   if (options_.interval && std::ranges::count(heads, Task::regression, &Head::task) == 0) {
     throw Error(Code::unsuited_model, "the model predicts no regression, so it has no intervals");
@@ -74,7 +74,7 @@ Meter::Meter(const Network& network, const Fitted& fitted, const Calibration& ca
 
 std::vector<Output> Meter::taps(Network& network) {
   Graph& graph = network.graph;
-  const std::vector<Head> heads = find_heads(network);
+  const std::vector<Head> heads = measured_heads(network);
   LengthMasks masks(graph, options_.ragged);
   mask_loss(network, masks);
   const Value loss = loss_of(network).value;

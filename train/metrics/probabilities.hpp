@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 
@@ -63,5 +64,12 @@ class ClassProbabilities {
   std::span<const double> rows_;
   std::span<const double> counts_;
 };
+
+/// How many classes come before that one. The earlier class wins a tie.
+inline int64_t rank_of(std::span<const float> scores, int32_t label) {
+  const float own = scores[label];
+  return std::ranges::count_if(scores.first(label), [&](float other) { return other >= own; }) +
+         std::ranges::count_if(scores.subspan(label), [&](float other) { return other > own; });
+}
 
 }  // namespace dagweft

@@ -1,13 +1,27 @@
 #include <dagweft/train/metrics/taps.hpp>
 
 #include <algorithm>
+#include <cmath>
 
 #include <dagweft/ir/prims.hpp>
 
 namespace dagweft {
+namespace {
+
+/// Of several quantiles, the one nearest to the median stands for the prediction.
+Expr predicted_value(Graph& graph, const Head& head) {
+  const Expr given = cast({&graph, head.prediction}, DType::float32);
+  if (head.takes_logarithm) return emit(OpId::exp, {given});
+  if (head.quantiles.empty()) return given;
+  const auto middle = std::ranges::min_element(
+      head.quantiles, {}, [](double quantile) { return std::abs(quantile - 0.5); });
+  return select(given, given.rank() - 1, middle - head.quantiles.begin());
+}
+
+}  // namespace
 
 Exprs regression_taps(Graph& graph, const Head& head, LengthMasks& masks) {
-  const Expr prediction = cast({&graph, head.prediction}, DType::float32);
+  const Expr prediction = predicted_value(graph, head);
   const Expr target = cast({&graph, head.target}, DType::float32);
   const Expr mask = masks.of(target.shape());
   if (!mask) return {prediction, target};

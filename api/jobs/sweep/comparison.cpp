@@ -105,7 +105,7 @@ Error unfair_trial(const std::string& values, std::string_view what, std::string
 }
 
 std::vector<Measure> measures_of(const Network& network, Detail detail) {
-  std::vector<Measure> measures = choose_measures(network, find_heads(network), detail);
+  std::vector<Measure> measures = choose_measures(network, measured_heads(network), detail);
   std::erase_if(measures, [](const Measure& each) { return each.metric == "confusion_matrix"; });
   return measures;
 }

@@ -27,6 +27,11 @@ constexpr Misreading misreadings[] = {
     {OpId::nll_loss, Meaning::probabilities, "it expects logarithms, so use `log_softmax`"},
     {OpId::nll_loss, Meaning::scores,
      "it expects logarithms of probabilities, so add a `log_softmax`, or use `cross_entropy`"},
+    {OpId::ctc_loss, Meaning::probabilities, "it expects logarithms, so use `log_softmax`"},
+    {OpId::ctc_loss, Meaning::scores,
+     "it expects logarithms of probabilities, so add a `log_softmax`"},
+    {OpId::gaussian_nll_loss, Meaning::scores,
+     "a variance must not be negative, so add a `softplus` or an `exp`"},
     {OpId::kl_div, Meaning::probabilities, "it expects logarithms, so use `log_softmax`"},
     {OpId::kl_div, Meaning::scores,
      "it expects logarithms of probabilities, so add a `log_softmax`"},
@@ -47,6 +52,8 @@ bool keeps_scores(const std::vector<LayerInstance>& parts, const LayerInstance& 
 
 }  // namespace
 
+size_t misreadable_operand(OpId loss) { return loss == OpId::gaussian_nll_loss ? 2 : 0; }
+
 std::optional<Misfit> find_misfit(const std::vector<LayerInstance>& parts, OpId loss,
                                   size_t operand) {
   if (std::ranges::count(misreadings, loss, &Misreading::loss) == 0) return std::nullopt;
@@ -60,6 +67,9 @@ std::optional<Misfit> find_misfit(const std::vector<LayerInstance>& parts, OpId 
   }
   Meaning given = meaning_of(parts[source]);
   if (passed_formula && given != Meaning::scores) return std::nullopt;
+  // A formula or an activation may well make a variance positive.
+  if (loss == OpId::gaussian_nll_loss && (passed_formula || given != Meaning::scores))
+    return std::nullopt;
   if (given == Meaning::activations) given = Meaning::scores;
   for (const Misreading& misreading : misreadings) {
     if (misreading.loss == loss && misreading.given == given)

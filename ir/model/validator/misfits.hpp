@@ -10,7 +10,10 @@ struct Misfit {
   std::string_view help;
 };
 
-/// For an op `loss` whose first operand is the result of that part.
+/// The place of the operand that an op `loss` may misread.
+size_t misreadable_operand(OpId loss);
+
+/// For an op `loss` whose operand at that place is the result of that part.
 std::optional<Misfit> find_misfit(const std::vector<LayerInstance>& parts, OpId loss,
                                   size_t operand);
 

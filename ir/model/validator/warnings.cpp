@@ -125,16 +125,16 @@ class WarningFinder {
 
   void warn_of_misfit(size_t index) {
     const LayerDetails& step = outline_.steps[index];
-    if (parts_[index].kind != LayerInstance::Kind::op || step.operands.empty() ||
-        !step.operands[0].link)
-      return;
+    if (parts_[index].kind != LayerInstance::Kind::op) return;
+    const size_t place = misreadable_operand(step.op->id);
+    if (step.operands.size() <= place || !step.operands[place].link) return;
     const std::optional<Misfit> misfit =
-        find_misfit(parts_, step.op->id, step.operands[0].link->part);
+        find_misfit(parts_, step.op->id, step.operands[place].link->part);
     if (!misfit) return;
     add(index,
         fmt::format("`{}` is given the result of a `{}`, `{}`", step.op->name,
                     parts_[misfit->source].origin->op, outline_.path(misfit->source)),
-        misfit->help, step.operands[0].written);
+        misfit->help, step.operands[place].written);
   }
 
   /// Once for a node, however often its block is used.

@@ -39,6 +39,27 @@ TEST_CASE("warnings: a loss that would misread its operand") {
   check(R"({"op": "log_softmax", "dim": 1},)", "binary_cross_entropy", "log_softmax");
 }
 
+TEST_CASE("warnings: raw scores as the log-probabilities of CTC, or as a variance") {
+  const auto warnings = [](std::string_view nodes) {
+    return render(build_network(document_from(fmt::format(R"({{
+          "inputs": {{"x": {{"shape": ["batch", 4, 3]}}}},
+          "nodes": [{{"name": "fc", "op": "linear", "out_features": 3}}, {}],
+          "train": {{"loss": "loss"}}}})",
+                                                          nodes)))
+                      .diagnostics);
+  };
+  const auto is_warned = [&](const std::string& nodes) {
+    return warnings(nodes).find("is given the result of a `linear`") != std::string::npos;
+  };
+  const std::string gaussian =
+      R"({"name": "loss", "op": "gaussian_nll_loss", "inputs": ["fc", "x", "v"]})";
+  CHECK(is_warned(R"({"name": "v", "op": "identity"},)" + gaussian));
+  CHECK_FALSE(is_warned(R"({"name": "v", "op": "softplus"},)" + gaussian));
+  CHECK_FALSE(is_warned(R"({"name": "v", "op": "mul", "inputs": ["fc", "fc"]},)" + gaussian));
+  CHECK(is_warned(R"({"name": "labels", "op": "argmax", "inputs": ["x"], "dim": 2},
+                     {"name": "loss", "op": "ctc_loss", "inputs": ["fc", "labels"]})"));
+}
+
 TEST_CASE("warnings: none for a loss that gets what it expects") {
   for (const char* loss : {"nll_loss", "kl_div", "cross_entropy"}) {
     CHECK(misfit_warnings(R"({"op": "log_softmax", "dim": 1},)", loss).empty());
