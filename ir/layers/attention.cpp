@@ -195,7 +195,8 @@ LeadingAxes leading_axes(const Layer& layer) {
   if (queries.size() == 1 && is_grouped) queries.insert(queries.begin(), 1);
   shared.insert(shared.begin(), queries.size() - shared.size(), Dim(1));
   Shape keys = queries;
-  for (size_t axis = keys.size(); axis-- > 1 && (is_grouped || queries[axis].fixed());) {
+  for (size_t axis = keys.size(); axis-- > 1;) {
+    if (!is_grouped && !queries[axis].fixed()) break;
     keys[axis] = shared[axis];
     if (!shared[axis].is_one()) break;
   }
