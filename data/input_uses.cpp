@@ -11,11 +11,14 @@ namespace dagweft {
 namespace {
 
 /// A named dimension may have a stand-in size, and a limit that equals it may be no more real.
-bool may_be_stand_in(const Graph& graph, const Node& node, int64_t count) {
+bool may_be_stand_in(const Graph& graph, const Node& node, const IndexRange& range) {
+  const auto is_suspect = [&](const Dim& dim) {
+    return dim.size == range.count && !dim.fixed() && dim.name() != batch_name;
+  };
+  // Only a loss ignores a label, and its classes are the last axis of its scores.
+  if (range.ignored) return is_suspect(graph.type(node.inputs[0]).shape.back());
   return std::ranges::any_of(node.inputs, [&](Value input) {
-    return std::ranges::any_of(graph.type(input).shape, [&](const Dim& dim) {
-      return dim.size == count && !dim.fixed() && dim.name() != batch_name;
-    });
+    return std::ranges::any_of(graph.type(input).shape, is_suspect);
   });
 }
 
@@ -77,7 +80,7 @@ void study_nodes(const Graph& graph, const std::vector<bool>& running,
       if (input != specs.end()) input->second.is_convolved = true;
     }
     const auto range = node.op->indices ? node.op->indices({graph, node}) : std::nullopt;
-    if (range && !may_be_stand_in(graph, node, range->count)) {
+    if (range && !may_be_stand_in(graph, node, *range)) {
       IndexLimit limit{range->count, range->ignored};
       if (node.is(OpId::lookup)) limit.embedding = variable_name(graph, node.inputs[0]);
       trace_limit(graph, node.inputs[range->input], limit, specs);

@@ -29,7 +29,7 @@ struct SpreadRun : Workspace {
       "nodes": [{}], "outputs": [{}],
       "data": {{"train": "rows.csv", "validation": "rows.csv",
                "inputs": {{"x": {{"column": "x"}}, "y": {{"column": "y", "standardize": {}}}}}}},
-      "train": {{"loss": "loss", "epochs": 80, "batch_size": 64, "schedule": "cosine",
+      "train": {{"loss": "loss", "epochs": 200, "batch_size": 64, "schedule": "cosine",
                 "optimizer": {{"type": "adam", "lr": 0.1}}}}}})",
                                     nodes, outputs, standardizes));
     ok(training("run"));
@@ -178,7 +178,10 @@ TEST_CASE("losses: CTC learns to transcribe ragged samples in padded batches") {
     TranscriberRun folder(lengths);
     const Outcome trained = folder.ok(training("run"));
     CHECK((trained.out + trained.err).find("would read padding") == std::string::npos);
-    const Json figures = folder.ok({"eval", "run", "--json"}).json();
+    // The longest target has as many labels as there are classes, which must not hide their range.
+    const Outcome evaluated = folder.ok({"eval", "run", "--json"});
+    CHECK(evaluated.err.find("would read padding") == std::string::npos);
+    const Json figures = evaluated.json();
     CHECK(figures["error_rate"].number() == 0);
     const Json alone = folder.ok({"eval", "run", "--json", "--set", "train.batch_size=1"}).json();
     CHECK(figures["loss"].number() == doctest::Approx(alone["loss"].number()));
