@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include <dagweft/support/field.hpp>
+#include <dagweft/support/fix.hpp>
 
 namespace dagweft {
 namespace {
@@ -18,7 +19,6 @@ std::string_view why_key_is_needless(std::string_view key) {
        "it follows from the input's shape, so remove it"},
       {" batch_first ", "sequences are always [batch, time, features], so remove it"},
       {" inplace ", "memory is reused wherever it can be, so remove it"},
-      {" activation ", R"(an activation is a node of its own, such as {"op": "relu"})"},
   };
   for (const auto& [keys, reason] : reasons) {
     if (keys.find(fmt::format(" {} ", key)) != std::string_view::npos) return reason;
@@ -79,7 +79,7 @@ class FieldReader {
       if (!known.empty() && member.key == known) continue;
       if (std::ranges::find(fields, member.key, &Field::name) != fields.end()) continue;
       if (diagnostics_.size() >= max_errors) break;
-      misspelt.push_back(report_unknown_key(member, fields, owner));
+      misspelt.push_back(report_unknown_key(member, written, fields, owner));
     }
     std::vector<Member> members;
     members.reserve(fields.size());
@@ -225,33 +225,41 @@ class FieldReader {
     if (field.choices.empty()) return refuse(written, field, wanted);
     const bool only_words = field.kind == Field::Kind::text || field.kind == Field::Kind::texts;
     const std::string words = quoted_list(field.choices, "or");
-    return refuse(written, field, only_words ? words : wanted + ", or " + words,
-                  written.is_text() ? suggest(written.text(), field.choices) : "");
+    refuse(written, field, only_words ? words : wanted + ", or " + words);
+    if (written.is_text())
+      diagnostics_.back() = suggesting(diagnostics_.back(), written.text(), field.choices);
+    return {};
   }
 
-  Json refuse(const Json& written, const Field& field, std::string_view wanted,
-              std::string help = {}) {
+  Json refuse(const Json& written, const Field& field, std::string_view wanted) {
     report(Code::invalid_value,
            fmt::format("`{}` must be {}, not {}", field.name, wanted, describe(written)),
-           written.span, std::move(help));
+           written.span);
     return {};
   }
 
   /// Returns the key that was probably meant.
-  std::string_view report_unknown_key(const Member& member, const Fields& fields,
-                                      std::string_view owner) {
-    const std::vector<std::string_view> names = field_names(fields);
-    std::string help(why_key_is_needless(member.key));
-    const std::string_view meant = help.empty() ? nearest(member.key, names) : "";
-    if (help.empty()) help = suggest(member.key, names);
-    if (const std::string path = help.empty() ? inner_path_to(member.key, fields) : "";
-        !path.empty()) {
-      help = fmt::format("did you mean `{}`?", path);
-    }
-    if (help.empty() && !names.empty()) help = "it takes " + quoted_list(names, "and");
+  std::string_view report_unknown_key(const Member& member, const Json& written,
+                                      const Fields& fields, std::string_view owner) {
     report(Code::unknown_key, fmt::format("{} has no key `{}`", owner, member.key), member.key_span,
-           help);
-    return meant;
+           std::string(why_key_is_needless(member.key)));
+    Diagnostic& fault = diagnostics_.back();
+    const std::vector<std::string_view> names = field_names(fields);
+    if (!fault.help.empty()) {
+      fault.fixes = removing(member);
+    } else if (member.key == "activation") {
+      fault.help = R"(an activation is a node of its own, such as {"op": "relu"})";
+    } else if (const std::string_view meant = nearest(member.key, names); !meant.empty()) {
+      fault = suggesting(fault, member.key, names);
+      if (written.object().find(meant)) fault.fixes = removing(member);
+      return meant;
+    } else if (const std::string path = inner_path_to(member.key, fields); !path.empty()) {
+      fault.help = fmt::format("did you mean `{}`?", path);
+    } else {
+      if (!names.empty()) fault.help = "it takes " + quoted_list(names, "and");
+      fault.fixes = removing(member);
+    }
+    return {};
   }
 
   void report_missing_key(const Json& written, const Field& field, std::string_view owner) {

@@ -179,14 +179,19 @@ Diagnostics check_training(const Network& network) {
   return classified(TrainingCheck(network).run(), Code::train_settings);
 }
 
-Diagnostics check_model(const Document& document, const Fitted& fitted,
-                        std::vector<Requirement>* requirements) {
+Network checked_network(const Document& document, const Fitted& fitted) {
   const bool trains = !document.root["train"]["loss"].is_null();
   Network network =
       validate(document, build_options(fitted, trains ? Mode::training : Mode::inference));
-  if (has_errors(network.diagnostics)) return std::move(network.diagnostics);
-  if (requirements) *requirements = requirements_of(network);
-  std::ranges::move(check_training(network), std::back_inserter(network.diagnostics));
+  if (!has_errors(network.diagnostics))
+    std::ranges::move(check_training(network), std::back_inserter(network.diagnostics));
+  return network;
+}
+
+Diagnostics check_model(const Document& document, const Fitted& fitted,
+                        std::vector<Requirement>* requirements) {
+  Network network = checked_network(document, fitted);
+  if (requirements && !has_errors(network.diagnostics)) *requirements = requirements_of(network);
   return std::move(network.diagnostics);
 }
 

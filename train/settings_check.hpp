@@ -10,7 +10,10 @@ namespace dagweft {
 /// that suits no loss or a group that matches no parameter. The network must have no fault.
 Diagnostics check_training(const Network& network);
 
-/// Every fault and warning: the validator's, for training if the model has a loss, and those above.
+/// The validator's network, for training if the model has a loss, with those faults among its own.
+Network checked_network(const Document& document, const Fitted& fitted = {});
+
+/// Every fault and warning of that network.
 /// If there is no fault, `requirements` gets what the model needs of its named dimensions.
 Diagnostics check_model(const Document& document, const Fitted& fitted = {},
                         std::vector<Requirement>* requirements = nullptr);

@@ -10,6 +10,7 @@
 #include <dagweft/ir/model/limits.hpp>
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/support/embedded.hpp>
+#include <dagweft/support/fix.hpp>
 #include <dagweft/support/version.hpp>
 
 namespace dagweft {
@@ -21,19 +22,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view standard_prefix = "std:";
-
-bool is_standard(const fs::path& file) { return file.native().starts_with(standard_prefix); }
-
-Json load_standard(const std::string& name) {
-  std::vector<std::string> names;
-  for (const auto& [file, text] : standard_blocks()) {
-    names.push_back(fmt::format("{}{}", standard_prefix, fs::path(file).stem().string()));
-    if (names.back() == name) return parse_json({name, std::string(text)});
-  }
-  std::string help = suggest(name, {names.begin(), names.end()});
-  if (help.empty()) help = fmt::format("it has `{}`", fmt::join(names, "`, `"));
-  throw Error(Code::unknown_name, fmt::format("the standard library has no `{}`", name), {}, help);
-}
 
 /// Gives a block a section that stands for one of its file's, and is blamed there.
 void set_section(Json& block, std::string_view key, Json value, const Json& original) {
@@ -63,7 +51,9 @@ Json with_vars_of_file(Json block, const Json& file) {
   if (members_of(block["vars"]).size() > max_vars) return block;  // It will be refused.
   Object vars = file["vars"].object();
   for (const Member& own : members_of(block["vars"])) {
-    if (own.value != Json("$" + own.key) || !vars.find(own.key)) vars.set(own.key, own.value);
+    if (own.value == Json("$" + own.key) && vars.find(own.key)) continue;
+    vars.set(own.key, own.value);
+    vars.find(own.key)->key_span = own.key_span;
   }
   set_section(block, "vars", std::move(vars), file["vars"]);
   return block;
@@ -90,7 +80,8 @@ std::vector<const Member*> neighbours_used(const Json& file, const Member& block
 
 class BlockImporter {
  public:
-  explicit BlockImporter(Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
+  BlockImporter(Diagnostics& diagnostics, const JsonLoader& load)
+      : diagnostics_(diagnostics), load_(load) {}
 
   void inline_all(Json& blocks, const fs::path& directory, size_t depth) {
     if (!blocks.is_object()) return;
@@ -99,7 +90,7 @@ class BlockImporter {
       if (diagnostics_.size() >= max_errors) return;
       chain_.resize(chain_length);
       try {
-        inline_one(block.value, block.key, directory, depth);
+        inline_one(block, directory, depth);
       } catch (const Error& error) {
         for (Diagnostic diagnostic : error.diagnostics()) {
           if (!diagnostic.span) diagnostic.span = block.value.span;
@@ -110,6 +101,7 @@ class BlockImporter {
   }
 
   const std::map<fs::path, Json>& files() const { return files_; }
+  const std::vector<BlockLink>& links() const { return links_; }
 
  private:
   struct Import {
@@ -118,7 +110,10 @@ class BlockImporter {
     bool operator==(const Import& other) const = default;
   };
 
-  void inline_one(Json& block, std::string name, fs::path directory, size_t depth) {
+  void inline_one(Member& member, fs::path directory, size_t depth) {
+    Json& block = member.value;
+    std::string name = member.key;
+    Span key = member.key_span;
     while (is_block_file(block)) {
       if (depth > max_block_depth) {
         throw Error(Code::limit,
@@ -129,8 +124,10 @@ class BlockImporter {
       if (is_named) name = settings["block"].text();
       const fs::path written = settings["file"].text();
       const fs::path file =
-          is_standard(written) ? written : (directory / written).lexically_normal();
-      block = import(file, name, is_named);
+          is_standard_file(written.native()) ? written : (directory / written).lexically_normal();
+      BlockLink link{key, block, is_named ? settings["block"].span : key};
+      block = import(file, name, is_named, link);
+      key = links_.emplace_back(std::move(link)).target;
       directory = file.parent_path();
     }
     if (!block.is_object()) return;
@@ -146,19 +143,25 @@ class BlockImporter {
     return settings;
   }
 
-  Json import(const fs::path& file, const std::string& name, bool is_named) {
-    const Json& root = load(file);
+  Json import(const fs::path& file, const std::string& name, bool is_named, BlockLink& link) {
+    const Json& root = load(file, link.written.is_text() ? link.written : link.written["file"]);
     const Member* named = members_of(root["blocks"]).find(name);
-    enter({is_standard(file) ? file : fs::canonical(file), named ? name : ""});
+    // A buffer that was never saved has no file yet.
+    enter({is_standard_file(file.native()) ? file : fs::weakly_canonical(file), named ? name : ""});
+    link.target = named ? named->key_span : root.span;
     if (named) return block_with_neighbours(root, *named);
     if (!is_named && !root["nodes"].is_null()) {
+      link.name = {};
       count_copy(root);
       return model_as_block(root);
     }
     std::vector<std::string_view> names;
     for (const Member& block : members_of(root["blocks"])) names.push_back(block.key);
-    throw Error(fmt::format("`{}` has no block `{}`", file.string(), name), {},
-                suggest(name, names));
+    Diagnostic fault = suggesting(
+        {.message = fmt::format("`{}` has no block `{}`", file.string(), name), .span = link.name},
+        name, names);
+    fault.span = link.written.span;
+    throw Error({fault});
   }
 
   /// One of a file's blocks, holding the others that it uses.
@@ -200,16 +203,21 @@ class BlockImporter {
                             files[0]));
   }
 
-  const Json& load(const fs::path& file) {
+  const Json& load(const fs::path& file, const Json& written) {
     if (++import_count_ > max_block_files || copied_values_ > max_copied_values) throw past_limit();
-    if (!files_.contains(file))
-      files_[file] = is_standard(file) ? load_standard(file) : load_document(file).root;
+    if (!files_.contains(file)) {
+      files_[file] = is_standard_file(file.native()) ? load_standard_file(file, written.span)
+                     : load_                         ? load_(file)
+                                                     : load_document(file).root;
+    }
     require_readable_version("this file of blocks", files_[file]["version"], model_version);
     return files_[file];
   }
 
   Diagnostics& diagnostics_;
+  const JsonLoader& load_;
   std::map<fs::path, Json> files_;
+  std::vector<BlockLink> links_;
   std::vector<Import> chain_;
   size_t import_count_ = 0;
   size_t copied_values_ = 0;
@@ -234,20 +242,43 @@ Json model_as_block(Json model) {
 
 bool is_block_file(const Json& block) { return block.is_text() || !block["file"].is_null(); }
 
-Json inline_block_files(const Json& blocks, const fs::path& directory, Diagnostics& diagnostics) {
+bool is_standard_file(std::string_view name) { return name.starts_with(standard_prefix); }
+
+std::vector<std::string> standard_files() {
+  std::vector<std::string> names;
+  for (const auto& [file, text] : standard_blocks())
+    names.push_back(fmt::format("{}{}", standard_prefix, fs::path(file).stem().string()));
+  return names;
+}
+
+Json load_standard_file(const std::string& name, const Span& span) {
+  const auto found = standard_blocks().find(name.substr(standard_prefix.size()) + ".json");
+  if (found != standard_blocks().end()) return parse_json({name, std::string(found->second)});
+  const std::vector<std::string> names = standard_files();
+  throw Error({suggesting({.message = fmt::format("the standard library has no `{}`", name),
+                           .span = span,
+                           .help = fmt::format("it has `{}`", fmt::join(names, "`, `")),
+                           .code = Code::unknown_name},
+                          name, {names.begin(), names.end()})});
+}
+
+Json inline_block_files(const Json& blocks, const fs::path& directory, Diagnostics& diagnostics,
+                        const JsonLoader& load, std::vector<BlockLink>* links) {
   Json inlined = blocks;
-  BlockImporter(diagnostics).inline_all(inlined, directory, 1);
+  BlockImporter importer(diagnostics, load);
+  importer.inline_all(inlined, directory, 1);
+  if (links) *links = importer.links();
   return inlined;
 }
 
 std::vector<fs::path> block_files(const Document& document) {
   Json blocks = document.root["blocks"];
   Diagnostics ignored;
-  BlockImporter importer(ignored);
+  BlockImporter importer(ignored, document.load_blocks);
   importer.inline_all(blocks, document.directory, 1);
   std::vector<fs::path> files;
   std::ranges::remove_copy_if(std::views::keys(importer.files()), std::back_inserter(files),
-                              is_standard);
+                              [](const fs::path& file) { return is_standard_file(file.native()); });
   return files;
 }
 

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <dagweft/support/fix.hpp>
+
 namespace dagweft {
 namespace {
 
@@ -299,7 +301,9 @@ class DataSettingsCheck {
 
   void input_name(const std::string& name, const Span& span) {
     if (diagnostics_.size() >= max_errors || std::ranges::count(input_names_, name) > 0) return;
-    fault(fmt::format("the model has no input `{}`", name), span, suggest(name, input_names_));
+    diagnostics_.push_back(
+        suggesting({.message = fmt::format("the model has no input `{}`", name), .span = span},
+                   name, input_names_));
   }
 
   void measure(const Object& settings, std::string_view key, const Json& inputs) {

@@ -204,8 +204,8 @@ Document self_contained(const Document& document) {
   Document copy = document;
   if (document.root["blocks"].is_null()) return copy;
   Diagnostics faults;
-  copy.root.object().set("blocks",
-                         inline_block_files(document.root["blocks"], document.directory, faults));
+  copy.root.object().set("blocks", inline_block_files(document.root["blocks"], document.directory,
+                                                      faults, document.load_blocks));
   if (!faults.empty()) throw Error(classified(std::move(faults), Code::model));
   return copy;
 }

@@ -72,8 +72,8 @@ void run_validator(const Document& document, const BuildOptions& options, Networ
   check_metadata(root["metadata"], reporter);
 
   Diagnostics faults;
-  const Json blocks =
-      inline_block_files(section_of(root, "blocks", model_fields()), document.directory, faults);
+  const Json blocks = inline_block_files(section_of(root, "blocks", model_fields()),
+                                         document.directory, faults, document.load_blocks);
   reporter.add(std::move(faults));
   const Scope model(root, blocks, reporter);
   Vars vars(members_of(model.section("vars")), {}, nullptr, reporter);

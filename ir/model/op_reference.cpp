@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <dagweft/support/fix.hpp>
+
 namespace dagweft {
 namespace {
 
@@ -74,7 +76,7 @@ std::string op_index() {
 
 std::string op_help(std::string_view name) {
   const OpDef* op = find_op(name);
-  if (!op) throw Error(fmt::format("there is no op `{}`", name), {}, unknown_op_help(name));
+  if (!op) throw Error(fmt::format("there is no op `{}`", name), {}, unknown_op(name).help);
   std::string text = fmt::format("{}\n\n{}\n", signature_of(*op), op->doc);
   for (const Field& field : op->attributes) {
     text += fmt::format("\n  {}: {} ({}{})\n      {}\n", field.name, values_of(field),
@@ -83,10 +85,13 @@ std::string op_help(std::string_view name) {
   return text;
 }
 
-std::string unknown_op_help(std::string_view name, std::vector<std::string_view> blocks) {
+Diagnostic unknown_op(const Json& name, std::vector<std::string_view> blocks) {
   for (const OpDef* op : public_ops()) blocks.push_back(op->name);
-  const std::string help = suggest(name, blocks);
-  return help.empty() ? "`dagweft ops` lists the ops" : help;
+  return suggesting({.message = fmt::format("there is no op or block `{}`", name.text()),
+                     .span = name.span,
+                     .help = "`dagweft ops` lists the ops",
+                     .code = Code::unknown_op},
+                    name.text(), blocks);
 }
 
 }  // namespace dagweft

@@ -21,7 +21,7 @@ std::string op_index();
 /// For a terminal: all about one op. Throws an Error if there is none of that name.
 std::string op_help(std::string_view name);
 
-/// What to say of a name that is no op, given the blocks that it might have meant.
-std::string unknown_op_help(std::string_view name, std::vector<std::string_view> blocks = {});
+/// The fault of a name that is no op, given the blocks that it might have meant.
+Diagnostic unknown_op(const Json& name, std::vector<std::string_view> blocks = {});
 
 }  // namespace dagweft

@@ -6,6 +6,7 @@
 
 #include <dagweft/ir/model/condition.hpp>
 #include <dagweft/ir/model/validator/outline.hpp>
+#include <dagweft/support/fix.hpp>
 
 namespace dagweft::validator {
 namespace {
@@ -30,9 +31,9 @@ std::string_view written_name(size_t index, const Outline& outline) {
 }
 
 /// Looks upstream, past nodes that keep the shape, for the layer that set a width.
-std::string resizing_help(const Argument& operand, const Dim& actual, const Dim& wanted,
-                          size_t user, const Outline& outline, const Graph& graph) {
-  if (!operand.link || !actual.fixed() || !wanted.fixed()) return {};
+void advise_resizing(Diagnostic& diagnostic, const Argument& operand, const Dim& actual,
+                     const Dim& wanted, size_t user, const Outline& outline, const Graph& graph) {
+  if (!diagnostic.help.empty() || !operand.link || !actual.fixed() || !wanted.fixed()) return;
   const auto shape_at = [&](LayerInstance::Link link) {
     return graph.type(outline.parts[link.part].outputs[link.output]).shape;
   };
@@ -41,11 +42,14 @@ std::string resizing_help(const Argument& operand, const Dim& actual, const Dim&
     for (const auto* key : {"out_features", "out_channels", "hidden_size", "embedding_dim"}) {
       if (part.attributes[key] != Json(actual.size)) continue;
       const bool is_near = part.parent == outline.parts[user].parent;
-      return fmt::format("give `{}` {} {}",
-                         is_near ? written_name(link.part, outline) : part.origin->path,
-                         wanted.size, key);
+      diagnostic.help = fmt::format("give `{}` {} {}",
+                                    is_near ? written_name(link.part, outline) : part.origin->path,
+                                    wanted.size, key);
+      diagnostic.fixes = setting(*outline.steps[link.part].written, key, wanted.size);
+      for (Fix& fix : diagnostic.fixes) fix.title += fmt::format(" in `{}`", part.origin->path);
+      return;
     }
-    if (part.inputs.empty() || shape_at(part.inputs[0]) != shape_at(link)) return {};
+    if (part.inputs.empty() || shape_at(part.inputs[0]) != shape_at(link)) return;
     link = part.inputs[0];
   }
 }
@@ -59,12 +63,10 @@ void advise_on_pair(Diagnostic& diagnostic, size_t part, const Types& types, con
     diagnostic.notes.push_back(fmt::format("`{}` and `{}` are equal only by coincidence",
                                            to_string(first), to_string(second)));
   }
-  if (!diagnostic.help.empty() || types[0].rank() != types[1].rank()) return;
+  if (types[0].rank() != types[1].rank()) return;
   const std::vector<Argument>& operands = outline.steps[part].operands;
-  diagnostic.help = resizing_help(operands[1], second, first, part, outline, graph);
-  if (diagnostic.help.empty()) {
-    diagnostic.help = resizing_help(operands[0], first, second, part, outline, graph);
-  }
+  advise_resizing(diagnostic, operands[1], second, first, part, outline, graph);
+  advise_resizing(diagnostic, operands[0], first, second, part, outline, graph);
 }
 
 /// The input behind an operand, if a model that trains has no `batch` there.

@@ -8,6 +8,7 @@
 #include <dagweft/ir/model/validator/outline.hpp>
 #include <dagweft/ir/passes/lora.hpp>
 #include <dagweft/ir/passes/update.hpp>
+#include <dagweft/support/fix.hpp>
 
 namespace dagweft::validator {
 namespace {
@@ -23,11 +24,16 @@ void require_matches(const Json& patterns, const std::vector<std::string>& paths
     const auto ends_so = [&](const std::string& path) {
       return group_matches("*." + pattern.text(), path);
     };
-    reporter.error(Code::train_settings, fmt::format("`{}` matches no {}", pattern.text(), what),
-                   pattern.span,
-                   std::ranges::any_of(paths, ends_so)
-                       ? fmt::format("write `*.{}` for that name in any block", pattern.text())
-                       : suggest(pattern.text(), {paths.begin(), paths.end()}));
+    Diagnostic fault =
+        suggesting({.message = fmt::format("`{}` matches no {}", pattern.text(), what),
+                    .span = pattern.span,
+                    .code = Code::train_settings},
+                   pattern.text(), {paths.begin(), paths.end()});
+    if (std::ranges::any_of(paths, ends_so)) {
+      fault.help = fmt::format("write `*.{}` for that name in any block", pattern.text());
+      fault.fixes = replacing(pattern, "*." + pattern.text());
+    }
+    reporter.add(std::move(fault));
   }
 }
 

@@ -1,4 +1,5 @@
 #include <dagweft/ir/model/validator/frame.hpp>
+#include <dagweft/support/fix.hpp>
 
 #include <fmt/format.h>
 
@@ -102,11 +103,11 @@ std::optional<size_t> Frame::choose(const Reference& reference,
   const char* end = std::from_chars(wanted.data(), wanted.data() + wanted.size(), index).ptr;
   if (index < count && end == wanted.data() + wanted.size()) return index;
 
-  std::string help = suggest(wanted, names);
-  if (help.empty() && names.size() > 1) help = "it has " + quoted_list(names, "and");
-  reporter_.error(
-      fmt::format("`{}` has no output `{}`", scope.entries[reference.entry].name, wanted),
-      reference.written->span, help);
+  reporter_.add(suggesting({.message = fmt::format("`{}` has no output `{}`",
+                                                   scope.entries[reference.entry].name, wanted),
+                            .span = reference.written->span,
+                            .help = names.size() > 1 ? "it has " + quoted_list(names, "and") : ""},
+                           wanted, names, ":"));
   return std::nullopt;
 }
 

@@ -101,8 +101,7 @@ bool NodeReader::find_op(const Json& node, const Scope& scope, CheckedNode& chec
   }
   if (!checked.block) checked.op = dagweft::find_op(op.text());
   if (checked.block || checked.op) return true;
-  reporter_.error(Code::unknown_op, fmt::format("there is no op or block `{}`", op.text()), op.span,
-                  unknown_op_help(op.text(), scope.visible_block_names()));
+  reporter_.add(unknown_op(op, scope.visible_block_names()));
   return false;
 }
 

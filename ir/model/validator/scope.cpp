@@ -8,6 +8,7 @@
 #include <dagweft/ir/model/block_files.hpp>
 #include <dagweft/ir/model/limits.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/support/fix.hpp>
 
 namespace dagweft::validator {
 namespace {
@@ -35,7 +36,7 @@ Scope::Scope(const Json& model, const Json& inlined_blocks, Reporter& reporter) 
 }
 
 Scope::Scope(const Member& block, const Scope& outer_scope, Reporter& reporter)
-    : written(block.value), name(block.key), outer(&outer_scope) {
+    : written(block.value), name(block.key), name_span(block.key_span), outer(&outer_scope) {
   faulty = is_block_file(written);
   if (faulty) return;
   reporter.read(written, block_fields(), fmt::format("block `{}`", name));
@@ -211,23 +212,37 @@ void Scope::report_unknown(std::string_view unknown, const Span& span, Reporter&
   std::vector<std::string_view> names;
   names.reserve(entries.size());
   for (const Entry& entry : entries) names.push_back(entry.name);
-  std::string help = suggest(unknown, names);
+  Diagnostic fault = suggesting({.message = fmt::format("nothing is named `{}`", unknown),
+                                 .span = span,
+                                 .code = Code::unknown_name},
+                                unknown, names);
+  const auto advise = [&](std::string help, std::string_view meant = {}) {
+    fault.help = std::move(help);
+    fault.fixes = meant.empty() ? Fixes() : respelling(span, unknown, meant);
+  };
   const auto applies_it = [&](const Entry& entry) {
     return (*entry.written)["op"] == Json(unknown);
   };
   const std::string_view stem = unknown.substr(0, unknown.rfind('.'));
   if (outer && outer->by_name_.contains(unknown)) {
-    help = "a block sees only its own names; pass this one in as an input";
+    advise("a block sees only its own names; pass this one in as an input");
   } else if (by_name_.contains(unknown.substr(0, unknown.find('.')))) {
-    help = fmt::format("what is inside `{}` is hidden; pick one of its outputs with a colon", stem);
+    advise(
+        fmt::format("what is inside `{}` is hidden; pick one of its outputs with a colon", stem));
   } else if (!members_of(section("vars"))[unknown].is_null()) {
-    help = fmt::format("the var is written `${}`", unknown);
+    advise(fmt::format("the var is written `${}`", unknown), fmt::format("${}", unknown));
   } else if (const auto use = std::ranges::find_if(entries, applies_it); use != entries.end()) {
-    help = fmt::format("that is an op; the node that applies it is named `{}`", use->name);
-  } else if (help.empty() && !names.empty()) {
-    help = "the names here are " + quoted_list(names, "and");
+    advise(fmt::format("that is an op; the node that applies it is named `{}`", use->name),
+           use->name);
+  } else if (fault.help.empty() && !names.empty()) {
+    advise("the names here are " + quoted_list(names, "and"));
   }
-  reporter.error(Code::unknown_name, fmt::format("nothing is named `{}`", unknown), span, help);
+  reporter.add(std::move(fault));
+}
+
+const Entry* Scope::find_entry(std::string_view entry_name) const {
+  const std::optional<size_t> found = by_name_.find(entry_name);
+  return found ? &entries[*found] : nullptr;
 }
 
 const Scope* Scope::find_block(std::string_view block_name) const {

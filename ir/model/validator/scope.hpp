@@ -41,6 +41,8 @@ struct Scope {
 
   /// Reports a name that means nothing here.
   Reference resolve(const Json& text, Reporter& reporter) const;
+  /// Null if nothing here has that name.
+  const Entry* find_entry(std::string_view entry_name) const;
   /// Looks outward from here.
   const Scope* find_block(std::string_view block_name) const;
   /// Whether a use of this block gives that key to one of its vars.
@@ -50,6 +52,7 @@ struct Scope {
 
   const Json& written;
   std::string_view name;  ///< Empty for the model.
+  Span name_span;
   const Scope* outer = nullptr;
   std::vector<Entry> entries;  ///< Inputs, parameters, constants, then nodes as written.
   size_t input_count = 0;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/ir/model/validator/outline.hpp>
+#include <dagweft/support/fix.hpp>
 
 namespace dagweft::validator {
 namespace {
@@ -35,7 +36,9 @@ class SharingResolver {
       if (target && (*target != part || !holder)) return compatible(part, *target);
       if (lies_in_faulty_part(path)) return fail(part);
     } while (holder);
-    return refuse(part, fmt::format("there is no node `{}` to share with", name), suggestion(part));
+    const Diagnostic fault{.message = fmt::format("there is no node `{}` to share with", name),
+                           .span = outline_.steps[part].share->span};
+    return refuse(part, suggesting(fault, name, candidates(part)));
   }
 
   bool lies_in_faulty_part(std::string_view path) const {
@@ -47,7 +50,7 @@ class SharingResolver {
     return false;
   }
 
-  std::string suggestion(size_t part) const {
+  std::vector<std::string_view> candidates(size_t part) const {
     // Every use of a block would search again, for an error that is reported once.
     if (!searched_.insert(outline_.steps[part].share).second) return {};
     const std::optional<size_t> holder = outline_.parts[part].parent;
@@ -57,7 +60,7 @@ class SharingResolver {
       const std::string_view path = outline_.path(other);
       if (other != part) names.push_back(path.substr(path.starts_with(prefix) ? prefix.size() : 0));
     }
-    return suggest(outline_.steps[part].share->text(), names);
+    return names;
   }
 
   std::optional<size_t> compatible(size_t part, size_t target) {
@@ -121,10 +124,15 @@ class SharingResolver {
   }
 
   std::nullopt_t refuse(size_t part, std::string message, std::string help = {}) {
+    return refuse(part, Diagnostic{.message = std::move(message),
+                                   .span = share_span(outline_, part),
+                                   .help = std::move(help)});
+  }
+
+  std::nullopt_t refuse(size_t part, const Diagnostic& fault) {
     reporter_.within = outline_.parts[part].parent;
-    const Span span = share_span(outline_, part);
-    reporter_.error(std::move(message), span, std::move(help));
-    reporter_.hide(span);
+    reporter_.add(fault);
+    reporter_.hide(fault.span);
     return fail(part);
   }
 

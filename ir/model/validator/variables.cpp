@@ -6,6 +6,7 @@
 
 #include <dagweft/ir/initializer.hpp>
 #include <dagweft/ir/model/limits.hpp>
+#include <dagweft/support/fix.hpp>
 
 namespace dagweft::validator {
 
@@ -112,9 +113,13 @@ void Variables::check_sharers() {
     const std::string& owner = outline_.path(variable.owner);
     const std::string name = variable.path.substr(owner.size() + 1);
     reporter_.within = outline_.parts[variable.maker].parent;
-    reporter_.error(fmt::format("`{}` has no `{}` to share", owner, name),
-                    share_span(outline_, variable.maker),
-                    name == "bias" ? R"(give this node "bias": false)" : "");
+    Diagnostic fault{.message = fmt::format("`{}` has no `{}` to share", owner, name),
+                     .span = share_span(outline_, variable.maker)};
+    if (name == "bias") {
+      fault.help = R"(give this node "bias": false)";
+      fault.fixes = setting(*outline_.steps[variable.maker].written, "bias", false);
+    }
+    reporter_.add(std::move(fault));
   }
   for (size_t index = 0; index < outline_.parts.size(); ++index) {
     const LayerInstance& part = outline_.parts[index];
@@ -140,13 +145,13 @@ void Variables::check_initializers() {
       const std::string& other = variable.path;
       if (other.starts_with(prefix)) names.push_back(std::string_view(other).substr(prefix.size()));
     }
-    std::string help = suggest(request.written.key, names);
-    if (help.empty() && !names.empty()) help = "it has " + quoted_list(names, "and");
-    if (part.shares) help = "give `init` to the node that owns the weights";
+    Diagnostic fault{.message = fmt::format("`{}` has no parameter `{}`{}", part.origin->op,
+                                            request.written.key, part.shares ? " of its own" : ""),
+                     .span = request.written.key_span,
+                     .help = names.empty() ? "" : "it has " + quoted_list(names, "and")};
+    if (part.shares) fault.help = "give `init` to the node that owns the weights";
     reporter_.within = part.parent;
-    reporter_.error(fmt::format("`{}` has no parameter `{}`{}", part.origin->op,
-                                request.written.key, part.shares ? " of its own" : ""),
-                    request.written.key_span, help);
+    reporter_.add(part.shares ? fault : suggesting(fault, request.written.key, names));
     reporter_.hide(request.written.key_span);
   }
 }

@@ -9,6 +9,7 @@
 #include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/model/limits.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/support/fix.hpp>
 
 namespace dagweft::validator {
 namespace {
@@ -164,9 +165,10 @@ Error Vars::unknown_var(std::string_view name, const Span& use) const {
     for (const Member& declared : vars->defaults_) names.push_back(declared.key);
   }
   std::erase(names, name);
-  const std::string help = suggest(name, names);
-  return Error(fmt::format("there is no var `{}`", name), use,
-               help.empty() ? "declare it under `vars`" : help);
+  return Error({suggesting({.message = fmt::format("there is no var `{}`", name),
+                            .span = use,
+                            .help = "declare it under `vars`"},
+                           name, names, "$")});
 }
 
 }  // namespace dagweft::validator

@@ -9,6 +9,7 @@
 #include <dagweft/ir/model/requirements.hpp>
 #include <dagweft/ir/model/validator/misfits.hpp>
 #include <dagweft/ir/model/validator/outline.hpp>
+#include <dagweft/support/fix.hpp>
 
 namespace dagweft::validator {
 namespace {
@@ -119,7 +120,8 @@ class WarningFinder {
       add(part,
           fmt::format("`{}` gets no gradient from the loss `{}`", graph.producer(*starved).name(),
                       network_.loss->name),
-          R"(if it is not meant to learn, give it "trainable": false)");
+          R"(if it is not meant to learn, give it "trainable": false)", nullptr,
+          setting(*outline_.steps[part].written, "trainable", false));
     }
   }
 
@@ -138,7 +140,8 @@ class WarningFinder {
   }
 
   /// Once for a node, however often its block is used.
-  void add(size_t part, std::string message, std::string_view help, const Json* culprit = nullptr) {
+  void add(size_t part, std::string message, std::string_view help, const Json* culprit = nullptr,
+           Fixes fixes = {}) {
     const Json& written = *outline_.steps[part].written;
     if (!warned_.emplace(&written, help).second) return;
     Span span = parts_[part].origin->span;
@@ -150,7 +153,8 @@ class WarningFinder {
                              .span = span,
                              .help = std::string(help),
                              .severity = Severity::warning,
-                             .code = Code::suspicious});
+                             .code = Code::suspicious,
+                             .fixes = std::move(fixes)});
   }
 
   const Outline& outline_;
