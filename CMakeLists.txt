@@ -26,6 +26,7 @@ include(cmake/library.cmake)
 include(cmake/runtime_library.cmake)
 
 if(DAGWEFT_BUILD_PROGRAM OR DAGWEFT_BUILD_TESTS OR DAGWEFT_PYTHON)
+  add_subdirectory(lsp)
   add_subdirectory(cli)
 endif()
 if(DAGWEFT_PYTHON)

@@ -4,11 +4,11 @@ namespace dagweft::cli {
 
 std::vector<Command> all_commands() {
   return {
-      init_command(),   check_command(), fmt_command(),         summary_command(),
-      draw_command(),   diff_command(),  train_command(),       sweep_command(),
-      report_command(), eval_command(),  predict_command(),     explain_command(),
-      sample_command(), run_command(),   bench_command(),       import_command(),
-      export_command(), ops_command(),   completions_command(),
+      init_command(),   check_command(), fmt_command(),     summary_command(),
+      draw_command(),   diff_command(),  train_command(),   sweep_command(),
+      report_command(), eval_command(),  predict_command(), explain_command(),
+      sample_command(), run_command(),   bench_command(),   import_command(),
+      export_command(), ops_command(),   lsp_command(),     completions_command(),
   };
 }
 

@@ -80,6 +80,7 @@ Command bench_command();
 Command import_command();
 Command export_command();
 Command ops_command();
+Command lsp_command();
 Command completions_command();
 
 }  // namespace dagweft::cli

@@ -1,4 +1,5 @@
-# Behind `./dev pages`: TensorBoard's own reader, and what drives the browser.
+# Behind `./dev pages` and `./dev lsp`: TensorBoard's own reader, what drives the browser, and a
+# client of language servers.
 channels:
   - conda-forge
 dependencies:
@@ -8,3 +9,4 @@ dependencies:
   - pip
   - pip:
       - playwright==1.60.*
+      - pytest-lsp==1.0.*

@@ -1,11 +1,9 @@
 // A model's text to its graph, and on to the graph of a training step.
 
-#include <algorithm>
-
 #include <dagweft/fuzz/support/harness.hpp>
+#include <dagweft/fuzz/support/models.hpp>
 #include <dagweft/ir/graph_json.hpp>
 #include <dagweft/ir/model/format.hpp>
-#include <dagweft/ir/model/limits.hpp>
 #include <dagweft/ir/passes/step.hpp>
 #include <dagweft/ir/passes/verify.hpp>
 #include <dagweft/support/diagnostic_json.hpp>
@@ -19,17 +17,6 @@ namespace {
 bool names_other_folder(const Json& model) {
   return to_string(model["blocks"]).find("\"/") != std::string::npos ||
          to_string(model["blocks"]).find("..") != std::string::npos;
-}
-
-/// Whether it asks for so many copies, within the limit, that building them would take all the
-/// time.
-bool is_long(const Json& json) {
-  if (json.is_list()) return std::ranges::any_of(json.list(), is_long);
-  return json.is_object() && std::ranges::any_of(json.object(), [](const Member& member) {
-           const bool counts_copies = member.key == "repeat" || member.key == "num_layers";
-           if (!counts_copies || !member.value.is_number()) return is_long(member.value);
-           return member.value.number() > 20 && member.value.number() <= max_nodes;
-         });
 }
 
 void build_steps(const Network& network) {

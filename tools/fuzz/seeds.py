@@ -98,6 +98,26 @@ def model() -> Inputs:
     yield from op_cases()
 
 
+def lsp() -> Inputs:
+    for text in files("examples/*/model.json", "tests/ir/model/sound/*.json"):
+        whole = re.sub(rb'"\.\./[^"]*"', b'""', text)
+        yield from (whole, whole[: len(whole) * 2 // 3], whole.replace(b"},", b",", 1))
+    start, end = {"line": 0, "character": 2}, {"line": 1, "character": 0}
+    params = {
+        "textDocument": {"uri": "a:b", "version": 1, "text": '{"nodes": [{"op": "é"}],\n"vars"'},
+        "contentChanges": [{"range": {"start": start, "end": end}, "text": "😀"}, {"text": "{}"}],
+        "position": start,
+    }
+    methods = ["didOpen", "hover", "didChange", "completion", "didClose"]
+    messages = [
+        {"method": f"textDocument/{method}", "params": params}
+        | ({} if method.startswith("did") else {"id": 1})
+        for method in methods
+    ]
+    bodies = [json.dumps(message).encode() for message in messages]
+    yield b"".join(b"Content-Length: %d\r\n\r\n%s" % (len(body), body) for body in bodies)
+
+
 def checkpoint() -> Inputs:
     yield from files("tests/formats/1/run/checkpoint.safetensors")
     for facts in files("tests/formats/1/run/run.json"):
@@ -135,6 +155,7 @@ SEEDS: dict[str, tuple[Callable[[], Inputs], list[str]]] = {
     "checkpoint": (checkpoint, ["data/fitted_json.cpp", "train/trainer.cpp", "data/arrays/safet*"]),
     "expression": (expression, ["ir/model/validator/arithmetic.cpp"]),
     "idx": (idx, []),
+    "lsp": (lsp, ["lsp/server.cpp", "schemas/model.schema.json"]),
     "model": (model, ["schemas/model.schema.json"]),
     "numpy": (numpy, ["data/arrays/np?.cpp"]),
     "onnx": (onnx_models, ["interop/import/**/*.cpp"]),

@@ -1,0 +1,2 @@
+dagweft_library(dagweft_lsp)
+target_link_libraries(dagweft_lsp PUBLIC dagweft_draw dagweft_train)
