@@ -39,7 +39,7 @@ std::optional<Mention> Index::mention_at(std::string_view file, uint32_t offset)
     return offset >= span.begin;
   };
   for (size_t number = 0; number < table_.symbols.size(); ++number) {
-    const Mention definition{table_.symbols[number].definition, number};
+    Mention definition{table_.symbols[number].definition, number};
     if (table_.symbols[number].is_named && is_at(definition)) return definition;
   }
   const auto found = std::ranges::find_if(table_.mentions, is_at);

@@ -232,8 +232,9 @@ class SymbolFinder {
       return rest.substr(0, rest.find('.'));
     };
     go_on(scopes, 0, false);
-    for (size_t next = 0; next < pending.size(); ++next) {
-      const auto [scope, offset, is_at_any_depth] = pending[next];
+    while (!pending.empty()) {
+      const auto [scope, offset, is_at_any_depth] = pending.back();
+      pending.pop_back();
       const std::string_view step = step_at(offset);
       const bool is_wild = step.find_first_of("*?[") != step.npos;
       for (size_t index = 0; (is_wild || is_at_any_depth) && index < scope->entries.size();
