@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <dagweft/data/text/unicode.hpp>
 #include <dagweft/interop/import/naming.hpp>
 #include <dagweft/interop/import/repeats/blocks.hpp>
 #include <dagweft/interop/import/source/source.hpp>
@@ -70,7 +71,8 @@ Json data_section(const Json& recorded) {
 Object metadata_section(const OnnxModel& onnx, const WrittenModel& model) {
   std::vector<Member> entries;
   for (const auto& [key, text] : onnx.metadata) {
-    if (is_utf8(key) && !key.starts_with(port_type_prefix)) entries.push_back({key, text});
+    if (tokenizers::valid_utf8_size(key) == key.size() && !key.starts_with(port_type_prefix))
+      entries.push_back({key, text});
   }
   for (const auto& [key, type] : model.port_types) entries.push_back({key, type});
   return Object(std::move(entries));

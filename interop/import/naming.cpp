@@ -48,10 +48,6 @@ std::string module_around(const OnnxNode& node) {
   return path_from(path);
 }
 
-bool is_utf8(const std::string& text) {
-  return parse_json({"", to_string(Json(text))}).text() == text;
-}
-
 std::string path_from(std::string_view name) {
   std::string path;
   for (const char letter : name.substr(0, longest_path)) {

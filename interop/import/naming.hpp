@@ -10,9 +10,6 @@ namespace dagweft::importer {
 
 using interop::UniqueNames;
 
-/// Whether a JSON file can hold it as it is.
-bool is_utf8(const std::string& text);
-
 /// A name of another tool as a path of ours: `gpu_0/conv:0` is `gpu_0.conv_0`.
 std::string path_from(std::string_view name);
 

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <set>
 
+#include <dagweft/data/text/unicode.hpp>
 #include <dagweft/interop/import/dimensions.hpp>
 #include <dagweft/interop/import/limits.hpp>
 #include <dagweft/interop/import/naming.hpp>
@@ -44,7 +45,8 @@ void add_needed_values(const OnnxGraph& graph, NameSet& needed) {
 void require_usable_name(const std::string& name) {
   if (const std::string fault = name_fault(name, true); !fault.empty())
     refuse("cannot keep its name: {}", fault);
-  if (name == "__metadata__" || with_infinity(name).is_number() || !is_utf8(name)) {
+  if (name == "__metadata__" || with_infinity(name).is_number() ||
+      tokenizers::valid_utf8_size(name) < name.size()) {
     refuse("cannot keep its name, which our files cannot hold");
   }
 }
