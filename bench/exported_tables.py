@@ -30,7 +30,9 @@ def variants(rows: pd.DataFrame) -> Iterator[pd.DataFrame]:
     rows = rows.head(200)
     yield rows.mask(np.random.default_rng(0).random(rows.shape) < 0.2)
     texts = rows.select_dtypes(exclude=["number", "bool"])
-    words = [name for name in texts if not texts[name].str.match(r"\d{4}-\d\d-\d\d").any()]
+    words = [
+        name for name in texts if not texts[name].str.match(r"\d{4}-\d\d-\d\d|\w{3}-\d{4}$").any()
+    ]
     for respelt in (str.upper, " {} ".format, "{} anew".format):
         yield rows.assign(**{name: rows[name].map(respelt, na_action="ignore") for name in words})
 

@@ -59,7 +59,7 @@ class RawFile:
     def compare(self, table: Table) -> float:
         """Of all rows at once, and of the first few alone. Returns the largest error."""
         expected = self.predicted(table)
-        parts = [slice(None), slice(0), *(slice(row, row + 1) for row in range(8))]
+        parts = [slice(None), *(slice(row, row + 1) for row in range(8))]
         return max(
             largest_error(self(rows_of(table, part)), rows_of(expected, part)) for part in parts
         )

@@ -1,7 +1,8 @@
 #include <dagweft/interop/export/tables/dates.hpp>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <array>
 #include <cmath>
 
 #include <dagweft/data/tables/dates.hpp>
@@ -88,6 +89,34 @@ std::string year_first_pattern() {
          R"(| *\d{4}-(0[1-9]|1[0-2]) *)";
 }
 
+/// The cells, with those such as `Feb-2018`, `31 Jan 2024` and `Jan 31, 2024` in numbers.
+OnnxValue without_month_names(const OnnxValue& cells) {
+  constexpr std::array names = {
+      "jan(uary)?", "feb(ruary)?", "mar(ch)?",       "apr(il)?",   "may",         "june?",
+      "july?",      "aug(ust)?",   "sep(t|tember)?", "oct(ober)?", "nov(ember)?", "dec(ember)?"};
+  const std::string name = fmt::format("(?i:{})", fmt::join(names, "|"));
+  const auto has_form = [&](const std::string& start) {
+    return matches(cells, fmt::format(R"( *{}[-/. ]\d{{4}} *)", start));
+  };
+  const OnnxValue lacks_day = has_form(name);
+  const OnnxValue is_month_first = has_form(fmt::format("{}[-/. ]{},?", name, day_pattern));
+  const OnnxValue is_named =
+      lacks_day || is_month_first || has_form(fmt::format("{}[-/. ]{},?", day_pattern, name));
+  return if_any(is_named, cells, [&] {
+    OnnxValue text = joined(where(lacks_day, "1 ", ""), stripped(where(is_named, cells, "1")));
+    text = replaced(text, ",", "");
+    for (const char* mark : {"-", "/", "."}) text = replaced(text, mark, " ");
+    const OnnxValue parts = fields(text, " ", 3);
+    OnnxValue month = full_like(cells, "");
+    for (size_t place = 0; place < names.size(); ++place) {
+      month = where(matches(cells, fmt::format("(?i).*({}).*", names[place])),
+                    fmt::format("-{}-", place + 1), month);
+    }
+    const OnnxValue day = where(is_month_first, take(parts, 1, 1), take(parts, 0, 1));
+    return where(is_named, joined(joined(take(parts, 2, 1), month), day), cells);
+  });
+}
+
 /// What puts each year of two digits nearest to the dates of training.
 OnnxValue centuries_of(const OnnxValue& years, const ColumnFormat& format) {
   const int64_t middle = 2000 + std::lround(years_since_2000((format.least + format.most) / 2));
@@ -109,8 +138,9 @@ OnnxValue in_clear_century(const OnnxValue& days, const OnnxValue& is_short,
 
 }  // namespace
 
-OnnxValue parsed_dates(const OnnxValue& cells, const FittedColumn& column,
+OnnxValue parsed_dates(const OnnxValue& written, const FittedColumn& column,
                        const std::string& missing) {
+  const OnnxValue cells = without_month_names(written);
   const std::optional<LocalForm> local = column.format ? local_form(*column.format) : std::nullopt;
   const OnnxValue is_local = local ? matches(cells, with_any_time(local->pattern)) : OnnxValue();
   OnnxValue is_date = matches(cells, year_first_pattern());

@@ -8,9 +8,9 @@
 
 namespace dagweft::interop::exporter {
 
-/// The days since 1970, of dates in numbers that start with a full year or are written as in
+/// The days since 1970. A date starts with a full year, names its month, or is written as in
 /// training.
-OnnxValue parsed_dates(const OnnxValue& cells, const FittedColumn& column,
+OnnxValue parsed_dates(const OnnxValue& written, const FittedColumn& column,
                        const std::string& missing);
 /// Of times with as many parts as in training, the value in units of the first.
 OnnxValue parsed_times(const OnnxValue& cells, const FittedColumn& column,
