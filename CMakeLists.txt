@@ -10,6 +10,11 @@ option(DAGWEFT_FUZZ "Link the fuzzers, which needs Clang" OFF)
 include(GNUInstallDirs)
 include(cmake/targets.cmake)
 
+# Under pip in a conda environment, CMake would mix its libraries with the system's own.
+if(SKBUILD AND DEFINED ENV{CONDA_PREFIX})
+  list(APPEND CMAKE_PREFIX_PATH "$ENV{CONDA_PREFIX}")
+endif()
+
 find_package(fmt REQUIRED)
 
 add_subdirectory(support)
