@@ -29,6 +29,7 @@ OnnxValue bound_around(const OnnxValue& x, const Prediction::Bound& bound,
                        const HeadCalibration& head) {
   const auto for_each_column = [&](const auto& value_of) {
     std::vector<double> values;
+    values.reserve(head.columns.size());
     for (const ColumnCalibration& column : head.columns) values.push_back(value_of(column));
     return Operand(std::move(values)).beside(x);
   };

@@ -101,7 +101,7 @@ class InputEncoder {
   OnnxValue filled(const OnnxValue& values, Columns columns) const {
     std::vector<double> fills;
     for (const FittedColumn& column : columns) fills.push_back(fills_missing() ? column.fill : NAN);
-    const OnnxValue result = where(call("IsNaN", {values}), for_each_row(fills), values);
+    OnnxValue result = where(call("IsNaN", {values}), for_each_row(fills), values);
     if (std::ranges::none_of(fills, [](double fill) { return std::isnan(fill); })) return result;
     return checked(result, call("IsNaN", {result}), complaints_of(columns, "is missing"));
   }
@@ -165,8 +165,7 @@ class InputEncoder {
 
   OnnxValue one_hot(const OnnxValue& codes, const FittedColumn& column) const {
     const int64_t width = encoded_width(input_, column);
-    const OnnxValue hot =
-        as_doubles(equal(unsqueeze(count_to(builder_.integers({width})), 1), codes));
+    OnnxValue hot = as_doubles(equal(unsqueeze(count_to(builder_.integers({width})), 1), codes));
     if (column.shares.empty()) return hot;
     std::vector<double> shares = column.shares;
     shares.resize(width);
