@@ -43,11 +43,24 @@ Tensor Block::input(std::string_view name, CallSite site) {
   return state().tensor_at({state().builder.declare(TensorKind::input, name, {}, span_at(site))});
 }
 
+Block& Block::backward(const Op& gradient, CallSite site) {
+  const Span span = span_at(site);
+  ModelBuilder& builder = state().builder;
+  Object& settings = builder.edit_settings(span);
+  if (gradient.definition) builder.define_block(gradient, span);
+  Object node = {{"op", gradient.name}};
+  for (const Member& attribute : gradient.attributes) node.set(attribute.key, attribute.value);
+  set_at(settings, "backward", std::move(node), span);
+  return *this;
+}
+
 Block& Block::seal(CallSite site) {
   if (is_sealed()) return *this;
   ModelBuilder& builder = state().builder;
   Json definition = model_as_block(builder.document().root);
   definition.span = span_at(site);
+  if (const Json& gradient = builder.settings()["backward"]; !gradient.is_null())
+    definition.object().set("backward", gradient);
   if (definition["inputs"].is_null()) definition.object().set("inputs", Json::List());
   require_sound_block(definition, builder.settings()["name"].text());
   builder.definition = std::make_shared<const Json>(std::move(definition));

@@ -17,6 +17,9 @@ class Block : public Module {
   using Module::input;
   Tensor input(std::string_view name, CallSite site = CallSite::current());
 
+  /// Gives it a gradient of its own: a sealed block or an op, as `backward` in a model file.
+  Block& backward(const Op& gradient, CallSite site = CallSite::current());
+
   /// Checks the block, and makes every later edit an error. A name that is read but never
   /// declared becomes an input.
   Block& seal(CallSite site = CallSite::current());

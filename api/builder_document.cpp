@@ -6,6 +6,7 @@
 
 #include <dagweft/api/model_builder.hpp>
 #include <dagweft/ir/model/sections.hpp>
+#include <dagweft/ir/passes/objectives.hpp>
 
 namespace dagweft {
 namespace {
@@ -69,6 +70,7 @@ Json::List ModelBuilder::outputs() const {
   };
   const Json& loss = settings_["train"]["loss"];
   read(loss);
+  for (const Member& entry : members_of(settings_["train"]["losses"])) read(entry.value["loss"]);
   Json::List predictions;
   for (size_t position = 0; position < nodes_.size(); ++position) {
     const Json& node = items_[nodes_[position]].written;
@@ -84,8 +86,8 @@ Json::List ModelBuilder::outputs() const {
   for (const size_t node : nodes_) {
     if (!is_read[node]) unread.push_back(items_[node].written["name"]);
   }
-  if (!unread.empty() || !loss.is_text()) return unread;
-  return predictions.empty() ? Json::List(1, loss) : predictions;
+  if (!unread.empty() || !names_a_loss(members_of(settings_["train"]))) return unread;
+  return predictions.empty() && loss.is_text() ? Json::List(1, loss) : predictions;
 }
 
 std::vector<Json> ModelBuilder::undeclared_inputs() const {

@@ -96,11 +96,16 @@ std::vector<size_t> topological_order(const ModelBuilder& builder) {
 std::string to_text(ModelBuilder& builder) {
   const ReadDraft read(builder);
   const Json& name = builder.settings()["name"];
-  const Json& loss = builder.settings()["train"]["loss"];
+  const Json& train = builder.settings()["train"];
+  std::string losses;
+  if (train["loss"].is_text()) losses = fmt::format("  minimize {}\n", train["loss"].text());
+  for (const Member& entry : members_of(train["losses"])) {
+    if (const Json& loss = entry.value["loss"]; loss.is_text())
+      losses += fmt::format("  minimize {} for {}\n", loss.text(), entry.key);
+  }
   return fmt::format("{}{}\n{}{}", builder.is_block ? "block" : "model",
                      name.is_text() ? " " + name.text() : "",
-                     scope_text(*read.scope, "  ", &builder),
-                     loss.is_text() ? fmt::format("  minimize {}\n", loss.text()) : "");
+                     scope_text(*read.scope, "  ", &builder), losses);
 }
 
 }  // namespace dagweft

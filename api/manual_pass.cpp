@@ -103,15 +103,18 @@ ManualPass::ManualPass(LoadedModel& loaded)
 ManualPass::Variant ManualPass::make_variant(std::string key, const Arrays& feed, Mode mode) const {
   require_known_inputs(loaded_.network(), feed);
   BuildOptions options = build_options(loaded_.fitted(), mode);
+  options.custom_gradients = true;
   for (const auto& [name, size] : sizes_from_feed(loaded_.document(), feed))
     options.sizes[name] = size;
   Variant variant{std::move(key), build_network(loaded_.document(), options)};
   const Graph& graph = variant.network.graph;
   variant.results = graph.outputs;
-  const std::optional<Output>& loss = variant.network.loss;
-  if (loss && std::ranges::count(graph.outputs, loss->name, &Output::name) == 0 &&
-      is_fed(graph, *loss, feed)) {
-    variant.results.push_back(*loss);
+  std::vector<Output> losses = variant.network.losses;
+  if (variant.network.loss) losses.push_back(*variant.network.loss);
+  for (const Output& loss : losses) {
+    if (std::ranges::count(variant.results, loss.name, &Output::name) == 0 &&
+        is_fed(graph, loss, feed))
+      variant.results.push_back(loss);
   }
   return variant;
 }
@@ -127,14 +130,15 @@ Arrays ManualPass::forward(const Arrays& feed, Mode mode, int32_t step) {
     return run_pipeline("manual_forward", std::move(graph), {dce(), cse()});
   });
   feed_ = feed;
-  step_ = step;
+  // Each pass has new draws, and in inference the step does not move.
+  scalars_ = {.batch = step, .seed = mode == Mode::inference ? inference_passes_++ : 0};
   Arrays results = run(program, feed);
   current_ = &variant;
   return results;
 }
 
 Arrays ManualPass::run(Program& program, Arrays arrays) const {
-  return run_converted(program, arrays, {.batch = step_});
+  return run_converted(program, arrays, scalars_);
 }
 
 ManualPass::Variant& ManualPass::current() const {

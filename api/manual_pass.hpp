@@ -43,7 +43,8 @@ class ManualPass {
   ProgramCache programs_;
   Variant* current_ = nullptr;
   Arrays feed_;
-  int32_t step_ = 0;
+  StepScalars scalars_;
+  uint64_t inference_passes_ = 0;
   Arrays upstream_;  ///< Empty until `backward` follows the last `forward`.
   std::optional<Arrays> gradients_;
 };

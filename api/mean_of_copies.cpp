@@ -256,7 +256,7 @@ class CopyWriter {
 /// Removes what says how one copy is trained, and leads the patterns of LoRA into the copies.
 void adapt_settings(Object& model, const Object& settings) {
   Object& train = section_in(model, "train");
-  for (const char* key : {"folds", "refit", "groups", "freeze", "weights", "fresh"})
+  for (const char* key : {"folds", "refit", "groups", "freeze", "weights", "weights_of", "fresh"})
     train.erase(key);
   // Every one of its rows has been trained on.
   if (model["data"].is_object()) section_in(model, "data").erase("validation");

@@ -134,6 +134,8 @@ class Model : public Module {
   Arrays predict(const DataRef& data, const PredictOptions& options = {},
                  const Notify& on_message = {});
   Object explain(const DataRef& data, const ExplainOptions& options = {});
+  /// The outputs that follow from random draws alone, as a GAN's do, for that many samples.
+  Arrays sample(int64_t count, uint64_t seed = 0);
   /// The table that `dagweft predict` writes: classes by name with their probabilities, amounts
   /// under their columns' names, or forecasts.
   PredictedTable predict_table(const DataRef& data, const TableRequest& request = {});

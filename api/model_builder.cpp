@@ -83,6 +83,7 @@ void ModelBuilder::require_free_name(std::string_view name, const Span& span) co
 }
 
 std::string ModelBuilder::default_name(std::string_view op) {
+  op = without_namespace(op);
   size_t& count = unnamed_counts_[std::string(op)];
   while (by_name_.contains(fmt::format("{}_{}", op, count))) ++count;
   return fmt::format("{}_{}", op, count);
@@ -200,8 +201,12 @@ void ModelBuilder::rename(size_t item, std::string_view name, const Span& span) 
   }
   replace_name_at(settings_, "outputs", old_name, name);
   Member* train = settings_.find("train");
-  if (train && train->value.is_object())
-    replace_name_at(train->value.object(), "loss", old_name, name);
+  if (!train || !train->value.is_object()) return;
+  replace_name_at(train->value.object(), "loss", old_name, name);
+  if (!train->value["losses"].is_object()) return;
+  for (Member& entry : train->value.object().find("losses")->value.object()) {
+    if (entry.value.is_object()) replace_name_at(entry.value.object(), "loss", old_name, name);
+  }
 }
 
 Json ModelBuilder::refer_to(Slot slot, const Span& span) {

@@ -46,6 +46,7 @@ class ModelBuilder {
   size_t declare(TensorKind kind, std::string_view name, Object settings, const Span& span);
   /// Null `inputs` mean the node above. It is checked at once if their types are at hand.
   size_t add_node(size_t position, const Op& op, Json inputs, const Span& span);
+  void define_block(const Op& op, const Span& span);
   void connect(Slot parent, size_t child, const Span& span);
   void rename(size_t item, std::string_view name, const Span& span);
   /// The item, or the sections that hold no items, for the caller to change.
@@ -91,7 +92,6 @@ class ModelBuilder {
   void begin_edit(const Span& span);
   void require_free_name(std::string_view name, const Span& span) const;
   std::string default_name(std::string_view op);
-  void define_block(const Op& op, const Span& span);
   size_t push(Item item, size_t position);
   void pop(size_t position);
   void append_node(Json::List& nodes, const Item& node) const;

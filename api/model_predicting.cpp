@@ -39,6 +39,7 @@ Dataset rows_to_predict(Responder& responder, const DataSource& source, const No
 DataSource DataRef::source() const {
   if (arrays_) return {.arrays = {std::shared_ptr<void>(), arrays_}};
   if (views_ || table_) return {.views = views_, .table = table_};
+  if (custom_) return {.custom = custom_};
   return {path_.string()};
 }
 

@@ -5,6 +5,7 @@
 #include <dagweft/api/mean_of_copies.hpp>
 #include <dagweft/api/model.hpp>
 #include <dagweft/api/runtime.hpp>
+#include <dagweft/ir/attributes.hpp>
 
 namespace dagweft {
 namespace {
@@ -124,6 +125,26 @@ void require_loss(const Network& network) {
   throw Error(Code::usage, "the model has no loss", {}, "give it one with `add_loss`");
 }
 
+/// A model that has weights goes on from them. Only a node that cannot learn is loaded again.
+void take_starting_weights(Runtime& runtime, StartingWeights start, const Listener& listener) {
+  const bool goes_on = runtime.has_weights();
+  if (!start.weights.empty() && !goes_on)
+    listener.warn(runtime.load_weights(start.weights, start.left_out()));
+  if (start.of_nodes.empty()) return;
+  for (const Node* variable : runtime.loaded().network().graph.nodes_of(OpId::variable)) {
+    if (!goes_on || !attr::Variable(*variable).trainable()) continue;
+    std::erase_if(start.of_nodes,
+                  [&](const auto& source) { return is_under(variable->name(), source.first); });
+  }
+  listener.warn(load_node_weights(runtime.loaded_to_write(), start.of_nodes));
+  RunFacts facts = runtime.facts();
+  facts.fitted = runtime.inherited(runtime.loaded().network());
+  facts.fitted.sizes = runtime.facts().fitted.sizes;
+  listener.warn(inherit_preprocessing(runtime.loaded().network(), start.of_nodes, facts.fitted));
+  runtime.set_facts(std::move(facts));
+  runtime.tie_facts_to_weights();
+}
+
 std::vector<Object> fit_on(ModuleState& state, const std::optional<DataSource>& data,
                            const FitOptions& options) {
   const std::scoped_lock lock(state.mutex);
@@ -132,9 +153,7 @@ std::vector<Object> fit_on(ModuleState& state, const std::optional<DataSource>& 
   state.mutex.mark_fitting();
   on_launched_ranks({runtime.threads(), listener_of(options)}, [&](const Session& session) {
     require_loss(state.builder.network());
-    const StartingWeights start = starting_weights(state.builder.document());
-    if (!start.weights.empty() && !runtime.has_weights())
-      session.listener.warn(runtime.load_weights(start.weights, start.fresh));
+    take_starting_weights(runtime, starting_weights(state.builder.document()), session.listener);
     ModelTrainee trainee(state, session);
     TrainingOutcome outcome = train_model(trainee, training_of(data, options, session), session);
     runtime.set_calibration(outcome.facts.calibration);

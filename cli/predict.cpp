@@ -8,7 +8,8 @@ namespace {
 
 int run_predict(const Arguments& arguments) {
   const PredictRequest request{arguments.text("data"), arguments.all("id"),
-                               interval_from(arguments)};
+                               interval_from(arguments),
+                               static_cast<uint64_t>(arguments.count("seed", 0))};
   if (arguments.has("masks") &&
       (arguments.has("output") || arguments.has("id") || request.interval))
     throw UsageError("--masks writes only images, so it takes no --output, --id or --interval");
@@ -35,6 +36,7 @@ Command predict_command() {
            {"--id", "COLUMN", "Carry this column of the table through, or several.",
             Option::Kind::texts},
            interval_option("Add bounds that hold this share of the true values, such as 0.8."),
+           {"--seed", "N", "Of the model's random draws, if it has any.", Option::Kind::level},
            {"--masks", "FOLDER", "Write a segmentation's masks there, a PNG file for each image."},
            flag_option("--overwrite", "Replace masks that exist."),
            set_option(),

@@ -145,6 +145,13 @@ std::vector<InputSpec> input_specs(const Network& network, bool targets) {
   const std::vector<bool> predicting = nodes_behind(graph, predictions);
   const std::vector<bool> running = nodes_behind(graph, results);
 
+  // Only a GAN's losses read its real samples, but those are no labels.
+  const bool is_gan =
+      !network.losses.empty() &&
+      std::ranges::any_of(graph.nodes_of(OpId::row_draws), [&](const Node* draws) -> bool {
+        return predicting[graph.position(draws->outputs[0])];
+      });
+
   std::map<size_t, InputSpec> by_position;
   for (const Node* node : graph.nodes_of(OpId::input)) {
     const std::string& name = node->name();
@@ -159,14 +166,15 @@ std::vector<InputSpec> input_specs(const Network& network, bool targets) {
           span, "make \"batch\" the first item of its shape");
     }
     const Json& settings = network.data["inputs"][name];
-    by_position[position] = {.name = name,
-                             .shape = Shape(type.shape.begin() + 1, type.shape.end()),
-                             .dtype = type.dtype,
-                             .declared = to_string(type),
-                             .span = span,
-                             .settings = settings.is_object() ? settings.object() : Object(),
-                             .is_target = !predicting[position],
-                             .is_wanted = running[position]};
+    by_position[position] = {
+        .name = name,
+        .shape = Shape(type.shape.begin() + 1, type.shape.end()),
+        .dtype = type.dtype,
+        .declared = to_string(type),
+        .span = span,
+        .settings = settings.is_object() ? settings.object() : Object(),
+        .is_target = !predicting[position] && !(is_gan && type.dtype == DType::float32),
+        .is_wanted = running[position]};
   }
   study_uses(network, running, by_position);
 

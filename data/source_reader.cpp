@@ -37,7 +37,8 @@ ReadJob read_job(const DataRequest& request, const Fitted* fitted) {
   set_measures_apart(job);
   choose_tokenizers(job);
   if (std::ranges::none_of(job.inputs, &InputSpec::is_wanted)) {
-    throw Error("the model uses no input, so there is no data to read for it");
+    throw Error("the model uses no input, so there is no data to read for it", {},
+                "a GAN or a VAE gives its samples by `sample`");
   }
   return job;
 }

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/draw/captions.hpp>
+#include <dagweft/ir/model/losses.hpp>
 #include <dagweft/ir/op.hpp>
 
 namespace dagweft {
@@ -129,7 +130,8 @@ Diagram::Look Scene::look_of(size_t item) const {
     case LayerInstance::Kind::op: break;
   }
   const bool is_loss = part.origin->traits().loss != LossKind::none;
-  if (is_loss || (network.loss && network.loss->name == part.origin->path)) return Look::loss;
+  if (is_loss || std::ranges::count(losses_of(network), part.origin->path, &Output::name) > 0)
+    return Look::loss;
   if (part.origin->traits().normalization) return Look::normalization;
   if (!part.variables.empty() || shares_weights(item)) return Look::layer;
   if (part.inputs.size() > 1) return Look::merge;

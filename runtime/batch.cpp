@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include <dagweft/data/mapped_file.hpp>
+#include <dagweft/ir/ops/draws.hpp>
 #include <dagweft/ir/passes/update.hpp>
 #include <dagweft/runtime/input_rows.hpp>
 
@@ -18,6 +19,12 @@ class BatchFeed : public Feed {
 
   void fill(size_t input, int64_t first, int64_t count, void* destination) const override {
     const std::string& name = ports_[input].name;
+    if (name == row_keys_input) {
+      for (int64_t row = 0; row < count; ++row)
+        batch_.scalars.fill(name, static_cast<uint64_t*>(destination) + row,
+                            batch_.samples[first + row]);
+      return;
+    }
     if (batch_.scalars.fill(name, destination)) return;
     fill_rows(ports_[input].type, count, destination, [&](void* values) {
       batch_.data.read(name, batch_.samples.subspan(first, count), values, batch_.augmentation,
@@ -32,7 +39,16 @@ class BatchFeed : public Feed {
 
 }  // namespace
 
-bool StepScalars::fill(std::string_view input, void* destination) const {
+bool StepScalars::fill(std::string_view input, void* destination, int64_t first,
+                       int64_t count) const {
+  if (input == row_keys_input || input == call_key_input) {
+    for (int64_t row = 0; row < count; ++row) {
+      const uint64_t key = derive_key(derive_key(seed, batch),
+                                      input == call_key_input ? 0 : samples_before + first + row);
+      std::memcpy(static_cast<uint64_t*>(destination) + row, &key, sizeof(key));
+    }
+    return true;
+  }
   const void* value = nullptr;
   if (input == step_input) value = &batch;
   if (input == update_input) value = &update;
@@ -45,8 +61,10 @@ bool StepScalars::fill(std::string_view input, void* destination) const {
 
 void StepScalars::add_to(Arrays& arrays, const Program& program) const {
   for (const Port& port : program.inputs()) {
-    Array value({}, port.type.dtype);
-    if (fill(port.name, value.bytes().data())) arrays[port.name] = std::move(value);
+    if (!port.name.starts_with(':')) continue;
+    Array value(sizes_of(port.type.shape), port.type.dtype);
+    const int64_t rows = port.type.rank() > 0 ? port.type.shape[0].size : 1;
+    if (fill(port.name, value.bytes().data(), 0, rows)) arrays[port.name] = std::move(value);
   }
 }
 

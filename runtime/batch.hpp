@@ -14,9 +14,13 @@ struct StepScalars {
   float learning_rate = 0;
   float momentum = 0.9F;
   float average_share = 1;
+  uint64_t seed = 0;  ///< Of the draws that stay random in inference.
+  /// Where samples come in parts, the number of those before this part, so that no draws repeat.
+  int64_t samples_before = 0;
 
-  /// Writes the value of the input of that name. False if it is none of these.
-  bool fill(std::string_view input, void* destination) const;
+  /// Writes the value of the input of that name, or those of its rows, which then stand for the
+  /// samples of those numbers. False if it is none of these.
+  bool fill(std::string_view input, void* destination, int64_t first = 0, int64_t count = 1) const;
   /// Adds those that the program takes to the arrays.
   void add_to(Arrays& arrays, const Program& program) const;
 };

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include <dagweft/support/file.hpp>
+#include <dagweft/tests/paths.hpp>
 
 namespace dagweft {
 namespace {
@@ -120,7 +121,6 @@ std::vector<fs::path> product_sources() {
 
 std::vector<fs::path> includes_of(const fs::path& file) {
   constexpr std::string_view prefix = "#include <dagweft/";
-#include <dagweft/tests/paths.hpp>
   std::vector<fs::path> included;
   std::istringstream text(read_file(paths::checkout() / file));
   for (std::string line; std::getline(text, line);) {

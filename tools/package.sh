@@ -37,6 +37,7 @@ try_project() {
   quietly cmake -S project -B project/build -G Ninja "$@"
   quietly cmake --build project/build
   env -i project/build/train_model digits/model.json project.onnx | has_learnt "the C++ project"
+  quietly env -i project/build/custom_op
 }
 
 # The C example, by pkg-config and by CMake, on the first digit with the run of `try_program`.

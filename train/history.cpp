@@ -5,13 +5,16 @@
 #include <cmath>
 #include <limits>
 
+#include <dagweft/ir/passes/objectives.hpp>
 #include <dagweft/train/metrics/catalogue.hpp>
 #include <dagweft/train/settings_check.hpp>
 
 namespace dagweft {
 
 History::History(const Object& train, const Timetable& timetable, bool validates)
-    : schedule_(train, timetable), monitor_(validates ? "val_loss" : "loss") {
+    : monitor_(validates ? "val_loss" : "loss") {
+  for (const Object& objective : objectives_of(train))
+    schedules_.emplace_back(objective, timetable);
   if (train["monitor"].is_text()) monitor_ = train["monitor"].text();
   if (monitor_.starts_with(validation_prefix) && !validates) {
     throw Error(Code::train_settings,
@@ -37,7 +40,7 @@ bool History::is_best(const Object& record) const {
 
 void History::add(const Object& record) {
   if (is_best(record)) best_epoch_ = std::ssize(records_) + 1;
-  schedule_.observe(cost_of(record));
+  for (Schedule& schedule : schedules_) schedule.observe(cost_of(record));
   records_.push_back(record);
 }
 

@@ -13,7 +13,8 @@ class History {
   History(const Object& train, const Timetable& timetable, bool validates);
 
   const Records& records() const { return records_; }
-  const Schedule& schedule() const { return schedule_; }
+  /// Each of `train.losses` has its own.
+  const Schedule& schedule(size_t loss = 0) const { return schedules_[loss]; }
 
   /// Whether early stopping would keep the weights that the record describes.
   bool is_best(const Object& record) const;
@@ -25,7 +26,7 @@ class History {
  private:
   double cost_of(const Object& record) const;
 
-  Schedule schedule_;
+  std::vector<Schedule> schedules_;
   std::string monitor_;
   int64_t patience_ = 0;  ///< 0 without early stopping.
   double min_delta_ = 0;

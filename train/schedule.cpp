@@ -15,10 +15,13 @@ constexpr int64_t default_epochs = 10;
 
 int64_t divide_up(int64_t count, int64_t size) { return (count + size - 1) / size; }
 
+double share_done(double position, double length) {
+  return length > 0 ? std::clamp(position / length, 0.0, 1.0) : 1;
+}
+
 /// Half a cosine from `start` to `end`, as `position` goes from 0 to `length`.
 double anneal(double start, double end, double position, double length) {
-  const double share = length > 0 ? std::clamp(position / length, 0.0, 1.0) : 1;
-  return end + (start - end) * (1 + std::cos(std::numbers::pi * share)) / 2;
+  return end + (start - end) * (1 + std::cos(std::numbers::pi * share_done(position, length))) / 2;
 }
 
 }  // namespace
@@ -73,6 +76,12 @@ Schedule::Schedule(const Object& train, const Timetable& timetable)
     last_rate_ = settings_["eta_min"].number();
     const Json& epochs = settings_["T_max"];
     if (!epochs.is_null()) last_step_ = static_cast<double>(epochs.integer() * epoch_steps);
+  } else if (type == "linear") {
+    curve_ = Curve::linear;
+    first_rate_ = rate_ * settings_["start_factor"].number();
+    last_rate_ = rate_ * settings_["end_factor"].number();
+    const Json& epochs = settings_["total_iters"];
+    if (!epochs.is_null()) last_step_ = static_cast<double>(epochs.integer() * epoch_steps);
   } else if (type == "one_cycle") {
     curve_ = Curve::one_cycle;
     first_rate_ = rate_ / settings_["div_factor"].number();
@@ -101,6 +110,10 @@ double Schedule::scheduled_rate(int64_t step) const {
   const auto now = static_cast<double>(step);
   if (curve_ == Curve::cosine) {
     return anneal(rate_, last_rate_, now - 1 - warmup_steps_, last_step_ - warmup_steps_);
+  }
+  if (curve_ == Curve::linear) {
+    return std::lerp(first_rate_, last_rate_,
+                     share_done(now - 1 - warmup_steps_, last_step_ - warmup_steps_));
   }
   if (curve_ == Curve::one_cycle) return cycled(step, first_rate_, rate_, last_rate_);
   const int64_t stairs = (step - 1) / stair_steps_;

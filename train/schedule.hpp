@@ -48,7 +48,7 @@ class Schedule {
   void observe(double cost);
 
  private:
-  enum class Curve { stairs, cosine, one_cycle, plateau };
+  enum class Curve { stairs, cosine, linear, one_cycle, plateau };
 
   double scheduled_rate(int64_t step) const;
   /// From `first` to `peak`, and on to `last`.

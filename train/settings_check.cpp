@@ -6,14 +6,17 @@
 #include <set>
 
 #include <dagweft/ir/attributes.hpp>
+#include <dagweft/ir/model/losses.hpp>
 #include <dagweft/ir/model/sections.hpp>
 #include <dagweft/ir/op.hpp>
+#include <dagweft/ir/passes/objectives.hpp>
 #include <dagweft/ir/passes/optimizer_choice.hpp>
 #include <dagweft/ir/passes/sparse_gradient.hpp>
 #include <dagweft/ir/passes/update.hpp>
 #include <dagweft/runtime/loaded_model.hpp>
 #include <dagweft/runtime/memory.hpp>
 #include <dagweft/train/metrics/catalogue.hpp>
+#include <dagweft/train/metrics/meter.hpp>
 
 namespace dagweft {
 namespace {
@@ -22,11 +25,15 @@ class TrainingCheck {
  public:
   explicit TrainingCheck(const Network& network)
       : network_(network),
-        train_(network.train),
         measures_(choose_measures(network, measured_heads(network), Detail::epoch)) {}
 
   Diagnostics run() {
-    check_optimizers();
+    const std::vector<Output> losses = losses_of(network_);
+    const std::vector<Object> objectives = objectives_of(network_.train);
+    for (size_t index = 0; index < objectives.size(); ++index) {
+      train_ = objectives[index];
+      check_optimizers(losses.empty() ? std::nullopt : std::optional(losses[index].value));
+    }
     if (train_["metrics"].is_list()) {
       for (const Json& metric : train_["metrics"].list()) check_metric(metric);
     }
@@ -40,19 +47,24 @@ class TrainingCheck {
 
  private:
   void fault(std::string message, const Span& span, std::string help = {}) {
+    // Each of `losses` may take the same key from `train`.
+    const auto is_same = [&](const Diagnostic& other) {
+      return other.message == message && other.span.begin == span.begin;
+    };
+    if (std::ranges::any_of(faults_, is_same)) return;
     faults_.push_back({.message = std::move(message), .span = span, .help = std::move(help)});
   }
 
-  void check_optimizers() {
+  void check_optimizers(std::optional<Value> loss) {
     const Graph& graph = network_.graph;
     check_settings(train_["optimizer"].object());
     // Without a loss, the last node stands in for it.
-    const Value loss = network_.loss ? network_.loss->value : graph.nodes().back().outputs[0];
-    const OptimizerChoice choice(graph, loss, train_);
+    const OptimizerChoice choice(graph, loss.value_or(graph.nodes().back().outputs[0]), train_);
     for (const Member& group : members_of(train_["groups"])) check_group(group, choice);
-    if (!network_.loss) return;
-    for (const SparseTable& table : sparse_tables(graph, loss)) {
-      check_sparse_table(table, choice.settings_for(*table.variable));
+    if (!loss) return;
+    for (const SparseTable& table : sparse_tables(graph, *loss)) {
+      if (is_trained_by(train_, table.variable->name()))
+        check_sparse_table(table, choice.settings_for(*table.variable));
     }
   }
 
@@ -155,7 +167,7 @@ class TrainingCheck {
   }
 
   void check_monitor(const Json& monitor) {
-    std::vector<std::string> keys = {"loss"};
+    std::vector<std::string> keys = loss_keys(network_.train);
     for (const Measure& measure : measures_) keys.push_back(measure.key);
     for (const std::string& key : std::vector(keys)) {
       keys.push_back(std::string(validation_prefix) + key);
@@ -168,7 +180,7 @@ class TrainingCheck {
   }
 
   const Network& network_;
-  const Object& train_;
+  Object train_;  ///< With the keys of the loss that is being checked.
   std::vector<Measure> measures_;
   Diagnostics faults_;
 };
@@ -180,9 +192,10 @@ Diagnostics check_training(const Network& network) {
 }
 
 Network checked_network(const Document& document, const Fitted& fitted) {
-  const bool trains = !document.root["train"]["loss"].is_null();
-  Network network =
-      validate(document, build_options(fitted, trains ? Mode::training : Mode::inference));
+  const bool trains = names_a_loss(members_of(document.root["train"]));
+  BuildOptions options = build_options(fitted, trains ? Mode::training : Mode::inference);
+  options.custom_gradients = true;
+  Network network = validate(document, options);
   if (!has_errors(network.diagnostics))
     std::ranges::move(check_training(network), std::back_inserter(network.diagnostics));
   return network;

@@ -13,19 +13,24 @@ class Stepper {
   /// For data in which those dimensions differ from sample to sample.
   Stepper(LoadedModel& loaded, DimensionNames ragged, NodePaths fed = {});
 
+  /// How many steps a batch takes: one for each of `train.losses`, or else one. Below, `loss` says
+  /// which of them is meant. The first also feeds the meter, and moves the running statistics.
+  size_t loss_count() const { return objectives_.size(); }
+
   /// The whole step, with the outputs that the meter reads. Under `train.accumulate`, only a step
   /// that `updates` changes the weights. Named dimensions that `sizes` lacks are as they were
   /// fitted.
-  Graph graph(int64_t rows, bool updates = true, const DimensionSizes& sizes = {});
+  Graph graph(int64_t rows, bool updates = true, const DimensionSizes& sizes = {}, size_t loss = 0);
   /// This rank's part of that, compiled at its first use.
-  Program& program(int64_t rows, bool updates = true, const DimensionSizes& sizes = {});
-  Program& program(const Batch& batch, bool updates);
-  /// Keeps that many programs at once.
-  void reserve(size_t programs) { programs_.reserve(programs); }
+  Program& program(int64_t rows, bool updates = true, const DimensionSizes& sizes = {},
+                   size_t loss = 0);
+  Program& program(const Batch& batch, bool updates, size_t loss = 0);
+  /// Keeps that many programs of each loss at once.
+  void reserve(size_t programs) { programs_.reserve(programs * loss_count()); }
 
   /// Takes this rank's share of the batch, and counts it into the meter. False if the loss was not
   /// finite.
-  bool step(const Batch& batch, bool updates = true);
+  bool step(const Batch& batch, bool updates = true, size_t loss = 0);
 
   /// Whether a step that is compiled so far changes it.
   bool changes(const std::string& variable) const { return changed_variables_.contains(variable); }
@@ -36,6 +41,7 @@ class Stepper {
 
  private:
   LoadedModel& loaded_;
+  std::vector<Object> objectives_;
   Meter meter_;
   NodePaths fed_;  ///< The nodes whose results come with the data.
   ProgramCache programs_;

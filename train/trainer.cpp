@@ -97,7 +97,8 @@ Trainer::Trainer(LoadedModel& loaded, Dataset train, std::optional<Dataset> vali
 // Always in one order: the first program chooses the weights' layouts, and those affect rounding.
 void Trainer::compile_steps() {
   const auto compile = [&](const Batch& batch, bool updates) {
-    threads_ = std::max(threads_, stepper_.program(batch, updates).report().threads);
+    for (size_t loss = 0; loss < stepper_.loss_count(); ++loss)
+      threads_ = std::max(threads_, stepper_.program(batch, updates, loss).report().threads);
   };
   const int64_t last = plan_.size() - 1;
   const int64_t first_update = std::min(loaded_.settings()["accumulate"].integer() - 1, last);
@@ -144,11 +145,11 @@ void Trainer::order_epoch(int64_t epoch) {
   ordered_epoch_ = epoch;
 }
 
-Batch Trainer::next_batch() {
+Batch Trainer::next_batch(size_t loss) {
   const int64_t epoch = std::ssize(history_.records());
   if (ordered_epoch_ != epoch) order_epoch(epoch);
   const int64_t step = timetable_.step_of(batches_ + 1);
-  const Schedule& schedule = history_.schedule();
+  const Schedule& schedule = history_.schedule(loss);
   Batch batch = plan_[batches_in_epoch()];
   if (train_prefix_) train_prefix_->fill(batch.samples);
   batch.augmentation = augmentation_;
@@ -161,7 +162,10 @@ Batch Trainer::next_batch() {
 }
 
 bool Trainer::train_batch() {
-  const bool finite = stepper_.step(next_batch(), timetable_.updates_at(batches_in_epoch()));
+  const bool updates = timetable_.updates_at(batches_in_epoch());
+  bool finite = true;
+  for (size_t loss = 0; loss < stepper_.loss_count(); ++loss)
+    finite &= stepper_.step(next_batch(loss), updates, loss);
   ++batches_;
   return finite;
 }
@@ -321,11 +325,15 @@ std::vector<std::string> Trainer::describe_debugged_nodes() {
 }
 
 Diagnostic Trainer::trace_next_batch() {
-  const Batch batch = next_batch();
-  const Graph step =
-      stepper_.graph(batch.rows(), timetable_.updates_at(batches_in_epoch()), batch.sizes());
-  return trace_non_finite(loaded_, loaded_.ranks(), step, batch,
-                          fmt::format("at step {}", batch.scalars.update));
+  const bool updates = timetable_.updates_at(batches_in_epoch());
+  for (size_t loss = 0;; ++loss) {
+    const Batch batch = next_batch(loss);
+    const Graph step = stepper_.graph(batch.rows(), updates, batch.sizes(), loss);
+    Diagnostic fault = trace_non_finite(loaded_, loaded_.ranks(), step, batch,
+                                        fmt::format("at step {}", batch.scalars.update));
+    const bool is_last = loss + 1 == stepper_.loss_count();
+    if (is_last || loaded_.ranks().any(static_cast<bool>(fault.span))) return fault;
+  }
 }
 
 }  // namespace dagweft

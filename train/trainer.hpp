@@ -78,7 +78,8 @@ class Trainer {
   /// False if it was stopped.
   bool fill_validation_prefix(const ShouldStop& should_stop);
   void order_epoch(int64_t epoch);
-  Batch next_batch();
+  /// With the scalars of that one of `train.losses`.
+  Batch next_batch(size_t loss = 0);
   /// The variable that holds its average, or else the weight itself.
   std::string current_result(const std::string& weight) const;
   bool result_is_stored(const std::string& weight) const;

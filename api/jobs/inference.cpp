@@ -6,6 +6,7 @@
 #include <dagweft/api/jobs/masks.hpp>
 #include <dagweft/api/jobs/source_predictions.hpp>
 #include <dagweft/runtime/predict/text_sampling.hpp>
+#include <dagweft/runtime/units/counterparts.hpp>
 #include <dagweft/support/vocabulary.hpp>
 #include <dagweft/train/breakdown.hpp>
 #include <dagweft/train/evaluator.hpp>
@@ -54,8 +55,13 @@ Evaluation evaluate_held_out(const StoredModel& run, const JobOptions& job,
 PredictionRequest reading_of(const PredictRequest& request, const JobOptions& job) {
   // The location keeps an output from replacing a file that standard input is read from.
   const DataSource piped{.location = "/dev/stdin", .is_standard_input = true};
-  return {request.data == "-" ? piped : parse_source(request.data), request.id_columns,
-          job.listener.on_note, job.threads, request.interval};
+  return {request.data == "-" ? piped : parse_source(request.data),
+          request.id_columns,
+          job.listener.on_note,
+          job.threads,
+          request.interval,
+          request.seed,
+          request.draws};
 }
 
 LoadedModel load_run(const StoredModel& run, const JobOptions& job) {
@@ -91,6 +97,14 @@ Evaluation evaluate_run(const ModelSource& source, std::string_view data, const 
   const ModelOnData all{loaded, rows};
   return {.rows = rows.size(),
           .figures = evaluate_together({&all, 1}, interval, job.listener.on_note)};
+}
+
+bool has_drawn_outputs(const ModelSource& source) {
+  const StoredModel run = open_requested(source);
+  const Graph graph =
+      build_network(run.document, build_options(run.facts.fitted, Mode::inference)).graph;
+  return std::ranges::any_of(graph.outputs,
+                             [&](const Output& output) { return is_drawn(graph, output.value); });
 }
 
 void predict_run(const ModelSource& source, const PredictRequest& request, std::ostream& out,

@@ -36,7 +36,12 @@ struct PredictRequest {
   /// them.
   std::vector<std::string> id_columns;
   std::optional<double> interval;  ///< Adds the bounds of intervals of this level.
+  uint64_t seed = 0;               ///< Of the draws of `rand` and its kin.
+  int64_t draws = 0;  ///< In place of the data, that many samples of the outputs that need none.
 };
+
+/// Whether some output follows from random draws alone, as a GAN's does.
+bool has_drawn_outputs(const ModelSource& source);
 
 /// As CSV.
 void predict_run(const ModelSource& source, const PredictRequest& request, std::ostream& out,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/input_spec.hpp>
+#include <dagweft/ir/model/sections.hpp>
 #include <dagweft/support/vocabulary.hpp>
 #include <dagweft/train/ranks/cores.hpp>
 #include <dagweft/train/ranks/launch.hpp>
@@ -42,11 +43,23 @@ void on_launched_ranks(const JobOptions& job, const std::function<void(const Ses
 
 StartingWeights starting_weights(const Document& document) {
   const Json& written = document.root["train"];
-  if (written.is_object() && written["weights"].is_null() && written["fresh"].is_null()) return {};
+  if (written.is_object() && written["weights"].is_null() && written["fresh"].is_null() &&
+      written["weights_of"].is_null())
+    return {};
   const Object train = validate(document).train;
   StartingWeights start{.fresh = setting_texts(train["fresh"])};
   if (train["weights"].is_text()) start.weights = document.directory / train["weights"].text();
+  for (const Member& source : members_of(train["weights_of"])) {
+    if (source.value.is_text())
+      start.of_nodes[source.key] = document.directory / source.value.text();
+  }
   return start;
+}
+
+std::vector<std::string> StartingWeights::left_out() const {
+  std::vector<std::string> paths = fresh;
+  for (const auto& [node, source] : of_nodes) paths.push_back(node);
+  return paths;
 }
 
 ArraySource weights_if_any(const StoredModel& model) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <dagweft/api/jobs/job.hpp>
+#include <dagweft/api/jobs/node_weights.hpp>
 #include <dagweft/runtime/stored/load.hpp>
 
 // The first steps that jobs share.
@@ -18,9 +19,13 @@ void on_launched_ranks(const JobOptions& job, const std::function<void(const Ses
 struct StartingWeights {
   std::filesystem::path weights;  ///< Empty for initial weights.
   std::vector<std::string> fresh;
+  NodeWeights of_nodes;
+
+  /// What `weights` need not have.
+  std::vector<std::string> left_out() const;
 };
 
-/// What `train.weights` and `train.fresh` say. Nothing if they are at fault.
+/// What `train.weights`, `fresh` and `weights_of` say. Nothing if they are at fault.
 StartingWeights starting_weights(const Document& document);
 
 /// A run's weights; empty for a model that has none.

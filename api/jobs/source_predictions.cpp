@@ -33,6 +33,15 @@ DataRequest data_request(const LoadedModel& loaded, const PredictionRequest& req
       .threads = request.threads};
 }
 
+void stream_samples(const LoadedModel& loaded, const PredictionRequest& request,
+                    const DataRequest& reading,
+                    const std::function<void(const Dataset&)>& consume) {
+  constexpr int64_t draws_in_a_part = 1 << 16;
+  if (request.draws == 0) return stream_dataset(reading, request.source, loaded.fitted(), consume);
+  for (int64_t done = 0; done < request.draws; done += draws_in_a_part)
+    consume(blank_samples(loaded, std::min(draws_in_a_part, request.draws - done)));
+}
+
 }  // namespace
 
 std::string predictions_ending(const std::filesystem::path& file) {
@@ -46,14 +55,14 @@ void write_predictions(Responder& responder, const PredictionRequest& request, T
   DataRequest reading = data_request(loaded, request);
   if (reading.id_columns.empty()) reading.id_columns = default_id_columns(loaded.network());
   responder.begin_table(out, reading.note);
-  stream_dataset(reading, request.source, loaded.fitted(), [&](const Dataset& part) {
+  stream_samples(loaded, request, reading, [&](const Dataset& part) {
     responder.add_to_table(part, reading.note);
     if (after_part) after_part();
   });
 }
 
 void write_predictions(LoadedModel& loaded, const PredictionRequest& request, std::ostream& out) {
-  Responder responder(loaded, {request.interval});
+  Responder responder(loaded, request.options());
   CsvWriter csv(out);
   write_predictions(responder, request, csv, [&] {
     if (request.source.is_standard_input && !out.flush())
@@ -72,7 +81,7 @@ void write_predictions(LoadedModel& loaded, const PredictionRequest& request,
     throw Error(Code::usage, "only a CSV file can name the series and the times of forecasts");
   if (!request.id_columns.empty())
     throw Error(Code::usage, "only a CSV file can carry an id column");
-  Predictor predictor(loaded, {request.interval});
+  Predictor predictor(loaded, request.options());
   if (ending == ".npy" && request.interval) {
     throw Error(Code::usage, "an .npy file has no room for intervals", {},
                 "write a .safetensors or .csv file");
@@ -99,7 +108,7 @@ void write_predictions(LoadedModel& loaded, const PredictionRequest& request,
   };
   const DataRequest reading = data_request(loaded, request);
   point_out_other_units(predictor.predictions(), reading.note);
-  stream_dataset(reading, request.source, loaded.fitted(),
+  stream_samples(loaded, request, reading,
                  [&](const Dataset& part) { predictor.predict(part, keep, reading.note); });
   write_file(file, [&](std::ostream& out) {
     ending == ".npy" ? spool.write_npy(out) : spool.write_safetensors(out);

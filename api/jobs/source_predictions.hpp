@@ -13,6 +13,13 @@ struct PredictionRequest {
   Notify on_note;
   int threads = 0;                 ///< For reading; 0 means one a core.
   std::optional<double> interval;  ///< As in `PredictOptions`.
+  uint64_t seed = 0;
+  int64_t draws =
+      0;  ///< In place of the source, that many samples of the outputs that need no data.
+
+  PredictOptions options() const {
+    return {.interval = interval, .seed = seed, .only_drawn = draws > 0};
+  }
 };
 
 /// That of the format in which predictions are written to the file.

@@ -14,9 +14,10 @@
 namespace dagweft {
 namespace {
 
-const LayerInstance* first_frozen_layer(const Network& network) {
-  const auto found = std::ranges::find_if(network.parts, [](const LayerInstance& part) {
-    return part.kind == LayerInstance::Kind::op && part.frozen && !part.variables.empty();
+const LayerInstance* first_frozen_layer(const Network& network, const NodeWeights& loaded) {
+  const auto found = std::ranges::find_if(network.parts, [&](const LayerInstance& part) {
+    return part.kind == LayerInstance::Kind::op && part.frozen && !part.variables.empty() &&
+           !has_own_source(loaded, part.origin->path);
   });
   return found == network.parts.end() ? nullptr : &*found;
 }
@@ -41,6 +42,8 @@ class StoredTrainee : public Trainee {
       apply_override(model_.document, "train.fresh=" + to_string(Json(fresh)));
     }
     if (!start_.weights.empty()) model_.facts.sources.insert(absolute(start_.weights));
+    for (const auto& [node, source] : start_.of_nodes)
+      model_.facts.sources.insert(absolute(source));
     if (start_.weights.empty() && model_.has_weights()) start_.weights = model_.run;
     were_weights_requested_ = !request.weights.empty();
   }
@@ -48,11 +51,9 @@ class StoredTrainee : public Trainee {
   StoredModel model() const override { return model_; }
 
   Fitted inherited(const Network& network) const override {
-    const auto keeps = [&](const std::string& weight) {
-      return !matches_any(weight, start_.fresh);
-    };
-    return inherited_preprocessing(network, preprocessing_of(start_.weights).value_or(Fitted()),
-                                   keeps);
+    Fitted fitted = inherited_from_weights(network);
+    inherit_preprocessing(network, start_.of_nodes, fitted);
+    return fitted;
   }
 
   ArraySource weights_for_trials() const override {
@@ -74,7 +75,24 @@ class StoredTrainee : public Trainee {
   }
 
   void start(LoadedModel& loaded, const Listener& listener) override {
-    if (start_.weights.empty()) return start_from_initial_weights(loaded.network(), listener);
+    start_.weights.empty() ? start_from_initial_weights(loaded.network(), listener)
+                           : start_from_weights(loaded, listener);
+    if (start_.of_nodes.empty()) return;
+    listener.warn(load_node_weights(loaded, start_.of_nodes));
+    Fitted fitted = inherited_from_weights(loaded.network());
+    listener.warn(inherit_preprocessing(loaded.network(), start_.of_nodes, fitted));
+  }
+
+ private:
+  Fitted inherited_from_weights(const Network& network) const {
+    const auto keeps = [left_out = start_.left_out()](const std::string& weight) {
+      return !matches_any(weight, left_out);
+    };
+    return inherited_preprocessing(network, preprocessing_of(start_.weights).value_or(Fitted()),
+                                   keeps);
+  }
+
+  void start_from_weights(LoadedModel& loaded, const Listener& listener) const {
     if (!were_weights_requested_) {
       listener.note(fmt::format("starting from the weights of `{}`", start_.weights.string()));
     }
@@ -84,10 +102,9 @@ class StoredTrainee : public Trainee {
           "held out if those are not new");
     }
     require_single_model(loaded);
-    listener.warn(load_weights(loaded, start_.weights, {.fresh = start_.fresh}));
+    listener.warn(load_weights(loaded, start_.weights, {.fresh = start_.left_out()}));
   }
 
- private:
   void require_single_model(const LoadedModel& loaded) const {
     const std::filesystem::path run = run_of_weights(start_.weights);
     const std::optional<RunParts> parts = read_parts(run);
@@ -111,7 +128,7 @@ class StoredTrainee : public Trainee {
                   fmt::format("{} needs weights to start the rest from", vocabulary().fresh), {},
                   fmt::format("name them with {}", vocabulary().weights));
     }
-    const LayerInstance* frozen = first_frozen_layer(network);
+    const LayerInstance* frozen = first_frozen_layer(network, start_.of_nodes);
     if (!frozen) return;
     listener.warn(
         {{.message = fmt::format("`{}` is frozen at its initial weights", frozen->origin->path),
@@ -168,7 +185,7 @@ StoredModel open_for_training(const ModelSource& source, const TrainRequest& req
   if (std::error_code absent; request.resume && equivalent(source.path, request.folder, absent)) {
     model.run.clear();  // The parts that have not begun start as the others did.
   } else {
-    for (const char* key : {"weights", "fresh"})
+    for (const char* key : {"weights", "weights_of", "fresh"})
       section_in(model.document.root.object(), "train").erase(key);
   }
   for (const std::string& assignment : source.overrides) apply_override(model.document, assignment);

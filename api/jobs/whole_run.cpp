@@ -67,6 +67,8 @@ void WholeRun::begin(const StoredModel& given, const StartingWeights& start, Run
   Object& train = section_in(record.model.object(), "train");
   if (!start.weights.empty()) train.set("weights", absolute(start.weights).string());
   if (!start.fresh.empty()) train.set("fresh", start.fresh);
+  for (const auto& [node, source] : start.of_nodes)
+    section_in(train, "weights_of").set(node, absolute(source).string());
   write_parts(run_->path(), record);
 }
 

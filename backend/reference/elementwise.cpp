@@ -3,6 +3,7 @@
 
 #include <dagweft/backend/reference/kernels.hpp>
 #include <dagweft/ir/attributes.hpp>
+#include <dagweft/ir/ops/draws.hpp>
 #include <dagweft/support/random.hpp>
 
 namespace dagweft::reference {
@@ -41,6 +42,15 @@ DoubleTensor random_draws(const Operands& in) {
   return result;
 }
 
+DoubleTensor row_draws(const Operands& in) {
+  return tabulate(in.shape, [&](const Index& at) {
+    const auto half = [&](int64_t column) {
+      return static_cast<int32_t>(in.input()[{at[0], column}]);
+    };
+    return random_uniform(key_of_row(attr::RowDraws(in.node).key(), half(0), half(1)), at[1]);
+  });
+}
+
 }  // namespace
 
 Kernels elementwise_kernels() {
@@ -48,6 +58,7 @@ Kernels elementwise_kernels() {
       {OpId::full, full_of},
       {OpId::constant, [](const Operands& in) { return DoubleTensor(*in.node.data); }},
       {OpId::random_uniform, random_draws},
+      {OpId::row_draws, row_draws},
 
       {OpId::add, each_pair(std::plus())},
       {OpId::sub, each_pair(std::minus())},

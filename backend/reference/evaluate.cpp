@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include <dagweft/backend/reference/kernels.hpp>
 #include <dagweft/ir/op.hpp>
+#include <dagweft/ir/ops/custom_call.hpp>
 #include <dagweft/ir/passes/decompose.hpp>
 
 namespace dagweft::reference {
@@ -40,6 +42,22 @@ void require_indices_in_range(const Graph& graph, const Operands& operands) {
   }
 }
 
+/// A user's kernel has no other form, so it computes in float32 here too.
+std::vector<DoubleTensor> call_custom_kernel(const Graph& graph, const Operands& in) {
+  std::vector<Array> arrays;
+  for (const Value input : in.node.inputs)
+    arrays.push_back(in.input(arrays.size()).to_array(graph.type(input).dtype));
+  for (const Value output : in.node.outputs)
+    arrays.emplace_back(sizes_of(graph.type(output).shape), graph.type(output).dtype);
+  std::vector<TensorView> views;
+  views.reserve(arrays.size());
+  for (Array& array : arrays)
+    views.emplace_back(array.shape(), array.dtype(), array.bytes().data());
+  const CustomKernel kernel(in.node);
+  kernel(views);
+  return {arrays.begin() + std::ssize(in.inputs), arrays.end()};
+}
+
 }  // namespace
 
 Graph primitives_only(Graph graph) {
@@ -58,6 +76,10 @@ std::vector<DoubleTensor> evaluate(const Graph& graph, const DoubleTensors& inpu
     Operands operands{.node = node};
     for (const Value input : node.inputs) operands.inputs.push_back(&values[input.id]);
     require_indices_in_range(graph, operands);
+    if (node.is(OpId::custom_call)) {
+      std::ranges::move(call_custom_kernel(graph, operands), values.begin() + node.outputs[0].id);
+      continue;
+    }
     for (const Value output : node.outputs) {
       operands.shape = sizes_of(graph.type(output).shape);
       operands.dtype = graph.type(output).dtype;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include <dagweft/data/array_view.hpp>
+#include <dagweft/data/custom_source.hpp>
 #include <dagweft/data/dataset.hpp>
 #include <dagweft/data/request.hpp>
 #include <dagweft/data/tables/memory_table.hpp>
@@ -26,6 +27,7 @@ struct DataSource {
   std::shared_ptr<const Arrays> arrays;
   const ArrayViews* views = nullptr;
   const MemoryTable* table = nullptr;
+  const CustomSource* custom = nullptr;  ///< Likewise.
   /// Delimited text on standard input, in place of the location.
   bool is_standard_input = false;
 };

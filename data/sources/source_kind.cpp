@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <dagweft/data/arrays/array_reader.hpp>
+#include <dagweft/data/arrays/custom_reader.hpp>
 #include <dagweft/data/files.hpp>
 #include <dagweft/data/media_names.hpp>
 #include <dagweft/data/sources/media_columns.hpp>
@@ -84,7 +85,7 @@ DataSource parse_source(std::string_view argument) {
 }
 
 SourceKind source_kind(const DataSource& source, const std::vector<InputSpec>& inputs) {
-  if (source.arrays || source.views) return SourceKind::memory;
+  if (source.arrays || source.views || source.custom) return SourceKind::memory;
   if (source.table || source.is_standard_input) return SourceKind::table;
   if (source.location.is_object()) return SourceKind::array_files;
   const fs::path path = resolve_path(source.directory, source.location);
@@ -111,6 +112,7 @@ std::unique_ptr<SourceReader> open_reader(const ReadJob& job, SourceKind kind,
   const auto path = [&] { return resolve_path(source.directory, source.location); };
   switch (kind) {
     case SourceKind::memory:
+      if (source.custom) return read_custom_source(job, *source.custom);
       return source.views ? read_array_views(job, *source.views)
                           : read_arrays_in_memory(job, source.arrays);
     case SourceKind::array_files:

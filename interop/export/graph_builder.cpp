@@ -66,7 +66,7 @@ OnnxValues OnnxGraphBuilder::call(std::string_view op, const OnnxValues& operand
                 .attributes = std::move(attributes),
                 .path = path};
   for (const OnnxValue& operand : operands) step.inputs.push_back(operand.name);
-  while (step.inputs.back().empty()) step.inputs.pop_back();
+  while (!step.inputs.empty() && step.inputs.back().empty()) step.inputs.pop_back();
   OnnxValues made;
   for (size_t index = 0; index < results; ++index) {
     step.outputs.push_back(index == 0 ? step.name : names_.take(step.name));

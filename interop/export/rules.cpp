@@ -61,8 +61,9 @@ const Rules& all_rules() {
     Rules all;
     for (const auto add :
          {add_attention_rules, add_elementwise_rules, add_indexing_rules, add_interpolation_rules,
-          add_shape_rules, add_normalization_rules, add_product_rules, add_rearranging_rules,
-          add_recurrent_rules, add_reduction_rules, add_training_rules, add_window_rules}) {
+          add_shape_rules, add_normalization_rules, add_product_rules, add_random_rules,
+          add_rearranging_rules, add_recurrent_rules, add_reduction_rules, add_training_rules,
+          add_window_rules}) {
       add(all);
     }
     return all;

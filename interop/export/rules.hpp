@@ -49,6 +49,7 @@ void add_indexing_rules(Rules& rules);
 void add_interpolation_rules(Rules& rules);
 void add_normalization_rules(Rules& rules);
 void add_product_rules(Rules& rules);
+void add_random_rules(Rules& rules);
 void add_rearranging_rules(Rules& rules);
 void add_recurrent_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);

@@ -51,7 +51,7 @@ void Translation::index_graph() {
   for (const Output& output : graph().outputs) results.push_back(output.value);
   needed_ = live_nodes(graph(), results);
   for (const Node& node : graph().nodes()) {
-    if (node.is(OpId::input)) inputs_.push_back(node.outputs[0]);
+    if (node.is(OpId::input) && !node.name().starts_with(':')) inputs_.push_back(node.outputs[0]);
     for (Value value : node.inputs) {
       if (graph().producer(value).is(OpId::detach)) value = graph().producer(value).inputs[0];
       if (!graph().producer(value).is(OpId::variable)) continue;
@@ -123,6 +123,11 @@ void Translation::translate_node(const Node& node) {
   }
   if (node.op->decompose) return bind(node.outputs, decomposed(node));
   const Origin& origin = *node.provenance.origin;
+  if (node.is(OpId::custom_call)) {
+    throw Error(fmt::format("`{}` cannot be exported: it is a kernel of this program", origin.op),
+                origin.span,
+                "write it as a block of dagweft's ops, which may have its own `backward`");
+  }
   throw Error(fmt::format("`{}` cannot be exported: ONNX has no counterpart of its `{}`", origin.op,
                           node.op->name),
               origin.span);

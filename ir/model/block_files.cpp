@@ -40,6 +40,8 @@ void collect_texts(const Json& object, std::vector<std::string_view>& texts) {
 /// Every text that could name a block: an op, or a var that stands for one.
 void collect_op_names(const Json& block, std::vector<std::string_view>& names) {
   collect_texts(block["vars"], names);
+  collect_texts(block["backward"], names);
+  if (block["backward"].is_text()) names.push_back(block["backward"].text());
   for (const Json& node : items_of(block["nodes"])) collect_texts(node, names);
   for (const Member& inner : members_of(block["blocks"])) collect_op_names(inner.value, names);
 }

@@ -145,9 +145,10 @@ void anchor_paths_typed_in(const Source& typed, Json& location) {
 }
 
 void anchor_files_typed_in(const Source& typed, Json& model) {
-  if (model["train"]["weights"].is_text())
-    anchor_paths_typed_in(typed,
-                          model.object().find("train")->value.object().find("weights")->value);
+  for (const char* key : {"weights", "weights_of"}) {
+    if (model["train"][key].is_null()) continue;
+    anchor_paths_typed_in(typed, model.object().find("train")->value.object().find(key)->value);
+  }
   if (!model["data"].is_object()) return;
   for (Member& setting : model.object().find("data")->value.object()) {
     const bool is_split =

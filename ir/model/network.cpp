@@ -49,7 +49,10 @@ void read_settings(const Scope& model, Vars& vars, Network& network, Reporter& r
   const auto read = [&](std::string_view key, const Fields& fields, std::string_view example) {
     const Json written = vars.substitute(model.section(key));
     reporter.require_object(written, key, example);
-    return reporter.read(written.is_object() ? written : Json(), fields, fmt::format("`{}`", key));
+    Object checked =
+        reporter.read(written.is_object() ? written : Json(), fields, fmt::format("`{}`", key));
+    if (key == "train") settle_losses(written, checked, reporter);
+    return checked;
   };
   network.train = read("train", train, R"({"loss": NODE})");
   network.data = read("data", data, R"({"train": FILE})");
@@ -80,11 +83,16 @@ void run_validator(const Document& document, const BuildOptions& options, Networ
   read_settings(model, vars, network, reporter);
   locate_tokenizers(network.data, document.directory);
 
-  expand(model, vars, network.train["loss"], outline, reporter);
+  expand(model, vars, network.train, options.mode == Mode::training || options.custom_gradients,
+         outline, reporter);
   resolve_sharing(outline, reporter);
   assemble(outline, options, network, reporter);
   // Not the count of faults, which grows for an unused block whose vars have no values.
   if (!has_errors(reporter.sorted())) apply_fine_tuning(outline, options.mode, network, reporter);
+  if (has_errors(reporter.sorted())) return;
+  check_custom_gradients(outline, network, reporter);
+  check_losses(network, reporter);
+  check_weights_of(outline, network, reporter);
   if (!has_errors(reporter.sorted())) warn(outline, network, reporter);
 }
 

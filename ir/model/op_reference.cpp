@@ -86,6 +86,13 @@ std::string op_help(std::string_view name) {
 }
 
 Diagnostic unknown_op(const Json& name, std::vector<std::string_view> blocks) {
+  if (name.text().find("::") != std::string::npos) {
+    return {
+        .message = fmt::format("there is no op or block `{}`", name.text()),
+        .span = name.span,
+        .help = "an op with a namespace is known only to a C++ program that calls `register_op`",
+        .code = Code::unknown_op};
+  }
   for (const OpDef* op : public_ops()) blocks.push_back(op->name);
   return suggesting({.message = fmt::format("there is no op or block `{}`", name.text()),
                      .span = name.span,

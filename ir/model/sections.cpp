@@ -70,8 +70,9 @@ const Fields& block_fields() {
       nodes_section(),
       Field::texts("outputs", "What the block produces: by default, its last node."),
       Field::any("backward",
-                 "A block that gives the gradients of the inputs. It reads the gradients of the "
-                 "outputs, then the inputs, then the outputs."),
+                 "A block or an op that gives the gradients of the inputs: its name, or a node "
+                 "without inputs. A block reads the gradients of the outputs, then the inputs, "
+                 "then the outputs, as far as it has inputs."),
   };
   return fields;
 }
@@ -175,8 +176,11 @@ std::string DefaultNames::name_of(const Json& node) {
   if (node["name"].is_text()) return node["name"].text();
   std::string op = node["op"].is_text() ? node["op"].text() : "node";
   if (op.starts_with('$')) op.erase(0, 1);
+  op = std::string(without_namespace(op));
   return fmt::format("{}_{}", op, counts_[op]++);
 }
+
+std::string_view without_namespace(std::string_view op) { return op.substr(op.rfind(':') + 1); }
 
 std::string name_fault(std::string_view name, bool may_hold_colon) {
   if (name.empty()) return "a name cannot be empty";

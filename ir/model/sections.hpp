@@ -48,4 +48,7 @@ class DefaultNames {
 /// Why a text cannot name a tensor; empty if it can.
 std::string name_fault(std::string_view name, bool may_hold_colon = false);
 
+/// What names the nodes of an op such as `my::softclip`, since a name cannot hold a colon.
+std::string_view without_namespace(std::string_view op);
+
 }  // namespace dagweft

@@ -7,9 +7,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include <dagweft/ir/formula.hpp>
 #include <dagweft/ir/layer.hpp>
-#include <dagweft/ir/model/sections.hpp>
 #include <dagweft/ir/ops/families.hpp>
 
 namespace dagweft {
@@ -53,6 +51,11 @@ const CustomOp& target_of(const Node& node) {
   throw OpError(fmt::format("needs the op `{}`, which this program has not registered", name));
 }
 
+Object settings_of(const Node& node) {
+  const Json& settings = node.attributes["settings"];
+  return settings.is_object() ? settings.object() : Object();
+}
+
 Types apply_shape_rule(const CustomOp& op, const Types& inputs, const Object& attributes) try {
   return op.shapes ? op.shapes(inputs, attributes) : Types(op.outputs.size(), inputs[0]);
 } catch (const Error& error) {
@@ -92,7 +95,7 @@ Types infer_custom_call(const Call& call) {
     for (TensorType& gradient : inputs) gradient.dtype = DType::float32;
     return inputs;
   }
-  Types outputs = apply_shape_rule(op, inputs, members_of(call.node.attributes["settings"]));
+  Types outputs = apply_shape_rule(op, inputs, settings_of(call.node));
   if (outputs.size() != op.outputs.size()) {
     throw OpError(fmt::format("needs a type for each of its outputs, but its `shapes` gives {}",
                               outputs.size()));
@@ -145,22 +148,6 @@ OpDef layer_of_custom_op(const CustomOp& op) {
           .id = OpId::custom_call};
 }
 
-/// Empty if it can be registered.
-std::string fault_of_custom_op(const CustomOp& op) {
-  const size_t split = op.name.find(namespace_separator);
-  if (split == std::string::npos || !is_word(op.name.substr(0, split)) ||
-      !is_word(op.name.substr(split + namespace_separator.size())))
-    return "its name must be a namespace and a word, as in `my::softclip`";
-  if (op.inputs.empty() || op.outputs.empty()) return "it needs an input and an output";
-  if (!std::ranges::all_of(op.inputs, is_word) || !std::ranges::all_of(op.outputs, is_word))
-    return "the names of its inputs and outputs must be words";
-  for (const Field& attribute : op.attributes) {
-    if (std::ranges::count(node_fields(), attribute.name, &Field::name) > 0)
-      return fmt::format("every node has the key `{}`, so no attribute can", attribute.name);
-  }
-  return op.forward ? "" : "it has no `forward`";
-}
-
 }  // namespace
 
 void TensorView::require_dtype(DType wanted) const {
@@ -169,11 +156,7 @@ void TensorView::require_dtype(DType wanted) const {
                                            to_string(wanted)));
 }
 
-void register_op(CustomOp op) {
-  if (const std::string fault = fault_of_custom_op(op); !fault.empty())
-    throw Error(Code::usage, fmt::format("op `{}` cannot be registered: {}", op.name, fault));
-  RegisteredOps::all().add(std::move(op), layer_of_custom_op);
-}
+void add_registered_op(CustomOp op) { RegisteredOps::all().add(std::move(op), layer_of_custom_op); }
 
 const OpDef* find_registered_op(std::string_view name) {
   const RegisteredOp* op = RegisteredOps::all().find(name);
@@ -182,7 +165,7 @@ const OpDef* find_registered_op(std::string_view name) {
 
 CustomKernel::CustomKernel(const Node& node)
     : op_(&target_of(node)),
-      attributes_(members_of(node.attributes["settings"])),
+      attributes_(settings_of(node)),
       is_backward_(node.attributes["backward"].boolean()) {}
 
 void CustomKernel::operator()(std::span<TensorView> operands) const {

@@ -5,9 +5,8 @@
 
 namespace dagweft {
 
-/// Parts a registered op's name, as in `my::softclip`.
-inline constexpr std::string_view namespace_separator = "::";
-
+/// The rest of `register_op`, for an op that has been checked.
+void add_registered_op(CustomOp op);
 /// The layer that stands for a registered op in models; null if there is none of that name.
 const OpDef* find_registered_op(std::string_view name);
 

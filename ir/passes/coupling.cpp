@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/ops/rules.hpp>
 
@@ -32,6 +33,7 @@ bool keeps_samples_apart(const Call& call, const std::vector<const Shape*>& shap
   const Node& node = call.node;
   if (takes_batch_anywhere(node)) return true;
   if (node.is(OpId::positions)) return false;
+  if (node.is(OpId::custom_call)) return attr::CustomCall(node).per_sample();
   if (node.is(OpId::lookup)) return !call.input().depends_on(batch_name);
   if (node.is(OpId::reshape)) {
     return rows_before_batch(call.shape()) == rows_before_batch(call.output().shape);

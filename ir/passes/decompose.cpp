@@ -32,6 +32,7 @@ Pass decompose(const KeepWhole& keep) {
 
 Pass decompose_for_gradients(const KeepWhole& keep) {
   return decompose([keep](const Graph& graph, const Node& node) {
+    if (node.is(OpId::custom_gradient) || node.is(OpId::incoming_gradient)) return true;
     return (node.op->gradient || node.op->traits.no_gradient) && keep(graph, node);
   });
 }

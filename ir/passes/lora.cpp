@@ -13,11 +13,12 @@ namespace {
 
 class AdapterInserter {
  public:
-  AdapterInserter(const Graph& graph, const Object& train, bool training)
+  AdapterInserter(const Graph& graph, const Object& train, const IsTraining& is_training)
       : rewriter_(graph),
         settings_(train["lora"]),
         seed_(train["seed"].integer()),
-        dropout_(training ? settings_["dropout"].number() : 0) {}
+        dropout_(settings_["dropout"].number()),
+        is_training_(is_training) {}
 
   Graph run(std::vector<Value>& moved) {
     moved.clear();
@@ -56,7 +57,7 @@ class AdapterInserter {
   }
 
   Expr with_dropout(Expr x) {
-    if (dropout_ == 0) return x;
+    if (dropout_ == 0 || !is_training_(path())) return x;
     if (!step_) step_ = input(*x.graph, step_input, {.dtype = DType::int32});
     const auto key = static_cast<int64_t>(derive_key(seed_, path() + ".lora_dropout"));
     return dropped(x, emit(prim::RandomUniform{.shape = x.shape(), .key = key}, {step_}), dropout_);
@@ -66,6 +67,7 @@ class AdapterInserter {
   const Json& settings_;
   uint64_t seed_;
   double dropout_;
+  const IsTraining& is_training_;
   Expr step_;
 };
 
@@ -93,9 +95,9 @@ bool is_lora_target(const Node& node, const Json& patterns) {
          any_matches(patterns, origin->path);
 }
 
-Pass lora(const Object& train, bool training, std::vector<Value>& moved) {
-  return {"lora", [&train, training, &moved](const Graph& graph) {
-            return AdapterInserter(graph, train, training).run(moved);
+Pass lora(const Object& train, const IsTraining& is_training, std::vector<Value>& moved) {
+  return {"lora", [&train, is_training, &moved](const Graph& graph) {
+            return AdapterInserter(graph, train, is_training).run(moved);
           }};
 }
 

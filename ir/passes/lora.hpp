@@ -17,6 +17,9 @@ inline bool is_adapter_weight(std::string_view name) {
 
 /// The key `train.lora`.
 Field lora_field();
+
+/// Whether the layer of that path is in training mode.
+using IsTraining = std::function<bool(const std::string& path)>;
 /// `alpha / r`.
 double lora_scale(const Json& settings);
 
@@ -24,6 +27,6 @@ double lora_scale(const Json& settings);
 bool is_lora_target(const Node& node, const Json& patterns);
 
 /// Adds an adapter to each target of `train.lora`. It sets `moved` to what each value has become.
-Pass lora(const Object& train, bool training, std::vector<Value>& moved);
+Pass lora(const Object& train, const IsTraining& is_training, std::vector<Value>& moved);
 
 }  // namespace dagweft

@@ -61,6 +61,12 @@ class SizeBinder {
   std::unordered_map<std::string, Json> bound_texts_;
 };
 
+/// A user's shape rule may turn a named length into a number, which later nodes have built in.
+void require_same_formulas(const Shape& before, const Shape& now) {
+  if (!std::ranges::equal(before, now, {}, &Dim::formula, &Dim::formula))
+    throw OpError("gives other shapes at these sizes");
+}
+
 }  // namespace
 
 std::optional<Graph> specialize(const Graph& graph, const DimensionSizes& sizes) try {
@@ -79,6 +85,8 @@ std::optional<Graph> specialize(const Graph& graph, const DimensionSizes& sizes)
     for (const Expr output : outputs) {
       if (output.type().elements() > max_elements) throw OpError("makes too large a tensor");
     }
+    for (size_t index = 0; node.is(OpId::custom_call) && index < outputs.size(); ++index)
+      require_same_formulas(graph.type(node.outputs[index]).shape, outputs[index].shape());
     rewriter.replace(node, outputs);
   });
   result.constraints = std::move(constraints);

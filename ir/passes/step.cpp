@@ -54,13 +54,13 @@ Graph training_step(Graph forward, const Output& loss, std::vector<Output> outpu
                     const Object& train, const KeepWhole& keep) {
   return run_pipeline(
       "training", with_loss_first(std::move(forward), loss, std::move(outputs)),
-      backward_passes(keep, {autodiff(), update_weights(train), decompose_optimizers(keep)}));
+      backward_passes(keep, {autodiff(train), update_weights(train), decompose_optimizers(keep)}));
 }
 
 Graph accumulating_step(Graph forward, const Output& loss, std::vector<Output> outputs,
                         const Object& train, const KeepWhole& keep) {
   return run_pipeline("accumulating", with_loss_first(std::move(forward), loss, std::move(outputs)),
-                      backward_passes(keep, {autodiff(), accumulate_gradients(train)}));
+                      backward_passes(keep, {autodiff(train), accumulate_gradients(train)}));
 }
 
 }  // namespace dagweft

@@ -6,6 +6,7 @@
 #include <dagweft/ir/attributes.hpp>
 #include <dagweft/ir/passes/differentiate.hpp>
 #include <dagweft/ir/passes/loss_terms.hpp>
+#include <dagweft/ir/passes/objectives.hpp>
 #include <dagweft/ir/passes/update.hpp>
 
 namespace dagweft {
@@ -32,8 +33,11 @@ Exprs gradients_of_loss(Graph& graph, const std::vector<Value>& targets) {
   return differentiate(graph, {{total, full(graph, graph.type(total), 1).value}}, targets);
 }
 
-Graph with_parameter_gradients(Graph graph) {
-  const std::vector<Value> parameters = trainable_parameters(graph);
+Graph with_parameter_gradients(Graph graph, const Object& train) {
+  std::vector<Value> parameters = trainable_parameters(graph);
+  std::erase_if(parameters, [&](Value parameter) {
+    return !is_trained_by(train, graph.producer(parameter).name());
+  });
   const Exprs gradients = gradients_of_loss(graph, parameters);
   for (size_t index = 0; index < parameters.size(); ++index) {
     if (!gradients[index]) continue;
@@ -111,7 +115,10 @@ Graph with_accumulation(Graph graph, const Object& train) {
 
 }  // namespace
 
-Pass autodiff() { return {"autodiff", with_parameter_gradients}; }
+Pass autodiff(const Object& train) {
+  return {"autodiff",
+          [train](Graph graph) { return with_parameter_gradients(std::move(graph), train); }};
+}
 
 Pass output_gradients() { return {"output_gradients", with_gradients_as_outputs}; }
 

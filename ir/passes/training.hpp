@@ -7,8 +7,9 @@
 namespace dagweft {
 
 /// Appends the backward pass. Each trainable parameter that the loss depends on gets the output
-/// `:grad.<name>`, which one of the next three passes takes away again.
-Pass autodiff();
+/// `:grad.<name>`, which one of the next three passes takes away again. A step of
+/// `train.losses` passes its settings, and gets the gradients of its own parameters only.
+Pass autodiff(const Object& train = {});
 
 /// Gives each trainable parameter the output `grad.<name>`, with zeros if no gradient reaches it.
 Pass output_gradients();

@@ -31,6 +31,11 @@ Expr state_of(Expr variable, std::string_view suffix) {
   return state_variable(*variable.graph, name + std::string(suffix), variable.type());
 }
 
+/// Several losses may train one weight, so each keeps its state under its own name.
+std::string slot_name(std::string_view slot, const Object& train) {
+  return (train["name"].is_text() ? ":" + train["name"].text() : "") + ":" + std::string(slot);
+}
+
 void assign(Expr variable, Expr value) {
   variable.graph->updates.push_back({variable.value, value.value});
 }
@@ -44,14 +49,14 @@ struct RunningSum {
   void clear() const { assign(stored, full(*stored.graph, stored.type(), 0)); }
 };
 
-RunningSum weight_sum(Expr weight) {
-  const Expr stored = state_variable(*weight.graph, ":accumulated_weight", {});
+RunningSum weight_sum(Expr weight, const Object& train) {
+  const Expr stored = state_variable(*weight.graph, slot_name("accumulated_weight", train), {});
   return {stored, stored + weight};
 }
 
-RunningSum gradient_sum(const Learned& learned, Expr weight) {
+RunningSum gradient_sum(const Learned& learned, Expr weight, const Object& train) {
   stamp_update(learned.parameter);
-  const Expr stored = state_of(learned.parameter, ":accumulated");
+  const Expr stored = state_of(learned.parameter, slot_name("accumulated", train));
   return {stored, learned.gradient * weight + stored};
 }
 
@@ -60,11 +65,12 @@ class SparseSum {
  public:
   SparseSum(const Learned& learned, const Object& train) : gradient_(learned.gradient) {
     stamp_update(learned.parameter);
-    sums_ = state_of(learned.parameter, ":accumulated");
+    sums_ = state_of(learned.parameter, slot_name("accumulated", train));
     // A batch may take in a last lone row.
     const int64_t slots = most_rows_named(gradient_, train["batch_size"].integer() + 1,
                                           train["accumulate"].integer());
-    list_ = state_variable(graph(), learned.name() + ":accumulated_rows", {{slots}, DType::int32});
+    list_ = state_variable(graph(), learned.name() + slot_name("accumulated_rows", train),
+                           {{slots}, DType::int32});
   }
 
   void keep(Expr weight) const {
@@ -174,7 +180,7 @@ void apply_optimizer(Graph& graph, const Learned& learned, Object settings, cons
   Exprs inputs = {learned.parameter, learned.gradient, rate, step};
   Exprs changed = {learned.parameter};
   for (const std::string_view slot : std::span(optimizer.outputs).subspan(1)) {
-    changed.push_back(inputs.emplace_back(state_of(learned.parameter, ":" + std::string(slot))));
+    changed.push_back(inputs.emplace_back(state_of(learned.parameter, slot_name(slot, train))));
   }
   if (train["schedule"]["cycle_momentum"] == Json(true)) {
     inputs.push_back(input(graph, momentum_input, {}));
@@ -185,13 +191,15 @@ void apply_optimizer(Graph& graph, const Learned& learned, Object settings, cons
   for (size_t index = 0; index < results.size(); ++index) assign(changed[index], results[index]);
 }
 
-/// Running statistics are averaged along with the parameters that they describe.
-void average_weights(Graph& graph) {
+/// Running statistics are averaged along with the parameters that they describe. `left_out`
+/// lists the weights that a later step on the same batch will average.
+void average_weights(Graph& graph, const Json& left_out) {
   for (const Update& update : std::vector(graph.updates)) {
     const Expr variable{&graph, update.variable};
     const bool is_weight =
         attr::Variable(graph.producer(update.variable)).role() != attr::Role::optimizer;
     if (!is_weight || variable.dtype() != DType::float32) continue;
+    if (any_matches(left_out, graph.producer(update.variable).name())) continue;
     stamp_update(variable);
     const Expr share = input(graph, average_share_input, {});
     const Expr average = state_of(variable, average_suffix);
@@ -249,14 +257,15 @@ bool accumulates(const Object& train) {
 
 void add_to_accumulated_gradients(const std::vector<Learned>& learned, Expr weight,
                                   const Object& train) {
-  weight_sum(weight).keep();
+  weight_sum(weight, train).keep();
   for (const Learned& one : learned) {
-    is_sparse(one.gradient) ? SparseSum(one, train).keep(weight) : gradient_sum(one, weight).keep();
+    is_sparse(one.gradient) ? SparseSum(one, train).keep(weight)
+                            : gradient_sum(one, weight, train).keep();
   }
 }
 
 void take_accumulated_gradients(std::vector<Learned>& learned, Expr weight, const Object& train) {
-  const RunningSum weights = weight_sum(weight);
+  const RunningSum weights = weight_sum(weight, train);
   weights.clear();
   const Expr tiny = scalar(*weight.graph, std::numeric_limits<float>::min());
   const Expr inverse = 1 / emit(OpId::maximum, {weights.total, tiny});
@@ -266,7 +275,7 @@ void take_accumulated_gradients(std::vector<Learned>& learned, Expr weight, cons
       one = {one.parameter, total.values * inverse, total.rows};
       continue;
     }
-    const RunningSum gradients = gradient_sum(one, weight);
+    const RunningSum gradients = gradient_sum(one, weight, train);
     gradients.clear();
     one.gradient = gradients.total * inverse;
   }
@@ -283,7 +292,7 @@ void add_updates(Graph& graph, std::vector<Learned> learned, const Object& train
   for (const Learned& one : learned) {
     apply_optimizer(graph, one, choice.settings_for(one.node()), train);
   }
-  if (train["average_weights"].is_object()) average_weights(graph);
+  if (train["average_weights"].is_object()) average_weights(graph, train["trained_later"]);
 }
 
 }  // namespace dagweft

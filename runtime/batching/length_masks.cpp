@@ -136,6 +136,7 @@ void mask_loss(Network& network, LengthMasks& masks) {
     if (is_live[position]) masker.visit(graph.nodes()[position]);
   }
   network.loss->value = masker.replacement_of(network.loss->value);
+  for (Output& loss : network.losses) loss.value = masker.replacement_of(loss.value);
 }
 
 }  // namespace dagweft

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 namespace dagweft {
@@ -12,6 +13,10 @@ struct PredictOptions {
   /// Adds `OUTPUT.class` for each output with classes: the index of the class that is chosen, under
   /// the loss's class weights or `train.threshold`.
   bool classes = false;
+  /// Of the draws of `rand` and its kin.
+  uint64_t seed = 0;
+  /// Leaves out the outputs that need data.
+  bool only_drawn = false;
 
   bool operator==(const PredictOptions&) const = default;
 };

@@ -9,6 +9,7 @@
 #include <dagweft/ir/model/data_settings.hpp>
 #include <dagweft/ir/passes/step.hpp>
 #include <dagweft/ir/sym_int.hpp>
+#include <dagweft/runtime/units/counterparts.hpp>
 
 namespace dagweft {
 namespace {
@@ -49,20 +50,39 @@ void blank_unanswerable(const Batch& batch, Array& output) {
   }
 }
 
+std::vector<Output> drawn_outputs(const Graph& graph) {
+  std::vector<Output> outputs = graph.outputs;
+  std::erase_if(outputs, [&](const Output& output) { return !is_drawn(graph, output.value); });
+  if (!outputs.empty()) return outputs;
+  throw Error(Code::unsuited_model,
+              "no output is drawn without data, so there is nothing to sample", {},
+              "list in `outputs` a node that follows from a `randn` and weights alone");
+}
+
 }  // namespace
+
+Dataset blank_samples(const LoadedModel& loaded, int64_t count) {
+  if (count < 1 || count > INT32_MAX) {
+    throw Error(Code::usage,
+                fmt::format("the count of samples must be from 1 to {}, not {}", INT32_MAX, count));
+  }
+  return {{.sizes = loaded.fitted().sizes}, axis_range(0, count)};
+}
 
 Predictor::Predictor(LoadedModel& loaded, PredictOptions options)
     : loaded_(loaded), options_(options), programs_(loaded) {
   const Graph& graph = loaded.network().graph;
   if (graph.outputs.empty())
     throw Error(Code::unsuited_model, "the model has no `outputs` to predict");
-  for (const Output& output : graph.outputs) require_rows(graph, output);
+  for (const Output& output : options.only_drawn ? drawn_outputs(graph) : graph.outputs)
+    require_rows(graph, output);
   require_heads_for_settings(loaded.network());
   predictions_ = graph_of(loaded.network()).predictions;
 }
 
 PredictingGraph Predictor::graph_of(Network network) const {
   const Fitted& fitted = loaded_.fitted();
+  if (options_.only_drawn) network.graph.outputs = drawn_outputs(network.graph);
   return predicting_graph(std::move(network), fitted, loaded_.calibration(), options_,
                           fitted.ragged);
 }
@@ -78,7 +98,8 @@ const std::vector<Prediction>& Predictor::predictions_for(const Batch& batch) {
   return resized_.get(batch.sizes(), [&] { return graph_for(batch).predictions; });
 }
 
-const Program& Predictor::run(const Batch& batch, std::vector<OutputRows>& outputs) {
+const Program& Predictor::run(Batch batch, std::vector<OutputRows>& outputs) {
+  batch.scalars = {.seed = options_.seed, .samples_before = samples_before_};
   const Program& program = programs_.run(batch, [&] {
     const Graph graph = graph_for(batch).graph;
     return forward_step(graph, graph.outputs);
@@ -151,9 +172,11 @@ void Predictor::predict(const Dataset& data, const Consume& consume, const Notif
       predict_ragged(data, batching.kind, samples, consume);
     }
   }
+  samples_before_ += data.size();
 }
 
 Arrays Predictor::predict_arrays(const Dataset& data, const Consume& also, const Notify& note) {
+  begin_source();
   std::vector<std::vector<OutputRows>> parts(predictions_.size());
   const auto keep = [&](const Batch& batch, const std::vector<OutputRows>& outputs) {
     if (also) also(batch, outputs);

@@ -32,8 +32,13 @@ class Predictor {
 
   ProgramCache& programs() { return programs_; }
 
+  /// Samples that come in parts are counted on from part to part, so that no draws repeat. This
+  /// starts the count again.
+  void begin_source() { samples_before_ = 0; }
+  void set_seed(uint64_t seed) { options_.seed = seed; }
+
  private:
-  const Program& run(const Batch& batch, std::vector<OutputRows>& outputs);
+  const Program& run(Batch batch, std::vector<OutputRows>& outputs);
   void predict_ragged(const Dataset& data, Batching::Kind kind, const std::vector<int64_t>& samples,
                       const Consume& consume);
   const std::vector<Prediction>& predictions_for(const Batch& batch);
@@ -45,6 +50,11 @@ class Predictor {
   /// The predictions at other sizes than the model's own, since their units may follow them.
   LruCache<DimensionSizes, std::vector<Prediction>> resized_{ProgramCache::largest_capacity};
   ProgramCache programs_;
+  int64_t samples_before_ = 0;
 };
+
+/// Samples without any input, for a predictor of `only_drawn` outputs. Throws an Error unless the
+/// count is positive.
+Dataset blank_samples(const LoadedModel& loaded, int64_t count);
 
 }  // namespace dagweft

@@ -21,6 +21,9 @@ void point_out_other_units(const std::vector<Prediction>& predictions, const Not
 }
 
 void Responder::set_options(const PredictOptions& options) {
+  // Another seed needs no other programs.
+  options_.seed = options.seed;
+  if (predictor_) predictor_->set_seed(options.seed);
   if (options == options_) return;
   options_ = options;
   table_.reset();
@@ -55,6 +58,7 @@ void Responder::begin_table(TableWriter& out, const Notify& note) {
   if (is_forecaster(loaded_.network())) return;
   point_out_other_units(predictor().predictions(), note);
   if (!table_) table_.emplace(loaded_, predictor());
+  predictor_->begin_source();
   table_->begin(out);
 }
 

@@ -8,6 +8,7 @@
 #include <dagweft/ir/op.hpp>
 #include <dagweft/ir/passes/simplify.hpp>
 #include <dagweft/runtime/batching/length_masks.hpp>
+#include <dagweft/runtime/units/counterparts.hpp>
 #include <dagweft/runtime/units/trace.hpp>
 
 namespace dagweft {
@@ -100,6 +101,23 @@ void add_predictions(const Graph& graph, const Head& head, Scaling scaling,
   predictions[before_reshaping(graph, *head.variance)] = scaling;
 }
 
+/// A sample is in the units of the data that it imitates.
+ValueUnits units_of_sample(const Network& network, Value output, const Fitted& fitted) {
+  const Graph& graph = network.graph;
+  const std::vector<Head> heads = find_heads(network);
+  for (const Value other : counterparts_of(network, output)) {
+    if (product(graph.type(other).shape).size != product(graph.type(output).shape).size) continue;
+    if (const Node& source = graph.producer(other); source.is(OpId::input))
+      return ValueUnits{scaling_of(graph, source, fitted)};
+    for (const Head& head : heads) {
+      if (head.task == Task::regression && before_reshaping(graph, head.prediction) == other)
+        return units_of_target(graph, head, fitted);
+    }
+  }
+  const auto is_scaled = [](const auto& input) { return !input.second.scaling.empty(); };
+  return {.name = std::ranges::any_of(fitted.inputs, is_scaled) ? "standardized" : ""};
+}
+
 }  // namespace
 
 Scaling scaling_of(const Graph& graph, const Node& input, const Fitted& fitted) {
@@ -147,6 +165,7 @@ ValueUnits units_of_step(const Graph& graph, const Head& head, const Fitted& fit
 ValueUnits units_of_output(const Network& network, Value output, const Fitted& fitted) {
   const Graph& graph = network.graph;
   if (graph.type(output).dtype != DType::float32) return {};
+  if (is_drawn(graph, output)) return units_of_sample(network, output, fitted);
   if (!with_commensurate(graph, standardized_targets(network, fitted)).contains(output)) return {};
   std::map<Value, Scaling> predictions;
   for (const Head& head : find_heads(network)) {

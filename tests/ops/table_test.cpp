@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <numeric>
 #include <set>
 
@@ -269,6 +270,8 @@ TEST_CASE("ops: every op has a case") {
   });
   // These arise when the cases run on ranks.
   for (const OpId id : {OpId::all_reduce, OpId::await}) seen.insert(&graph_op(id));
+  // No model file can register a kernel, so tests/api/custom_op_test.cpp has this one.
+  seen.insert(&graph_op(OpId::custom_call));
   for (const OpDef& op : all_ops()) {
     CHECK_MESSAGE(seen.contains(&op), std::string(op.name), " needs a row in tests/ops/cases.json");
   }

@@ -71,6 +71,27 @@ constexpr std::string_view plain_features = R"({"name": "features", "op": "tanh"
 constexpr std::string_view plain_loss =
     R"({"name": "loss", "op": "cross_entropy", "inputs": ["logits", "label"]})";
 
+TEST_CASE("ranks: several losses and random draws train as in one process") {
+  constexpr std::string_view model = R"({
+    "inputs": {"x": {"shape": ["batch", 4]}},
+    "nodes": [
+      {"op": "randn", "size": ["batch", 3]},
+      {"name": "maker", "op": "linear", "out_features": 4},
+      {"name": "critic", "op": "linear", "inputs": ["x"], "out_features": 2},
+      {"name": "verdict", "op": "linear", "inputs": ["maker"], "out_features": 2, "share": "critic"},
+      {"op": "sub", "inputs": ["verdict", "critic"]},
+      {"op": "softplus"},
+      {"name": "tell", "op": "mean"},
+      {"op": "cos", "inputs": ["verdict"]},
+      {"name": "fool", "op": "mean"}
+    ],
+    "outputs": ["maker"],
+    "train": {"losses": {"critic": {"loss": "tell"}, "maker": {"loss": "fool"}},
+              "optimizer": {"type": "sgd", "lr": 0.1}, "batch_size": 8, "epochs": 2}
+  })";
+  check_ranks_agree(model, {}, classifier_rows(21), classifier_rows(10, 2));
+}
+
 TEST_CASE("ranks: shares cover a batch once") {
   for (const int ranks : {1, 2, 3, 7, 64}) {
     for (const int64_t rows : {1, 2, 7, 64, 100}) {

@@ -27,12 +27,18 @@ TEST_CASE("schedules: the rates are PyTorch's") {
               {1, 1, 0.5, 0.5, 0.25, 0.25, 0.125, 0.125});
   check_rates({R"(train.schedule={"type": "cosine", "eta_min": 0.1})"},
               {1, 0.9657458, 0.8681981, 0.7222075, 0.55, 0.3777925, 0.2318019, 0.1342542});
+  check_rates({"train.schedule=linear"}, {1, 0.875, 0.75, 0.625, 0.5, 0.375, 0.25, 0.125});
+  check_rates(
+      {R"(train.schedule={"type": "linear", "start_factor": 0.2, "end_factor": 1, "total_iters": 2})"},
+      {0.2, 0.4, 0.6, 0.8, 1, 1, 1, 1});
   check_rates({"train.schedule=one_cycle"},
               {0.04, 0.8192751, 0.9719418, 0.8117457, 0.555984, 0.283061, 0.07664159, 4e-06});
 }
 
 TEST_CASE("schedules: a warm-up comes first, and a cosine stays at its end") {
   check_rates({"train.warmup_steps=4"}, {0.25, 0.5, 0.75, 1, 1, 1, 1, 1});
+  check_rates({"train.warmup_steps=4", "train.schedule=linear"},
+              {0.25, 0.5, 0.75, 1, 1, 0.75, 0.5, 0.25});
   check_rates({"train.warmup_steps=2", R"(train.schedule={"type": "cosine", "T_max": 2})"},
               {0.5, 1, 1, 0.5, 0, 0, 0, 0});
 }

@@ -67,7 +67,52 @@ def check_case(group: Json, nodes: list[Json], folder: Path) -> None:
     for sizes in group.get("sizes", [{"batch": group.get("batch", 5) + 3}]):
         feed = {name: random_values(settings, sizes, random) for name, settings in inputs.items()}
         results = exported.by_reference(feed) if is_far_off_centre(nodes, feed) else exported(feed)
-        compare(results, run(folder, feed), f"at {sizes}, the file")
+        expected = run(folder, feed)
+        if group.get("random"):  # `check_draws` looks at the values.
+            results, expected = zeroed(results), zeroed(expected)
+        compare(results, expected, f"at {sizes}, the file")
+
+
+def zeroed(arrays: Arrays) -> Arrays:
+    return {name: np.zeros_like(values) for name, values in arrays.items()}
+
+
+def require_alike_draws(actual: np.ndarray, expected: np.ndarray, who: str) -> None:
+    """By the Kolmogorov-Smirnov distance of each column. Chance passes that bound once in 10^7."""
+    require(actual.shape == expected.shape, f"{who} gives {actual.shape}, not {expected.shape}")
+    rows = len(actual)
+    for given, wanted in zip(np.sort(actual, 0).T, np.sort(expected, 0).T, strict=True):
+        gap = np.searchsorted(given, wanted, "right") - np.searchsorted(wanted, wanted, "right")
+        require(np.abs(gap).max() < 4.1 * np.sqrt(rows), f"{who} draws from another distribution")
+
+
+def check_draws(folder: Path) -> None:
+    rows = 20000
+    nodes = [
+        {"name": "a", "op": "rand", "size": ["batch", 2]},
+        {"name": "b", "op": "randn", "size": [rows, 2]},
+        {"name": "c", "op": "rand_like", "inputs": ["x"]},
+        {"name": "d", "op": "randn_like", "inputs": ["x"]},
+        {"name": "e", "op": "sub", "inputs": ["a", "c"]},
+    ]
+    model = {"inputs": {"x": {"shape": ["batch", 2]}}, "nodes": nodes, "outputs": list("abcde")}
+    write_random_run(model, folder, np.random.default_rng(0))
+    exported = Exported(folder)
+    dagweft("import", exported.file, "--out", folder / "again")
+    feed = {"x": np.zeros((rows, 2), np.float32)}
+    expected = run(folder, feed)
+    for who, results in (("ONNX Runtime", exported(feed)), ("import", run(folder / "again", feed))):
+        for name, wanted in expected.items():
+            require_alike_draws(results[name], wanted, f"in `{name}`, {who}")
+
+
+def check_samples(trained: Path) -> None:
+    """The file takes an input all the same, whose rows say how many samples to draw."""
+    rows = 4000
+    results = Exported(trained)(random_rows(trained, rows, np.random.default_rng(0)))
+    dagweft("sample", trained, "--count", rows, "-o", trained / "samples.safetensors")
+    for name, wanted in load_file(trained / "samples.safetensors").items():
+        require_alike_draws(results[name], wanted, "ONNX Runtime")
 
 
 def random_rows(model: Path, rows: int, random: np.random.Generator) -> Arrays:
@@ -87,6 +132,7 @@ def random_rows(model: Path, rows: int, random: np.random.Generator) -> Arrays:
 def train_briefly(model: Path, folder: Path) -> Path:
     """On its own data if that ships with it, else on random numbers."""
     settings = ["train.max_steps=3", "train.batch_size=4", "data.validation=null", "data.test=null"]
+    settings.append("train.weights_of=null")
     source = json.loads(model.read_text())["data"]["train"]
     if not isinstance(source, str) or not (model.parent / source).is_file():
         save_file(random_rows(model, 4, np.random.default_rng(0)), folder / "rows.safetensors")
@@ -121,7 +167,8 @@ def check_run(trained: Path) -> Exported:
 
 
 def check_example(model: Path, folder: Path) -> None:
-    check_run(train_briefly(model, folder))
+    check = check_samples if '"randn"' in model.read_text() else check_run
+    check(train_briefly(model, folder))
 
 
 def check_cpp_example(name: str, folder: Path) -> None:
@@ -174,6 +221,7 @@ def all_checks() -> Iterator[Check]:
     for source in sorted(ROOT.glob("examples/cpp/*.cpp")):
         if ".save(" in source.read_text():  # Only a run can be exported.
             yield str(source.relative_to(ROOT)), partial(check_cpp_example, source.stem)
+    yield "random draws", check_draws
     yield "examples/penguins", check_table
 
 

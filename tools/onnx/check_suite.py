@@ -164,7 +164,10 @@ def by_program(case: Case) -> Arrays:
 
 def outcome_of(case: Case, compute: Callable[[Case], Arrays] = by_library) -> tuple[str, str]:
     try:
-        require_same(compute(case), case.expected)
+        got = compute(case)
+        if any(node.op_type.startswith("Random") for node in case.model.graph.node):
+            return "random", ""  # It has no one right result.
+        require_same(got, case.expected)
     except Refusal as refusal:
         # A clear refusal says what is wrong, and where.
         is_clear = re.match(r"error: .+\n.*(= note: at|--> the) .*`", str(refusal))

@@ -38,6 +38,7 @@ def torch_pass(network: Network, feed: Tensors, gradients: bool) -> Tensors:
     """What `dagweft run` writes."""
     network.set_training(gradients)
     results = network.module(*(feed[name] for name in network.model.inputs))
+    results = {name: value for name, value in results.items() if name not in network.model.losses}
     if not gradients:
         return {name: value for name, value in results.items() if name != network.model.loss}
     if results[network.model.loss].requires_grad:

@@ -1,6 +1,7 @@
 """Compares dagweft's values, gradients and optimizer steps with PyTorch's."""
 
 import argparse
+import copy
 import json
 import sys
 import tempfile
@@ -20,10 +21,12 @@ from agreement import (
     save,
     torch_pass,
 )
-from model_file import Json, Model, listed, self_contained, without_dropout
+from model_file import Json, Model, listed, self_contained, typed, without_dropout
 from safetensors.torch import load_file
+from torch.optim.lr_scheduler import LinearLR
 from torch_losses import ctc_loss_of_any_scores
 from torch_model import Network, Tensors, random_feed
+from torch_optimizers import Optimizers
 
 Check = tuple[str, Callable[[Path], float]]
 
@@ -212,13 +215,61 @@ def check_optimizer(source: Json, optimizer: Json, folder: Path) -> float:
     return largest_difference(trained, network.state(), OP_TOLERANCE, floor=1)
 
 
+def check_losses(source: Json, folder: Path) -> float:
+    """As `check_optimizer`, with an optimizer and a linear schedule for each of `train.losses`."""
+    rows, batch, epochs = 19, 7, 2
+    firsts = list(range(0, rows, batch)) * epochs
+    train = source["train"] | {"batch_size": batch, "epochs": epochs, "shuffle": False}
+    path = write_model(source | {"train": train, "data": {"train": "data.safetensors"}}, folder)
+    model = Model(path)
+    data = random_feed(model, rows)
+    save(data, folder / "data.safetensors")
+    network = Network(model, data)
+    disturb_layers(network)
+    weights = save(network.state(), folder / "weights.safetensors")
+    dagweft("train", path, "--out", folder / "run", "--weights", weights, "--threads", THREADS)
+
+    steps = []
+    for name, entry in train["losses"].items():
+        alone = copy.copy(model)
+        alone.train = train | entry
+        own = [
+            tensor
+            for key, tensor in network.state().items()
+            if tensor.requires_grad and key.partition(".")[0] in entry.get("params", [name])
+        ]
+        (optimizer,) = Optimizers(alone, network.layers, own, fused=False).parts
+        line = {"start_factor": 1, "end_factor": 0} | typed(alone.train["schedule"])
+        schedule = LinearLR(optimizer, line["start_factor"], line["end_factor"], len(firsts))
+        steps.append((entry["loss"], optimizer, schedule))
+
+    network.set_training(True)
+    for first in firsts:
+        feed = [values[first : first + batch] for values in data.values()]
+        statistics = None
+        for loss, optimizer, schedule in steps:
+            optimizer.zero_grad()
+            network.module(*feed)[loss].backward()
+            optimizer.step()
+            schedule.step()
+            # Only a batch's first step moves the running statistics.
+            statistics = statistics or [buffer.clone() for buffer in network.module.buffers()]
+        for buffer, kept in zip(network.module.buffers(), statistics or [], strict=True):
+            buffer.copy_(kept)
+    trained = load_file(folder / "run/weights.safetensors")
+    return largest_difference(trained, network.state(), OP_TOLERANCE, floor=1)
+
+
 def all_checks() -> Iterator[Check]:
     table = json.loads((ROOT / "tests/ops/cases.json").read_text())
     for group in table["groups"]:
         for nodes in group["cases"]:
             title = f"{json.dumps(nodes)} on {json.dumps(group['inputs'])}"
             yield title, partial(check_case, group, listed(nodes))
-    for trained in json.loads((ROOT / "tests/ops/trainings.json").read_text())["trained"]:
+    trainings = json.loads((ROOT / "tests/ops/trainings.json").read_text())
+    for model in trainings["with_several_losses"]:
+        yield f"several losses of {model['name']}", partial(check_losses, model)
+    for trained in trainings["trained"]:
         for optimizer in trained["optimizers"]:
             yield (
                 f"optimizer {json.dumps(optimizer)} on {trained['model']['name']}",

@@ -17,7 +17,7 @@ from typing import Any
 Json = dict[str, Any]
 
 NODE_KEYS = {"name", "op", "inputs", "repeat", "share", "trainable", "after"}
-NODE_KEYS |= {"recompute", "debug", "init", "description", "if", "repeat_from"}
+NODE_KEYS |= {"recompute", "debug", "init", "description", "if", "repeat_from", "eval"}
 STANDARD_BLOCKS = Path(__file__).resolve().parents[2] / "blocks"
 DECLARATIONS = {"parameters": "parameter", "constants": "constant"}
 NAMED_OUTPUTS = {"values": 0, "indices": 1, "output": 0, "h_n": 1, "c_n": 2}
@@ -39,6 +39,7 @@ class Step:
     attributes: Json
     inputs: list[Operand] = field(default_factory=list)
     frozen: bool = False
+    eval: bool = False
 
 
 def substitute(value: Any, variables: Mapping[str, Any]) -> Any:
@@ -84,6 +85,7 @@ class Scope:
     outer: Scope | None = None
     prefix: str = ""
     frozen: bool = False
+    eval: bool = False
 
     def __post_init__(self) -> None:
         for section, op in DECLARATIONS.items():
@@ -151,14 +153,31 @@ class Scope:
         self.model.repeats.add(path)
         return outputs
 
+    def home_of(self, op: str) -> Scope | None:
+        """The scope that defines the block of that name, if there is one."""
+        if op in self.body.get("blocks", {}):
+            return self
+        return self.outer.home_of(op) if self.outer else None
+
+    def with_own_gradient(self, inputs: list[Operand], outputs: list[Operand]) -> list[Operand]:
+        """Adds a step that passes on the block's outputs, and holds the steps of its `backward`."""
+        written = substitute(self.body["backward"], self.variables)
+        node = {"op": written} if isinstance(written, str) else written
+        count = 2 * len(outputs) + len(inputs) if self.home_of(node["op"]) else 1
+        kept, self.model.steps = self.model.steps, []
+        path = self.prefix + "backward"
+        gradients = self.add_use(path, node, [Link(f"#{place}") for place in range(count)])
+        attributes = {"steps": self.model.steps, "gradients": gradients, "outputs": len(outputs)}
+        self.model.steps = [*kept, Step(path, "backward", attributes, [*outputs, *inputs])]
+        return [Link(path, place) for place in range(len(outputs))]
+
     def add_use(self, path: str, node: Json, inputs: list[Operand]) -> list[Operand]:
         attributes = {key: value for key, value in node.items() if key not in NODE_KEYS}
         frozen = self.frozen or not node.get("trainable", True)
-        home: Scope | None = self
-        while home and node["op"] not in home.body.get("blocks", {}):
-            home = home.outer
+        is_eval = self.eval or node.get("eval", False)
+        home = self.home_of(node["op"])
         if not home:
-            self.model.steps.append(Step(path, node["op"], attributes, inputs, frozen))
+            self.model.steps.append(Step(path, node["op"], attributes, inputs, frozen, is_eval))
             return [Link(path)]
         body = home.body["blocks"][node["op"]]
         variables = resolve_vars(body.get("vars", {}), attributes, home.variables)
@@ -166,10 +185,11 @@ class Scope:
             name: [value]
             for name, value in zip(body.get("inputs", ["input"]), inputs, strict=False)
         }
-        inner = Scope(self.model, body, variables, values, home, path + ".", frozen)
+        inner = Scope(self.model, body, variables, values, home, path + ".", frozen, is_eval)
         inner.expand()
         self.model.block_outputs[path] = inner.output_names()
-        return [inner.operand(name) for name in inner.output_names()]
+        outputs = [inner.operand(name) for name in inner.output_names()]
+        return inner.with_own_gradient(inputs, outputs) if "backward" in body else outputs
 
 
 def listed(value: Any) -> list[Any]:
@@ -222,9 +242,14 @@ class Model:
         self.train: Json = substitute(root.get("train", {}), variables)
         scope = Scope(self, root, variables, {name: [Link(name)] for name in self.inputs})
         scope.expand()
-        self.loss: str = self.train["loss"]
+        self.losses = [entry["loss"] for entry in self.train.get("losses", {}).values()]
+        self.loss: str = self.train.get("loss", "losses")
+        if self.losses:
+            terms = [scope.operand(name) for name in self.losses]
+            self.steps.append(Step(":losses", "stack", {}, terms))
+            scope.values[self.loss] = scope.add_use(":sum", {"op": "sum"}, [Link(":losses")])
         names = scope.output_names() if "outputs" in root else []
-        self.outputs = {name: scope.operand(name) for name in [*names, self.loss]}
+        self.outputs = {name: scope.operand(name) for name in [*names, *self.losses, self.loss]}
 
     def owner(self, path: str) -> str:
         """The step whose weights a step uses. What is in a block shares with its counterpart."""

@@ -4,9 +4,11 @@ import operator
 from typing import Any
 
 import torch
+import torch_draws
 from model_file import Json, Link, Model, Operand, Step, typed
 from torch import Tensor, fx, nn
 from torch.utils._pytree import tree_map
+from torch_backward import OwnGradient
 from torch_ops import dtype_of, make_module
 from torch_optimizers import Optimizers
 
@@ -91,8 +93,13 @@ class Network:
 
     def add(self, step: Step) -> None:
         inputs = [self.example(operand) for operand in step.inputs]
+        layer: nn.Module
         if step.op in ("parameter", "constant"):
             layer = Declared(step)
+        elif step.op == "backward":
+            layer = OwnGradient(**step.attributes)
+        elif step.op in torch_draws.OPS:
+            layer = self.draws(step, inputs)
         else:
             layer = make_module(step.op, self.with_sizes(step), inputs)
         if inputs and isinstance(inputs[0], Tensor):
@@ -101,6 +108,17 @@ class Network:
         operands = tuple(self.node(operand) for operand in step.inputs)
         self.nodes[step.path] = self.graph.call_module(f"layer_{len(self.layers)}", operands)
         self.layers[step.path] = layer
+
+    def draws(self, step: Step, inputs: list[Any]) -> nn.Module:
+        size = step.attributes.get("size")
+        if size is None:
+            size = list(inputs[0].shape)
+            size[0] = "batch" if size[0] == self.sizes["batch"] else size[0]
+        key = torch_draws.derive_key(self.model.train.get("seed", 0), *step.path.encode())
+        shape = [self.sizes.get(dim, dim) for dim in size]
+        return torch_draws.Draws(
+            step.op, key, shape, size.index("batch") if "batch" in size else None
+        )
 
     def with_sizes(self, step: Step) -> Json:
         if step.op == "arange":
@@ -143,7 +161,7 @@ class Network:
         frozen = {step.path for step in self.model.steps if step.frozen}
         for step in self.model.steps:
             still = step.op == "batch_norm" and {step.path, self.model.owner(step.path)} & frozen
-            self.layers[step.path].train(training and not still)
+            self.layers[step.path].train(training and not still and not step.eval)
 
     def state(self) -> Tensors:
         """Each layer's own `state_dict`, under the layer's path."""

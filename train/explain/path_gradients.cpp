@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include <dagweft/ir/ops/draws.hpp>
 #include <dagweft/ir/passes/step.hpp>
 #include <dagweft/runtime/input_rows.hpp>
 #include <dagweft/train/explain/blend.hpp>
@@ -48,17 +49,28 @@ class PathFeed final : public Feed {
 
   void fill(size_t input, int64_t first, int64_t count, void* destination) const override {
     const Port& port = ports_[input];
+    if (port.name == row_keys_input) {
+      // All points on one row's path get the same draws.
+      for (int64_t row = 0; row < count; ++row)
+        StepScalars().fill(port.name, static_cast<uint64_t*>(destination) + row,
+                           point_at(first + row).row);
+      return;
+    }
     if (StepScalars().fill(port.name, destination)) return;
     const int64_t width = product(std::span(port.type.shape).subspan(1)).size;
     fill_rows(port.type, count, destination, [&](void* values) {
       for (int64_t row = 0; row < count; ++row) {
-        const PathPoint& point = points_[std::min(first + row, std::ssize(points_) - 1)];
-        fill_row(port.name, point, width, static_cast<int32_t*>(values) + row * width);
+        fill_row(port.name, point_at(first + row), width,
+                 static_cast<int32_t*>(values) + row * width);
       }
     });
   }
 
  private:
+  const PathPoint& point_at(int64_t row) const {
+    return points_[std::min(row, std::ssize(points_) - 1)];
+  }
+
   void fill_row(std::string_view name, const PathPoint& point, int64_t width, int32_t* bits) const {
     if (name.starts_with(progress_prefix)) {
       std::fill_n(bits, width, std::bit_cast<int32_t>(point.progress));

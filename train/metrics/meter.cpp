@@ -7,7 +7,7 @@
 
 #include <dagweft/data/files.hpp>
 #include <dagweft/data/mapped_file.hpp>
-#include <dagweft/ir/passes/loss_terms.hpp>
+#include <dagweft/ir/model/sections.hpp>
 #include <dagweft/runtime/array_source.hpp>
 #include <dagweft/runtime/batch.hpp>
 #include <dagweft/runtime/calibration/scores.hpp>
@@ -33,15 +33,31 @@ void take_counted(std::span<const double>& flat, std::vector<double>& numbers, s
   flat = flat.subspan(1 + count);
 }
 
-size_t count_weighted_terms(const Network& network, const DimensionNames& ragged) {
-  if (ragged.empty()) return weighted_terms(network.graph, loss_of(network).value).size();
-  Network masked = network;
-  LengthMasks masks(masked.graph, ragged);
-  mask_loss(masked, masks);
-  return count_weighted_terms(masked, {});
+std::vector<Output> measured_losses(const Network& network) {
+  std::vector<Output> losses = network.losses;
+  losses.insert(losses.begin(), loss_of(network));
+  return losses;
+}
+
+std::vector<LossMean> loss_means(const Network& network, const DimensionNames& ragged) {
+  if (!ragged.empty()) {
+    Network masked = network;
+    LengthMasks masks(masked.graph, ragged);
+    mask_loss(masked, masks);
+    return loss_means(masked, {});
+  }
+  std::vector<LossMean> means;
+  for (const Output& loss : measured_losses(network)) means.emplace_back(network.graph, loss.value);
+  return means;
 }
 
 }  // namespace
+
+std::vector<std::string> loss_keys(const Object& train) {
+  std::vector<std::string> keys = {"loss"};
+  for (const Member& entry : members_of(train["losses"])) keys.push_back(entry.key + ".loss");
+  return keys;
+}
 
 const Output& loss_of(const Network& network) {
   if (network.loss) return *network.loss;
@@ -59,7 +75,8 @@ Meter::Meter(const Network& network, const Fitted& fitted, const Calibration& ca
              MeterOptions options)
     : options_(std::move(options)),
       is_loss_standardized_(has_standardized_loss(network, fitted)),
-      loss_sums_(2 + 2 * count_weighted_terms(network, options_.ragged)) {
+      losses_(loss_means(network, options_.ragged)),
+      loss_keys_(loss_keys(network.train)) {
   const std::vector<Head> heads = measured_heads(network);
   require_heads_for_settings(network);
   if (options_.interval && std::ranges::count(heads, Task::regression, &Head::task) == 0) {
@@ -77,18 +94,14 @@ std::vector<Output> Meter::taps(Network& network) {
   const std::vector<Head> heads = measured_heads(network);
   LengthMasks masks(graph, options_.ragged);
   mask_loss(network, masks);
-  const Value loss = loss_of(network).value;
-  graph.provenance = graph.producer(loss).provenance;
 
   std::vector<Output> outputs;
   const auto tap = [&](Expr x) {
     outputs.push_back({":tap" + std::to_string(outputs.size()), x.value});
   };
-  for (const WeightedTerm& term : weighted_terms(graph, loss)) {
-    const Expr mean{&graph, term.mean};
-    tap(term.coefficient == 1 ? mean : mean * term.coefficient);
-    tap(cast({&graph, term.weight}, DType::float32));
-  }
+  for (const Output& loss : measured_losses(network))
+    std::ranges::for_each(LossMean::taps({&graph, loss.value}), tap);
+  outputs.erase(outputs.begin());
   first_outputs_.clear();
   for (size_t index = 0; index < heads.size(); ++index) {
     first_outputs_.push_back(1 + outputs.size());
@@ -99,20 +112,12 @@ std::vector<Output> Meter::taps(Network& network) {
 }
 
 bool Meter::add(const Program& program, const Share& share) {
-  const auto scalar_at = [&](size_t index) -> double {
-    return output_as<float>(program, index)[0];
-  };
-  double rest = scalar_at(0);
-  if (!std::isfinite(rest)) return false;
-  for (size_t pair = 2; pair < loss_sums_.size(); pair += 2) {
-    const double term = scalar_at(pair - 1);
-    const double weight = scalar_at(pair);
-    loss_sums_[pair] += term * weight;
-    loss_sums_[pair + 1] += weight;
-    rest -= term;
+  if (!std::isfinite(output_as<float>(program, 0)[0])) return false;
+  size_t taps_read = 0;
+  for (LossMean& loss : losses_) {
+    loss.add(program, taps_read, share.batch_rows);
+    taps_read += loss.tap_count();
   }
-  loss_sums_[0] += rest * static_cast<double>(share.batch_rows);
-  loss_sums_[1] += static_cast<double>(share.batch_rows);
   for (size_t index = 0; index < accumulators_.size() && share.rows > 0; ++index) {
     if (!accumulators_[index]) continue;
     // What has no batch axis is the same on every rank, and counts on the first.
@@ -124,18 +129,13 @@ bool Meter::add(const Program& program, const Share& share) {
 }
 
 void Meter::absorb(const Meter& other) {
-  std::ranges::transform(loss_sums_, other.loss_sums_, loss_sums_.begin(), std::plus());
+  for (size_t index = 0; index < losses_.size(); ++index) {
+    std::vector<double>& sums = losses_[index].sums;
+    std::ranges::transform(sums, other.losses_[index].sums, sums.begin(), std::plus());
+  }
   for (size_t head = 0; head < accumulators_.size(); ++head) {
     if (accumulators_[head]) accumulators_[head]->absorb(*other.accumulators_[head]);
   }
-}
-
-double Meter::loss() const {
-  double total = 0;
-  for (size_t pair = 0; pair < loss_sums_.size(); pair += 2) {
-    if (loss_sums_[pair + 1] != 0) total += loss_sums_[pair] / loss_sums_[pair + 1];
-  }
-  return total;
 }
 
 void Meter::pool(Ranks& ranks) {
@@ -150,7 +150,7 @@ void Meter::merge_metrics(std::string_view state) {
   const std::vector<double> numbers = doubles_of(state);
   std::span<const double> flat = numbers;
   std::vector<double> part;
-  take_counted(flat, part, loss_sums_.size());
+  for (const LossMean& loss : losses_) take_counted(flat, part, loss.sums.size());
   for (const auto& accumulator : accumulators_) {
     if (!accumulator) continue;
     take_counted(flat, part, accumulator->sum_count);
@@ -161,7 +161,9 @@ void Meter::merge_metrics(std::string_view state) {
 Object Meter::report(Ranks& ranks) {
   MappedFile::require_all_unchanged();
   pool(ranks);
-  Object report = {{"loss", loss()}};
+  Object report;
+  for (size_t index = 0; index < losses_.size(); ++index)
+    report.set(loss_keys_[index], losses_[index].value());
   const bool is_full = options_.detail == Detail::full;
   if (is_full && is_loss_standardized_) report.set("loss_units", "standardized");
   for (const Measure& measure : measures_) {
@@ -185,7 +187,7 @@ std::vector<std::string> Meter::remarks() const {
 }
 
 void Meter::clear() {
-  std::ranges::fill(loss_sums_, 0);
+  for (LossMean& loss : losses_) std::ranges::fill(loss.sums, 0);
   clear_metrics();
 }
 
@@ -197,7 +199,7 @@ void Meter::clear_metrics() {
 
 std::string Meter::state() const {
   std::vector<double> flat;
-  append_counted(flat, loss_sums_);
+  for (const LossMean& loss : losses_) append_counted(flat, loss.sums);
   for (const auto& accumulator : accumulators_) {
     if (accumulator) append_counted(flat, accumulator->totals);
   }
@@ -207,7 +209,7 @@ std::string Meter::state() const {
 void Meter::restore(std::string_view state) {
   const std::vector<double> numbers = doubles_of(state);
   std::span<const double> flat = numbers;
-  take_counted(flat, loss_sums_, loss_sums_.size(), false);
+  for (LossMean& loss : losses_) take_counted(flat, loss.sums, loss.sums.size(), false);
   for (const auto& accumulator : accumulators_) {
     if (accumulator) take_counted(flat, accumulator->totals, accumulator->sum_count);
   }

@@ -2,6 +2,7 @@
 
 #include <dagweft/runtime/ranks/ranks.hpp>
 #include <dagweft/train/metrics/catalogue.hpp>
+#include <dagweft/train/metrics/loss_mean.hpp>
 
 namespace dagweft {
 
@@ -23,11 +24,12 @@ class Meter {
   /// Adds what the meter of another fold's model has counted.
   void absorb(const Meter& other);
 
-  double loss() const;
+  double loss() const { return losses_[0].value(); }
   // Every rank must call these two.
   /// Moves all that the ranks have counted to rank 0.
   void pool(Ranks& ranks);
-  /// `loss`, then each metric. In full detail, also what they are of or in, and their baselines.
+  /// The losses, then each metric. In full detail, also what they are of or in, and their
+  /// baselines.
   Object report(Ranks& ranks);
 
   /// A sentence for each metric that is of one class, or in other units than the user's.
@@ -48,9 +50,12 @@ class Meter {
   std::vector<std::unique_ptr<MetricAccumulator>>
       accumulators_;                   ///< By head; null for one without metrics.
   std::vector<size_t> first_outputs_;  ///< By head.
-  /// A weighted sum and its weight for each weighted term of the loss, after a pair for the rest.
-  std::vector<double> loss_sums_;
+  std::vector<LossMean> losses_;       ///< The whole loss, and then each of `train.losses`.
+  std::vector<std::string> loss_keys_;
 };
+
+/// `loss`, and `NAME.loss` for each of `train.losses`.
+std::vector<std::string> loss_keys(const Object& train);
 
 /// Throws an Error if the network has none.
 const Output& loss_of(const Network& network);

@@ -50,7 +50,7 @@ Object model_of_run(const Document& document, const Network& network) {
   model.erase("$schema");
   if (Object* train = section_of(model, "train")) {
     save_fresh_modules(network.train, *train);
-    for (const char* key : {"weights", "fresh"}) train->erase(key);
+    for (const char* key : {"weights", "weights_of", "fresh"}) train->erase(key);
   }
   return model;
 }

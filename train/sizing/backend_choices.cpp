@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <dagweft/ir/passes/objectives.hpp>
 #include <dagweft/runtime/memory.hpp>
 #include <dagweft/train/sizing/benchmark.hpp>
 #include <dagweft/train/sizing/footprint.hpp>
@@ -58,7 +59,7 @@ void choose_tuning(StoredModel& model, const ArraySource& weights, const Session
 
 void choose_memory_budget(StoredModel& model, const Session& session, int64_t exempt_bytes) {
   const Object train = train_settings_of(model);
-  const bool is_limited = train["memory_limit"].is_text() && train["loss"].is_text();
+  const bool is_limited = train["memory_limit"].is_text() && names_a_loss(train);
   model.facts.choices.memory_budget =
       is_limited ? budget_within(train["memory_limit"], model, session, exempt_bytes) : 0;
   model.facts.choices.ranks = session.ranks->size();

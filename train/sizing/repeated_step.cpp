@@ -93,7 +93,7 @@ class RepeatedStep::FedProgram : public Feed {
   }
 
   void fill(size_t input, int64_t first, int64_t count, void* destination) const override {
-    if (scalars_.fill(ports_[input].name, destination)) return;
+    if (scalars_.fill(ports_[input].name, destination, first, count)) return;
     const std::span<const std::byte> rows = arrays_[input]->rows(first, count);
     std::memcpy(destination, rows.data(), rows.size());
   }
@@ -116,12 +116,15 @@ RepeatedStep::RepeatedStep(LoadedModel& loaded, bool inference)
   } else {
     stepper_.emplace(loaded);
   }
-  const auto feed = [&](bool updates) {
-    Program& program = inference ? *prediction_ : stepper_->program(loaded.batch_size(), updates);
+  const auto feed = [&](bool updates, size_t loss) {
+    Program& program =
+        inference ? *prediction_ : stepper_->program(loaded.batch_size(), updates, {}, loss);
     return std::make_unique<FedProgram>(program, inputs_, scalars_);
   };
-  if (batches_ > 1) gather_ = feed(false);
-  last_ = feed(true);
+  for (size_t loss = 0; loss < (inference ? 1 : stepper_->loss_count()); ++loss) {
+    if (batches_ > 1) gather_.push_back(feed(false, loss));
+    last_.push_back(feed(true, loss));
+  }
 }
 
 RepeatedStep::~RepeatedStep() = default;
@@ -130,7 +133,7 @@ template <class Run>
 void RepeatedStep::for_each_batch(Run run) {
   for (int64_t batch = 1; batch <= batches_; ++batch, ++scalars_.batch) {
     loaded_.ranks().meet();
-    run(batch < batches_ ? *gather_ : *last_);
+    for (const auto& fed : batch < batches_ ? gather_ : last_) run(*fed);
   }
   ++scalars_.update;
 }
@@ -144,14 +147,26 @@ Rehearsal RepeatedStep::rehearse() {
   for_each_batch([&](FedProgram& fed) {
     Rehearsal batch = fed.program.rehearse(fed);
     std::ranges::move(batch.stages, std::back_inserter(step.stages));
-    step.kernel_seconds = std::move(batch.kernel_seconds);
+    if (&fed == last_[0].get()) step.kernel_seconds.clear();
+    std::ranges::copy(batch.kernel_seconds, std::back_inserter(step.kernel_seconds));
   });
   return step;
 }
 
 ProgramReport RepeatedStep::report(int64_t profiled_runs) {
-  if (profiled_runs == 0) return last_->program.report();
-  return last_->program.profile(*last_, static_cast<int>(profiled_runs));
+  const auto report_of = [&](FedProgram& fed) {
+    return profiled_runs == 0 ? fed.program.report()
+                              : fed.program.profile(fed, static_cast<int>(profiled_runs));
+  };
+  ProgramReport whole = report_of(*last_[0]);
+  for (const auto& fed : std::span(last_).subspan(1)) {
+    ProgramReport next = report_of(*fed);
+    for (KernelReport& kernel : next.kernels) kernel.stage += whole.kernels.back().stage + 1;
+    std::ranges::move(next.kernels, std::back_inserter(whole.kernels));
+    whole.arena_bytes = std::max(whole.arena_bytes, next.arena_bytes);
+    whole.threads = std::max(whole.threads, next.threads);
+  }
+  return whole;
 }
 
 double RepeatedStep::flops() {
@@ -159,8 +174,14 @@ double RepeatedStep::flops() {
 }
 
 Traffic RepeatedStep::traffic() {
-  if (!stepper_) return {};
-  return traffic_of(loaded_.ranks().part_of(stepper_->graph(loaded_.batch_size())));
+  Traffic total;
+  for (size_t loss = 0; stepper_ && loss < stepper_->loss_count(); ++loss) {
+    const Traffic own =
+        traffic_of(loaded_.ranks().part_of(stepper_->graph(loaded_.batch_size(), true, {}, loss)));
+    total.collectives += own.collectives;
+    total.bytes += own.bytes;
+  }
+  return total;
 }
 
 }  // namespace dagweft

@@ -36,8 +36,9 @@ class RepeatedStep {
   StepScalars scalars_;
   std::optional<Stepper> stepper_;       ///< For training.
   std::unique_ptr<Program> prediction_;  ///< For inference.
-  std::unique_ptr<FedProgram> gather_;   ///< Runs on all batches but the last.
-  std::unique_ptr<FedProgram> last_;
+  // These have a program for each loss.
+  std::vector<std::unique_ptr<FedProgram>> gather_;  ///< Run on all batches but the last.
+  std::vector<std::unique_ptr<FedProgram>> last_;
 };
 
 }  // namespace dagweft

@@ -11,10 +11,10 @@ namespace {
 const std::map<OpId, Rule>& rules_by_op() {
   static const auto rules = [] {
     std::map<OpId, Rule> all;
-    for (const Rules& family :
-         {matmul_rules(), convolution_rules(), movement_rules(), pad_and_flip_rules(),
-          index_rules(), sparse_rules(), row_rules(), window_rules(), attention_rules(),
-          recurrent_rules(), ctc_rules(), exchange_rules()}) {
+    for (const Rules& family : {matmul_rules(), convolution_rules(), movement_rules(),
+                                pad_and_flip_rules(), index_rules(), sparse_rules(), row_rules(),
+                                window_rules(), attention_rules(), recurrent_rules(), ctc_rules(),
+                                custom_call_rules(), row_draws_rules(), exchange_rules()}) {
       all.insert(family.begin(), family.end());
     }
     return all;

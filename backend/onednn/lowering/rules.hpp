@@ -23,6 +23,8 @@ Rules window_rules();
 Rules attention_rules();
 Rules recurrent_rules();
 Rules ctc_rules();
+Rules custom_call_rules();
+Rules row_draws_rules();
 Rules exchange_rules();
 
 /// Whether the result is only another view of its input's elements.

@@ -12,7 +12,8 @@ namespace {
 Graph with_moved_bools_widened(Graph graph) {
   const auto is_bool = [&](Value value) { return graph.type(value).dtype == DType::boolean; };
   const auto moves_bools = [&](const Node& node) {
-    return std::ranges::any_of(node.inputs, is_bool) && has_rule(node) && !only_relabels(node);
+    return std::ranges::any_of(node.inputs, is_bool) && has_rule(node) && !only_relabels(node) &&
+           !node.is(OpId::custom_call);
   };
   if (std::ranges::none_of(graph.nodes(), moves_bools)) return graph;
 

@@ -102,6 +102,22 @@ ImportedTensor translate_one_hot(const Use& use) {
                select(values, 0, 0));
 }
 
+/// The file's `seed` is for another generator, so it has no use here.
+ImportedTensor translate_draws(const Use& use) {
+  const bool is_like = use.node.op.ends_with("Like");
+  const bool is_normal = use.node.op.starts_with("RandomNormal");
+  const auto type = static_cast<ElementType>(
+      use.integer("dtype", static_cast<int>(is_like ? use.x().type : ElementType::float32)));
+  if (type != ElementType::float32) refuse("is not supported on {}", to_string(type));
+  const Lengths shape = is_like ? use.x().shape : lengths_of(use.integers("shape"));
+  Step step{is_normal ? OpId::randn : OpId::rand, {}, {{"size", written(shape)}}};
+  ImportedTensor draws = use.builder.emit(std::move(step), type, shape);
+  const double shift = use.number(is_normal ? "mean" : "low", 0);
+  const double scale = is_normal ? use.number("scale", 1) : use.number("high", 1) - shift;
+  if (scale != 1) draws = draws * scale;
+  return shift == 0 ? draws : draws + shift;
+}
+
 }  // namespace
 
 Rules creation_rules() {
@@ -114,6 +130,10 @@ Rules creation_rules() {
       {"Size", any, "",
        [](const Use& use) { return use.builder.whole(product_of(use.x().shape)); }},
       {"EyeLike", held, "dtype k", translate_eye_like},
+      {"RandomNormal", any, "dtype mean scale seed shape", translate_draws},
+      {"RandomNormalLike", any, "dtype mean scale seed", translate_draws},
+      {"RandomUniform", any, "dtype high low seed shape", translate_draws},
+      {"RandomUniformLike", any, "dtype high low seed", translate_draws},
       {"Trilu", held, "upper", translate_trilu},
       {"OneHot", held, "axis", translate_one_hot},
   };

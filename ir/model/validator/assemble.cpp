@@ -72,7 +72,9 @@ class LayerUse final : public Layer {
     assembly_.variables.update(part_, name, value);
   }
 
-  bool training() const override { return assembly_.options.mode == Mode::training; }
+  bool training() const override {
+    return assembly_.options.mode == Mode::training && !assembly_.outline.parts[part_].eval;
+  }
   bool frozen() const override {
     return assembly_.outline.parts[part_].frozen ||
            is_frozen_by(assembly_.network.train, assembly_.outline.path(part_) + ".");
@@ -136,7 +138,7 @@ class Assembler {
     graph_.after.clear();
     reporter_.within.reset();
     add_outputs();
-    if (outline_.loss) add_loss(outline_.loss->first, outline_.loss->second);
+    add_losses();
     assembly_.variables.finish();
     graph_.provenance = {};
     graph_.constraints.origin = nullptr;
@@ -347,21 +349,38 @@ class Assembler {
     }
   }
 
-  void add_loss(const std::string& name, const Argument& operand) {
+  void add_losses() {
+    Network& network = assembly_.network;
+    std::vector<Output> losses;
+    for (const auto& [name, operand] : outline_.losses) {
+      if (const Expr loss = scalar_loss(name, operand)) losses.push_back({name, loss.value});
+    }
+    if (losses.empty() || losses.size() < outline_.losses.size()) return;
+    network.loss = losses[0];
+    if (network.train["losses"].is_null()) return;
+    Expr total{&graph_, losses[0].value};
+    for (const Output& loss : std::span(losses).subspan(1))
+      total = total + Expr{&graph_, loss.value};
+    network.loss = {"losses", total.value};
+    network.losses = std::move(losses);
+  }
+
+  /// Empty at a fault.
+  Expr scalar_loss(const std::string& name, const Argument& operand) {
     const std::optional<Exprs> values = values_of({operand});
-    if (!values) return;
+    if (!values) return {};
     const Expr loss = (*values)[0];
     const bool is_single = std::ranges::all_of(loss.shape(), &Dim::is_one);
     if (is_single && loss.dtype() == DType::float32) {
       graph_.provenance = graph_.producer(loss.value).provenance;
-      assembly_.network.loss = {name, reshape(loss, {}).value};
-      return;
+      return reshape(loss, {});
     }
     reporter_.error(
         fmt::format("the loss must be one float32 number, but `{}` is {}", name,
                     to_string(loss.type())),
         operand.written->span,
         is_single ? "" : "name a loss node, such as an `mse_loss`, or reduce this one with `mean`");
+    return {};
   }
 
   Outline& outline_;

@@ -29,25 +29,30 @@ size_t size_of(const LayerInstance& part, const LayerDetails& step) {
 
 class Expander {
  public:
-  Expander(Outline& outline, Reporter& reporter)
-      : outline_(outline), reporter_(reporter), reader_(reporter) {}
+  Expander(Outline& outline, Reporter& reporter, bool with_backward)
+      : outline_(outline), reporter_(reporter), reader_(reporter), with_backward_(with_backward) {}
 
-  void expand_model(const Scope& model, Vars& vars, const Json& loss) {
+  void expand_model(const Scope& model, Vars& vars, const Object& train) {
     outline_.parts.reserve(least_size(model, 0) + model.input_count);
     Frame frame(model, vars, outline_, reporter_);
     expand_body(frame);
 
-    std::vector<Reference> outputs = model.outputs;
-    if (loss.is_text()) {
+    std::set<size_t> losses;
+    const auto add_loss = [&](const Json& loss) {
+      if (!loss.is_text()) return;
       const Reference reference = model.resolve(loss, reporter_);
-      outline_.loss = {loss.text(), frame.operand(reference)};
-      const bool defaults_to_loss = reference.kind == Reference::Kind::entry && !outputs.empty() &&
-                                    !outputs[0].written && outputs[0].entry == reference.entry;
-      if (defaults_to_loss && reference.entry > 0 &&
-          model.entries[reference.entry - 1].kind == LayerInstance::Kind::op) {
-        --outputs[0].entry;
-      }
-    }
+      outline_.losses.emplace_back(loss.text(), frame.operand(reference));
+      if (reference.kind == Reference::Kind::entry) losses.insert(reference.entry);
+    };
+    add_loss(train["loss"]);
+    for (const Member& entry : members_of(train["losses"])) add_loss(entry.value["loss"]);
+
+    std::vector<Reference> outputs = model.outputs;
+    const auto defaults_to_loss = [&](const Reference& output) {
+      return !output.written && losses.contains(output.entry) && output.entry > 0 &&
+             model.entries[output.entry - 1].kind == LayerInstance::Kind::op;
+    };
+    while (!outputs.empty() && defaults_to_loss(outputs[0])) --outputs[0].entry;
     for (const Reference& output : outputs) {
       outline_.outputs.emplace_back(frame.name_of(output), frame.operand(output));
     }
@@ -126,6 +131,7 @@ class Expander {
     if (part.parent) {
       const LayerInstance& holder = outline_.parts[*part.parent];
       part.frozen |= holder.frozen;
+      part.eval |= holder.eval;
       part.recompute |= holder.recompute;
     }
     if (part.recompute) join_segment(part);
@@ -202,6 +208,7 @@ class Expander {
                        .parent = frame.holder,
                        .attributes = node.attributes,
                        .frozen = node.keys["trainable"] == Json(false),
+                       .eval = node.keys["eval"] == Json(true),
                        .debug = node.keys["debug"] == Json(true),
                        .recompute = node.keys["recompute"] == Json(true)};
     LayerDetails step{
@@ -279,14 +286,94 @@ class Expander {
     count(held_values / values_per_node, entry.name_span);
     Frame inner(*node.block, vars, frame, index);
     if (!use.faulty) inner.inputs = use.operands;
-    for (size_t input = use.operands.size(); !use.faulty && input < node.block->input_count;
-         ++input)
-      inner.left_out[input] = {.is_absent = true};
+    for (size_t input = 0; !use.faulty && input < node.block->input_count; ++input) {
+      if (input >= use.operands.size() || use.operands[input].is_absent)
+        inner.left_out[input] = {.is_absent = true};
+    }
     enter(inner);
     for (const Reference& output : node.block->outputs)
       use.results.push_back(required_operand(inner, output, entry.name_span));
+    if (node.block->backward && with_backward_ && !use.faulty) add_backward(inner, use);
     reporter_.within = frame.holder;
     return index;
+  }
+
+  /// A part that the validator adds to a use of a block, for its `backward`.
+  size_t add_gradient_part(const Frame& block, std::string_view name, const OpDef& layer,
+                           std::vector<Argument> operands, Object attributes = {}) {
+    const Entry& entry = *block.scope.backward;
+    Origin origin{.path = fmt::format("{}:{}", outline_.path(*block.holder), name),
+                  .op = entry.name,
+                  .span = entry.name_span,
+                  .def = &layer};
+    return add_part({.origin = std::make_shared<const Origin>(std::move(origin)),
+                     .parent = block.holder,
+                     .attributes = std::move(attributes)},
+                    {.written = entry.written, .op = &layer, .operands = std::move(operands)},
+                    entry.name_span);
+  }
+
+  /// The gradients that a block's `backward` gives its inputs, from the first of `operands`.
+  std::vector<Argument> use_backward(Frame& block, std::vector<Argument> operands) {
+    const Entry& entry = *block.scope.backward;
+    const Json& op = (*entry.written)["op"];
+    const Scope* named = op.is_text() ? block.scope.find_block(op.text()) : nullptr;
+    const size_t wanted = named ? named->input_count : 1;
+    if (wanted > operands.size()) {
+      reporter_.error(
+          fmt::format("`{}` takes {} inputs, but as this `backward` it can have only {}", op.text(),
+                      wanted, operands.size()),
+          entry.name_span, "they are the gradients of the outputs, the inputs, and the outputs");
+      return {};
+    }
+    operands.resize(wanted);
+    const CheckedNode node = reader_.read(entry, wanted, block.scope, block.vars);
+    if (node.faulty) return {};
+    Origin origin{.path = block.prefix + entry.name,
+                  .op = node.op_name,
+                  .span = entry.name_span,
+                  .def = node.op};
+    entered_.push_back(&block.scope);
+    const size_t index = add_use(
+        block, entry, node,
+        {.origin = std::make_shared<const Origin>(std::move(origin)),
+         .parent = block.holder,
+         .attributes = node.attributes},
+        {.written = entry.written, .op = node.op, .block = node.block, .operands = operands});
+    entered_.pop_back();
+    if (node.op) return {{.link = LayerInstance::Link{index, 0}}};
+    const std::vector<Argument>& gradients = outline_.steps[index].results;
+    if (gradients.size() <= block.scope.input_count) return gradients;
+    reporter_.error(fmt::format("`backward` gives {} gradients, but the block has {}",
+                                gradients.size(), counted(block.scope.input_count, "input")),
+                    entry.name_span);
+    return {};
+  }
+
+  /// Leads the block's results through a part whose gradient is the block's `backward`.
+  void add_backward(Frame& block, LayerDetails& use) {
+    const size_t outputs = use.results.size();
+    std::vector<Argument> offered;
+    for (size_t index = 0; index < outputs; ++index) {
+      const size_t part = add_gradient_part(block, fmt::format("gradient{}", index),
+                                            incoming_gradient_layer(), {use.results[index]});
+      offered.push_back({.link = LayerInstance::Link{part, 0}});
+    }
+    std::vector<Argument> operands = use.results;
+    operands.insert(operands.end(), offered.begin(), offered.end());
+    offered.insert(offered.end(), use.operands.begin(), use.operands.end());
+    offered.resize(outputs + block.scope.input_count, {.is_absent = true});
+    offered.insert(offered.end(), use.results.begin(), use.results.end());
+
+    const std::vector<Argument> gradients = use_backward(block, std::move(offered));
+    for (size_t index = 0; index < std::min(gradients.size(), use.operands.size()); ++index) {
+      if (!use.operands[index].is_absent)
+        operands.insert(operands.end(), {use.operands[index], gradients[index]});
+    }
+    const size_t whole = add_gradient_part(block, "outputs", custom_gradient_layer(),
+                                           std::move(operands), {{"outputs", outputs}});
+    for (size_t index = 0; index < outputs; ++index)
+      use.results[index] = {.link = LayerInstance::Link{whole, index}};
   }
 
   /// Where a use is at fault or lacking, vars without a default get values that draw no errors.
@@ -301,7 +388,7 @@ class Expander {
   }
 
   bool may_enter(const Scope& block, const Span& use) {
-    if (entered_.size() == max_block_depth) {
+    if (entered_.size() >= max_block_depth) {
       reporter_.abandon(fmt::format("blocks nest past the limit of {} levels", max_block_depth),
                         use);
     }
@@ -342,6 +429,7 @@ class Expander {
   Outline& outline_;
   Reporter& reporter_;
   NodeReader reader_;
+  bool with_backward_;
   std::map<const Scope*, size_t> least_sizes_;
   std::map<const Entry*, Declaration> declarations_;
   std::set<const Scope*> expanded_;
@@ -354,9 +442,9 @@ class Expander {
 
 }  // namespace
 
-void expand(const Scope& model, Vars& vars, const Json& loss, Outline& outline,
-            Reporter& reporter) {
-  Expander(outline, reporter).expand_model(model, vars, loss);
+void expand(const Scope& model, Vars& vars, const Object& train, bool with_backward,
+            Outline& outline, Reporter& reporter) {
+  Expander(outline, reporter, with_backward).expand_model(model, vars, train);
 }
 
 }  // namespace dagweft::validator

@@ -72,7 +72,7 @@ void advise_on_pair(Diagnostic& diagnostic, size_t part, const Types& types, con
 /// The input behind an operand, if a model that trains has no `batch` there.
 std::optional<size_t> input_without_batch(const Argument& operand, const Outline& outline,
                                           const Graph& graph) {
-  if (!outline.loss || !operand.link) return std::nullopt;
+  if (outline.losses.empty() || !operand.link) return std::nullopt;
   size_t index = operand.link->part;
   while (!outline.parts[index].inputs.empty()) index = outline.parts[index].inputs[0].part;
   const LayerInstance& first = outline.parts[index];

@@ -13,30 +13,6 @@
 namespace dagweft::validator {
 namespace {
 
-/// Reports each of the patterns that names none of the paths. `what` says what those are.
-void require_matches(const Json& patterns, const std::vector<std::string>& paths,
-                     std::string_view what, Reporter& reporter) {
-  for (const Json& pattern : items_of(patterns)) {
-    const auto is_named = [&](const std::string& path) {
-      return group_matches(pattern.text(), path);
-    };
-    if (std::ranges::any_of(paths, is_named)) continue;
-    const auto ends_so = [&](const std::string& path) {
-      return group_matches("*." + pattern.text(), path);
-    };
-    Diagnostic fault =
-        suggesting({.message = fmt::format("`{}` matches no {}", pattern.text(), what),
-                    .span = pattern.span,
-                    .code = Code::train_settings},
-                   pattern.text(), {paths.begin(), paths.end()});
-    if (std::ranges::any_of(paths, ends_so)) {
-      fault.help = fmt::format("write `*.{}` for that name in any block", pattern.text());
-      fault.fixes = replacing(pattern, "*." + pattern.text());
-    }
-    reporter.add(std::move(fault));
-  }
-}
-
 void check_patterns(const Network& network, Reporter& reporter) {
   const Json everything = Json::List{"*"};
   std::vector<std::string> weights;
@@ -73,9 +49,13 @@ void require_own_weights(const Network& network, Reporter& reporter) {
 
 void insert_adapters(Outline& outline, Mode mode, Network& network) {
   std::vector<Value> moved;
+  const auto is_training = [&](const std::string& path) {
+    return mode == Mode::training && !outline.parts[*outline.by_path.find(path)].eval;
+  };
   network.graph = run_pipeline("fine_tuning", std::move(network.graph),
-                               {lora(network.train, mode == Mode::training, moved)});
+                               {lora(network.train, is_training, moved)});
   if (network.loss) network.loss->value = moved[network.loss->value.id];
+  for (Output& loss : network.losses) loss.value = moved[loss.value.id];
   for (LayerInstance& part : outline.parts) {
     for (Value& value : part.outputs) value = moved[value.id];
     for (Value& value : part.variables) value = moved[value.id];
@@ -106,6 +86,29 @@ void mark_frozen_parts(Outline& outline, const Network& network) {
 
 }  // namespace
 
+void require_matches(const Json& patterns, const std::vector<std::string>& paths,
+                     std::string_view what, Reporter& reporter) {
+  for (const Json& pattern : items_of(patterns)) {
+    const auto is_named = [&](const std::string& path) {
+      return group_matches(pattern.text(), path);
+    };
+    if (std::ranges::any_of(paths, is_named)) continue;
+    const auto ends_so = [&](const std::string& path) {
+      return group_matches("*." + pattern.text(), path);
+    };
+    Diagnostic fault =
+        suggesting({.message = fmt::format("`{}` matches no {}", pattern.text(), what),
+                    .span = pattern.span,
+                    .code = Code::train_settings},
+                   pattern.text(), {paths.begin(), paths.end()});
+    if (std::ranges::any_of(paths, ends_so)) {
+      fault.help = fmt::format("write `*.{}` for that name in any block", pattern.text());
+      fault.fixes = replacing(pattern, "*." + pattern.text());
+    }
+    reporter.add(std::move(fault));
+  }
+}
+
 bool is_frozen_by(const Object& train, const std::string& weight) {
   if (any_matches(train["freeze"], weight)) return true;
   const Json& lora = train["lora"];
@@ -121,6 +124,34 @@ void apply_fine_tuning(Outline& outline, Mode mode, Network& network, Reporter& 
   if (has_errors(reporter.sorted())) return;
   if (!network.train["lora"].is_null()) insert_adapters(outline, mode, network);
   mark_frozen_parts(outline, network);
+}
+
+void check_weights_of(const Outline& outline, const Network& network, Reporter& reporter) {
+  const Json& sources = network.train["weights_of"];
+  reporter.within.reset();
+  reporter.require_object(sources, "weights_of", R"({"teacher": "runs/teacher"})");
+  if (members_of(sources).empty()) return;
+  std::set<std::string_view> holders;
+  for (size_t index = 0; index < outline.parts.size(); ++index) {
+    const bool has_weights = !outline.parts[index].variables.empty();
+    for (std::optional part = index; has_weights && part; part = outline.parts[*part].parent) {
+      const LayerInstance::Kind kind = outline.parts[*part].kind;
+      if (kind != LayerInstance::Kind::parameter && kind != LayerInstance::Kind::constant)
+        holders.insert(outline.path(*part));
+    }
+  }
+  for (const Member& source : members_of(sources)) {
+    if (!holders.contains(source.key)) {
+      reporter.error(Code::train_settings,
+                     fmt::format("there is no node `{}` with weights of its own", source.key),
+                     source.key_span, suggest(source.key, {holders.begin(), holders.end()}));
+    } else if (!source.value.is_text() || source.value.text().empty()) {
+      reporter.error(Code::train_settings,
+                     fmt::format("this must be the path of a run or of safetensors, not {}",
+                                 describe(source.value)),
+                     source.value.span);
+    }
+  }
 }
 
 }  // namespace dagweft::validator

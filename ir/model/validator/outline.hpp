@@ -48,12 +48,15 @@ struct Outline {
   NameTable by_path;
   std::map<std::string, InitRequest, std::less<>> initializers;  ///< By the parameter's path.
   std::vector<std::pair<std::string, Argument>> outputs;
-  std::optional<std::pair<std::string, Argument>> loss;
+  /// That of `train.loss`, or those of `train.losses`.
+  std::vector<std::pair<std::string, Argument>> losses;
 
   const std::string& path(size_t part) const { return parts[part].origin->path; }
 };
 
-void expand(const Scope& model, Vars& vars, const Json& loss, Outline& outline, Reporter& reporter);
+/// A block's `backward` becomes parts only `with_backward`.
+void expand(const Scope& model, Vars& vars, const Object& train, bool with_backward,
+            Outline& outline, Reporter& reporter);
 
 /// Sets each part's `shares` to the part that owns its weights.
 void resolve_sharing(Outline& outline, Reporter& reporter);
@@ -67,6 +70,28 @@ void assemble(Outline& outline, const BuildOptions& options, Network& network, R
 bool is_frozen_by(const Object& train, const std::string& weight);
 /// For a model without errors: checks the patterns of those settings, and adds the adapters.
 void apply_fine_tuning(Outline& outline, Mode mode, Network& network, Reporter& reporter);
+
+/// For a model without errors: checks that `train.weights_of` gives files to nodes with weights.
+void check_weights_of(const Outline& outline, const Network& network, Reporter& reporter);
+
+/// Reports what is wrong with the keys of `train.losses`, and removes the defaults that `checked`
+/// has for those that `written` leaves to `train`.
+void settle_losses(const Json& written, Object& checked, Reporter& reporter);
+/// For a model without errors: checks that each of `train.losses` has weights to train.
+void check_losses(const Network& network, Reporter& reporter);
+
+// The layers around a block's `backward`. No model names them.
+/// Reads an output of the block, and gives its gradient.
+const OpDef& incoming_gradient_layer();
+/// Reads the block's `outputs`, their gradients, and each input with the gradient that `backward`
+/// gives it. It passes on the outputs.
+const OpDef& custom_gradient_layer();
+/// For a model without errors: refuses the weights that a `backward` would leave without gradient.
+void check_custom_gradients(const Outline& outline, const Network& network, Reporter& reporter);
+
+/// Reports each of the patterns that names none of the paths. `what` says what those are.
+void require_matches(const Json& patterns, const std::vector<std::string>& paths,
+                     std::string_view what, Reporter& reporter);
 
 /// Why an op refused its inputs, in the user's names. `types` has one for each operand.
 Diagnostic explain(const OpError& error, size_t part, const Types& types, const Outline& outline,

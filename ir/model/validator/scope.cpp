@@ -42,6 +42,22 @@ Scope::Scope(const Member& block, const Scope& outer_scope, Reporter& reporter)
   reporter.read(written, block_fields(), fmt::format("block `{}`", name));
   add_block_inputs(reporter);
   read(section("blocks"), reporter);
+  add_backward(reporter);
+}
+
+void Scope::add_backward(Reporter& reporter) {
+  const Json& given = written["backward"];
+  if (given.is_null()) return;
+  backward_node_ = given.is_text() ? Json(Object()) : given;
+  if (given.is_text()) backward_node_.object().set("op", given);
+  backward_node_.span = given.span;
+  for (const Member& member : members_of(backward_node_)) {
+    const bool is_of_any_node = std::ranges::count(node_fields(), member.key, &Field::name) > 0;
+    if (!is_of_any_node || member.key == "op" || member.key == "description") continue;
+    return reporter.error(fmt::format("`backward` cannot have `{}`", member.key), member.key_span,
+                          "it names a block or an op, and gives only their attributes");
+  }
+  backward = {LayerInstance::Kind::op, "backward", given.span, &backward_node_};
 }
 
 const Json& Scope::section(std::string_view key) const {

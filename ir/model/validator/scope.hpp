@@ -60,6 +60,7 @@ struct Scope {
   std::vector<size_t> order;        ///< Each entry after those that it needs.
   std::vector<Reference> outputs;
   std::map<std::string_view, std::unique_ptr<Scope>> blocks;
+  std::optional<Entry> backward;  ///< The node that gives the gradients of a block's inputs.
   /// Its inputs or nodes could not be read, so nothing can be said of its uses.
   bool faulty = false;
 
@@ -68,6 +69,7 @@ struct Scope {
   void check_vars(Reporter& reporter) const;
   void add_block_inputs(Reporter& reporter);
   void add_declarations(LayerInstance::Kind kind, std::string_view key, Reporter& reporter);
+  void add_backward(Reporter& reporter);
   void add_nodes(Reporter& reporter);
   /// Other tools name a model's inputs and outputs like `input:0`, and those names must be kept.
   bool has_outside_colon(const Entry& entry) const;
@@ -76,6 +78,7 @@ struct Scope {
   Reference resolve_input(const Json& item, Reporter& reporter) const;
   void report_unknown(std::string_view unknown, const Span& span, Reporter& reporter) const;
 
+  Json backward_node_;
   NameTable by_name_;
   mutable std::set<std::string_view> unknown_names_;
 };

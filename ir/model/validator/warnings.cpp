@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include <dagweft/ir/attributes.hpp>
+#include <dagweft/ir/model/losses.hpp>
 #include <dagweft/ir/model/requirements.hpp>
 #include <dagweft/ir/model/validator/misfits.hpp>
 #include <dagweft/ir/model/validator/outline.hpp>
@@ -61,7 +61,7 @@ class WarningFinder {
       if (operand.link) use(operand.link->part);
     };
     for (const auto& [name, operand] : outline_.outputs) read(operand);
-    if (outline_.loss) read(outline_.loss->second);
+    for (const auto& [name, operand] : outline_.losses) read(operand);
     while (!pending.empty()) {
       const size_t index = pending.back();
       const LayerInstance& part = parts_[index];
@@ -94,6 +94,8 @@ class WarningFinder {
     }
     for (size_t part = 0; part < parts_.size(); ++part) {
       if (used[part] || is_needed[part] || outermost(part) != part) continue;
+      // A teacher is often a whole model, which brings its loss along.
+      if (parts_[part].parent && parts_[*parts_[part].parent].eval) continue;
       const bool is_input = parts_[part].kind == LayerInstance::Kind::input;
       const std::string_view verb = is_input ? "is never read" : "reaches no output or loss";
       add(part, fmt::format("`{}` {}", outline_.path(part), verb),
@@ -103,23 +105,19 @@ class WarningFinder {
 
   void warn_of_missing_gradients(const std::vector<bool>& used) {
     const Graph& graph = network_.graph;
-    std::vector<bool> reached(graph.value_count());
-    reached[network_.loss->value.id] = true;
-    const auto is_reached = [&](Value value) { return static_cast<bool>(reached[value.id]); };
-    for (const Node& node : graph.nodes() | std::views::reverse) {
-      if (node.op->traits.no_gradient) continue;
-      if (std::ranges::none_of(node.outputs, is_reached)) continue;
-      for (const Value input : node.inputs)
-        reached[input.id] = graph.type(input).dtype == DType::float32;
-    }
+    std::set<Value> learning;
+    for (const std::vector<Value>& weights : weights_of_each_loss(network_))
+      learning.insert(weights.begin(), weights.end());
     for (size_t part = 0; part < parts_.size(); ++part) {
       const auto starved = std::ranges::find_if(parts_[part].variables, [&](Value variable) {
-        return attr::Variable(graph.producer(variable)).trainable() && !is_reached(variable);
+        return attr::Variable(graph.producer(variable)).trainable() && !learning.contains(variable);
       });
       if (!used[part] || starved == parts_[part].variables.end()) continue;
+      const std::string& weight = graph.producer(*starved).name();
       add(part,
-          fmt::format("`{}` gets no gradient from the loss `{}`", graph.producer(*starved).name(),
-                      network_.loss->name),
+          network_.losses.empty()
+              ? fmt::format("`{}` gets no gradient from the loss `{}`", weight, network_.loss->name)
+              : fmt::format("none of `losses` trains `{}`", weight),
           R"(if it is not meant to learn, give it "trainable": false)", nullptr,
           setting(*outline_.steps[part].written, "trainable", false));
     }

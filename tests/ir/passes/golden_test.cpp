@@ -59,7 +59,8 @@ TEST_CASE("passes: lora adds an adapter beside a linear layer") {
       {"seed", 0},
       {"lora", Object{{"nodes", Json::List{"fc"}}, {"r", 1}, {"alpha", 4}, {"dropout", 0}}}};
   std::vector<Value> moved;
-  check_golden(graph_of_text(regression), lora(train, true, moved));
+  check_golden(graph_of_text(regression),
+               lora(train, [](const std::string&) { return true; }, moved));
 }
 
 TEST_CASE("passes: autodiff, and each pass that takes its gradients") {
