@@ -91,7 +91,7 @@ void run_validator(const Document& document, const BuildOptions& options, Networ
   if (!has_errors(reporter.sorted())) apply_fine_tuning(outline, options.mode, network, reporter);
   if (has_errors(reporter.sorted())) return;
   check_custom_gradients(outline, network, reporter);
-  check_losses(network, reporter);
+  if (shows_gradients(outline, network)) check_losses(network, reporter);
   check_weights_of(outline, network, reporter);
   if (!has_errors(reporter.sorted())) warn(outline, network, reporter);
 }

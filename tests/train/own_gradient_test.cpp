@@ -72,6 +72,15 @@ TEST_CASE("own gradient: an output that the loss does not read has a gradient of
                      {{"grad.w", Array({2}, {0.75, 6})}});
 }
 
+TEST_CASE("own gradient: in inference, the weights before such a block still count as learning") {
+  const std::string model = around_own(R"("own": {"nodes": [{"op": "sign"}], "backward": "neg"})");
+  const Overrides losses = {R"(train={"losses": {"w": {"loss": "loss"}}})"};
+  for (const Overrides& overrides : {Overrides(), losses}) {
+    CHECK(render(validate(document_of(model, overrides)).diagnostics).find("`w`") ==
+          std::string::npos);
+  }
+}
+
 TEST_CASE("own gradient: faults are named") {
   const auto with_backward = [](std::string_view backward, std::string_view back = "") {
     return faults_of_own(fmt::format(R"("own": {{"nodes": [{{"op": "round"}}], "backward": {}}}{})",

@@ -110,7 +110,7 @@ def check_samples(trained: Path) -> None:
     """The file takes an input all the same, whose rows say how many samples to draw."""
     rows = 4000
     results = Exported(trained)(random_rows(trained, rows, np.random.default_rng(0)))
-    dagweft("sample", trained, "--count", rows, "-o", trained / "samples.safetensors")
+    dagweft("sample", trained, "--count", str(rows), "-o", trained / "samples.safetensors")
     for name, wanted in load_file(trained / "samples.safetensors").items():
         require_alike_draws(results[name], wanted, "ONNX Runtime")
 

@@ -86,6 +86,9 @@ const OpDef& incoming_gradient_layer();
 /// Reads the block's `outputs`, their gradients, and each input with the gradient that `backward`
 /// gives it. It passes on the outputs.
 const OpDef& custom_gradient_layer();
+/// False if some block's `backward` was left out, so that the graph does not show where gradients
+/// go.
+bool shows_gradients(const Outline& outline, const Network& network);
 /// For a model without errors: refuses the weights that a `backward` would leave without gradient.
 void check_custom_gradients(const Outline& outline, const Network& network, Reporter& reporter);
 

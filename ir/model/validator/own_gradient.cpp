@@ -62,6 +62,14 @@ const OpDef& custom_gradient_layer() {
   return layer;
 }
 
+bool shows_gradients(const Outline& outline, const Network& network) {
+  const auto has_backward = [](const LayerDetails& step) {
+    return step.block && step.block->backward;
+  };
+  return std::ranges::none_of(outline.steps, has_backward) ||
+         !network.graph.nodes_of(OpId::custom_gradient).empty();
+}
+
 void check_custom_gradients(const Outline& outline, const Network& network, Reporter& reporter) {
   for (size_t index = 0; index < outline.parts.size(); ++index) {
     const LayerInstance& part = outline.parts[index];

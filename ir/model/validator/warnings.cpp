@@ -22,7 +22,7 @@ class WarningFinder {
   void run() {
     const std::vector<bool> used = used_parts();
     warn_of_unused(used);
-    if (network_.loss) warn_of_missing_gradients(used);
+    if (network_.loss && shows_gradients(outline_, network_)) warn_of_missing_gradients(used);
     for (size_t part = 0; part < parts_.size(); ++part) warn_of_misfit(part);
     for (const Requirement& requirement : requirements_of(network_)) warn_of_narrow(requirement);
   }
