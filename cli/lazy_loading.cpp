@@ -5,15 +5,20 @@
 #include <dlfcn.h>
 
 #include <cstring>
+#include <new>
 #include <string>
 
 #include <dagweft/support/diagnostic.hpp>
+#include <dagweft/support/memory.hpp>
 
 /// `names` holds the module's name and then the function's, each ending in a zero.
 extern "C" __attribute__((used, visibility("hidden"))) void* dagweft_look_up(const char* names) {
   void* const module = dlopen(names, RTLD_LAZY);
   void* const function = module ? dlsym(module, names + std::strlen(names) + 1) : nullptr;
   if (function) return function;
+  // The loader does not tell why it failed. The largest module maps less than this.
+  constexpr int64_t room_for_any_module = 256 << 20;
+  if (!dagweft::can_map(room_for_any_module)) throw std::bad_alloc();
   throw dagweft::Error(dagweft::Code::resources,
                        std::string("cannot load a part of dagweft: ") + dlerror(), {},
                        "the program needs the libraries that were installed with it");

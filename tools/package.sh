@@ -75,9 +75,9 @@ try_surface() {
   if comm -23 exported declared | grep .; then fail "those are exported, but in no installed header"; fi
 }
 
-# No file under the folder $1 loads anything from outside it but glibc, or lacks a library.
+# No file under the folder $1 loads anything from outside it but glibc and its unwinder, or lacks a library.
 try_closed() {
-  local glibc='/(ld-linux-x86-64|lib(c|m|mvec|dl|rt|pthread|resolv))\.so'
+  local glibc='/(ld-linux-x86-64|lib(c|m|mvec|dl|rt|pthread|resolv|gcc_s))\.so'
   find "$1" -type f \( -name dagweft -o -name dot -o -name '*.so*' \) -exec ldd {} + >loaded
   if grep -F '=>' loaded | grep -vF "=> $1/" | grep -vE "$glibc"; then fail "those are not bundled"; fi
 }
@@ -86,7 +86,8 @@ python_job='import dagweft
 model = dagweft.Model.load("digits/model.json")
 model.fit("digits/digits.csv")
 model.predict("digits/digits.csv")
-assert "strokes" in model._repr_svg_()'
+assert "strokes" in model._repr_svg_()
+assert dagweft.check("absent.json")[0].code == "file"'
 
 unpack_archive() { mkdir -p "$1" && tar -xzf "$root"/build/archive/*.tar.gz -C "$1" --strip-components 1; }
 

@@ -114,11 +114,10 @@ nb::object evaluate_data(Model& model, const Data& data, std::optional<double> i
 }
 
 nb::dict predict_arrays(Model& model, const Data& data, std::optional<double> interval,
-                        bool classes) {
+                        bool classes, uint64_t seed) {
   Notes notes;
-  return to_python(notes.around([&] {
-    return model.predict(data.ref(), {.interval = interval, .classes = classes}, notes.collector());
-  }));
+  return to_python(notes.around(
+      [&] { return model.predict(data.ref(), {interval, classes, seed}, notes.collector()); }));
 }
 
 PredictedTable predicted_table(Model& model, const Data& data, std::optional<double> interval,
@@ -153,7 +152,11 @@ void bind_model(nb::class_<Model>& model) {
       .def("classes", [](const Model& self,
                          std::string_view label) { return self.classes(label, CallerLine()); })
       .def("evaluate", evaluate_data, "data"_a, "interval"_a.none())
-      .def("predict_arrays", predict_arrays, "data"_a, "interval"_a.none(), "classes"_a)
+      .def("predict_arrays", predict_arrays, "data"_a, "interval"_a.none(), "classes"_a, "seed"_a)
+      .def("sample",
+           [](Model& self, int64_t count, uint64_t seed) {
+             return to_python(without_gil([&] { return self.sample(count, seed); }));
+           })
       .def("predict_columns", predict_as<columns_to_python>, "data"_a, "interval"_a.none(), "ids"_a)
       .def("predict_row", predict_as<row_to_python>, "data"_a, "interval"_a.none(), "ids"_a)
       .def("explain", explain_data);

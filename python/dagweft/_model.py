@@ -156,20 +156,26 @@ class Model(Module):
         if form is Form.ROW:
             return self._core.predict_row(given, interval, ids)
         if form is Form.ARRAYS and not ids:
-            return self._core.predict_arrays(given, interval, False)
+            return self._core.predict_arrays(given, interval, False, 0)
         columns = self._core.predict_columns(given, interval, ids)
         return table_in(form, columns, data, ids, self._core.has_windows())
 
     def predict_arrays(
-        self, data: Any, *, interval: float | None = None, classes: bool = False
+        self, data: Any, *, interval: float | None = None, classes: bool = False, seed: int = 0
     ) -> Arrays:
         """Each output by its name, in the target's own units, for any data.
 
         Args:
             interval: Adds `OUTPUT.lower` and `OUTPUT.upper` for each regression.
             classes: Adds `OUTPUT.class`, the index of the class that is chosen.
+            seed: Of the draws of `rand` and its kin.
         """
-        return dict(self._core.predict_arrays(data_for(self._core, data)[0], interval, classes))
+        given = data_for(self._core, data)[0]
+        return dict(self._core.predict_arrays(given, interval, classes, seed))
+
+    def sample(self, count: int, *, seed: int = 0) -> Arrays:
+        """The outputs that follow from random draws alone, as a GAN's do."""
+        return dict(self._core.sample(count, seed))
 
     def explain(
         self, data: Any, y: ArrayLike | None = None, *, rows: bool = False, seed: int = 0

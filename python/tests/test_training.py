@@ -146,6 +146,17 @@ def test_a_callback_may_predict_stop_or_raise() -> None:
     assert model.evaluate(arrays)["loss"] < losses[0]
 
 
+def test_samples_follow_their_seed() -> None:
+    noise = {"name": "noise", "op": "randn", "inputs": [], "size": ["batch", 2]}
+    nodes = [noise, {"name": "noisy", "op": "add", "inputs": ["x", "noise"]}]
+    inputs = {"x": {"shape": ["batch", 2]}}
+    model = dagweft.Model.load({"inputs": inputs, "nodes": nodes, "outputs": ["noise", "noisy"]})
+    drawn = model.sample(500, seed=1)["noise"]
+    assert drawn.std() == pytest.approx(1, abs=0.1)
+    assert not np.array_equal(drawn, model.sample(500)["noise"])
+    np.testing.assert_equal(model.predict_arrays(np.zeros((500, 2)), seed=1)["noisy"], drawn)
+
+
 def test_threads_predict_at_once(pricer: dagweft.Model, houses: pd.DataFrame) -> None:
     rows = houses[:64].to_dict("records")
     with ThreadPoolExecutor(4) as pool:

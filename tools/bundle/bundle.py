@@ -14,6 +14,9 @@ ROOT = Path(__file__).parent.parent.parent
 PREFIX = (ROOT / ".env/build").resolve()
 MODULES = "libdagweft_lazy_*.so"
 
+# The first whose libgcc_s is GCC 12's, which Arrow needs for half-precision numbers.
+WHEEL_PLATFORM = "manylinux_2_35_x86_64"
+
 # pip puts a wheel's programs in PREFIX/bin, and its packages in one of these, or with `--target`
 # beside `bin`.
 PACKAGE_FOLDERS = [
@@ -23,10 +26,11 @@ PACKAGE_FOLDERS = [
 ] + ["$ORIGIN/.."]
 
 
-def complete(ours: dict[Path, str], libraries: Path, licences: Path) -> None:
+def complete(ours: dict[Path, str], libraries: Path, licences: Path, left_out: set[str]) -> None:
     """`ours` gives each of our files its search path to `libraries`, which holds the modules."""
     ours |= dict.fromkeys(libraries.glob(MODULES), "$ORIGIN")
-    bundled = bundle_libraries(ours, PREFIX / "lib", libraries) + bundle_graphviz(PREFIX, libraries)
+    bundled = bundle_libraries(ours, PREFIX / "lib", libraries, left_out)
+    bundled += bundle_graphviz(PREFIX, libraries)
     write_licences(bundled, PREFIX, licences)
     shutil.copy(ROOT / "LICENSE", licences)
 
@@ -42,7 +46,7 @@ def make_archive(installed: Path, scratch: Path, out: Path) -> None:
         copy_stripped(module, top / "lib/dagweft" / module.name)
     ours = {file.resolve(): "$ORIGIN/dagweft" for file in top.glob("lib/*.so")}
     ours[top / "bin/dagweft"] = "$ORIGIN/../lib/dagweft"
-    complete(ours, top / "lib/dagweft", top / "share/licenses/dagweft")
+    complete(ours, top / "lib/dagweft", top / "share/licenses/dagweft", set())
     shutil.make_archive(str(out / top.name), "gztar", scratch, top.name, owner="root", group="root")
 
 
@@ -53,11 +57,10 @@ def make_wheel(plain: Path, scratch: Path, out: Path) -> None:
     (metadata,) = top.glob("*.dist-info")
     ours = dict.fromkeys(top.glob("dagweft/*.so"), "$ORIGIN/lib")
     ours[program] = ":".join(f"{folder}/dagweft/lib" for folder in PACKAGE_FOLDERS)
-    complete(ours, top / "dagweft/lib", metadata / "licenses")
-    (sysroot,) = PREFIX.glob("conda-meta/sysroot_linux-64-*.json")
-    glibc = sysroot.name.split("-")[2].replace(".", "_")
+    # Exceptions cross into nanobind's backend, and two unwinders in one throw abort the process.
+    complete(ours, top / "dagweft/lib", metadata / "licenses", {"libgcc_s.so.1"})
     tags = metadata / "WHEEL"
-    tags.write_text(tags.read_text().replace("-linux_x86_64", f"-manylinux_{glibc}_x86_64"))
+    tags.write_text(tags.read_text().replace("-linux_x86_64", f"-{WHEEL_PLATFORM}"))
     elf.output_of("wheel", "pack", top, "--dest-dir", out)
 
 

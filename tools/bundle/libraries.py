@@ -72,10 +72,12 @@ def write_stand_in(file: Path, symbols: Iterable[elf.Symbol]) -> None:
     elf.output_of("patchelf", "--remove-rpath", file)
 
 
-def bundle_libraries(ours: dict[Path, str], source: Path, folder: Path) -> list[Path]:
+def bundle_libraries(
+    ours: dict[Path, str], source: Path, folder: Path, left_out: set[str]
+) -> list[Path]:
     """Fills the folder from `source`, and gives each of our files its search path to it. Returns
     the originals."""
-    names = closure(ours, source)
+    names = closure(ours, source) - left_out
     absent = [source / name for name in sorted(names) if UNCALLED.match(name)]
     kept = [source / name for name in sorted(names) if not UNCALLED.match(name)]
     stand_in = folder / "libdagweft_absent.so"
