@@ -173,7 +173,7 @@ std::vector<InputSpec> input_specs(const Network& network, bool targets) {
         .declared = to_string(type),
         .span = span,
         .settings = settings.is_object() ? settings.object() : Object(),
-        .is_target = !predicting[position] && !(is_gan && type.dtype == DType::float32),
+        .is_target = !predicting[position] && (!is_gan || type.dtype != DType::float32),
         .is_wanted = running[position]};
   }
   study_uses(network, running, by_position);

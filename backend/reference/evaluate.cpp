@@ -45,6 +45,7 @@ void require_indices_in_range(const Graph& graph, const Operands& operands) {
 /// A user's kernel has no other form, so it computes in float32 here too.
 std::vector<DoubleTensor> call_custom_kernel(const Graph& graph, const Operands& in) {
   std::vector<Array> arrays;
+  arrays.reserve(in.node.inputs.size() + in.node.outputs.size());
   for (const Value input : in.node.inputs)
     arrays.push_back(in.input(arrays.size()).to_array(graph.type(input).dtype));
   for (const Value output : in.node.outputs)

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <chrono>
 #include <cstring>
+#include <ranges>
 
 #include <fmt/ranges.h>
 #include <utf8proc.h>
@@ -82,7 +83,8 @@ std::string_view viewed_bytes(const ArrowArray& values, int64_t at) {
 /// grouped as those of a UUID.
 std::string text_of_bytes(std::string_view bytes) {
   const std::span values(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
-  const bool is_utf8 = utf8proc_decompose(values.data(), std::ssize(values), nullptr, 0, {}) >= 0;
+  const bool is_utf8 =
+      utf8proc_decompose(values.data(), std::ssize(values), nullptr, 0, UTF8PROC_STABLE) >= 0;
   if (is_utf8 && bytes.find('\0') == std::string_view::npos) return std::string(bytes);
   std::string text = fmt::format("{:02x}", fmt::join(values, ""));
   if (bytes.size() != 16) return text;
@@ -118,9 +120,9 @@ std::string decimal_text(std::vector<uint32_t> parts, int64_t scale) {
   std::string text(std::max<int64_t>(-scale, 0), '0');
   while (std::ssize(text) <= std::abs(scale) || std::ranges::max(parts) > 0) {
     uint64_t rest = 0;
-    for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-      rest = rest << 32 | *part;
-      *part = static_cast<uint32_t>(rest / 10);
+    for (uint32_t& part : parts | std::views::reverse) {
+      rest = rest << 32 | part;
+      part = static_cast<uint32_t>(rest / 10);
       rest %= 10;
     }
     text += static_cast<char>('0' + rest);

@@ -65,7 +65,9 @@ double adamw_rate_beside(const Json& muon, double usual) {
 }  // namespace
 
 OptimizerChoice::OptimizerChoice(const Graph& graph, Value loss, const Object& train)
-    : graph_(graph), train_(train), is_hidden_matrix_(hidden_matrices(graph, loss)) {}
+    : graph_(graph), train_(train) {
+  if (train["optimizer"]["type"] == Json("muon")) is_hidden_matrix_ = hidden_matrices(graph, loss);
+}
 
 std::vector<const Object*> OptimizerChoice::groups_of(const Node& parameter) const {
   const bool suits_muon = is_matrix(graph_.type(parameter.outputs[0]));

@@ -77,17 +77,20 @@ SparseGradient coalesced(Expr gradient, Expr more_rows) {
 }
 
 std::vector<SparseTable> sparse_tables(const Graph& forward, Value loss) {
+  const auto is_sparse_lookup = [](const Node& node) {
+    return node.is(OpId::lookup) && attr::Lookup(node).sparse();
+  };
+  if (std::ranges::none_of(forward.nodes(), is_sparse_lookup)) return {};
   const std::vector<bool> live = live_nodes(forward, {loss});
   std::map<Value, SparseTable> read;
   for (const Node& node : forward.nodes()) {
     if (!live[forward.position(node.outputs[0])]) continue;
     if (node.is(OpId::detach) || node.op->traits.no_gradient) continue;
-    const bool is_sparse_lookup = node.is(OpId::lookup) && attr::Lookup(node).sparse();
     for (const Value input : node.inputs) {
       const Node& source = forward.producer(input);
       if (!source.is(OpId::variable) || !attr::Variable(source).trainable()) continue;
       SparseTable& table = read.try_emplace(input, SparseTable{&source, nullptr}).first->second;
-      (is_sparse_lookup ? table.lookup : table.dense_reader) = &node;
+      (is_sparse_lookup(node) ? table.lookup : table.dense_reader) = &node;
     }
   }
   std::vector<SparseTable> tables;

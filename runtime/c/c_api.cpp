@@ -56,7 +56,7 @@ dagweft_error* made_by(T** place, std::string_view place_name, const Make& make)
   return &no_memory;
 }
 
-const dagweft_options& checked(const dagweft_options& options) {
+dagweft_options checked(const dagweft_options& options) {
   if (options.threads < 0)
     throw Error(Code::usage, fmt::format("the count of threads cannot be {}", options.threads));
   if (options.interval >= 0 && options.interval < 1) return options;

@@ -56,8 +56,8 @@ ArrayViews views_of(const dagweft_array* arrays, size_t count) {
 
 MemoryTable table_of(const char* const* names, size_t columns, const char* const* cells,
                      size_t rows) {
-  if (columns > 0) require_given(names, "`column_names`");
-  if (columns > 0 && rows > 0) require_given(cells, "`cells`");
+  if (columns > 0) require_given(static_cast<const void*>(names), "`column_names`");
+  if (columns > 0 && rows > 0) require_given(static_cast<const void*>(cells), "`cells`");
   if (rows > PTRDIFF_MAX / sizeof(char*) / std::max<size_t>(columns, 1))
     throw Error(Code::usage, fmt::format("no memory holds {} rows of {} cells", rows, columns));
   MemoryTable table;

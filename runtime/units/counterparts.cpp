@@ -12,6 +12,7 @@ namespace {
 /// Its inputs, and then its outputs.
 std::vector<Value> ends_of(const Network& network, const LayerInstance& part) {
   std::vector<Value> values;
+  values.reserve(part.inputs.size() + part.outputs.size());
   for (const LayerInstance::Link& link : part.inputs)
     values.push_back(network.parts[link.part].outputs[link.output]);
   values.insert(values.end(), part.outputs.begin(), part.outputs.end());

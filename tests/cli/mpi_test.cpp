@@ -16,8 +16,6 @@
 namespace dagweft::fixtures {
 namespace {
 
-const std::string mpiexec = paths::mpiexec();
-
 /// Open MPI's switches for root, for more ranks than cores, and for a quick start on one host.
 /// It must not patch `mmap`, which a sanitizer has taken over, and it leaks.
 constexpr const char* mpi_settings =
@@ -47,10 +45,13 @@ class Cluster : public Workspace {
  public:
   /// `script` is for each rank's shell, which then becomes the command.
   pid_t launch(int ranks, const Words& command, const std::string& script = ":") const {
-    Words words = {
-        mpiexec,   "-n", std::to_string(ranks),
-        "/bin/sh", "-c", "rank=${OMPI_COMM_WORLD_RANK-$PMI_RANK}; " + script + R"(; exec "$@")",
-        "sh"};
+    Words words = {paths::mpiexec(),
+                   "-n",
+                   std::to_string(ranks),
+                   "/bin/sh",
+                   "-c",
+                   "rank=${OMPI_COMM_WORLD_RANK-$PMI_RANK}; " + script + R"(; exec "$@")",
+                   "sh"};
     words.insert(words.end(), command.begin(), command.end());
     return start_command(words, mpi_settings);
   }
@@ -110,7 +111,7 @@ size_t count_of(const std::string& part, const std::string& text) {
 }
 
 TEST_CASE("mpi: ranks share a sweep's trials, with the results of one process" *
-          doctest::skip(mpiexec.empty())) {
+          doctest::skip(paths::mpiexec().empty())) {
   const Cluster here;
   const auto sweep = [](const std::string& folder) {
     return Words{
@@ -129,7 +130,7 @@ TEST_CASE("mpi: ranks share a sweep's trials, with the results of one process" *
   CHECK(count_of("a folder that all their hosts share", apart.err) == 1);
 }
 
-TEST_CASE("mpi: 2, 3 and 4 ranks match one process" * doctest::skip(mpiexec.empty())) {
+TEST_CASE("mpi: 2, 3 and 4 ranks match one process" * doctest::skip(paths::mpiexec().empty())) {
   const Cluster here;
   SUBCASE("on an MLP") {}
   SUBCASE("on a CNN") {
@@ -152,7 +153,8 @@ TEST_CASE("mpi: 2, 3 and 4 ranks match one process" * doctest::skip(mpiexec.empt
   }
 }
 
-TEST_CASE("mpi: a run resumes at another count of ranks" * doctest::skip(mpiexec.empty())) {
+TEST_CASE("mpi: a run resumes at another count of ranks" *
+          doctest::skip(paths::mpiexec().empty())) {
   const Cluster here;
   here.ok(steady_training("one", {"--set", "train.epochs=3"}));
   here.ok(steady_training("run", {"--set", "train.max_steps=4"}));
@@ -165,7 +167,7 @@ TEST_CASE("mpi: a run resumes at another count of ranks" * doctest::skip(mpiexec
 }
 
 TEST_CASE("mpi: a rank that is killed or stopped ends the job, and nothing is lost" *
-          doctest::skip(mpiexec.empty())) {
+          doctest::skip(paths::mpiexec().empty())) {
   const Cluster here;
   const auto for_epochs = [](const std::string& run, size_t epochs) {
     return steady_training(run, {"--resume", "--set", "train.checkpoint_seconds=0.01", "--set",
@@ -188,7 +190,7 @@ TEST_CASE("mpi: a rank that is killed or stopped ends the job, and nothing is lo
   }
 }
 
-TEST_CASE("mpi: folds and a refit match one process" * doctest::skip(mpiexec.empty())) {
+TEST_CASE("mpi: folds and a refit match one process" * doctest::skip(paths::mpiexec().empty())) {
   const Cluster here;
   const Words parts = {"--folds", "2", "--set", "train.refit=true", "--set", "train.epochs=2"};
   here.ok(steady_training("alone", parts));
@@ -203,7 +205,7 @@ TEST_CASE("mpi: folds and a refit match one process" * doctest::skip(mpiexec.emp
   }
 }
 
-TEST_CASE("mpi: an error on any rank is printed once" * doctest::skip(mpiexec.empty())) {
+TEST_CASE("mpi: an error on any rank is printed once" * doctest::skip(paths::mpiexec().empty())) {
   const Cluster here;
   const Outcome everywhere = here.on(3, steady_training("run", {"--set", "train.epohcs=1"}));
   CHECK(everywhere.code == 1);
@@ -219,7 +221,7 @@ TEST_CASE("mpi: an error on any rank is printed once" * doctest::skip(mpiexec.em
 }
 
 TEST_CASE("mpi: an error ends the job even while rank 0 is stuck" *
-          doctest::skip(mpiexec.empty())) {
+          doctest::skip(paths::mpiexec().empty())) {
   const Cluster here;
   for (const char* folder : {"0", "1"}) create_directory(here / folder);
   REQUIRE(mkfifo((here / "0/model.json").c_str(), 0600) == 0);
@@ -230,7 +232,7 @@ TEST_CASE("mpi: an error ends the job even while rank 0 is stuck" *
 }
 
 TEST_CASE("mpi: ranks share `bench`, and leave other commands to the first" *
-          doctest::skip(mpiexec.empty())) {
+          doctest::skip(paths::mpiexec().empty())) {
   const Cluster here;
   const Json figures = here.ok_on(2, {"bench", "model.json", "--json", "--seconds", "0.01"}).json();
   CHECK(figures["ranks"].integer() == 2);
@@ -245,7 +247,7 @@ TEST_CASE("mpi: ranks share `bench`, and leave other commands to the first" *
 }
 
 TEST_CASE("mpi: a rank keeps its cores when OpenMP binds threads" *
-          doctest::skip(mpiexec.empty())) {
+          doctest::skip(paths::mpiexec().empty())) {
   const Cluster here;
   const Words large = {"bench", "model.json", "--json",     "--seconds",
                        "0.001", "--size",     "batch=65536"};
@@ -257,7 +259,7 @@ TEST_CASE("mpi: a rank keeps its cores when OpenMP binds threads" *
 }
 
 TEST_CASE("mpi: a task that MPI takes for a world of its own is refused" *
-          doctest::skip(mpiexec.empty())) {
+          doctest::skip(paths::mpiexec().empty())) {
   const Cluster here;
   for (const char* task : {"PMI_ID=0", "PMI_ID=1", "PALS_RANKID=1"}) {
     const Outcome outcome =
@@ -268,7 +270,7 @@ TEST_CASE("mpi: a task that MPI takes for a world of its own is refused" *
   }
 }
 
-TEST_CASE("mpi: a C++ program runs unchanged" * doctest::skip(mpiexec.empty())) {
+TEST_CASE("mpi: a C++ program runs unchanged" * doctest::skip(paths::mpiexec().empty())) {
   const Cluster here;
   const Outcome outcome = here.wait_for(here.launch(3, {paths::built("example_ranks"), "run"}));
   REQUIRE_MESSAGE(outcome.code == 0, outcome.err);

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parent.parent.parent
 PREFIX = (ROOT / ".env/build").resolve()
 MODULES = "libdagweft_lazy_*.so"
 
-# The first whose libgcc_s is GCC 12's, which Arrow needs for half-precision numbers.
+# The first whose libgcc_s is GCC 12's, which Highway needs for half-precision numbers.
 WHEEL_PLATFORM = "manylinux_2_35_x86_64"
 
 # pip puts a wheel's programs in PREFIX/bin, and its packages in one of these, or with `--target`

@@ -40,6 +40,7 @@ class ParquetSource final : public RowSource {
     outline_ = outline_of(table, options);
     outline_.table.directory = file.parent_path();
     std::vector<size_t> places;
+    places.reserve(outline_.chosen.size());
     for (const ChosenColumn& column : outline_.chosen) places.push_back(column.place);
     const int64_t rows = cells_in_a_batch / (std::ssize(places) + 1);
     naming_faults([&] { file_->start(places, std::clamp<int64_t>(rows, 1, 1 << 16)); });

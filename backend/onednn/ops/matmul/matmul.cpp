@@ -72,7 +72,10 @@ void lower_batched_matmul(Lowering& lowering, const Node& node) {
   const int64_t rank = lowering.graph.type(node.outputs[0]).rank();
   const Layout flipped = with_innermost(rank, rank - 2);
   const auto operand = [&](size_t index, bool transpose) {
-    const BufferView tensor = lowering.as_it_is(node.inputs[index]);
+    // The kernel would transpose `b` at every step, so a fixed one is reordered in the setup.
+    const bool is_reordered = index == 1 && transpose && !lowering.uses.varies(node.inputs[1]);
+    const BufferView tensor = is_reordered ? lowering.tensor(node.inputs[1], flipped)
+                                           : lowering.as_it_is(node.inputs[index]);
     const bool is_flipped = !tensor.is_laid_out(plain_layout(rank)) && tensor.is_laid_out(flipped);
     return std::pair(is_flipped ? tensor : lowering.plain(node.inputs[index]),
                      Matrices{.transposed = is_flipped != transpose});
