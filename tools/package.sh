@@ -78,7 +78,7 @@ try_surface() {
 # No file under the folder $1 loads anything from outside it but glibc and its unwinder, or lacks a library.
 try_closed() {
   local glibc='/(ld-linux-x86-64|lib(c|m|mvec|dl|rt|pthread|resolv|gcc_s))\.so'
-  find "$1" -type f \( -name dagweft -o -name dot -o -name '*.so*' \) -exec ldd {} + >loaded
+  find "$1" -type f \( -path '*/bin/dagweft' -o -name dot -o -name '*.so*' \) -exec ldd {} + >loaded
   if grep -F '=>' loaded | grep -vF "=> $1/" | grep -vE "$glibc"; then fail "those are not bundled"; fi
 }
 

@@ -51,6 +51,7 @@ void raise_as_python(const std::exception_ptr& fault, void* /*payload*/) try {
 }  // namespace
 
 nb::object to_python(std::string_view text) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the length follows.
   return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }
 
