@@ -119,8 +119,9 @@ class Router {
     }
     for (const size_t group : frames_entered(diagram_, arrow)) {
       const Entry key{group, arrow.from, arrow.label};
-      // A lone skip connection comes in from the side.
-      if (weight == 1 && readers_[key] == 1) break;
+      // A lone skip connection comes in from the side. A label would lie across the frame there.
+      const bool has_label = !arrow.label.empty() && !labelled_.contains({arrow.from, arrow.label});
+      if (weight == 1 && readers_[key] == 1 && !has_label) break;
       const auto [known, is_new] = entries_.try_emplace(key, routes.legs.size());
       if (is_new) add_leg(from, add_gate(group), arrow, weight);
       Routes::Leg& entry = routes.legs[known->second];

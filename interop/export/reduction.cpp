@@ -26,6 +26,12 @@ Rule softmax_by(const char* op) {
       [op](const Use& use) -> OnnxValues { return {call(op, {use.x()}, {{"axis", use["dim"]}})}; };
 }
 
+OnnxValues export_cumsum(const Use& use) {
+  const OnnxValue axis = use.builder().integer(use["dim"].integer());
+  const int64_t reverse = use["reverse"] == Json(true) ? 1 : 0;
+  return {call("CumSum", {use.input_as(0, use.result().dtype), axis}, {{"reverse", reverse}})};
+}
+
 }  // namespace
 
 OnnxValue as_mean(const Use& mul) {
@@ -57,10 +63,7 @@ void add_reduction_rules(Rules& rules) {
                     {OpId::argmax, search_by("ArgMax")},
                     {OpId::softmax, softmax_by("Softmax")},
                     {OpId::log_softmax, softmax_by("LogSoftmax")}});
-  rules.layers[OpId::cumsum] = [](const Use& use) -> OnnxValues {
-    return {call("CumSum", {use.input_as(0, use.result().dtype),
-                            use.builder().integer(use["dim"].integer())})};
-  };
+  rules.layers[OpId::cumsum] = rules.ops[OpId::cumsum] = export_cumsum;
   rules.layers.insert(
       {{OpId::amin, reduction_by("ReduceMin")}, {OpId::argmin, search_by("ArgMin")}});
 }

@@ -126,7 +126,7 @@ class Network:
         key = {"reshape": "shape", "expand": "size", "full": "size"}.get(step.op)
         if key is None:
             return step.attributes
-        return {key: [self.sizes.get(dim, dim) for dim in step.attributes[key]]}
+        return step.attributes | {key: [self.sizes.get(dim, dim) for dim in step.attributes[key]]}
 
     def has_several(self, link: Link) -> bool:
         return isinstance(self.examples[link.path], tuple)
