@@ -108,6 +108,7 @@ class Router {
     for (const Diagram::Arrow& arrow : diagram.arrows) {
       for (const size_t group : frames_entered(diagram, arrow))
         ++readers_[{group, arrow.from, arrow.label}];
+      if (arrow.carries_data()) last_arrows_[{arrow.from, arrow.label}] = &arrow;
     }
   }
 
@@ -119,9 +120,9 @@ class Router {
     }
     for (const size_t group : frames_entered(diagram_, arrow)) {
       const Entry key{group, arrow.from, arrow.label};
-      // A lone skip connection comes in from the side. A label would lie across the frame there.
-      const bool has_label = !arrow.label.empty() && !labelled_.contains({arrow.from, arrow.label});
-      if (weight == 1 && readers_[key] == 1 && !has_label) break;
+      // A lone skip connection comes in from the side, where a label would lie across the frame.
+      if (weight == 1 && readers_[key] == 1 && !must_carry_label(arrow))
+        return add_leg(from, {arrow.to}, arrow, weight, /*may_label=*/false);
       const auto [known, is_new] = entries_.try_emplace(key, routes.legs.size());
       if (is_new) add_leg(from, add_gate(group), arrow, weight);
       Routes::Leg& entry = routes.legs[known->second];
@@ -138,6 +139,7 @@ class Router {
  private:
   /// A frame, and a tensor that enters it, which is identified by its source box and its label.
   using Entry = std::tuple<size_t, size_t, std::string_view>;
+  using TensorKey = std::pair<size_t, std::string_view>;
 
   Routes::Stop add_gate(size_t group) {
     routes.gates.push_back(
@@ -145,8 +147,14 @@ class Router {
     return {routes.gates.size() - 1, true};
   }
 
-  void add_leg(Routes::Stop from, Routes::Stop to, const Diagram::Arrow& arrow, int weight) {
-    const bool is_first = labelled_.emplace(arrow.from, arrow.label).second;
+  bool must_carry_label(const Diagram::Arrow& arrow) const {
+    const TensorKey tensor{arrow.from, arrow.label};
+    return !arrow.label.empty() && !labelled_.contains(tensor) && last_arrows_.at(tensor) == &arrow;
+  }
+
+  void add_leg(Routes::Stop from, Routes::Stop to, const Diagram::Arrow& arrow, int weight,
+               bool may_label = true) {
+    const bool is_first = may_label && labelled_.emplace(arrow.from, arrow.label).second;
     const bool is_labelled = is_first || (arrow.faulty && !to.is_gate);
     routes.legs.push_back(
         {from, to, arrow.kind, is_labelled ? arrow.label : "", arrow.faulty, weight});
@@ -157,7 +165,8 @@ class Router {
   std::vector<int> gate_counts_;
   std::map<Entry, int> readers_;
   std::map<Entry, size_t> entries_;  ///< The leg to its gate.
-  std::set<std::pair<size_t, std::string_view>> labelled_;
+  std::set<TensorKey> labelled_;
+  std::map<TensorKey, const Diagram::Arrow*> last_arrows_;
 };
 
 }  // namespace
