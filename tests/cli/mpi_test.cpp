@@ -16,6 +16,8 @@
 namespace dagweft::fixtures {
 namespace {
 
+bool lacks_mpi() noexcept { return paths::mpiexec().empty(); }
+
 /// Open MPI's switches for root, for more ranks than cores, and for a quick start on one host.
 /// It must not patch `mmap`, which a sanitizer has taken over, and it leaks.
 constexpr const char* mpi_settings =
@@ -111,7 +113,7 @@ size_t count_of(const std::string& part, const std::string& text) {
 }
 
 TEST_CASE("mpi: ranks share a sweep's trials, with the results of one process" *
-          doctest::skip(paths::mpiexec().empty())) {
+          doctest::skip(lacks_mpi())) {
   const Cluster here;
   const auto sweep = [](const std::string& folder) {
     return Words{
@@ -130,7 +132,7 @@ TEST_CASE("mpi: ranks share a sweep's trials, with the results of one process" *
   CHECK(count_of("a folder that all their hosts share", apart.err) == 1);
 }
 
-TEST_CASE("mpi: 2, 3 and 4 ranks match one process" * doctest::skip(paths::mpiexec().empty())) {
+TEST_CASE("mpi: 2, 3 and 4 ranks match one process" * doctest::skip(lacks_mpi())) {
   const Cluster here;
   SUBCASE("on an MLP") {}
   SUBCASE("on a CNN") {
@@ -153,8 +155,7 @@ TEST_CASE("mpi: 2, 3 and 4 ranks match one process" * doctest::skip(paths::mpiex
   }
 }
 
-TEST_CASE("mpi: a run resumes at another count of ranks" *
-          doctest::skip(paths::mpiexec().empty())) {
+TEST_CASE("mpi: a run resumes at another count of ranks" * doctest::skip(lacks_mpi())) {
   const Cluster here;
   here.ok(steady_training("one", {"--set", "train.epochs=3"}));
   here.ok(steady_training("run", {"--set", "train.max_steps=4"}));
@@ -167,7 +168,7 @@ TEST_CASE("mpi: a run resumes at another count of ranks" *
 }
 
 TEST_CASE("mpi: a rank that is killed or stopped ends the job, and nothing is lost" *
-          doctest::skip(paths::mpiexec().empty())) {
+          doctest::skip(lacks_mpi())) {
   const Cluster here;
   const auto for_epochs = [](const std::string& run, size_t epochs) {
     return steady_training(run, {"--resume", "--set", "train.checkpoint_seconds=0.01", "--set",
@@ -190,7 +191,7 @@ TEST_CASE("mpi: a rank that is killed or stopped ends the job, and nothing is lo
   }
 }
 
-TEST_CASE("mpi: folds and a refit match one process" * doctest::skip(paths::mpiexec().empty())) {
+TEST_CASE("mpi: folds and a refit match one process" * doctest::skip(lacks_mpi())) {
   const Cluster here;
   const Words parts = {"--folds", "2", "--set", "train.refit=true", "--set", "train.epochs=2"};
   here.ok(steady_training("alone", parts));
@@ -205,7 +206,7 @@ TEST_CASE("mpi: folds and a refit match one process" * doctest::skip(paths::mpie
   }
 }
 
-TEST_CASE("mpi: an error on any rank is printed once" * doctest::skip(paths::mpiexec().empty())) {
+TEST_CASE("mpi: an error on any rank is printed once" * doctest::skip(lacks_mpi())) {
   const Cluster here;
   const Outcome everywhere = here.on(3, steady_training("run", {"--set", "train.epohcs=1"}));
   CHECK(everywhere.code == 1);
@@ -220,8 +221,7 @@ TEST_CASE("mpi: an error on any rank is printed once" * doctest::skip(paths::mpi
   CHECK(!exists(here / "run"));
 }
 
-TEST_CASE("mpi: an error ends the job even while rank 0 is stuck" *
-          doctest::skip(paths::mpiexec().empty())) {
+TEST_CASE("mpi: an error ends the job even while rank 0 is stuck" * doctest::skip(lacks_mpi())) {
   const Cluster here;
   for (const char* folder : {"0", "1"}) create_directory(here / folder);
   REQUIRE(mkfifo((here / "0/model.json").c_str(), 0600) == 0);
@@ -232,7 +232,7 @@ TEST_CASE("mpi: an error ends the job even while rank 0 is stuck" *
 }
 
 TEST_CASE("mpi: ranks share `bench`, and leave other commands to the first" *
-          doctest::skip(paths::mpiexec().empty())) {
+          doctest::skip(lacks_mpi())) {
   const Cluster here;
   const Json figures = here.ok_on(2, {"bench", "model.json", "--json", "--seconds", "0.01"}).json();
   CHECK(figures["ranks"].integer() == 2);
@@ -246,8 +246,7 @@ TEST_CASE("mpi: ranks share `bench`, and leave other commands to the first" *
   CHECK(here.ok_on(2, {"check", "model.json"}).out == here.ok({"check", "model.json"}).out);
 }
 
-TEST_CASE("mpi: a rank keeps its cores when OpenMP binds threads" *
-          doctest::skip(paths::mpiexec().empty())) {
+TEST_CASE("mpi: a rank keeps its cores when OpenMP binds threads" * doctest::skip(lacks_mpi())) {
   const Cluster here;
   const Words large = {"bench", "model.json", "--json",     "--seconds",
                        "0.001", "--size",     "batch=65536"};
@@ -259,7 +258,7 @@ TEST_CASE("mpi: a rank keeps its cores when OpenMP binds threads" *
 }
 
 TEST_CASE("mpi: a task that MPI takes for a world of its own is refused" *
-          doctest::skip(paths::mpiexec().empty())) {
+          doctest::skip(lacks_mpi())) {
   const Cluster here;
   for (const char* task : {"PMI_ID=0", "PMI_ID=1", "PALS_RANKID=1"}) {
     const Outcome outcome =
@@ -270,7 +269,7 @@ TEST_CASE("mpi: a task that MPI takes for a world of its own is refused" *
   }
 }
 
-TEST_CASE("mpi: a C++ program runs unchanged" * doctest::skip(paths::mpiexec().empty())) {
+TEST_CASE("mpi: a C++ program runs unchanged" * doctest::skip(lacks_mpi())) {
   const Cluster here;
   const Outcome outcome = here.wait_for(here.launch(3, {paths::built("example_ranks"), "run"}));
   REQUIRE_MESSAGE(outcome.code == 0, outcome.err);
